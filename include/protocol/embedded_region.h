@@ -1,0 +1,86 @@
+// What the plugin leaves in an application for each region, and how the application calls the
+// runtime. Applications outlive the release that built them: only append, and raise the version.
+#pragma once
+
+#include <cstdint>
+
+namespace loopswap::protocol {
+
+inline constexpr std::uint32_t regionAbiVersion = 1;
+
+/// One input or output of a region. Integers are sign-extended (a bool is 0 or -1), a float has
+/// its bits in the low half, and a pointer is its address.
+using Word = std::uint64_t;
+
+/// A frame is `inputCount` inputs followed by `outputCount` outputs.
+enum class InputRole : std::uint8_t {
+  Data,    ///< Only computed with.
+  Pointer, ///< The base of an array, or the address an input was loaded from.
+  Size,    ///< Reaches a bound, a subscript or a branch: part of the shape, and folded.
+  Bound,   ///< Like Size, but expected to differ between calls, as a thread's bounds do.
+};
+
+enum RegionFlag : std::uint32_t {
+  FastMathRequested = 1U << 0, ///< The user asked for fast mode in this kernel.
+};
+
+struct RegionDescriptor {
+  std::uint32_t abiVersion;
+  std::uint32_t flags;
+  const char* kernel; ///< As spelled in the source.
+  const char* file;
+  std::uint32_t line;
+  std::uint32_t inputCount;
+  std::uint32_t outputCount;
+  std::uint32_t loopDepth;
+  const InputRole* inputRoles;
+  const char* const* inputNames;
+  const std::uint8_t* bitcode;
+  std::uint64_t bitcodeSize;
+  std::uint64_t contentHash[2];
+  /// The caller fills only the inputs it holds in registers. This fills the rest from memory, and
+  /// returns 0 if it cannot do so safely, in which case the original must run. May be null.
+  std::uint32_t (*completeFrame)(Word* frame);
+  /// A rough count of the instructions that a call with this complete frame executes, or 0 if
+  /// that is unknown. May be null.
+  double (*estimateWork)(const Word* frame);
+};
+
+/// One per region, in writable memory. The plugin initializes it to {1, 0, null, descriptor}.
+struct RegionSlot {
+  /// Read with a relaxed atomic load before every call; at 0 the runtime is not called at all.
+  std::uint32_t armed;
+  std::uint32_t reserved;
+  void* runtimeState;
+  const RegionDescriptor* descriptor;
+};
+
+/// Uninitialized space on the caller's stack, the runtime's to use between enter and leave.
+struct Probe {
+  Word words[16];
+};
+
+/// What `loopswap_enter` returns. A positive value says that a variant ran, filled the frame's
+/// outputs, and left through the exit of that number.
+inline constexpr std::int32_t runOriginal = 0;
+inline constexpr std::int32_t runOriginalThenLeave = -1;
+
+/// The embedded bitcode defines one function, `i32 @loopswap.region(inputs..., ptr outputs)`. It
+/// takes each input in its own type, stores each output in the low bytes of its word, and returns
+/// the exit number. Callers read only those low bytes.
+inline constexpr const char* regionFunctionName = "loopswap.region";
+
+/// Named metadata with one `!{i32 addressInput, i32 bytes, i1 provenUnwritten}` for each input that
+/// was loaded from memory the region could reach. No variant may run if the region writes there.
+/// An address of 0 means that the load was skipped. `provenUnwritten` is the language's word for
+/// it, used only against stores whose range is unknown.
+inline constexpr const char* watchedCellsMetadataName = "loopswap.watched";
+
+} // namespace loopswap::protocol
+
+extern "C" {
+std::int32_t loopswap_enter(loopswap::protocol::RegionSlot* slot, loopswap::protocol::Word* frame,
+                            loopswap::protocol::Probe* probe) noexcept;
+void loopswap_leave(loopswap::protocol::RegionSlot* slot,
+                    loopswap::protocol::Probe* probe) noexcept;
+}

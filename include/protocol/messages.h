@@ -1,0 +1,112 @@
+// What the runtime asks of the worker and what it gets back.
+#pragma once
+
+#include "protocol/embedded_region.h"
+#include "protocol/guard.h"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace loopswap::protocol {
+
+/// The schedule of the region as the user's compiler built it. It can be predicted and simulated.
+/// Compiled, it gives the region in its own order with its sizes folded.
+inline constexpr const char* originalSchedule = "original";
+
+struct ShapeOptions {
+  bool fastMath = false;
+  std::uint32_t threads = 1;
+  /// Propose a varied set of legal schedules, profitable or not.
+  bool stress = false;
+  /// Replaces this machine's cache geometry in the model; empty for none.
+  std::string caches;
+};
+
+struct ShapeRequest {
+  std::vector<std::uint8_t> bitcode;
+  /// Size inputs are folded. The runtime may turn a Size into a Bound to keep it a parameter.
+  std::vector<InputRole> roles;
+  /// The inputs of one real call.
+  std::vector<Word> inputs;
+  ShapeOptions options;
+};
+
+struct LevelMisses {
+  std::string level; ///< "L1", "L2", "L3" or "TLB".
+  double misses = 0; ///< Per call.
+};
+
+struct LineMisses {
+  std::uint32_t line = 0;
+  std::vector<LevelMisses> levels;
+};
+
+struct Candidate {
+  std::string schedule;
+  std::uint32_t vectorWidth = 1;
+  /// The loops around the busiest statement, outermost first: "i k j".
+  std::string loopOrder;
+  double predictedNs = 0;
+  std::vector<LevelMisses> predictedMisses;
+  std::vector<LineMisses> predictedMissesByLine;
+};
+
+/// Something that was left as it is, and why.
+struct Remark {
+  std::uint32_t line = 0;
+  std::string text;
+};
+
+struct ShapeDescription {
+  /// Why no variant can run this call. Then only `guard` may mean anything: it tells the calls
+  /// that are refused for the same reason.
+  std::optional<Remark> refusal;
+  Guard guard;
+  /// If above 0, the outer loop is this many steps of equal work, and running them in consecutive
+  /// ranges, each with any variant, is one call. Otherwise variants ignore the range.
+  std::int64_t stepCount = 0;
+  double flops = 0;
+  Candidate original;
+  std::string originalLoops; ///< As C-like text.
+  std::vector<Remark> remarks;
+};
+
+/// What is known of a schedule that ran.
+struct Measurement {
+  std::string schedule;
+  double medianNs = 0;
+  std::vector<LevelMisses> misses;
+  bool missesFromHardware = false;
+};
+
+/// What the comparison of one measurement with its prediction showed, and what was done about it.
+struct Verdict {
+  std::string schedule;
+  std::string level;
+  std::string finding;
+  std::string response;
+};
+
+/// The answer to the measurements so far: untried candidates, best first, replacing any earlier
+/// ranking. None when the search is over.
+struct Proposal {
+  std::vector<Candidate> candidates;
+  std::vector<Verdict> verdicts;
+};
+
+struct CompiledVariant {
+  Candidate candidate;
+  std::vector<std::uint8_t> object; ///< Relocatable ELF; equal bytes mean the same variant.
+  std::uint64_t scratchBytes = 0;
+  std::uint64_t threadScratchBytes = 0;
+  std::string loops; ///< As C-like text.
+};
+
+struct Simulation {
+  std::vector<LevelMisses> misses;
+  /// The share of accesses that were simulated; the rest is extrapolated.
+  double sampledShare = 1;
+};
+
+} // namespace loopswap::protocol

@@ -1,0 +1,8 @@
+subdir('tree')
+subdir('embed')
+subdir('raise')
+subdir('analysis')
+subdir('transform')
+subdir('model')
+subdir('plan')
+subdir('lower')
