@@ -1,0 +1,40 @@
+// The data caches that one thread sees.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace loopswap {
+
+struct CacheLevel {
+  std::string name; ///< "L1", "L2", "L3" or "TLB".
+  std::int64_t bytes = 0;
+  std::int64_t lineBytes = 64; ///< A power of two.
+  std::int64_t ways = 8;
+
+  [[nodiscard]] std::int64_t lines() const { return bytes / lineBytes; }
+  [[nodiscard]] std::int64_t sets() const { return lines() / ways; }
+  bool operator==(const CacheLevel&) const = default;
+};
+
+struct CacheGeometry {
+  /// Nearest first; never empty.
+  std::vector<CacheLevel> levels;
+  /// The last level of the data TLB, as a cache whose lines are pages and whose size is its reach.
+  CacheLevel tlb;
+  bool operator==(const CacheGeometry&) const = default;
+};
+
+/// This machine's, found once. Common values stand in for what the system does not tell.
+CacheGeometry hostCaches();
+
+/// Reads "L1=32K/8/64,L2=1M/16,TLB=6M/12/4K": for each level its size, and optionally its ways and
+/// line size. Levels that are not named are the host's; "L3=0" removes one. Throws BadInput.
+CacheGeometry parseCaches(std::string_view text);
+
+/// The text that `parseCaches` reads back on any machine.
+std::string printCaches(const CacheGeometry& caches);
+
+} // namespace loopswap

@@ -1,0 +1,77 @@
+// Hardware cache counters, read around calls.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace loopswap::counters {
+
+/// A larger group may never be scheduled, since the NMI watchdog holds a counter.
+inline constexpr std::size_t maxEvents = 5;
+
+enum class Prefetches : std::uint8_t { Unknown, Included, Excluded };
+
+/// One figure that is reported: an event, or the sum of several.
+struct Meter {
+  /// "L1", "L2", "L3" or "TLB" if it counts the misses of that level; otherwise empty.
+  std::string level;
+  /// The libpfm4 names of its events, joined by '+'.
+  std::string name;
+  Prefetches prefetches = Prefetches::Unknown;
+};
+
+struct Availability {
+  /// Empty if nothing can be counted.
+  std::vector<Meter> meters;
+  /// Why nothing, or less than was wanted, can be counted, and what to do about it.
+  std::string problem;
+  std::string remedy;
+};
+
+/// One thread's counters at one moment: eight words, trivially copyable.
+struct Snapshot {
+  std::uint64_t group = 0; ///< 0 if nothing was read.
+  std::uint64_t enabledNs = 0;
+  std::uint64_t runningNs = 0;
+  std::array<std::uint64_t, maxEvents> values{};
+};
+
+/// In the order of `Availability::meters`.
+using Counts = std::array<double, maxEvents>;
+
+struct System;
+
+/// A process's choice of events, and one perf_event group for each thread that reads them.
+/// Every method may be called from any thread, and leaves errno as it was.
+class Counters {
+public:
+  /// Opens and loads nothing. `events` is a comma-separated list of libpfm4 names, each with an
+  /// optional level, as "L1=L1D:REPLACEMENT,INSTRUCTIONS"; empty for this CPU's cache misses.
+  explicit Counters(std::string events = {});
+  Counters(std::string events, System system);
+  /// No thread may be reading.
+  ~Counters();
+
+  /// The first call chooses the events and tries them: a few system calls without a PMU, and some
+  /// milliseconds with one. Make it off the application's path.
+  const Availability& availability();
+
+  /// One system call; a thread's first also opens its group, as does the first after a fork. Reads
+  /// nothing until `availability` has returned. It takes no lock and allocates nothing.
+  Snapshot read() noexcept;
+
+  /// What a thread did between two of its snapshots, scaled up if the kernel multiplexed the group.
+  /// Nothing if that was not measured. For a parallel loop, add up the counts of its threads.
+  [[nodiscard]] std::optional<Counts> between(const Snapshot& before,
+                                              const Snapshot& after) const noexcept;
+
+private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+} // namespace loopswap::counters
