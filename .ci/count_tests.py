@@ -1,0 +1,34 @@
+"""Prints the closing line of a CI run, and exits with 1 if anything failed.
+
+Usage: count_tests.py MESON_JUNIT_FILE [FAILED_STEP]...
+"""
+
+import sys
+from collections import Counter
+from pathlib import Path
+from xml.etree import ElementTree
+
+
+def outcome(case: ElementTree.Element) -> str:
+    if case.find("failure") is not None or case.find("error") is not None:
+        return "failed"
+    if case.find("skipped") is not None or case.get("status") == "notrun":
+        return "skipped"
+    return "passed"
+
+
+def main(results: Path, failed_steps: list[str]) -> int:
+    cases = ElementTree.parse(results).iter("testcase") if results.exists() else iter(())
+    counts = Counter(outcome(case) for case in cases)
+    # A failed step counts as one failure, unless failed test cases already account for it.
+    explained = counts["failed"] > 0 and "tests" in failed_steps
+    failed = counts["failed"] + len(failed_steps) - explained
+    if failed_steps:
+        print("Failed steps:", " ".join(failed_steps))
+    skipped = f", {counts['skipped']} skipped" if counts["skipped"] else ""
+    print(f"{counts['passed']} passed, {failed} failed{skipped}")
+    return 1 if failed or not counts["passed"] else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1]), sys.argv[2:]))
