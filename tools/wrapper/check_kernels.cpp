@@ -1,0 +1,145 @@
+#include "tools/wrapper/check_kernels.h"
+
+#include "passes/embed/plugin_interface.h"
+
+#include <elf.h>
+
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <numeric>
+#include <set>
+#include <utility>
+
+namespace loopswap::wrapper {
+namespace {
+
+using embed::Language;
+using embed::RecordKind;
+
+constexpr std::size_t nearNamesShown = 5;
+
+struct Record {
+  RecordKind kind;
+  Language language;
+  std::string name;
+};
+
+/// Empty if the file is no 64-bit ELF file, or has no such section.
+std::string readSection(const std::string& path, std::string_view name) {
+  std::error_code error;
+  const std::uintmax_t size = std::filesystem::file_size(path, error);
+  if (error) return {};
+  std::ifstream file(path, std::ios::binary);
+  const auto bytesAt = [&](std::uint64_t offset, std::uint64_t count) {
+    std::string bytes(offset <= size && count <= size - offset ? count : 0, '\0');
+    if (!bytes.empty()) file.seekg(offset).read(bytes.data(), bytes.size());
+    return bytes;
+  };
+  Elf64_Ehdr header{};
+  bytesAt(0, sizeof header).copy(reinterpret_cast<char*>(&header), sizeof header);
+  if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
+      header.e_shstrndx >= header.e_shnum)
+    return {};
+  std::vector<Elf64_Shdr> sections(header.e_shnum);
+  const std::size_t tableBytes = sections.size() * sizeof(Elf64_Shdr);
+  bytesAt(header.e_shoff, tableBytes).copy(reinterpret_cast<char*>(sections.data()), tableBytes);
+  const Elf64_Shdr& nameTable = sections[header.e_shstrndx];
+  const std::string names = bytesAt(nameTable.sh_offset, nameTable.sh_size);
+  for (const Elf64_Shdr& section : sections)
+    if (section.sh_name < names.size() && name == names.c_str() + section.sh_name)
+      return bytesAt(section.sh_offset, section.sh_size);
+  return {};
+}
+
+std::vector<Record> readRecords(const std::string& path) {
+  std::istringstream section(readSection(path, embed::recordSection));
+  std::vector<Record> records;
+  for (std::string text; std::getline(section, text, '\0');)
+    if (text.size() > 2)
+      records.push_back({RecordKind{text[0]}, Language{text[1]}, text.substr(2)});
+  return records;
+}
+
+std::size_t editDistance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const unsigned char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t at = 1; at < row.size(); ++at) {
+      const bool same =
+          std::tolower(letter) == std::tolower(static_cast<unsigned char>(to[at - 1]));
+      const std::size_t best = std::min({row[at] + 1, row[at - 1] + 1, diagonal + (same ? 0 : 1)});
+      diagonal = std::exchange(row[at], best);
+    }
+  }
+  return row.back();
+}
+
+std::string nearNames(const std::string& pattern, const std::vector<Record>& functions) {
+  std::set<std::pair<std::size_t, std::string>> ranked;
+  for (const Record& function : functions) {
+    const std::string name = embed::withoutTemplateArguments(function.name);
+    const std::string last = name.substr(name.find_last_of(':') + 1);
+    ranked.emplace(std::min(editDistance(pattern, name), editDistance(pattern, last)), name);
+  }
+  std::string list;
+  std::size_t shown = 0;
+  for (const auto& [distance, name] : ranked)
+    if (shown++ < nearNamesShown) list += (list.empty() ? "" : ", ") + name;
+  return list;
+}
+
+std::string complaintAbout(const std::string& pattern, const std::vector<Record>& functions) {
+  std::string unselected;
+  for (const Record& function : functions) {
+    if (!embed::matchesKernel(pattern, function.name, function.language)) continue;
+    if (function.kind == RecordKind::Kernel) return {};
+    unselected = function.name;
+  }
+  const std::string option = "--kernel '" + pattern + "'";
+  if (!unselected.empty())
+    return option + " matches " + unselected + ", whose file was compiled without that option";
+  if (functions.empty())
+    return option + " matches nothing: no part of the program was compiled by loopswap";
+  return option + " matches no function in the program; nearest: " + nearNames(pattern, functions);
+}
+
+/// Build systems link small programs of their own, with the user's flags, to test the compiler.
+bool isConfigurationProbe(const std::string& output) {
+  std::error_code error;
+  const std::filesystem::path path = std::filesystem::absolute(output, error);
+  const std::string name = path.filename();
+  return name.starts_with("conftest") || name.starts_with("cmTC_") ||
+         path.parent_path().filename().native().starts_with("CompilerId") ||
+         path.native().find("/meson-private/") != std::string::npos;
+}
+
+} // namespace
+
+std::vector<std::string> checkKernels(const CommandLine& line) {
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(line.output, error) || isConfigurationProbe(line.output))
+    return {};
+  std::set<std::string> patterns(line.kernels.begin(), line.kernels.end());
+  patterns.insert(line.fastKernels.begin(), line.fastKernels.end());
+  std::vector<Record> functions;
+  for (const Record& record : readRecords(line.output)) {
+    if (record.kind == RecordKind::Pattern)
+      patterns.insert(record.name);
+    else
+      functions.push_back(record);
+  }
+  for (const std::string& library : line.sharedLibraries)
+    for (const Record& record : readRecords(library))
+      if (record.kind != RecordKind::Pattern) functions.push_back(record);
+
+  std::vector<std::string> complaints;
+  for (const std::string& pattern : patterns)
+    if (std::string complaint = complaintAbout(pattern, functions); !complaint.empty())
+      complaints.push_back(std::move(complaint));
+  return complaints;
+}
+
+} // namespace loopswap::wrapper

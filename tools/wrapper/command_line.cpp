@@ -1,0 +1,193 @@
+#include "tools/wrapper/command_line.h"
+
+#include <algorithm>
+#include <cctype>
+#include <filesystem>
+#include <fstream>
+#include <optional>
+#include <stdexcept>
+#include <utility>
+
+namespace loopswap::wrapper {
+namespace {
+
+using Arguments = std::vector<std::string>;
+constexpr int deepestResponseFile = 16;
+
+bool isOneOf(std::string_view text, std::initializer_list<std::string_view> choices) {
+  return std::ranges::find(choices, text) != choices.end();
+}
+
+Arguments splitResponseFile(std::istream& file) {
+  Arguments words;
+  std::string word;
+  char quote = 0;
+  for (char letter = 0; file.get(letter);) {
+    if (letter == '\\' && file.get(letter))
+      word += letter;
+    else if (quote != 0 && letter == quote)
+      quote = 0;
+    else if (quote == 0 && (letter == '"' || letter == '\''))
+      quote = letter;
+    else if (quote != 0 || std::isspace(static_cast<unsigned char>(letter)) == 0)
+      word += letter;
+    else if (!word.empty())
+      words.push_back(std::exchange(word, {}));
+  }
+  if (!word.empty()) words.push_back(word);
+  return words;
+}
+
+Arguments expand(const std::string& argument, int depth = 0) {
+  std::error_code error;
+  // A pipe can be read only once, and that is for the compiler to do.
+  if (!argument.starts_with('@') || depth == deepestResponseFile ||
+      !std::filesystem::is_regular_file(argument.substr(1), error))
+    return {argument};
+  std::ifstream file(argument.substr(1));
+  Arguments all;
+  for (const std::string& word : splitResponseFile(file))
+    std::ranges::move(expand(word, depth + 1), std::back_inserter(all));
+  return all;
+}
+
+std::string nameOfOption(const std::string& argument) {
+  return argument.substr(0, argument.find('='));
+}
+
+bool isOurs(const std::string& argument) {
+  return argument == "--auto" ||
+         isOneOf(nameOfOption(argument), {"--kernel", "--fast-kernel", "--list-regions"});
+}
+
+/// Response files stay as they are, since they may be too long to pass, unless they hold ours.
+Arguments withOurOptionsExposed(const Arguments& arguments) {
+  Arguments exposed;
+  for (const std::string& argument : arguments) {
+    Arguments words = expand(argument);
+    if (std::ranges::any_of(words, isOurs))
+      std::ranges::move(words, std::back_inserter(exposed));
+    else
+      exposed.push_back(argument);
+  }
+  return exposed;
+}
+
+void takeOurOptions(const Arguments& arguments, CommandLine& line) {
+  for (std::size_t at = 0; at < arguments.size(); ++at) {
+    const std::string& argument = arguments[at];
+    if (!isOurs(argument)) {
+      line.passed.push_back(argument);
+      continue;
+    }
+    if (argument == "--auto") {
+      line.automatic = true;
+      continue;
+    }
+    const std::string name = nameOfOption(argument);
+    std::string value;
+    if (name != argument)
+      value = argument.substr(name.size() + 1);
+    else if (at + 1 < arguments.size())
+      value = arguments[++at];
+    if (value.empty() || value.starts_with('-') || value.find('\n') != std::string::npos)
+      throw std::invalid_argument(name + " needs a name after it");
+    if (name == "--list-regions")
+      line.listingDirectory = value;
+    else
+      (name == "--kernel" ? line.kernels : line.fastKernels).push_back(value);
+  }
+}
+
+bool takesSeparateValue(std::string_view option) {
+  return option.starts_with("-Xarch_") ||
+         isOneOf(option, {"-o",          "--output", "-x",       "-I",         "-D",
+                          "-U",          "-L",       "-l",       "-J",         "-B",
+                          "-T",          "-e",       "-u",       "-z",         "-MF",
+                          "-MT",         "-MQ",      "-MJ",      "-include",   "-include-pch",
+                          "-imacros",    "-isystem", "-iquote",  "-idirafter", "-isysroot",
+                          "--sysroot",   "-target",  "-Xclang",  "-Xflang",    "-Xlinker",
+                          "-Xassembler", "-mllvm",   "-mmlir",   "-rpath",     "-Xpreprocessor",
+                          "-module-dir", "--param",  "--config", "-iprefix",   "-resource-dir"});
+}
+
+bool isLinkerInput(const std::filesystem::path& file) {
+  return isOneOf(file.extension().native(), {".o", ".a", ".so", ".lo", ".obj"}) ||
+         file.filename().native().find(".so.") != std::string::npos;
+}
+
+std::optional<bool> turnsDebugInfoOn(std::string_view option) {
+  if (option == "-g0") return false;
+  if (isOneOf(option, {"-g", "-g1", "-g2", "-g3"}) || option.starts_with("-gline-") ||
+      option.starts_with("-gdwarf") || option.starts_with("-R") ||
+      option == "-fsave-optimization-record")
+    return true;
+  return std::nullopt;
+}
+
+void noteOption(const std::string& option, CommandLine& line) {
+  if (isOneOf(option, {"-E", "-M", "-MM", "-fsyntax-only", "--analyze", "--precompile"}))
+    line.generatesCode = line.links = false;
+  if (isOneOf(option, {"-c", "-S"})) line.links = false;
+  if (isOneOf(option, {"-shared", "--shared", "-r", "-###"})) line.linksProgram = false;
+  if (isOneOf(option, {"-static", "--static", "-static-pie", "-r", "-m32", "-mx32"}))
+    line.takesRuntime = false;
+  if (option.starts_with("-ffp-contract="))
+    line.contractsAcrossStatements = option == "-ffp-contract=fast";
+  if (isOneOf(option, {"-ffast-math", "-fno-fast-math"}) || option.starts_with("-ffp-model="))
+    line.contractsAcrossStatements = false;
+  if (const auto debug = turnsDebugInfoOn(option)) line.wantsDebugInfo = *debug;
+}
+
+void noteInput(const std::string& input, CommandLine& line) {
+  line.hasInputs = true;
+  line.readsStandardInput |= input == "-";
+  line.hasSources |= !isLinkerInput(input);
+  if (isLinkerInput(input) && input.find(".so") != std::string::npos)
+    line.sharedLibraries.push_back(input);
+}
+
+void readCompilerOptions(const Arguments& words, CommandLine& line) {
+  Arguments directories;
+  Arguments libraries;
+  for (std::size_t at = 0; at < words.size(); ++at) {
+    std::string word = words[at];
+    if (word == "-" || !word.starts_with('-')) {
+      noteInput(word, line);
+      continue;
+    }
+    if (word == "--output") word = "-o";
+    if (takesSeparateValue(word) && at + 1 < words.size()) word += words[++at];
+    if (word.starts_with("--output="))
+      line.output = word.substr(word.find('=') + 1);
+    else if (word.starts_with("-o"))
+      line.output = word.substr(2);
+    else if (word.starts_with("-L"))
+      directories.push_back(word.substr(2));
+    else if (word.starts_with("-l"))
+      libraries.push_back("/lib" + word.substr(2) + ".so");
+    else if (word.starts_with("-x") && word.ends_with("-header"))
+      line.links = false;
+    else
+      noteOption(word, line);
+  }
+  for (const std::string& library : libraries)
+    for (const std::string& directory : directories)
+      line.sharedLibraries.push_back(directory + library);
+}
+
+} // namespace
+
+CommandLine parseCommandLine(const Arguments& arguments) {
+  CommandLine line;
+  takeOurOptions(withOurOptionsExposed(arguments), line);
+  Arguments words;
+  for (const std::string& argument : line.passed)
+    std::ranges::move(expand(argument), std::back_inserter(words));
+  readCompilerOptions(words, line);
+  line.links &= line.hasInputs;
+  line.linksProgram &= line.links;
+  return line;
+}
+
+} // namespace loopswap::wrapper

@@ -1,0 +1,36 @@
+// What a compiler command line asks for.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace loopswap::wrapper {
+
+struct CommandLine {
+  /// For the compiler: everything but the wrapper's own options.
+  std::vector<std::string> passed;
+
+  std::vector<std::string> kernels;
+  std::vector<std::string> fastKernels;
+  bool automatic = false;
+  std::string listingDirectory;
+
+  bool hasInputs = false;
+  bool hasSources = false;
+  bool readsStandardInput = false;
+  bool generatesCode = true;
+  bool links = true;
+  bool linksProgram = true;
+  /// The output can load the runtime: it is not static, and is for this machine.
+  bool takesRuntime = true;
+  bool wantsDebugInfo = false;
+  bool contractsAcrossStatements = false;
+  std::string output = "a.out";
+  /// Shared libraries that are named by path, or by -l and found through -L.
+  std::vector<std::string> sharedLibraries;
+};
+
+/// Looks inside response files. Throws std::invalid_argument if an option of ours lacks its value.
+CommandLine parseCommandLine(const std::vector<std::string>& arguments);
+
+} // namespace loopswap::wrapper

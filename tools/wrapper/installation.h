@@ -1,0 +1,14 @@
+// Finds the parts of loopswap from the running executable, in a prefix or in the build tree.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+namespace loopswap::wrapper {
+
+enum class Part { Plugin, Runtime, Worker, Headers };
+
+/// For executables in the prefix's bin directory, or in tools/NAME of the build tree.
+std::optional<std::filesystem::path> findPart(Part part);
+
+} // namespace loopswap::wrapper

@@ -1,0 +1,178 @@
+#include "tools/wrapper/wrapper.h"
+
+#include "passes/embed/plugin_interface.h"
+#include "tools/wrapper/check_kernels.h"
+#include "tools/wrapper/command_line.h"
+#include "tools/wrapper/installation.h"
+#include "tools/wrapper/process.h"
+
+#include <unistd.h>
+
+#include <iostream>
+#include <utility>
+
+namespace loopswap::wrapper {
+namespace {
+
+using Arguments = std::vector<std::string>;
+
+void append(Arguments& arguments, const Arguments& more) {
+  arguments.insert(arguments.end(), more.begin(), more.end());
+}
+
+void warn(const std::string& message) { std::cerr << "loopswap: warning: " << message << '\n'; }
+
+std::string pathOf(Compiler compiler) {
+  const char* name = compiler == Compiler::C     ? "/clang"
+                     : compiler == Compiler::Cxx ? "/clang++"
+                                                 : "/flang";
+  return std::string(LOOPSWAP_LLVM_BINDIR) + name;
+}
+
+/// The user's command line with our additions, any of which may be dropped for another attempt.
+struct Invocation {
+  Compiler compiler;
+  CommandLine line;
+  std::optional<std::string> input;
+  std::optional<std::filesystem::path> plugin;
+  std::optional<std::filesystem::path> runtime;
+};
+
+Arguments sourceOptions(const Invocation& invocation) {
+  Arguments options;
+  if (invocation.compiler == Compiler::Fortran || !invocation.line.hasSources) return options;
+  const auto marker = [](const std::string& macro, const std::string& annotation) {
+    return "-D" + macro + "=__attribute__((annotate(\"" + annotation + "\")))";
+  };
+  options = {marker("LOOPSWAP_KERNEL", embed::kernelAnnotation),
+             marker("LOOPSWAP_KERNEL_FAST", embed::fastKernelAnnotation)};
+  if (const auto headers = findPart(Part::Headers))
+    append(options, {"-idirafter", headers->parent_path()});
+  return options;
+}
+
+Arguments pluginOptions(const Invocation& invocation) {
+  Arguments options = {"-fpass-plugin=" + invocation.plugin->string()};
+  if (invocation.compiler == Compiler::Fortran) {
+    if (!invocation.line.wantsDebugInfo)
+      append(options, {"-Xflang", "-debug-info-kind=standalone"});
+    return options;
+  }
+  // Asking for remarks makes clang track source lines without emitting debug information.
+  append(options, {"-Rpass=^$", "-fno-discard-value-names", "-fno-crash-diagnostics"});
+  // Under plain "fast" the backend fuses even what the plugin has kept apart.
+  if (invocation.line.contractsAcrossStatements)
+    append(options, {"-Xclang", "-ffp-contract=fast-honor-pragmas"});
+  return options;
+}
+
+/// Regions refer to the runtime weakly, which alone would not make the linker keep it.
+Arguments runtimeOptions(const std::filesystem::path& runtime) {
+  Arguments options;
+  for (const std::string& word : Arguments{"--push-state", "-Bdynamic", "--no-as-needed", runtime,
+                                           "--pop-state", "-rpath", runtime.parent_path()})
+    append(options, {"-Xlinker", word});
+  return options;
+}
+
+Outcome attempt(const Invocation& invocation) {
+  Arguments ours = sourceOptions(invocation);
+  if (invocation.plugin) append(ours, pluginOptions(invocation));
+  if (invocation.runtime) append(ours, runtimeOptions(*invocation.runtime));
+  if (isatty(STDERR_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr)
+    ours.emplace_back("-fcolor-diagnostics");
+
+  const bool clang = invocation.compiler != Compiler::Fortran;
+  Arguments command = {pathOf(invocation.compiler)};
+  if (clang) command.emplace_back("--start-no-unused-arguments");
+  append(command, ours);
+  if (clang) command.emplace_back("--end-no-unused-arguments");
+  append(command, invocation.line.passed);
+  return runProcess(command, invocation.input);
+}
+
+void exportPluginOptions(const Invocation& invocation) {
+  const auto set = [](const char* variable, const Arguments& lines) {
+    std::string text;
+    for (const std::string& line : lines) text += (text.empty() ? "" : "\n") + line;
+    setenv(variable, text.c_str(), 1);
+  };
+  const CommandLine& line = invocation.line;
+  const bool debugInfoIsOurs = invocation.compiler == Compiler::Fortran && !line.wantsDebugInfo;
+  set(embed::kernelsVariable, line.kernels);
+  set(embed::fastKernelsVariable, line.fastKernels);
+  set(embed::autoVariable, {line.automatic ? "1" : ""});
+  set(embed::stripDebugVariable, {debugInfoIsOurs ? "1" : ""});
+  set(embed::listingVariable, {line.listingDirectory});
+  if (!line.listingDirectory.empty()) std::filesystem::create_directories(line.listingDirectory);
+}
+
+Invocation prepare(Compiler compiler, CommandLine line) {
+  Invocation invocation{compiler, std::move(line)};
+  const CommandLine& asked = invocation.line;
+  if (asked.readsStandardInput)
+    invocation.input.emplace(std::istreambuf_iterator<char>(std::cin),
+                             std::istreambuf_iterator<char>());
+  if (asked.hasSources && asked.generatesCode) {
+    invocation.plugin = findPart(Part::Plugin);
+    if (!invocation.plugin) warn("loopswap-plugin.so is missing, so no loop will be tuned");
+  }
+  if (asked.links && asked.takesRuntime) {
+    invocation.runtime = findPart(Part::Runtime);
+    if (!invocation.runtime) warn("libloopswap.so is missing, so no loop will be tuned");
+  } else if (asked.linksProgram) {
+    warn("a static or 32-bit program cannot load the runtime, so no loop will be tuned");
+  }
+  return invocation;
+}
+
+/// Drops our additions one by one, so that whatever the plain compiler accepts is built.
+Outcome buildSomehow(Invocation& invocation) {
+  Outcome outcome = attempt(invocation);
+  if (outcome.status != 0 && invocation.plugin) {
+    const auto plugin = std::exchange(invocation.plugin, std::nullopt);
+    outcome = attempt(invocation);
+    if (outcome.status == 0)
+      warn("the compiler failed with " + plugin->string() + "; built without it, untuned");
+  }
+  if (outcome.status != 0 && invocation.runtime) {
+    const auto runtime = std::exchange(invocation.runtime, std::nullopt);
+    if (Outcome plain = attempt(invocation); plain.status == 0) {
+      warn("cannot link with " + runtime->string() + "; built without it, untuned");
+      return plain;
+    }
+  }
+  return outcome;
+}
+
+int build(Invocation invocation) {
+  exportPluginOptions(invocation);
+  const Outcome outcome = buildSomehow(invocation);
+  std::cerr << outcome.diagnostics;
+  const bool namesWereRecorded = invocation.plugin || !invocation.line.hasSources;
+  if (outcome.status != 0 || !invocation.line.linksProgram || !namesWereRecorded)
+    return outcome.status;
+
+  const Arguments complaints = checkKernels(invocation.line);
+  for (const std::string& complaint : complaints)
+    std::cerr << "loopswap: error: " << complaint << '\n';
+  if (complaints.empty()) return 0;
+  std::filesystem::remove(invocation.line.output);
+  return 1;
+}
+
+} // namespace
+
+int runCompiler(Compiler compiler, const Arguments& arguments, Unnamed unnamed) {
+  try {
+    CommandLine line = parseCommandLine(arguments);
+    line.automatic |=
+        unnamed == Unnamed::EveryFunction && line.kernels.empty() && line.fastKernels.empty();
+    return build(prepare(compiler, std::move(line)));
+  } catch (const std::exception& error) {
+    std::cerr << "loopswap: error: " << error.what() << '\n';
+    return 1;
+  }
+}
+
+} // namespace loopswap::wrapper
