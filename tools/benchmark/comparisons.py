@@ -1,0 +1,94 @@
+"""The three tables that the benchmark can print."""
+
+from dataclasses import replace
+from pathlib import Path
+from statistics import geometric_mean
+
+from harness import CLANG, CONTENDERS, FLAGS, LOOPSWAP, Contender, Harness, Run, Workload, processor
+from peak import Peak
+from table import Table, figure
+
+
+def speed_up(runs: dict[str, Run], name: str, baseline: str = "clang") -> float | None:
+    if name not in runs or baseline not in runs:
+        return None
+    return runs[baseline].steady_ms / runs[name].steady_ms
+
+
+def mean_speed_up(races: list[dict[str, Run]], name: str) -> str:
+    """Blank unless the contender finished every race: a mean of fewer would mislead."""
+    known = [ratio for runs in races if (ratio := speed_up(runs, name))]
+    return figure(geometric_mean(known) if len(known) == len(races) else None)
+
+
+def describe_method(harness: Harness) -> None:
+    print(
+        f"\n{processor()}; {' '.join(FLAGS)}. Median time of the last quarter of a run of "
+        f"{harness.seconds:g} s\n({harness.plain_seconds:g} s without loopswap), "
+        f"best of {harness.rounds}, taking turns, each from an empty store."
+    )
+
+
+def compare_compilers(
+    harness: Harness, workloads: list[Workload], names: list[str], with_peak: bool, markdown: bool
+) -> None:
+    rivals = names[1:]
+    peak = Peak(harness) if with_peak else None
+    table = Table(
+        ["Workload", "clang ms", *rivals, *(Peak.HEADINGS if peak else [])],
+        [*(workload.name for workload in workloads), "mean with a reference"],
+        markdown,
+    )
+    races: list[dict[str, Run]] = []
+    inexact = False
+    for workload in workloads:
+        runs = harness.race(workload, [CONTENDERS[name] for name in names])
+        races.append(runs)
+        other_bits = {name for name, run in runs.items() if run.hash != runs["clang"].hash}
+        inexact = inexact or bool(other_bits)
+        ratios = [("~" if n in other_bits else "") + figure(speed_up(runs, n)) for n in rivals]
+        shares = peak.shares(workload, runs["loopswap"]) if peak and "loopswap" in runs else []
+        table.row([workload.name, f"{runs['clang'].steady_ms:.3f}", *ratios, *shares])
+
+    table.row(["geometric mean", "", *(mean_speed_up(races, name) for name in rivals)])
+    referenced = [runs for runs in races if "reference" in runs]
+    if 0 < len(referenced) < len(races):
+        table.row(["mean with a reference", "", *(mean_speed_up(referenced, n) for n in rivals)])
+    describe_method(harness)
+    if inexact:
+        print("~ marks a result whose bits differ from clang's.")
+    if peak:
+        print(peak.description())
+
+
+def compare_threads(
+    harness: Harness, workloads: list[Workload], threads: int, markdown: bool
+) -> None:
+    one = replace(LOOPSWAP, name="one", environment={"LOOPSWAP_THREADS": "1"})
+    many = replace(LOOPSWAP, name="many", environment={"LOOPSWAP_THREADS": str(threads)})
+    headings = ["Workload", "clang ms", "1 thread", f"{threads} threads", "scaling"]
+    table = Table(headings, [workload.name for workload in workloads], markdown)
+    for workload in workloads:
+        runs = harness.race(workload, [CLANG, one, many])
+        ratios = [speed_up(runs, "one"), speed_up(runs, "many"), speed_up(runs, "many", "one")]
+        table.row([workload.name, f"{runs['clang'].steady_ms:.3f}", *map(figure, ratios)])
+    describe_method(harness)
+
+
+def compare_with_blas(harness: Harness, sizes: list[int], markdown: bool) -> None:
+    # OpenBLAS picks its own best kernel only when none is forced on it.
+    environment = {"OPENBLAS_NUM_THREADS": "1", "OPENBLAS_CORETYPE": None, "OPENBLAS_L2_SIZE": None}
+    blas = Contender("openblas", "clang-22", ("-DWITH_BLAS", "-lopenblas"), environment=environment)
+    contenders = [CLANG, blas, LOOPSWAP]
+    headings = ["Size", *(f"{each.name} Gflop/s" for each in contenders), "share of OpenBLAS"]
+    table = Table(headings, [str(size) for size in sizes], markdown)
+    for size in sizes:
+        # A small product is repeated until the clock can see it.
+        repeats = max(1, 4_000_000 // size**3)
+        variables = {"DGEMM_SIZE": str(size), "DGEMM_REPEATS": str(repeats)}
+        workload = Workload(f"dgemm{size}", Path(__file__).resolve().with_name("dgemm.c"), variables)
+        runs = harness.race(workload, contenders)
+        rates = {name: 2e-6 * size**3 * repeats / run.steady_ms for name, run in runs.items()}
+        share = figure(speed_up(runs, "loopswap", "openblas"), ".0%")
+        table.row([str(size), *(figure(rates.get(each.name), ".1f") for each in contenders), share])
+    describe_method(harness)
