@@ -1,1 +1,3 @@
 subdir('wrapper')
+subdir('report')
+subdir('cli')

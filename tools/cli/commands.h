@@ -1,0 +1,34 @@
+// The subcommands of `loopswap`, one file each.
+//
+// A command does its work in its CLI11 callback. To fail, it throws a std::exception, whose message
+// is printed and makes the exit status 1; CLI::RuntimeError(status) exits silently.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace CLI {
+class App;
+}
+
+namespace loopswap::cli {
+
+/// The help of the command ends with the example.
+CLI::App& addCommand(CLI::App& parent, const std::string& name, const std::string& summary,
+                     const std::string& example);
+
+/// Lets a command end in `[--] PROGRAM [ARGUMENT]...`, which `programOf` then gives word for word.
+/// As a positional option, CLI11 would split an argument such as "[1,2]".
+void acceptProgram(CLI::App& command);
+std::vector<std::string> programOf(const CLI::App& command);
+
+/// Runs `cc`, `c++` or `fortran`, if that is the command, and gives its exit status. Their
+/// arguments are the compiler's, so they are not parsed here.
+std::optional<int> runCompilerCommand(int argc, char** argv);
+
+void addCompilerCommands(CLI::App& app);
+void addRunCommand(CLI::App& app);
+void addReportCommand(CLI::App& app);
+
+} // namespace loopswap::cli

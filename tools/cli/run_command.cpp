@@ -1,0 +1,58 @@
+#include "tools/cli/commands.h"
+#include "tools/cli/run_program.h"
+#include "tools/cli/terminal.h"
+#include "tools/cli/trace_destination.h"
+#include "tools/report/read_traces.h"
+#include "tools/report/write_text.h"
+
+#include <CLI/CLI.hpp>
+#include <unistd.h>
+
+#include <csignal>
+
+namespace loopswap::cli {
+namespace {
+
+void printSummary(const std::vector<std::string>& paths) {
+  if (paths.empty()) {
+    printMessage("no trace was written. Either no selected loop ran, or LOOPSWAP_MODE is off, or "
+                 "the program was not built with 'loopswap cc --kernel NAME' or '--auto'");
+    return;
+  }
+  const report::Trace trace = report::readTraces(paths);
+  std::ostringstream summary;
+  report::writeText(summary, trace, {.color = wantsColor(STDERR_FILENO)});
+  std::cerr << '\n' << summary.str();
+  for (const std::string& warning : trace.warnings) printMessage("warning: " + warning);
+}
+
+ProgramEnd runAndSummarize(const std::vector<std::string>& program, const std::string& trace) {
+  const TraceDestination destination(trace);
+  setenv("LOOPSWAP_TRACE", destination.pattern().c_str(), 1);
+  const ProgramEnd end = runProgram(program);
+  // Nothing that goes wrong from here on may replace the program's status.
+  std::signal(SIGPIPE, SIG_IGN);
+  try {
+    if (end.started) printSummary(destination.newTraces());
+  } catch (const std::exception& error) {
+    printMessage(std::string("no summary: ") + error.what());
+  }
+  return end;
+}
+
+} // namespace
+
+void addRunCommand(CLI::App& app) {
+  const auto trace = std::make_shared<std::string>();
+  CLI::App& command = addCommand(app, "run", "Run a program, then print how its loops were tuned",
+                                 "loopswap run --trace matmul.trace -- ./matmul 1000");
+  command
+      .add_option("--trace", *trace,
+                  "Keep the trace in this file; %r is the MPI rank, %p the process id")
+      ->type_name("FILE")
+      ->envname("LOOPSWAP_TRACE");
+  acceptProgram(command);
+  command.callback([&command, trace] { endLike(runAndSummarize(programOf(command), *trace)); });
+}
+
+} // namespace loopswap::cli

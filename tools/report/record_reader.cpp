@@ -1,0 +1,308 @@
+#include "tools/report/record_reader.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+namespace loopswap::report {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr std::int64_t newestVersion = 1;
+
+template <typename T> T as(const Json& value, const char* name) {
+  if constexpr (std::is_same_v<T, std::string>) {
+    if (value.is_string()) return value.get<T>();
+    throw DamagedRecord(fmt::format("\"{}\" is not text", name));
+  } else {
+    if (!value.is_number()) throw DamagedRecord(fmt::format("\"{}\" is not a number", name));
+    if (std::is_integral_v<T> && value.is_number_float() && std::abs(value.get<double>()) > 9e18)
+      throw DamagedRecord(fmt::format("\"{}\" is out of range", name));
+    return value.get<T>();
+  }
+}
+
+template <typename T> std::optional<T> maybe(const Json& record, const char* name) {
+  const auto found = record.find(name);
+  if (found == record.end() || found->is_null()) return std::nullopt;
+  return as<T>(*found, name);
+}
+
+template <typename T> T required(const Json& record, const char* name) {
+  std::optional<T> value = maybe<T>(record, name);
+  if (!value) throw DamagedRecord(fmt::format("\"{}\" is missing", name));
+  return *std::move(value);
+}
+
+std::string text(const Json& record, const char* name) {
+  return maybe<std::string>(record, name).value_or("");
+}
+double number(const Json& record, const char* name) {
+  return maybe<double>(record, name).value_or(0);
+}
+std::int64_t integer(const Json& record, const char* name) {
+  return maybe<std::int64_t>(record, name).value_or(0);
+}
+
+const Json& list(const Json& record, const char* name) {
+  static const Json none = Json::array();
+  const auto found = record.find(name);
+  if (found == record.end() || found->is_null()) return none;
+  if (!found->is_array()) throw DamagedRecord(fmt::format("\"{}\" is not an array", name));
+  return *found;
+}
+
+std::vector<std::string> texts(const Json& record, const char* name) {
+  std::vector<std::string> result;
+  for (const Json& value : list(record, name)) result.push_back(as<std::string>(value, name));
+  return result;
+}
+
+Misses misses(const Json& record, const char* name) {
+  Misses result;
+  for (const Json& entry : list(record, name))
+    result.push_back({required<std::string>(entry, "level"), required<double>(entry, "misses")});
+  return result;
+}
+
+Remark remark(const Json& entry) { return {integer(entry, "line"), text(entry, "text")}; }
+
+Moment moment(const Json& record) { return {.at = number(record, "t")}; }
+
+Process readHeader(const Json& header) {
+  const auto format = header.find("format");
+  if (format == header.end() || *format != "loopswap-trace")
+    throw DamagedRecord(header.contains("regions")
+                            ? "is a JSON report, not a trace; name the file it was made from"
+                            : "is not a loopswap trace: it does not start with a trace header");
+  try {
+    const auto version = required<std::int64_t>(header, "version");
+    if (version > newestVersion)
+      throw std::out_of_range(fmt::format("is a trace of version {}, but this loopswap reads up to "
+                                          "version {}; use a newer loopswap",
+                                          version, newestVersion));
+    return {.pid = integer(header, "pid"),
+            .rank = integer(header, "rank"),
+            .host = text(header, "host"),
+            .command = texts(header, "command"),
+            .startUnixNs = integer(header, "start_unix_ns"),
+            .cpu = text(header, "cpu"),
+            .mode = text(header, "mode"),
+            .fp = text(header, "fp"),
+            .threads = maybe<std::int64_t>(header, "threads").value_or(1)};
+  } catch (const DamagedRecord& damage) {
+    throw DamagedRecord(fmt::format("has a damaged header: {}", damage.what()));
+  } catch (const std::out_of_range& tooNew) {
+    throw DamagedRecord(tooNew.what());
+  }
+}
+
+void describeShape(Region& region, const Json& record) {
+  const Id id = required<Id>(record, "shape");
+  const auto known = region.shapes.find(id);
+  Shape read{.symbolic = texts(record, "symbolic"),
+             .aliases = integer(record, "aliases"),
+             .flops = number(record, "flops"),
+             .bytes = number(record, "bytes")};
+  for (const Json& size : list(record, "sizes"))
+    read.sizes.push_back({text(size, "name"), required<std::int64_t>(size, "value")});
+  for (const Json& entry : list(record, "remarks")) read.remarks.push_back(remark(entry));
+  if (const auto found = record.find("refusal"); found != record.end() && !found->is_null())
+    read.refusal = remark(*found);
+
+  if (known == region.shapes.end()) {
+    read.variants[0] = {.schedule = "original", .origin = "original"};
+    region.shapes.emplace(id, std::move(read));
+    return;
+  }
+  Shape& shape = known->second;
+  std::tie(shape.sizes, shape.symbolic, shape.aliases, shape.flops, shape.bytes, shape.remarks,
+           shape.refusal) = std::tie(read.sizes, read.symbolic, read.aliases, read.flops,
+                                     read.bytes, read.remarks, read.refusal);
+}
+
+void describeVariant(Shape& shape, const Json& record) {
+  std::map<std::int64_t, Misses> byLine;
+  for (const Json& entry : list(record, "predicted_by_line"))
+    byLine[integer(entry, "line")] = misses(entry, "levels");
+  auto read = std::tuple(required<std::string>(record, "schedule"),
+                         maybe<std::int64_t>(record, "vector_width").value_or(1),
+                         text(record, "loop_order"), text(record, "loops"), text(record, "origin"),
+                         number(record, "predicted_ns"), misses(record, "predicted"));
+  Variant& variant = shape.variants[required<Id>(record, "variant")];
+  std::tie(variant.schedule, variant.vectorWidth, variant.loopOrder, variant.loops, variant.origin,
+           variant.predictedNs, variant.predicted) = std::move(read);
+  variant.predictedByLine = std::move(byLine);
+}
+
+void readResult(Variant& variant, const Json& record) {
+  std::tie(variant.calls, variant.timedCalls, variant.medianNs, variant.lowNs, variant.highNs,
+           variant.state, variant.source, variant.measured, variant.sampledShare) =
+      std::tuple(integer(record, "calls"), integer(record, "samples"),
+                 maybe<double>(record, "median_ns"), maybe<double>(record, "low_ns"),
+                 maybe<double>(record, "high_ns"), text(record, "state"),
+                 maybe<std::string>(record, "source").value_or("unavailable"),
+                 misses(record, "measured"), maybe<double>(record, "sampled_share"));
+  if (variant.source == "unavailable") variant.measured.clear();
+}
+
+Id variantId(const Shape& shape, const Json& record, const char* name) {
+  const Id id = required<Id>(record, name);
+  if (!shape.variants.contains(id))
+    throw DamagedRecord(fmt::format("variant {} is not defined", id));
+  return id;
+}
+
+void readVerdict(Shape& shape, const Json& record) {
+  Verdict verdict{text(record, "level"), text(record, "finding"), text(record, "response")};
+  const std::optional<Id> named = maybe<Id>(record, "variant");
+  const std::string schedule = text(record, "schedule");
+  for (auto& [id, variant] : shape.variants)
+    if (named ? id == *named : variant.schedule == schedule) {
+      variant.verdicts.push_back(std::move(verdict));
+      return;
+    }
+}
+
+void readSummary(Shape& shape, const Json& record) {
+  std::tie(shape.winner, shape.totals) =
+      std::tuple(variantId(shape, record, "winner"),
+                 Totals{integer(record, "calls"), number(record, "run_ns"),
+                        number(record, "saved_ns"), number(record, "trial_ns"),
+                        number(record, "blocked_ns"), number(record, "worker_ns")});
+}
+
+std::vector<Sample> readSamples(const Json& record) {
+  const Json& times = list(record, "ns");
+  const auto column = [&](const Json& values, const char* name) -> const Json& {
+    if (!values.is_array() || values.size() != times.size())
+      throw DamagedRecord(fmt::format(R"("{}" is not as long as "ns")", name));
+    return values;
+  };
+  const Json& starts = column(list(record, "at"), "at");
+  const Json& calls = column(list(record, "call"), "call");
+  const Json& threads = column(list(record, "thread"), "thread");
+  std::vector<Sample> samples(times.size());
+  for (std::size_t i = 0; i < samples.size(); ++i)
+    samples[i] = {.at = as<double>(starts[i], "at"),
+                  .ns = as<double>(times[i], "ns"),
+                  .call = as<std::int64_t>(calls[i], "call"),
+                  .thread = static_cast<std::int32_t>(as<std::int64_t>(threads[i], "thread"))};
+  for (const Json& counts : list(record, "counts"))
+    for (std::size_t i = 0; i < samples.size(); ++i) {
+      const Json& count = counts.is_null() ? counts : column(counts, "counts")[i];
+      samples[i].counts.push_back(count.is_null() ? std::nan("") : as<double>(count, "counts"));
+    }
+  return samples;
+}
+
+} // namespace
+
+RecordReader::RecordReader(const std::string& headerLine, std::size_t sampleLimit)
+    : sampleLimit_(sampleLimit) {
+  trace_.processes.push_back(readHeader(Json::parse(headerLine, nullptr, false)));
+}
+
+bool RecordReader::add(const std::string& line) {
+  const Json record = Json::parse(line, nullptr, false);
+  if (!record.is_object()) throw DamagedRecord("not a JSON object");
+  const auto type = required<std::string>(record, "type");
+  if (type == "header") return false;
+  const double at = number(record, "t");
+  addRecord(type, record);
+  double& runNs = trace_.processes.front().runNs;
+  runNs = std::max(runNs, at);
+  return true;
+}
+
+Trace RecordReader::finish() && { return std::move(trace_); }
+
+void RecordReader::addRecord(const std::string& type, const Json& record) {
+  Process& process = trace_.processes.front();
+  if (type == "counters") {
+    std::tie(process.counterSource, process.counterNote, process.events) =
+        std::tuple(text(record, "source"), text(record, "note"), texts(record, "events"));
+  } else if (type == "region") {
+    trace_.regions.try_emplace(required<Id>(record, "region"),
+                               Region{text(record, "kernel"), text(record, "file"),
+                                      integer(record, "line"), integer(record, "depth"),
+                                      text(record, "hash")});
+  } else if (type == "shape") {
+    describeShape(regionOf(record), record);
+  } else if (type == "note") {
+    const std::string subject = maybe<Id>(record, "region") ? regionOf(record).kernel + ": " : "";
+    trace_.notes.push_back({moment(record), text(record, "level"), subject + text(record, "text")});
+  } else if (type == "mark") {
+    trace_.notes.push_back({moment(record), "mark", text(record, "name")});
+  } else if (type == "end") {
+    process.exitedInOrder = true;
+  } else {
+    addToShape(type, record);
+  }
+}
+
+void RecordReader::addToShape(const std::string& type, const Json& record) {
+  const auto variant = [&]() -> Variant& {
+    Shape& shape = shapeOf(record);
+    return shape.variants.at(variantId(shape, record, "variant"));
+  };
+  if (type == "samples") {
+    addSamples(variant(), record);
+  } else if (type == "variant") {
+    describeVariant(shapeOf(record), record);
+  } else if (type == "result") {
+    readResult(variant(), record);
+  } else if (type == "verdict") {
+    readVerdict(shapeOf(record), record);
+  } else if (type == "summary") {
+    readSummary(shapeOf(record), record);
+  } else if (type == "compile") {
+    shapeOf(record).compiles.push_back(
+        {moment(record), number(record, "ns"), text(record, "schedule"), text(record, "outcome"),
+         maybe<Id>(record, "variant"), text(record, "reason"), integer(record, "line")});
+  } else if (type == "swap") {
+    Shape& shape = shapeOf(record);
+    shape.swaps.push_back({moment(record), integer(record, "call"),
+                           variantId(shape, record, "from"), variantId(shape, record, "to"),
+                           text(record, "reason")});
+    shape.winner = shape.swaps.back().to;
+  } else if (type == "phase") {
+    shapeOf(record).phases.push_back(
+        {moment(record), integer(record, "call"), text(record, "phase"), text(record, "reason")});
+  }
+}
+
+void RecordReader::addSamples(Variant& variant, const Json& record) {
+  std::vector<Sample> samples = readSamples(record);
+  if (sampleLimit_ == 0) return;
+  Thinning& thinning = thinning_[&variant];
+  for (Sample& sample : samples) {
+    if (thinning.seen++ % thinning.stride != 0) continue;
+    variant.samples.push_back(std::move(sample));
+    if (variant.samples.size() <= sampleLimit_) continue;
+    std::size_t index = 0;
+    std::erase_if(variant.samples, [&](const Sample&) { return index++ % 2 != 0; });
+    thinning.stride *= 2;
+  }
+}
+
+Region& RecordReader::regionOf(const Json& record) {
+  const Id id = required<Id>(record, "region");
+  const auto found = trace_.regions.find(id);
+  if (found == trace_.regions.end())
+    throw DamagedRecord(fmt::format("region {} is not defined", id));
+  return found->second;
+}
+
+Shape& RecordReader::shapeOf(const Json& record) {
+  Region& region = regionOf(record);
+  const Id id = required<Id>(record, "shape");
+  const auto found = region.shapes.find(id);
+  if (found == region.shapes.end()) throw DamagedRecord(fmt::format("shape {} is not defined", id));
+  return found->second;
+}
+
+} // namespace loopswap::report

@@ -1,0 +1,163 @@
+#include "tools/report/report_json.h"
+
+#include <nlohmann/json.hpp>
+
+namespace loopswap::report {
+namespace {
+
+using Json = nlohmann::json;
+
+template <typename T> Json orNull(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+template <typename Range, typename Convert> Json arrayOf(const Range& range, Convert convert) {
+  Json array = Json::array();
+  for (const auto& element : range) array.push_back(convert(element));
+  return array;
+}
+
+Json remarkJson(const Remark& remark) { return {{"line", remark.line}, {"text", remark.text}}; }
+
+Json totalsJson(const Totals& totals) {
+  return {{"calls", totals.calls},       {"run_ns", totals.runNs},
+          {"saved_ns", totals.savedNs},  {"net_saved_ns", totals.netSavedNs()},
+          {"trial_ns", totals.trialNs},  {"blocked_ns", totals.blockedNs},
+          {"worker_ns", totals.workerNs}};
+}
+
+Json missesJson(const Variant& variant) {
+  return arrayOf(levelsOf(variant), [&](const std::string& level) -> Json {
+    return {{"level", level},
+            {"predicted", orNull(missesAt(variant.predicted, level))},
+            {"measured", orNull(missesAt(variant.measured, level))},
+            {"source", sourceAt(variant, level)}};
+  });
+}
+
+Json lineJson(const std::pair<const std::int64_t, Misses>& line) {
+  return {{"line", line.first},
+          {"misses", arrayOf(line.second, [](const LevelMisses& entry) -> Json {
+             return {{"level", entry.level}, {"predicted", entry.misses}};
+           })}};
+}
+
+Json verdictJson(const Verdict& verdict) {
+  return {{"level", verdict.level}, {"finding", verdict.finding}, {"response", verdict.response}};
+}
+
+Json variantJson(const Shape& shape, Id id, const Variant& variant) {
+  return {{"id", id},
+          {"schedule", variant.schedule},
+          {"vector_width", variant.vectorWidth},
+          {"loop_order", variant.loopOrder},
+          {"loops", variant.loops},
+          {"origin", variant.origin},
+          {"state", variant.state},
+          {"calls", variant.calls},
+          {"timed_calls", variant.timedCalls},
+          {"median_ns", orNull(variant.medianNs)},
+          {"low_ns", orNull(variant.lowNs)},
+          {"high_ns", orNull(variant.highNs)},
+          {"speed_up", orNull(shape.speedUp(variant))},
+          {"predicted_ns", variant.predictedNs > 0 ? Json(variant.predictedNs) : Json()},
+          {"misses", missesJson(variant)},
+          {"sampled_share", orNull(variant.sampledShare)},
+          {"lines", arrayOf(variant.predictedByLine, lineJson)},
+          {"verdicts", arrayOf(variant.verdicts, verdictJson)}};
+}
+
+Json swapJson(const Swap& swap) {
+  return {{"call", swap.call},     {"from", swap.from},     {"to", swap.to},
+          {"reason", swap.reason}, {"at_ns", swap.when.at}, {"process", swap.when.process}};
+}
+
+Json compileJson(const Compile& compile) {
+  return {{"at_ns", compile.start.at},  {"process", compile.start.process},
+          {"ns", compile.ns},           {"schedule", compile.schedule},
+          {"outcome", compile.outcome}, {"variant", orNull(compile.variant)},
+          {"reason", compile.reason},   {"line", compile.line}};
+}
+
+Json phaseJson(const Phase& phase) {
+  return {{"at_ns", phase.when.at},
+          {"process", phase.when.process},
+          {"call", phase.call},
+          {"phase", phase.phase},
+          {"reason", phase.reason}};
+}
+
+Json shapeJson(const std::pair<const Id, Shape>& entry) {
+  const Shape& shape = entry.second;
+  const auto size = [](const Size& s) -> Json { return {{"name", s.name}, {"value", s.value}}; };
+  const auto variant = [&](const auto& v) { return variantJson(shape, v.first, v.second); };
+  return {{"id", entry.first},
+          {"label", shape.label()},
+          {"sizes", arrayOf(shape.sizes, size)},
+          {"symbolic", shape.symbolic},
+          {"flops", shape.flops},
+          {"bytes", shape.bytes},
+          {"refusal", shape.refusal ? remarkJson(*shape.refusal) : Json()},
+          {"remarks", arrayOf(shape.remarks, remarkJson)},
+          {"totals", totalsJson(shape.totals)},
+          {"winner", shape.winner},
+          {"swaps", arrayOf(shape.swaps, swapJson)},
+          {"phases", arrayOf(shape.phases, phaseJson)},
+          {"compiles", arrayOf(shape.compiles, compileJson)},
+          {"variants", arrayOf(shape.variants, variant)}};
+}
+
+Json regionJson(const std::pair<const Id, Region>& entry) {
+  const Region& region = entry.second;
+  return {{"id", entry.first},
+          {"kernel", region.kernel},
+          {"file", region.file},
+          {"line", region.line},
+          {"depth", region.depth},
+          {"hash", region.hash},
+          {"shapes", arrayOf(region.shapes, shapeJson)}};
+}
+
+Json processJson(const Process& process) {
+  return {{"pid", process.pid},
+          {"rank", process.rank},
+          {"host", process.host},
+          {"command", process.command},
+          {"cpu", process.cpu},
+          {"mode", process.mode},
+          {"fp", process.fp},
+          {"threads", process.threads},
+          {"counters", process.counterSource},
+          {"counters_note", process.counterNote},
+          {"events", process.events},
+          {"run_ns", process.runNs},
+          {"complete", process.exitedInOrder}};
+}
+
+Json noteJson(const Note& note) {
+  return {{"at_ns", note.when.at},
+          {"process", note.when.process},
+          {"level", note.level},
+          {"text", note.text}};
+}
+
+} // namespace
+
+Json reportJson(const Trace& trace) {
+  return {{"format", 1},
+          {"processes", arrayOf(trace.processes, processJson)},
+          {"totals", totalsJson(trace.totals())},
+          {"regions", arrayOf(trace.regions, regionJson)},
+          {"notes", arrayOf(trace.notes, noteJson)},
+          {"warnings", trace.warnings}};
+}
+
+std::string jsonText(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+void writeJson(std::ostream& out, const Trace& trace) {
+  out << jsonText(reportJson(trace)) << '\n';
+}
+
+} // namespace loopswap::report

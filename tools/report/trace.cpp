@@ -1,0 +1,93 @@
+#include "tools/report/trace.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <tuple>
+
+namespace loopswap::report {
+namespace {
+
+void addLevels(const Variant& variant, std::vector<std::string>& levels) {
+  for (const Misses* misses : {&variant.predicted, &variant.measured})
+    for (const LevelMisses& entry : *misses)
+      if (std::ranges::find(levels, entry.level) == levels.end()) levels.push_back(entry.level);
+}
+
+} // namespace
+
+Totals& Totals::operator+=(const Totals& other) {
+  calls += other.calls;
+  runNs += other.runNs;
+  savedNs += other.savedNs;
+  trialNs += other.trialNs;
+  blockedNs += other.blockedNs;
+  workerNs += other.workerNs;
+  return *this;
+}
+
+std::string Shape::label() const {
+  std::vector<std::string> parts;
+  for (const Size& size : sizes)
+    if (std::ranges::find(symbolic, size.name) == symbolic.end())
+      parts.push_back(fmt::format("{}={}", size.name, size.value));
+  for (const std::string& name : symbolic) parts.push_back(name + "=any");
+  if (aliases != 0) parts.push_back(fmt::format("({} aliased)", aliases));
+  return parts.empty() ? "fixed sizes" : fmt::format("{}", fmt::join(parts, " "));
+}
+
+std::optional<double> Shape::speedUp(const Variant& variant) const {
+  const double original = variants.at(0).medianNs.value_or(0);
+  const double own = variant.medianNs.value_or(0);
+  if (original <= 0 || own <= 0) return std::nullopt;
+  return original / own;
+}
+
+std::string Region::location() const { return line > 0 ? fmt::format("{}:{}", file, line) : file; }
+
+Totals Trace::totals() const {
+  Totals sum;
+  for (const auto& [regionId, region] : regions)
+    for (const auto& [shapeId, shape] : region.shapes) sum += shape.totals;
+  return sum;
+}
+
+double Trace::runNs() const {
+  double sum = 0;
+  for (const Process& process : processes) sum += process.runNs;
+  return sum;
+}
+
+std::vector<ShapeOfRegion> Trace::shapesByTime() const {
+  std::vector<ShapeOfRegion> all;
+  for (const auto& [regionId, region] : regions)
+    for (const auto& [shapeId, shape] : region.shapes)
+      all.push_back({&region, &shape, regionId, shapeId});
+  std::ranges::sort(all, {}, [](const ShapeOfRegion& entry) {
+    return std::tuple(-entry.shape->totals.runNs, entry.regionId, entry.shapeId);
+  });
+  return all;
+}
+
+std::optional<double> missesAt(const Misses& misses, const std::string& level) {
+  const auto found = std::ranges::find(misses, level, &LevelMisses::level);
+  return found == misses.end() ? std::nullopt : std::optional(found->misses);
+}
+
+std::vector<std::string> levelsOf(const Variant& variant) {
+  std::vector<std::string> levels;
+  addLevels(variant, levels);
+  return levels;
+}
+
+std::vector<std::string> levelsOf(const Shape& shape) {
+  std::vector<std::string> levels;
+  for (const auto& [id, variant] : shape.variants) addLevels(variant, levels);
+  return levels;
+}
+
+std::string sourceAt(const Variant& variant, const std::string& level) {
+  return missesAt(variant.measured, level) ? variant.source : "unavailable";
+}
+
+} // namespace loopswap::report

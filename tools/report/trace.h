@@ -1,0 +1,199 @@
+// What a trace says, as plain data. docs/formats.md describes the file.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace loopswap::report {
+
+using Id = std::int64_t;
+
+struct LevelMisses {
+  std::string level;
+  double misses = 0;
+};
+using Misses = std::vector<LevelMisses>;
+
+struct Sample {
+  double at = 0;
+  double ns = 0;
+  std::int64_t call = 0;
+  std::int32_t thread = 0;
+  std::uint32_t process = 0;
+  /// One for each of the process's events; NaN where it was not counted.
+  std::vector<double> counts;
+};
+
+struct Verdict {
+  std::string level;
+  std::string finding;
+  std::string response;
+};
+
+struct Variant {
+  std::string schedule;
+  std::int64_t vectorWidth = 1;
+  std::string loopOrder;
+  std::string loops;
+  std::string origin;
+  double predictedNs = 0;
+  Misses predicted;
+  std::map<std::int64_t, Misses> predictedByLine;
+
+  std::int64_t calls = 0;
+  std::int64_t timedCalls = 0;
+  std::optional<double> medianNs;
+  std::optional<double> lowNs;
+  std::optional<double> highNs;
+  std::string state = "untried";
+  std::string source = "unavailable";
+  Misses measured;
+  std::optional<double> sampledShare;
+  std::vector<Verdict> verdicts;
+  std::vector<Sample> samples;
+};
+
+/// When, and in which of the trace's processes.
+struct Moment {
+  double at = 0;
+  std::uint32_t process = 0;
+};
+
+struct Compile {
+  Moment start;
+  double ns = 0;
+  std::string schedule;
+  std::string outcome;
+  std::optional<Id> variant;
+  std::string reason;
+  std::int64_t line = 0;
+};
+
+struct Swap {
+  Moment when;
+  std::int64_t call = 0;
+  Id from = 0;
+  Id to = 0;
+  std::string reason;
+};
+
+struct Phase {
+  Moment when;
+  std::int64_t call = 0;
+  std::string phase;
+  std::string reason;
+};
+
+struct Remark {
+  std::int64_t line = 0;
+  std::string text;
+};
+
+struct Size {
+  std::string name;
+  std::int64_t value = 0;
+};
+
+struct Totals {
+  std::int64_t calls = 0;
+  double runNs = 0;
+  double savedNs = 0;
+  double trialNs = 0;
+  double blockedNs = 0;
+  double workerNs = 0;
+
+  [[nodiscard]] double netSavedNs() const { return savedNs - blockedNs; }
+  Totals& operator+=(const Totals& other);
+};
+
+struct Shape {
+  std::vector<Size> sizes;
+  std::vector<std::string> symbolic;
+  std::int64_t aliases = 0;
+  double flops = 0;
+  double bytes = 0;
+  std::vector<Remark> remarks;
+  std::optional<Remark> refusal;
+
+  /// Always holds the original, under 0, and the winner.
+  std::map<Id, Variant> variants;
+  Id winner = 0;
+  Totals totals;
+  std::vector<Compile> compiles;
+  std::vector<Swap> swaps;
+  std::vector<Phase> phases;
+
+  /// "n=400 m=410". Equal for the same shape in two processes.
+  [[nodiscard]] std::string label() const;
+  /// The original's median time over this variant's, if both were timed.
+  [[nodiscard]] std::optional<double> speedUp(const Variant& variant) const;
+};
+
+struct Region {
+  std::string kernel;
+  std::string file;
+  std::int64_t line = 0;
+  std::int64_t depth = 0;
+  std::string hash;
+  std::map<Id, Shape> shapes;
+
+  /// "matmul.c:6"
+  [[nodiscard]] std::string location() const;
+};
+
+struct Note {
+  Moment when;
+  std::string level; ///< "info", "warning", or "mark" for a phase that the application named.
+  std::string text;
+};
+
+struct Process {
+  std::int64_t pid = 0;
+  std::int64_t rank = 0;
+  std::string host;
+  std::vector<std::string> command;
+  std::int64_t startUnixNs = 0;
+  std::string cpu;
+  std::string mode;
+  std::string fp;
+  std::int64_t threads = 1;
+  std::string counterSource = "unavailable";
+  std::string counterNote;
+  std::vector<std::string> events;
+  /// The time of its last record.
+  double runNs = 0;
+  bool exitedInOrder = false;
+};
+
+struct ShapeOfRegion {
+  const Region* region = nullptr;
+  const Shape* shape = nullptr;
+  Id regionId = 0;
+  Id shapeId = 0;
+};
+
+struct Trace {
+  std::vector<Process> processes;
+  std::map<Id, Region> regions;
+  std::vector<Note> notes;
+  /// What is wrong with the files themselves.
+  std::vector<std::string> warnings;
+
+  [[nodiscard]] Totals totals() const;
+  /// Summed over the processes, like the totals.
+  [[nodiscard]] double runNs() const;
+  /// The one that took the most time comes first.
+  [[nodiscard]] std::vector<ShapeOfRegion> shapesByTime() const;
+};
+
+std::optional<double> missesAt(const Misses& misses, const std::string& level);
+/// Each level that has a prediction or a measurement, in the order of the trace.
+std::vector<std::string> levelsOf(const Variant& variant);
+std::vector<std::string> levelsOf(const Shape& shape);
+/// Where the figure that was measured at this level comes from.
+std::string sourceAt(const Variant& variant, const std::string& level);
+
+} // namespace loopswap::report

@@ -1,0 +1,163 @@
+#include "tools/report/write_text.h"
+
+#include "tools/report/text_table.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+namespace loopswap::report {
+namespace {
+
+std::string atLine(std::int64_t line) { return line > 0 ? fmt::format("line {}: ", line) : ""; }
+
+std::string outcome(const Shape& shape, bool stress) {
+  if (shape.refusal) return "left as it is: " + atLine(shape.refusal->line) + shape.refusal->text;
+  if (stress) return "stress mode picks no winner";
+  if (shape.winner == 0)
+    return shape.variants.size() > 1 ? "the original was kept" : "no variant was compiled";
+  std::string text = fmt::format("winner #{}", shape.winner);
+  if (const auto factor = shape.speedUp(shape.variants.at(shape.winner)))
+    text += fmt::format(", {} the original's speed", ratio(factor));
+  const auto swap = std::find_if(shape.swaps.rbegin(), shape.swaps.rend(),
+                                 [&](const Swap& s) { return s.to == shape.winner; });
+  if (swap == shape.swaps.rend()) return text;
+  text += fmt::format(", swapped in at call {}", swap->call);
+  return swap->reason == "faster" ? text : fmt::format("{} ({})", text, swap->reason);
+}
+
+/// A terminal is narrow: levels that were only predicted are left out if any was measured.
+std::vector<std::string> shownLevels(const Shape& shape) {
+  std::vector<std::string> levels = levelsOf(shape);
+  const auto unmeasured = [&](const std::string& level) {
+    return std::ranges::none_of(shape.variants, [&](const auto& entry) {
+      return missesAt(entry.second.measured, level).has_value();
+    });
+  };
+  if (!std::ranges::all_of(levels, unmeasured)) std::erase_if(levels, unmeasured);
+  return levels;
+}
+
+class TextWriter {
+public:
+  TextWriter(std::ostream& out, const Trace& trace, const TextOptions& options)
+      : out_(out), trace_(trace), options_(options) {}
+
+  void write() {
+    writeVerdict();
+    const std::vector<ShapeOfRegion> shapes = trace_.shapesByTime();
+    const std::size_t shown = std::min(shapes.size(), options_.top);
+    for (std::size_t i = 0; i < shown; ++i) writeShape(*shapes[i].region, *shapes[i].shape);
+    out_ << '\n';
+    if (shown < shapes.size())
+      line(fmt::format("Not shown: {} that took less time; see `loopswap report --top`.",
+                       counted(shapes.size() - shown, "shape")));
+    writeColdRegions();
+    writeNotes();
+  }
+
+private:
+  void line(const std::string& text, Emphasis emphasis = Emphasis::None) {
+    out_ << emphasized(printable(text), emphasis, options_.color) << '\n';
+  }
+
+  void writeVerdict() {
+    const Process& first = trace_.processes.front();
+    const Totals totals = trace_.totals();
+    const std::size_t processes = trace_.processes.size();
+    line(fmt::format("{}{} ran for {}, {} of it in tuned loops ({} mode).",
+                     first.command.empty() ? "The program" : first.command.front(),
+                     processes > 1 ? fmt::format(", summed over {} processes,", processes) : "",
+                     duration(trace_.runNs()), duration(totals.runNs), first.mode));
+    const double net = totals.netSavedNs();
+    line(fmt::format("Time {} against the original code, net of tuning: {}.",
+                     net < 0 ? "lost" : "saved", duration(std::abs(net))),
+         Emphasis::Strong);
+    line(fmt::format("Tuning cost {} in trials and {} of waiting; the worker compiled for {}.",
+                     duration(totals.trialNs), duration(totals.blockedNs),
+                     duration(totals.workerNs)));
+  }
+
+  void writeShape(const Region& region, const Shape& shape) {
+    out_ << '\n';
+    line(fmt::format("{}  {}  {}", region.kernel, region.location(), shape.label()),
+         Emphasis::Strong);
+    line(fmt::format("  {} in {}; {}", counted(shape.totals.calls, "call"),
+                     duration(shape.totals.runNs),
+                     outcome(shape, trace_.processes.front().mode == "stress")));
+    if (!shape.refusal) writeVariants(shape);
+    if (options_.reasons) writeReasons(shape);
+  }
+
+  void writeVariants(const Shape& shape) {
+    const std::vector<std::string> levels = shownLevels(shape);
+    Row heading{{"#", "order", "width", "calls", "median", "speed"}, Emphasis::Faint};
+    for (const std::string& level : levels)
+      heading.cells.insert(heading.cells.end(), {level + " pred", "meas"});
+    heading.cells.insert(heading.cells.end(), {"source", "schedule"});
+    std::vector<Row> rows{heading};
+    for (const auto& [id, variant] : shape.variants) {
+      const bool won = id == shape.winner && id != 0;
+      const char* mark = won ? "*" : variant.state == "banned" ? "banned " : "";
+      Row row{{fmt::format("{}{}", mark, id), variant.loopOrder,
+               std::to_string(variant.vectorWidth), std::to_string(variant.calls),
+               duration(variant.medianNs), ratio(shape.speedUp(variant))},
+              won ? Emphasis::Good : Emphasis::None};
+      for (const std::string& level : levels)
+        row.cells.insert(row.cells.end(), {quantity(missesAt(variant.predicted, level)),
+                                           quantity(missesAt(variant.measured, level))});
+      row.cells.insert(row.cells.end(),
+                       {variant.measured.empty() ? "-" : variant.source, variant.schedule});
+      rows.push_back(std::move(row));
+    }
+    writeTable(out_, rows, "><>>>>" + std::string(2 * levels.size(), '>') + "<<", options_.color);
+  }
+
+  void writeReasons(const Shape& shape) {
+    for (const Remark& remark : shape.remarks) once("  " + atLine(remark.line) + remark.text);
+    for (const Compile& compile : shape.compiles)
+      if (compile.outcome == "refused" || compile.outcome == "failed")
+        once(fmt::format("  {} {}: {}{}", compile.outcome, compile.schedule, atLine(compile.line),
+                         compile.reason));
+    for (const auto& [id, variant] : shape.variants)
+      for (const Verdict& verdict : variant.verdicts)
+        once(fmt::format("  #{} {}: {}{}{}", id, verdict.level, verdict.finding,
+                         verdict.response.empty() ? "" : "; ", verdict.response));
+    written_.clear();
+  }
+
+  void writeColdRegions() {
+    const auto cold = std::ranges::count_if(
+        trace_.regions, [](const auto& entry) { return entry.second.shapes.empty(); });
+    if (cold > 0) line(counted(cold, "region") + " ran too briefly to be tuned.");
+  }
+
+  void writeNotes() {
+    line("Misses are per call: pred is the cache model's figure, meas comes from the source named.",
+         Emphasis::Faint);
+    for (const Process& process : trace_.processes)
+      if (!process.counterNote.empty())
+        once("No hardware counters: " + process.counterNote, Emphasis::Faint);
+    for (const Note& note : trace_.notes)
+      if (note.level == "warning" || options_.reasons) once(note.level + ": " + note.text);
+  }
+
+  /// Many processes tend to say the same.
+  void once(const std::string& text, Emphasis emphasis = Emphasis::None) {
+    if (written_.insert(text).second) line(text, emphasis);
+  }
+
+  std::ostream& out_;
+  const Trace& trace_;
+  const TextOptions& options_;
+  std::set<std::string> written_;
+};
+
+} // namespace
+
+void writeText(std::ostream& out, const Trace& trace, const TextOptions& options) {
+  TextWriter(out, trace, options).write();
+}
+
+} // namespace loopswap::report
