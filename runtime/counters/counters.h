@@ -60,7 +60,7 @@ public:
   /// milliseconds with one. Make it off the application's path.
   const Availability& availability();
 
-  /// One system call; a thread's first also opens its group, as does the first after a fork. Reads
+  /// Two system calls; a thread's first also opens its group, as does the first after a fork. Reads
   /// nothing until `availability` has returned. It takes no lock and allocates nothing.
   Snapshot read() noexcept;
 

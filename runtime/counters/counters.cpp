@@ -1,0 +1,135 @@
+#include "runtime/counters/counters.h"
+
+#include "runtime/counters/choose_events.h"
+#include "runtime/counters/event_group.h"
+
+#include <atomic>
+#include <cerrno>
+#include <mutex>
+#include <pthread.h>
+
+namespace loopswap::counters {
+namespace {
+
+/// Threads beyond this many at once are not counted.
+constexpr std::size_t maxThreads = 1024;
+
+/// Differs from its value in the parent process; never 0.
+std::atomic<std::uint64_t> forkGeneration{1};
+
+class KeepErrno {
+public:
+  KeepErrno() = default;
+  KeepErrno(const KeepErrno&) = delete;
+  KeepErrno& operator=(const KeepErrno&) = delete;
+  ~KeepErrno() { errno = saved_; }
+
+private:
+  int saved_ = errno;
+};
+
+/// Between being taken and being released, only its thread touches it.
+struct ThreadSlot {
+  std::atomic<bool> taken{false};
+  const System* system = nullptr;
+  std::uint64_t openedInGeneration = 0;
+  EventGroup group;
+};
+
+void release(void* pointer) {
+  const KeepErrno keepErrno;
+  auto* slot = static_cast<ThreadSlot*>(pointer);
+  slot->group.close(*slot->system);
+  slot->openedInGeneration = 0;
+  slot->taken.store(false, std::memory_order_release);
+}
+
+} // namespace
+
+struct Counters::State {
+  std::string wanted;
+  System system;
+  std::once_flag chosen;
+  /// Set once the members below are; they do not change afterwards.
+  std::atomic<bool> counting{false};
+  Choice choice;
+  pthread_key_t slotOfThread{};
+  std::vector<ThreadSlot> slots;
+
+  void start() {
+    choice = chooseEvents(wanted, system);
+    if (choice.events.empty()) return;
+    static const int forkError = pthread_atfork(nullptr, nullptr, [] { ++forkGeneration; });
+    slots = std::vector<ThreadSlot>(maxThreads);
+    if (forkError != 0 || pthread_key_create(&slotOfThread, release) != 0) {
+      choice.availability = {.problem = "the process has no thread-specific keys or memory left",
+                             .remedy = "free some in the application"};
+      return;
+    }
+    counting.store(true, std::memory_order_release);
+  }
+
+  ThreadSlot* slotOfThisThread() {
+    if (void* known = pthread_getspecific(slotOfThread)) return static_cast<ThreadSlot*>(known);
+    for (ThreadSlot& slot : slots) {
+      if (slot.taken.exchange(true, std::memory_order_acquire)) continue;
+      slot.system = &system;
+      if (pthread_setspecific(slotOfThread, &slot) == 0) return &slot;
+      release(&slot);
+      break;
+    }
+    return nullptr;
+  }
+};
+
+Counters::Counters(std::string events) : Counters(std::move(events), realSystem()) {}
+
+Counters::Counters(std::string events, System system) : state_(std::make_unique<State>()) {
+  state_->wanted = std::move(events);
+  state_->system = std::move(system);
+}
+
+Counters::~Counters() {
+  if (!state_->counting) return;
+  const KeepErrno keepErrno;
+  pthread_key_delete(state_->slotOfThread);
+  for (ThreadSlot& slot : state_->slots) slot.group.close(state_->system);
+}
+
+const Availability& Counters::availability() {
+  const KeepErrno keepErrno;
+  std::call_once(state_->chosen, [this] { state_->start(); });
+  return state_->choice.availability;
+}
+
+Snapshot Counters::read() noexcept {
+  if (!state_->counting.load(std::memory_order_acquire)) return {};
+  const KeepErrno keepErrno;
+  ThreadSlot* slot = state_->slotOfThisThread();
+  if (slot == nullptr) return {};
+  const std::uint64_t generation = forkGeneration.load(std::memory_order_relaxed);
+  if (slot->openedInGeneration != generation) {
+    // A thread whose group does not open goes uncounted, rather than retrying at every call.
+    slot->openedInGeneration = generation;
+    slot->group.open(state_->system, state_->choice.events);
+  }
+  return slot->group.read(state_->system);
+}
+
+std::optional<Counts> Counters::between(const Snapshot& before,
+                                        const Snapshot& after) const noexcept {
+  if (before.group == 0 || before.group != after.group || after.runningNs <= before.runningNs)
+    return std::nullopt;
+  const double scale = static_cast<double>(after.enabledNs - before.enabledNs) /
+                       static_cast<double>(after.runningNs - before.runningNs);
+  // The missing time may have been spent on the other kind of core, which behaves differently.
+  if (state_->choice.hybrid && scale > 1.01) return std::nullopt;
+  Counts counts{};
+  const std::vector<std::size_t>& meterOf = state_->choice.meterOf;
+  for (std::size_t event = 0; event < meterOf.size(); ++event)
+    counts[meterOf[event]] +=
+        scale * static_cast<double>(after.values[event] - before.values[event]);
+  return counts;
+}
+
+} // namespace loopswap::counters
