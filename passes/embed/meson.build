@@ -1,0 +1,13 @@
+# The compiler that loads the plugin brings LLVM with it.
+embed_plugin = shared_module('loopswap-plugin',
+  'classify_inputs.cpp', 'copy_nest.cpp', 'embed_regions.cpp', 'find_nests.cpp',
+  'frame_evaluator.cpp', 'hoist_loads.cpp', 'holdable.cpp', 'host_memory.cpp',
+  'host_variation.cpp', 'insert_dispatch.cpp', 'listing.cpp', 'make_region.cpp',
+  'measure_pointer_walks.cpp', 'pin_arithmetic.cpp', 'plugin.cpp', 'prepare_kernels.cpp',
+  'reachability.cpp', 'region.cpp', 'select_kernels.cpp', 'source_names.cpp',
+  'write_work_estimate.cpp',
+  name_prefix: '',
+  cpp_args: '-DLOOPSWAP_VERSION="@0@"'.format(meson.project_version()),
+  include_directories: project_includes,
+  dependencies: llvm_dep.partial_dependency(compile_args: true, includes: true),
+  install: true, install_dir: get_option('libdir') / 'loopswap')

@@ -1,0 +1,13 @@
+// Outlines a copy of a loop nest into a module of its own.
+#pragma once
+
+#include "passes/embed/region.h"
+
+namespace loopswap::embed {
+
+class HostMemory;
+
+/// The copy has placeholders for what the host holds in registers, cells and shadows.
+Region copyNest(const Kernel& kernel, llvm::Loop& nest, HostMemory& memory);
+
+} // namespace loopswap::embed

@@ -1,0 +1,178 @@
+#include "passes/embed/find_nests.h"
+
+#include "passes/embed/holdable.h"
+#include "passes/embed/loop_values.h"
+#include "passes/embed/prepare_kernels.h"
+#include "passes/embed/source_names.h"
+
+#include <llvm/Analysis/CFG.h>
+#include <llvm/Analysis/LoopIterator.h>
+#include <llvm/Analysis/ScalarEvolution.h>
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/Module.h>
+
+namespace loopswap::embed {
+namespace {
+
+using namespace llvm;
+
+constexpr std::size_t largestRegion = 5000;
+/// Fewer instructions per call than this cannot repay the guard.
+constexpr double leastWorthwhileWork = 2000;
+
+struct Objection {
+  std::string reason;
+  const Instruction* culprit = nullptr;
+};
+using Verdict = std::optional<Objection>;
+
+Verdict checkInstructions(const Loop& loop) {
+  std::size_t size = 0;
+  for (const Instruction& instruction : instructionsOf(loop)) {
+    if (std::string reason = whyNotHoldable(instruction); !reason.empty())
+      return Objection{reason, &instruction};
+    ++size;
+  }
+  if (size > largestRegion)
+    return Objection{"has more than " + std::to_string(largestRegion) + " instructions"};
+  return std::nullopt;
+}
+
+Verdict checkControlFlow(Loop& loop, const LoopInfo& loops) {
+  LoopBlocksRPO order(&loop);
+  order.perform(&loops);
+  if (containsIrreducibleCFG<const BasicBlock*>(order, loops) ||
+      !all_of(loop.getLoopsInPreorder(), [](Loop* each) { return each->isLoopSimplifyForm(); }))
+    return Objection{"is entered in the middle by a goto"};
+  if (loop.hasNoExitBlocks()) return Objection{"never ends"};
+  SmallVector<BasicBlock*> exits;
+  loop.getUniqueExitBlocks(exits);
+  for (const BasicBlock* exit : exits)
+    for (const PHINode& result : exit->phis())
+      if (std::string reason = whyNotHoldable(result); !reason.empty()) return Objection{reason};
+  return std::nullopt;
+}
+
+/// The inner nests have fixed arrays, which the guard can check, only if they are regions apart.
+Verdict checkBasePointers(const Loop& loop, const LoopInfo& loops) {
+  if (loop.isInnermost()) return std::nullopt;
+  const std::string reason = "changes which arrays its inner loops work on";
+  for (const PHINode& phi : loop.getHeader()->phis())
+    if (phi.getType()->isPointerTy() && !isInduction(phi, loop)) return Objection{reason};
+  for (const Instruction& instruction : instructionsOf(loop))
+    if (const auto* store = dyn_cast<StoreInst>(&instruction);
+        store != nullptr && store->getValueOperand()->getType()->isPointerTy() &&
+        isa<LoadInst>(store->getValueOperand()) && loops.getLoopFor(store->getParent()) == &loop &&
+        loop.isLoopInvariant(store->getPointerOperand()->stripInBoundsConstantOffsets()))
+      return Objection{reason, store};
+  return std::nullopt;
+}
+
+bool accumulatesReals(const Loop& loop) {
+  return any_of(instructionsOf(loop), [&](const Instruction& instruction) {
+    if (const auto* store = dyn_cast<StoreInst>(&instruction))
+      return store->getValueOperand()->getType()->isFloatingPointTy() &&
+             loop.isLoopInvariant(store->getPointerOperand());
+    return isa<PHINode>(instruction) && instruction.getParent() == loop.getHeader() &&
+           instruction.getType()->isFloatingPointTy();
+  });
+}
+
+/// A pragma lets LLVM reorder the original's sums, in an order that no variant could repeat.
+Verdict checkPragmas(const Loop& nest) {
+  for (const Loop* loop : nest.getLoopsInPreorder()) {
+    const bool forced = getBooleanLoopAttribute(loop, "llvm.loop.vectorize.enable") ||
+                        getIntLoopAttribute(loop, "llvm.loop.vectorize.width") > 1;
+    const bool reassociates = any_of(instructionsOf(*loop), [](const Instruction& instruction) {
+      return isa<FPMathOperator>(instruction) && instruction.hasAllowReassoc();
+    });
+    if (forced && !reassociates && loop->isInnermost() && accumulatesReals(*loop))
+      return Objection{"holds a floating-point reduction that a SIMD pragma reorders",
+                       loop->getHeader()->getTerminator()};
+  }
+  return std::nullopt;
+}
+
+/// Infinite unless every trip count is a constant.
+double mostWorkOf(const Loop& loop, const LoopInfo& loops, ScalarEvolution& evolution) {
+  const unsigned trips = evolution.getSmallConstantMaxTripCount(&loop);
+  if (trips == 0) return std::numeric_limits<double>::infinity();
+  double work = ownInstructionCount(loop, loops);
+  for (const Loop* inner : loop) work += mostWorkOf(*inner, loops, evolution);
+  return trips * work;
+}
+
+class NestFinder {
+public:
+  NestFinder(const Kernel& kernel, FunctionAnalysisManager& analyses, std::string untouchable,
+             std::vector<SkippedLoop>& skipped)
+      : kernel_(kernel), analyses_(analyses),
+        loops_(analyses.getResult<LoopAnalysis>(*kernel.function)),
+        untouchable_(std::move(untouchable)), skipped_(skipped) {}
+
+  std::vector<Loop*> find() {
+    for (Loop* loop : reverse(loops_)) visit(*loop);
+    return nests_;
+  }
+
+private:
+  void visit(Loop& loop) {
+    if (const Verdict objection = judge(loop)) {
+      skip(loop, *objection);
+      for (Loop* inner : loop) visit(*inner);
+    } else if (const Verdict waste = kernel_.named ? std::nullopt : checkWorth(loop)) {
+      skip(loop, *waste);
+    } else {
+      nests_.push_back(&loop);
+    }
+  }
+
+  Verdict judge(Loop& loop) const {
+    if (!untouchable_.empty()) return Objection{untouchable_};
+    if (Verdict objection = checkInstructions(loop)) return objection;
+    if (Verdict objection = checkControlFlow(loop, loops_)) return objection;
+    if (Verdict objection = checkBasePointers(loop, loops_)) return objection;
+    return checkPragmas(loop);
+  }
+
+  [[nodiscard]] Verdict checkWorth(const Loop& loop) const {
+    auto& evolution = analyses_.getResult<ScalarEvolutionAnalysis>(*kernel_.function);
+    if (mostWorkOf(loop, loops_, evolution) < leastWorthwhileWork)
+      return Objection{"is too short to be worth tuning"};
+    const auto isCounter = [&](const PHINode& phi) { return isInduction(phi, loop); };
+    if (loop.isInnermost() && !loop.getHeader()->phis().empty() &&
+        none_of(loop.getHeader()->phis(), isCounter))
+      return Objection{"has no counter, so there is nothing to reorder"};
+    return std::nullopt;
+  }
+
+  void skip(const Loop& loop, const Objection& objection) {
+    const unsigned line = lineOf(loop);
+    const unsigned cause = objection.culprit ? lineOf(objection.culprit->getDebugLoc().get()) : 0;
+    skipped_.push_back({kernel_.name, fileOf(*kernel_.function), line, objection.reason,
+                        cause != 0 ? cause : line});
+  }
+
+  const Kernel& kernel_;
+  FunctionAnalysisManager& analyses_;
+  const LoopInfo& loops_;
+  std::string untouchable_;
+  std::vector<SkippedLoop>& skipped_;
+  std::vector<Loop*> nests_;
+};
+
+} // namespace
+
+std::vector<Loop*> findNests(const Kernel& kernel, FunctionAnalysisManager& analyses,
+                             bool optimizing, std::vector<SkippedLoop>& skipped) {
+  return NestFinder(kernel, analyses, whyUntouchable(*kernel.function, optimizing), skipped).find();
+}
+
+std::string fileOf(const Function& function) {
+  const DISubprogram* source = function.getSubprogram();
+  return source ? source->getFilename().str() : function.getParent()->getSourceFileName();
+}
+
+unsigned lineOf(const Loop& loop) { return lineOf(loop.getStartLoc().get()); }
+
+} // namespace loopswap::embed

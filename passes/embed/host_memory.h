@@ -1,0 +1,72 @@
+// What the host's compiler knows about the memory that a nest touches.
+#pragma once
+
+#include "passes/embed/plugin_interface.h"
+
+#include <llvm/Analysis/AliasAnalysis.h>
+
+namespace llvm {
+class Loop;
+class LoopInfo;
+} // namespace llvm
+
+namespace loopswap::embed {
+
+/// A scalar in a local or global variable that no other access of the nest conflicts with, so that
+/// it can be passed by value.
+struct Cell {
+  llvm::Value* variable = nullptr;
+  std::int64_t offset = 0;
+  llvm::Type* type = nullptr;
+  std::vector<llvm::Instruction*> accesses;
+  bool written = false;
+};
+
+enum class LocalUse : std::uint8_t {
+  Private,  ///< No value enters or leaves the nest in it: the copy has its own.
+  Shadowed, ///< Small, and its address goes nowhere: copied in and out.
+  ByAddress,
+};
+
+enum class Readable : std::uint8_t { Unknown, IfBaseIsNotNull, Always };
+
+struct LoadFacts {
+  bool provenUnwritten = false;
+  /// The nest seems to write there, so a guard that it does not would only fail.
+  bool likelyWritten = false;
+  bool needsWatching = true;
+  Readable readable = Readable::Unknown;
+};
+
+class HostMemory {
+public:
+  HostMemory(llvm::Loop& nest, llvm::FunctionAnalysisManager& analyses, Language language);
+
+  std::vector<Cell> findCells();
+  [[nodiscard]] LocalUse useOf(const llvm::AllocaInst& local) const;
+  [[nodiscard]] bool startsLifetimeInside(const llvm::AllocaInst& local) const;
+  bool writes(const llvm::Value& object);
+  LoadFacts factsOf(llvm::LoadInst& load);
+  /// Whether `pointer` is apart from `others` and from every pointer that the nest loads.
+  bool isDistinct(const llvm::Value& pointer, llvm::ArrayRef<const llvm::Value*> others);
+
+private:
+  struct Access {
+    llvm::Instruction* instruction;
+    llvm::MemoryLocation location;
+    bool writes;
+  };
+
+  bool canPassByValue(const Cell& cell);
+  [[nodiscard]] bool holdsNothingAtEntry(const llvm::AllocaInst& local) const;
+  [[nodiscard]] Readable readabilityOf(llvm::LoadInst& load) const;
+
+  llvm::Loop& nest_;
+  llvm::BatchAAResults aliases_;
+  const llvm::DominatorTree& dominators_;
+  const llvm::DataLayout& layout_;
+  Language language_;
+  std::vector<Access> accesses_;
+};
+
+} // namespace loopswap::embed

@@ -1,0 +1,53 @@
+// Small questions about loops that several steps ask.
+#pragma once
+
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Instructions.h>
+
+namespace loopswap::embed {
+
+inline std::vector<std::reference_wrapper<llvm::Instruction>>
+instructionsOf(const llvm::Loop& loop) {
+  std::vector<std::reference_wrapper<llvm::Instruction>> all;
+  for (llvm::BasicBlock* block : loop.blocks()) all.insert(all.end(), block->begin(), block->end());
+  return all;
+}
+
+/// Without those of inner loops.
+inline unsigned ownInstructionCount(const llvm::Loop& loop, const llvm::LoopInfo& loops) {
+  unsigned count = 0;
+  for (const llvm::BasicBlock* block : loop.blocks())
+    if (loops.getLoopFor(block) == &loop) count += block->size();
+  return count;
+}
+
+/// Whether each iteration only adds to this phi of the loop's header, if it changes it at all.
+inline bool isInduction(const llvm::PHINode& phi, const llvm::Loop& loop) {
+  using namespace llvm;
+  SmallPtrSet<const Value*, 8> open = {&phi};
+  const auto carries = [&](const auto& self, const Value* value) -> bool {
+    const auto* step = dyn_cast<Instruction>(value);
+    if (step == nullptr || !loop.contains(step)) return false;
+    if (open.contains(step)) return true;
+    const auto from = [&](unsigned operand) { return self(self, step->getOperand(operand)); };
+    switch (step->getOpcode()) {
+    case Instruction::Add: return from(0) || from(1);
+    case Instruction::Select: return from(1) && from(2);
+    case Instruction::Sub:
+    case Instruction::GetElementPtr:
+    case Instruction::SExt:
+    case Instruction::ZExt:
+    case Instruction::Trunc: return from(0);
+    case Instruction::PHI:
+      open.insert(step);
+      if (step->getParent() != loop.getHeader() && all_of(seq(step->getNumOperands()), from))
+        return true;
+      open.erase(step);
+      return false;
+    default: return false;
+    }
+  };
+  return carries(carries, phi.getIncomingValueForBlock(loop.getLoopLatch()));
+}
+
+} // namespace loopswap::embed

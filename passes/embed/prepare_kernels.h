@@ -1,0 +1,19 @@
+// Brings kernels into the form in which their loop nests can be judged and copied.
+#pragma once
+
+#include "passes/embed/select_kernels.h"
+
+#include <llvm/IR/PassManager.h>
+
+namespace loopswap::embed {
+
+/// Inlines small callees, promotes locals to registers, and leaves loops simplified and in LCSSA
+/// form. Drops the kernels that have no loop, or no caller any more.
+/// `optimizing` is false at -O0, where `noinline` and `optnone` are not the user's words.
+void prepareKernels(std::vector<Kernel>& kernels, llvm::FunctionAnalysisManager& analyses,
+                    bool optimizing);
+
+/// Why the function must stay exactly as the compiler made it; empty if it need not.
+std::string whyUntouchable(const llvm::Function& function, bool optimizing);
+
+} // namespace loopswap::embed

@@ -1,0 +1,35 @@
+// Which functions the user chose, and what they are called in the source.
+#pragma once
+
+#include "passes/embed/plugin_interface.h"
+
+namespace llvm {
+class Function;
+class Module;
+} // namespace llvm
+
+namespace loopswap::embed {
+
+/// A selected function, or one of its OpenMP bodies, lambdas or internal procedures.
+struct Kernel {
+  llvm::Function* function = nullptr;
+  std::string name;
+  bool fast = false;
+  /// Chosen by name or by a marker, not just by --auto.
+  bool named = false;
+};
+
+struct Selection {
+  Language language = Language::C;
+  std::vector<Kernel> kernels;
+  std::vector<std::string> patterns;
+  std::vector<std::string> selectedNames;
+  std::vector<std::string> otherNames;
+};
+
+Selection selectKernels(llvm::Module& module);
+
+/// Writes the record section, from which the wrapper learns of patterns that match nothing.
+void recordSelection(llvm::Module& module, const Selection& selection);
+
+} // namespace loopswap::embed

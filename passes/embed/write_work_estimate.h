@@ -1,0 +1,12 @@
+// The descriptor's estimateWork.
+#pragma once
+
+#include "passes/embed/frame_evaluator.h"
+
+namespace loopswap::embed {
+
+/// Multiplies out the trip counts, each taken at the middle iteration of the loops around it.
+/// Returns null if the outermost one is unknown.
+llvm::Function* writeWorkEstimate(const Region& region, CopyAnalyses& analyses);
+
+} // namespace loopswap::embed
