@@ -5,6 +5,8 @@
 #include "passes/tree/tree.h"
 #include "protocol/messages.h"
 
+#include <span>
+
 namespace loopswap {
 
 /// Lines brought into one level in one call, when the previous call has left its data there.
@@ -18,8 +20,8 @@ struct LevelPrediction {
   double writeBacks = 0;
   /// The part of `misses` that a fully associative cache of this size would not have.
   double conflicts = 0;
-  /// The range that indirect accesses leave open: from each walking its array in order to each
-  /// missing every time. Both equal `misses` if there are none.
+  /// The range that indirect accesses leave open, from all hitting to all missing. `misses` has
+  /// them walk their arrays in order. Both equal `misses` if there are none.
   double fewest = 0;
   double most = 0;
 };
@@ -47,7 +49,9 @@ struct MissPrediction {
   [[nodiscard]] std::vector<protocol::LineMisses> byLine() const;
 };
 
-/// Parameters take their typical values. The time taken does not depend on the sizes.
-MissPrediction predictMisses(const Tree& tree, const CacheGeometry& caches);
+/// Parameters take their typical values. `inputs`, those of a real call, tell how the arrays lie on
+/// lines and sets; without them each starts on a line. The time taken does not grow with the sizes.
+MissPrediction predictMisses(const Tree& tree, const CacheGeometry& caches,
+                             std::span<const protocol::Word> inputs = {});
 
 } // namespace loopswap

@@ -1,0 +1,123 @@
+#include "passes/model/nest.h"
+
+#include <cmath>
+#include <functional>
+
+namespace loopswap::model {
+namespace {
+
+/// Smaller holes leave no line untouched.
+constexpr double smallestHole = 32;
+
+struct Use {
+  const Site* site;
+  Reference* reference;
+};
+
+/// The least and greatest value over a site's domain.
+Range extremesOf(const Linear& bytes, const Site& site) {
+  Site probe{site.domain, {}, {{.bytes = 0, .subscripts = {bytes}}}, site.bends};
+  Counters counters(site.domain.depth());
+  std::vector<Box> boxes;
+  if (!sweepSite(probe, 0, {0, 0}, counters, boxes)) return {0, 0};
+  return {boxes[0].begin[0], boxes[0].end[0]};
+}
+
+/// Takes the whole rows out of `bytes`, and returns them. If what is left spans more than a row,
+/// `fits` becomes false.
+Linear takeRows(Linear& bytes, double stride, const Site& site, bool& fits) {
+  Linear rows;
+  for (const Linear::Term& term : bytes.terms) {
+    const double quotient = term.factor / stride;
+    // A diagonal has a little more or less than whole rows.
+    rows.addTerm(term.depth, std::abs(quotient) > 0.5 ? std::round(quotient) : 0);
+  }
+  bytes.add(rows, -stride);
+  Range rest = bytes.over(site.hulls);
+  if (rest.count() > stride) rest = extremesOf(bytes, site);
+  fits = fits && rest.count() <= stride;
+  rows.constant = std::floor((rest.first + rest.last) / 2 / stride);
+  bytes.constant -= rows.constant * stride;
+  return rows;
+}
+
+/// Whether a counter's steps skip bytes that the loops inside it do not fill.
+bool leavesHoles(const Use& use, const Linear::Term& step) {
+  double filled = use.reference->bytes;
+  for (const auto& [depth, factor] : use.reference->offset.terms) {
+    if (depth <= step.depth || std::abs(factor) >= std::abs(step.factor)) continue;
+    filled += std::abs(factor) * (use.site->hulls[depth].count() - 1);
+  }
+  return std::abs(step.factor) - filled > smallestHole;
+}
+
+/// Strides for a flat array, or more for one with holes in its rows, largest first.
+std::vector<double> candidateStrides(const std::vector<Use>& uses, const Layout& declared) {
+  std::vector<double> strides = declared.strides;
+  for (const Use& use : uses)
+    for (const Linear::Term& term : use.reference->offset.terms)
+      if (std::abs(term.factor) > smallestHole && use.site->hulls[term.depth].count() > 1 &&
+          (declared.strides.empty() || leavesHoles(use, term)))
+        strides.push_back(std::abs(term.factor));
+  std::ranges::sort(strides, std::greater());
+  strides.erase(std::ranges::unique(strides).begin(), strides.end());
+  return strides;
+}
+
+/// Splits a dimension off the last subscript of every use, unless one would run over its rows.
+bool trySplitting(const std::vector<Use>& uses, double stride, bool declared) {
+  std::vector<std::pair<Linear, Linear>> splits;
+  splits.reserve(uses.size());
+  bool fits = true;
+  for (const auto& [site, reference] : uses) {
+    Linear rest = reference->subscripts[reference->rank - 1];
+    Linear rows = takeRows(rest, stride, *site, fits);
+    if (!fits && !declared) return false;
+    splits.emplace_back(std::move(rows), std::move(rest));
+  }
+  for (std::size_t u = 0; u < uses.size(); ++u) {
+    Reference& reference = *uses[u].reference;
+    reference.subscripts[reference.rank - 1] = std::move(splits[u].first);
+    reference.subscripts[reference.rank++] = std::move(splits[u].second);
+  }
+  return true;
+}
+
+void assignLayout(Layout& layout, const std::vector<Use>& uses) {
+  for (const Use& use : uses) use.reference->subscripts[0] = use.reference->offset;
+  std::vector<double> chosen;
+  std::size_t declaredLeft = layout.strides.size();
+  for (const double stride : candidateStrides(uses, layout)) {
+    const bool declared = std::ranges::count(layout.strides, stride) != 0;
+    const bool hasRoom = chosen.size() + (declared ? 0 : declaredLeft) + 1 < maxRank;
+    declaredLeft -= declared ? 1 : 0;
+    if (hasRoom && trySplitting(uses, stride, declared)) chosen.push_back(stride);
+  }
+  chosen.push_back(1);
+  layout.strides = std::move(chosen);
+}
+
+void markDiagonals(Site& site) {
+  for (const Reference& reference : site.references) {
+    for (const Linear::Term& term : reference.offset.terms) {
+      const auto uses = [&](const Linear& subscript) {
+        return subscript.factorAt(term.depth) != 0;
+      };
+      if (std::ranges::count_if(reference.subscripts, uses) > 1) site.bends[term.depth] = true;
+    }
+  }
+}
+
+} // namespace
+
+void assignLayouts(Nest& nest) {
+  std::vector<std::vector<Use>> uses(nest.layouts.size());
+  for (Site& site : nest.sites)
+    for (Reference& reference : site.references)
+      uses[reference.array].push_back({&site, &reference});
+  for (std::size_t array = 0; array < uses.size(); ++array)
+    assignLayout(nest.layouts[array], uses[array]);
+  for (Site& site : nest.sites) markDiagonals(site);
+}
+
+} // namespace loopswap::model

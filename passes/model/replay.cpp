@@ -1,0 +1,142 @@
+#include "passes/model/replay.h"
+
+#include <cmath>
+
+namespace loopswap::model {
+namespace {
+
+/// Counters stay where a double can still count by one.
+constexpr double largestCounter = 0x1p52;
+
+Range rangeOf(const Step& loop, std::size_t depth, const Point& point) {
+  Range range{-largestCounter, largestCounter};
+  for (const Linear& bound : loop.constraints) {
+    const double factor = bound.factorAt(depth);
+    double rest = bound.constant;
+    for (const Linear::Term& term : bound.terms)
+      if (term.depth != depth) rest += term.factor * point[term.depth];
+    if (std::abs(factor) > 1) rest = std::floor(rest / std::abs(factor));
+    if (factor > 0) range.first = std::max(range.first, -rest);
+    if (factor < 0) range.last = std::min(range.last, rest);
+  }
+  return range;
+}
+
+std::uint64_t wrapped(double bytes) {
+  if (std::abs(bytes) >= 0x1p63) bytes = std::fmod(bytes, 0x1p63);
+  return static_cast<std::uint64_t>(static_cast<std::int64_t>(bytes));
+}
+
+} // namespace
+
+Replay::Replay(const AddressProgram& program, const CacheGeometry& caches)
+    : program_(program), point_(program.depth + 1) {
+  for (const CacheLevel& level : caches.levels) caches_.emplace_back(level);
+  caches_.emplace_back(caches.tlb);
+  takeTallies();
+}
+
+void Replay::seek(std::size_t block, Point point) {
+  resumeAt_ = block;
+  point.resize(point_.size());
+  point_ = std::move(point);
+}
+
+bool Replay::run(double accesses) {
+  accessesLeft_ = accesses;
+  const bool finished = runSteps(program_.steps, 0);
+  if (finished) resumeAt_.reset();
+  return finished;
+}
+
+std::vector<Replay::Tally> Replay::takeTallies() {
+  const std::vector<std::uint64_t> none(caches_.size());
+  return std::exchange(tallies_, std::vector<Tally>(program_.blocks.size(), {0, none, none}));
+}
+
+bool Replay::runSteps(const std::vector<Step>& steps, std::size_t depth) {
+  for (const Step& step : steps) {
+    if (resumeAt_ && step.endBlock <= *resumeAt_) continue;
+    if (accessesLeft_ <= 0 && !resumeAt_) {
+      seek(step.firstBlock, point_);
+      std::fill(point_.begin() + static_cast<std::ptrdiff_t>(depth), point_.end(), -largestCounter);
+      return false;
+    }
+    // Steps that touch nothing must use up the budget too.
+    accessesLeft_ -= 1;
+    if (step.kind == Step::Kind::Loop) {
+      if (!runLoop(step, depth)) return false;
+    } else if (step.kind == Step::Kind::Block) {
+      runBlock(step.firstBlock, depth, 1);
+    } else if (std::ranges::all_of(step.constraints,
+                                   [&](const Linear& c) { return c.at(point_) >= 0; })) {
+      if (!runSteps(step.children, depth)) return false;
+    }
+    resumeAt_.reset();
+  }
+  return true;
+}
+
+bool Replay::runLoop(const Step& loop, std::size_t depth) {
+  Range range = rangeOf(loop, depth, point_);
+  if (resumeAt_) range.first = std::max(range.first, point_[depth]);
+  point_[depth] = range.first;
+  if (loop.children.size() == 1 && loop.children[0].kind == Step::Kind::Block) {
+    const auto streams = static_cast<double>(program_.blocks[loop.firstBlock].streams.size());
+    const double iterations = range.count() * streams <= accessesLeft_ + 64
+                                  ? range.count()
+                                  : std::ceil(std::max(accessesLeft_, 1.0) / streams);
+    runBlock(loop.firstBlock, depth, static_cast<std::uint64_t>(iterations));
+    if (iterations >= range.count()) return true;
+    point_[depth] += iterations;
+    resumeAt_ = loop.firstBlock;
+    return false;
+  }
+  for (; point_[depth] <= range.last; ++point_[depth])
+    if (!runSteps(loop.children, depth + 1)) return false;
+  return true;
+}
+
+void Replay::runBlock(std::size_t block, std::size_t depth, std::uint64_t iterations) {
+  lanes_.clear();
+  for (const Stream& stream : program_.blocks[block].streams)
+    lanes_.push_back({wrapped(stream.address.at(point_)), wrapped(stream.address.factorAt(depth)),
+                      stream.bytes - 1U});
+  Tally& tally = tallies_[block];
+  const auto accesses = static_cast<double>(iterations * lanes_.size());
+  tally.accesses += accesses;
+  accessesLeft_ -= accesses;
+
+  LruCache& nearest = caches_[0];
+  const std::uint64_t inLine = nearest.lineBytes() - 1;
+  for (std::uint64_t iteration = 0; iteration < iterations; ++iteration) {
+    for (Lane& lane : lanes_) {
+      std::uint64_t address = lane.address;
+      lane.address += lane.step;
+      for (std::uint64_t left = (address & inLine) + lane.lastByte;; left -= inLine + 1) {
+        if (const auto outcome = nearest.touch(address); outcome != LruCache::Outcome::Hit)
+          miss(address, outcome, tally);
+        if (left <= inLine) [[likely]]
+          break;
+        address += inLine + 1;
+      }
+    }
+  }
+}
+
+/// The TLB is asked only now: a page is hardly ever evicted while one of its lines stays in L1.
+void Replay::miss(std::uint64_t address, LruCache::Outcome outcome, Tally& tally) {
+  const auto count = [&](std::size_t level, LruCache::Outcome result) {
+    if (result == LruCache::Outcome::Hit) return false;
+    ++tally.misses[level];
+    if (result == LruCache::Outcome::ColdMiss) ++tally.coldMisses[level];
+    return true;
+  };
+  const std::size_t tlb = caches_.size() - 1;
+  count(0, outcome);
+  count(tlb, caches_[tlb].touch(address));
+  std::size_t level = 1;
+  while (level < tlb && count(level, caches_[level].touch(address))) ++level;
+}
+
+} // namespace loopswap::model
