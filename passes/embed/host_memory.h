@@ -6,8 +6,8 @@
 #include <llvm/Analysis/AliasAnalysis.h>
 
 namespace llvm {
+class AllocaInst;
 class Loop;
-class LoopInfo;
 } // namespace llvm
 
 namespace loopswap::embed {

@@ -7,6 +7,8 @@ embed_plugin = shared_module('loopswap-plugin',
   'reachability.cpp', 'region.cpp', 'select_kernels.cpp', 'source_names.cpp',
   'write_work_estimate.cpp',
   name_prefix: '',
+  # Nearly all the time for each file goes into LLVM's headers.
+  override_options: ['unity=on', 'unity_size=32'],
   cpp_args: '-DLOOPSWAP_VERSION="@0@"'.format(meson.project_version()),
   include_directories: project_includes,
   dependencies: llvm_dep.partial_dependency(compile_args: true, includes: true),
