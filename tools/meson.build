@@ -1,3 +1,4 @@
 subdir('wrapper')
+subdir('worker')
 subdir('report')
 subdir('cli')

@@ -1,0 +1,106 @@
+#include "runtime/api/lifetime.h"
+
+#include "runtime/engine/machine.h"
+
+#include <pthread.h>
+
+namespace loopswap::api {
+namespace {
+
+std::atomic<engine::Service*> current = nullptr;
+std::atomic<bool> calledWhileOff = false;
+std::mutex configuring;
+
+engine::Settings& settings() {
+  static engine::Settings settings = engine::environmentSettings();
+  return settings;
+}
+
+void start(engine::Config config) {
+  if (config.mode != engine::Mode::Off) current = new engine::Service(std::move(config));
+}
+
+[[gnu::destructor]] void stop() {
+  const dispatch::KeepErrno keep;
+  if (engine::Service* running = current.load()) running->stop();
+}
+
+void watchForks() {
+  static constexpr auto after = [](bool inChild) {
+    const dispatch::KeepErrno keep;
+    if (engine::Service* running = current.load()) running->afterFork(inChild);
+  };
+  pthread_atfork(
+      [] {
+        if (engine::Service* running = current.load()) running->beforeFork();
+      },
+      [] { after(false); }, [] { after(true); });
+}
+
+/// After `pthread_exit` in main, a process lives as long as any thread does, ours included.
+void watchMainThread() {
+  pthread_key_t key{};
+  if (gettid() == getpid() && pthread_key_create(&key, [](void*) { stop(); }) == 0)
+    pthread_setspecific(key, &current);
+}
+
+[[gnu::constructor]] void load() {
+  const dispatch::KeepErrno keep;
+  try {
+    engine::Config config = engine::parseConfig(settings(), engine::allowedProcessors());
+    for (const std::string& problem : config.problems) engine::complain(problem);
+    watchForks();
+    watchMainThread();
+    start(std::move(config));
+  } catch (const std::exception& error) {
+    dprintf(STDERR_FILENO, "loopswap: cannot start, so the original code runs: %s\n", error.what());
+  }
+}
+
+} // namespace
+
+engine::Service* service() { return current.load(); }
+
+void reconfigure(const std::string& name, const std::string& value) {
+  const std::scoped_lock lock(configuring);
+  if (!engine::isSetting(name)) throw std::invalid_argument("there is no setting " + name);
+  const engine::Config alone = engine::parseConfig({{name, value}}, 1);
+  if (!alone.problems.empty()) throw std::invalid_argument(alone.problems.front());
+  engine::Service* old = current.load();
+  if (calledWhileOff || (old && (old->dispatcher().newestRegion() || old->engineWanted())))
+    throw std::logic_error("settings must be made before any other call, and before any kernel");
+  settings()[name] = value;
+  current = nullptr;
+  if (old) old->stop();
+  start(engine::parseConfig(settings(), engine::allowedProcessors()));
+}
+
+} // namespace loopswap::api
+
+using namespace loopswap;
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+std::int32_t loopswap_enter(protocol::RegionSlot* slot, protocol::Word* frame,
+                            protocol::Probe* probe) noexcept {
+  if (engine::Service* service = api::current.load(std::memory_order_acquire))
+    return service->dispatcher().enter(*slot, frame, *probe);
+  api::calledWhileOff = true;
+  std::atomic_ref(slot->armed).store(0, std::memory_order_relaxed);
+  return protocol::runOriginal;
+}
+
+void loopswap_leave(protocol::RegionSlot* /*slot*/, protocol::Probe* probe) noexcept {
+  if (engine::Service* service = api::current.load(std::memory_order_acquire))
+    service->dispatcher().leave(*probe);
+}
+}
+#pragma GCC visibility pop
+
+/// The library is linked so that this replaces __cxa_atexit within it. Its statics, LLVM's among
+/// them, must outlive the application's exit handlers, during which the service is still running.
+extern "C" int __wrap___cxa_atexit(void (* /*destroy*/)(void*), void* /*object*/,
+                                   void* /*library*/) {
+  return 0;
+}

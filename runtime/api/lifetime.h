@@ -1,0 +1,15 @@
+// The one service of the process, from the library's loading to the process's exit.
+#pragma once
+
+#include "runtime/engine/service.h"
+
+namespace loopswap::api {
+
+/// Null if the mode is off, or the service could not start.
+engine::Service* service();
+
+/// Starts again with one setting changed. Throws std::invalid_argument if the name or the value is
+/// bad, and std::logic_error if a region has been called.
+void reconfigure(const std::string& name, const std::string& value);
+
+} // namespace loopswap::api

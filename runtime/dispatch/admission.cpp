@@ -1,0 +1,177 @@
+#include "runtime/dispatch/check_guard.h"
+#include "runtime/dispatch/dispatcher.h"
+
+namespace loopswap::dispatch {
+namespace {
+
+constexpr auto relaxed = std::memory_order_relaxed;
+
+constexpr std::size_t stressTableCapacity = 8;
+constexpr int maxPatternsPerSizes = 8;
+
+constexpr Nanoseconds hotNs = 1'000'000;
+/// A shorter call, with its clock readings, cannot win back the cost of dispatch.
+constexpr Nanoseconds shortestUsefulCallNs = 100;
+/// In estimated instructions.
+constexpr double hotWork = 2e7;
+constexpr double longWork = 1e9;
+constexpr double nsPerWork = 0.25;
+constexpr Nanoseconds storeWaitNs = 500'000'000;
+
+constexpr std::int32_t firstLookCalls = 16384;
+constexpr std::int32_t laterLookCalls = 128;
+/// Calls further apart than this pay well under 1% for being dispatched.
+constexpr Nanoseconds dozeIntervalNs = 10'000;
+
+double workOf(const Region& region, const Word* frame) {
+  return region.descriptor.estimateWork ? region.descriptor.estimateWork(frame) : 0;
+}
+
+} // namespace
+
+std::optional<std::uint32_t> Dispatcher::foreignAbi() const {
+  if (const std::int64_t version = foreignAbi_.load(); version >= 0) return version;
+  return std::nullopt;
+}
+
+Region* Dispatcher::adopt(protocol::RegionSlot& slot) noexcept {
+  const bool readable = slot.descriptor->abiVersion == protocol::regionAbiVersion;
+  Region* region = readable ? Region::make(slot, arena_) : nullptr;
+  if (!region) {
+    std::atomic_ref(slot.armed).store(0);
+    if (!readable && foreignAbi_.exchange(slot.descriptor->abiVersion) < 0) host_.wakeEngine();
+    return nullptr;
+  }
+  region->mayBeStored = host_.mayBeStored(region->descriptor);
+  region->lookCalls = region->lookCallsLeft = firstLookCalls;
+  region->lookStart = host_.now();
+  if (void* other = nullptr;
+      !std::atomic_ref(slot.runtimeState).compare_exchange_strong(other, region))
+    return static_cast<Region*>(other);
+
+  region->older = newestRegion_.load();
+  while (!newestRegion_.compare_exchange_weak(region->older, region)) {
+  }
+  if (!region->older) host_.wakeEngine();
+  return region;
+}
+
+Dispatcher::Match Dispatcher::findShape(Region& region, const Word* frame) noexcept {
+  Sizes* sizes = region.lastSizes.load(std::memory_order_acquire);
+  if (!sizes || !sizes->match(frame)) {
+    sizes = region.table.intern(frame, region, arena_,
+                                policy_.stress ? stressTableCapacity : ShapeTable::maxCapacity);
+    if (!sizes) return {};
+    // Wider sizes also match calls that have exact ones.
+    if (sizes->inputs.size() == region.table.folded.size())
+      region.lastSizes.store(sizes, std::memory_order_release);
+  }
+  Shape* shape = &sizes->first;
+  for (int patterns = 1; shape; ++patterns) {
+    const Contract* contract = shape->contract.load(std::memory_order_acquire);
+    if (!contract) return {shape, false};
+    const GuardResult result = checkGuard(contract->guard, frame);
+    if (result == GuardResult::Holds) return {shape, true};
+    if (result == GuardResult::RowsOverlap || patterns == maxPatternsPerSizes) break;
+    Shape* next = shape->next.load(std::memory_order_acquire);
+    shape = next ? next : appendShape(*shape, arena_);
+  }
+  return {};
+}
+
+Dispatcher::Match Dispatcher::admit(Region& region, const Word* frame) noexcept {
+  // The engine may describe the shape while this call waits, perhaps from another thread's frame.
+  for (int waits = 0;; ++waits) {
+    const Match match = findShape(region, frame);
+    if (!match.shape || waits > maxPatternsPerSizes) return match;
+    Shape& shape = *match.shape;
+    if (!shape.greeted.load(std::memory_order_acquire)) greet(shape, frame);
+    if (shape.growing.load(relaxed) && waits == 0) askForMore(shape);
+    if (shape.gate.load() == 0 && (match.guarded || !shape.contract.load())) return match;
+    awaitGate(shape);
+  }
+}
+
+void Dispatcher::askForMore(Shape& shape) noexcept {
+  if (stopped_.load() || shape.incumbent.load()->calls.load() == 0) return;
+  if (Nanoseconds open = 0; shape.gate.compare_exchange_strong(open, host_.now() + longestWait) &&
+                            !tell(EventKind::WantsMore, shape, 0))
+    shape.gate = 0;
+}
+
+void Dispatcher::greet(Shape& shape, const Word* frame) noexcept {
+  const Region& region = *shape.region;
+  const double work = workOf(region, frame);
+  const bool isLong = policy_.tunes && policy_.waitsForLongCalls && work >= longWork;
+  const bool mustAsk = policy_.stress || askAlways_.load();
+  if (isLong || mustAsk || region.mayBeStored) {
+    Nanoseconds patience = mustAsk ? longestWait : storeWaitNs;
+    if (isLong && !mustAsk)
+      patience = static_cast<Nanoseconds>(std::min<double>(work * nsPerWork, longestWait));
+    if (Nanoseconds open = 0;
+        shape.gate.compare_exchange_strong(open, host_.now() + patience) &&
+        !announce(isLong ? EventKind::LongCall : EventKind::FirstCall, shape, frame, work))
+      shape.gate = 0;
+  }
+  shape.greeted = true;
+}
+
+void Dispatcher::reportIfHot(Shape& shape, const Word* frame) noexcept {
+  if (!policy_.tunes) return;
+  const auto calls = static_cast<Nanoseconds>(shape.calls.load(relaxed));
+  const Nanoseconds watched = shape.watchedNs.load(relaxed);
+  // Only a region's first shape is taken on trust: later ones may never be seen again.
+  const bool hot = calls == 0
+                       ? !shape.region->bitcode.load() && workOf(*shape.region, frame) >= hotWork
+                       : watched >= hotNs && watched >= calls * shortestUsefulCallNs;
+  if (hot && !shape.attended.exchange(true) &&
+      !announce(EventKind::Hot, shape, frame, workOf(*shape.region, frame))) {
+    shape.watchedNs = 0;
+    shape.attended = false;
+  }
+}
+
+bool Dispatcher::announce(EventKind kind, Shape& shape, const Word* frame, double work) noexcept {
+  if (stopped_.load() || !shape.region->copyBitcode(arena_)) return false;
+  const Word* inputs = arena_.copy(frame, shape.region->descriptor.inputCount);
+  if (!inputs ||
+      !events_.push({.kind = kind, .shape = &shape, .inputs = inputs, .sample = {.work = work}}))
+    return false;
+  host_.wakeEngine();
+  return true;
+}
+
+void Dispatcher::awaitGate(Shape& shape) noexcept {
+  const Nanoseconds start = host_.now();
+  Nanoseconds now = start;
+  for (;; now = host_.now()) {
+    const std::uint32_t epoch = host_.engineEpoch();
+    Nanoseconds until = shape.gate.load();
+    if (until == 0) break;
+    if (until > now && !stopped_.load())
+      host_.awaitEngine(epoch, until - now);
+    else
+      shape.gate.compare_exchange_strong(until, 0);
+  }
+  shape.blockedNs += now - start;
+}
+
+std::int32_t Dispatcher::passOver(Region& region) noexcept {
+  if (policy_.stress || region.activeShapes.load(relaxed) > 0) return protocol::runOriginal;
+  const std::int32_t left = region.lookCallsLeft.load(relaxed);
+  region.lookCallsLeft.store(left - 1, relaxed);
+  if (left == region.lookCalls.load(relaxed)) region.lookStart.store(host_.now(), relaxed);
+  if (left > 1) return protocol::runOriginal;
+
+  const Nanoseconds took = host_.now() - region.lookStart.load(relaxed);
+  if (took < region.lookCalls.load(relaxed) * dozeIntervalNs) {
+    std::atomic_ref(region.slot->armed).store(0);
+    region.dozing = true;
+    if (region.activeShapes.load() > 0) host_.wakeEngine();
+  }
+  region.lookCalls.store(laterLookCalls, relaxed);
+  region.lookCallsLeft.store(laterLookCalls, relaxed);
+  return protocol::runOriginal;
+}
+
+} // namespace loopswap::dispatch

@@ -1,0 +1,105 @@
+// The part of the runtime that runs on the application's threads. It takes no lock and never calls
+// malloc. It waits for the engine only at a closed gate, and then for a bounded time.
+#pragma once
+
+#include "runtime/dispatch/events.h"
+#include "runtime/dispatch/seats.h"
+
+namespace loopswap::dispatch {
+
+class Rehearsal;
+
+struct Policy {
+  bool stress = false;
+  bool fastMath = false;
+  /// Hot shapes are reported, and long first calls may wait for the compiler.
+  bool tunes = true;
+  bool waitsForLongCalls = true;
+  /// The first call of every shape waits for the engine's word.
+  bool asksAlways = false;
+  std::uint32_t threads = 1;
+};
+
+/// No caller waits longer at a gate.
+inline constexpr Nanoseconds longestWait = 120'000'000'000;
+
+class Dispatcher {
+public:
+  Dispatcher(Host& host, const Policy& policy)
+      : host_(host), policy_(policy), seats_(policy.threads) {}
+
+  std::int32_t enter(protocol::RegionSlot& slot, Word* frame, protocol::Probe& probe) noexcept;
+  void leave(protocol::Probe& probe) noexcept;
+
+  /// With no engine to answer, callers keep to the variants they have.
+  void stop() noexcept { stopped_ = true; }
+  void askAboutEveryShape() { askAlways_ = true; }
+
+  EventQueue& events() { return events_; }
+  Arena& arena() { return arena_; }
+  [[nodiscard]] const Seats& seats() const { return seats_; }
+  /// The head of the list through `Region::older`.
+  [[nodiscard]] Region* newestRegion() const { return newestRegion_.load(); }
+  /// The version of a region that this runtime cannot read, if one was called.
+  [[nodiscard]] std::optional<std::uint32_t> foreignAbi() const;
+
+private:
+  enum class Timing : std::uint8_t { None, Watch, Sample, Round };
+  struct Match {
+    Shape* shape = nullptr;
+    /// The shape's guard was checked and holds. Without that, only the original may run.
+    bool guarded = false;
+  };
+  struct Choice {
+    Variant* variant;
+    Timing timing;
+  };
+  /// A timed call in progress. For the original, it lives in the caller's probe.
+  struct Stopwatch {
+    Shape* shape;
+    Rehearsal* rehearsal;
+    std::uint64_t call;
+    double work;
+    Nanoseconds start;
+    Nanoseconds threadStart; ///< Negative if not read.
+    std::uint32_t variant;
+    Timing timing;
+    CounterSnapshot counters;
+  };
+
+  // admission.cpp: from a slot to a shape, and when the engine hears of it.
+  Region* adopt(protocol::RegionSlot& slot) noexcept;
+  Match findShape(Region& region, const Word* frame) noexcept;
+  Match admit(Region& region, const Word* frame) noexcept;
+  void askForMore(Shape& shape) noexcept;
+  void greet(Shape& shape, const Word* frame) noexcept;
+  void reportIfHot(Shape& shape, const Word* frame) noexcept;
+  bool announce(EventKind kind, Shape& shape, const Word* frame, double work) noexcept;
+  void awaitGate(Shape& shape) noexcept;
+  std::int32_t passOver(Region& region) noexcept;
+
+  // dispatcher.cpp: from a shape to a finished call.
+  Choice choose(const Match& match, std::uint64_t call) const noexcept;
+  static std::optional<Choice> takeTurn(Shape& shape) noexcept;
+  std::int32_t runVariant(Shape& shape, const Choice& choice, const Lease& lease,
+                          std::uint64_t call, Word* frame) noexcept;
+  std::int32_t runInPieces(Shape& shape, Timing timing, Lease lease, std::uint64_t call,
+                           Word* frame) noexcept;
+  std::int32_t rehearse(Shape& shape, const Word* frame, Stopwatch& watch) noexcept;
+  void start(Stopwatch& watch, Shape& shape, const Choice& choice, std::uint64_t call,
+             const Word* frame) noexcept;
+  void finish(const Stopwatch& watch, double share) noexcept;
+  bool tell(EventKind kind, Shape& shape, std::uint32_t variant) noexcept;
+
+  Host& host_;
+  Policy policy_;
+  std::atomic<bool> stopped_ = false;
+  std::atomic<bool> askAlways_ = policy_.asksAlways;
+  std::atomic<std::int64_t> foreignAbi_ = -1;
+  std::atomic<Region*> newestRegion_ = nullptr;
+  Arena arena_{std::size_t{32} << 20};
+  EventQueue events_;
+  Seats seats_;
+};
+
+} // namespace loopswap::dispatch

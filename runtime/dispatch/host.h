@@ -1,0 +1,58 @@
+// What callers need from the process around them. Tests inject their own.
+#pragma once
+
+#include "protocol/variant_entry.h"
+
+#include <array>
+#include <cerrno>
+#include <optional>
+
+namespace loopswap::dispatch {
+
+using Nanoseconds = std::int64_t;
+using CounterSnapshot = std::array<protocol::Word, 8>;
+using Counts = std::array<double, 5>;
+
+/// A parallel loop of a variant. Thread t gets the scratch at `scratch + t * scratchStride`.
+struct ParallelLoop {
+  std::int64_t first;
+  std::int64_t end;
+  std::int64_t grain;
+  protocol::ParallelBody body;
+  void* closure;
+  std::byte* scratch;
+  std::size_t scratchStride;
+};
+
+/// Callers may be in a signal handler: only `runParallel` may lock or allocate. All but it leave
+/// errno alone.
+class Host {
+public:
+  virtual ~Host() = default;
+  virtual Nanoseconds now() noexcept = 0;
+  /// The calling thread's processor time.
+  virtual Nanoseconds threadTime() noexcept = 0;
+  virtual CounterSnapshot readCounters() noexcept = 0;
+  virtual std::optional<Counts> countsSince(const CounterSnapshot& before) noexcept = 0;
+  virtual void wakeEngine() noexcept = 0;
+  /// The engine calls this when it has opened a gate. It changes the epoch.
+  virtual void wakeCallers() noexcept = 0;
+  virtual std::uint32_t engineEpoch() noexcept = 0;
+  /// Returns once the epoch is no longer `seen`, or after `timeout`, or sooner.
+  virtual void awaitEngine(std::uint32_t seen, Nanoseconds timeout) noexcept = 0;
+  virtual bool mayBeStored(const protocol::RegionDescriptor& region) noexcept = 0;
+  virtual void runParallel(const ParallelLoop& loop) noexcept = 0;
+};
+
+class KeepErrno {
+public:
+  KeepErrno() = default;
+  ~KeepErrno() { errno = saved_; }
+  KeepErrno(const KeepErrno&) = delete;
+  KeepErrno& operator=(const KeepErrno&) = delete;
+
+private:
+  int saved_ = errno;
+};
+
+} // namespace loopswap::dispatch

@@ -1,0 +1,140 @@
+#include "runtime/dispatch/region.h"
+
+#include <link.h>
+
+#include <algorithm>
+
+namespace loopswap::dispatch {
+namespace {
+
+using protocol::InputRole;
+
+/// An input with no more values than this is a mode flag or a choice among a few grids.
+constexpr std::size_t fewValues = 4;
+
+bool holds(const dl_phdr_info& library, const void* address, std::size_t bytes) {
+  const auto offset = reinterpret_cast<std::uintptr_t>(address) - library.dlpi_addr;
+  return std::ranges::any_of(std::span(library.dlpi_phdr, library.dlpi_phnum), [&](auto& segment) {
+    return segment.p_type == PT_LOAD && (segment.p_flags & PF_W) && offset >= segment.p_vaddr &&
+           offset + bytes <= segment.p_vaddr + segment.p_memsz;
+  });
+}
+
+} // namespace
+
+Sizes* ShapeTable::intern(const Word* frame, Region& region, Arena& arena,
+                          std::size_t capacity) noexcept {
+  for (ShapeTable* table = this; table; table = table->widen(arena)) {
+    if (Sizes* sizes = table->internHere(frame, region, arena, capacity)) return sizes;
+    if (table->count_.load() < capacity) break;
+  }
+  return nullptr;
+}
+
+Sizes* ShapeTable::internHere(const Word* frame, Region& region, Arena& arena,
+                              std::size_t capacity) noexcept {
+  Word hash = 0;
+  for (const std::uint32_t input : folded) hash = (hash + frame[input]) * 0x9e3779b97f4a7c15U;
+  for (std::size_t probe = 0; probe < buckets_.size(); ++probe) {
+    std::atomic<Sizes*>& bucket = buckets_[((hash >> 58) + probe) % buckets_.size()];
+    Sizes* found = bucket.load(std::memory_order_acquire);
+    if (!found) {
+      if (count_.load() >= capacity) return nullptr;
+      auto* fresh = arena.make<Sizes>();
+      auto* values = arena.make<Word>(folded.size());
+      if (!fresh || !values) return nullptr;
+      std::ranges::transform(folded, values, [&](std::uint32_t input) { return frame[input]; });
+      fresh->inputs = folded;
+      fresh->values = values;
+      fresh->first.region = &region;
+      fresh->first.sizes = fresh;
+      if (bucket.compare_exchange_strong(found, fresh)) {
+        ++count_;
+        return fresh;
+      }
+    }
+    if (found->match(frame)) return found;
+  }
+  return nullptr;
+}
+
+std::size_t ShapeTable::distinctValues(std::size_t position) const noexcept {
+  std::array<Word, 2 * maxCapacity> values{};
+  Word* end = values.data();
+  for (const auto& bucket : buckets_)
+    if (const Sizes* sizes = bucket.load()) *end++ = sizes->values[position];
+  std::sort(values.data(), end);
+  return std::unique(values.data(), end) - values.data();
+}
+
+ShapeTable* ShapeTable::widen(Arena& arena) noexcept {
+  ShapeTable* wider = wider_.load(std::memory_order_acquire);
+  if (wider || folded.empty()) return wider;
+  auto* fresh = arena.make<ShapeTable>();
+  auto* kept = arena.make<std::uint32_t>(folded.size());
+  if (!fresh || !kept) return nullptr;
+
+  std::size_t most = 0;
+  for (std::size_t i = 0; i < folded.size(); ++i) most = std::max(most, distinctValues(i));
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < folded.size(); ++i)
+    if (distinctValues(i) < std::min(most, fewValues + 1)) kept[count++] = folded[i];
+  fresh->folded = {kept, count};
+  return wider_.compare_exchange_strong(wider, fresh) ? fresh : wider;
+}
+
+Region* Region::make(protocol::RegionSlot& slot, Arena& arena) noexcept {
+  const protocol::RegionDescriptor& source = *slot.descriptor;
+  auto* region = arena.make<Region>();
+  const auto* roles = arena.copy(source.inputRoles, source.inputCount);
+  auto* names = arena.make<const char*>(source.inputCount);
+  auto* folded = arena.make<std::uint32_t>(source.inputCount);
+  if (!region || !roles || !names || !folded) return nullptr;
+
+  std::size_t foldedCount = 0;
+  for (std::uint32_t input = 0; input < source.inputCount; ++input) {
+    names[input] = arena.copy(source.inputNames ? source.inputNames[input] : nullptr);
+    if (roles[input] == InputRole::Size) folded[foldedCount++] = input;
+    region->hasBounds |= roles[input] == InputRole::Bound;
+  }
+  region->slot = &slot;
+  region->table.folded = {folded, foldedCount};
+  region->descriptor = source;
+  region->descriptor.kernel = arena.copy(source.kernel);
+  region->descriptor.file = arena.copy(source.file);
+  region->descriptor.inputRoles = roles;
+  region->descriptor.inputNames = names;
+  region->descriptor.bitcode = nullptr;
+  return region;
+}
+
+bool Region::copyBitcode(Arena& arena) noexcept {
+  if (bitcode.load()) return true;
+  const std::uint8_t* copied = arena.copy(slot->descriptor->bitcode, descriptor.bitcodeSize);
+  if (copied) bitcode.store(copied);
+  return copied != nullptr;
+}
+
+void Region::rearm() {
+  // No library is unmapped while the loader is running this callback.
+  dl_iterate_phdr(
+      [](dl_phdr_info* library, std::size_t, void* self) {
+        protocol::RegionSlot* slot = static_cast<Region*>(self)->slot;
+        if (!holds(*library, slot, sizeof *slot)) return 0;
+        if (std::atomic_ref(slot->runtimeState).load() == self)
+          std::atomic_ref(slot->armed).store(1);
+        return 1;
+      },
+      this);
+}
+
+Shape* appendShape(Shape& last, Arena& arena) noexcept {
+  auto* fresh = arena.make<Shape>();
+  if (!fresh) return nullptr;
+  fresh->region = last.region;
+  fresh->sizes = last.sizes;
+  Shape* other = nullptr;
+  return last.next.compare_exchange_strong(other, fresh) ? fresh : other;
+}
+
+} // namespace loopswap::dispatch

@@ -1,0 +1,143 @@
+// The state that callers and the engine share. All of it lives in the arena and is never freed, so
+// a stale pointer is always safe to follow. Any mix of old and new values gives a right result.
+#pragma once
+
+#include "protocol/guard.h"
+#include "runtime/dispatch/arena.h"
+#include "runtime/dispatch/host.h"
+
+#include <span>
+
+namespace loopswap::dispatch {
+
+using protocol::Word;
+
+struct Variant {
+  /// Null for the original, and once the code is withdrawn.
+  std::atomic<protocol::VariantEntry> entry = nullptr;
+  std::uint32_t id = 0;
+  std::uint64_t scratchBytes = 0;
+  std::uint64_t threadScratchBytes = 0;
+  std::atomic<std::uint64_t> calls = 0;
+  /// In stress mode, what runs the next call.
+  std::atomic<Variant*> successor = nullptr;
+};
+
+/// What the variants of a shape rely on. The engine owns it, and never changes it.
+struct Contract {
+  protocol::Guard guard;
+  std::int64_t stepCount = 0;
+};
+
+struct Region;
+struct Sizes;
+
+/// Calls with the same sizes that pass the same guard.
+struct Shape {
+  Region* region = nullptr;
+  const Sizes* sizes = nullptr;
+  /// Null until the shape is described; until then it takes the calls that no other one does.
+  std::atomic<const Contract*> contract = nullptr;
+  std::atomic<Shape*> next = nullptr; ///< With the same sizes.
+  std::atomic<Variant*> incumbent = &original;
+
+  /// Callers wait until this time, unless the engine opens the gate by storing 0.
+  std::atomic<Nanoseconds> gate = 0;
+  std::atomic<Nanoseconds> blockedNs = 0;
+
+  /// A round of timed calls. Counting down, call c goes to the challenger if bit c / batch of
+  /// `pattern` is set, and otherwise to the incumbent.
+  std::atomic<std::int32_t> roundCallsLeft = 0;
+  std::atomic<std::uint32_t> batch = 1;
+  std::atomic<std::uint64_t> pattern = 0;
+  std::atomic<Variant*> challenger = &original;
+  /// If above 0, a call runs in pieces of this many steps, and each piece is timed.
+  std::atomic<std::int64_t> stepsPerPiece = 0;
+
+  /// In stress mode, the next call should wait for one more variant.
+  std::atomic<bool> growing = false;
+  /// In verify mode, the variant to rehearse next, and the region compiled in its own order.
+  std::atomic<Variant*> unverified = nullptr;
+  std::atomic<Variant*> reference = nullptr;
+
+  std::atomic<bool> greeted = false;
+  /// Until the engine attends to a shape, callers only add up its time.
+  std::atomic<bool> attended = false;
+  std::atomic<Nanoseconds> watchedNs = 0;
+  std::atomic<std::uint64_t> calls = 0;
+  std::atomic<std::uint64_t> nextSampleCall = 0;
+  std::atomic<std::uint64_t> samplePeriod = 1;
+  /// How long a call takes, roughly, or 0 if that is unknown.
+  std::atomic<Nanoseconds> typicalNs = 0;
+
+  Variant original;
+};
+
+/// The values of the inputs that one ShapeTable folds.
+struct Sizes {
+  std::span<const std::uint32_t> inputs;
+  const Word* values = nullptr;
+  Shape first;
+
+  [[nodiscard]] bool match(const Word* frame) const noexcept {
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+      if (frame[inputs[i]] != values[i]) return false;
+    return true;
+  }
+};
+
+/// A lock-free hash set of Sizes that only grows. When it is full, further sizes go to `wider`,
+/// which leaves the inputs that kept changing as parameters.
+class ShapeTable {
+public:
+  static constexpr std::size_t maxCapacity = 32;
+
+  /// Finds or adds the sizes of `frame`, in this table or a wider one. Null if memory ran out.
+  Sizes* intern(const Word* frame, Region& region, Arena& arena, std::size_t capacity) noexcept;
+
+  std::span<const std::uint32_t> folded;
+
+private:
+  Sizes* internHere(const Word* frame, Region& region, Arena& arena, std::size_t capacity) noexcept;
+  ShapeTable* widen(Arena& arena) noexcept;
+  [[nodiscard]] std::size_t distinctValues(std::size_t position) const noexcept;
+
+  std::array<std::atomic<Sizes*>, 2 * maxCapacity> buckets_{};
+  std::atomic<std::size_t> count_ = 0;
+  std::atomic<ShapeTable*> wider_ = nullptr;
+};
+
+struct Region {
+  /// Null if memory ran out.
+  static Region* make(protocol::RegionSlot& slot, Arena& arena) noexcept;
+  /// Call before telling the engine of a shape. False if memory ran out.
+  bool copyBitcode(Arena& arena) noexcept;
+  /// Arms the slot again, unless its library has been unloaded. Not for callers.
+  void rearm();
+
+  /// The library that holds the slot can be unloaded at any time, so only callers may use it.
+  protocol::RegionSlot* slot = nullptr;
+  /// A copy, with its own strings and roles but without the bitcode.
+  protocol::RegionDescriptor descriptor{};
+  std::atomic<const std::uint8_t*> bitcode = nullptr;
+  bool hasBounds = false;
+  bool mayBeStored = false;
+  Region* older = nullptr;
+
+  ShapeTable table;
+  std::atomic<Sizes*> lastSizes = nullptr;
+
+  /// The number of shapes that run, or are about to try, a variant. Without any, a region whose
+  /// calls come fast disarms its slot and dozes until the engine takes another look.
+  std::atomic<std::int32_t> activeShapes = 0;
+  std::atomic<bool> dozing = false;
+  std::atomic<std::int32_t> lookCallsLeft = 0;
+  std::atomic<std::int32_t> lookCalls = 0;
+  std::atomic<Nanoseconds> lookStart = 0;
+};
+
+/// Adds an undescribed shape after `last`, and returns whichever shape now follows it. Null if
+/// memory ran out.
+Shape* appendShape(Shape& last, Arena& arena) noexcept;
+
+} // namespace loopswap::dispatch

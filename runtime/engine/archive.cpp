@@ -1,0 +1,92 @@
+#include "runtime/engine/archive.h"
+
+#include <cmath>
+
+namespace loopswap::engine {
+namespace {
+
+/// Each differing setting counts as much as a size that is some twenty times off.
+double distance(const store::Key& a, const store::Key& b) {
+  double total = 3.0 * ((a.cpu != b.cpu) + (a.threads != b.threads) + (a.inputs != b.inputs));
+  const auto magnitude = [](protocol::Word size) {
+    return std::log1p(std::abs(static_cast<double>(static_cast<std::int64_t>(size))));
+  };
+  for (std::size_t i = 0; i < a.sizes.size() && a.inputs == b.inputs; ++i)
+    total += std::abs(magnitude(a.sizes[i]) - magnitude(b.sizes[i]));
+  return total;
+}
+
+} // namespace
+
+Archive::Archive(Context& context) : context_(context) {
+  if (!context.config.store.empty() && context.config.mode != Mode::Stress)
+    store_.emplace(context.config.store);
+}
+
+std::map<std::string, store::Entry>& Archive::entriesOf(const std::string& region, bool refresh) {
+  const auto [known, isNew] = entries_.try_emplace(region);
+  if (!store_ || (!isNew && !refresh)) return known->second;
+  store::Listing listing = store_->load(region);
+  for (const std::string& problem : listing.problems)
+    context_.warn("store", "ignoring a stored entry, which will be tuned again: " + problem);
+  for (store::Entry& entry : listing.entries) remember(std::move(entry));
+  return known->second;
+}
+
+void Archive::remember(store::Entry entry) {
+  if (entry.compiler != context_.compilerIdentity || context_.config.mode == Mode::Verify)
+    store::dropObject(entry);
+  auto& entries = entriesOf(entry.key.region);
+  const std::string name = store::nameOf(entry);
+  entries.insert_or_assign(name, std::move(entry));
+}
+
+std::vector<const store::Entry*> Archive::find(const store::Key& key, bool refresh) {
+  std::vector<const store::Entry*> found;
+  for (const auto& [name, entry] : entriesOf(key.region, refresh))
+    if (entry.key == key) found.push_back(&entry);
+  return found;
+}
+
+const store::Entry* Archive::nearest(const store::Key& key) {
+  const store::Entry* best = nullptr;
+  for (const auto& [name, entry] : entriesOf(key.region))
+    if (entry.key.fastMath == key.fastMath &&
+        entry.winner.candidate.schedule != protocol::originalSchedule &&
+        (!best || distance(entry.key, key) < distance(best->key, key)))
+      best = &entry;
+  return best;
+}
+
+std::string Archive::whyNotFound(const store::Key& key) {
+  if (!store_) return {};
+  std::string reason = "the store has no entry for this code";
+  double least = HUGE_VAL;
+  for (const auto& [name, entry] : entriesOf(key.region)) {
+    const store::Key& other = entry.key;
+    if (other == key && entry.compiler.empty())
+      return "the stored schedule is compiled again: its object is from another release, from "
+             "a store that others can write or an export, or is not to be trusted in verify mode";
+    if (distance(other, key) >= least) continue;
+    least = distance(other, key);
+    reason = "the nearest stored entry is for ";
+    reason += other.cpu != key.cpu             ? "another CPU, " + other.cpu
+              : other.fastMath != key.fastMath ? "the other floating-point mode"
+              : other.threads != key.threads   ? "another number of threads"
+              : other != key                   ? "other sizes"
+                                               : "pointers that overlap in another way";
+  }
+  return reason;
+}
+
+void Archive::save(store::Entry entry) {
+  try {
+    if (store_ && writable_) store_->save(entry);
+  } catch (const std::runtime_error& error) {
+    writable_ = false;
+    context_.warn("store", std::string("cannot write to the store: ") + error.what());
+  }
+  remember(std::move(entry));
+}
+
+} // namespace loopswap::engine

@@ -1,0 +1,35 @@
+// What earlier runs and other ranks know about regions. A store that fails costs one warning.
+#pragma once
+
+#include "runtime/engine/context.h"
+#include "runtime/store/store.h"
+
+namespace loopswap::engine {
+
+class Archive {
+public:
+  explicit Archive(Context& context);
+
+  /// The entries for exactly this key. Their objects are present only if they can be loaded.
+  /// With `refresh`, the store is read again.
+  std::vector<const store::Entry*> find(const store::Key& key, bool refresh = false);
+  /// The entry of the same region, with a variant as its winner, whose sizes are nearest. Or null.
+  const store::Entry* nearest(const store::Key& key);
+  /// Why the store has no object for this key, or empty if there is no store.
+  std::string whyNotFound(const store::Key& key);
+
+  /// For this process only.
+  void remember(store::Entry entry);
+  void save(store::Entry entry);
+
+private:
+  std::map<std::string, store::Entry>& entriesOf(const std::string& region, bool refresh = false);
+
+  Context& context_;
+  std::optional<store::Store> store_;
+  bool writable_ = true;
+  /// By region, and then by name.
+  std::map<std::string, std::map<std::string, store::Entry>> entries_;
+};
+
+} // namespace loopswap::engine

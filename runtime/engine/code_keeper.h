@@ -1,0 +1,52 @@
+#pragma once
+
+#include "runtime/dispatch/seats.h"
+#include "runtime/jit/linker.h"
+
+#include <map>
+
+namespace loopswap::engine {
+
+/// Owns the code of all variants, and frees each only when no thread can be inside it.
+class CodeKeeper {
+public:
+  CodeKeeper(jit::Linker& linker, const dispatch::Seats& seats) : linker_(linker), seats_(seats) {}
+
+  /// Makes a variant runnable, and returns the size of its code. Throws std::runtime_error.
+  std::size_t load(dispatch::Variant& variant, std::span<const std::uint8_t> object,
+                   const std::string& name) {
+    std::unique_ptr<jit::Code> code = linker_.link(object, name);
+    bytes_ += footprint(*code);
+    variant.entry = code->entry;
+    return (live_[&variant] = std::move(code))->bytes;
+  }
+
+  /// No call starts it after this. It cannot be loaded again.
+  void withdraw(dispatch::Variant& variant) {
+    variant.entry = nullptr;
+    withdrawn_.insert(live_.extract(&variant));
+  }
+
+  void freeUnused() {
+    std::erase_if(withdrawn_, [&](const auto& held) {
+      if (seats_.inUse(*held.first)) return false;
+      bytes_ -= footprint(*held.second);
+      return true;
+    });
+  }
+
+  [[nodiscard]] bool full() const { return bytes_ >= capBytes; }
+
+private:
+  static constexpr std::size_t capBytes = std::size_t{32} << 20;
+  /// Code and constants each end in a page of their own.
+  static std::size_t footprint(const jit::Code& code) { return code.bytes + 8192; }
+
+  jit::Linker& linker_;
+  const dispatch::Seats& seats_;
+  std::map<const dispatch::Variant*, std::unique_ptr<jit::Code>> live_;
+  std::map<const dispatch::Variant*, std::unique_ptr<jit::Code>> withdrawn_;
+  std::size_t bytes_ = 0;
+};
+
+} // namespace loopswap::engine

@@ -1,0 +1,119 @@
+#include "runtime/engine/config.h"
+
+#include "runtime/store/store.h"
+#include "runtime/text.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+namespace loopswap::engine {
+namespace {
+
+constexpr std::array modeNames{"adapt", "off", "frozen", "verify", "stress"};
+
+/// Setters throw std::invalid_argument.
+struct Variable {
+  const char* name;
+  void (*set)(Config& config, const std::string& value);
+};
+
+template <std::size_t Count>
+std::size_t choose(const std::string& value, const std::array<const char*, Count>& names) {
+  const auto found = std::ranges::find(names, lowerCase(value));
+  if (found != names.end()) return found - names.begin();
+  std::string valid;
+  for (const char* name : names) valid.append(valid.empty() ? "" : ", ").append(name);
+  throw std::invalid_argument("the valid values are " + valid);
+}
+
+template <class Number>
+Number numberIn(const std::string& value, Number least, Number most, const char* valid) {
+  Number number{};
+  const char* end = value.data() + value.size();
+  const auto parsed = std::from_chars(value.data(), end, number);
+  if (parsed.ec == std::errc() && parsed.ptr == end && number >= least && number <= most)
+    return number;
+  throw std::invalid_argument(std::string("the valid values are ") + valid);
+}
+
+/// The application may change its directory later.
+std::filesystem::path anchored(const std::string& path) { return std::filesystem::absolute(path); }
+
+void setThreads(Config& config, const std::string& value) {
+  config.threads = lowerCase(value) == "auto"
+                       ? UINT32_MAX
+                       : numberIn<std::uint32_t>(value, 1, 65536, "auto and numbers from 1");
+}
+
+void setBudget(Config& config, const std::string& value) {
+  const std::string percent = value.ends_with('%') ? value.substr(0, value.size() - 1) : value;
+  config.budgetShare = numberIn(percent, 0.0, 100.0, "percentages from 0 to 100") / 100;
+}
+
+void setCounters(Config& config, const std::string& value) {
+  const std::string word = lowerCase(value);
+  config.simulates = word != "off";
+  config.hardwareCounters = word != "off" && word != "simulated";
+  if (config.hardwareCounters && word != "auto") config.counterEvents = value;
+}
+
+void setSchedule(Config& config, const std::string& value) {
+  if (!value.starts_with('@')) {
+    config.pins = parsePins(value);
+    return;
+  }
+  const protocol::Bytes bytes = store::readFile(value.substr(1));
+  config.pins = parsePins(std::string(bytes.begin(), bytes.end()));
+}
+
+using Text = const std::string&;
+constexpr std::array<Variable, 12> variables{{
+    {"LOOPSWAP_MODE", [](Config& c, Text v) { c.mode = static_cast<Mode>(choose(v, modeNames)); }},
+    {"LOOPSWAP_FP", [](Config& c, Text v) { c.fastMath = choose(v, std::array{"exact", "fast"}); }},
+    {"LOOPSWAP_THREADS", setThreads},
+    {"LOOPSWAP_BUDGET", setBudget},
+    {"LOOPSWAP_COUNTERS", setCounters},
+    {"LOOPSWAP_CACHES", [](Config& c, Text v) { c.caches = v; }},
+    {"LOOPSWAP_PERF_MAP",
+     [](Config& c, Text v) { c.perfMap = choose(v, std::array{"off", "on"}); }},
+    {"LOOPSWAP_SCHEDULE", setSchedule},
+    {"LOOPSWAP_TRACE", [](Config& c, Text v) { c.tracePattern = anchored(v); }},
+    {"LOOPSWAP_STORE",
+     [](Config& c, Text v) { c.store = lowerCase(v) == "off" ? "" : anchored(v); }},
+    {"LOOPSWAP_DUMP", [](Config& c, Text v) { c.dump = anchored(v); }},
+    {"LOOPSWAP_WORKER", [](Config& c, Text v) { c.worker = anchored(v); }},
+}};
+
+} // namespace
+
+const char* nameOf(Mode mode) { return modeNames.at(static_cast<std::size_t>(mode)); }
+
+Settings environmentSettings() {
+  Settings settings;
+  for (const Variable& variable : variables)
+    settings[variable.name] = environmentValue(variable.name);
+  settings["LOOPSWAP_STORE"] = store::configuredDirectory();
+  return settings;
+}
+
+bool isSetting(const std::string& name) {
+  return std::ranges::any_of(variables, [&](auto& variable) { return name == variable.name; });
+}
+
+Config parseConfig(const Settings& settings, std::uint32_t processors) {
+  Config config;
+  for (const Variable& variable : variables) {
+    const auto found = settings.find(variable.name);
+    const std::string value = found == settings.end() ? "" : trimmed(found->second);
+    try {
+      if (!value.empty()) variable.set(config, value);
+    } catch (const std::exception& error) {
+      config.problems.push_back("ignoring " + found->first + "=" + value + ": " + error.what());
+    }
+  }
+  config.threads = std::min(config.threads, processors);
+  return config;
+}
+
+} // namespace loopswap::engine

@@ -1,0 +1,44 @@
+// The LOOPSWAP_* variables.
+#pragma once
+
+#include "runtime/engine/pins.h"
+
+#include <filesystem>
+#include <map>
+
+namespace loopswap::engine {
+
+enum class Mode : std::uint8_t { Adapt, Off, Frozen, Verify, Stress };
+const char* nameOf(Mode mode);
+
+struct Config {
+  Mode mode = Mode::Adapt;
+  bool fastMath = false;
+  std::uint32_t threads = 1;
+  double budgetShare = 0.02;
+  bool hardwareCounters = true;
+  bool simulates = true;
+  std::string counterEvents;
+  std::string caches;
+  bool perfMap = false;
+  std::vector<Pin> pins;
+  /// Each of these is empty if it is not wanted.
+  std::string tracePattern;
+  std::filesystem::path store;
+  std::filesystem::path dump;
+  std::filesystem::path worker;
+
+  /// One for each bad value, which is left at its default.
+  std::vector<std::string> problems;
+};
+
+/// By variable name.
+using Settings = std::map<std::string, std::string>;
+
+/// The variables that are set, with the default store filled in.
+Settings environmentSettings();
+bool isSetting(const std::string& name);
+/// `processors` is how many the process may use.
+Config parseConfig(const Settings& settings, std::uint32_t processors);
+
+} // namespace loopswap::engine

@@ -1,0 +1,75 @@
+// What the engine is given, and what its sessions share.
+#pragma once
+
+#include "runtime/dispatch/dispatcher.h"
+#include "runtime/engine/code_keeper.h"
+#include "runtime/engine/config.h"
+#include "runtime/jit/compiler.h"
+#include "runtime/trace/trace.h"
+#include "runtime/tune/budget.h"
+
+#include <set>
+
+namespace loopswap::engine {
+
+using dispatch::Nanoseconds;
+
+struct Machine {
+  std::string cpu;
+  std::uint32_t processors = 1;
+  std::optional<std::uint32_t> rank; ///< If an MPI launcher started the process.
+  /// For each hardware counter, its name and its cache level, which may be empty.
+  std::vector<std::string> counterNames;
+  std::vector<std::string> counterLevels;
+  std::string counterProblem;
+};
+
+struct Parts {
+  dispatch::Host& host;
+  dispatch::Dispatcher& dispatcher;
+  jit::Compiler& compiler;
+  jit::Linker& linker;
+  /// Shows a message to the user.
+  std::function<void(const std::string&)> complain;
+};
+
+struct Swap {
+  const protocol::RegionDescriptor* region;
+  std::uint64_t call;
+  std::string schedule;
+};
+
+struct Context : Parts {
+  Context(const Parts& parts, Config config, Machine machine, Nanoseconds origin)
+      : Parts(parts), config(std::move(config)), machine(std::move(machine)), origin(origin),
+        code(linker, dispatcher.seats()), trace([this] { return host.now(); }, origin),
+        budget(this->config.budgetShare) {}
+
+  [[nodiscard]] double runNs() const { return static_cast<double>(host.now() - origin); }
+
+  /// The user sees only the first warning of each topic. The trace has them all.
+  void warn(const std::string& topic, const std::string& text,
+            std::optional<trace::ShapeId> shape = {}) {
+    trace.note("warning", text, shape);
+    if (warned.insert(topic).second) complain(text);
+  }
+
+  Config config;
+  Machine machine;
+  Nanoseconds origin;
+  /// Stored objects are used only if they were made under the same one.
+  std::string compilerIdentity = std::string(LOOPSWAP_RELEASE) + "/" +
+                                 std::to_string(protocol::variantAbiVersion) + "/" +
+                                 compiler.identity();
+  CodeKeeper code;
+  trace::Trace trace;
+  tune::Budget budget;
+  /// No search and no trials; every shape keeps its incumbent.
+  bool paused = false;
+  /// The application is exiting, and only the trace is being completed.
+  bool closing = false;
+  std::vector<Swap> swaps; ///< Not yet reported to the application.
+  std::set<std::string> warned;
+};
+
+} // namespace loopswap::engine

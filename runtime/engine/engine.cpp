@@ -1,0 +1,335 @@
+#include "runtime/engine/engine.h"
+
+#include <algorithm>
+
+namespace loopswap::engine {
+namespace {
+
+using dispatch::EventKind;
+
+constexpr std::size_t maxSessions = 2048;
+constexpr std::size_t maxJobs = 4;
+constexpr Nanoseconds longestDozeNs = 1'600'000'000;
+constexpr Nanoseconds storeLookNs = 2'000'000'000;
+
+bool hasObject(const store::Entry* entry) { return !entry->compiler.empty(); }
+
+} // namespace
+
+dispatch::Policy policyFor(const Config& config) {
+  return {.stress = config.mode == Mode::Stress,
+          .fastMath = config.fastMath,
+          .tunes = config.mode == Mode::Adapt || config.mode == Mode::Verify,
+          .waitsForLongCalls = config.mode == Mode::Adapt,
+          .asksAlways = !config.pins.empty(),
+          .threads = config.threads};
+}
+
+Engine::Engine(const Parts& parts, Config config, Machine machine, Nanoseconds origin)
+    : context_(parts, std::move(config), std::move(machine), origin), archive_(context_) {
+  if (!context_.config.tracePattern.empty()) openTrace();
+}
+
+void Engine::openTrace() {
+  const Config& config = context_.config;
+  const Machine& machine = context_.machine;
+  const char* fallback = config.simulates ? "simulated" : "unavailable";
+  try {
+    context_.trace.open(trace::expandPath(config.tracePattern, machine.rank.value_or(0), getpid()),
+                        {.release = LOOPSWAP_RELEASE,
+                         .rank = machine.rank.value_or(0),
+                         .cpu = machine.cpu,
+                         .mode = nameOf(config.mode),
+                         .fastMath = config.fastMath,
+                         .threads = config.threads,
+                         .counterSource = machine.counterNames.empty() ? fallback : "hardware",
+                         .counterEvents = machine.counterNames,
+                         .counterNote = machine.counterProblem});
+  } catch (const std::system_error& error) {
+    context_.warn("trace", std::string("cannot write the trace: ") + error.what());
+  }
+}
+
+void Engine::step() {
+  std::vector<Session*> touched;
+  for (std::uint64_t count = 0; count < dispatch::EventQueue::capacity; ++count) {
+    const auto event = context_.dispatcher.events().pop();
+    if (!event) break;
+    Session* session = handle(*event);
+    if (session && std::ranges::count(touched, session) == 0) touched.push_back(session);
+  }
+  for (Session* session : touched) session->advance();
+  if (context_.host.now() >= nextTick_) tick();
+  // Collecting also sends, and a job can fail at once.
+  do collectReplies();
+  while (startJob());
+  for (auto& [region, record] : regions_)
+    if (region->dozing.load() && region->activeShapes > 0 && region->dozing.exchange(false))
+      region->rearm();
+}
+
+void Engine::meetRegions() {
+  dispatch::Region* newest = context_.dispatcher.newestRegion();
+  std::vector<dispatch::Region*> met;
+  for (auto* region = newest; region != newestRegion_; region = region->older)
+    met.push_back(region);
+  newestRegion_ = newest;
+  std::ranges::reverse(met);
+  for (dispatch::Region* region : met) meet(*region);
+}
+
+Engine::RegionRecord& Engine::meet(dispatch::Region& region) {
+  const auto id = static_cast<std::uint32_t>(regions_.size());
+  const auto [found, isNew] = regions_.try_emplace(&region, RegionRecord{.id = id});
+  if (isNew) context_.trace.region(id, region.descriptor, store::hashText(region.descriptor));
+  return found->second;
+}
+
+Session* Engine::handle(const dispatch::Event& event) {
+  if (const auto found = sessionOf_.find(event.shape); found != sessionOf_.end()) {
+    found->second->handle(event);
+    return found->second;
+  }
+  if (!event.inputs) return nullptr;
+  meetRegions();
+  Session* session = sessions_.size() < maxSessions && !context_.closing ? welcome(event) : nullptr;
+  if (sessions_.size() >= maxSessions && context_.warned.insert("sessions").second)
+    context_.trace.note("info", "the limit on tuned shapes is reached");
+  if (session) return session;
+  if (event.kind == EventKind::Hot) event.shape->samplePeriod = std::uint64_t{1} << 40;
+  if (event.shape->gate.exchange(0) != 0) context_.host.wakeCallers();
+  return nullptr;
+}
+
+Session* Engine::welcome(const dispatch::Event& event) {
+  dispatch::Shape& shape = *event.shape;
+  const protocol::RegionDescriptor& region = shape.region->descriptor;
+  const Mode mode = context_.config.mode;
+  const Pin* pin = findPin(context_.config.pins, region.kernel, region.line);
+  if (pin || mode == Mode::Stress) {
+    Session& session = open(shape, event);
+    if (pin) session.choose(pin->schedule, "pinned");
+    session.holdCaller();
+    return &session;
+  }
+
+  const store::Key key = keyOf(context_, shape);
+  const std::vector<const store::Entry*> stored = archive_.find(key);
+  if (&shape == &shape.sizes->first && std::ranges::any_of(stored, hasObject))
+    return restore(event, stored);
+  const auto scheduleOnly = std::ranges::find_if(stored, [](const store::Entry* entry) {
+    return !hasObject(entry) && entry->winner.candidate.schedule != protocol::originalSchedule;
+  });
+  const bool proven = scheduleOnly != stored.end();
+  if (event.kind == EventKind::FirstCall && !proven) {
+    if (mode == Mode::Frozen && context_.trace.isOpen())
+      context_.trace.note("info", region.kernel + (": " + archive_.whyNotFound(key)));
+    return nullptr;
+  }
+
+  Session& session = open(shape, event);
+  if (const std::string why = archive_.whyNotFound(key); !why.empty())
+    context_.trace.note("info", why, session.id());
+  if (mode == Mode::Frozen) {
+    session.choose((*scheduleOnly)->winner.candidate.schedule, "store");
+    session.holdCaller();
+    return &session;
+  }
+  if (proven) {
+    session.suggest((*scheduleOnly)->winner.candidate.schedule, true);
+  } else if (const store::Entry* near = archive_.nearest(key);
+             near && event.kind != EventKind::LongCall) {
+    session.suggest(near->winner.candidate.schedule, false);
+  }
+  session.handle(event);
+  return &session;
+}
+
+// Each entry is one way in which the pointers aliased, and becomes a shape of its own.
+Session* Engine::restore(const dispatch::Event& event,
+                         const std::vector<const store::Entry*>& entries) {
+  std::vector<dispatch::Shape*> shapes;
+  for (const store::Entry* entry : entries) {
+    if (!hasObject(entry)) continue;
+    dispatch::Shape* shape =
+        shapes.empty() ? event.shape : appendShape(*shapes.back(), context_.dispatcher.arena());
+    if (!shape) break;
+    shapes.push_back(shape);
+    Session& session = open(*shape, event);
+    session.restore(*entry, "store");
+    session.advance();
+  }
+  for (dispatch::Shape* shape : shapes) shape->gate = 0;
+  context_.host.wakeCallers();
+  return sessionOf_.at(event.shape);
+}
+
+Session& Engine::open(dispatch::Shape& shape, const dispatch::Event& event) {
+  RegionRecord& record = meet(*shape.region);
+  Session& session = *sessions_.emplace_back(
+      std::make_unique<Session>(context_, shape, trace::ShapeId{record.id, record.shapeCount++},
+                                event.inputs, event.sample.work));
+  sessionOf_[&shape] = &session;
+  session.divide(rank_, rankCount_);
+  return session;
+}
+
+void Engine::collectReplies() {
+  for (protocol::Reply& reply : context_.compiler.collect()) {
+    const auto job = jobs_.extract(reply.job);
+    if (!job) continue;
+    Session& session = *job.mapped().session;
+    session.handle(job.mapped().task, std::move(reply));
+    session.account(false);
+    session.advance();
+  }
+}
+
+bool Engine::startJob() {
+  // In the background, the worker leaves the application the processors that it uses.
+  const std::uint32_t processors = context_.machine.processors;
+  const std::size_t spare = context_.closing ? processors : processors - context_.config.threads;
+  const bool backgroundIsFull = jobs_.size() >= std::clamp<std::size_t>(spare, 1, maxJobs - 1);
+  if (jobs_.size() >= maxJobs || (context_.closing && !context_.trace.isOpen())) return false;
+
+  std::optional<RunningJob> best;
+  const auto rank = [](const RunningJob& job) {
+    return std::tuple(job.task.urgent, job.task.kind != protocol::JobKind::Simulate,
+                      job.session->heat());
+  };
+  for (const auto& session : sessions_) {
+    if (backgroundIsFull && !session->holdsCaller()) continue;
+    if (auto task = session->nextTask())
+      if (RunningJob job{session.get(), std::move(*task)}; !best || rank(job) > rank(*best))
+        best = std::move(job);
+  }
+  if (!best || !context_.compiler.admits(best->task.urgent || context_.closing)) return false;
+  RunningJob& job = jobs_[++jobCount_] = std::move(*best);
+  job.session->submit(job.task, jobCount_);
+  return true;
+}
+
+void Engine::tick() {
+  nextTick_ = context_.host.now() + tickNs;
+  meetRegions();
+  if (const auto version = context_.dispatcher.foreignAbi();
+      version && !context_.warned.contains("abi"))
+    context_.warn("abi", "this program was built for version " + std::to_string(*version) +
+                             " of the region interface and the runtime has version " +
+                             std::to_string(protocol::regionAbiVersion) +
+                             ", so it runs its original code; rebuild it");
+  for (const auto& session : sessions_) {
+    session->account(false);
+    session->advance();
+  }
+  wakeDozingRegions();
+  adoptNeighboursWinners();
+  context_.code.freeUnused();
+  saveChanges(false);
+  flushTrace();
+}
+
+void Engine::wakeDozingRegions() {
+  const Nanoseconds now = context_.host.now();
+  for (auto& [region, record] : regions_) {
+    if (!region->dozing.load() || now < record.nextLook) continue;
+    record.dozeNs = std::clamp(2 * record.dozeNs, tickNs, longestDozeNs);
+    record.nextLook = now + record.dozeNs;
+    region->dozing = false;
+    region->rearm();
+  }
+}
+
+// Ranks that get no worker of their own wait for one that does to store its winner.
+void Engine::adoptNeighboursWinners() {
+  if (!context_.machine.rank || context_.host.now() < nextStoreLook_) return;
+  // Looks grow rarer, for the sake of a shared file system.
+  nextStoreLook_ = context_.host.now() + storeLookNs + Nanoseconds(context_.runNs() / 4);
+  for (const auto& session : sessions_) {
+    if (!session->untouched() || session->holdsCaller()) continue;
+    for (const store::Entry* entry : archive_.find(keyOf(context_, session->shape()), true))
+      if (hasObject(entry) && session->untouched() && session->fits(*entry))
+        session->restore(*entry, "store");
+  }
+}
+
+void Engine::saveChanges(bool exiting) {
+  for (const auto& session : sessions_)
+    if (context_.config.mode != Mode::Frozen && session->takeChange(exiting))
+      if (auto entry = session->toEntry()) archive_.save(std::move(*entry));
+}
+
+void Engine::flushTrace() {
+  try {
+    context_.trace.flush();
+  } catch (const std::system_error& error) {
+    context_.warn("trace", std::string("cannot write the trace: ") + error.what());
+  }
+}
+
+void Engine::close() {
+  context_.dispatcher.stop();
+  context_.host.wakeCallers();
+  context_.closing = true;
+  step();
+  context_.paused = true;
+  saveChanges(true);
+}
+
+bool Engine::closed() const { return jobs_.empty() || !context_.trace.isOpen(); }
+
+void Engine::finish() {
+  tick();
+  if (context_.trace.isOpen()) saveChanges(true); // With the misses that were just simulated.
+  for (const auto& session : sessions_) session->account(true);
+  for (const auto& [region, record] : regions_)
+    if (record.shapeCount == 0 && policyFor(context_.config).tunes)
+      context_.trace.note("info", std::string(region->descriptor.kernel) + ", line " +
+                                      std::to_string(region->descriptor.line) +
+                                      ": its calls were too few or too short to tune");
+  context_.trace.end();
+  flushTrace();
+}
+
+bool Engine::settled() const { return std::ranges::all_of(sessions_, &Session::settled); }
+
+void Engine::pin(const Pin& pin) {
+  context_.config.pins.push_back(pin);
+  context_.dispatcher.askAboutEveryShape();
+  for (const auto& session : sessions_) {
+    const protocol::RegionDescriptor& region = session->shape().region->descriptor;
+    if (findPin(context_.config.pins, region.kernel, region.line) == &context_.config.pins.back())
+      session->choose(pin.schedule, "pinned");
+  }
+}
+
+void Engine::markPhase(const std::string& name) {
+  context_.trace.mark(name);
+  for (const auto& session : sessions_) session->reopen("the application began phase " + name);
+}
+
+std::vector<store::Entry> Engine::share(std::uint32_t rank) {
+  std::vector<store::Entry> entries;
+  for (const auto& session : sessions_)
+    if (auto entry = session->toEntry()) {
+      entry->ranks = {rank};
+      entries.push_back(std::move(*entry));
+    }
+  return entries;
+}
+
+void Engine::learn(const std::vector<store::Entry>& pooled, std::uint32_t rank,
+                   std::uint32_t rankCount) {
+  if (context_.config.mode != Mode::Adapt || context_.paused) return;
+  rank_ = rank;
+  rankCount_ = rankCount;
+  for (const auto& session : sessions_) {
+    const store::Key key = keyOf(context_, session->shape());
+    for (const store::Entry& entry : pooled)
+      if (entry.key == key && entry.compiler == context_.compilerIdentity)
+        session->learn(entry, rank);
+    session->advance();
+  }
+}
+
+} // namespace loopswap::engine

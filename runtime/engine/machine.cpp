@@ -1,0 +1,69 @@
+#include "runtime/engine/machine.h"
+
+#include "runtime/text.h"
+
+#include <xxhash.h>
+
+#include <dlfcn.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <array>
+#include <charconv>
+#include <fstream>
+
+namespace loopswap::engine {
+
+std::uint32_t allowedProcessors() {
+  std::array<cpu_set_t, 8> mask{};
+  if (sched_getaffinity(0, sizeof mask, mask.data()) != 0) return 1;
+  return CPU_COUNT_S(sizeof mask, mask.data());
+}
+
+std::string describeCpu() {
+  std::string model = "unknown";
+  std::string traits;
+  std::ifstream info("/proc/cpuinfo");
+  for (std::string line; std::getline(info, line) && !line.empty();) {
+    const std::string name = trimmed(line.substr(0, line.find(':')));
+    if (name == "model name") model = trimmed(line.substr(line.find(':') + 1));
+    for (const char* trait : {"vendor_id", "cpu family", "model", "cache size", "flags",
+                              "CPU implementer", "CPU part", "Features"})
+      if (name == trait) traits += line;
+  }
+  std::array<char, 8> hash{};
+  const auto digest = static_cast<std::uint32_t>(XXH3_64bits(traits.data(), traits.size()));
+  return model + " (" +
+         std::string(hash.data(), std::to_chars(hash.begin(), hash.end(), digest, 16).ptr) + ")";
+}
+
+std::optional<std::uint32_t> launcherRank() {
+  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
+    const std::string value = environmentValue(name);
+    std::uint32_t rank = 0;
+    if (std::from_chars(value.data(), value.data() + value.size(), rank).ec == std::errc())
+      return rank;
+  }
+  return std::nullopt;
+}
+
+std::filesystem::path findCompanion(const char* name, const char* built) {
+  Dl_info library{};
+  dladdr(reinterpret_cast<void*>(&findCompanion), &library);
+  std::error_code error;
+  const std::filesystem::path home =
+      std::filesystem::canonical(library.dli_fname ? library.dli_fname : "", error).parent_path();
+  const std::filesystem::path inBuild = home / built / name;
+  return std::filesystem::exists(inBuild, error) ? inBuild : home / "loopswap" / name;
+}
+
+std::vector<std::string> workerEnvironment() {
+  std::vector<std::string> variables;
+  for (char** variable = environ; variable && *variable; ++variable)
+    if (const std::string_view text = *variable;
+        !text.starts_with("LD_PRELOAD=") && !text.starts_with("LD_AUDIT="))
+      variables.emplace_back(text);
+  return variables;
+}
+
+} // namespace loopswap::engine

@@ -1,0 +1,24 @@
+// Facts about the process and the machine it runs on.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace loopswap::engine {
+
+/// How many processors the calling thread's affinity mask allows.
+std::uint32_t allowedProcessors();
+/// The model, and a hash of everything that decides which instructions it runs.
+std::string describeCpu();
+/// From the variables that MPI launchers set.
+std::optional<std::uint32_t> launcherRank();
+/// A file that comes with this library: in `loopswap` beside it once installed, or else at `built`
+/// from it.
+std::filesystem::path findCompanion(const char* name, const char* built);
+/// This process's environment, without what would load the application's tools into the worker.
+std::vector<std::string> workerEnvironment();
+
+} // namespace loopswap::engine

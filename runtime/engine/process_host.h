@@ -1,0 +1,52 @@
+// The real clocks, counters, wake-ups and threads behind dispatch::Host.
+#pragma once
+
+#include "runtime/counters/counters.h"
+#include "runtime/descriptor.h"
+#include "runtime/dispatch/host.h"
+#include "runtime/engine/config.h"
+#include "runtime/store/store.h"
+
+#include <atomic>
+
+namespace loopswap::engine {
+
+class ProcessHost final : public dispatch::Host {
+public:
+  /// Throws std::system_error.
+  explicit ProcessHost(const Config& config);
+
+  dispatch::Nanoseconds now() noexcept override;
+  dispatch::Nanoseconds threadTime() noexcept override;
+  dispatch::CounterSnapshot readCounters() noexcept override;
+  std::optional<dispatch::Counts>
+  countsSince(const dispatch::CounterSnapshot& before) noexcept override;
+  void wakeEngine() noexcept override;
+  void wakeCallers() noexcept override;
+  std::uint32_t engineEpoch() noexcept override { return epoch_.load(); }
+  void awaitEngine(std::uint32_t seen, dispatch::Nanoseconds timeout) noexcept override;
+  bool mayBeStored(const protocol::RegionDescriptor& region) noexcept override;
+  void runParallel(const dispatch::ParallelLoop& loop) noexcept override;
+
+  /// Readable after `wakeEngine`.
+  [[nodiscard]] int doorbell() const { return doorbell_.get(); }
+  /// Until this is called, nothing is counted.
+  const counters::Availability& startCounters() { return counters_.availability(); }
+  /// Until this is called, parallel loops are serial. Throws std::runtime_error.
+  void startThreads(const std::filesystem::path& module, std::uint32_t threads);
+  /// There is no engine to wake any more. In a forked child there are no threads either.
+  void disconnect(bool forked);
+
+private:
+  using ParallelRun = void (*)(const dispatch::ParallelLoop*) noexcept;
+
+  Descriptor doorbell_;
+  std::atomic<bool> connected_ = true;
+  std::atomic<std::uint32_t> epoch_ = 0; ///< A futex.
+  counters::Counters counters_;
+  std::optional<store::Store> store_;
+  std::atomic<ParallelRun> parallelRun_ = nullptr;
+  std::atomic<int (*)()> ompInParallel_ = nullptr;
+};
+
+} // namespace loopswap::engine

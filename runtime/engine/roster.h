@@ -1,0 +1,77 @@
+// The variants of one shape: their code, and what was measured of them.
+#pragma once
+
+#include "runtime/engine/context.h"
+#include "runtime/tune/tournament.h"
+
+namespace loopswap::engine {
+
+using tune::VariantId;
+
+struct Member {
+  dispatch::Variant* variant = nullptr;
+  protocol::CompiledVariant compiled;
+  std::uint64_t objectHash = 0;
+  /// Other schedules that gave the same object.
+  std::vector<std::string> synonyms;
+  /// Calls that it ran a part of: how many parts, and how many whole calls they add up to.
+  std::uint64_t pieces = 0;
+  double pieceCalls = 0;
+  std::vector<dispatch::Counts> recentCounts;
+  std::optional<protocol::Simulation> simulation;
+  bool simulationAsked = false;
+  /// Its first duel has been counted as a result of the search.
+  bool counted = false;
+
+  [[nodiscard]] const std::string& schedule() const { return compiled.candidate.schedule; }
+  [[nodiscard]] double calls() const { return static_cast<double>(variant->calls) + pieceCalls; }
+};
+
+class Roster {
+public:
+  Roster(Context& context, dispatch::Shape& shape, trace::ShapeId id,
+         const tune::Tournament& tournament);
+
+  /// Links the variant, unless one with the same object is there; the flag says that it is new.
+  /// Throws std::runtime_error.
+  std::pair<VariantId, bool> add(protocol::CompiledVariant compiled, const std::string& origin);
+  /// Links code without listing it, and also returns its size. Throws std::runtime_error.
+  std::pair<dispatch::Variant*, std::size_t> load(const protocol::CompiledVariant& compiled,
+                                                  VariantId id);
+  void withdraw(VariantId id);
+  /// The losers that still have code, fastest first.
+  [[nodiscard]] std::vector<VariantId> runnersUp() const;
+
+  Member& operator[](VariantId id) { return members_.at(id); }
+  const Member& operator[](VariantId id) const { return members_.at(id); }
+  [[nodiscard]] VariantId size() const { return members_.size(); }
+  [[nodiscard]] std::optional<VariantId> find(const std::string& schedule) const;
+
+  void addCounts(VariantId id, const dispatch::Counts& counts);
+  /// 0 if it has not been timed.
+  [[nodiscard]] double medianNs(VariantId id) const;
+  [[nodiscard]] trace::Result result(VariantId id) const;
+  [[nodiscard]] std::vector<protocol::Measurement> measurements() const;
+  /// A variant that ran, and whose misses are neither known nor asked for.
+  [[nodiscard]] std::optional<VariantId> nextToSimulate() const;
+  [[nodiscard]] double runNs() const;
+  /// Against an original that takes `originalNs` a call.
+  [[nodiscard]] double savedNs(double originalNs) const;
+
+  /// Writes a variant's schedule, loops and object, and returns their path without its extension.
+  /// Throws std::system_error.
+  std::string dump(VariantId id, const std::filesystem::path& directory, // NOLINT(*-nodiscard)
+                   const protocol::ShapeRequest& request) const;
+
+private:
+  [[nodiscard]] std::string nameOf(VariantId id) const;
+  [[nodiscard]] std::vector<protocol::LevelMisses> countedMisses(const Member& member) const;
+
+  Context& context_;
+  dispatch::Shape& shape_;
+  trace::ShapeId id_;
+  const tune::Tournament& tournament_;
+  std::vector<Member> members_;
+};
+
+} // namespace loopswap::engine

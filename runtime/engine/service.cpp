@@ -1,0 +1,199 @@
+#include "runtime/engine/service.h"
+
+#include "runtime/engine/machine.h"
+
+#include <sys/eventfd.h>
+
+#include <cfenv>
+#include <csignal>
+
+namespace loopswap::engine {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// How long an exit may be held up to complete the trace.
+constexpr Nanoseconds closingNs = 30'000'000'000;
+constexpr Nanoseconds exitWaitNs = closingNs + 5'000'000'000;
+
+/// Several threads may be forking at once.
+[[gnu::tls_model("initial-exec")]] thread_local bool lockedForFork = false;
+
+jit::WorkerOptions workerOptions(const Config& config, bool isRank) {
+  const std::filesystem::path program =
+      config.worker.empty() ? findCompanion("loopswap-worker", "../tools/worker") : config.worker;
+  jit::WorkerOptions options{.spawn = {{program, "serve"}, workerEnvironment()}};
+  if (std::error_code error; !config.dump.empty()) {
+    std::filesystem::create_directories(config.dump, error);
+    if (access(config.dump.c_str(), W_OK) == 0) options.spawn.log = config.dump / "worker.log";
+  }
+  if (isRank) {
+    options.nodeLimit = std::max(2U, std::thread::hardware_concurrency() / 4);
+    options.idleLimit = 500ms;
+  }
+  return options;
+}
+
+/// Blocks every signal on this thread for a while, and so in the threads that it starts meanwhile.
+class SignalsBlocked {
+public:
+  SignalsBlocked() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before_);
+  }
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+
+private:
+  sigset_t before_{};
+};
+
+} // namespace
+
+void complain(const std::string& text) { dprintf(STDERR_FILENO, "loopswap: %s\n", text.c_str()); }
+
+// The thread starts now rather than at the first call, which might be in a signal handler.
+Service::Service(Config config)
+    : config_(std::move(config)), host_(config_), dispatcher_(host_, policyFor(config_)),
+      rank_(launcherRank()), processors_(allowedProcessors()),
+      worker_(workerOptions(config_, rank_.has_value())),
+      linker_(jit::makeOrcLinker(config_.perfMap)) {
+  if (config_.threads > 1) parallelModule_ = findCompanion("libloopswap-parallel.so", "parallel");
+  const SignalsBlocked blocked;
+  thread_ = std::thread([this] { run(); });
+}
+
+void Service::run() noexcept {
+  pthread_setname_np(pthread_self(), "loopswap");
+  std::fesetenv(FE_DFL_ENV);
+  try {
+    serve();
+  } catch (const std::exception& error) {
+    dprintf(STDERR_FILENO, "loopswap: tuning has stopped: %s\n", error.what());
+  }
+  dispatcher_.stop();
+  host_.disconnect(false);
+  stopped_ = true;
+  host_.wakeCallers();
+}
+
+void Service::serve() {
+  std::unique_lock lock(mutex_);
+  // The application has closed our descriptors, and may reuse their numbers: touch none of them.
+  const auto giveUp = [] { throw std::runtime_error("the application closed its descriptors"); };
+  while (!stopping_) {
+    if (!await(lock, engine_ ? tickNs : -1)) giveUp();
+    if (!engine_ && (dispatcher_.newestRegion() || dispatcher_.foreignAbi() || wanted_)) {
+      startEngine();
+      host_.wakeCallers();
+    }
+    if (!engine_) continue;
+    engine_->step();
+    reportSwaps(lock);
+  }
+  if (!engine_ && dispatcher_.newestRegion() && !config_.tracePattern.empty()) startEngine();
+  if (!engine_) return;
+  engine_->close();
+  for (const Nanoseconds end = host_.now() + closingNs; !engine_->closed() && host_.now() < end;) {
+    if (!await(lock, tickNs)) giveUp();
+    engine_->step();
+  }
+  worker_.dismiss();
+  engine_->finish();
+}
+
+bool Service::await(std::unique_lock<std::timed_mutex>& lock, Nanoseconds timeout) {
+  std::array watched{pollfd{.fd = host_.doorbell(), .events = POLLIN}, worker_.interest()};
+  lock.unlock();
+  poll(watched.data(), watched.size(), timeout < 0 ? -1 : static_cast<int>(timeout / 1'000'000));
+  lock.lock();
+  if (((watched[0].revents | watched[1].revents) & POLLNVAL) != 0) return false;
+  eventfd_t rings = 0;
+  if (watched[0].revents != 0) eventfd_read(host_.doorbell(), &rings);
+  return true;
+}
+
+void Service::startEngine() {
+  Machine machine{.cpu = describeCpu(), .processors = processors_, .rank = rank_};
+  // Counters follow one thread, and would miss the helpers' share of a parallel loop.
+  if (config_.threads > 1) {
+    machine.counterProblem = "hardware counters are not read with LOOPSWAP_THREADS";
+  } else if (config_.hardwareCounters) {
+    const counters::Availability& available = host_.startCounters();
+    for (const counters::Meter& meter : available.meters) {
+      machine.counterNames.push_back(meter.level.empty() ? meter.name : meter.level);
+      machine.counterLevels.push_back(meter.level);
+    }
+    if (!available.problem.empty())
+      machine.counterProblem = available.problem + "; " + available.remedy;
+    if (!available.problem.empty() && !config_.counterEvents.empty())
+      complain("LOOPSWAP_COUNTERS=" + config_.counterEvents + ": " + machine.counterProblem +
+               " (the valid values are auto, simulated, off and lists of libpfm4 events)");
+  }
+  try {
+    if (config_.threads > 1) host_.startThreads(parallelModule_, config_.threads);
+  } catch (const std::runtime_error& error) {
+    complain(std::string("loops stay on one thread: ") + error.what());
+  }
+  engine_.emplace(Parts{host_, dispatcher_, worker_, *linker_, complain}, config_,
+                  std::move(machine), origin_);
+}
+
+void Service::reportSwaps(std::unique_lock<std::timed_mutex>& lock) {
+  const std::vector<Swap> swaps = engine_->takeSwaps();
+  if (swaps.empty() || !swapListener_) return;
+  const auto listener = swapListener_;
+  lock.unlock();
+  for (const Swap& swap : swaps) listener(swap);
+  lock.lock();
+}
+
+bool Service::withEngine(const std::function<void(Engine&)>& action) {
+  while (true) {
+    const std::uint32_t epoch = host_.engineEpoch();
+    if (stopping_ || stopped_) return false;
+    if (const std::scoped_lock lock(mutex_); engine_) {
+      action(*engine_);
+      break;
+    }
+    // The engine is started by its own thread, whose affinity and signal mask TBB inherits.
+    wanted_ = true;
+    host_.wakeEngine();
+    host_.awaitEngine(epoch, tickNs);
+  }
+  host_.wakeEngine();
+  return true;
+}
+
+void Service::onSwap(std::function<void(const Swap&)> listener) {
+  withEngine([&](Engine&) { swapListener_ = std::move(listener); });
+}
+
+void Service::stop() {
+  // A child of vfork or of a raw clone gets here without the fork handlers having run.
+  if (getpid() != process_ || stopping_.exchange(true)) return;
+  if (std::this_thread::get_id() == thread_.get_id()) return;
+  host_.wakeEngine();
+  const Nanoseconds end = host_.now() + exitWaitNs;
+  for (std::uint32_t epoch = host_.engineEpoch(); !stopped_ && host_.now() < end;
+       epoch = host_.engineEpoch())
+    if (!stopped_) host_.awaitEngine(epoch, tickNs);
+  if (stopped_) thread_.join();
+}
+
+void Service::beforeFork() { lockedForFork = !stopped_ && mutex_.try_lock_for(2s); }
+
+void Service::afterFork(bool inChild) {
+  if (inChild && !stopped_) {
+    stopping_ = stopped_ = true;
+    dispatcher_.stop();
+    host_.disconnect(true);
+    worker_.abandon();
+    if (engine_) engine_->abandon();
+  }
+  if (std::exchange(lockedForFork, false)) mutex_.unlock();
+}
+
+} // namespace loopswap::engine

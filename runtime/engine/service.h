@@ -1,0 +1,66 @@
+// The runtime of a process: the dispatcher, and one thread that steps the engine.
+#pragma once
+
+#include "runtime/engine/engine.h"
+#include "runtime/engine/process_host.h"
+#include "runtime/jit/worker_client.h"
+
+#include <mutex>
+#include <thread>
+
+namespace loopswap::engine {
+
+/// Writes "loopswap: TEXT" to descriptor 2, without touching the application's streams.
+void complain(const std::string& text);
+
+/// Never destroyed, since kernels may run until the process is gone.
+class Service {
+public:
+  /// Starts the thread, which sleeps until a region is called. Throws std::system_error.
+  explicit Service(Config config);
+
+  dispatch::Dispatcher& dispatcher() { return dispatcher_; }
+
+  /// Runs `action` on the calling thread while the service thread is between steps. False if the
+  /// service has stopped.
+  bool withEngine(const std::function<void(Engine&)>& action);
+  [[nodiscard]] bool engineWanted() const { return wanted_; }
+  /// Called on the service thread, which holds no lock meanwhile.
+  void onSwap(std::function<void(const Swap&)> listener);
+
+  /// Completes the trace and the store, and ends the worker and the thread. Variants stay in place.
+  void stop();
+
+  void beforeFork();
+  void afterFork(bool inChild);
+
+private:
+  void run() noexcept;
+  void serve();
+  bool await(std::unique_lock<std::timed_mutex>& lock, Nanoseconds timeout);
+  void startEngine();
+  void reportSwaps(std::unique_lock<std::timed_mutex>& lock);
+
+  Config config_;
+  ProcessHost host_;
+  dispatch::Dispatcher dispatcher_;
+  Nanoseconds origin_ = host_.now();
+  std::optional<std::uint32_t> rank_;
+  std::uint32_t processors_;
+  std::filesystem::path parallelModule_;
+  pid_t process_ = getpid();
+  std::atomic<bool> stopping_ = false;
+  std::atomic<bool> stopped_ = false;
+  std::atomic<bool> wanted_ = false; ///< The application has asked for the engine.
+
+  /// Guards what follows. The service thread holds it except while it sleeps, so a fork that takes
+  /// it never catches that thread inside the loader or LLVM.
+  std::timed_mutex mutex_;
+  jit::WorkerClient worker_;
+  std::unique_ptr<jit::Linker> linker_;
+  std::optional<Engine> engine_;
+  std::function<void(const Swap&)> swapListener_;
+  std::thread thread_;
+};
+
+} // namespace loopswap::engine

@@ -1,0 +1,331 @@
+#include "runtime/engine/session.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace loopswap::engine {
+namespace {
+
+using dispatch::EventKind;
+using tune::Standing;
+
+constexpr std::size_t scheduleLimit = 96;
+constexpr std::size_t patience = 18;
+constexpr std::size_t keptRunnersUp = 2;
+
+constexpr double eagerSampleNs = 200e3;
+constexpr double rareSampleNs = 10e6;
+constexpr std::uint64_t eagerSamples = 64;
+
+/// A variant's call that takes longer than this is tuned while it runs.
+constexpr double longCallNs = 250e6;
+constexpr double shortestPieceNs = 20e6;
+constexpr double mostPieces = 32;
+
+/// A stored search with fewer results is taken up again as soon as the shape is in real use.
+constexpr std::size_t substantialSearch = 6;
+
+double dispatchNs(const dispatch::Shape& shape) { return 15 + shape.region->descriptor.inputCount; }
+
+} // namespace
+
+Session::Session(Context& context, dispatch::Shape& shape, trace::ShapeId id,
+                 const dispatch::Word* inputs, double work)
+    : context_(context), shape_(shape), id_(id), inputs_(inputs), work_(work),
+      started_(context.host.now()),
+      purpose_(context.config.mode == Mode::Stress ? Purpose::Stress : Purpose::Search),
+      tournament_(dispatchNs(shape)), search_(scheduleLimit, patience),
+      roster_(context, shape, id, tournament_) {
+  if (const std::uint64_t calls = shape.calls; calls > 0)
+    shape.typicalNs = shape.watchedNs / static_cast<Nanoseconds>(calls);
+  shape.greeted = shape.attended = true;
+  shape.nextSampleCall = 0;
+  traceShape();
+  steerCallers();
+}
+
+void Session::choose(const std::string& schedule, const std::string& origin) {
+  if (phase_ == Phase::Closed) return;
+  purpose_ = Purpose::Chosen;
+  phase_ = Phase::Searching;
+  chosenSchedule_ = schedule;
+  chosenOrigin_ = origin;
+  shape_.growing = false;
+  cancelRound();
+}
+
+void Session::holdCaller() {
+  // A caller that came with the patience for a look at the store must now wait for a compile.
+  if (Nanoseconds until = shape_.gate; until != 0 && purpose_ != Purpose::Search)
+    shape_.gate.compare_exchange_strong(until, context_.host.now() + dispatch::longestWait);
+  holdingCaller_ = true;
+  if (settled() || (purpose_ == Purpose::Search && (context_.paused || roster_.size() > 1)))
+    releaseCaller();
+}
+
+void Session::releaseCaller() {
+  holdingCaller_ = false;
+  steerCallers();
+  if (shape_.gate.exchange(0) != 0) context_.host.wakeCallers();
+}
+
+void Session::handle(const dispatch::Event& event) {
+  switch (event.kind) {
+  case EventKind::FirstCall:
+    if (!holdingCaller_) releaseCaller();
+    break;
+  case EventKind::LongCall:
+  case EventKind::WantsMore: holdCaller(); break;
+  case EventKind::Hot: break;
+  case EventKind::Timed: record(event); break;
+  case EventKind::Unrunnable: ban(event.variant, "there is no memory to run it"); break;
+  case EventKind::Mismatched: reportMismatch(event.variant); break;
+  case EventKind::Verified:
+    std::erase(unverified_, event.variant);
+    if (!unverified_.empty()) shape_.unverified = roster_[unverified_.front()].variant;
+    admit(event.variant);
+    break;
+  }
+}
+
+void Session::record(const dispatch::Event& event) {
+  const dispatch::Sample& sample = event.sample;
+  const double scale = (work_ > 0 && sample.work > 0 ? work_ / sample.work : 1) / sample.share;
+  const double ns = std::max(1.0, static_cast<double>(sample.ns)) * scale;
+  const VariantId incumbent = tournament_.incumbent();
+  if (sample.inRound && event.variant != incumbent && roster_.medianNs(incumbent) > 0)
+    totals_.trialNs += std::max(0.0, ns - roster_.medianNs(incumbent)) / scale;
+  tournament_.record(event.variant, ns, sample.inRound, sample.share);
+  if (sample.share < 1) {
+    ++roster_[event.variant].pieces;
+    roster_[event.variant].pieceCalls += sample.share;
+  }
+  roundSamplesDue_ -= sample.inRound;
+  samplesSinceRound_ = sample.inRound ? 0 : samplesSinceRound_ + 1;
+
+  trace::Sample traced{event.variant, sample.start, sample.call, ns, sample.thread};
+  if (sample.counted) {
+    dispatch::Counts counts = sample.counts;
+    for (double& count : counts) count *= scale;
+    roster_.addCounts(event.variant, counts);
+    traced.counts.assign(counts.begin(), counts.end());
+  }
+  context_.trace.sample(id_, traced);
+}
+
+void Session::admit(VariantId id) {
+  if (purpose_ == Purpose::Search) {
+    tournament_.enter(id);
+  } else if (purpose_ == Purpose::Chosen) {
+    install(id, chosenOrigin_);
+    enterPhase(Phase::Settled, "its schedule is fixed");
+  }
+}
+
+void Session::ban(VariantId id, const std::string& reason) {
+  if (id == 0 || tournament_.standing(id) == Standing::Banned) return;
+  context_.trace.note("warning", "variant " + std::to_string(id) + " is banned: " + reason, id_);
+  const bool wasIncumbent = tournament_.incumbent() == id;
+  tournament_.ban(id);
+  if (wasIncumbent) announceSwap(id, "banned");
+  if (shape_.challenger.load()->id == id) cancelRound();
+  if (std::erase(unverified_, id) > 0 && !unverified_.empty())
+    shape_.unverified = roster_[unverified_.front()].variant;
+  roster_.withdraw(id);
+  search_.noteDropped();
+}
+
+void Session::reportMismatch(VariantId id) {
+  std::string text = place() + ": the schedule '" + roster_[id].schedule() +
+                     "' gave other results than the original and will not be used";
+  try {
+    std::string directory = context_.config.dump;
+    if (directory.empty()) {
+      directory = std::filesystem::temp_directory_path() / "loopswap-mismatch-XXXXXX";
+      if (!mkdtemp(directory.data())) throw std::system_error(errno, std::generic_category());
+    }
+    roster_.dump(0, directory, request());
+    text += "; the reproducer is " + roster_.dump(id, directory, request()) + ".txt";
+  } catch (const std::system_error& error) {
+    text += std::string("; cannot write a reproducer: ") + error.what();
+  }
+  context_.warn(text, text, id_);
+  ban(id, "its results differ from the original's");
+}
+
+void Session::advance() {
+  if (holdingCaller_ && shape_.gate == 0) holdingCaller_ = false; // It ran out of patience.
+  const bool exhausted = pendingJobs_ == 0 && search_.over();
+  if (purpose_ == Purpose::Stress && !settled() && exhausted) closeStressCycle();
+  if (purpose_ == Purpose::Search && description_ && phase_ != Phase::Closed) {
+    if (context_.paused || context_.config.mode == Mode::Frozen)
+      cancelRound();
+    else if (!roundIsOpen())
+      decide();
+  }
+  if (holdingCaller_ && (exhausted || settled())) releaseCaller();
+  steerCallers();
+}
+
+bool Session::roundIsOpen() {
+  if (shape_.roundCallsLeft > 0) return true;
+  if (roundSamplesDue_ <= 0) return false;
+  // A sample is lost if the queue was full, or an exception or longjmp left the region.
+  if (roundDeadline_ == 0)
+    roundDeadline_ = context_.host.now() + 1'000'000'000 + 50 * shape_.typicalNs;
+  return context_.host.now() < roundDeadline_;
+}
+
+void Session::decide() {
+  const bool roundEnded = std::exchange(roundRunning_, false);
+  if (const auto decision = roundEnded ? tournament_.judge() : std::nullopt) {
+    if (decision->swapped) announceSwap(decision->loser, "faster");
+    if (decision->swapped) search_.noteResult(true);
+    roster_[decision->winner].counted = true;
+    context_.trace.result(id_, roster_.result(decision->loser));
+    const std::vector<VariantId> losers = roster_.runnersUp();
+    for (std::size_t place = keptRunnersUp; place < losers.size(); ++place)
+      roster_.withdraw(losers[place]);
+  }
+  recallOriginalIfCheap();
+  if (tournament_.nextChallenger())
+    startRound();
+  else if (phase_ == Phase::Settled && tournament_.drifted())
+    reopen("the winner's time has changed");
+  noteResults();
+
+  const auto age = static_cast<double>(context_.host.now() - started_);
+  if (phase_ == Phase::Resting && samplesSinceRound_ >= 8 &&
+      (inherited_.size() < substantialSearch || age > 2 * inheritedTunedNs_))
+    enterPhase(Phase::Searching, "the stored search was cut short");
+  if (phase_ == Phase::Searching && !roundRunning_ && unverified_.empty() &&
+      pendingCompiles_ == 0 && (search_.over() || context_.code.full()))
+    enterPhase(Phase::Settled, "no candidates are left");
+  if (roundEnded && !holdingCaller_) releaseCaller();
+}
+
+void Session::noteResults() {
+  for (VariantId id = 1; id < roster_.size(); ++id) {
+    const Standing standing = tournament_.standing(id);
+    const bool known = standing == Standing::Lost || standing == Standing::Postponed ||
+                       (standing == Standing::Incumbent && roster_.medianNs(id) > 0);
+    if (known && !std::exchange(roster_[id].counted, true)) search_.noteResult(false);
+  }
+}
+
+void Session::cancelRound() {
+  shape_.roundCallsLeft = 0;
+  roundSamplesDue_ = 0;
+  roundRunning_ = false;
+}
+
+void Session::startRound() {
+  const tune::Round round = tournament_.startRound();
+  shape_.challenger = roster_[round.challenger].variant;
+  shape_.batch = round.batch;
+  shape_.pattern = round.pattern;
+  roundSamplesDue_ = std::int64_t{round.turns} * round.batch;
+  roundDeadline_ = 0;
+  roundRunning_ = true;
+  steerCallers();
+  shape_.roundCallsLeft = static_cast<std::int32_t>(roundSamplesDue_);
+}
+
+// A variant that was installed on a prediction, or that beat a single cold call, has not yet shown
+// that it is faster. A slow original is run only when that is a small part of the time so far.
+void Session::recallOriginalIfCheap() {
+  const double winnerNs = roster_.medianNs(tournament_.incumbent());
+  if (tournament_.standing(0) != Standing::Lost || tournament_.sampleCount(0) >= 2 ||
+      originalRecalled_ || winnerNs == 0 || shape_.calls < 3)
+    return;
+  if (originalNs() > 2 * winnerNs && originalNs() > roster_.runNs() / 10) return;
+  originalRecalled_ = true;
+  tournament_.recall(0);
+}
+
+void Session::reopen(const std::string& reason) {
+  if (purpose_ != Purpose::Search || phase_ != Phase::Settled) return;
+  std::vector<VariantId> recalled = roster_.runnersUp();
+  if (originalNs() < 3 * roster_.medianNs(tournament_.incumbent())) recalled.push_back(0);
+  tournament_.reopen(recalled);
+  search_.renewPatience();
+  phase_ = Phase::Searching;
+  context_.trace.phase(id_, shape_.calls, "reopened", reason);
+}
+
+void Session::install(VariantId id, const std::string& reason) {
+  const VariantId from = tournament_.incumbent();
+  if (id == from) return;
+  cancelRound();
+  tournament_.install(id);
+  announceSwap(from, reason);
+}
+
+void Session::announceSwap(VariantId from, const std::string& reason) {
+  const VariantId to = tournament_.incumbent();
+  shape_.incumbent = roster_[to].variant;
+  shape_.nextSampleCall = 0;
+  changed_ = true;
+  context_.trace.swap(id_, shape_.calls, from, to, reason);
+  context_.swaps.push_back({&shape_.region->descriptor, shape_.calls, roster_[to].schedule()});
+  nextReport_ = 0;
+}
+
+void Session::enterPhase(Phase phase, const std::string& reason) {
+  phase_ = phase;
+  const bool retired =
+      phase == Phase::Closed || (purpose_ != Purpose::Stress && tournament_.incumbent() == 0);
+  const char* name = !settled() ? "searching" : retired ? "retired" : "settled";
+  context_.trace.phase(id_, shape_.calls, name, reason);
+  if (!settled()) return;
+  changed_ = true;
+  nextReport_ = 0;
+  shape_.growing = false;
+  if (!context_.trace.isOpen()) context_.compiler.forget(workerShape());
+  if (holdingCaller_) releaseCaller();
+}
+
+void Session::closeStressCycle() {
+  const VariantId count = roster_.size() - 1;
+  for (VariantId id = 1; id <= count; ++id)
+    roster_[id].variant->successor = roster_[id % count + 1].variant;
+  if (count > 0 && roster_[count].variant->calls > 0) shape_.incumbent = roster_[1].variant;
+  enterPhase(count > 0 ? Phase::Settled : Phase::Closed,
+             "cycling through " + std::to_string(count) + " variants");
+}
+
+void Session::steerCallers() {
+  const VariantId incumbent = tournament_.incumbent();
+  double ns = roster_.medianNs(purpose_ == Purpose::Stress ? roster_.size() - 1 : incumbent);
+  if (ns > 0) shape_.typicalNs = static_cast<Nanoseconds>(ns);
+  if (const Nanoseconds typical = shape_.typicalNs; typical > 0) {
+    const bool eager = samplesSinceRound_ < eagerSamples * (purpose_ == Purpose::Search ? 1 : 8);
+    // Odd, so as not to fall in step with calls that alternate.
+    const auto period = (eager ? eagerSampleNs : rareSampleNs) / static_cast<double>(typical);
+    shape_.samplePeriod = static_cast<std::uint64_t>(period) | 1;
+  }
+
+  if (ns == 0) ns = roster_[incumbent].compiled.candidate.predictedNs;
+  const bool inPieces = purpose_ == Purpose::Search && !context_.paused && incumbent != 0 &&
+                        (phase_ == Phase::Searching || phase_ == Phase::Resting) &&
+                        context_.config.mode != Mode::Frozen && ns > longCallNs &&
+                        contract_.stepCount >= 4;
+  // The size stays the same throughout, or times would not be comparable.
+  if (!inPieces) {
+    shape_.stepsPerPiece = 0;
+  } else if (shape_.stepsPerPiece == 0) {
+    const double share = std::max(1 / mostPieces, shortestPieceNs / ns);
+    const auto steps = static_cast<std::int64_t>(std::ceil(share * double(contract_.stepCount)));
+    shape_.stepsPerPiece = steps < 24 ? steps : (steps + 47) / 48 * 48; // Whole register tiles.
+  }
+
+  const bool active = incumbent != 0 || roundRunning_ || !unverified_.empty();
+  if (active != std::exchange(active_, active)) shape_.region->activeShapes += active ? 1 : -1;
+  if (active && shape_.region->dozing.exchange(false)) shape_.region->rearm();
+}
+
+double Session::heat() const {
+  return std::max(roster_.runNs(), static_cast<double>(shape_.watchedNs));
+}
+
+} // namespace loopswap::engine

@@ -1,0 +1,164 @@
+// The engine's work on one shape, from its description to its winner.
+#pragma once
+
+#include "runtime/engine/roster.h"
+#include "runtime/store/entry.h"
+#include "runtime/tune/search.h"
+
+namespace loopswap::engine {
+
+/// A job that a session would like to run.
+struct Task {
+  protocol::JobKind kind = protocol::JobKind::Describe;
+  bool urgent = false; ///< The application is waiting for it.
+  std::string schedule;
+  VariantId variant = 0; ///< To simulate.
+  /// The schedule is compiled as verify mode's reference, or because it was chosen for the shape.
+  bool isReference = false;
+  bool isChosen = false;
+  Nanoseconds start = 0;
+};
+
+store::Key keyOf(const Context& context, const dispatch::Shape& shape);
+
+class Session {
+public:
+  /// `inputs` and `work` are those of one real call.
+  Session(Context& context, dispatch::Shape& shape, trace::ShapeId id, const dispatch::Word* inputs,
+          double work);
+
+  // session.cpp: what runs the calls.
+
+  /// Compiles this schedule and runs it, instead of searching.
+  void choose(const std::string& schedule, const std::string& origin);
+  /// A caller is at the closed gate. It is opened when waiting longer would be of no use.
+  void holdCaller();
+  [[nodiscard]] bool holdsCaller() const { return holdingCaller_; }
+  void handle(const dispatch::Event& event);
+  /// Acts on what has happened: decides duels, starts rounds, settles, reopens.
+  void advance();
+  /// Searches again, because the application says that its behaviour has changed.
+  void reopen(const std::string& reason);
+  [[nodiscard]] bool settled() const { return phase_ != Phase::Searching; }
+  [[nodiscard]] double heat() const;
+
+  // session_jobs.cpp: what the worker does.
+
+  [[nodiscard]] std::optional<Task> nextTask() const;
+  void submit(Task& task, std::uint64_t job);
+  void handle(const Task& task, protocol::Reply reply);
+  /// Tries this schedule before the planner's. `proven`: it won for these very sizes before.
+  void suggest(const std::string& schedule, bool proven);
+
+  // session_memory.cpp: the store, other ranks, and the trace.
+
+  /// Starts on a stored winner, with no worker. Call only while the shape is undescribed.
+  void restore(const store::Entry& entry, const std::string& origin);
+  /// Whether the entry's guard admits the call that the shape was announced with.
+  [[nodiscard]] bool fits(const store::Entry& entry) const;
+  /// Takes in what all ranks with this shape know. This one is `rank`.
+  void learn(const store::Entry& pooled, std::uint32_t rank);
+  /// Searches only every `count`th candidate, from `index`.
+  void divide(std::size_t index, std::size_t count) { search_.divide(index, count); }
+  /// Nothing if the shape is not being searched, or has no description.
+  [[nodiscard]] std::optional<store::Entry> toEntry() const;
+  /// Whether the store should get this shape now. Says so once for each change.
+  bool takeChange(bool exiting);
+  /// Updates the budget, and writes results to the trace if they are due or `now` is set.
+  void account(bool now);
+
+  [[nodiscard]] const dispatch::Shape& shape() const { return shape_; }
+  [[nodiscard]] trace::ShapeId id() const { return id_; }
+  [[nodiscard]] const Roster& roster() const { return roster_; }
+  [[nodiscard]] bool untouched() const { return !description_ && pendingJobs_ == 0; }
+
+private:
+  enum class Purpose : std::uint8_t { Search, Stress, Chosen };
+  enum class Phase : std::uint8_t {
+    Searching,
+    Resting, ///< On the stored winner of a search that was cut short.
+    Settled,
+    Closed, ///< Nothing more can be done.
+  };
+
+  void record(const dispatch::Event& event);
+  void admit(VariantId id);
+  void ban(VariantId id, const std::string& reason);
+  void reportMismatch(VariantId id);
+  void decide();
+  void noteResults();
+  bool roundIsOpen();
+  void startRound();
+  void cancelRound();
+  void recallOriginalIfCheap();
+  void install(VariantId id, const std::string& reason);
+  void announceSwap(VariantId from, const std::string& reason);
+  void enterPhase(Phase phase, const std::string& reason);
+  void steerCallers();
+  void releaseCaller();
+  void closeStressCycle();
+
+  [[nodiscard]] std::optional<Task> nextSearchTask() const;
+  [[nodiscard]] std::optional<Task> simulationTask() const;
+  [[nodiscard]] protocol::ShapeRequest request() const;
+  [[nodiscard]] std::uint64_t workerShape() const {
+    return std::uint64_t{id_.region} << 32 | id_.shape;
+  }
+  [[nodiscard]] std::string place() const;
+  void describe(protocol::ShapeDescription description);
+  void takeProposal(protocol::Proposal proposal);
+  void takeVariant(const Task& task, protocol::Reply reply);
+  void useVariant(const Task& task, VariantId id, bool isNew);
+  void dump(VariantId id);
+
+  [[nodiscard]] std::vector<protocol::Measurement> measurements() const;
+  [[nodiscard]] double originalNs() const;
+  void traceShape();
+
+  Context& context_;
+  dispatch::Shape& shape_;
+  trace::ShapeId id_;
+  const dispatch::Word* inputs_;
+  double work_;
+  Nanoseconds started_;
+  Purpose purpose_;
+  Phase phase_ = Phase::Searching;
+
+  std::optional<protocol::ShapeDescription> description_;
+  dispatch::Contract contract_;
+  tune::Tournament tournament_;
+  tune::Search search_;
+  Roster roster_;
+  bool promising_ = false;
+  bool everProposed_ = false;
+  bool workerUsed_ = false;
+  bool workerFailed_ = false;
+  bool wantsLastVerdicts_ = false;
+  std::string chosenSchedule_; ///< Until its compile is submitted.
+  std::string chosenOrigin_;
+  std::deque<VariantId> unverified_;
+  bool referenceAsked_ = false;
+
+  bool holdingCaller_ = false;
+  bool active_ = false;
+  std::size_t pendingJobs_ = 0;
+  std::size_t pendingCompiles_ = 0;
+  bool roundRunning_ = false;
+  bool originalRecalled_ = false;
+  std::int64_t roundSamplesDue_ = 0;
+  Nanoseconds roundDeadline_ = 0;
+  std::uint64_t samplesSinceRound_ = 0;
+
+  /// From earlier runs and other ranks.
+  std::vector<protocol::Measurement> inherited_;
+  double inheritedTunedNs_ = 0;
+  bool changed_ = false;
+  Nanoseconds lastStored_ = 0;
+
+  trace::Summary totals_;
+  double simulationNs_ = 0;
+  double bookedNs_ = 0;
+  Nanoseconds nextReport_ = 0;
+};
+
+} // namespace loopswap::engine

@@ -1,0 +1,280 @@
+#include "runtime/dispatch/check_guard.h"
+#include "runtime/engine/session.h"
+
+#include <algorithm>
+
+namespace loopswap::engine {
+namespace {
+
+using protocol::JobKind;
+using protocol::Outcome;
+
+constexpr std::size_t compileAhead = 2;
+/// Simulation goes ahead of compiling while it has had less than this share of the worker.
+constexpr double simulationShare = 0.15;
+
+/// A first call waits for a variant only if that is predicted to save more than this.
+constexpr double compileNs = 100e6;
+constexpr double waitedSpeedup = 1.15;
+
+constexpr VariantId firstShapeStressVariants = 16;
+constexpr VariantId laterShapeStressVariants = 3;
+
+} // namespace
+
+std::optional<Task> Session::nextTask() const {
+  if (phase_ == Phase::Closed) return std::nullopt;
+  if (context_.closing) {
+    if (auto task = simulationTask()) return task;
+    if (wantsLastVerdicts_ && pendingJobs_ == 0) return Task{.kind = JobKind::Propose};
+    return std::nullopt;
+  }
+  const bool urgent = holdingCaller_;
+  const bool mayAnalyse =
+      urgent || purpose_ != Purpose::Search || promising_ ||
+      (!context_.paused && context_.budget.affordsAnalysis(context_.runNs(), heat()));
+  if (!description_)
+    return pendingJobs_ == 0 && mayAnalyse ? std::optional(Task{.urgent = urgent}) : std::nullopt;
+  if (context_.config.mode == Mode::Verify && !referenceAsked_ && roster_.size() > 1)
+    return Task{JobKind::Compile, urgent, protocol::originalSchedule, 0, true};
+  if (purpose_ == Purpose::Chosen) {
+    if (chosenSchedule_.empty()) return std::nullopt;
+    return Task{JobKind::Compile, urgent, chosenSchedule_, 0, false, true};
+  }
+  if (urgent) {
+    if (pendingJobs_ > 0) return std::nullopt;
+    if (search_.hasNext()) return Task{JobKind::Compile, true};
+    return search_.wantsProposal() ? std::optional(Task{JobKind::Propose, true}) : std::nullopt;
+  }
+  if (purpose_ == Purpose::Stress || context_.paused) return std::nullopt;
+  if (context_.budget.availableNs(context_.runNs(), promising_) > 0) return nextSearchTask();
+  // The first proposal is the part of the analysis that tells whether the shape is promising.
+  if (!everProposed_ && !settled() && mayAnalyse && search_.wantsProposal())
+    return Task{JobKind::Propose};
+  return std::nullopt;
+}
+
+std::optional<Task> Session::nextSearchTask() const {
+  const std::optional<Task> simulation = workerUsed_ ? simulationTask() : std::nullopt;
+  if (settled()) return simulation;
+  const std::size_t waiting =
+      tournament_.countOf(tune::Standing::Fresh) + unverified_.size() + pendingCompiles_;
+  const bool mayCompile = search_.hasNext() && waiting < compileAhead && !context_.code.full();
+  if (mayCompile && search_.nextIsSuggested()) return Task{JobKind::Compile};
+  if (simulation && roster_.size() > 3 && simulationNs_ < simulationShare * totals_.workerNs)
+    return simulation;
+  if (search_.wantsProposal()) return Task{JobKind::Propose};
+  return mayCompile ? Task{JobKind::Compile} : simulation;
+}
+
+std::optional<Task> Session::simulationTask() const {
+  if (!description_ || !context_.config.simulates) return std::nullopt;
+  const bool counted = std::ranges::any_of(context_.machine.counterLevels,
+                                           [](const std::string& level) { return !level.empty(); });
+  const std::optional<VariantId> id = counted ? std::nullopt : roster_.nextToSimulate();
+  if (!id) return std::nullopt;
+  return Task{.kind = JobKind::Simulate, .schedule = roster_[*id].schedule(), .variant = *id};
+}
+
+protocol::ShapeRequest Session::request() const {
+  const protocol::RegionDescriptor& region = shape_.region->descriptor;
+  const std::uint8_t* bitcode = shape_.region->bitcode;
+  const store::Key key = keyOf(context_, shape_);
+  protocol::ShapeRequest request{
+      .bitcode = {bitcode, bitcode + region.bitcodeSize},
+      .roles = {region.inputRoles, region.inputRoles + region.inputCount},
+      .inputs = {inputs_, inputs_ + region.inputCount},
+      .options = {key.fastMath, key.threads, purpose_ == Purpose::Stress, context_.config.caches}};
+  std::ranges::replace(request.roles, protocol::InputRole::Size, protocol::InputRole::Bound);
+  for (const std::uint32_t input : key.inputs) request.roles[input] = protocol::InputRole::Size;
+  return request;
+}
+
+void Session::submit(Task& task, std::uint64_t job) {
+  protocol::Job message{.id = job, .kind = task.kind, .shape = workerShape()};
+  if (task.kind == JobKind::Propose) {
+    search_.proposalAsked();
+    wantsLastVerdicts_ = false;
+    if (everProposed_ || !inherited_.empty()) message.measurements = measurements();
+  } else if (task.kind == JobKind::Simulate) {
+    roster_[task.variant].simulationAsked = true;
+  } else if (task.kind == JobKind::Compile) {
+    if (task.isReference)
+      referenceAsked_ = true;
+    else if (task.isChosen)
+      chosenSchedule_.clear();
+    else
+      task.schedule = search_.takeNext();
+    ++pendingCompiles_;
+  }
+  ++pendingJobs_;
+  workerUsed_ = true;
+  task.start = context_.host.now();
+  message.schedule = task.schedule;
+  context_.compiler.submit(std::move(message), request());
+}
+
+void Session::handle(const Task& task, protocol::Reply reply) {
+  --pendingJobs_;
+  totals_.workerNs += reply.processorNs;
+  workerFailed_ |= reply.outcome == Outcome::Failed;
+  // Time that the application waits is booked as such.
+  if (!task.urgent) context_.budget.spend(reply.processorNs);
+  if (reply.outcome == Outcome::Failed && task.kind != JobKind::Compile)
+    context_.trace.note("warning", reply.reason.text, id_);
+  if (holdingCaller_ && shape_.gate == 0) holdingCaller_ = false;
+
+  switch (task.kind) {
+  case JobKind::Describe:
+    if (!reply.description) reply.description = protocol::ShapeDescription{.refusal = reply.reason};
+    describe(std::move(*reply.description));
+    break;
+  case JobKind::Propose: takeProposal(reply.proposal.value_or(protocol::Proposal{})); break;
+  case JobKind::Compile: takeVariant(task, std::move(reply)); break;
+  case JobKind::Simulate:
+    simulationNs_ += reply.processorNs;
+    roster_[task.variant].simulation = reply.simulation;
+    wantsLastVerdicts_ |= reply.simulation && purpose_ == Purpose::Search;
+    context_.trace.result(id_, roster_.result(task.variant));
+    break;
+  case JobKind::Forget: break;
+  }
+  if (const std::string breakdown = context_.compiler.breakdown(); !breakdown.empty()) {
+    context_.warn("worker", breakdown + "; nothing more will be compiled");
+    if (holdingCaller_) releaseCaller();
+  }
+}
+
+std::string Session::place() const {
+  const protocol::RegionDescriptor& region = shape_.region->descriptor;
+  return std::string(region.file) + ":" + std::to_string(region.line) + ": " + region.kernel;
+}
+
+void Session::describe(protocol::ShapeDescription description) {
+  const protocol::Guard& guard = description.guard;
+  if (!dispatch::fitsFrame(guard, shape_.region->descriptor.inputCount))
+    description = {.refusal = protocol::Remark{.text = "its guard names an input that it lacks"}};
+  if (context_.config.mode == Mode::Verify && !description.refusal &&
+      (!guard.coversAllAccesses || !guard.rows.empty()))
+    description.refusal = {.text = "verify mode cannot copy the data that it uses"};
+  description.original.schedule = protocol::originalSchedule;
+  description_ = std::move(description);
+  roster_[0].compiled = {.candidate = description_->original, .loops = description_->originalLoops};
+  contract_ = {description_->guard, description_->stepCount};
+  // With a refusal, the guard may be of no use, and then it must not cost every call.
+  if (description_->refusal &&
+      (!contract_.guard.rows.empty() ||
+       dispatch::checkGuard(contract_.guard, inputs_) != dispatch::GuardResult::Holds))
+    contract_.guard = {};
+  shape_.contract = &contract_;
+  traceShape();
+  dump(0);
+
+  if (!description_->refusal) return;
+  const std::string& reason = description_->refusal->text;
+  if (chosenOrigin_ == "pinned")
+    context_.warn(place(), place() + " cannot take its pinned schedule: " + reason, id_);
+  enterPhase(Phase::Closed, reason);
+}
+
+void Session::suggest(const std::string& schedule, bool proven) {
+  search_.suggest(schedule);
+  promising_ |= proven && schedule != protocol::originalSchedule;
+}
+
+void Session::takeProposal(protocol::Proposal proposal) {
+  for (const protocol::Verdict& verdict : proposal.verdicts)
+    context_.trace.verdict(id_, roster_.find(verdict.schedule), verdict);
+  std::vector<protocol::Candidate>& candidates = proposal.candidates;
+  if (purpose_ == Purpose::Stress && !candidates.empty()) {
+    // Shapes that are called only once or twice should not all get the same schedules.
+    const std::size_t first = std::size_t{id_.shape} * laterShapeStressVariants % candidates.size();
+    std::ranges::rotate(candidates, candidates.begin() + static_cast<std::ptrdiff_t>(first));
+  }
+  search_.proposed(candidates);
+  if (!std::exchange(everProposed_, true) && !settled())
+    enterPhase(Phase::Searching, std::to_string(candidates.size()) + " candidates");
+  if (candidates.empty() || purpose_ != Purpose::Search) return;
+
+  const double predictedNs = description_->original.predictedNs;
+  const double bestNs = candidates.front().predictedNs;
+  promising_ |= bestNs > 0 && predictedNs >= tune::Budget::promisingSpeedup * bestNs;
+  if (!holdingCaller_) return;
+  const double savingNs = predictedNs - bestNs;
+  if (savingNs < compileNs || predictedNs < waitedSpeedup * bestNs) {
+    releaseCaller();
+  } else if (Nanoseconds until = shape_.gate; until != 0) {
+    const auto patience =
+        static_cast<Nanoseconds>(std::min<double>(savingNs, dispatch::longestWait));
+    shape_.gate.compare_exchange_strong(until, std::max(until, context_.host.now() + patience));
+  }
+}
+
+void Session::takeVariant(const Task& task, protocol::Reply reply) {
+  --pendingCompiles_;
+  trace::Compilation compilation{.start = task.start,
+                                 .schedule = task.schedule,
+                                 .outcome =
+                                     reply.outcome == Outcome::Refused ? "refused" : "failed",
+                                 .reason = reply.reason};
+  bool isNew = false;
+  try {
+    if (reply.variant && task.isReference) {
+      shape_.reference = roster_.load(*reply.variant, 0).first;
+      shape_.unverified = unverified_.empty() ? nullptr : roster_[unverified_.front()].variant;
+      return;
+    }
+    if (reply.variant) {
+      // The planner knows its proposals by their text.
+      if (!task.isChosen) reply.variant->candidate.schedule = task.schedule;
+      std::tie(compilation.variant, isNew) =
+          roster_.add(std::move(*reply.variant), task.isChosen ? chosenOrigin_ : "search");
+      compilation.outcome = isNew ? "linked" : "merged";
+    }
+  } catch (const std::runtime_error& error) {
+    compilation.reason.text = std::string("cannot link it: ") + error.what();
+  }
+  context_.trace.compile(id_, compilation);
+
+  if (!isNew && purpose_ == Purpose::Search) search_.noteDropped();
+  if (compilation.variant) {
+    useVariant(task, *compilation.variant, isNew);
+  } else if (task.isReference) {
+    enterPhase(Phase::Closed, "there is nothing to verify against: " + compilation.reason.text);
+  } else if (task.isChosen) {
+    const std::string text = place() + " cannot take its " +
+                             (chosenOrigin_ == "pinned" ? "pinned" : "stored") +
+                             " schedule: " + compilation.reason.text;
+    context_.warn(text, text, id_);
+    enterPhase(Phase::Settled, compilation.reason.text);
+  }
+}
+
+void Session::useVariant(const Task& task, VariantId id, bool isNew) {
+  if (isNew) dump(id);
+  if (task.isChosen != (purpose_ == Purpose::Chosen) || (!isNew && !task.isChosen)) return;
+  if (context_.config.mode == Mode::Verify && isNew) {
+    unverified_.push_back(id);
+    if (unverified_.size() == 1 && shape_.reference.load()) shape_.unverified = roster_[id].variant;
+  } else if (purpose_ == Purpose::Stress) {
+    shape_.incumbent = roster_[id].variant;
+    shape_.growing = true;
+    if (id >= (id_.shape == 0 ? firstShapeStressVariants : laterShapeStressVariants))
+      closeStressCycle();
+  } else if (purpose_ == Purpose::Search && holdingCaller_) {
+    install(id, "predicted");
+  } else {
+    admit(id);
+  }
+  if (holdingCaller_) releaseCaller();
+}
+
+void Session::dump(VariantId id) {
+  try {
+    if (!context_.config.dump.empty()) roster_.dump(id, context_.config.dump, request());
+  } catch (const std::system_error& error) {
+    context_.warn("dump", std::string("cannot write to LOOPSWAP_DUMP: ") + error.what());
+  }
+}
+
+} // namespace loopswap::engine

@@ -1,0 +1,190 @@
+#include "runtime/dispatch/check_guard.h"
+#include "runtime/engine/session.h"
+
+#include <algorithm>
+
+namespace loopswap::engine {
+namespace {
+
+constexpr Nanoseconds storeIntervalNs = 1'000'000'000;
+constexpr Nanoseconds firstReportNs = 100'000'000;
+
+const protocol::Measurement* findIn(const std::vector<protocol::Measurement>& measurements,
+                                    const std::string& schedule) {
+  const auto found = std::ranges::find(measurements, schedule, &protocol::Measurement::schedule);
+  return found == measurements.end() ? nullptr : &*found;
+}
+
+} // namespace
+
+store::Key keyOf(const Context& context, const dispatch::Shape& shape) {
+  const protocol::RegionDescriptor& region = shape.region->descriptor;
+  const dispatch::Sizes& sizes = *shape.sizes;
+  return {.region = store::hashText(region),
+          .cpu = context.machine.cpu,
+          .fastMath = context.config.fastMath || (region.flags & protocol::FastMathRequested) != 0,
+          .threads = context.config.threads,
+          .inputs = {sizes.inputs.begin(), sizes.inputs.end()},
+          .sizes = {sizes.values, sizes.values + sizes.inputs.size()}};
+}
+
+void Session::restore(const store::Entry& entry, const std::string& origin) {
+  describe(entry.description);
+  if (phase_ == Phase::Closed) return;
+  inherited_ = entry.measurements;
+  inheritedTunedNs_ = entry.tunedNs;
+  originalRecalled_ = entry.originalNs > 0;
+  if (!entry.winner.object.empty()) {
+    try {
+      const VariantId id = roster_.add(entry.winner, origin).first;
+      roster_[id].counted = true;
+      install(id, origin);
+    } catch (const std::runtime_error& error) {
+      context_.trace.note("warning", std::string("cannot link the stored winner: ") + error.what(),
+                          id_);
+      suggest(entry.winner.candidate.schedule, true);
+      return;
+    }
+  }
+  search_.exclude(entry.winner.candidate.schedule);
+  for (const protocol::Measurement& measurement : inherited_) {
+    search_.exclude(measurement.schedule);
+    const auto id = roster_.find(measurement.schedule);
+    if (id && !measurement.missesFromHardware && !measurement.misses.empty())
+      roster_[*id].simulation = protocol::Simulation{measurement.misses};
+  }
+  shape_.typicalNs = static_cast<Nanoseconds>(entry.winnerNs);
+  enterPhase(entry.settled ? Phase::Settled : Phase::Resting, "its winner was known");
+  changed_ = false;
+}
+
+bool Session::fits(const store::Entry& entry) const {
+  protocol::Guard guard = entry.description.guard;
+  guard.rows.clear(); // Their tables may be gone by now.
+  return purpose_ == Purpose::Search &&
+         dispatch::fitsFrame(guard, shape_.region->descriptor.inputCount) &&
+         dispatch::checkGuard(guard, inputs_) == dispatch::GuardResult::Holds;
+}
+
+void Session::learn(const store::Entry& pooled, std::uint32_t rank) {
+  if (purpose_ != Purpose::Search || phase_ == Phase::Closed) return;
+  if (untouched()) {
+    if (pooled.settled && fits(pooled)) restore(pooled, "peer");
+    return;
+  }
+  const std::optional<store::Entry> own = toEntry();
+  if (!own || store::nameOf(*own) != store::nameOf(pooled)) return;
+  if (const auto place = std::ranges::find(pooled.ranks, rank); place != pooled.ranks.end())
+    divide(place - pooled.ranks.begin(), pooled.ranks.size());
+  inherited_ = pooled.measurements;
+  for (const protocol::Measurement& measurement : inherited_) search_.exclude(measurement.schedule);
+  if (pooled.winnerNs <= 0) return;
+  try {
+    const VariantId id =
+        pooled.winner.object.empty() ? 0 : roster_.add(pooled.winner, "peer").first;
+    roster_[id].counted = true;
+    if (id != tournament_.incumbent()) search_.noteResult(true);
+    // From here on the original is the business of the rank that measured it.
+    originalRecalled_ |= pooled.originalNs > 0;
+    install(id, "peer");
+  } catch (const std::runtime_error& error) {
+    context_.trace.note("warning", std::string("cannot link a peer's winner: ") + error.what(),
+                        id_);
+  }
+}
+
+std::vector<protocol::Measurement> Session::measurements() const {
+  std::vector<protocol::Measurement> all = roster_.measurements();
+  for (const protocol::Measurement& measurement : inherited_)
+    if (!findIn(all, measurement.schedule)) all.push_back(measurement);
+  return all;
+}
+
+/// Measured if possible, and otherwise predicted.
+double Session::originalNs() const {
+  if (roster_.medianNs(0) > 0) return roster_.medianNs(0);
+  const protocol::Measurement* known = findIn(inherited_, protocol::originalSchedule);
+  return known ? known->medianNs : roster_[0].compiled.candidate.predictedNs;
+}
+
+std::optional<store::Entry> Session::toEntry() const {
+  if (purpose_ != Purpose::Search || !description_ || description_->refusal) return std::nullopt;
+  const protocol::RegionDescriptor& region = shape_.region->descriptor;
+  store::Entry entry{.key = keyOf(context_, shape_),
+                     .kernel = region.kernel,
+                     .file = region.file,
+                     .line = region.line,
+                     .compiler = context_.compilerIdentity,
+                     .description = *description_,
+                     .winner = roster_[tournament_.incumbent()].compiled,
+                     .measurements = measurements(),
+                     .settled = phase_ == Phase::Settled,
+                     .tunedNs = inheritedTunedNs_ + double(context_.host.now() - started_)};
+  for (const std::uint32_t input : entry.key.inputs)
+    entry.sizeNames.emplace_back(region.inputNames[input]);
+  if (const auto* original = findIn(entry.measurements, protocol::originalSchedule))
+    entry.originalNs = original->medianNs;
+  if (const auto* winner = findIn(entry.measurements, entry.winner.candidate.schedule))
+    entry.winnerNs = winner->medianNs;
+  return entry;
+}
+
+bool Session::takeChange(bool exiting) {
+  const Nanoseconds now = context_.host.now();
+  const bool learned = tournament_.incumbent() != 0 || phase_ == Phase::Settled ||
+                       tournament_.countOf(tune::Standing::Lost) > 0;
+  // Failed compiles end a search too, and the next run may have better luck.
+  if (!learned || (workerFailed_ && tournament_.incumbent() == 0)) return false;
+  const bool due = exiting ? changed_ || workerUsed_
+                           : changed_ && (settled() || now - lastStored_ > storeIntervalNs);
+  if (due) {
+    changed_ = false;
+    lastStored_ = now;
+  }
+  return due;
+}
+
+void Session::account(bool now) {
+  totals_.blockedNs = static_cast<double>(shape_.blockedNs);
+  const double balanceNs = roster_.savedNs(originalNs()) - totals_.blockedNs;
+  context_.budget.save(balanceNs - std::exchange(bookedNs_, balanceNs));
+
+  const Nanoseconds time = context_.host.now();
+  if (!context_.trace.isOpen() || (!now && time < nextReport_)) return;
+  nextReport_ = time + std::max(firstReportNs, time - started_);
+  for (VariantId id = 0; id < roster_.size(); ++id) context_.trace.result(id_, roster_.result(id));
+  // What is reported as saved rests on measurements alone.
+  const bool measured = roster_.medianNs(0) > 0 || findIn(inherited_, protocol::originalSchedule);
+  totals_.calls = shape_.calls;
+  totals_.winner = tournament_.incumbent();
+  totals_.runNs = heat();
+  totals_.savedNs = measured ? roster_.savedNs(originalNs()) : 0;
+  context_.trace.summary(id_, totals_);
+}
+
+void Session::traceShape() {
+  if (!context_.trace.isOpen()) return;
+  const protocol::RegionDescriptor& region = shape_.region->descriptor;
+  trace::ShapeFacts facts;
+  for (std::uint32_t input = 0; input < region.inputCount; ++input) {
+    const protocol::InputRole role = region.inputRoles[input];
+    if (std::ranges::count(shape_.sizes->inputs, input) > 0)
+      facts.sizes.emplace_back(region.inputNames[input], static_cast<std::int64_t>(inputs_[input]));
+    else if (role == protocol::InputRole::Size || role == protocol::InputRole::Bound)
+      facts.symbolic.emplace_back(region.inputNames[input]);
+  }
+  std::vector<dispatch::Extent> extents;
+  for (const protocol::ByteRange& range : contract_.guard.ranges)
+    if (dispatch::Extent extent; dispatch::locate(range, inputs_, extent))
+      extents.push_back(extent);
+  std::ranges::sort(extents, {}, &dispatch::Extent::begin);
+  std::uint64_t covered = 0;
+  for (const auto& [begin, end] : extents) {
+    facts.bytes += std::max(end, covered) - std::max(begin, covered);
+    covered = std::max(covered, end);
+  }
+  context_.trace.shape(id_, facts, description_.value_or(protocol::ShapeDescription{}));
+  context_.trace.variant(id_, 0, roster_[0].compiled, "original", 0);
+}
+
+} // namespace loopswap::engine

@@ -1,0 +1,156 @@
+#include "runtime/jit/worker_client.h"
+
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <system_error>
+
+namespace loopswap::jit {
+namespace {
+
+using namespace protocol;
+
+constexpr unsigned maxFailures = 8;
+
+} // namespace
+
+bool WorkerClient::admits(bool urgent) {
+  return urgent || socket_ || options_.nodeLimit == 0 || takePermit();
+}
+
+// A name in the abstract socket namespace is free again the moment its holder dies, and needs no
+// file. Nothing listens on it.
+bool WorkerClient::takePermit() {
+  if (permit_) return true;
+  if (Clock::now() < nextPermitAttempt_) return false;
+  nextPermitAttempt_ = Clock::now() + std::chrono::milliseconds(250);
+  Descriptor permit(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  for (unsigned number = 0; permit && number < options_.nodeLimit; ++number) {
+    sockaddr_un address{.sun_family = AF_UNIX};
+    const std::string name =
+        "loopswap-worker-" + std::to_string(geteuid()) + "-" + std::to_string(number);
+    name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
+    if (bind(permit.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0) {
+      permit_ = std::move(permit);
+      lastBusy_ = Clock::now();
+      return true;
+    }
+  }
+  return false;
+}
+
+void WorkerClient::start() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw std::system_error(errno, std::generic_category());
+  Descriptor ours(ends[0]);
+  const Descriptor theirs(ends[1]);
+  options_.spawn.socket = theirs.get();
+  const pid_t process = spawnDetached(options_.spawn);
+  // Unlike a process id, this can never come to mean another process.
+  process_ = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, process, 0)));
+  socket_ = std::move(ours);
+}
+
+void WorkerClient::submit(Job job, const ShapeRequest& request) {
+  deadlines_[job.id] = Clock::now() + options_.jobLimit;
+  if (!socket_ && breakdown_.empty()) {
+    try {
+      start();
+    } catch (const std::system_error& error) {
+      breakdown_ = "cannot start " + options_.spawn.arguments.front() + ": " + error.what();
+    }
+  }
+  if (!breakdown_.empty()) {
+    failAll(breakdown_);
+    return;
+  }
+  if (knownShapes_.insert(job.shape).second) job.request = request;
+  enqueue(job);
+}
+
+void WorkerClient::forget(std::uint64_t shape) {
+  if (knownShapes_.erase(shape) > 0) enqueue({.kind = JobKind::Forget, .shape = shape});
+}
+
+void WorkerClient::enqueue(const Job& job) {
+  const Bytes packet = pack(encode(job));
+  outgoing_.insert(outgoing_.end(), packet.begin(), packet.end());
+}
+
+void WorkerClient::exchange() {
+  if (!outgoing_.empty()) {
+    const ssize_t sent =
+        send(socket_.get(), outgoing_.data(), outgoing_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (sent > 0) outgoing_.erase(outgoing_.begin(), outgoing_.begin() + sent);
+  }
+  std::array<std::uint8_t, 1 << 14> buffer; // NOLINT(*-member-init): filled by recv.
+  for (;;) {
+    const ssize_t count = recv(socket_.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
+    if (count < 0 && (errno == EAGAIN || errno == EINTR)) break;
+    if (count <= 0) throw std::runtime_error("the worker died");
+    incoming_.insert(incoming_.end(), buffer.begin(), buffer.begin() + count);
+    while (const auto payload = unpack(incoming_)) {
+      Reply reply = decodeReply(*payload);
+      if (deadlines_.erase(reply.job) == 0) throw WireError("it answers no job");
+      replies_.push_back(std::move(reply));
+      lastBusy_ = Clock::now();
+    }
+  }
+  if (!deadlines_.empty() && deadlines_.begin()->second < Clock::now())
+    throw std::runtime_error("the worker took too long");
+}
+
+std::vector<Reply> WorkerClient::collect() {
+  try {
+    if (socket_) exchange();
+  } catch (const WireError& error) {
+    failAll(std::string("the worker's reply is unreadable: ") + error.what());
+  } catch (const std::runtime_error& error) {
+    failAll(error.what());
+  }
+  if (deadlines_.empty() && Clock::now() - lastBusy_ > options_.idleLimit) dismiss();
+  return std::exchange(replies_, {});
+}
+
+void WorkerClient::failAll(const std::string& reason) {
+  for (const auto& [job, deadline] : deadlines_)
+    replies_.push_back({.job = job, .outcome = Outcome::Failed, .reason = {.text = reason}});
+  if (++failures_ >= maxFailures && breakdown_.empty())
+    breakdown_ = reason + ", and has now failed " + std::to_string(maxFailures) + " times";
+  dismiss();
+}
+
+void WorkerClient::dismiss() {
+  // It ends by itself when its socket closes, unless it hangs.
+  if (process_) syscall(SYS_pidfd_send_signal, process_.get(), SIGKILL, nullptr, 0);
+  abandon();
+  outgoing_.clear();
+  incoming_.clear();
+  knownShapes_.clear();
+  deadlines_.clear();
+}
+
+void WorkerClient::abandon() {
+  socket_ = {};
+  process_ = {};
+  permit_ = {};
+}
+
+pollfd WorkerClient::interest() const {
+  return {.fd = socket_.get(),
+          .events = static_cast<short>(outgoing_.empty() ? POLLIN : POLLIN | POLLOUT)};
+}
+
+std::string WorkerClient::identity() const {
+  struct stat file{};
+  if (stat(options_.spawn.arguments.front().c_str(), &file) != 0) return "none";
+  return std::to_string(file.st_size) + "-" + std::to_string(file.st_mtime);
+}
+
+} // namespace loopswap::jit

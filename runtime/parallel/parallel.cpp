@@ -1,0 +1,63 @@
+#include "runtime/parallel/parallel.h"
+
+#include <tbb/blocked_range.h>
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cfenv>
+
+namespace {
+
+/// Never destroyed: kernels may run in static destructors.
+tbb::task_arena* arena = nullptr;
+
+/// What the helpers' pieces did to state that each thread has for itself.
+struct ThreadEffects {
+  std::atomic<int> error = 0;
+  std::atomic<int> exceptions = 0;
+};
+
+void runPieces(const loopswap::dispatch::ParallelLoop& loop, ThreadEffects& effects,
+               tbb::task_group_context& context) {
+  // Whole grains, so that no piece but the last ends in the middle of one.
+  const std::int64_t grains = std::max<std::int64_t>((loop.end - loop.first) / loop.grain, 1);
+  const auto piece = [&](const tbb::blocked_range<std::int64_t>& range) {
+    errno = 0;
+    std::feclearexcept(FE_ALL_EXCEPT);
+    const std::size_t thread = tbb::this_task_arena::current_thread_index();
+    loop.body(loop.closure, loop.first + range.begin() * loop.grain,
+              range.end() == grains ? loop.end : loop.first + range.end() * loop.grain,
+              loop.scratch + thread * loop.scratchStride);
+    if (errno != 0) effects.error = errno;
+    if (const int raised = std::fetestexcept(FE_ALL_EXCEPT); (raised & ~effects.exceptions) != 0)
+      effects.exceptions |= raised;
+  };
+  tbb::parallel_for(tbb::blocked_range<std::int64_t>(0, grains), piece, context);
+}
+
+} // namespace
+
+void loopswap_parallel_start(std::uint32_t threads) noexcept {
+  arena = new (std::nothrow) tbb::task_arena(static_cast<int>(threads));
+  if (arena) arena->execute([&] { tbb::parallel_for(0U, threads, [](std::uint32_t) {}); });
+}
+
+void loopswap_parallel_run(const loopswap::dispatch::ParallelLoop* loop) noexcept {
+  if (!arena) {
+    loop->body(loop->closure, loop->first, loop->end, loop->scratch);
+    return;
+  }
+  const int errorBefore = errno;
+  ThreadEffects effects;
+  // The arena would otherwise impose the floating-point modes of the thread that made it.
+  std::fenv_t environment;
+  std::fegetenv(&environment);
+  tbb::task_group_context context(tbb::task_group_context::isolated,
+                                  tbb::task_group_context::fp_settings);
+  arena->execute([&] { runPieces(*loop, effects, context); });
+  std::fesetenv(&environment);
+  std::feraiseexcept(effects.exceptions);
+  errno = effects.error != 0 ? effects.error.load() : errorBefore;
+}

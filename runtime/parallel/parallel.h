@@ -1,0 +1,13 @@
+// The entry points of libloopswap-parallel.so. It is a library of its own so that TBB is loaded
+// only into applications that ask for threads.
+#pragma once
+
+#include "runtime/dispatch/host.h"
+
+extern "C" {
+/// Call once. Threads started now inherit the caller's affinity and signal mask.
+[[gnu::visibility("default")]] void loopswap_parallel_start(std::uint32_t threads) noexcept;
+/// Leaves errno as a serial run could have.
+[[gnu::visibility("default")]] void
+loopswap_parallel_run(const loopswap::dispatch::ParallelLoop* loop) noexcept;
+}

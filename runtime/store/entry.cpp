@@ -1,0 +1,90 @@
+#include "runtime/store/entry.h"
+
+#include "runtime/wire/serialize.h"
+
+#include <xxhash.h>
+
+#include <algorithm>
+#include <cinttypes>
+
+namespace loopswap::store {
+
+// NOLINTBEGIN(misc-use-internal-linkage): found by argument-dependent lookup.
+LOOPSWAP_DEFINE_FIELDS(Key, region, cpu, fastMath, threads, inputs, sizes)
+LOOPSWAP_DEFINE_FIELDS(Entry, key, kernel, file, line, sizeNames, compiler, description, winner,
+                       originalNs, winnerNs, measurements, settled, tunedNs, ranks)
+// NOLINTEND(misc-use-internal-linkage)
+
+namespace {
+
+std::string hex(std::uint64_t high, std::uint64_t low) {
+  std::array<char, 33> text{};
+  std::snprintf(text.data(), text.size(), "%016" PRIx64 "%016" PRIx64, high, low);
+  return text.data();
+}
+
+void pool(Entry& into, Entry from) {
+  if (from.winnerNs > 0 && (into.winnerNs <= 0 || from.winnerNs < into.winnerNs)) {
+    into.winner = std::move(from.winner);
+    into.winnerNs = from.winnerNs;
+    into.compiler = from.compiler;
+  }
+  for (protocol::Measurement& measurement : from.measurements)
+    if (std::ranges::count(into.measurements, measurement.schedule,
+                           &protocol::Measurement::schedule) == 0)
+      into.measurements.push_back(std::move(measurement));
+  into.settled = into.settled && from.settled;
+  into.ranks.insert(into.ranks.end(), from.ranks.begin(), from.ranks.end());
+  std::ranges::sort(into.ranks);
+}
+
+} // namespace
+
+std::string hashText(const protocol::RegionDescriptor& region) {
+  return hex(region.contentHash[0], region.contentHash[1]);
+}
+
+std::string nameOf(const Entry& entry) {
+  const protocol::Bytes bytes = nlohmann::json::to_msgpack(
+      {entry.key, entry.description.guard.distances, entry.description.guard.nonNegative});
+  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
+  return hex(hash.high64, hash.low64);
+}
+
+void dropObject(Entry& entry) {
+  entry.compiler.clear();
+  entry.winner.object.clear();
+}
+
+protocol::Bytes encodeEntries(const std::vector<Entry>& entries) {
+  return protocol::pack(nlohmann::json::to_msgpack(entries));
+}
+
+std::vector<Entry> decodeEntries(protocol::Bytes bytes) {
+  const auto payload = protocol::unpack(bytes);
+  if (!payload) throw protocol::WireError("it is cut short");
+  auto entries = protocol::fromMessagePack<std::vector<Entry>>(*payload);
+  for (const Entry& entry : entries) {
+    const Key& key = entry.key;
+    // The hash becomes a directory name.
+    if (key.region.size() != 32 ||
+        key.region.find_first_not_of("0123456789abcdef") != key.region.npos ||
+        key.inputs.size() != key.sizes.size() || key.sizes.size() != entry.sizeNames.size())
+      throw protocol::WireError("it holds no valid key");
+  }
+  return entries;
+}
+
+void poolEntries(std::vector<Entry>& into, std::vector<Entry> from) {
+  std::map<std::string, std::size_t> places;
+  for (std::size_t place = 0; place < into.size(); ++place) places[nameOf(into[place])] = place;
+  for (Entry& entry : from) {
+    const auto [found, fresh] = places.emplace(nameOf(entry), into.size());
+    if (fresh)
+      into.push_back(std::move(entry));
+    else
+      pool(into[found->second], std::move(entry));
+  }
+}
+
+} // namespace loopswap::store

@@ -1,0 +1,55 @@
+// What is remembered of one shape: in the store, and between MPI ranks.
+#pragma once
+
+#include "protocol/wire.h"
+
+namespace loopswap::store {
+
+/// Everything that decides which variant is best, apart from which pointers alias.
+struct Key {
+  std::string region; ///< The content hash, in hex.
+  std::string cpu;
+  bool fastMath = false;
+  std::uint32_t threads = 1;
+  /// The inputs that are folded, and their values.
+  std::vector<std::uint32_t> inputs;
+  std::vector<protocol::Word> sizes;
+  bool operator==(const Key&) const = default;
+};
+
+struct Entry {
+  Key key;
+  std::string kernel;
+  std::string file;
+  std::uint32_t line = 0;
+  std::vector<std::string> sizeNames;
+  /// The release and worker that made the object. Empty if there is only a schedule.
+  std::string compiler;
+  protocol::ShapeDescription description;
+  /// Its schedule is "original", with no object, if nothing was faster.
+  protocol::CompiledVariant winner;
+  double originalNs = 0; ///< 0 if it was not measured.
+  double winnerNs = 0;
+  std::vector<protocol::Measurement> measurements;
+  bool settled = false;
+  /// How long the shape has been tuned for, in all runs together.
+  double tunedNs = 0;
+  /// Between ranks: those that have this shape, in order.
+  std::vector<std::uint32_t> ranks;
+};
+
+std::string hashText(const protocol::RegionDescriptor& region);
+/// Equal for entries with the same key and guard.
+std::string nameOf(const Entry& entry);
+/// Leaves what is safe to take from anyone: a schedule is checked before it is compiled.
+void dropObject(Entry& entry);
+
+/// One checksummed packet.
+protocol::Bytes encodeEntries(const std::vector<Entry>& entries);
+/// Throws protocol::WireError.
+std::vector<Entry> decodeEntries(protocol::Bytes bytes);
+
+/// Pools what two groups of ranks know. Of the same shape, it keeps the faster winner.
+void poolEntries(std::vector<Entry>& into, std::vector<Entry> from);
+
+} // namespace loopswap::store

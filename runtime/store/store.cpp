@@ -1,0 +1,201 @@
+#include "runtime/store/store.h"
+
+#include "runtime/descriptor.h"
+#include "runtime/text.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+
+namespace loopswap::store {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view temporaryMark = ".part";
+constexpr off_t maxFileBytes = off_t{65} << 20;
+
+[[noreturn]] void fail(const fs::path& path, int error = errno) {
+  throw std::system_error(error, std::generic_category(), path.string());
+}
+
+bool onlyUserCanWrite(const fs::path& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 && status.st_uid == geteuid() &&
+         (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}
+
+bool isTemporary(const fs::path& file) {
+  return file.filename().string().find(temporaryMark) != std::string::npos;
+}
+
+bool hasOurName(const fs::path& path) {
+  const std::string name = path.filename();
+  return std::min(name.find_first_not_of("0123456789abcdef"), name.size()) == 32;
+}
+
+/// Other processes may be deleting the same things, so errors mean only that less is found.
+std::vector<fs::path> childrenOf(const fs::path& directory) {
+  std::vector<fs::path> children;
+  std::error_code error;
+  for (fs::directory_iterator child(directory, error), end; !error && child != end;
+       child.increment(error))
+    if (hasOurName(child->path()) && !child->is_symlink(error)) children.push_back(child->path());
+  std::ranges::sort(children);
+  return children;
+}
+
+void makePrivateDirectories(const fs::path& directory) {
+  if (mkdir(directory.c_str(), 0700) == 0 || errno == EEXIST) return;
+  if (errno != ENOENT || directory == directory.parent_path()) fail(directory);
+  makePrivateDirectories(directory.parent_path());
+  if (mkdir(directory.c_str(), 0700) != 0 && errno != EEXIST) fail(directory);
+}
+
+} // namespace
+
+fs::path configuredDirectory() {
+  const std::string chosen = environmentValue("LOOPSWAP_STORE");
+  if (lowerCase(chosen) == "off") return {};
+  if (!chosen.empty()) return chosen;
+  if (const fs::path cache = environmentValue("XDG_CACHE_HOME"); cache.is_absolute())
+    return cache / "loopswap";
+  const fs::path home = environmentValue("HOME");
+  return home.empty() ? home : home / ".cache" / "loopswap";
+}
+
+protocol::Bytes readFile(const fs::path& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat status{};
+  if (!file || fstat(file.get(), &status) != 0) fail(path);
+  if (status.st_size > maxFileBytes) fail(path, EFBIG);
+  protocol::Bytes bytes(status.st_size);
+  const ssize_t count = ::read(file.get(), bytes.data(), bytes.size());
+  if (count < 0) fail(path);
+  bytes.resize(count);
+  return bytes;
+}
+
+void replaceFile(const fs::path& path, const protocol::Bytes& bytes) {
+  std::string temporary = path.string().append(temporaryMark) + "XXXXXX";
+  const Descriptor file(mkostemp(temporary.data(), O_CLOEXEC));
+  if (!file) fail(path);
+  // NFS reports a full disk only when a descriptor of the file is closed.
+  if (file.writeAll({reinterpret_cast<const char*>(bytes.data()), bytes.size()}) &&
+      close(fcntl(file.get(), F_DUPFD_CLOEXEC, 0)) == 0 &&
+      rename(temporary.c_str(), path.c_str()) == 0)
+    return;
+  const int error = errno;
+  unlink(temporary.c_str());
+  fail(path, error);
+}
+
+Store::Store(const fs::path& directory, std::uintmax_t capBytes)
+    : root_(fs::absolute(directory) / "v1"), capBytes_(capBytes), writtenBytes_(capBytes) {}
+
+bool Store::mayHold(const protocol::RegionDescriptor& region) const noexcept {
+  std::array<char, PATH_MAX> path; // NOLINT(*-member-init): filled below.
+  if (root_.native().size() + 34 > path.size()) return false;
+  char* end = std::ranges::copy(root_.native(), path.data()).out;
+  *end++ = '/';
+  for (const std::uint64_t half : region.contentHash)
+    for (int shift = 60; shift >= 0; shift -= 4) *end++ = "0123456789abcdef"[(half >> shift) % 16];
+  *end = '\0';
+  return access(path.data(), F_OK) == 0;
+}
+
+Entry Store::read(const fs::path& file) const {
+  std::vector<Entry> entries = decodeEntries(readFile(file));
+  if (entries.size() != 1) throw protocol::WireError("it is not one entry");
+  const std::array path{file, file.parent_path(), root_, root_.parent_path()};
+  if (!std::ranges::all_of(path, onlyUserCanWrite)) dropObject(entries.front());
+  return std::move(entries.front());
+}
+
+void Store::readRegion(const fs::path& directory, Listing& listing) const {
+  for (const fs::path& file : childrenOf(directory)) {
+    if (isTemporary(file)) continue;
+    try {
+      listing.entries.push_back(read(file));
+    } catch (const protocol::WireError& error) {
+      listing.problems.push_back(file.string() + ": " + error.what());
+    } catch (const std::system_error& error) {
+      if (error.code().value() != ENOENT) listing.problems.emplace_back(error.what());
+    }
+  }
+}
+
+Listing Store::load(const std::string& region) const {
+  Listing listing;
+  readRegion(root_ / region, listing);
+  utimensat(AT_FDCWD, (root_ / region).c_str(), nullptr, 0); // Trimming goes by this time.
+  return listing;
+}
+
+Listing Store::loadAll() const {
+  Listing listing;
+  for (const fs::path& directory : childrenOf(root_)) readRegion(directory, listing);
+  return listing;
+}
+
+bool Store::save(const Entry& entry) {
+  const fs::path file = root_ / entry.key.region / nameOf(entry);
+  try {
+    const Entry old = read(file);
+    const bool oldIsUsable = old.compiler == entry.compiler || entry.compiler.empty();
+    if (oldIsUsable && old.settled && !entry.settled) return false;
+    if (oldIsUsable && entry.compiler.empty() && old.settled && old.winnerNs <= entry.winnerNs)
+      return false;
+  } catch (const std::runtime_error&) { // NOLINT(bugprone-empty-catch): nothing worth keeping.
+  }
+  const protocol::Bytes bytes = encodeEntries({entry});
+  makePrivateDirectories(file.parent_path());
+  replaceFile(file, bytes);
+  if ((writtenBytes_ += bytes.size()) > capBytes_ / 16) {
+    writtenBytes_ = 0;
+    trim();
+  }
+  return true;
+}
+
+void Store::trim() const {
+  using Time = fs::file_time_type;
+  std::vector<std::tuple<Time, Time, std::uintmax_t, fs::path>> files;
+  std::uintmax_t total = 0;
+  std::error_code error;
+  for (const fs::path& directory : childrenOf(root_)) {
+    const Time used = fs::last_write_time(directory, error);
+    for (const fs::path& file : childrenOf(directory)) {
+      const Time written = fs::last_write_time(file, error);
+      const std::uintmax_t bytes = fs::file_size(file, error);
+      if (error) continue;
+      if (!isTemporary(file)) {
+        files.emplace_back(used, written, bytes, file);
+        total += bytes;
+      } else if (Time::clock::now() - written > std::chrono::hours(1)) {
+        fs::remove(file, error); // Its writer was killed.
+      }
+    }
+  }
+  std::ranges::sort(files);
+  for (const auto& [used, written, bytes, file] : files) {
+    if (total <= capBytes_) break;
+    fs::remove(file, error);
+    rmdir(file.parent_path().c_str());
+    total -= bytes;
+  }
+}
+
+std::size_t Store::clear() const {
+  std::size_t count = 0;
+  for (const fs::path& directory : childrenOf(root_)) {
+    for (const fs::path& file : childrenOf(directory))
+      if (fs::remove(file) && !isTemporary(file)) ++count;
+    rmdir(directory.c_str());
+  }
+  return count;
+}
+
+} // namespace loopswap::store

@@ -1,0 +1,55 @@
+// Winners on disk: DIRECTORY/v1/REGION/NAME, one file for each entry. A file is written under a
+// temporary name and renamed, so any number of processes can share a store without locks.
+#pragma once
+
+#include "runtime/store/entry.h"
+
+#include <filesystem>
+
+namespace loopswap::store {
+
+/// LOOPSWAP_STORE, or the default under XDG_CACHE_HOME. Empty if it is off, or there is no home.
+std::filesystem::path configuredDirectory();
+
+struct Listing {
+  /// Those that others could have written have no objects.
+  std::vector<Entry> entries;
+  /// One for each file that could not be read.
+  std::vector<std::string> problems;
+};
+
+class Store {
+public:
+  static constexpr std::uintmax_t defaultCapBytes = std::uintmax_t{256} << 20;
+
+  explicit Store(const std::filesystem::path& directory, std::uintmax_t capBytes = defaultCapBytes);
+
+  /// One system call, and no allocation.
+  [[nodiscard]] bool mayHold(const protocol::RegionDescriptor& region) const noexcept;
+  [[nodiscard]] Listing load(const std::string& region) const;
+  [[nodiscard]] Listing loadAll() const;
+
+  /// Replaces the entry of the same name unless that is the result of a finished search and this is
+  /// not. Returns whether it was written. Throws std::system_error.
+  bool save(const Entry& entry);
+  /// Deletes the entries that were used longest ago until the rest are within the cap.
+  void trim() const;
+  /// Deletes every entry and nothing else, and returns their number. Throws std::system_error.
+  std::size_t clear() const; // NOLINT(*-nodiscard)
+
+private:
+  void readRegion(const std::filesystem::path& directory, Listing& listing) const;
+  [[nodiscard]] Entry read(const std::filesystem::path& file) const;
+
+  std::filesystem::path root_;
+  std::uintmax_t capBytes_;
+  /// Since the last trim; starts high so that a process's first save trims.
+  std::uintmax_t writtenBytes_;
+};
+
+/// Throws std::system_error.
+protocol::Bytes readFile(const std::filesystem::path& path);
+/// Readers see all of the old contents or all of the new. Throws std::system_error.
+void replaceFile(const std::filesystem::path& path, const protocol::Bytes& bytes);
+
+} // namespace loopswap::store

@@ -1,0 +1,259 @@
+#include "runtime/trace/trace.h"
+
+#include <nlohmann/json.hpp>
+
+#include <sys/file.h>
+#include <sys/utsname.h>
+
+#include <chrono>
+#include <fstream>
+#include <system_error>
+
+namespace loopswap::trace {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::uint64_t unthinnedSamples = 4096;
+constexpr std::uint64_t samplesPerHalving = 1024;
+
+std::string lineOf(const Json& record) {
+  return record.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+Json toJson(const std::vector<protocol::LevelMisses>& levels) {
+  Json array = Json::array();
+  for (const auto& [level, misses] : levels)
+    array.push_back({{"level", level}, {"misses", misses}});
+  return array;
+}
+
+Json toJson(const protocol::Remark& remark) {
+  return {{"line", remark.line}, {"text", remark.text}};
+}
+
+std::vector<std::string> commandLine() {
+  std::vector<std::string> words;
+  std::ifstream file("/proc/self/cmdline");
+  for (std::string word; std::getline(file, word, '\0');) words.push_back(word);
+  return words;
+}
+
+/// Empty if another process is writing it.
+Descriptor claim(const std::string& path) {
+  Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+  if (!file) throw std::system_error(errno, std::generic_category(), path);
+  if (flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return {};
+  // A pipe or a device cannot be truncated, and need not be.
+  if (ftruncate(file.get(), 0) != 0 && errno != EINVAL)
+    throw std::system_error(errno, std::generic_category(), path);
+  return file;
+}
+
+} // namespace
+
+std::string expandPath(const std::string& pattern, std::uint32_t rank, pid_t process) {
+  std::string path;
+  for (std::size_t i = 0; i < pattern.size(); ++i) {
+    const char next = pattern[i] == '%' && i + 1 < pattern.size() ? pattern[i + 1] : '\0';
+    if (next == 'r')
+      path += std::to_string(rank);
+    else if (next == 'p')
+      path += std::to_string(process);
+    else
+      path += pattern[i];
+    if (next == 'r' || next == 'p' || next == '%') ++i;
+  }
+  return path;
+}
+
+void Trace::open(const std::string& path, const Header& header) {
+  file_ = claim(path_ = path);
+  if (!file_) file_ = claim(path_ = path + "." + std::to_string(getpid()));
+  utsname machine{};
+  uname(&machine);
+  const std::chrono::nanoseconds unixTime = std::chrono::system_clock::now().time_since_epoch();
+  pending_ = lineOf({{"type", "header"},
+                     {"format", "loopswap-trace"},
+                     {"version", 1},
+                     {"runtime", header.release},
+                     {"pid", getpid()},
+                     {"rank", header.rank},
+                     {"host", std::string(machine.nodename)},
+                     {"command", commandLine()},
+                     {"start_unix_ns", unixTime.count() - (clock_() - origin_)},
+                     {"cpu", header.cpu},
+                     {"mode", header.mode},
+                     {"fp", header.fastMath ? "fast" : "exact"},
+                     {"threads", header.threads}});
+  counterColumns_ = header.counterEvents.size();
+  write("counters", {},
+        {{"source", header.counterSource},
+         {"events", header.counterEvents},
+         {"note", header.counterNote}});
+}
+
+void Trace::write(const char* type, std::optional<ShapeId> id, const Json& fields) {
+  if (!file_) return;
+  Json record{{"type", type}, {"t", clock_() - origin_}};
+  if (id) record.update({{"region", id->region}, {"shape", id->shape}});
+  record.update(fields);
+  pending_ += lineOf(record);
+}
+
+void Trace::flush() {
+  writeSamples();
+  if (!file_ || file_.writeAll(std::exchange(pending_, {}))) return;
+  const int error = errno;
+  close();
+  throw std::system_error(error, std::generic_category(), path_);
+}
+
+void Trace::region(std::uint32_t id, const protocol::RegionDescriptor& region,
+                   const std::string& hash) {
+  write("region", {},
+        {{"region", id},
+         {"kernel", region.kernel},
+         {"file", region.file},
+         {"line", region.line},
+         {"depth", region.loopDepth},
+         {"hash", hash}});
+}
+
+void Trace::shape(ShapeId id, const ShapeFacts& facts,
+                  const protocol::ShapeDescription& description) {
+  Json fields{{"sizes", Json::array()},
+              {"symbolic", facts.symbolic},
+              {"aliases", description.guard.distances.size()},
+              {"flops", description.flops},
+              {"bytes", facts.bytes},
+              {"steps", description.stepCount},
+              {"remarks", Json::array()}};
+  for (const auto& [name, value] : facts.sizes)
+    fields["sizes"].push_back({{"name", name}, {"value", value}});
+  for (const protocol::Remark& remark : description.remarks)
+    fields["remarks"].push_back(toJson(remark));
+  if (description.refusal) fields["refusal"] = toJson(*description.refusal);
+  write("shape", id, fields);
+}
+
+void Trace::variant(ShapeId id, std::uint32_t variant, const protocol::CompiledVariant& compiled,
+                    const std::string& origin, std::size_t codeBytes) {
+  const protocol::Candidate& candidate = compiled.candidate;
+  Json byLine = Json::array();
+  for (const auto& [line, levels] : candidate.predictedMissesByLine)
+    byLine.push_back({{"line", line}, {"levels", toJson(levels)}});
+  write("variant", id,
+        {{"variant", variant},
+         {"schedule", candidate.schedule},
+         {"vector_width", candidate.vectorWidth},
+         {"loop_order", candidate.loopOrder},
+         {"loops", compiled.loops},
+         {"origin", origin},
+         {"predicted_ns", candidate.predictedNs},
+         {"predicted", toJson(candidate.predictedMisses)},
+         {"predicted_by_line", byLine},
+         {"code_bytes", codeBytes}});
+}
+
+void Trace::compile(ShapeId id, const Compilation& compilation) {
+  Json fields{{"t", compilation.start - origin_},
+              {"ns", clock_() - compilation.start},
+              {"schedule", compilation.schedule},
+              {"outcome", compilation.outcome}};
+  if (compilation.variant)
+    fields["variant"] = *compilation.variant;
+  else
+    fields.update({{"reason", compilation.reason.text}, {"line", compilation.reason.line}});
+  write("compile", id, fields);
+}
+
+void Trace::sample(ShapeId id, const Sample& sample) {
+  if (!file_) return;
+  SampleBuffer& buffer = samples_[id];
+  const std::uint64_t halvings =
+      buffer.kept < unthinnedSamples ? 0 : 1 + (buffer.kept - unthinnedSamples) / samplesPerHalving;
+  if (++buffer.seen >> halvings == 0) return;
+  buffer.seen = 0;
+  ++buffer.kept;
+  buffer.byVariant[sample.variant].push_back(sample);
+}
+
+void Trace::writeSamples() {
+  for (auto& [id, buffer] : samples_)
+    for (const auto& [variant, samples] : std::exchange(buffer.byVariant, {}))
+      writeSamples(id, samples);
+}
+
+void Trace::writeSamples(ShapeId id, const std::vector<Sample>& samples) {
+  Json fields{{"variant", samples.front().variant}};
+  for (const Sample& sample : samples) {
+    fields["at"].push_back(sample.start - origin_);
+    fields["call"].push_back(sample.call);
+    fields["ns"].push_back(std::llround(sample.ns));
+    fields["thread"].push_back(sample.thread);
+    for (std::size_t column = 0; column < counterColumns_; ++column)
+      fields["counts"][column].push_back(
+          column < sample.counts.size() ? Json(std::llround(sample.counts[column])) : Json());
+  }
+  write("samples", id, fields);
+}
+
+void Trace::result(ShapeId id, const Result& result) {
+  const auto time = [&](double ns) { return result.samples > 0 ? Json(ns) : Json(); };
+  Json fields{{"variant", result.variant},
+              {"calls", result.calls},
+              {"samples", result.samples},
+              {"median_ns", time(result.medianNs)},
+              {"low_ns", time(result.lowNs)},
+              {"high_ns", time(result.highNs)},
+              {"state", result.state},
+              {"source", result.source},
+              {"measured", toJson(result.measured.misses)}};
+  if (result.source == "simulated") fields["sampled_share"] = result.measured.sampledShare;
+  write("result", id, fields);
+}
+
+void Trace::verdict(ShapeId id, std::optional<std::uint32_t> variant,
+                    const protocol::Verdict& verdict) {
+  Json fields{{"schedule", verdict.schedule},
+              {"level", verdict.level},
+              {"finding", verdict.finding},
+              {"response", verdict.response}};
+  if (variant) fields["variant"] = *variant;
+  write("verdict", id, fields);
+}
+
+void Trace::swap(ShapeId id, std::uint64_t call, std::uint32_t from, std::uint32_t to,
+                 const std::string& reason) {
+  write("swap", id, {{"call", call}, {"from", from}, {"to", to}, {"reason", reason}});
+}
+
+void Trace::phase(ShapeId id, std::uint64_t call, const std::string& phase,
+                  const std::string& reason) {
+  write("phase", id, {{"call", call}, {"phase", phase}, {"reason", reason}});
+}
+
+void Trace::summary(ShapeId id, const Summary& summary) {
+  write("summary", id,
+        {{"calls", summary.calls},
+         {"winner", summary.winner},
+         {"run_ns", summary.runNs},
+         {"saved_ns", summary.savedNs},
+         {"trial_ns", summary.trialNs},
+         {"blocked_ns", summary.blockedNs},
+         {"worker_ns", summary.workerNs}});
+}
+
+void Trace::note(const std::string& level, const std::string& text, std::optional<ShapeId> id) {
+  write("note", id, {{"level", level}, {"text", text}});
+}
+
+void Trace::mark(const std::string& name) { write("mark", {}, {{"name", name}}); }
+
+void Trace::end() {
+  writeSamples();
+  write("end", {}, Json::object());
+}
+
+} // namespace loopswap::trace

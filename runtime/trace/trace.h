@@ -1,0 +1,131 @@
+// Writes the trace that docs/formats.md describes.
+#pragma once
+
+#include "protocol/messages.h"
+#include "runtime/descriptor.h"
+
+#include <nlohmann/json_fwd.hpp>
+
+#include <functional>
+#include <map>
+
+namespace loopswap::trace {
+
+struct Header {
+  std::string release;
+  std::uint32_t rank = 0;
+  std::string cpu;
+  std::string mode;
+  bool fastMath = false;
+  std::uint32_t threads = 1;
+  std::string counterSource;
+  std::vector<std::string> counterEvents;
+  std::string counterNote;
+};
+
+struct ShapeId {
+  std::uint32_t region = 0;
+  std::uint32_t shape = 0;
+  auto operator<=>(const ShapeId&) const = default;
+};
+
+struct ShapeFacts {
+  std::vector<std::pair<std::string, std::int64_t>> sizes;
+  std::vector<std::string> symbolic;
+  std::uint64_t bytes = 0;
+};
+
+struct Compilation {
+  std::int64_t start = 0;
+  std::string schedule;
+  std::string outcome;
+  std::optional<std::uint32_t> variant;
+  protocol::Remark reason;
+};
+
+struct Sample {
+  std::uint32_t variant = 0;
+  std::int64_t start = 0;
+  std::uint64_t call = 0;
+  double ns = 0;
+  std::uint32_t thread = 0;
+  std::vector<double> counts; ///< Empty if not counted.
+};
+
+struct Result {
+  std::uint32_t variant = 0;
+  std::uint64_t calls = 0;
+  std::uint64_t samples = 0;
+  double medianNs = 0;
+  double lowNs = 0;
+  double highNs = 0;
+  std::string state;
+  std::string source;
+  protocol::Simulation measured;
+};
+
+struct Summary {
+  std::uint64_t calls = 0;
+  std::uint32_t winner = 0;
+  double runNs = 0;
+  double savedNs = 0;
+  double trialNs = 0;
+  double blockedNs = 0;
+  double workerNs = 0;
+};
+
+/// Replaces %r, %p and %%.
+std::string expandPath(const std::string& pattern, std::uint32_t rank, pid_t process);
+
+/// Records are dropped until `open` succeeds, and after a write fails.
+class Trace {
+public:
+  /// Times are given as `clock` reads them, and written relative to `origin`.
+  Trace(std::function<std::int64_t()> clock, std::int64_t origin)
+      : clock_(std::move(clock)), origin_(origin) {}
+
+  /// Throws std::system_error.
+  void open(const std::string& path, const Header& header);
+  [[nodiscard]] bool isOpen() const { return static_cast<bool>(file_); }
+  /// Throws std::system_error, once.
+  void flush();
+  void close() { file_ = {}; }
+
+  void region(std::uint32_t id, const protocol::RegionDescriptor& region, const std::string& hash);
+  void shape(ShapeId id, const ShapeFacts& facts, const protocol::ShapeDescription& description);
+  void variant(ShapeId id, std::uint32_t variant, const protocol::CompiledVariant& compiled,
+               const std::string& origin, std::size_t codeBytes);
+  void compile(ShapeId id, const Compilation& compilation);
+  /// Later samples of a shape are written ever more rarely.
+  void sample(ShapeId id, const Sample& sample);
+  void result(ShapeId id, const Result& result);
+  void verdict(ShapeId id, std::optional<std::uint32_t> variant, const protocol::Verdict& verdict);
+  void swap(ShapeId id, std::uint64_t call, std::uint32_t from, std::uint32_t to,
+            const std::string& reason);
+  void phase(ShapeId id, std::uint64_t call, const std::string& phase, const std::string& reason);
+  void summary(ShapeId id, const Summary& summary);
+  void note(const std::string& level, const std::string& text, std::optional<ShapeId> id = {});
+  void mark(const std::string& name);
+  void end();
+
+private:
+  struct SampleBuffer {
+    std::uint64_t seen = 0;
+    std::uint64_t kept = 0;
+    std::map<std::uint32_t, std::vector<Sample>> byVariant;
+  };
+
+  void write(const char* type, std::optional<ShapeId> id, const nlohmann::ordered_json& fields);
+  void writeSamples();
+  void writeSamples(ShapeId id, const std::vector<Sample>& samples);
+
+  std::function<std::int64_t()> clock_;
+  std::int64_t origin_;
+  std::string path_;
+  Descriptor file_;
+  std::string pending_;
+  std::size_t counterColumns_ = 0;
+  std::map<ShapeId, SampleBuffer> samples_;
+};
+
+} // namespace loopswap::trace

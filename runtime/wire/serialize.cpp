@@ -1,0 +1,68 @@
+#include "runtime/wire/serialize.h"
+
+namespace loopswap::protocol {
+
+// NOLINTBEGIN(misc-use-internal-linkage): found by argument-dependent lookup.
+LOOPSWAP_DEFINE_FIELDS(InputTerm, input, factor)
+LOOPSWAP_DEFINE_FIELDS(InputSum, constant, terms)
+LOOPSWAP_DEFINE_FIELDS(ByteRange, base, begin, end, written, group)
+LOOPSWAP_DEFINE_FIELDS(RowRanges, table, rowBegin, rowEnd, written)
+LOOPSWAP_DEFINE_FIELDS(FixedDistance, pointer, origin, bytes)
+LOOPSWAP_DEFINE_FIELDS(Guard, nonNegative, distances, ranges, rows, coversAllAccesses)
+LOOPSWAP_DEFINE_FIELDS(ShapeOptions, fastMath, threads, stress, caches)
+LOOPSWAP_DEFINE_FIELDS(ShapeRequest, bitcode, roles, inputs, options)
+LOOPSWAP_DEFINE_FIELDS(LevelMisses, level, misses)
+LOOPSWAP_DEFINE_FIELDS(LineMisses, line, levels)
+LOOPSWAP_DEFINE_FIELDS(Candidate, schedule, vectorWidth, loopOrder, predictedNs, predictedMisses,
+                       predictedMissesByLine)
+LOOPSWAP_DEFINE_FIELDS(Remark, line, text)
+LOOPSWAP_DEFINE_FIELDS(ShapeDescription, refusal, guard, stepCount, flops, original, originalLoops,
+                       remarks)
+LOOPSWAP_DEFINE_FIELDS(Measurement, schedule, medianNs, misses, missesFromHardware)
+LOOPSWAP_DEFINE_FIELDS(Verdict, schedule, level, finding, response)
+LOOPSWAP_DEFINE_FIELDS(Proposal, candidates, verdicts)
+LOOPSWAP_DEFINE_FIELDS(CompiledVariant, candidate, object, scratchBytes, threadScratchBytes, loops)
+LOOPSWAP_DEFINE_FIELDS(Simulation, misses, sampledShare)
+LOOPSWAP_DEFINE_FIELDS(Job, id, kind, shape, request, schedule, measurements)
+LOOPSWAP_DEFINE_FIELDS(Reply, job, outcome, reason, processorNs, description, proposal, variant,
+                       simulation)
+// NOLINTEND(misc-use-internal-linkage)
+
+namespace {
+
+/// The library's MessagePack reader recurses, so nesting must be bounded.
+class ShallowParser : public nlohmann::detail::json_sax_dom_parser<nlohmann::json> {
+public:
+  using json_sax_dom_parser::json_sax_dom_parser;
+  // NOLINTBEGIN: these hide the library's methods, which it calls through a template.
+  bool start_object(std::size_t size) {
+    return descend() && json_sax_dom_parser::start_object(size);
+  }
+  bool start_array(std::size_t size) { return descend() && json_sax_dom_parser::start_array(size); }
+  bool end_object() { return ascend() && json_sax_dom_parser::end_object(); }
+  bool end_array() { return ascend() && json_sax_dom_parser::end_array(); }
+  // NOLINTEND
+
+private:
+  bool descend() { return ++depth_ <= 32; }
+  bool ascend() { return --depth_ >= 0; }
+  int depth_ = 0;
+};
+
+} // namespace
+
+nlohmann::json parseMessagePack(std::span<const std::uint8_t> payload) {
+  nlohmann::json value;
+  ShallowParser parser(value, false);
+  if (!nlohmann::json::sax_parse(payload.data(), payload.data() + payload.size(), &parser,
+                                 nlohmann::json::input_format_t::msgpack))
+    throw WireError("it is not well-formed");
+  return value;
+}
+
+Bytes encode(const Job& job) { return nlohmann::json::to_msgpack(job); }
+Bytes encode(const Reply& reply) { return nlohmann::json::to_msgpack(reply); }
+Job decodeJob(std::span<const std::uint8_t> payload) { return fromMessagePack<Job>(payload); }
+Reply decodeReply(std::span<const std::uint8_t> payload) { return fromMessagePack<Reply>(payload); }
+
+} // namespace loopswap::protocol

@@ -1,0 +1,13 @@
+#include "passes/pipeline.h"
+#include "tools/worker/server.h"
+
+#include <cstdio>
+#include <string_view>
+
+int main(int argc, char** argv) {
+  using namespace loopswap;
+  const std::string_view command = argc > 1 ? argv[1] : "";
+  if (command == "serve") worker::serve(protocol::workerSocket, worker::openWith<ShapeCompiler>);
+  std::fputs("loopswap-worker is started by loopswap; see `loopswap --help`\n", stderr);
+  return 2;
+}

@@ -1,0 +1,34 @@
+// The worker's side of protocol/wire.h.
+#pragma once
+
+#include "protocol/wire.h"
+
+#include <functional>
+#include <memory>
+
+namespace loopswap::worker {
+
+/// Does one job of a shape and fills in its result. Called from several threads at once; failures
+/// are thrown.
+using ShapeHandler = std::function<void(const protocol::Job&, protocol::Reply&)>;
+using ShapeOpener = std::function<ShapeHandler(const protocol::ShapeRequest&)>;
+
+/// Runs the jobs that arrive on `socket`, and ends the process as soon as it closes.
+[[noreturn]] void serve(int socket, const ShapeOpener& open);
+
+/// `Compiler` has the interface of ShapeCompiler.
+template <class Compiler> ShapeHandler openWith(const protocol::ShapeRequest& request) {
+  using protocol::JobKind;
+  return [compiler = std::make_shared<Compiler>(request)](const protocol::Job& job,
+                                                          protocol::Reply& reply) {
+    switch (job.kind) {
+    case JobKind::Describe: reply.description = compiler->description(); break;
+    case JobKind::Propose: reply.proposal = compiler->propose(job.measurements); break;
+    case JobKind::Compile: reply.variant = compiler->compile(job.schedule); break;
+    case JobKind::Simulate: reply.simulation = compiler->simulate(job.schedule); break;
+    case JobKind::Forget: break;
+    }
+  };
+}
+
+} // namespace loopswap::worker
