@@ -8,8 +8,18 @@ cpp = meson.get_compiler('cpp')
 add_project_arguments(cpp.get_supported_arguments('-Wno-missing-field-initializers'),
   language: 'cpp')
 
-llvm_dep = dependency('llvm', version: ['>=22', '<23'], method: 'config-tool', static: false,
-  include_type: 'system')
+# Meson's own search for LLVM knows only the versions that are older than itself.
+llvm_config = find_program('llvm-config-22', 'llvm-config',
+  version: ['>=22', '<23'])
+llvm = {}
+foreach query : ['bindir', 'cppflags', 'includedir', 'libdir', 'libs', 'version']
+  llvm += {query: run_command(llvm_config, '--' + query, check: true).stdout().strip()}
+endforeach
+llvm_dep = declare_dependency(version: llvm['version'],
+  compile_args: llvm['cppflags'].replace('-I' + llvm['includedir'], '').split()
+    + ['-isystem' + llvm['includedir']],
+  link_args: ['-L' + llvm['libdir']] + llvm['libs'].split())
+
 fmt_dep = dependency('fmt')
 json_dep = dependency('nlohmann_json')
 tbb_dep = dependency('tbb')

@@ -3,7 +3,7 @@ wrapper_paths = {
   'LIBDIR': get_option('prefix') / get_option('libdir'),
   'INCLUDEDIR': get_option('prefix') / get_option('includedir'),
   'SOURCE_HEADERS': meson.project_source_root() / 'include' / 'loopswap',
-  'LLVM_BINDIR': llvm_dep.get_variable(configtool: 'bindir'),
+  'LLVM_BINDIR': llvm['bindir'],
 }
 wrapper_defines = []
 foreach name, path : wrapper_paths
