@@ -27,6 +27,8 @@ struct Calibration {
 };
 
 /// Give it the geometry that was first assumed and every observation so far; it keeps no state.
-Calibration calibrate(std::span<const Observation> observations, const CacheGeometry& assumed);
+/// `inputs` are as for `predictMisses`.
+Calibration calibrate(std::span<const Observation> observations, const CacheGeometry& assumed,
+                      std::span<const protocol::Word> inputs = {});
 
 } // namespace loopswap
