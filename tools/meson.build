@@ -1,4 +1,5 @@
 subdir('wrapper')
 subdir('worker')
 subdir('report')
+subdir('doctor')
 subdir('cli')

@@ -30,5 +30,6 @@ std::optional<int> runCompilerCommand(int argc, char** argv);
 void addCompilerCommands(CLI::App& app);
 void addRunCommand(CLI::App& app);
 void addReportCommand(CLI::App& app);
+void addDoctorCommand(CLI::App& app);
 
 } // namespace loopswap::cli

@@ -35,6 +35,7 @@ int runCommandLine(int argc, char** argv) {
   addCompilerCommands(app);
   addRunCommand(app);
   addReportCommand(app);
+  addDoctorCommand(app);
   app.footer("Example:\n"
              "  loopswap cc --kernel matmul -O3 -march=native matmul.c -o matmul\n"
              "  loopswap run -- ./matmul");

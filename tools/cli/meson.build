@@ -1,6 +1,7 @@
 # This program wraps compilers, so it must start fast: nothing here may link libLLVM.
 loopswap_command = executable('loopswap',
   'compiler_commands.cpp',
+  'doctor_command.cpp',
   'main.cpp',
   'report_command.cpp',
   'run_command.cpp',
@@ -8,7 +9,7 @@ loopswap_command = executable('loopswap',
   'terminal.cpp',
   'trace_destination.cpp',
   cpp_args: '-DLOOPSWAP_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: [dependency('CLI11'), report_dep, wrapper_dep],
+  dependencies: [dependency('CLI11'), doctor_dep, report_dep, wrapper_dep],
   # CLI11 compiles several times faster unoptimized, and the work is done in the libraries.
   override_options: 'optimization=0',
   install: true)

@@ -1,0 +1,289 @@
+#include "runtime/counters/counters.h"
+
+#include "runtime/counters/encode_event.h"
+#include "tests/counters/fake_system.h"
+#include "tools/doctor/doctor.h"
+#include "tools/doctor/self_test.h"
+
+#include <filesystem>
+#include <gmock/gmock.h>
+#include <linux/perf_event.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <thread>
+
+namespace loopswap::counters {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+std::vector<std::string> levelsOf(Counters& counters) {
+  std::vector<std::string> levels;
+  for (const Meter& meter : counters.availability().meters) levels.push_back(meter.level);
+  return levels;
+}
+
+std::optional<Counts> countsOf(Counters& counters, const std::function<void()>& work = [] {}) {
+  const Snapshot before = counters.read();
+  work();
+  return counters.between(before, counters.read());
+}
+
+TEST(Failures, EachIsExplainedWithItsRemedy) {
+  for (const auto& [error, remedy] : std::map<int, std::string>{{ENOENT, "virtual PMU"},
+                                                                {ENODEV, "virtual PMU"},
+                                                                {EOPNOTSUPP, "virtual PMU"},
+                                                                {EACCES, "perf_event_paranoid"},
+                                                                {EPERM, "CAP_PERFMON"},
+                                                                {ENOSYS, "CONFIG_PERF_EVENTS"},
+                                                                {EINVAL, "fewer"},
+                                                                {EMFILE, "ulimit"},
+                                                                {EBUSY, "other profiler"},
+                                                                {EIO, "perf stat"}}) {
+    FakePmu pmu{.openError = [failure = error](auto&, auto) { return failure; }};
+    Counters counters("", pmu.system());
+    errno = EDOM;
+    EXPECT_TRUE(counters.availability().meters.empty());
+    EXPECT_EQ(errno, EDOM);
+    EXPECT_THAT(counters.availability().remedy, HasSubstr(remedy));
+    EXPECT_FALSE(countsOf(counters));
+  }
+}
+
+TEST(Failures, WithoutAPmuLibpfmIsNotAsked) {
+  FakePmu pmu{.openError = [](auto&, auto) { return ENOENT; }};
+  System system = pmu.system();
+  int lookUps = 0;
+  system.encode = [&](const std::string&) { return ++lookUps, Encoded{}; };
+  Counters("", system).availability();
+  EXPECT_EQ(lookUps, 0);
+}
+
+TEST(Failures, AGroupThatNeverRunsIsCutDown) {
+  FakePmu pmu{.freeCounters = 2};
+  Counters counters("", pmu.system());
+  EXPECT_THAT(levelsOf(counters), ElementsAre("L1", "L2"));
+  EXPECT_THAT(counters.availability().remedy, HasSubstr("nmi_watchdog"));
+  EXPECT_TRUE(pmu.open.empty());
+}
+
+TEST(Failures, ZenGivesUpPrefetchEventsInASmallGroup) {
+  FakePmu pmu{.cpu = {Vendor::Amd, 0x19, 1},
+              .openError = [](auto&, std::size_t open) { return open >= 3 ? EINVAL : 0; }};
+  Counters counters("", pmu.system());
+  ASSERT_THAT(levelsOf(counters), ElementsAre("L1", "L2", "TLB"));
+  EXPECT_EQ(counters.availability().meters[1].prefetches, Prefetches::Excluded);
+}
+
+TEST(Failures, RawEventsFallBackToGenericOnesAtTheRightLevel) {
+  const auto noRaw = [](const Encoding& e, auto) { return e.type == PERF_TYPE_RAW ? ENOENT : 0; };
+  FakePmu zen{.cpu = {Vendor::Amd, 0x1a, 2}, .openError = noRaw};
+  Counters onZen("", zen.system());
+  EXPECT_THAT(levelsOf(onZen), ElementsAre("L1", "L2", "TLB"));
+  FakePmu intel{.openError = noRaw};
+  Counters onIntel("", intel.system());
+  EXPECT_THAT(levelsOf(onIntel), ElementsAre("L1", "L3", "TLB"));
+  EXPECT_THAT(onIntel.availability().problem, HasSubstr("L2 misses"));
+}
+
+TEST(Failures, LaterOnesMeanNotMeasured) {
+  FakePmu pmu;
+  Counters counters("", pmu.system());
+  EXPECT_EQ(counters.read().group, 0U) << "reading must not choose the events";
+  counters.availability();
+  EXPECT_TRUE(countsOf(counters));
+  pmu.readsNothing = true;
+  EXPECT_FALSE(countsOf(counters));
+  pmu.readsNothing = false;
+  pmu.runningStep = 0;
+  EXPECT_FALSE(countsOf(counters));
+  pmu.runningStep = 100;
+  pmu.openError = [](auto&, auto) { return EMFILE; };
+  std::thread([&] {
+    errno = EDOM;
+    EXPECT_FALSE(countsOf(counters));
+    EXPECT_EQ(errno, EDOM);
+  }).join();
+}
+
+TEST(Scaling, MultiplexedCountsAreScaledAndSummedByMeter) {
+  FakePmu pmu{.cpu = {Vendor::Amd, 0x19, 1}, .runningStep = 25};
+  Counters counters("", pmu.system());
+  ASSERT_THAT(levelsOf(counters), ElementsAre("L1", "L2", "TLB"));
+  EXPECT_EQ(countsOf(counters), (Counts{40, 120, 40}));
+}
+
+TEST(Scaling, TimeOnAnotherKindOfCoreIsNotScaledFor) {
+  FakePmu pmu{.cpu = {Vendor::Intel, 6, 0x97, true}};
+  Counters counters("", pmu.system());
+  counters.availability();
+  EXPECT_TRUE(countsOf(counters));
+  pmu.runningStep = 50;
+  EXPECT_FALSE(countsOf(counters));
+}
+
+/// libpfm4 must give each name in our table the number that stands beside it.
+TEST(EventTable, AgreesWithLibpfm) {
+#ifndef __x86_64__
+  GTEST_SKIP() << "libpfm4 has the x86 tables only on x86";
+#endif
+  ASSERT_NE(std::getenv("LIBPFM_ENCODE_INACTIVE"), nullptr);
+  const std::map<std::string, Cpu> cpus{{"skx", {Vendor::Intel, 6, 0x55}},
+                                        {"icx", {Vendor::Intel, 6, 0x6a}},
+                                        {"spr", {Vendor::Intel, 6, 0x8f}},
+                                        {"amd64_fam17h_zen2", {Vendor::Amd, 0x17, 0x31}},
+                                        {"amd64_fam19h_zen3", {Vendor::Amd, 0x19, 0x01}},
+                                        {"amd64_fam19h_zen4", {Vendor::Amd, 0x19, 0x11}}};
+  for (const auto& [pmu, cpu] : cpus) {
+    int rawEvents = 0;
+    for (const Recipe& recipe : recipesFor(cpu)) {
+      for (const Event& event : recipe.events) {
+        const bool raw = event.encoding.type == PERF_TYPE_RAW;
+        rawEvents += raw ? 1 : 0;
+        const Encoded encoded = encodeEvent(raw ? pmu + "::" + event.name : event.name);
+        // From Zen 3 on these have no default mask in libpfm4, and our number is used instead.
+        if (!encoded.encoding && cpu.family == 0x19 && event.name.starts_with("L2_PREFETCH"))
+          continue;
+        ASSERT_TRUE(encoded.encoding) << pmu << " " << event.name << ": " << encoded.problem;
+        EXPECT_EQ(encoded.encoding->config, event.encoding.config) << pmu << " " << event.name;
+      }
+    }
+    EXPECT_GE(rawEvents, 3) << pmu;
+  }
+}
+
+TEST(EventTable, CoversCpusThatLibpfmLacks) {
+  const auto configs = [](const Cpu& cpu) {
+    FakePmu pmu{.cpu = cpu};
+    Counters counters("", pmu.system());
+    counters.availability();
+    counters.read();
+    std::vector<std::uint64_t> opened;
+    for (const auto& [descriptor, event] : pmu.open) opened.push_back(event.config);
+    return opened;
+  };
+  EXPECT_THAT(configs({Vendor::Intel, 6, 0xcf}), ElementsAre(0x151, 0x1f25, 0x412e, 0x10003));
+  EXPECT_THAT(configs({Vendor::Amd, 0x1a, 2}), ElementsAre(0xe060, 0x864, 0x1f71, 0x1f72, 0x10003));
+  EXPECT_THAT(configs({Vendor::Arm}), ElementsAre(0x03, 0x17, 0x37, 0x10003));
+  EXPECT_THAT(configs({}), ElementsAre(0x10000, 3, 0x10003));
+}
+
+/// The real system calls, on events that need no PMU.
+class SoftwareEvents : public testing::Test {
+protected:
+  void SetUp() override {
+    if (counters.availability().meters.empty()) GTEST_SKIP() << counters.availability().problem;
+  }
+
+  /// The page faults counted while touching fresh pages, or -1.
+  double faultsOn(std::size_t pages) {
+    const auto page = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+    void* memory = mmap(nullptr, pages * page, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise(memory, pages * page, MADV_NOHUGEPAGE);
+    const auto counts = countsOf(counters, [&] {
+      for (std::size_t p = 0; p < pages; ++p) static_cast<volatile char*>(memory)[p * page] = 1;
+    });
+    munmap(memory, pages * page);
+    return counts ? (*counts)[0] : -1;
+  }
+
+  static std::vector<int> eventDescriptors() {
+    std::vector<int> descriptors;
+    std::error_code ignored;
+    for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd"))
+      if (std::filesystem::read_symlink(entry, ignored) == "anon_inode:[perf_event]")
+        descriptors.push_back(std::stoi(entry.path().filename()));
+    return descriptors;
+  }
+
+  Counters counters{" tlb = perf::PAGE-FAULTS, perf::TASK-CLOCK,, NO_SUCH_EVENT"};
+};
+
+/// Sanitizers add faults on their shadow memory.
+MATCHER_P(AboutPages, pages, "") { return arg >= pages && arg < 1.5 * pages; }
+
+TEST_F(SoftwareEvents, CountWhatTheUserNamed) {
+  EXPECT_THAT(levelsOf(counters), ElementsAre("TLB", ""));
+  EXPECT_THAT(counters.availability().problem, HasSubstr("NO_SUCH_EVENT"));
+  EXPECT_THAT(faultsOn(500), AboutPages(500));
+}
+
+TEST_F(SoftwareEvents, EachThreadHasAGroupUntilItEnds) {
+  const auto elsewhere = countsOf(counters, [&] {
+    std::thread([&] { EXPECT_THAT(faultsOn(2000), AboutPages(2000)); }).join();
+  });
+  ASSERT_TRUE(elsewhere);
+  EXPECT_LT((*elsewhere)[0], 1000);
+  EXPECT_EQ(eventDescriptors().size(), 2U);
+}
+
+TEST_F(SoftwareEvents, AForkedChildCountsItselfAndLeavesTheParentCounting) {
+  const Snapshot beforeFork = counters.read();
+  const pid_t child = fork();
+  if (child == 0)
+    _exit(faultsOn(300) >= 300 && !counters.between(beforeFork, counters.read()) ? 0 : 1);
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  EXPECT_THAT(faultsOn(500), AboutPages(500));
+}
+
+TEST_F(SoftwareEvents, DescriptorsThatTheApplicationReusedAreLeftAlone) {
+  std::array<int, 2> ends{};
+  ASSERT_EQ(pipe(ends.data()), 0);
+  ASSERT_EQ(write(ends[1], "data", 4), 4);
+  close(ends[1]);
+  std::vector<int> reused;
+  std::thread([&] {
+    counters.read();
+    reused = eventDescriptors();
+    for (const int descriptor : reused) dup2(ends[0], descriptor);
+    EXPECT_EQ(counters.read().group, 0U);
+  }).join();
+  ASSERT_EQ(reused.size(), 2U);
+  std::array<char, 8> text{};
+  EXPECT_EQ(read(reused[0], text.data(), text.size()), 4);
+  for (const int descriptor : {reused[0], reused[1], ends[0]}) EXPECT_EQ(close(descriptor), 0);
+}
+
+TEST(Hardware, CountsTheL1MissesOfKnownTraffic) {
+  Counters counters;
+  const std::vector<Meter>& meters = counters.availability().meters;
+  if (meters.empty() || meters[0].level != "L1") GTEST_SKIP() << counters.availability().problem;
+  const CacheLevel level = hostCaches().levels[0];
+  for (const std::int64_t bytes : {level.bytes / 4, level.bytes * 4}) {
+    const doctor::Walk walk = doctor::walkBuffer(bytes, level.lineBytes, counters);
+    if (!walk.countsPerLoad) GTEST_SKIP() << "the group did not get the PMU";
+    EXPECT_EQ(doctor::judgeCount((*walk.countsPerLoad)[0], bytes, level), doctor::Finding::Right);
+  }
+}
+
+TEST(Doctor, JudgesCountsByTheBufferSize) {
+  using doctor::Finding;
+  const CacheLevel level{"L1", 32768};
+  EXPECT_EQ(doctor::judgeCount(0.01, 8192, level), Finding::Right);
+  EXPECT_EQ(doctor::judgeCount(1, 8192, level), Finding::TooMany);
+  EXPECT_EQ(doctor::judgeCount(0.5, 32768, level), Finding::CannotTell);
+  EXPECT_EQ(doctor::judgeCount(1, 131072, level), Finding::Right);
+  EXPECT_EQ(doctor::judgeCount(0.1, 131072, level), Finding::TooFew);
+}
+
+TEST(Doctor, FailsOnACounterThatMissesTrafficButNotOnHavingNone) {
+  const CacheGeometry caches = parseCaches("L1=32K/8/64,L2=0,L3=0");
+  FakePmu pmu;
+  Counters deaf("", pmu.system());
+  std::ostringstream out;
+  EXPECT_FALSE(doctor::examine(out, caches, deaf));
+  EXPECT_THAT(out.str(), AllOf(HasSubstr("L1D:REPLACEMENT"), HasSubstr("TOO FEW")));
+
+  FakePmu forbidden{.openError = [](auto&, auto) { return EACCES; }};
+  Counters none("", forbidden.system());
+  out.str("");
+  EXPECT_TRUE(doctor::examine(out, caches, none));
+  EXPECT_THAT(out.str(), AllOf(HasSubstr("perf_event_paranoid"), HasSubstr("simulated"),
+                               HasSubstr("L1=32K/8/64")));
+}
+
+} // namespace
+} // namespace loopswap::counters

@@ -1,0 +1,20 @@
+#include "tools/cli/commands.h"
+#include "tools/doctor/doctor.h"
+
+#include <CLI/CLI.hpp>
+
+namespace loopswap::cli {
+
+void addDoctorCommand(CLI::App& app) {
+  const auto events = std::make_shared<std::string>();
+  CLI::App& command = addCommand(
+      app, "doctor", "Show this machine's caches, vector units and counters, and test them",
+      "loopswap doctor --counters L1=L1D:REPLACEMENT");
+  command.add_option("--counters", *events, "libpfm4 events to try instead of the built-in ones");
+  command.callback([events] {
+    counters::Counters counters(*events);
+    if (!doctor::examine(std::cout, hostCaches(), counters)) throw CLI::RuntimeError(1);
+  });
+}
+
+} // namespace loopswap::cli

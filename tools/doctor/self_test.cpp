@@ -1,0 +1,66 @@
+#include "tools/doctor/self_test.h"
+
+#include <algorithm>
+#include <chrono>
+#include <numeric>
+#include <random>
+
+namespace loopswap::doctor {
+namespace {
+
+constexpr std::int64_t overflowFactor = 4;
+constexpr std::int64_t largestBuffer = std::int64_t{256} << 20;
+constexpr std::size_t loadsPerWalk = 1'000'000;
+
+/// The first word of each line holds the index of the next line's; together they form one cycle.
+std::vector<std::size_t> randomCycle(std::size_t lines, std::size_t wordsPerLine) {
+  std::vector<std::size_t> order(lines);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::shuffle(order, std::mt19937_64(1));
+  std::vector<std::size_t> words(lines * wordsPerLine);
+  for (std::size_t i = 0; i < lines; ++i)
+    words[order[i] * wordsPerLine] = order[(i + 1) % lines] * wordsPerLine;
+  return words;
+}
+
+std::size_t follow(const volatile std::size_t* words, std::size_t at, std::size_t loads) {
+  for (std::size_t load = 0; load < loads; ++load) at = words[at];
+  return at;
+}
+
+} // namespace
+
+std::vector<std::int64_t> walkSizesFor(const CacheGeometry& caches) {
+  std::vector<std::int64_t> sizes{caches.levels[0].bytes / overflowFactor};
+  for (const CacheLevel& level : caches.levels)
+    sizes.push_back(std::min(level.bytes * overflowFactor, largestBuffer));
+  return sizes;
+}
+
+Walk walkBuffer(std::int64_t bytes, std::int64_t lineBytes, counters::Counters& counters) {
+  const auto lines = static_cast<std::size_t>(std::max<std::int64_t>(1, bytes / lineBytes));
+  const std::vector<std::size_t> words =
+      randomCycle(lines, static_cast<std::size_t>(lineBytes) / sizeof(std::size_t));
+  const std::size_t warm = follow(words.data(), 0, std::min(lines, loadsPerWalk));
+
+  const counters::Snapshot before = counters.read();
+  const auto start = std::chrono::steady_clock::now();
+  follow(words.data(), warm, loadsPerWalk);
+  const std::chrono::duration<double, std::nano> time = std::chrono::steady_clock::now() - start;
+  Walk walk{bytes, time.count() / loadsPerWalk, counters.between(before, counters.read())};
+  if (walk.countsPerLoad)
+    for (double& count : *walk.countsPerLoad) count /= loadsPerWalk;
+  return walk;
+}
+
+Finding judgeCount(double missesPerLoad, std::int64_t bufferBytes, const CacheLevel& level) {
+  if (bufferBytes * overflowFactor <= level.bytes)
+    return missesPerLoad < 0.15 ? Finding::Right : Finding::TooMany;
+  if (bufferBytes < level.bytes * overflowFactor) return Finding::CannotTell;
+  // Adaptive replacement keeps up to a quarter of the buffer; prefetchers add neighbouring lines,
+  // and page walks their own.
+  if (missesPerLoad < 0.65) return Finding::TooFew;
+  return missesPerLoad > 3 ? Finding::TooMany : Finding::Right;
+}
+
+} // namespace loopswap::doctor
