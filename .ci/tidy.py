@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 # For samples and test programs, which loopswap compiles and Meson does not.
-STANDALONE_FLAGS = ["-std=c++20", "-fopenmp", "-Iinclude"]
+STANDALONE_FLAGS = ["-std=c++20", "-fopenmp", "-I.", "-Iinclude"]
 
 
 def tidy(file: Path, flags: list[str]) -> bool:

@@ -1,0 +1,13 @@
+test('report',
+  executable('report_test', 'report_test.cpp',
+    cpp_args: '-DTEST_DATA="@0@"'.format(meson.current_source_dir() / 'data'),
+    dependencies: [report_dep, gtest_deps], override_options: 'optimization=0'),
+  protocol: 'gtest', suite: 'tools', timeout: 120)
+
+# Debian's packages of Python modules are only seen by its own interpreter.
+system_python = find_program('/usr/bin/python3', 'python3')
+foreach name : ['command', 'browser']
+  test(name, system_python, args: ['-B', files(name + '_test.py')],
+    env: {'LOOPSWAP': loopswap_command.full_path()}, depends: loopswap_command,
+    protocol: 'tap', suite: 'tools', timeout: 300)
+endforeach

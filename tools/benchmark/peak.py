@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from harness import CLANG, LOOPSWAP, Harness, Run, Workload
+from harness import LOOPSWAP, ROOT, Contender, Harness, Run, Workload
 from table import figure
 
 
@@ -14,8 +14,11 @@ class Peak:
 
     def __init__(self, harness: Harness) -> None:
         self.harness = harness
-        self.program = harness.build(CLANG, Path(__file__).resolve().with_name("peak.c"))
-        self.gigaflops = {kind: self.measure(kind) for kind in ("double", "float")}
+        flags = ("-std=c++20", f"-I{ROOT}", str(ROOT / "tools/report/measure_peak.cpp"))
+        compiler = Contender("clang++", "clang++-22", flags)
+        self.program = harness.build(compiler, ROOT / "tools/benchmark/peak.cpp")
+        double = self.measure()
+        self.gigaflops = {"double": double, "float": 2 * double}
 
     def measure(self, *arguments: str) -> float:
         return float(subprocess.check_output([self.program, *arguments]))
@@ -45,7 +48,7 @@ class Peak:
         if flops:
             cells[:2] = figure(gigaflops, ".1f"), figure(gigaflops / self.gigaflops[kind], ".0%")
         if touched:
-            stream = self.measure("stream", str(round(footprint)))
+            stream = self.measure(str(round(footprint)))
             cells[2:] = figure(gigabytes, ".1f"), figure(gigabytes / stream, ".0%")
         return cells
 

@@ -31,5 +31,7 @@ void addCompilerCommands(CLI::App& app);
 void addRunCommand(CLI::App& app);
 void addReportCommand(CLI::App& app);
 void addDoctorCommand(CLI::App& app);
+/// Hidden: prints the manual page or the completion script, made from the other commands.
+void addDescribeCommand(CLI::App& app);
 
 } // namespace loopswap::cli

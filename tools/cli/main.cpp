@@ -36,6 +36,7 @@ int runCommandLine(int argc, char** argv) {
   addRunCommand(app);
   addReportCommand(app);
   addDoctorCommand(app);
+  addDescribeCommand(app);
   app.footer("Example:\n"
              "  loopswap cc --kernel matmul -O3 -march=native matmul.c -o matmul\n"
              "  loopswap run -- ./matmul");

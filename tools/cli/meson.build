@@ -2,6 +2,7 @@
 loopswap_command = executable('loopswap',
   'compiler_commands.cpp',
   'doctor_command.cpp',
+  'describe_command.cpp',
   'main.cpp',
   'report_command.cpp',
   'run_command.cpp',
@@ -13,3 +14,10 @@ loopswap_command = executable('loopswap',
   # CLI11 compiles several times faster unoptimized, and the work is done in the libraries.
   override_options: 'optimization=0',
   install: true)
+
+custom_target('manual',
+  command: [loopswap_command, 'describe', 'man'], capture: true, output: 'loopswap.1',
+  install: true, install_dir: get_option('mandir') / 'man1')
+custom_target('completion',
+  command: [loopswap_command, 'describe', 'bash'], capture: true, output: 'loopswap.bash',
+  install: true, install_dir: get_option('datadir') / 'bash-completion' / 'completions')

@@ -87,26 +87,6 @@ Json phaseJson(const Phase& phase) {
           {"reason", phase.reason}};
 }
 
-Json shapeJson(const std::pair<const Id, Shape>& entry) {
-  const Shape& shape = entry.second;
-  const auto size = [](const Size& s) -> Json { return {{"name", s.name}, {"value", s.value}}; };
-  const auto variant = [&](const auto& v) { return variantJson(shape, v.first, v.second); };
-  return {{"id", entry.first},
-          {"label", shape.label()},
-          {"sizes", arrayOf(shape.sizes, size)},
-          {"symbolic", shape.symbolic},
-          {"flops", shape.flops},
-          {"bytes", shape.bytes},
-          {"refusal", shape.refusal ? remarkJson(*shape.refusal) : Json()},
-          {"remarks", arrayOf(shape.remarks, remarkJson)},
-          {"totals", totalsJson(shape.totals)},
-          {"winner", shape.winner},
-          {"swaps", arrayOf(shape.swaps, swapJson)},
-          {"phases", arrayOf(shape.phases, phaseJson)},
-          {"compiles", arrayOf(shape.compiles, compileJson)},
-          {"variants", arrayOf(shape.variants, variant)}};
-}
-
 Json regionJson(const std::pair<const Id, Region>& entry) {
   const Region& region = entry.second;
   return {{"id", entry.first},
@@ -115,7 +95,8 @@ Json regionJson(const std::pair<const Id, Region>& entry) {
           {"line", region.line},
           {"depth", region.depth},
           {"hash", region.hash},
-          {"shapes", arrayOf(region.shapes, shapeJson)}};
+          {"shapes",
+           arrayOf(region.shapes, [](const auto& s) { return shapeJson(s.first, s.second); })}};
 }
 
 Json processJson(const Process& process) {
@@ -143,11 +124,29 @@ Json noteJson(const Note& note) {
 
 } // namespace
 
-Json reportJson(const Trace& trace) {
+Json shapeJson(Id id, const Shape& shape) {
+  const auto size = [](const Size& s) -> Json { return {{"name", s.name}, {"value", s.value}}; };
+  const auto variant = [&](const auto& v) { return variantJson(shape, v.first, v.second); };
+  return {{"id", id},
+          {"label", shape.label()},
+          {"sizes", arrayOf(shape.sizes, size)},
+          {"symbolic", shape.symbolic},
+          {"flops", shape.flops},
+          {"bytes", shape.bytes},
+          {"refusal", shape.refusal ? remarkJson(*shape.refusal) : Json()},
+          {"remarks", arrayOf(shape.remarks, remarkJson)},
+          {"totals", totalsJson(shape.totals)},
+          {"winner", shape.winner},
+          {"swaps", arrayOf(shape.swaps, swapJson)},
+          {"phases", arrayOf(shape.phases, phaseJson)},
+          {"compiles", arrayOf(shape.compiles, compileJson)},
+          {"variants", arrayOf(shape.variants, variant)}};
+}
+
+Json runJson(const Trace& trace) {
   return {{"format", 1},
           {"processes", arrayOf(trace.processes, processJson)},
           {"totals", totalsJson(trace.totals())},
-          {"regions", arrayOf(trace.regions, regionJson)},
           {"notes", arrayOf(trace.notes, noteJson)},
           {"warnings", trace.warnings}};
 }
@@ -156,8 +155,12 @@ std::string jsonText(const Json& json) {
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
+std::string jsonString(const std::string& text) { return jsonText(Json(text)); }
+
 void writeJson(std::ostream& out, const Trace& trace) {
-  out << jsonText(reportJson(trace)) << '\n';
+  Json report = runJson(trace);
+  report["regions"] = arrayOf(trace.regions, regionJson);
+  out << jsonText(report) << '\n';
 }
 
 } // namespace loopswap::report

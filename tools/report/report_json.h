@@ -9,11 +9,14 @@
 namespace loopswap::report {
 
 /// The report as docs/reports.md describes it.
-nlohmann::json reportJson(const Trace& trace);
+void writeJson(std::ostream& out, const Trace& trace);
+
+/// Parts of it: all but the regions, and one shape.
+nlohmann::json runJson(const Trace& trace);
+nlohmann::json shapeJson(Id id, const Shape& shape);
 
 /// Bytes that are not UTF-8 are replaced.
 std::string jsonText(const nlohmann::json& json);
-
-void writeJson(std::ostream& out, const Trace& trace);
+std::string jsonString(const std::string& text);
 
 } // namespace loopswap::report

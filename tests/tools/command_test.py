@@ -1,0 +1,154 @@
+"""The loopswap command, as a user calls it."""
+
+import json
+import os
+import pty
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+from tool_case import LOOPSWAP, ROOT, TRACE, Case, main
+
+# Stands in for a tuned program: writes the trace of rank $1 where LOOPSWAP_TRACE says.
+WRITE_TRACE = f"""name=$(printf %s "$LOOPSWAP_TRACE" | sed "s/%r/$1/; s/%p/$$/; s/%%/%/g")
+sed "s/pid\\":41/pid\\":4$1/" '{TRACE}' > "$name"
+"""
+
+
+class Run(Case):
+    def test_passes_arguments_word_for_word(self) -> None:
+        words = ["[1,2]", "", "--help", "--", "report", "a b"]
+        for dashes in "--", "":
+            ended = self.loopswap("run", *dashes.split(), "printf", "%s|", *words)
+            self.assertEqual(ended.stdout, "|".join(words) + "|")
+
+    def test_prints_the_summary_and_leaves_no_file(self) -> None:
+        script = WRITE_TRACE + "echo out; exit 7"
+        ended = self.loopswap("run", "sh", "-c", script, "-", "0", status=7, TMPDIR=str(self.folder))
+        self.assertEqual(ended.stdout, "out\n")
+        self.assertIn("winner #1, 15.0x the original's speed, swapped in at call 4", ended.stderr)
+        self.assertEqual(list(self.folder.iterdir()), [])
+
+    def test_merges_the_ranks_of_a_program_that_changes_directory(self) -> None:
+        ranks = 'cd /; for rank in 0 1; do sh -c "$0" - $rank; done'
+        ended = self.loopswap("run", "--trace", "[a]%%.%r", "--", "sh", "-c", ranks, WRITE_TRACE)
+        self.assertIn("summed over 2 processes", ended.stderr)
+        self.assertEqual(sorted(path.name for path in self.folder.iterdir()), ["[a]%.0", "[a]%.1"])
+
+    def test_does_not_pass_off_an_old_trace_as_new(self) -> None:
+        (self.folder / "old").write_bytes(TRACE.read_bytes())
+        self.assertIn("no trace was written", self.loopswap("run", "--trace", "old", "true").stderr)
+        self.assertEqual((self.folder / "old").read_bytes(), TRACE.read_bytes())
+
+    def test_keeps_the_status_when_the_trace_is_unreadable(self) -> None:
+        ended = self.loopswap("run", "--trace", "t", "sh", "-c", "echo x > t; exit 3", status=3)
+        self.assertIn("no summary", ended.stderr)
+
+    def test_refuses_an_unwritable_trace_before_running(self) -> None:
+        ended = self.loopswap("run", "--trace", "missing/t", "echo", "ran", status=1)
+        self.assertEqual(ended.stdout, "")
+        self.assertIn("cannot write missing/t: No such file", ended.stderr)
+
+    def test_ends_like_a_shell_if_the_program_cannot_start(self) -> None:
+        self.assertIn("cannot run ./none", self.loopswap("run", "./none", status=127).stderr)
+        self.loopswap("run", TRACE, status=126)
+
+    def test_dies_of_the_signal_that_killed_the_program(self) -> None:
+        script = WRITE_TRACE + "kill -TERM $$"
+        ended = self.loopswap("run", "sh", "-c", script, "-", "0", status=-signal.SIGTERM)
+        self.assertIn("winner #1", ended.stderr)
+
+    def test_forwards_signals(self) -> None:
+        program = (
+            "import signal, sys; signal.pthread_sigmask(signal.SIG_BLOCK, [15]);"
+            "print(flush=True); sys.exit(9 if signal.sigtimedwait([15], 20) else 0)"
+        )
+        command = [LOOPSWAP, "run", sys.executable, "-c", program]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+            assert process.stdout
+            process.stdout.readline()
+            process.terminate()
+            self.assertEqual(process.wait(), 9)
+
+
+class Report(Case):
+    def test_takes_the_format_from_the_name_of_the_output(self) -> None:
+        for name, start in [("r.HTML", "<!doctype"), ("r.csv", "kernel,"), ("r", "./solver ran")]:
+            self.loopswap("report", TRACE, "-o", name)
+            self.assertTrue((self.folder / name).read_text().startswith(start), name)
+
+    def test_warns_beside_the_report_of_a_truncated_trace(self) -> None:
+        (self.folder / "cut").write_bytes(TRACE.read_bytes()[:3000])
+        ended = self.loopswap("report", "cut", "--format", "JSON")
+        self.assertEqual(json.loads(ended.stdout)["regions"][0]["kernel"], "multiply")
+        self.assertIn("warning: cut has no end", ended.stderr)
+
+    def test_loses_no_file(self) -> None:
+        (self.folder / "t").write_bytes(TRACE.read_bytes())
+        self.assertIn("overwrite", self.loopswap("report", "t", "-o", "./t", status=2).stderr)
+        self.assertIn("cannot open no", self.loopswap("report", "no", "-o", "t", status=1).stderr)
+        self.assertEqual((self.folder / "t").read_bytes(), TRACE.read_bytes())
+
+    def test_fails_if_the_report_cannot_be_written(self) -> None:
+        self.assertIn("No space", self.loopswap("report", TRACE, "-o", "/dev/full", status=1).stderr)
+
+    def test_compares_two_runs(self) -> None:
+        self.assertIn("within noise", self.loopswap("report", TRACE, "--baseline", TRACE).stdout)
+        self.loopswap("report", TRACE, "--baseline", TRACE, "--format", "html", status=2)
+
+    def test_colours_only_a_terminal_and_respects_no_color(self) -> None:
+        def on_terminal(no_color: str) -> bytes:
+            ours, theirs = pty.openpty()
+            environment = {"TERM": "xterm", "NO_COLOR": no_color}
+            subprocess.run([LOOPSWAP, "report", TRACE], stdout=theirs, env=environment, check=True)
+            os.close(theirs)
+            with open(ours, "rb") as terminal:
+                return terminal.readline() + terminal.readline()
+
+        self.assertIn(b"\x1b[1mTime saved", on_terminal(""))
+        self.assertIn(b"\nTime saved", on_terminal("1"))
+        self.assertNotIn("\x1b", self.loopswap("report", TRACE, TERM="xterm", NO_COLOR="").stdout)
+
+
+class Help(Case):
+    def commands(self, *path: str) -> list[tuple[str, ...]]:
+        listed = self.loopswap(*path, "--help").stdout.partition("Subcommands:")[2].split("\n\n")[0]
+        names = re.findall(r"^  (\S+)", listed, re.MULTILINE)
+        return [path, *(below for name in names for below in self.commands(*path, name))]
+
+    def test_every_command_has_an_example_and_is_documented(self) -> None:
+        manual = self.loopswap("describe", "man").stdout
+        guide = (ROOT / "docs/cli.md").read_text()
+        self.assertIn(("report",), self.commands())
+        for path in self.commands():
+            name = " ".join(("loopswap", *path))
+            example = self.loopswap(*path, "--help").stdout.partition("Example:")[2]
+            self.assertIn(name, example)
+            self.assertIn(f".SS \\&{name}\n", manual)
+            self.assertTrue(name in guide, f"docs/cli.md lacks {name}")
+
+    def test_a_wrong_command_line_has_status_2(self) -> None:
+        for words in ("", "rnu", "run", "run --bad true", "report --top 0 t"):
+            self.assertIn("--help", self.loopswap(*words.split(), status=2).stderr)
+
+    def test_completion(self) -> None:
+        def complete(*words: str) -> list[str]:
+            script = 'eval "$("$0" describe bash)"; COMP_WORDS=(loopswap "$@") COMP_CWORD=$#\n'
+            script += '_loopswap; echo "${COMPREPLY[@]}"'
+            return self.call("bash", "-c", script, LOOPSWAP, *words).stdout.split()
+
+        self.assertEqual(complete("rep"), ["report"])
+        self.assertEqual(complete("report", "t", "--fo"), ["--format"])
+        self.assertEqual(complete("report", "--format", "p"), ["perfetto"])
+        self.assertEqual(complete("run", "--", "./app", "--tr"), [])
+
+    def test_the_command_does_not_load_llvm(self) -> None:
+        libraries = self.call("ldd", Path(LOOPSWAP)).stdout
+        self.assertIn("libc.so", libraries)
+        self.assertNotIn("LLVM", libraries)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,321 @@
+#include "tools/report/compare_runs.h"
+#include "tools/report/read_traces.h"
+#include "tools/report/report_json.h"
+#include "tools/report/source_excerpt.h"
+#include "tools/report/text_table.h"
+#include "tools/report/write_csv.h"
+#include "tools/report/write_html.h"
+#include "tools/report/write_perfetto.h"
+#include "tools/report/write_text.h"
+
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+#include <nlohmann/json.hpp>
+
+#include <fstream>
+#include <sstream>
+
+namespace loopswap::report {
+namespace {
+
+using Json = nlohmann::json;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+
+std::string solver() {
+  std::ostringstream text;
+  text << std::ifstream(TEST_DATA "/solver.trace").rdbuf();
+  return text.str();
+}
+
+std::string edited(std::string text,
+                   std::initializer_list<std::pair<std::string, std::string>> edits) {
+  for (const auto& [from, to] : edits) {
+    EXPECT_THAT(text, HasSubstr(from));
+    for (std::size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
+      text.replace(at, from.size(), to);
+  }
+  return text;
+}
+
+Trace parse(const std::string& text, std::size_t sampleLimit = everySample) {
+  std::istringstream in(text);
+  return readTrace(in, "t", sampleLimit);
+}
+
+std::string errorOf(const std::string& text) {
+  try {
+    parse(text);
+  } catch (const std::runtime_error& error) {
+    return error.what();
+  }
+  return "no error";
+}
+
+template <typename Write, typename... Arguments>
+std::string written(Write write, const Arguments&... arguments) {
+  std::ostringstream out;
+  write(out, arguments...);
+  return out.str();
+}
+
+std::string asText(const Trace& trace) {
+  return written(writeText, trace, TextOptions{.reasons = true});
+}
+std::string asHtml(const Trace& trace) {
+  return written(writeHtml, trace, std::vector<std::string>());
+}
+const Shape& product(const Trace& trace) { return trace.regions.at(0).shapes.at(0); }
+
+std::string samplesOfWinner(int count) {
+  std::string lines;
+  for (int call = 0; call < count; ++call)
+    lines += fmt::format(R"({{"type":"samples","region":0,"shape":0,"variant":1,"at":[{0}],)"
+                         R"("call":[{0}],"ns":[5],"thread":[0]}})"
+                         "\n",
+                         call);
+  return lines;
+}
+
+TEST(TextReport, ShowsTheVerdictAndEveryVariant) {
+  EXPECT_EQ(asText(parse(solver())),
+            R"text(./solver ran for 4.00 s, 3.80 s of it in tuned loops (adapt mode).
+Time saved against the original code, net of tuning: 50.2 s.
+Tuning cost 24.0 ms in trials and 100 ms of waiting; the worker compiled for 200 ms.
+
+multiply  /elsewhere/data/solver.cpp:3  n=400
+  902 calls in 3.70 s; winner #1, 15.0x the original's speed, swapped in at call 4
+   #  order  width  calls   median  speed  L1 pred   meas  L2 pred   meas  source     schedule
+   0  i j k      1      2  60.0 ms  1.00x    8.70M  8.90M    8.00M  7.90M  hardware   original
+  *1  i k j      4    897  4.00 ms  15.0x    1.00M  1.02M     200k      -  simulated  reorder(i, k, j)
+   2  k i j      2      3  12.0 ms  5.00x    2.00M      -        -      -  -          reorder(k, i, j)
+  line 5: the sum over k keeps its order
+  refused reverse(k): line 6: it breaks a dependence
+  #1 L1: agrees
+
+=operator<"</script>é  a, b.cpp:9  n=any
+  10 calls in 100 ms; left as it is: line 10: the loop may not end
+
+1 region ran too briefly to be tuned.
+Misses are per call: pred is the cache model's figure, meas comes from the source named.
+mark: time loop
+)text");
+}
+
+TEST(TextReport, ShowsOnlyTheShapesThatTookLongest) {
+  const std::string text = written(writeText, parse(solver()), TextOptions{.top = 1});
+  EXPECT_THAT(text, HasSubstr("multiply"));
+  EXPECT_THAT(text, Not(HasSubstr("operator")));
+  EXPECT_THAT(text, HasSubstr("Not shown: 1 shape"));
+}
+
+TEST(TextReport, SaysWhenTimeWasLost) {
+  EXPECT_THAT(asText(parse(edited(solver(), {{"5.03e10", "-2e7"}}))),
+              HasSubstr("Time lost against the original code, net of tuning: 120 ms."));
+}
+
+TEST(TextReport, NamesCannotDriveTheTerminal) {
+  const Trace trace = parse(edited(solver(), {{"multiply", R"(a\u001b[2J\u009bb)"}}));
+  EXPECT_THAT(asText(trace), HasSubstr("a?[2J?b"));
+}
+
+TEST(TextReport, FiguresHaveThreeDigits) {
+  EXPECT_EQ(duration(999.7e3), "1.00 ms");
+  EXPECT_EQ(duration(12.34), "12.3 ns");
+  EXPECT_EQ(duration(7.2e12), "7200 s");
+  EXPECT_EQ(quantity(7), "7");
+  EXPECT_EQ(ratio(9.996), "10.0x");
+}
+
+TEST(JsonReport, HoldsTheFixedFields) {
+  const Json report = Json::parse(written(writeJson, parse(solver())));
+  EXPECT_EQ(report["format"], 1);
+  EXPECT_EQ(report["totals"]["net_saved_ns"], 5.02e10);
+  EXPECT_EQ(report["regions"][1]["kernel"], "=operator<\"</script>é");
+  const Json& shape = report["regions"][0]["shapes"][0];
+  EXPECT_EQ(shape["winner"], 1);
+  EXPECT_EQ(shape["swaps"][0]["call"], 4);
+  EXPECT_EQ(shape["swaps"][0]["to"], 1);
+  const Json& winner = shape["variants"][1];
+  EXPECT_EQ(winner["schedule"], "reorder(i, k, j)");
+  EXPECT_EQ(winner["vector_width"], 4);
+  EXPECT_EQ(winner["calls"], 897);
+  EXPECT_EQ(winner["median_ns"], 4e6);
+  EXPECT_EQ(winner["misses"], Json::parse(R"([
+    {"level": "L1", "predicted": 1e6, "measured": 1.02e6, "source": "simulated"},
+    {"level": "L2", "predicted": 2e5, "measured": null, "source": "unavailable"}])"));
+}
+
+TEST(CsvReport, HasARowForEachVariantAndKeepsTextAsText) {
+  const std::string csv = written(writeCsv, parse(solver()));
+  EXPECT_EQ(std::ranges::count(csv, '\n'), 5);
+  EXPECT_THAT(csv, HasSubstr("solver.cpp,3,n=400,1,1,\"reorder(i, k, j)\",i k j,4,897,4000000,"
+                             "3900000,4200000,15,simulated,1000000,1020000,200000,,,,,\r\n"));
+  EXPECT_THAT(csv, HasSubstr("\n\"'=operator<\"\"</script>é\",\"a, b.cpp\",9,"));
+}
+
+TEST(PerfettoReport, HasSlicesCountersAndInstants) {
+  const Json report = Json::parse(written(writePerfetto, parse(solver())));
+  std::map<std::string, std::vector<Json>> byKind;
+  for (const Json& event : report["traceEvents"]) byKind[event["ph"]].push_back(event);
+  ASSERT_EQ(byKind["X"].size(), 5U);
+  EXPECT_EQ(byKind["X"][0]["ts"], 1e4);
+  EXPECT_EQ(byKind["X"][0]["dur"], 6.1e4);
+  EXPECT_EQ(byKind["C"].at(1)["args"], Json::parse(R"({"ns": 5.9e7, "L1": 9e6})"));
+  EXPECT_EQ(byKind["e"].at(0)["ts"], 1.2e5);
+  EXPECT_EQ(byKind["i"].at(0)["name"], "swap #0 to #1");
+  EXPECT_EQ(byKind["i"].at(2)["name"], "time loop");
+}
+
+TEST(HtmlReport, StaysSmallHoweverManyShapesThereAre) {
+  std::string text = solver();
+  for (int shape = 1; shape < 400; ++shape)
+    text += fmt::format(
+        R"({{"type":"shape","region":0,"shape":{0}}})"
+        "\n"
+        R"({{"type":"variant","region":0,"shape":{0},"variant":1,"schedule":"s","loops":"{1}"}})"
+        "\n",
+        shape, std::string(20'000, '<'));
+  const std::string page = asHtml(parse(text));
+  EXPECT_LT(page.size(), 5'000'000U);
+  EXPECT_THAT(page, HasSubstr(R"("shape_count":401)"));
+  EXPECT_THAT(page, HasSubstr("Permission is hereby granted")); // Chart.js's licence
+}
+
+TEST(HtmlReport, FindsMovedSourcesButNoOtherFiles) {
+  Trace trace = parse(solver());
+  Region& region = trace.regions.at(0);
+  EXPECT_THAT(sourceExcerpt(region, product(trace), {}).lines, IsEmpty());
+  EXPECT_EQ(sourceExcerpt(region, product(trace), {TEST_DATA}).lines.size(), 7U);
+  region.file = TEST_DATA "/solver.trace";
+  EXPECT_THAT(sourceExcerpt(region, product(trace), {}).lines, IsEmpty());
+}
+
+TEST(ReadTrace, ReportsWhatIsThereWhereverTheFileIsCut) {
+  const std::string text = solver();
+  for (std::size_t size = text.find('\n'); size + 2 < text.size(); size += 37) {
+    const Trace trace = parse(text.substr(0, size));
+    ASSERT_THAT(trace.warnings, testing::Contains(HasSubstr("t has no end"))) << size;
+    ASSERT_THAT(asText(trace), HasSubstr("./solver ran for")) << size;
+  }
+  const Trace cut = parse(text.substr(0, text.find(R"("type":"verdict")")));
+  EXPECT_EQ(cut.warnings.front(), "t:13: the file is cut off in this line");
+  EXPECT_EQ(product(cut).winner, 1);
+}
+
+TEST(ReadTrace, SkipsADamagedLineAndNamesIt) {
+  const Trace trace = parse(edited(solver(), {{R"("median_ns":1.2e7)", R"("median_ns":"slow")"}}));
+  EXPECT_THAT(trace.warnings, ElementsAre(R"(t:21: skipped: "median_ns" is not a number)"));
+  EXPECT_EQ(product(trace).variants.at(2).calls, 0);
+  EXPECT_EQ(product(trace).totals.calls, 902);
+}
+
+TEST(ReadTrace, EveryFormatSurvivesAnyFieldOfTheWrongKind) {
+  std::vector<Json> records;
+  std::istringstream in(solver());
+  for (std::string line; std::getline(in, line);) records.push_back(Json::parse(line));
+  for (std::size_t damaged = 1; damaged < records.size(); ++damaged)
+    for (auto [key, value] : records[damaged].items())
+      for (const Json& wrong : {Json(), Json(-7), Json::array({1})}) {
+        const Json right = std::exchange(value, wrong);
+        std::string text;
+        for (const Json& record : records) text += record.dump() + '\n';
+        value = right;
+        const Trace trace = parse(text);
+        ASSERT_THAT(asText(trace) + written(writeCsv, trace), HasSubstr("./solver")) << key;
+        ASSERT_TRUE(Json::accept(written(writeJson, trace))) << key;
+        ASSERT_TRUE(Json::accept(written(writePerfetto, trace))) << key;
+      }
+}
+
+TEST(ReadTrace, SaysWhatElseAFileIs) {
+  EXPECT_THAT(errorOf(" \n"), HasSubstr("t is empty"));
+  EXPECT_THAT(errorOf("\177ELF\2\1"), HasSubstr("t is not a loopswap trace"));
+  EXPECT_THAT(errorOf(written(writeJson, parse(solver()))), HasSubstr("t is a JSON report"));
+  EXPECT_THAT(errorOf(edited(solver(), {{R"("version":1)", R"("version":2)"}})),
+              HasSubstr("version 2, but this loopswap reads up to version 1"));
+}
+
+TEST(ReadTrace, IgnoresLineEndsBlankLinesAndWhatItDoesNotKnow) {
+  const std::string text = "\xef\xbb\xbf" + edited(solver(), {{"}\n", ",\"new\":[]}\r\n\r\n"}});
+  const Trace trace = parse(text + R"({"type":"future","region":"?"})");
+  EXPECT_THAT(trace.warnings, IsEmpty());
+  EXPECT_EQ(asText(trace), asText(parse(solver())));
+}
+
+TEST(ReadTrace, ThinsSamplesEvenly) {
+  const Trace trace = parse(solver() + samplesOfWinner(997), 10);
+  std::vector<std::int64_t> calls;
+  for (const Sample& sample : product(trace).variants.at(1).samples) calls.push_back(sample.call);
+  EXPECT_THAT(calls, ElementsAre(2, 125, 253, 381, 509, 637, 765, 893));
+}
+
+// Its variants 1 and 2 have each other's schedule, so another schedule won.
+std::string otherRank(int rank) {
+  return edited(solver(), {{R"("pid":41,"rank":0)", fmt::format(R"("pid":41{0},"rank":{0})", rank)},
+                           {"(i, k, j)", "(?)"},
+                           {"(k, i, j)", "(i, k, j)"},
+                           {"(?)", "(k, i, j)"},
+                           {R"("region":0)", R"("region":7)"}});
+}
+
+TEST(MergeTraces, MatchesVariantsByScheduleAndElectsTheWinner) {
+  const Trace trace = parse(solver() + otherRank(1) + otherRank(2));
+  EXPECT_EQ(trace.regions.size(), 3U);
+  EXPECT_EQ(trace.runNs(), 12e9);
+  const Shape& shape = product(trace);
+  EXPECT_EQ(shape.totals.calls, 3 * 902);
+  EXPECT_EQ(shape.winner, 2);
+  EXPECT_EQ(shape.swaps.at(1).to, 2);
+  EXPECT_EQ(shape.swaps.at(2).when.process, 2U);
+  const Variant& winner = shape.variants.at(2);
+  EXPECT_EQ(winner.calls, 3 + 2 * 897);
+  EXPECT_NEAR(winner.medianNs.value_or(0), (3 * 1.2e7 + 128 * 4e6) / 131, 1);
+  EXPECT_EQ(winner.lowNs, 3.9e6);
+  EXPECT_EQ(winner.highNs, 1.3e7);
+  EXPECT_EQ(shape.variants.at(1).state, "lost");
+}
+
+TEST(MergeTraces, NeverMixesSimulatedMissesIntoCountedOnes) {
+  const std::string simulated = edited(otherRank(1), {{"hardware", "simulated"}, {"8.9e6", "1"}});
+  for (const std::string& text : {solver() + simulated, simulated + solver()}) {
+    const Trace trace = parse(text);
+    const Variant& original = trace.shapesByTime().front().shape->variants.at(0);
+    EXPECT_EQ(original.source, "hardware");
+    EXPECT_EQ(missesAt(original.measured, "L1"), 8.9e6);
+  }
+}
+
+TEST(MergeTraces, KeepsOtherSizesApart) {
+  const Trace trace =
+      parse(solver() + edited(otherRank(1), {{R"("value":400)", R"("value":401)"}}));
+  EXPECT_EQ(trace.regions.at(0).shapes.at(1).label(), "n=401");
+  EXPECT_EQ(product(trace).totals.calls, 902);
+}
+
+TEST(MergeTraces, CountsAProcessOnce) {
+  const Trace trace = parse(solver() + solver());
+  EXPECT_EQ(product(trace).totals.calls, 902);
+  EXPECT_THAT(trace.warnings, ElementsAre(HasSubstr("given twice")));
+}
+
+TEST(CompareRuns, FollowsAKernelThroughAnEditOfItsSource) {
+  const Trace before = parse(solver());
+  const Trace after = parse(edited(
+      solver(), {{R"("line":3,"depth":3,"hash":"9f2c")", R"("line":30,"depth":3,"hash":"1")"},
+                 {R"(4e6,"low_ns":3.9e6,"high_ns":4.2e6)", R"(2e6,"low_ns":1.9e6,"high_ns":3e6)"},
+                 {"=operator", "renamed"}}));
+  const Json shapes = Json::parse(written(compareAsJson, before, after))["shapes"];
+  ASSERT_EQ(shapes.size(), 3U);
+  EXPECT_EQ(shapes[0]["speed_up"], 2);
+  EXPECT_EQ(shapes[0]["change"], "faster");
+  EXPECT_EQ(shapes[1]["change"], "new");
+  EXPECT_EQ(shapes[2]["change"], "gone");
+  EXPECT_THAT(written(compareAsCsv, after, before), HasSubstr("n=400,2000000,4000000,0.5,slower"));
+  EXPECT_THAT(written(compareAsText, before, before, false), HasSubstr("1.00x  within noise"));
+}
+
+} // namespace
+} // namespace loopswap::report

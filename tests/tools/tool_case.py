@@ -1,0 +1,56 @@
+"""What the tests of the commands share. Meson passes the paths in the environment."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+from typing import Any, Iterator
+
+LOOPSWAP = os.environ["LOOPSWAP"]
+ROOT = Path(__file__).resolve().parents[2]
+DATA = ROOT / "tests/tools/data"
+TRACE = DATA / "solver.trace"
+
+
+class Case(unittest.TestCase):
+    """Each test has an empty folder, in which its commands run."""
+
+    def setUp(self) -> None:
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory())).resolve()
+
+    def call(
+        self, *command: str | Path, status: int = 0, **variables: str
+    ) -> subprocess.CompletedProcess[str]:
+        environment = {**os.environ, "LOOPSWAP_STORE": "off", **variables}
+        ended = subprocess.run(
+            command, cwd=self.folder, env=environment, capture_output=True, text=True
+        )
+        self.assertEqual(ended.returncode, status, ended.stdout + ended.stderr)
+        return ended
+
+    def loopswap(
+        self, *arguments: str | Path, status: int = 0, **variables: str
+    ) -> subprocess.CompletedProcess[str]:
+        return self.call(LOOPSWAP, *arguments, status=status, **variables)
+
+
+def cases(suite: unittest.TestSuite) -> Iterator[Any]:
+    for test in suite:
+        yield from cases(test) if isinstance(test, unittest.TestSuite) else [test]
+
+
+def main() -> None:
+    """Runs the tests of the calling file and reports in TAP, so that Meson counts each."""
+    suite = unittest.defaultTestLoader.loadTestsFromModule(sys.modules["__main__"])
+    tests = [test for test in cases(suite) if all(word in test.id() for word in sys.argv[1:])]
+    print(f"1..{len(tests)}")
+    for number, test in enumerate(tests, 1):
+        result = unittest.TestResult()
+        test.run(result)
+        skip = "".join(f" # SKIP {reason}" for _, reason in result.skipped)
+        verdict = "ok" if result.wasSuccessful() else "not ok"
+        print(f"{verdict} {number} {test.id().removeprefix('__main__.')}{skip}", flush=True)
+        for _, failure in result.errors + result.failures:
+            print(failure, file=sys.stderr)

@@ -1,0 +1,49 @@
+"use strict";
+
+const threeDigits = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+
+/** @param {number | null | undefined} value @param {string[]} units @returns {string} */
+function scaled(value, units) {
+  if (value === null || value === undefined) return "–";
+  let unit = 0;
+  for (; Math.abs(value) >= 999.5 && unit + 1 < units.length; unit++) value /= 1000;
+  return threeDigits.format(value) + units[unit];
+}
+
+/** @param {number | null} ns */
+const duration = (ns) => scaled(ns, [" ns", " µs", " ms", " s"]);
+/** @param {number | null | undefined} count */
+const quantity = (count) => scaled(count, ["", "k", "M", "G", "T"]);
+/** @param {number | null} factor */
+const ratio = (factor) => scaled(factor, ["×"]);
+/** @param {number} part @param {number} whole */
+const percent = (part, whole) => (whole > 0 ? ((100 * part) / whole).toFixed(1) : "0") + "%";
+/** @param {number} line */
+const atLine = (line) => (line > 0 ? `Line ${line}: ` : "");
+
+/** @param {Shape} shape @param {number} id @returns {Variant} */
+function variantOf(shape, id) {
+  return shape.variants.find((variant) => variant.id === id) ?? shape.variants[0];
+}
+
+/** @param {Shape} shape @param {Variant} variant */
+function variantName(shape, variant) {
+  const role = variant.id === 0 ? " original" : variant.id === shape.winner ? " winner" : "";
+  return `#${variant.id}${role}`;
+}
+
+/** @param {Variant} variant @param {string} level */
+const missesAt = (variant, level) => variant.misses.find((misses) => misses.level === level);
+
+/** @param {Shape} shape */
+function levelsOf(shape) {
+  return [...new Set(shape.variants.flatMap((variant) => variant.misses.map((m) => m.level)))];
+}
+
+/** @param {Shape} shape */
+function outcomeOf(shape) {
+  if (shape.refusal) return "left as it is";
+  if (shape.winner === 0) return "original kept";
+  const factor = variantOf(shape, shape.winner).speed_up;
+  return factor === null ? `#${shape.winner} in use` : `${ratio(factor)} the original's speed`;
+}

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "tools/report/trace.h"
+
+namespace loopswap::report {
+
+struct SourceExcerpt {
+  std::int64_t firstLine = 0;
+  std::vector<std::string> lines;
+};
+
+/// The lines of a region, or none if its file is not found. The file is looked for as the trace
+/// names it, then under each of `directories` by ever shorter ends of its path.
+SourceExcerpt sourceExcerpt(const Region& region, const Shape& shape,
+                            const std::vector<std::string>& directories);
+
+} // namespace loopswap::report

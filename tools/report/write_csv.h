@@ -1,0 +1,12 @@
+#pragma once
+
+#include "tools/report/trace.h"
+
+#include <ostream>
+
+namespace loopswap::report {
+
+/// One row for each variant.
+void writeCsv(std::ostream& out, const Trace& trace);
+
+} // namespace loopswap::report

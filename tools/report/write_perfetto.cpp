@@ -1,0 +1,97 @@
+#include "tools/report/write_perfetto.h"
+
+#include "tools/report/report_json.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace loopswap::report {
+namespace {
+
+// Events are written as they are made: there can be millions.
+class EventWriter {
+public:
+  EventWriter(std::ostream& out, const Trace& trace)
+      : out_(out), trace_(trace),
+        firstStartNs_(
+            std::ranges::min_element(trace.processes, {}, &Process::startUnixNs)->startUnixNs) {}
+
+  void write() {
+    out_ << R"({"displayTimeUnit":"ns","traceEvents":[)";
+    for (std::uint32_t index = 0; const Process& process : trace_.processes) {
+      const std::string name = fmt::format("rank {} on {}", process.rank, process.host);
+      event('M', "\"process_name\"", {0, index++}, 0,
+            R"("args":{"name":)" + jsonString(name) + "}");
+    }
+    for (const ShapeOfRegion& entry : trace_.shapesByTime())
+      writeShape(entry.region->kernel + " " + entry.region->location(), *entry.shape);
+    for (const Note& note : trace_.notes) instant(note.text, note.when, note.level);
+    out_ << "\n]}\n";
+  }
+
+private:
+  void writeShape(const std::string& region, const Shape& shape) {
+    const std::string name = region + " " + shape.label();
+    for (const auto& [id, variant] : shape.variants) writeSamples(name, id, variant);
+    for (const Compile& compile : shape.compiles) writeCompile(name, compile);
+    for (const Swap& swap : shape.swaps)
+      instant(fmt::format("swap #{} to #{}", swap.from, swap.to), swap.when,
+              fmt::format("{}, call {}: {}", name, swap.call, swap.reason));
+    for (const Phase& phase : shape.phases)
+      instant(phase.phase, phase.when, name + ": " + phase.reason);
+  }
+
+  void writeSamples(const std::string& shape, Id id, const Variant& variant) {
+    const std::string slice = jsonString(fmt::format("#{} {}", id, shape));
+    const std::string track = jsonString(shape);
+    for (const Sample& sample : variant.samples) {
+      const Moment when{sample.at, sample.process};
+      event('X', slice, when, sample.thread,
+            fmt::format(R"("dur":{:.3f},"args":{{"call":{}}})", sample.ns / 1e3, sample.call));
+      std::string values = fmt::format(R"("args":{{"ns":{})", sample.ns);
+      const std::vector<std::string>& events = trace_.processes[sample.process].events;
+      for (std::size_t i = 0; i < std::min(events.size(), sample.counts.size()); ++i)
+        if (!std::isnan(sample.counts[i]))
+          values += fmt::format(",{}:{}", jsonString(events[i]), sample.counts[i]);
+      event('C', track, when, sample.thread, values + "}");
+    }
+  }
+
+  // Compiles overlap, which only asynchronous slices may.
+  void writeCompile(const std::string& shape, const Compile& compile) {
+    const std::string key = fmt::format(R"("cat":"compile","id":{})", ++compiles_);
+    event('b', "\"compile\"", compile.start, 0,
+          fmt::format(R"({},"args":{{"shape":{},"schedule":{},"outcome":{}}})", key,
+                      jsonString(shape), jsonString(compile.schedule),
+                      jsonString(compile.outcome)));
+    event('e', "\"compile\"", {compile.start.at + compile.ns, compile.start.process}, 0, key);
+  }
+
+  void instant(const std::string& name, Moment when, const std::string& detail) {
+    event('i', jsonString(name), when, 0,
+          R"("s":"p","args":{"detail":)" + jsonString(detail) + "}");
+  }
+
+  void event(char kind, const std::string& quotedName, Moment when, int thread,
+             const std::string& fields) {
+    const double offsetNs = double(trace_.processes[when.process].startUnixNs - firstStartNs_);
+    out_ << fmt::format(R"({}{{"ph":"{}","name":{},"pid":{},"tid":{},"ts":{:.3f},{}}})", separator_,
+                        kind, quotedName, when.process + 1, thread + 1LL,
+                        (offsetNs + when.at) / 1e3, fields);
+    separator_ = ",\n";
+  }
+
+  std::ostream& out_;
+  const Trace& trace_;
+  std::int64_t firstStartNs_;
+  std::size_t compiles_ = 0;
+  const char* separator_ = "\n";
+};
+
+} // namespace
+
+void writePerfetto(std::ostream& out, const Trace& trace) { EventWriter(out, trace).write(); }
+
+} // namespace loopswap::report
