@@ -59,9 +59,24 @@ std::vector<double> candidateStrides(const std::vector<Use>& uses, const Layout&
       if (std::abs(term.factor) > smallestHole && use.site->hulls[term.depth].count() > 1 &&
           (declared.strides.empty() || leavesHoles(use, term)))
         strides.push_back(std::abs(term.factor));
-  std::ranges::sort(strides, std::greater());
-  strides.erase(std::ranges::unique(strides).begin(), strides.end());
-  return strides;
+
+  // A diagonal's step is near a row's, but is used less often and is no whole number of rows.
+  const auto isDiagonal = [&](double stride) {
+    if (std::ranges::count(declared.strides, stride) != 0) return false;
+    const auto cutsRows = [&](double row) {
+      return std::fmod(std::max(row, stride), std::min(row, stride)) != 0 && 2 * stride > row;
+    };
+    const auto isLikelier = [&](double other) {
+      return std::abs(other - stride) < stride / 4 &&
+             std::ranges::count(strides, other) > std::ranges::count(strides, stride);
+    };
+    return std::ranges::any_of(declared.strides, cutsRows) ||
+           std::ranges::any_of(strides, isLikelier);
+  };
+  std::set<double, std::greater<>> kept;
+  for (const double stride : std::set(strides.begin(), strides.end()))
+    if (!isDiagonal(stride)) kept.insert(stride);
+  return {kept.begin(), kept.end()};
 }
 
 /// Splits a dimension off the last subscript of every use, unless one would run over its rows.

@@ -1,6 +1,7 @@
 #include "passes/model/history.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace loopswap::model {
 
@@ -17,7 +18,7 @@ void History::forgetFrom(std::size_t step) {
   }
 }
 
-void History::add(std::size_t step, std::size_t array, const Box& box) {
+void History::add(std::size_t step, std::size_t array, const Box& box, double direction) {
   std::vector<Touch>& touches = arrays_[array];
   if (touches.empty() || touches.back().step != step) {
     touches.push_back({.step = step});
@@ -25,6 +26,16 @@ void History::add(std::size_t step, std::size_t array, const Box& box) {
     touches.back().covers.emplace_back();
   }
   addBox(touches.back().covers[0].boxes, box);
+  touches.back().upwards |= direction > 0;
+  touches.back().downwards |= direction < 0;
+}
+
+bool History::turnsBack(std::size_t array, Window window) const {
+  if (window.oldest != window.newest + 1) return false;
+  const auto newer = std::ranges::lower_bound(arrays_[array], window.newest, {}, &Touch::step);
+  const auto older = newer + 1;
+  return newer->upwards != newer->downwards && newer->upwards == older->downwards &&
+         newer->downwards == older->upwards;
 }
 
 bool History::touches(std::size_t array, std::size_t step) const {
@@ -91,8 +102,10 @@ void History::patchesBetween(Window window, std::size_t level, std::vector<Patch
       patch.lines = linesOf({&cluster, 1}, layout, gridOf(array, level));
       hullLines += patch.lines;
     }
-    for (Patch& patch : std::span(patches).subspan(start))
-      patch.lines *= (newerLines + olderLines) / 2 / hullLines;
+    // A mean of nearly equal shapes would crowd slightly more lines into the sets of one of them.
+    const bool alike = std::abs(newerLines - olderLines) < 0.12 * newerLines;
+    const double lines = alike ? newerLines : (newerLines + olderLines) / 2;
+    for (Patch& patch : std::span(patches).subspan(start)) patch.lines *= lines / hullLines;
   }
 }
 

@@ -24,11 +24,14 @@ public:
   void restart(std::span<const double> alignments);
   /// Forgets a step and all older ones.
   void forgetFrom(std::size_t step);
-  /// Steps are added in order.
-  void add(std::size_t step, std::size_t array, const Box& box);
+  /// Steps are added in order. The sign of `direction` tells which way the step crosses the box.
+  void add(std::size_t step, std::size_t array, const Box& box, double direction);
 
   [[nodiscard]] std::size_t arrayCount() const { return arrays_.size(); }
   [[nodiscard]] bool touches(std::size_t array, std::size_t step) const;
+  /// Whether the window is two steps that both touch the array, and the newer goes back the way
+  /// that the older came.
+  [[nodiscard]] bool turnsBack(std::size_t array, Window window) const;
   [[nodiscard]] LineGrid gridOf(std::size_t array, std::size_t level) const;
   /// The lines of the window's newest step that its other steps do not touch.
   PerLevel newLines(std::size_t array, Window window);
@@ -45,6 +48,8 @@ private:
   };
   struct Touch {
     std::size_t step = 0;
+    bool upwards = false;
+    bool downwards = false;
     /// This touch alone, with the next older one, with the next two, and so on.
     std::vector<Cover> covers;
   };

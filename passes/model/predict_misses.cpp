@@ -33,6 +33,31 @@ Sites sitesOf(const Unit& unit, const Nest& nest, Sites sites) {
           std::ranges::lower_bound(sites, nest.sites.data() + unit.endSite)};
 }
 
+/// The factor of the outermost counter inside `depth` that moves a reference.
+double directionInside(const Reference& reference, std::size_t depth) {
+  const auto term =
+      std::ranges::upper_bound(reference.offset.terms, depth, {}, &Linear::Term::depth);
+  return term == reference.offset.terms.end() ? 0 : term->factor;
+}
+
+/// When a sweep turns back, the reuses lie at every distance up to the whole sweep's.
+double evictionChanceAfterTurn(const std::vector<Patch>& patches, std::size_t array,
+                               const CacheLevel& cache) {
+  constexpr int distances = 8;
+  double sum = 0;
+  for (int distance = distances; distance > 0; --distance) {
+    std::vector<Patch> part = patches;
+    for (Patch& patch : part) {
+      patch.lines *= (distance - 0.5) / distances;
+      patch.crowding.clear();
+    }
+    const double chance = evictionChance(part, array, cache);
+    if (chance <= 0) break;
+    sum += chance;
+  }
+  return sum / distances;
+}
+
 class Predictor {
 public:
   Predictor(const Nest& nest, const CacheGeometry& caches)
@@ -111,8 +136,9 @@ private:
       boxes_.clear();
       sweepSite(*site, depth, values, counters_, boxes_);
       for (std::size_t r = 0; r < boxes_.size(); ++r) {
-        history_->add(step, site->references[r].array, boxes_[r]);
-        if (claims != nullptr) addClaim(*claims, site->references[r], boxes_[r]);
+        const Reference& reference = site->references[r];
+        history_->add(step, reference.array, boxes_[r], directionInside(reference, depth));
+        if (claims != nullptr) addClaim(*claims, reference, boxes_[r]);
       }
     }
   }
@@ -185,8 +211,10 @@ private:
       for (const Patch& patch : patches_) passing += patch.lines;
       const bool fits = passing <= static_cast<double>(levels_[level].lines());
       for (Reuse& reuse : reused_) {
-        reuse.chance =
-            std::min(reuse.chance, evictionChance(patches_, reuse.array, levels_[level]));
+        const double chance = history_->turnsBack(reuse.array, window)
+                                  ? evictionChanceAfterTurn(patches_, reuse.array, levels_[level])
+                                  : evictionChance(patches_, reuse.array, levels_[level]);
+        reuse.chance = std::min(reuse.chance, chance);
         if (reuse.chance < negligible * negligible) reuse.chance = 0;
         const double misses = weight * reuse.lines[level] * reuse.chance;
         if (misses > 0) attribute(claims_[window.newest], reuse.array, level, misses);

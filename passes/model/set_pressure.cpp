@@ -10,13 +10,19 @@ namespace {
 /// With more ways than this, a cache counts as fully associative.
 constexpr std::size_t mostWays = 32;
 
+/// They are alike and close, or one is at the edge of the other.
 bool lieTogether(const Box& a, const Box& b, std::size_t rank) {
   const Box hull = a.hullWith(b);
+  bool alike = true;
+  bool besideA = true;
+  bool besideB = true;
   for (std::size_t d = 0; d < rank; ++d) {
-    const double slack = d + 1 == rank ? 128 : 4;
-    if (hull.extent(d) > (2 * std::min(a.extent(d), b.extent(d))) + slack) return false;
+    const double step = d + 1 == rank ? 32 : 1;
+    alike = alike && hull.extent(d) <= (2 * std::min(a.extent(d), b.extent(d))) + (4 * step);
+    besideA = besideA && hull.extent(d) <= (1.1 * a.extent(d)) + (step / 2);
+    besideB = besideB && hull.extent(d) <= (1.1 * b.extent(d)) + (step / 2);
   }
-  return true;
+  return alike || besideA || besideB;
 }
 
 /// Repeats a patch `count` times at a stride. The copies bunch into q runs whenever q strides come
@@ -46,8 +52,11 @@ void repeat(Patch& patch, double count, double stride) {
 
 /// The share of the sets of `own` that `other` lies in too.
 double sharedSets(const Patch& own, const Patch& other) {
-  const bool inStep = own.pace != 0 && own.pace == other.pace && own.period == other.period;
-  if (!inStep || other.width >= other.period) return other.width / other.period;
+  // Columns of one array whose rows are a period long share sets only where they overlap.
+  const bool sameRows = own.array == other.array && own.period == own.rowStride;
+  const bool inStep = own.pace != 0 && own.pace == other.pace;
+  if (!(inStep || sameRows) || own.period != other.period || other.width >= other.period)
+    return other.width / other.period;
   double distance = std::fmod(other.start - own.start, own.period);
   if (distance < 0) distance += own.period;
   const auto overlapAt = [&](double begin) {
@@ -60,6 +69,17 @@ double sharedSets(const Patch& own, const Patch& other) {
 class Competitors {
 public:
   explicit Competitors(std::size_t ways) : ways_(ways) { chances_[0] = 1; }
+
+  /// By count, the chance of so many more lines. The chance of none is not read.
+  void add(std::span<const double> chances) {
+    for (std::size_t n = ways_; n-- > 0;) {
+      const double before = chances_[n];
+      for (std::size_t more = 1; more < chances.size(); ++more) {
+        chances_[n] -= before * chances[more];
+        chances_[std::min(n + more, ways_)] += before * chances[more];
+      }
+    }
+  }
 
   /// With the given chance, a number of lines whose mean is `lines` and whose spread is least.
   void add(double chance, double lines) {
@@ -81,18 +101,77 @@ private:
   std::array<double, mostWays + 1> chances_{};
 };
 
-double evictionChanceOf(const Patch& own, std::span<const Patch> patches, const CacheLevel& cache) {
-  const auto sets = static_cast<double>(cache.sets());
-  const auto linesPerSet = [&](const Patch& patch) {
-    return patch.lines * patch.period / (patch.width * sets);
-  };
-  Competitors competitors(static_cast<std::size_t>(cache.ways));
-  // A line is more likely to be in one of the fuller sets, and does not compete with itself.
-  const double mean = linesPerSet(own);
+/// The sum of (step * k + start) / divisor for k from 0 to count - 1.
+std::uint64_t sumOfQuotients(std::uint64_t count, std::uint64_t step, std::uint64_t start,
+                             std::uint64_t divisor) {
+  std::uint64_t sum = 0;
+  while (count != 0) {
+    sum += (count * (count - 1) / 2 * (step / divisor)) + (count * (start / divisor));
+    step %= divisor;
+    // What is left is the lattice points under a line; count them along the other axis.
+    const std::uint64_t top = (step * count) + (start % divisor);
+    count = top / divisor;
+    start = top % divisor;
+    std::swap(step, divisor);
+  }
+  return sum;
+}
+
+/// Counts exactly how many rows share a set, at sample places in the rows.
+void findCrowding(Patch& patch, const CacheLevel& cache) {
+  constexpr int samples = 32;
+  const auto way = static_cast<std::uint64_t>(cache.sets() * cache.lineBytes);
+  const double rows = std::max(
+      1.0, std::round(patch.lines * static_cast<double>(cache.lineBytes) / patch.rowBytes));
+  const auto stride =
+      static_cast<std::uint64_t>(std::fmod(patch.rowStride, static_cast<double>(way)));
+  const auto rowBytes = static_cast<std::uint64_t>(std::ceil(patch.rowBytes));
+  patch.crowding.assign(static_cast<std::size_t>(cache.ways) + 2, 0);
+  for (int sample = 0; sample < samples; ++sample) {
+    const auto row = static_cast<std::uint64_t>(rows * std::fmod((sample + 0.5) * 0.618034, 1.0));
+    const auto inRow = static_cast<std::uint64_t>(patch.rowBytes * (sample + 0.5) / samples);
+    const std::uint64_t place = (((row * stride) + inRow) % way) + way;
+    const auto rowsUpTo = [&](std::uint64_t byte) {
+      return sumOfQuotients(static_cast<std::uint64_t>(rows), way - stride, byte, way);
+    };
+    const std::uint64_t count = rowsUpTo(place) - rowsUpTo(place - rowBytes);
+    patch.crowding[std::clamp<std::size_t>(count, 1, patch.crowding.size() - 1)] += 1.0 / samples;
+  }
+}
+
+double linesPerSet(const Patch& patch, const CacheLevel& cache) {
+  return patch.lines * patch.period / (patch.width * static_cast<double>(cache.sets()));
+}
+
+void addOwn(Competitors& competitors, const Patch& own, const CacheLevel& cache) {
+  // A line does not compete with itself, and is more likely to be in one of the fuller sets.
+  if (!own.crowding.empty()) return competitors.add(std::span(own.crowding).subspan(1));
+  const double mean = linesPerSet(own, cache);
   const double fewer = std::floor(mean);
   competitors.add(1, std::max(0.0, fewer - 1 + ((mean - fewer) * (fewer + 1) / mean)));
+}
+
+void addOther(Competitors& competitors, const Patch& own, const Patch& other,
+              const CacheLevel& cache) {
+  const double shared = sharedSets(own, other);
+  if (other.crowding.empty() || other.crowding.back() > 0 || shared != other.width / other.period)
+    return competitors.add(shared, linesPerSet(other, cache));
+  std::array<double, mostWays + 2> chances{};
+  double occupied = 0;
+  for (std::size_t count = 1; count < other.crowding.size(); ++count) {
+    chances[count] = other.crowding[count] * other.lines /
+                     (static_cast<double>(cache.sets()) * static_cast<double>(count));
+    occupied += chances[count];
+  }
+  for (double& chance : chances) chance /= std::max(occupied, 1.0);
+  competitors.add(std::span(chances).first(other.crowding.size()));
+}
+
+double evictionChanceOf(const Patch& own, std::span<const Patch> patches, const CacheLevel& cache) {
+  Competitors competitors(static_cast<std::size_t>(cache.ways));
+  addOwn(competitors, own, cache);
   for (const Patch& other : patches)
-    if (&other != &own) competitors.add(sharedSets(own, other), linesPerSet(other));
+    if (&other != &own) addOther(competitors, own, other, cache);
   return competitors.chanceOfFullSet();
 }
 
@@ -118,20 +197,33 @@ Patch placeInSets(const Box& box, const Layout& layout, const LineGrid& grid,
               .width = std::min(rowBytesOf(box, layout, grid), wayBytes),
               .period = wayBytes,
               .pace = layout.baseKnown ? box.pace : 0};
+  bool inOnePiece = true;
   for (std::size_t d = layout.rank(); d-- > 0;) {
     patch.start += box.begin[d] * layout.strides[d];
-    if (d + 1 < layout.rank() && box.extent(d) > 1 && patch.width < patch.period)
-      repeat(patch, box.extent(d), layout.strides[d]);
+    if (d + 1 == layout.rank() || box.extent(d) <= 1) continue;
+    const bool firstGaps = inOnePiece && patch.width < std::min(layout.strides[d], wayBytes);
+    inOnePiece = inOnePiece && patch.width >= layout.strides[d];
+    patch.rowBytes = firstGaps && box.extent(d) > static_cast<double>(cache.ways) ? patch.width : 0;
+    patch.rowStride = layout.strides[d];
+    if (patch.width < patch.period) repeat(patch, box.extent(d), layout.strides[d]);
   }
   return patch;
 }
 
-double evictionChance(std::span<const Patch> patches, std::size_t array, const CacheLevel& cache) {
-  if (static_cast<std::size_t>(cache.ways) > mostWays) {
-    double lines = 0;
-    for (const Patch& patch : patches) lines += patch.lines;
-    return lines > static_cast<double>(cache.lines()) ? 1 : 0;
+double evictionChance(std::span<Patch> patches, std::size_t array, const CacheLevel& cache) {
+  double allLines = 0;
+  double fullestSet = 0;
+  for (const Patch& patch : patches) {
+    allLines += patch.lines;
+    fullestSet += std::ceil(linesPerSet(patch, cache)) + (patch.rowBytes > 0 ? 2 : 0);
   }
+  const auto capacity = static_cast<double>(cache.lines());
+  if (static_cast<std::size_t>(cache.ways) > mostWays) return allLines > capacity ? 1 : 0;
+  if (fullestSet <= static_cast<double>(cache.ways)) return 0;
+  for (Patch& patch : patches)
+    if (patch.rowBytes > 0 && patch.crowding.empty() && allLines < 2 * capacity)
+      findCrowding(patch, cache);
+
   double lines = 0;
   double evicted = 0;
   for (const Patch& patch : patches) {

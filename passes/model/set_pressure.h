@@ -16,6 +16,12 @@ struct Patch {
   double period = 0;
   /// As in `Box`, but 0 if the array's address is unknown.
   double pace = 0;
+  /// If it is one series of separate rows: their size and distance. Otherwise 0.
+  double rowBytes = 0;
+  double rowStride = 0;
+  /// Worked out for such rows when it matters: by count, the chance that one of their lines is in a
+  /// set with so many of them.
+  std::vector<double> crowding;
 };
 
 /// The hulls of boxes that lie close together, as the rows of a stencil do.
@@ -26,6 +32,6 @@ Patch placeInSets(const Box& box, const Layout& layout, const LineGrid& grid,
                   const CacheLevel& cache);
 
 /// The chance that a line of `array` is evicted while the patches, itself included, are touched.
-double evictionChance(std::span<const Patch> patches, std::size_t array, const CacheLevel& cache);
+double evictionChance(std::span<Patch> patches, std::size_t array, const CacheLevel& cache);
 
 } // namespace loopswap::model
