@@ -1,5 +1,6 @@
 // The entry point that clang and flang call for -fpass-plugin.
 #include "passes/embed/embed_regions.h"
+#include "passes/embed/source_names.h"
 
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
@@ -22,8 +23,18 @@ struct EmbedPass : PassInfoMixin<EmbedPass> {
   static bool isRequired() { return true; }
 };
 
+struct KeepNamesPass : PassInfoMixin<KeepNamesPass> {
+  static PreservedAnalyses run(Module& module, ModuleAnalysisManager& /*analyses*/) {
+    for (Function& function : module) keepFirstFieldNames(function);
+    return PreservedAnalyses::all();
+  }
+  static bool isRequired() { return true; }
+};
+
 /// Early, because later the nests are already unrolled and vectorized.
 void registerPass(PassBuilder& pipelines) {
+  pipelines.registerPipelineStartEPCallback(
+      [](ModulePassManager& passes, OptimizationLevel) { passes.addPass(KeepNamesPass()); });
   pipelines.registerPipelineEarlySimplificationEPCallback(
       [](ModulePassManager& passes, OptimizationLevel level, ThinOrFullLTOPhase phase) {
         if (phase != ThinOrFullLTOPhase::ThinLTOPostLink &&

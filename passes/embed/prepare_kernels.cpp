@@ -1,6 +1,7 @@
 #include "passes/embed/prepare_kernels.h"
 
 #include "passes/embed/holdable.h"
+#include "passes/embed/loop_values.h"
 
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/InlineCost.h>
@@ -147,21 +148,25 @@ private:
     return total;
   }
 
-  /// A kernel that is called over and over with the same arguments is better tuned call by call.
-  bool repeatsKernel(const Instruction& instruction, const Loop& loop) {
-    const auto* call = dyn_cast<CallBase>(&instruction);
-    if (call == nullptr || !kernels_.contains(call->getCalledFunction())) return false;
-    const std::optional<Summary> callee = summaryOfCallee(*call);
-    return callee && callee->hasLoops && loop.hasLoopInvariantOperands(call);
+  /// Kernels that are only called over and over, with the same arguments, are tuned call by call.
+  bool onlyRepeatsKernels(const Loop& loop) {
+    bool callsKernel = false;
+    for (const Instruction& instruction : instructionsOf(loop)) {
+      if (!isa<CallBase, StoreInst>(instruction)) continue;
+      const auto* call = dyn_cast<CallBase>(&instruction);
+      if (call ? !loop.hasLoopInvariantOperands(call) : !loop.isLoopInvariant(instruction.getOperand(1)))
+        return false;
+      const std::optional<Summary> callee = call ? summaryOfCallee(*call) : std::nullopt;
+      callsKernel |= callee && callee->hasLoops && kernels_.contains(call->getCalledFunction());
+    }
+    return callsKernel;
   }
 
   bool couldBecomeClean(const Loop& loop) {
     Summary total;
     for (const BasicBlock* block : loop.blocks())
-      if (!addBlock(*block, total) ||
-          any_of(*block, [&](const Instruction& each) { return repeatsKernel(each, loop); }))
-        return false;
-    return total.size <= scaled(largestLoop);
+      if (!addBlock(*block, total)) return false;
+    return total.size <= scaled(largestLoop) && !onlyRepeatsKernels(loop);
   }
 
   bool optimizing_;

@@ -3,7 +3,9 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/DebugInfo.h>
-#include <llvm/IR/GetElementPtrTypeIterator.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/Operator.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/ValueSymbolTable.h>
 
@@ -11,6 +13,8 @@ namespace loopswap::embed {
 namespace {
 
 using namespace llvm;
+
+constexpr StringLiteral firstFieldPrefix = "field.";
 
 /// In "_QMgridFstepPsweep", each capital starts the name of a scope or of the entity.
 std::string demangleFortran(StringRef symbol) {
@@ -103,6 +107,14 @@ std::string fieldNameOf(GEPOperator& address) {
   return field.starts_with("_M_") || field.starts_with("arrayidx") ? "" : field;
 }
 
+/// What keepFirstFieldNames left, if the address no longer says it.
+std::string firstFieldNameOf(const LoadInst& load) {
+  StringRef name = load.getName();
+  const auto* address = dyn_cast<GEPOperator>(load.getPointerOperand());
+  if (!name.consume_front(firstFieldPrefix) || (address && address->hasAllZeroIndices())) return "";
+  return name.split('.').first.str();
+}
+
 } // namespace
 
 std::string functionNameOf(const Function& function, Language language) {
@@ -128,13 +140,26 @@ std::string sourceNameOf(Value& value) {
   if (isa<Argument>(value) && value.hasName())
     return asIdentifier(value.getName().split('.').first);
   if (const DILocalVariable* variable = variableOf(value)) return asIdentifier(variable->getName());
-  if (auto* load = dyn_cast<LoadInst>(&value)) return sourceNameOf(*load->getPointerOperand());
+  if (auto* load = dyn_cast<LoadInst>(&value)) {
+    Value& address = *load->getPointerOperand();
+    return joinNames(sourceNameOf(address), firstFieldNameOf(*load));
+  }
   if (auto* address = dyn_cast<GEPOperator>(&value))
     return joinNames(sourceNameOf(*address->getPointerOperand()), fieldNameOf(*address));
   if (auto* conversion = dyn_cast<CastInst>(&value))
     return sourceNameOf(*conversion->getOperand(0));
   const auto* instruction = dyn_cast<Instruction>(&value);
   return instruction != nullptr ? nameOfInstruction(*instruction) : "";
+}
+
+void keepFirstFieldNames(Function& function) {
+  for (Instruction& instruction : instructions(function))
+    if (auto* address = dyn_cast<GetElementPtrInst>(&instruction);
+        address != nullptr && address->hasName() && address->hasAllZeroIndices())
+      for (User* user : address->users())
+        if (isa<LoadInst>(user))
+          if (const std::string field = fieldNameOf(*cast<GEPOperator>(address)); !field.empty())
+            user->setName(firstFieldPrefix + field + ".");
 }
 
 unsigned lineOf(const DILocation* location) {

@@ -22,6 +22,10 @@ const llvm::DILocalVariable* variableOf(llvm::Value& value);
 /// and what is loaded from it have the same name: "n", "grid.nx", "a.extent2".
 std::string sourceNameOf(llvm::Value& value);
 
+/// The address of a struct's first field is soon folded away, and the field's name with it. Call
+/// before that, to move such names to the loads.
+void keepFirstFieldNames(llvm::Function& function);
+
 /// The line in the enclosing function's own file, looking out of code inlined from other files.
 unsigned lineOf(const llvm::DILocation* location);
 
