@@ -235,8 +235,9 @@ private:
     case Instruction::UDiv:
     case Instruction::Select: return !variesInHost(instruction, nest_);
     case Instruction::ICmp:
-      return instruction.getOperand(0)->getType()->isIntegerTy() && instruction.hasOneUse() &&
-             isClamp(*instruction.user_back(), instruction);
+      return instruction.getOperand(0)->getType()->isIntegerTy() &&
+             any_of(instruction.users(),
+                    [&](const User* user) { return isClamp(*user, instruction); });
     default: return false;
     }
   }

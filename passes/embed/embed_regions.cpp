@@ -43,6 +43,7 @@ void embedKernels(Module& module, FunctionAnalysisManager& analyses, bool optimi
     if (verifyFunction(*kernel.function, &errs()))
       reportFatalInternalError("loopswap broke " + Twine(kernel.name));
   }
+  llvm::sort(skipped, [](const auto& a, const auto& b) { return a.line < b.line; });
   if (listing) listing->write(selection, skipped);
 }
 

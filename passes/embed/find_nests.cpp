@@ -28,13 +28,13 @@ struct Objection {
 using Verdict = std::optional<Objection>;
 
 Verdict checkInstructions(const Loop& loop) {
-  std::size_t size = 0;
-  for (const Instruction& instruction : instructionsOf(loop)) {
-    if (std::string reason = whyNotHoldable(instruction); !reason.empty())
-      return Objection{reason, &instruction};
-    ++size;
-  }
-  if (size > largestRegion)
+  const auto instructions = instructionsOf(loop);
+  // A call says more to the user than the types of its arguments do.
+  for (const auto why : {whyOpaque, whyNotHoldable})
+    for (const Instruction& instruction : instructions)
+      if (std::string reason = why(instruction); !reason.empty())
+        return Objection{reason, &instruction};
+  if (instructions.size() > largestRegion)
     return Objection{"has more than " + std::to_string(largestRegion) + " instructions"};
   return std::nullopt;
 }
@@ -66,6 +66,59 @@ Verdict checkBasePointers(const Loop& loop, const LoopInfo& loops) {
         isa<LoadInst>(store->getValueOperand()) && loops.getLoopFor(store->getParent()) == &loop &&
         loop.isLoopInvariant(store->getPointerOperand()->stripInBoundsConstantOffsets()))
       return Objection{reason, store};
+  return std::nullopt;
+}
+
+/// The instructions of the loop that the values are computed from.
+SmallPtrSet<const Instruction*, 16> sourcesOf(SmallVector<const Value*> pending, const Loop& loop,
+                                              bool behindLoads) {
+  SmallPtrSet<const Instruction*, 16> sources;
+  while (!pending.empty())
+    if (const auto* source = dyn_cast<Instruction>(pending.pop_back_val());
+        source != nullptr && loop.contains(source) && sources.insert(source).second &&
+        (behindLoads || !isa<LoadInst>(source)))
+      append_range(pending, source->operand_values());
+  return sources;
+}
+
+/// Whether the value is new in each iteration, as a grid level's width is, and fixed within it.
+bool isChosenPerIteration(const Value* value, const Loop& loop, const LoopInfo& loops) {
+  const auto counterIn = [&](const Instruction* source) {
+    const BasicBlock* block = source->getParent();
+    return isa<PHINode>(source) && loops.isLoopHeader(block) ? loops.getLoopFor(block) : nullptr;
+  };
+  const auto direct = sourcesOf({value}, loop, false);
+  bool chosen = false;
+  for (const Instruction* source : sourcesOf({value}, loop, true)) {
+    const Loop* owner = counterIn(source);
+    if (owner != nullptr && owner != &loop) return false;
+    chosen |= owner && (!direct.contains(source) || !isInduction(*cast<PHINode>(source), loop));
+  }
+  return chosen;
+}
+
+/// A stride is folded, which makes subscripts affine, only if it is fixed for the whole region.
+Verdict checkStrides(const Loop& loop, const LoopInfo& loops) {
+  if (loop.isInnermost()) return std::nullopt;
+  if (loop.getHeader()->getName().starts_with("omp.dispatch"))
+    return Objection{"hands out OpenMP chunks"};
+  SmallVector<const Value*> addresses;
+  for (const Instruction& instruction : instructionsOf(loop))
+    if (const Value* address = getLoadStorePointerOperand(&instruction))
+      addresses.push_back(address);
+  const auto indexArithmetic = sourcesOf(addresses, loop, false);
+  const auto countsInside = [&](const Value* value) {
+    return any_of(sourcesOf({value}, loop, false), [&](const Instruction* source) {
+      return isa<PHINode>(source) && source->getParent() != loop.getHeader() &&
+             loops.isLoopHeader(source->getParent());
+    });
+  };
+  for (const Instruction& product : instructionsOf(loop))
+    if (product.getOpcode() == Instruction::Mul && indexArithmetic.contains(&product))
+      for (const unsigned side : {0U, 1U})
+        if (isChosenPerIteration(product.getOperand(side), loop, loops) &&
+            countsInside(product.getOperand(1 - side)))
+          return Objection{"changes the strides of its inner loops", &product};
   return std::nullopt;
 }
 
@@ -112,7 +165,8 @@ public:
         untouchable_(std::move(untouchable)), skipped_(skipped) {}
 
   std::vector<Loop*> find() {
-    for (Loop* loop : reverse(loops_)) visit(*loop);
+    for (Loop* loop : loops_) visit(*loop);
+    llvm::sort(nests_, [](const Loop* a, const Loop* b) { return lineOf(*a) < lineOf(*b); });
     return nests_;
   }
 
@@ -133,6 +187,7 @@ private:
     if (Verdict objection = checkInstructions(loop)) return objection;
     if (Verdict objection = checkControlFlow(loop, loops_)) return objection;
     if (Verdict objection = checkBasePointers(loop, loops_)) return objection;
+    if (Verdict objection = checkStrides(loop, loops_)) return objection;
     return checkPragmas(loop);
   }
 

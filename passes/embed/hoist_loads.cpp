@@ -160,9 +160,13 @@ private:
       unproven_ = true;
       return false;
     }
+    const std::string name = sourceNameOf(host);
+    // The source's name goes to what is stored, not to its address.
+    if (const auto base = region_.inputOf(place.base); base && region_.inputs[*base].name == name)
+      region_.inputs[*base].name = region_.unusedName(name + ".address");
     place.input = region_.addInput({.source = Source::Derived,
                                     .type = place.type,
-                                    .name = sourceNameOf(host),
+                                    .name = name,
                                     .host = &host,
                                     .varies = region_.varies(place.base)});
     place.loaded = builder_.getFalse();
@@ -240,12 +244,15 @@ private:
     };
     fill(place.input, place.value);
     if (!place.facts.needsWatching) return;
-    const unsigned address =
-        region_.addInput({.source = Source::Derived,
-                          .type = builder_.getPtrTy(),
-                          .name = region_.inputs[place.input].name + ".address"});
-    fill(address, place.address);
-    region_.watched.push_back({address, bytesOf(place), place.facts.provenUnwritten});
+    std::optional<unsigned> address = region_.inputOf(place.base);
+    if (!address || place.offset != 0 ||
+        (place.facts.readable == Readable::Unknown && !isConstant(place.loaded, true))) {
+      address = region_.addInput({.source = Source::Derived,
+                                  .type = builder_.getPtrTy(),
+                                  .name = region_.inputs[place.input].name + ".address"});
+      fill(*address, place.address);
+    }
+    region_.watched.push_back({*address, bytesOf(place), place.facts.provenUnwritten});
   }
 
   [[nodiscard]] unsigned bytesOf(const Place& place) const {

@@ -48,11 +48,11 @@ public:
           if (Constant* value = valueOf(store->getValueOperand(), depth / 2)) return value;
         }
     auto* global = dyn_cast<GlobalVariable>(object);
-    if (stored || global == nullptr || !global->hasInitializer() ||
-        global->getInitializer()->isNullValue())
-      return nullptr;
-    return ConstantFoldLoadFromConst(global->getInitializer(), type, APInt(64, position, true),
-                                     layout_);
+    if (stored || global == nullptr || !global->hasInitializer()) return nullptr;
+    Constant* initial = ConstantFoldLoadFromConst(global->getInitializer(), type,
+                                                  APInt(64, position, true), layout_);
+    // A zero is only waiting to be set.
+    return initial != nullptr && !initial->isNullValue() ? initial : nullptr;
   }
 
 private:

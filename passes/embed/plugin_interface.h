@@ -34,7 +34,8 @@ inline constexpr const char* stripDebugVariable = "LOOPSWAP_PLUGIN_STRIP_DEBUG";
 ///
 /// `inputs` is in frame order. `role` is data, pointer, size or bound; `type` is i1, i8, i16, i32,
 /// i64, f32, f64 or ptr. `value` is there only if the file itself gives that integer a constant.
-/// `watched` is there, and true, on a pointer that is only the address of a watched cell.
+/// `watched` is there, and true, on a pointer that is the address of a watched cell. Inputs that
+/// would share a name, as when a variable is read before the nest and in it, get ".2", ".3"...
 inline constexpr const char* listingVariable = "LOOPSWAP_PLUGIN_LISTING";
 
 inline constexpr const char* kernelAnnotation = "loopswap.kernel";

@@ -8,9 +8,11 @@
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Transforms/InstCombine/InstCombine.h>
 #include <llvm/Transforms/Scalar/EarlyCSE.h>
 #include <llvm/Transforms/Scalar/JumpThreading.h>
 #include <llvm/Transforms/Scalar/SROA.h>
+#include <llvm/Transforms/Scalar/Scalarizer.h>
 #include <llvm/Transforms/Scalar/SimplifyCFG.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/LCSSA.h>
@@ -154,7 +156,8 @@ private:
     for (const Instruction& instruction : instructionsOf(loop)) {
       if (!isa<CallBase, StoreInst>(instruction)) continue;
       const auto* call = dyn_cast<CallBase>(&instruction);
-      if (call ? !loop.hasLoopInvariantOperands(call) : !loop.isLoopInvariant(instruction.getOperand(1)))
+      if (call ? !loop.hasLoopInvariantOperands(call)
+               : !loop.isLoopInvariant(instruction.getOperand(1)))
         return false;
       const std::optional<Summary> callee = call ? summaryOfCallee(*call) : std::nullopt;
       callsKernel |= callee && callee->hasLoops && kernels_.contains(call->getCalledFunction());
@@ -204,6 +207,21 @@ bool leavesScopesBySwitch(const Function& function) {
   });
 }
 
+bool isPairOfFloats(const Type& type) {
+  return type.getScalarType()->isFloatTy() && type.getPrimitiveSizeInBits() == 64;
+}
+
+/// Complex numbers and small structs travel as one value.
+bool packsScalars(const Loop* loop) {
+  const auto instructions = instructionsOf(*loop);
+  const auto isPacked = [](const Instruction& instruction) {
+    const Type* type = instruction.getType();
+    return type->isStructTy() || isPairOfFloats(*type);
+  };
+  return any_of(instructions, isPacked) &&
+         all_of(instructions, [](const Instruction& each) { return whyOpaque(each).empty(); });
+}
+
 void cleanUp(Function& function, FunctionAnalysisManager& analyses) {
   analyses.invalidate(function, PreservedAnalyses::none());
   const auto hasLocals = [&] { return any_of(function.getEntryBlock(), IsaPred<AllocaInst>); };
@@ -220,6 +238,15 @@ void cleanUp(Function& function, FunctionAnalysisManager& analyses) {
   }
 }
 
+void unpackScalars(Function& function, FunctionAnalysisManager& analyses) {
+  // Wider vectors are the user's own, and are better kept.
+  const bool onlyPairs = all_of(instructions(function), [](const Instruction& instruction) {
+    return !instruction.getType()->isVectorTy() || isPairOfFloats(*instruction.getType());
+  });
+  if (onlyPairs) run(ScalarizerPass({.ScalarizeLoadStore = true}), function, analyses);
+  run(InstCombinePass(), function, analyses);
+}
+
 /// Returns false if the function has no loop.
 bool prepare(Function& function, Inliner& inliner, FunctionAnalysisManager& analyses) {
   // The second round sees the calls that were made through a pointer.
@@ -231,6 +258,8 @@ bool prepare(Function& function, Inliner& inliner, FunctionAnalysisManager& anal
     inliner.inlineAll(std::move(calls));
     cleanUp(function, analyses);
   }
+  if (any_of(analyses.getResult<LoopAnalysis>(function).getLoopsInPreorder(), packsScalars))
+    unpackScalars(function, analyses);
   run(LoopSimplifyPass(), function, analyses);
   run(LCSSAPass(), function, analyses);
   return true;

@@ -8,12 +8,16 @@ namespace loopswap::embed {
 
 using namespace llvm;
 
-unsigned Region::addInput(Input input) {
-  const std::string stem = input.name.empty() ? "input" : input.name;
-  const auto isTaken = [&](const Input& other) { return other.name == input.name; };
-  input.name = stem;
+std::string Region::unusedName(const std::string& stem) const {
+  std::string name = stem;
+  const auto isTaken = [&](const Input& other) { return other.name == name; };
   for (unsigned number = 2; any_of(inputs, isTaken); ++number)
-    input.name = stem + "." + std::to_string(number);
+    name = stem + "." + std::to_string(number);
+  return name;
+}
+
+unsigned Region::addInput(Input input) {
+  input.name = unusedName(input.name.empty() ? "input" : input.name);
   // A volatile load is a value that no analysis sees through and no clean-up removes.
   IRBuilder<> builder(&copy->getEntryBlock(), copy->getEntryBlock().begin());
   input.placeholder = builder.CreateLoad(input.type, copy->getArg(0), /*isVolatile=*/true);

@@ -79,6 +79,8 @@ struct Region {
   llvm::Function* estimateWork = nullptr;
   std::string bitcode;
 
+  /// The name itself, or with a suffix ".2", ".3" and so on if an input has it.
+  [[nodiscard]] std::string unusedName(const std::string& stem) const;
   /// Makes its placeholder and its name unique, and returns its index.
   unsigned addInput(Input input);
   [[nodiscard]] std::optional<unsigned> inputOf(const llvm::Value* placeholder) const;

@@ -7,6 +7,7 @@
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Support/TargetSelect.h>
 
 #include <set>
 
@@ -47,6 +48,19 @@ bool belongsToToolchain(const Function& function) {
   if (!name.consume_front("_Z")) return false;
   name = name.ltrim("ZNKRO");
   return name.starts_with("S") || name.starts_with("9__gnu_cxx");
+}
+
+/// A lambda goes by the name of the function that it is written in.
+std::string kernelNameOf(const Function& function, Language language) {
+  const std::string name = functionNameOf(function, language);
+  if (!function.getName().starts_with("_ZZ")) return name;
+  const std::string plain = withoutTemplateArguments(name);
+  StringRef outer = plain;
+  const StringRef unnamed = "(anonymous namespace)::";
+  while (outer.substr(outer.find('(')).starts_with(unnamed)) outer = outer.split(unnamed).second;
+  outer = outer.split('(').first.split("::$").first.split("::'").first;
+  // A template's name comes with its return type.
+  return outer.substr(outer.rfind(' ') + 1).str();
 }
 
 /// Whether `candidate` is, or is a template instantiated with, something defined inside `owner`.
@@ -104,7 +118,7 @@ Selection selectKernels(Module& module) {
   for (Function& function : module) {
     if (function.isDeclarationForLinker() || isOpenMpBody(function) || belongsToToolchain(function))
       continue;
-    const std::string name = functionNameOf(function, selection.language);
+    const std::string name = kernelNameOf(function, selection.language);
     const auto matches = [&](const std::string& pattern) {
       return pattern == function.getName() || matchesKernel(pattern, name, selection.language);
     };
@@ -133,6 +147,8 @@ void recordSelection(Module& module, const Selection& selection) {
   record(RecordKind::Kernel, selection.selectedNames);
   record(RecordKind::OtherFunction, selection.otherNames);
   out << ".popsection\n";
+  // Flang does not set up the assembler by itself.
+  if (selection.language == Language::Fortran) InitializeAllAsmParsers();
   module.appendModuleInlineAsm(assembly);
 }
 

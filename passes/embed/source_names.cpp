@@ -5,8 +5,8 @@
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Instructions.h>
-#include <llvm/IR/Operator.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/Operator.h>
 #include <llvm/IR/ValueSymbolTable.h>
 
 namespace loopswap::embed {
@@ -146,8 +146,9 @@ std::string sourceNameOf(Value& value) {
   }
   if (auto* address = dyn_cast<GEPOperator>(&value))
     return joinNames(sourceNameOf(*address->getPointerOperand()), fieldNameOf(*address));
-  if (auto* conversion = dyn_cast<CastInst>(&value))
-    return sourceNameOf(*conversion->getOperand(0));
+  const auto* call = dyn_cast<CallInst>(&value);
+  if (isa<CastInst>(value) || (call && call->getIntrinsicID() == Intrinsic::threadlocal_address))
+    return sourceNameOf(*cast<Instruction>(value).getOperand(0));
   const auto* instruction = dyn_cast<Instruction>(&value);
   return instruction != nullptr ? nameOfInstruction(*instruction) : "";
 }

@@ -1,0 +1,120 @@
+/* What a vectorizer has to get right, and rounding that must not move. */
+#include "check.h"
+
+#include <errno.h>
+#include <fenv.h>
+#include <math.h>
+
+KERNEL void k_multiply_add(int n, double s, const double* a, const double* b, double* c) {
+  for (int i = 0; i < n; i++) { // expect: region s=data vectorized
+    const double apart = a[i] * a[i];
+    c[i] = (s * a[i] - b[i]) * (c[i] - b[i] * s) + apart;
+  }
+}
+
+KERNEL void k_masked(int n, const double* b, double* a) {
+  for (int i = 0; i < n; i++) // expect: region vectorized
+    if (b[i] > 0) a[i] /= b[i];
+}
+
+KERNEL void k_masked_division(int n, const int32_t* y, int32_t* x) {
+  for (int i = 0; i < n; i++) // expect: region
+    if (y[i] != 0) x[i] /= y[i];
+}
+
+KERNEL void k_strides(int n, const float* f, float* g) {
+  for (int i = 0; i < n; i++) { // expect: region vectorized
+    g[2 * i] = f[n - i] + f[3 * i];
+    g[2 * i + 1] = f[i / 4];
+  }
+}
+
+KERNEL void k_gather(int n, const int32_t* restrict at, const double* restrict b, double* restrict a) {
+  for (int i = 0; i < n; i++) a[i] += b[at[i]]; // expect: region vectorized
+}
+
+KERNEL double k_inductions(int n, int32_t* x) {
+  int k = 5;
+  for (int i = 0; i < n; i++, k += 3) x[i] += k; // expect: region vectorized
+  return k;
+}
+
+KERNEL double k_recurrences(int n, const double* a, double* c) {
+  double last = 1, beforeLast = 2;
+  for (int i = 0; i < n; i++) { // expect: region vectorized
+    c[i] = a[i] - last * beforeLast;
+    beforeLast = last;
+    last = a[i];
+  }
+  return last - beforeLast;
+}
+
+KERNEL double k_integer_reductions(int n, const int32_t* x) {
+  int32_t sum = 0, least = 1 << 30, bits = 0;
+  for (int i = 0; i < n; i++) { // expect: region vectorized
+    sum += x[i];
+    bits ^= x[i];
+    least = x[i] < least ? x[i] : least;
+  }
+  return sum * 4096.0 + bits + least / 2048.0;
+}
+
+KERNEL int k_arg_min(int n, const int32_t* y) {
+  int where = -1, least = 1 << 30;
+  for (int i = 0; i < n; i++) // expect: region
+    if (y[i] < least) least = y[i], where = i;
+  return where;
+}
+
+KERNEL float k_float_sum(int n, const float* f) {
+  float sum = 0;
+  for (int i = 0; i < n; i++) sum += f[i]; // expect: region
+  return sum;
+}
+
+KERNEL int k_square_roots(int n, const double* b, double* a) {
+  errno = 0;
+  for (int i = 0; i < n; i++) { // expect: region vectorized
+    const double root = sqrt(b[i]);
+    a[i] = root == root ? root : -1;
+  }
+  return errno;
+}
+
+KERNEL void k_library(int n, double exponent, double* a, float* g) {
+  for (int i = 0; i < n; i++) { // expect: region exponent=data
+    a[i] = pow(a[i], 2) + pow(a[i], exponent) + exp(a[i]) + fabs(floor(9 * a[i]) - 4);
+    g[i] = isnan(g[i]) || isinf(g[i]) ? 0 : fmaxf(sinf(g[i]), 0.25f);
+  }
+}
+
+KERNEL void k_conversions(int n, _Bool negate, float s, int8_t bias, const double* a, int32_t* x) {
+  for (int i = 0; i < n; i++) // expect: region negate=size s=data bias=data vectorized
+    x[i] = (int32_t)((negate ? -s : s) * (float)a[i]) + (int8_t)x[i] + bias;
+}
+
+KERNEL void k_strict(int n, double* a) {
+#pragma STDC FENV_ACCESS ON
+  fesetround(FE_UPWARD);
+  for (int i = 0; i < n; i++) a[i] /= 3; // expect: stays strict floating-point
+  fesetround(FE_TONEAREST);
+}
+
+int main(void) {
+  const int many = hidden(1003);
+  CHECK(k_multiply_add(many, 0.3, data.a, data.b, data.c));
+  CHECK(k_masked(many, data.b, data.a));
+  CHECK(k_masked_division(many, data.y, data.x));
+  CHECK(k_strides(many, data.f, data.g));
+  CHECK(k_gather(many, data.x, data.b, data.a));
+  CHECK_VALUE(k_inductions(many, data.x));
+  CHECK_VALUE(k_recurrences(many, data.a, data.c));
+  CHECK_VALUE(k_integer_reductions(many, data.x));
+  CHECK_VALUE(k_arg_min(many, data.y));
+  CHECK_VALUE(k_float_sum(many, data.f));
+  CHECK_VALUE(k_square_roots(many, round % 2 ? data.b : data.c, data.a));
+  CHECK(k_library(many, hidden(3) / 2.0, data.a, data.g));
+  CHECK(k_conversions(many, hidden(1), 100.5f, (int8_t)hidden(-7), data.a, data.x));
+  CHECK(k_strict(many, data.a));
+  return 0;
+}

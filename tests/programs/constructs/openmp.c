@@ -1,0 +1,85 @@
+/* Nests inside parallel regions, run by several threads at once. */
+#include "check.h"
+
+#include <omp.h>
+
+KERNEL void k_parallel_for(int n, const double* b, double* a) {
+#pragma omp parallel for num_threads(3) // expect: region n=size omp_lb=bound omp_ub=bound vectorized
+  for (int j = 0; j < n; j++)
+    for (int i = 0; i < n; i++) a[j * n + i] += b[i * n + j];
+}
+
+KERNEL void k_orphaned(int n, double* a) {
+#pragma omp for // expect: region omp_lb=bound vectorized
+  for (int i = 0; i < n; i++) a[i] *= 1.1;
+}
+
+KERNEL void k_dynamic(int n, double* a) {
+#pragma omp parallel for schedule(dynamic, 100) num_threads(3) // expect: region omp_lb=bound
+  for (int i = 0; i < n; i++) a[i] -= i;
+}
+
+KERNEL void k_chunked(int n, double* a) {
+#pragma omp parallel for schedule(static, 64) num_threads(3) // expect: region omp_ub=bound
+  for (int i = 0; i < n; i++) a[i] -= i;
+}
+
+KERNEL void k_collapsed(int n, double* a) {
+#pragma omp parallel for collapse(2) num_threads(3) // expect: region
+  for (int j = 0; j < n; j++)
+    for (int i = 0; i < n; i++) a[j * n + i] += i - j;
+}
+
+KERNEL long k_reduction(int n, const int32_t* x) {
+  long sum = 0;
+#pragma omp parallel for reduction(+ : sum) num_threads(3) // expect: region
+  for (int i = 0; i < n; i++) sum += x[i];
+  return sum;
+}
+
+KERNEL void k_split_by_hand(int n, double* a) {
+#pragma omp parallel num_threads(3)
+  {
+    const int first = omp_get_thread_num() * n / 3, last = (omp_get_thread_num() + 1) * n / 3;
+    for (int i = first; i < last; i++) a[i] += 4; // expect: region no:size vectorized
+  }
+}
+
+KERNEL void k_simd(int n, const double* b, double* a) {
+#pragma omp simd // expect: region n=size vectorized
+  for (int i = 0; i < n; i++) a[i] += b[i] * b[i];
+}
+
+KERNEL float k_simd_sum(int n, const float* f) {
+  float sum = 0;
+#pragma omp simd reduction(+ : sum) // expect: stays SIMD pragma
+  for (int i = 0; i < n; i++) sum += f[i];
+  return sum;
+}
+
+KERNEL void k_task(int n, double* a) {
+#pragma omp parallel num_threads(2)
+#pragma omp single
+#pragma omp task
+  for (int i = 0; i < n; i++) a[i] /= 3; // expect: region vectorized
+}
+
+static void orphanage(int n) {
+#pragma omp parallel num_threads(3)
+  k_orphaned(n, data.a);
+}
+
+int main(void) {
+  const int n = hidden(37), many = hidden(1003);
+  CHECK(k_parallel_for(n, data.b, data.a));
+  CHECK(orphanage(many));
+  CHECK(k_dynamic(many, data.a));
+  CHECK(k_chunked(many, data.a));
+  CHECK(k_collapsed(n, data.a));
+  CHECK_VALUE(k_reduction(many, data.x));
+  CHECK(k_split_by_hand(many, data.a));
+  CHECK(k_simd(many, data.b, data.a));
+  CHECK_VALUE(k_simd_sum(many, data.f));
+  CHECK(k_task(many, data.a));
+  return 0;
+}

@@ -1,0 +1,133 @@
+// Each program in constructs/ has many kernels, and says in comments what must become of each loop:
+//
+//   expect: stays TEXT     The plugin leaves the loop in the host, and its reason contains TEXT.
+//   expect: region WORD... The loop is a region, and both its copy and its variants run. Words:
+//     NAME=ROLE            It has this input.
+//     no:NAME              It has no input of this name; `no:size`, none of that role.
+//     vectorized           A variant with vectors runs.
+//     sometimes-original   On some calls the copy may not run; otherwise it runs on all.
+#include "tests/programs/program.h"
+
+#include <gmock/gmock.h>
+
+#include <set>
+
+namespace loopswap::test {
+namespace {
+
+using testing::Contains;
+using testing::HasSubstr;
+
+struct Expectation {
+  int line = 0;
+  std::string reason; ///< Empty for a region.
+  std::set<std::string> words;
+};
+
+std::vector<Expectation> expectationsOf(const std::string& file) {
+  std::istringstream source(readFile(sourceTree() / "tests/programs" / file));
+  std::vector<Expectation> all;
+  int line = 0;
+  for (std::string text; std::getline(source, text);) {
+    ++line;
+    const std::string marker = " expect: ";
+    if (text.find(marker) == std::string::npos) continue;
+    std::istringstream rest(text.substr(text.find(marker) + marker.size()));
+    Expectation& expectation = all.emplace_back(Expectation{.line = line});
+    std::string kind;
+    rest >> kind >> std::ws;
+    if (kind == "stays") std::getline(rest, expectation.reason);
+    for (std::string word; rest >> word;) expectation.words.insert(word);
+  }
+  return all;
+}
+
+void expectListing(const Expectation& expectation, const Listed& listed) {
+  EXPECT_EQ(listed.region, expectation.reason.empty()) << listed.reasons;
+  EXPECT_THAT(listed.reasons, HasSubstr(expectation.reason));
+  for (const std::string& word : expectation.words) {
+    const std::size_t equals = word.find('=');
+    if (word.starts_with("no:")) {
+      for (const auto& [name, role] : listed.roles)
+        EXPECT_TRUE(name != word.substr(3) && role != word.substr(3)) << word << ": " << name;
+    } else if (equals != std::string::npos) {
+      EXPECT_THAT(listed.roles,
+                  Contains(testing::Pair(word.substr(0, equals), word.substr(equals + 1))));
+    }
+  }
+}
+
+struct Build {
+  std::string name;
+  std::string file;
+  std::string flags;
+};
+
+void PrintTo(const Build& build, std::ostream* out) { *out << build.file << ' ' << build.flags; }
+
+class Constructs : public testing::TestWithParam<Build> {
+protected:
+  template <typename Check> void forEachExpectation(const Check& check) const {
+    const std::vector<Expectation> expectations = expectationsOf(file_);
+    ASSERT_FALSE(expectations.empty());
+    for (const Expectation& expectation : expectations) {
+      SCOPED_TRACE(file_ + ":" + std::to_string(expectation.line));
+      check(expectation);
+    }
+  }
+
+  [[nodiscard]] const Program& program() const { return program_; }
+
+private:
+  std::string file_ = "constructs/" + GetParam().file;
+  Program program_{file_, "k_*", GetParam().flags};
+};
+
+using Copies = Constructs;
+using Variants = Constructs;
+
+TEST_P(Copies, AreEmbeddedAndComputeWhatThePlainBuildDoes) {
+  program().expectPlainOutput("COPY_RUNNER_LOG=log LD_PRELOAD='" COPY_RUNNER "'");
+  std::map<int, std::pair<long, long>> runs;
+  std::istringstream log(program().read("log"));
+  double work = 0;
+  for (long line = 0, copies = 0, originals = 0; log >> line >> copies >> originals >> work;)
+    runs[line] = {copies, originals};
+  std::map<int, Listed> listing = program().listing();
+  forEachExpectation([&](const Expectation& expectation) {
+    expectListing(expectation, listing[expectation.line]);
+    const auto [copies, originals] = runs[expectation.line];
+    EXPECT_EQ(copies > 0, expectation.reason.empty());
+    EXPECT_EQ(originals > 0, expectation.words.contains("sometimes-original"));
+  });
+}
+
+TEST_P(Variants, ComputeWhatThePlainBuildDoes) {
+  std::map<int, Traced> trace = program().expectPlainOutputIn("stress");
+  forEachExpectation([&](const Expectation& expectation) {
+    const Traced& region = trace[expectation.line];
+    EXPECT_EQ(region.variantCalls > 0, expectation.reason.empty()) << region.refusals;
+    if (expectation.words.contains("vectorized")) {
+      EXPECT_GT(region.vectorCalls, 0);
+    }
+  });
+}
+
+std::vector<Build> buildsWith(const std::string& flags) {
+  return {{"ControlFlow", "control_flow.c", flags},
+          {"Memory", "memory.c", flags},
+          {"Arithmetic", "arithmetic.c", flags},
+          {"OpenMp", "openmp.c", flags + " -fopenmp"},
+          {"Cxx", "classes.cc", flags + " -std=c++20"},
+          {"Fortran", "arrays.f90", flags + " -fopenmp -ffp-contract=off"}};
+}
+
+std::string nameOf(const testing::TestParamInfo<Build>& build) { return build.param.name; }
+
+INSTANTIATE_TEST_SUITE_P(Optimized, Copies, testing::ValuesIn(buildsWith("-O2 -g")), nameOf);
+INSTANTIATE_TEST_SUITE_P(Unoptimized, Copies, testing::ValuesIn(buildsWith("-O0")), nameOf);
+INSTANTIATE_TEST_SUITE_P(Native, Variants, testing::ValuesIn(buildsWith("-O3 -march=native")),
+                         nameOf);
+
+} // namespace
+} // namespace loopswap::test
