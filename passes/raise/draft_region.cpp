@@ -1,0 +1,279 @@
+#include "passes/raise/draft_region.h"
+
+#include "passes/raise/emitter.h"
+#include "passes/raise/operations.h"
+#include "passes/raise/plan_loop.h"
+
+#include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/CFG.h>
+#include <llvm/IR/Dominators.h>
+
+namespace loopswap::raising {
+namespace {
+
+using Block = const llvm::BasicBlock*;
+
+/// One pass through the region or through a loop's body, in which each inner loop is one node,
+/// known by its header.
+struct Pass {
+  const llvm::Loop* loop = nullptr;
+  bool testsFirst = false;
+  std::map<Block, std::vector<Condition>> incoming;
+  std::map<Block, Condition> reached;
+  Condition goesRound{.where = {}};
+  /// The blocks that the loop leaves to, and if there are several, the variable that says which.
+  llvm::SmallVector<llvm::BasicBlock*> exits;
+  std::optional<Access> exitTaken;
+};
+
+/// Reverse post-order, with the "then" side of a branch before its "else".
+void orderBlocks(Block block, std::set<Block>& seen, std::vector<Block>& reversed) {
+  if (!seen.insert(block).second) return;
+  for (const Block next : llvm::reverse(llvm::successors(block))) orderBlocks(next, seen, reversed);
+  reversed.push_back(block);
+}
+
+Step wrapped(Loop head, std::vector<Step> body) {
+  return {.loop = std::move(head), .body = std::move(body)};
+}
+
+Step insideLet(const std::string& counter, const Access& control, Step inner) {
+  std::vector<Step> body;
+  body.push_back(std::move(inner));
+  return wrapped({.counter = counter, .kind = LoopKind::Let, .control = control}, std::move(body));
+}
+
+class Drafter {
+public:
+  Drafter(const Analyses& analyses, Draft& draft)
+      : analyses_(analyses), draft_(draft), recurrences_(solveRecurrences(analyses)),
+        forms_(facts_, recurrences_), values_(analyses, recurrences_, forms_, draft),
+        arrays_(analyses, forms_, values_, draft), emitter_(forms_, values_, arrays_, draft) {}
+
+  void run() {
+    llvm::ReversePostOrderTraversal<const llvm::Function*> traversal(&analyses_.function);
+    if (llvm::containsIrreducibleCFG<Block>(traversal, analyses_.loops))
+      refuse(analyses_.function.front().front(), "a jump leads into the middle of a loop");
+    std::set<Block> seen;
+    orderBlocks(&analyses_.function.front(), seen, order_);
+    std::ranges::reverse(order_);
+    for (const Parameter& parameter : draft_.tree.parameters)
+      forms_.declareParameter(analyses_.function.getArg(parameter.input), parameter);
+    Pass pass;
+    emitter_.open(nullptr);
+    emitPass(pass, order_.front());
+    draft_.steps = emitter_.close().steps;
+    draft_.tree.assumptions = Facts().essential(facts_.assumptions());
+    arrays_.findDistinct();
+  }
+
+private:
+  [[nodiscard]] Block nodeOf(Block block, const Pass& pass) const {
+    const llvm::Loop* loop = analyses_.loops.getLoopFor(block);
+    if (loop == pass.loop) return block;
+    while (loop->getParentLoop() != pass.loop) loop = loop->getParentLoop();
+    return loop->getHeader();
+  }
+
+  [[nodiscard]] llvm::SmallVector<Block> successorsOf(Block node, const Pass& pass) const {
+    const llvm::Loop* loop = analyses_.loops.getLoopFor(node);
+    if (loop == pass.loop) return llvm::to_vector_of<Block>(llvm::successors(node));
+    llvm::SmallVector<llvm::BasicBlock*> exits;
+    loop->getUniqueExitBlocks(exits);
+    return llvm::to_vector_of<Block>(exits);
+  }
+
+  static bool ends(const Pass& pass, Block next) {
+    return pass.loop != nullptr && (next == pass.loop->getHeader() || !pass.loop->contains(next));
+  }
+
+  [[nodiscard]] bool alwaysReaches(Block from, Block goal, const Pass& pass) const {
+    llvm::SetVector<Block> avoiding;
+    avoiding.insert(from);
+    for (std::size_t i = 0; i < avoiding.size(); ++i) {
+      if (llvm::isa<llvm::ReturnInst>(avoiding[i]->getTerminator())) return false;
+      for (const Block next : successorsOf(avoiding[i], pass)) {
+        if (ends(pass, next)) return false;
+        if (next != goal) avoiding.insert(next);
+      }
+    }
+    return true;
+  }
+
+  Condition joined(Block node, Pass& pass) {
+    const std::vector<Condition>& edges = pass.incoming[node];
+    if (edges.size() == 1) return edges.front();
+    const Block above = nodeOf(analyses_.dominators[node]->getIDom()->getBlock(), pass);
+    const Condition& outer = pass.reached.at(above);
+    if (alwaysReaches(above, node, pass)) return outer;
+    Pieces pieces;
+    for (const Condition& edge : edges) llvm::append_range(pieces, edge.where);
+    pieces = coalesced(std::move(pieces));
+    const auto differsOnlyInPieces = [&](const Condition& edge) {
+      return edge.predicate == edges.front().predicate;
+    };
+    if (pieces.size() <= mostPieces && llvm::all_of(edges, differsOnlyInPieces))
+      return {pieces, edges.front().predicate};
+    Expr any;
+    for (const Condition& edge : edges) {
+      const Expr taken = edge.where == outer.where ? truthOf({.predicate = edge.predicate})
+                                                   : truthOf(edge, commonTo(outer.where));
+      any = any ? makeOperation(Op::Select, Type::I1, {any, makeConstant(Type::I1, 1), taken})
+                : taken;
+    }
+    return emitter_.narrowed({outer.where}, any);
+  }
+
+  void emitPass(Pass& pass, Block first) {
+    pass.incoming[first] = {Condition{}};
+    for (const Block node : order_) {
+      if (!pass.incoming.contains(node)) continue;
+      const Condition when = pass.reached[node] = joined(node, pass);
+      const Facts::Scope there(facts_, commonTo(when.where));
+      if (const llvm::Loop* loop = analyses_.loops.getLoopFor(node); loop != pass.loop) {
+        emitLoop(*loop, when, pass);
+      } else {
+        emitter_.emitBlock(*node, when);
+        emitTerminator(*node->getTerminator(), when, pass);
+      }
+    }
+  }
+
+  /// The phis of `to` have been assigned.
+  void arrive(Block to, const Condition& when, Pass& pass) {
+    if (!ends(pass, to))
+      pass.incoming[to].push_back(when);
+    else if (to == pass.loop->getHeader())
+      pass.goesRound = when;
+    else if (pass.exitTaken)
+      emitter_.assign(when, *pass.exitTaken,
+                      makeConstant(Type::I32, llvm::find(pass.exits, to) - pass.exits.begin()));
+  }
+
+  void follow(Block from, Block to, const Condition& when, Pass& pass) {
+    if (when.where.empty()) return;
+    emitter_.emitEdge(from, to, when);
+    arrive(to, when, pass);
+  }
+
+  Condition sideOf(const llvm::BranchInst& branch, bool side, const Condition& when) {
+    const Outcome outcome = outcomeOf(forms_, branch.getCondition(), side);
+    Condition taken{facts_.intersection(when.where, outcome.pieces), when.predicate};
+    if (taken.where.empty() || (outcome.exact && taken.where.size() <= mostPieces)) return taken;
+    if (taken.where.size() > 1) taken.where = when.where;
+    const Expr test = values_.atUse(branch.getCondition());
+    return emitter_.narrowed(taken, side ? test : makeNot(test));
+  }
+
+  void emitReturn(const llvm::ReturnInst& exit, const Condition& when) {
+    const Expr number = values_.atUse(exit.getReturnValue());
+    const auto returns = [](const llvm::BasicBlock& block) {
+      return llvm::isa<llvm::ReturnInst>(block.getTerminator());
+    };
+    if (llvm::count_if(analyses_.function, returns) == 1) {
+      if (!sameExpr(number, makeConstant(Type::I32, 1))) draft_.tree.exit = number;
+      return;
+    }
+    if (!draft_.tree.exit) draft_.tree.exit = makeLoad(draft_.newVariable(Type::I32, "way_out"));
+    emitter_.assign(when, draft_.tree.exit->access, number);
+  }
+
+  void emitTerminator(const llvm::Instruction& terminator, const Condition& when, Pass& pass) {
+    const Block from = terminator.getParent();
+    const auto* branch = llvm::dyn_cast<llvm::BranchInst>(&terminator);
+    if (const auto* exit = llvm::dyn_cast<llvm::ReturnInst>(&terminator)) {
+      emitReturn(*exit, when);
+    } else if (branch == nullptr) {
+      if (!llvm::isa<llvm::UnreachableInst>(terminator))
+        refuse(terminator, "the loop holds a computed jump or a call that may throw");
+    } else if (const Block only = from->getUniqueSuccessor()) {
+      follow(from, only, when, pass);
+    } else if (pass.testsFirst && from == pass.loop->getHeader()) {
+      follow(from, branch->getSuccessor(pass.loop->contains(branch->getSuccessor(0)) ? 0 : 1), when,
+             pass);
+    } else {
+      // Both are settled before either edge changes a variable.
+      const Condition whenTrue = sideOf(*branch, true, when);
+      const Condition whenFalse = sideOf(*branch, false, when);
+      follow(from, branch->getSuccessor(0), whenTrue, pass);
+      follow(from, branch->getSuccessor(1), whenFalse, pass);
+    }
+  }
+
+  /// The loop within the Lets that it needs.
+  Step loopStep(const LoopPlan& plan, const Condition& when, Pass& inner) {
+    const llvm::DebugLoc start = inner.loop->getStartLoc();
+    Loop head{.counter = plan.counting.counter,
+              .kind = plan.kind,
+              .line = start ? start.getLine() : lineOf(inner.loop->getHeader()->front())};
+    Constraints entry;
+    emitter_.open(inner.loop);
+    {
+      const Facts::Scope entered(facts_, plan.entry);
+      const Facts::Scope within(facts_, plan.bounds);
+      for (const Affine& condition : plan.entry) entry.push_back(emitter_.withLets(condition));
+      if (isCounted(head))
+        for (const Affine& bound : plan.bounds) head.bounds.push_back(emitter_.withLets(bound));
+      emitPass(inner, inner.loop->getHeader());
+      if (!isCounted(head))
+        head.control = emitter_.speculate(everywhere(), truthOf(inner.goesRound), "more");
+    }
+    Sequence body = emitter_.close();
+    Step step = wrapped(std::move(head), std::move(body.steps));
+    step.where = {entry};
+    for (const auto& [symbol, counter] : llvm::reverse(body.lets)) {
+      Expr value = values_.ofForm(Affine::of(symbol.variable));
+      if (value->op == Op::SExt) value = value->operands[0];
+      const Access control = draft_.newVariable(value->type, counter + "_value");
+      emitter_.assign(when, control, value);
+      step = insideLet(counter, control, std::move(step));
+    }
+    return step;
+  }
+
+  void place(Step step, const Condition& when) {
+    if (when.predicate) {
+      const std::string counter = draft_.names.unique("runs", "runs");
+      const Access control = emitter_.speculate(
+          when.where, makeOperation(Op::ZExt, Type::I8, {when.predicate}), "runs_value");
+      step.where.front().push_back(Affine::of(counter) - 1);
+      step = insideLet(counter, control, std::move(step));
+    }
+    step.where = facts_.intersection(when.where, step.where);
+    if (!step.where.empty()) emitter_.append(std::move(step));
+  }
+
+  void emitLoop(const llvm::Loop& loop, const Condition& when, Pass& outer) {
+    const LoopPlan plan = planLoop(loop, analyses_, recurrences_, forms_, draft_.names);
+    Pass inner{.loop = &loop, .testsFirst = plan.testsFirst};
+    loop.getUniqueExitBlocks(inner.exits);
+    if (inner.exits.size() > 1) inner.exitTaken = draft_.newVariable(Type::I32, "left_by");
+    if (!facts_.excludes(plan.entry) || !plan.testsFirst) place(loopStep(plan, when, inner), when);
+    if (plan.testsFirst) emitter_.emitEdge(loop.getHeader(), inner.exits.front(), when, true);
+    for (const auto& [number, exit] : llvm::enumerate(inner.exits)) {
+      Condition leaves = when;
+      if (inner.exitTaken)
+        leaves = emitter_.narrowed(
+            when, makeOperation(Op::Eq, Type::I1,
+                                {makeLoad(*inner.exitTaken), makeConstant(Type::I32, number)}));
+      arrive(exit, leaves, outer);
+    }
+  }
+
+  const Analyses& analyses_;
+  Draft& draft_;
+  Recurrences recurrences_;
+  Facts facts_;
+  Forms forms_;
+  Values values_;
+  Arrays arrays_;
+  Emitter emitter_;
+  std::vector<Block> order_;
+};
+
+} // namespace
+
+void draftRegion(const Analyses& analyses, Draft& draft) { Drafter(analyses, draft).run(); }
+
+} // namespace loopswap::raising

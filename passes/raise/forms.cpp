@@ -1,0 +1,356 @@
+#include "passes/raise/forms.h"
+
+#include "passes/tree/error.h"
+
+#include <algorithm>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/ConstantRange.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/Operator.h>
+
+namespace loopswap::raising {
+namespace {
+
+using Instruction = llvm::Instruction;
+
+/// Larger numbers come from hashing, not indexing, and would overflow in later passes.
+constexpr std::int64_t largestFactor = std::int64_t{1} << 36;
+constexpr unsigned widestRange = 62;
+
+std::int64_t powerOfTwo(unsigned bits) { return std::int64_t{1} << std::min(bits, widestRange); }
+
+unsigned widthOf(const llvm::Value* value) {
+  return value->getType()->isPointerTy() ? 64 : value->getType()->getIntegerBitWidth();
+}
+
+bool isModest(const Affine& affine) {
+  return std::abs(affine.constant()) < powerOfTwo(widestRange) &&
+         std::ranges::all_of(
+             affine.terms(),
+             [](const Affine::Term& term) { return std::abs(term.factor) <= largestFactor; });
+}
+
+/// The same value modulo 2^width, with the smallest numbers.
+Affine reduced(const Affine& affine, unsigned width) {
+  const auto wrapped = [&](std::int64_t x) { return llvm::SignExtend64(x, width); };
+  Affine result(wrapped(affine.constant()));
+  for (const Affine::Term& term : affine.terms())
+    result = result + Affine::of(term.variable, wrapped(term.factor));
+  return result;
+}
+
+std::optional<Affine> exactQuotient(const Affine& dividend, std::int64_t divisor) {
+  Affine quotient(floorDivide(dividend.constant(), divisor));
+  for (const Affine::Term& term : dividend.terms()) {
+    if (term.factor % divisor != 0) return std::nullopt;
+    quotient = quotient + Affine::of(term.variable, term.factor / divisor);
+  }
+  return quotient;
+}
+
+std::optional<Span> rangeOf(const llvm::Value* value) {
+  if (!value->getType()->isIntegerTy() || widthOf(value) > 64) return std::nullopt;
+  llvm::ConstantRange range = llvm::computeConstantRange(value, true);
+  if (const auto* widened = llvm::dyn_cast<llvm::ZExtInst>(value))
+    range =
+        llvm::ConstantRange::getFull(widthOf(widened->getOperand(0))).zeroExtend(widthOf(value));
+  if (range.isEmptySet() || range.getMinSignedBits() > widestRange) return std::nullopt;
+  return Span{range.getSignedMin().getSExtValue(), range.getSignedMax().getSExtValue()};
+}
+
+/// The one input or private array that every path to a pointer starts from.
+const llvm::Value* soleOriginOf(const llvm::Value* pointer) {
+  llvm::SmallVector<const llvm::Value*> origins;
+  llvm::getUnderlyingObjects(pointer, origins, nullptr, 0);
+  llvm::erase_if(origins, llvm::IsaPred<llvm::UndefValue>);
+  const bool sole = origins.size() == 1 && llvm::isa<llvm::Argument, llvm::AllocaInst>(origins[0]);
+  return sole ? origins[0] : nullptr;
+}
+
+bool isRemainder(const llvm::Value* value) {
+  const unsigned opcode = llvm::cast<Instruction>(value)->getOpcode();
+  return opcode == Instruction::SRem || opcode == Instruction::URem || opcode == Instruction::And;
+}
+
+bool isMinimum(const llvm::Value* extreme) {
+  return llvm::ICmpInst::isLT(llvm::cast<llvm::MinMaxIntrinsic>(extreme)->getPredicate());
+}
+
+} // namespace
+
+bool hasSymbols(const Affine& affine) { return std::ranges::any_of(affine.terms(), isSymbol); }
+
+void Forms::declareParameter(const llvm::Value* value, const Parameter& parameter) {
+  parameters_[value] = parameter.name;
+  facts_.declareParameter(parameter);
+  if (const std::optional<Span> range = rangeOf(value)) facts_.declareRange(parameter.name, *range);
+}
+
+void Forms::count(const llvm::Loop& loop, Counting counting) {
+  countings_[&loop] = std::move(counting);
+  known_.clear();
+}
+
+void Forms::startProbing(const Counting& counting) {
+  probed_ = counting;
+  known_.clear();
+}
+
+Constraints Forms::stopProbing() {
+  probed_.reset();
+  known_.clear();
+  return std::exchange(obligations_, {});
+}
+
+const llvm::Value* Forms::baseOf(const llvm::Value* pointer) {
+  if (const llvm::Value* base = bases_.lookup(pointer)) return base;
+  const llvm::Value* base = pointer;
+  if (const auto* address = llvm::dyn_cast<llvm::GetElementPtrInst>(pointer))
+    base = baseOf(address->getPointerOperand());
+  else if (const Induction* induction = recurrences_.inductionOf(pointer))
+    base = baseOf(induction->start);
+  else if (const llvm::Value* origin = soleOriginOf(pointer))
+    base = origin;
+  return bases_[pointer] = base;
+}
+
+Form Forms::symbolFor(const llvm::Value* value) {
+  const auto [found, isNew] = symbols_.try_emplace(value, "#" + std::to_string(symbols_.size()));
+  if (isNew) {
+    symbolValues_[found->second] = value;
+    if (const std::optional<Span> range = rangeOf(value))
+      facts_.declareRange(found->second, *range);
+  }
+  return {Affine::of(found->second), true};
+}
+
+Form Forms::of(const llvm::Value* value) {
+  if (std::exchange(knownEpoch_, facts_.epoch()) != facts_.epoch()) known_.clear();
+  if (const auto found = known_.find(value); found != known_.end()) return found->second;
+  std::optional<Form> form;
+  try {
+    form = widthOf(value) <= 64 ? derive(value) : std::nullopt;
+    if (form && !form->exact) form->value = reduced(form->value, widthOf(value));
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::Limit) throw;
+    form.reset();
+  }
+  if (!form || !isModest(form->value)) form = symbolFor(value);
+  if (form->value.isConstant())
+    form = Form{llvm::SignExtend64(form->value.constant(), std::min(widthOf(value), 64U)), true};
+  return known_[value] = *form;
+}
+
+std::optional<Form> Forms::derive(const llvm::Value* value) {
+  if (value->getType()->isPointerTy() && baseOf(value) == value) return Form{0, true};
+  if (llvm::isa<llvm::UndefValue>(value)) return Form{0, true};
+  if (const auto* constant = llvm::dyn_cast<llvm::ConstantInt>(value))
+    return Form{Affine(constant->getSExtValue()) * 1, true};
+  if (const auto found = parameters_.find(value); found != parameters_.end())
+    return Form{Affine::of(found->second), true};
+  if (const Induction* induction = recurrences_.inductionOf(value))
+    return ofInduction(value, *induction);
+  if (const auto* operation = llvm::dyn_cast<llvm::BinaryOperator>(value))
+    return ofArithmetic(*operation);
+  if (const auto* cast = llvm::dyn_cast<llvm::CastInst>(value)) return ofCast(*cast);
+  if (const auto* address = llvm::dyn_cast<llvm::GetElementPtrInst>(value))
+    return ofAddress(*address);
+  if (const auto* frozen = llvm::dyn_cast<llvm::FreezeInst>(value))
+    return Form{of(frozen->getOperand(0)).value, false};
+  if (const auto* select = llvm::dyn_cast<llvm::SelectInst>(value))
+    for (const bool side : {true, false})
+      if (outcomeOf(*this, select->getCondition(), side).pieces.empty())
+        return of(side ? select->getFalseValue() : select->getTrueValue());
+  return ofExtreme(value);
+}
+
+std::optional<Form> Forms::ofInduction(const llvm::Value* phi, const Induction& induction) {
+  const Counting& counting = countingOf(*induction.loop);
+  const Affine step = of(induction.step).value;
+  if (!step.isConstant()) return std::nullopt;
+  if (phi == counting.primary)
+    return Form{Affine::of(counting.counter, step.constant()), induction.neverWraps};
+  const Affine start = induction.neverWraps ? asSigned(induction.start) : of(induction.start).value;
+  return Form{start + counting.iteration() * step.constant(), induction.neverWraps};
+}
+
+std::optional<Form> Forms::ofArithmetic(const llvm::BinaryOperator& operation) {
+  const auto* overflowing = llvm::dyn_cast<llvm::OverflowingBinaryOperator>(&operation);
+  const bool exact = overflowing != nullptr && overflowing->hasNoSignedWrap();
+  const auto operand = [&](unsigned i) {
+    return exact ? asSigned(operation.getOperand(i)) : of(operation.getOperand(i)).value;
+  };
+  switch (operation.getOpcode()) {
+  case Instruction::Add: return Form{operand(0) + operand(1), exact};
+  case Instruction::Sub: return Form{operand(0) - operand(1), exact};
+  case Instruction::Mul:
+    for (const unsigned i : {1U, 0U})
+      if (operand(i).isConstant()) return Form{operand(1 - i) * operand(i).constant(), exact};
+    return std::nullopt;
+  case Instruction::Shl: {
+    const Affine shift = operand(1);
+    if (!shift.isConstant() || shift.constant() < 0 || shift.constant() >= widestRange) break;
+    return Form{operand(0) * powerOfTwo(shift.constant()), exact};
+  }
+  case Instruction::Or:
+    if (!llvm::cast<llvm::PossiblyDisjointInst>(operation).isDisjoint()) break;
+    return Form{operand(0) + operand(1), false};
+  case Instruction::Xor:
+    if (operand(1) != Affine(-1)) break;
+    return Form{negated(operand(0)), of(operation.getOperand(0)).exact};
+  default: return ofDivision(operation);
+  }
+  return std::nullopt;
+}
+
+/// The dividend and the divisor of a quotient that rounds down, or of its remainder.
+std::optional<std::pair<Affine, std::int64_t>> Forms::flooredQuotientOf(const llvm::Value* value) {
+  const auto* operation = llvm::dyn_cast<llvm::BinaryOperator>(value);
+  if (operation == nullptr || operation->getType()->isIntegerTy(1)) return std::nullopt;
+  const Affine right = of(operation->getOperand(1)).value;
+  if (!right.isConstant() || right.constant() <= 0) return std::nullopt;
+  const llvm::Value* left = operation->getOperand(0);
+  const unsigned opcode = operation->getOpcode();
+  std::int64_t divisor = right.constant();
+  if (opcode == Instruction::AShr || opcode == Instruction::LShr)
+    divisor = powerOfTwo(std::min<std::int64_t>(divisor, widestRange));
+  else if (opcode == Instruction::And && llvm::isMask_64(divisor))
+    ++divisor;
+  else if (!operation->isIntDivRem())
+    return std::nullopt;
+  if (divisor > largestFactor) return std::nullopt;
+  if (opcode == Instruction::And) return std::pair(of(left).value, divisor);
+  if (opcode == Instruction::AShr) return std::pair(asSigned(left), divisor);
+  if (opcode == Instruction::SDiv || opcode == Instruction::SRem) {
+    const Affine dividend = asSigned(left);
+    const bool divides = dividend.constant() % divisor == 0 && exactQuotient(dividend, divisor);
+    if (!divides && !facts_.implies(dividend)) return std::nullopt;
+    return std::pair(dividend, divisor);
+  }
+  const std::optional<Affine> dividend = asUnsigned(left);
+  return dividend ? std::optional(std::pair(*dividend, divisor)) : std::nullopt;
+}
+
+std::optional<Form> Forms::ofDivision(const llvm::BinaryOperator& operation) {
+  const auto division = flooredQuotientOf(&operation);
+  if (!division) return std::nullopt;
+  const auto& [dividend, divisor] = *division;
+  std::optional<Affine> quotient = exactQuotient(dividend, divisor);
+  for (std::int64_t guess = -1; !quotient && !hasSymbols(dividend) && guess <= 2; ++guess) {
+    const Affine remainder = dividend - guess * divisor;
+    if (facts_.implies(remainder) && facts_.implies(negated(remainder - divisor))) quotient = guess;
+  }
+  if (!quotient) return std::nullopt;
+  return Form{isRemainder(&operation) ? dividend - *quotient * divisor : *quotient,
+              divisor > 1 || isRemainder(&operation)};
+}
+
+std::optional<Form> Forms::ofCast(const llvm::CastInst& cast) {
+  const llvm::Value* source = cast.getOperand(0);
+  switch (cast.getOpcode()) {
+  case Instruction::Trunc:
+    if (cast.hasNoSignedWrap()) return Form{asSigned(source), true};
+    return Form{of(source).value, false};
+  case Instruction::SExt: return Form{asSigned(source), true};
+  case Instruction::ZExt: {
+    const std::optional<Affine> value = cast.hasNonNeg() ? asSigned(source) : asUnsigned(source);
+    return value ? std::optional(Form{*value, true}) : std::nullopt;
+  }
+  case Instruction::PtrToInt:
+  case Instruction::PtrToAddr:
+    return Form{symbolFor(baseOf(source)).value + of(source).value, false};
+  default: return std::nullopt;
+  }
+}
+
+std::optional<Form> Forms::ofAddress(const llvm::GetElementPtrInst& address) {
+  llvm::SmallMapVector<llvm::Value*, llvm::APInt, 4> scaled;
+  llvm::APInt constant(64, 0);
+  if (!address.collectOffset(address.getDataLayout(), 64, scaled, constant)) return std::nullopt;
+  Affine offset = of(address.getPointerOperand()).value + constant.getSExtValue();
+  for (const auto& [index, bytes] : scaled)
+    offset =
+        offset + (widthOf(index) < 64 ? asSigned(index) : of(index).value) * bytes.getSExtValue();
+  return Form{offset, false};
+}
+
+/// The operands of a min or a max, if it equals their signed min or max.
+std::optional<std::pair<Affine, Affine>> Forms::choicesOf(const llvm::Value* extreme) {
+  const auto* call = llvm::dyn_cast<llvm::MinMaxIntrinsic>(extreme);
+  if (call == nullptr) return std::nullopt;
+  const std::pair choices(asSigned(call->getLHS()), asSigned(call->getRHS()));
+  if (!call->isSigned() && !(ensure(choices.first) && ensure(choices.second))) return std::nullopt;
+  return choices;
+}
+
+std::optional<Form> Forms::ofExtreme(const llvm::Value* value) {
+  const auto choices = choicesOf(value);
+  if (!choices) return std::nullopt;
+  const auto& [a, b] = *choices;
+  if (facts_.implies(b - a)) return Form{isMinimum(value) ? a : b, true};
+  if (facts_.implies(a - b)) return Form{isMinimum(value) ? b : a, true};
+  return std::nullopt;
+}
+
+std::optional<Restatement> Forms::restate(const Affine& goal, const Affine::Term& symbol) {
+  const llvm::Value* value = valueOf(symbol);
+  if (const auto choices = choicesOf(value))
+    return Restatement{{goal.substituted(symbol.variable, choices->first),
+                        goal.substituted(symbol.variable, choices->second)},
+                       isMinimum(value) == (symbol.factor > 0)};
+  const auto division = std::abs(symbol.factor) == 1 ? flooredQuotientOf(value) : std::nullopt;
+  if (!division || isRemainder(value) || division->second == 1) return std::nullopt;
+  const auto& [dividend, divisor] = *division;
+  const Affine rest = goal.without(symbol.variable) * divisor;
+  return Restatement{{symbol.factor > 0 ? rest + dividend : rest + (divisor - 1) - dividend}};
+}
+
+std::optional<Restatement> Forms::restate(const Affine& goal) {
+  std::optional<Restatement> alternatives;
+  for (const Affine::Term& term : goal.terms()) {
+    std::optional<Restatement> restated = isSymbol(term) ? restate(goal, term) : std::nullopt;
+    if (restated && restated->needsAll) return restated;
+    if (restated) alternatives = std::move(restated);
+  }
+  return alternatives;
+}
+
+bool Forms::ensure(const Affine& goal) {
+  const bool deferred = probed_ && goal.uses(probed_->counter);
+  const Affine now = deferred ? goal.substituted(probed_->counter, probed_->first) : goal;
+  bool holds = hasSymbols(now) ? facts_.implies(now) : facts_.ensure(now);
+  if (const std::optional<Restatement> restated = holds ? std::nullopt : restate(now)) {
+    const auto follows = [this](const Affine& part) { return ensure(part); };
+    holds = restated->needsAll ? std::ranges::all_of(restated->goals, follows)
+                               : std::ranges::any_of(restated->goals, follows);
+  }
+  if (holds && deferred) obligations_.push_back(goal);
+  return holds;
+}
+
+bool Forms::ensureWithin(const Affine& value, unsigned bits) {
+  return ensure(value + powerOfTwo(bits)) && ensure(negated(value - powerOfTwo(bits)));
+}
+
+Affine Forms::asSigned(const llvm::Value* value) {
+  const Form form = of(value);
+  if (form.exact) return form.value;
+  const Form exact =
+      ensureWithin(form.value, widthOf(value) - 1) ? Form{form.value, true} : symbolFor(value);
+  if (exact.value == form.value) known_[value] = exact;
+  return exact.value;
+}
+
+std::optional<Affine> Forms::asUnsigned(const llvm::Value* value) {
+  const Form form = of(value);
+  const std::int64_t modulus = powerOfTwo(widthOf(value));
+  if (ensure(form.value) && (form.exact || ensure(negated(form.value - modulus))))
+    return form.value;
+  // Constants are kept signed, so a value in the upper half of the range comes out negative.
+  if (widthOf(value) < 64 && (probed_ || facts_.implies(negated(form.value))) &&
+      ensure(negated(form.value)) && ensure(form.value + modulus))
+    return form.value + modulus;
+  return std::nullopt;
+}
+
+} // namespace loopswap::raising

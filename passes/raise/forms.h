@@ -1,0 +1,108 @@
+// Integers and pointers as affine forms. What is not affine appears in them as a symbol: a
+// variable that stands for the signed value of one instruction.
+#pragma once
+
+#include "passes/raise/facts.h"
+#include "passes/raise/recurrences.h"
+
+namespace loopswap::raising {
+
+/// Equal to the value modulo 2^width. A pointer's form is its distance from its base.
+struct Form {
+  Affine value;
+  bool exact = false; ///< Equal to the signed value itself.
+};
+
+/// How the iterations of a loop are named.
+struct Counting {
+  std::string counter;
+  Affine first;
+  /// The induction that is the counter, or its negation; may be null.
+  const llvm::Value* primary = nullptr;
+  [[nodiscard]] Affine iteration() const { return Affine::of(counter) - first; }
+};
+
+/// `goal >= 0` restated without one min, max or quotient.
+struct Restatement {
+  Constraints goals;
+  bool needsAll = true; ///< Otherwise any one will do.
+};
+
+inline bool isSymbol(const Affine::Term& term) { return term.variable.starts_with('#'); }
+bool hasSymbols(const Affine& affine);
+
+/// Answers are for the place that the facts describe.
+class Forms {
+public:
+  Forms(Facts& facts, const Recurrences& recurrences) : facts_(facts), recurrences_(recurrences) {}
+
+  void declareParameter(const llvm::Value* value, const Parameter& parameter);
+  void count(const llvm::Loop& loop, Counting counting);
+  [[nodiscard]] const Counting& countingOf(const llvm::Loop& loop) const {
+    return countings_.at(&loop);
+  }
+
+  Form of(const llvm::Value* value);
+  Affine asSigned(const llvm::Value* value);
+  std::optional<Affine> asUnsigned(const llvm::Value* value);
+  /// The input or private array that a pointer is into; failing that, the pointer it counts from.
+  const llvm::Value* baseOf(const llvm::Value* pointer);
+  [[nodiscard]] const llvm::Value* valueOf(const Affine::Term& symbol) const {
+    return symbolValues_.at(symbol.variable);
+  }
+
+  std::optional<Restatement> restate(const Affine& goal);
+  /// Whether `goal >= 0` holds, if need be under a new assumption on the parameters.
+  bool ensure(const Affine& goal);
+  /// Whether -2^bits <= value < 2^bits, or a narrower range that is easier to state.
+  bool ensureWithin(const Affine& value, unsigned bits);
+
+  /// A loop's exit test is read before its bounds are known. In between these calls, `ensure`
+  /// checks only the first iteration, and collects what must be shown for the others.
+  void startProbing(const Counting& counting);
+  Constraints stopProbing();
+  [[nodiscard]] const Counting* probed() const { return probed_ ? &*probed_ : nullptr; }
+
+  Facts& facts() { return facts_; }
+
+private:
+  Form symbolFor(const llvm::Value* value);
+  std::optional<Form> derive(const llvm::Value* value);
+  std::optional<Form> ofInduction(const llvm::Value* phi, const Induction& induction);
+  std::optional<Form> ofArithmetic(const llvm::BinaryOperator& operation);
+  std::optional<Form> ofDivision(const llvm::BinaryOperator& operation);
+  std::optional<Form> ofCast(const llvm::CastInst& cast);
+  std::optional<Form> ofAddress(const llvm::GetElementPtrInst& address);
+  std::optional<Form> ofExtreme(const llvm::Value* value);
+  std::optional<Restatement> restate(const Affine& goal, const Affine::Term& symbol);
+  std::optional<std::pair<Affine, Affine>> choicesOf(const llvm::Value* extreme);
+  std::optional<std::pair<Affine, std::int64_t>> flooredQuotientOf(const llvm::Value* value);
+
+  Facts& facts_;
+  const Recurrences& recurrences_;
+  std::map<const llvm::Loop*, Counting> countings_;
+  llvm::DenseMap<const llvm::Value*, std::string> parameters_;
+  llvm::DenseMap<const llvm::Value*, std::string> symbols_;
+  std::map<std::string, const llvm::Value*> symbolValues_;
+  llvm::DenseMap<const llvm::Value*, const llvm::Value*> bases_;
+  llvm::DenseMap<const llvm::Value*, Form> known_;
+  std::uint64_t knownEpoch_ = 0;
+  std::optional<Counting> probed_;
+  Constraints obligations_;
+};
+
+/// Where a condition has some value.
+struct Outcome {
+  Pieces pieces = everywhere();
+  /// Otherwise it has that value only within the pieces, but not everywhere in them.
+  bool exact = false;
+};
+
+inline constexpr std::size_t mostPieces = 6;
+
+/// Symbols appear in the pieces only while probing.
+Outcome outcomeOf(Forms& forms, const llvm::Value* condition, bool wanted);
+/// `goal >= 0`, with the mins, maxes and quotients resolved that keep it a conjunction.
+Constraints conjunctionOf(Forms& forms, const Affine& goal);
+
+} // namespace loopswap::raising

@@ -1,0 +1,38 @@
+// Passes over a region's IR that come before raising. None changes a floating-point result.
+#pragma once
+
+namespace llvm {
+class AAResults;
+class DominatorTree;
+class Function;
+class LoopInfo;
+class ScalarEvolution;
+} // namespace llvm
+
+namespace loopswap::raising {
+
+/// Of a function whose loops are in simplified and closed form.
+struct Analyses {
+  llvm::Function& function;
+  llvm::DominatorTree& dominators;
+  llvm::LoopInfo& loops;
+  llvm::ScalarEvolution& evolution;
+  llvm::AAResults& aliases;
+};
+
+/// Makes every math function a libm call that LLVM will not fold, as it may round differently.
+void pinMathCalls(llvm::Function& function);
+/// Turns memset, memcpy, memmove, powi, is.fpclass and accesses of structs into plain instructions.
+bool expandCompoundOperations(llvm::Function& function);
+/// Turns a load through a choice of pointers, as `std::max` leaves, into a choice of loads.
+bool unfoldPointerChoices(llvm::Function& function);
+/// Turns branches around a little harmless arithmetic into selects.
+bool speculateBranches(llvm::Function& function);
+/// Turns integer selects into min, max and abs where they are.
+void recognizeMinMax(llvm::Function& function);
+/// Unrolls the short innermost loops that keep a small private array out of registers.
+bool unrollPrivateLoops(const Analyses& analyses);
+/// Moves the invariant parts of addresses and exit tests out of their loops.
+void hoistIndexArithmetic(const Analyses& analyses);
+
+} // namespace loopswap::raising

@@ -1,0 +1,199 @@
+#include "passes/raise/prepare.h"
+
+#include <llvm/Analysis/AliasAnalysis.h>
+#include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/Analysis/OptimizationRemarkEmitter.h>
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/UnrollLoop.h>
+
+namespace loopswap::raising {
+namespace {
+
+constexpr std::size_t mostSpeculatedInstructions = 16;
+constexpr unsigned mostUnrolledIterations = 16;
+constexpr std::size_t mostUnrolledInstructions = 4000;
+constexpr std::uint64_t largestUnrolledArrayBytes = 1024;
+
+/// Where control goes from `arm`, if that can be run unconditionally; otherwise `arm` itself.
+llvm::BasicBlock* pastHarmlessArm(llvm::BasicBlock* arm) {
+  const auto isHarmless = [](const llvm::Instruction& instruction) {
+    return instruction.isTerminator() ||
+           (!instruction.mayReadFromMemory() && llvm::isSafeToSpeculativelyExecute(&instruction));
+  };
+  const bool harmless = arm->getSinglePredecessor() != nullptr &&
+                        arm->getSingleSuccessor() != nullptr &&
+                        arm->size() <= mostSpeculatedInstructions && llvm::all_of(*arm, isHarmless);
+  return harmless ? arm->getSingleSuccessor() : arm;
+}
+
+bool speculate(llvm::BasicBlock& block) {
+  auto* branch = llvm::dyn_cast<llvm::BranchInst>(block.getTerminator());
+  if (branch == nullptr || !branch->isConditional()) return false;
+  std::array<llvm::BasicBlock*, 2> arms{branch->getSuccessor(0), branch->getSuccessor(1)};
+  llvm::BasicBlock* join = pastHarmlessArm(arms[0]);
+  if (arms[0] == arms[1] || join != pastHarmlessArm(arms[1]) || join == &block) return false;
+  for (llvm::BasicBlock*& arm : arms) {
+    if (arm == join) {
+      arm = &block;
+      continue;
+    }
+    for (llvm::Instruction& instruction : *arm) instruction.dropUBImplyingAttrsAndMetadata();
+    block.splice(branch->getIterator(), arm, arm->begin(), arm->getTerminator()->getIterator());
+  }
+  llvm::IRBuilder<> builder(branch);
+  for (llvm::PHINode& phi : join->phis()) {
+    llvm::Value* first = phi.removeIncomingValue(arms[0], false);
+    llvm::Value* second = phi.removeIncomingValue(arms[1], false);
+    phi.addIncoming(builder.CreateSelect(branch->getCondition(), first, second, phi.getName()),
+                    &block);
+  }
+  builder.CreateBr(join);
+  branch->eraseFromParent();
+  for (llvm::BasicBlock* arm : arms)
+    if (arm != &block) arm->eraseFromParent();
+  llvm::MergeBlockIntoPredecessor(join);
+  return true;
+}
+
+bool indexesSmallPrivateArray(const llvm::Loop& loop, const llvm::Instruction& instruction) {
+  const auto* address = llvm::dyn_cast<llvm::GetElementPtrInst>(&instruction);
+  if (address == nullptr || loop.hasLoopInvariantOperands(address)) return false;
+  const auto* array = llvm::dyn_cast<llvm::AllocaInst>(llvm::getUnderlyingObject(address));
+  if (array == nullptr) return false;
+  const auto bytes = array->getAllocationSize(array->getDataLayout());
+  return bytes && bytes->getKnownMinValue() <= largestUnrolledArrayBytes;
+}
+
+/// How many copies of its header unrolling a loop takes, or 0 if it should stay.
+unsigned copiesToUnroll(const llvm::Loop& loop, llvm::ScalarEvolution& evolution) {
+  if (!loop.isInnermost() || loop.isOutermost()) return 0;
+  std::size_t size = 0;
+  bool helps = false;
+  for (const llvm::BasicBlock* block : loop.blocks())
+    for (const llvm::Instruction& instruction : *block) {
+      ++size;
+      helps = helps || indexesSmallPrivateArray(loop, instruction);
+    }
+  const unsigned copies = helps ? evolution.getSmallConstantTripCount(&loop) : 0;
+  return copies <= mostUnrolledIterations + 1 && copies * size <= mostUnrolledInstructions ? copies
+                                                                                           : 0;
+}
+
+class Hoister {
+public:
+  Hoister(llvm::Loop& loop, const Analyses& analyses) : loop_(loop), analyses_(analyses) {}
+
+  void run() {
+    std::vector<llvm::Value*> roots;
+    for (llvm::BasicBlock* block : loop_.blocks())
+      for (llvm::Instruction& instruction : *block) {
+        if (llvm::Value* address = llvm::getLoadStorePointerOperand(&instruction))
+          roots.push_back(address);
+        if (llvm::isa<llvm::StoreInst>(instruction)) stores_.push_back(&instruction);
+        if (instruction.isTerminator() && loop_.isLoopExiting(block))
+          roots.push_back(instruction.getOperand(0));
+      }
+    for (llvm::Value* root : roots) hoist(root);
+  }
+
+private:
+  [[nodiscard]] bool alwaysRuns(const llvm::BasicBlock* block) const {
+    return block == loop_.getHeader() ||
+           (loop_.getExitingBlock() != nullptr &&
+            analyses_.dominators.dominates(block, loop_.getLoopLatch()) &&
+            analyses_.evolution.getSmallConstantTripCount(&loop_) > 1);
+  }
+
+  [[nodiscard]] bool canHoist(const llvm::Instruction& instruction) const {
+    const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
+    if (load == nullptr)
+      return llvm::isSafeToSpeculativelyExecute(&instruction) ||
+             (instruction.isIntDivRem() && alwaysRuns(instruction.getParent()));
+    // Scopes of restrict may hold for one iteration only.
+    llvm::MemoryLocation cell = llvm::MemoryLocation::get(load);
+    cell.AATags.Scope = cell.AATags.NoAlias = nullptr;
+    return load->isSimple() && alwaysRuns(load->getParent()) &&
+           llvm::none_of(stores_, [&](const llvm::Instruction* store) {
+             return llvm::isModSet(analyses_.aliases.getModRefInfo(store, cell));
+           });
+  }
+
+  void hoist(llvm::Value* value) {
+    auto* instruction = llvm::dyn_cast<llvm::Instruction>(value);
+    if (instruction == nullptr || !loop_.contains(instruction) ||
+        llvm::isa<llvm::PHINode>(instruction) || !seen_.insert(instruction).second)
+      return;
+    for (llvm::Value* operand : instruction->operands()) hoist(operand);
+    if (loop_.hasLoopInvariantOperands(instruction) && canHoist(*instruction))
+      instruction->moveBefore(loop_.getLoopPreheader()->getTerminator()->getIterator());
+  }
+
+  llvm::Loop& loop_;
+  const Analyses& analyses_;
+  std::vector<const llvm::Instruction*> stores_;
+  llvm::SmallPtrSet<const llvm::Instruction*, 32> seen_;
+};
+
+} // namespace
+
+bool speculateBranches(llvm::Function& function) {
+  bool changed = false;
+  for (bool again = true; again; changed |= again) {
+    again = false;
+    for (llvm::BasicBlock& block : function) again |= speculate(block);
+  }
+  return changed;
+}
+
+void recognizeMinMax(llvm::Function& function) {
+  for (llvm::Instruction& select : llvm::make_early_inc_range(llvm::instructions(function))) {
+    if (!llvm::isa<llvm::SelectInst>(select) || !select.getType()->isIntegerTy()) continue;
+    llvm::Value* a = nullptr;
+    llvm::Value* b = nullptr;
+    const llvm::SelectPatternFlavor flavor = llvm::matchSelectPattern(&select, a, b).Flavor;
+    const bool isAbs = flavor == llvm::SPF_ABS;
+    if (!isAbs && !llvm::SelectPatternResult::isMinOrMax(flavor)) continue;
+    llvm::IRBuilder<> builder(&select);
+    llvm::Value* result = builder.CreateBinaryIntrinsic(isAbs ? llvm::Intrinsic::abs
+                                                              : llvm::getMinMaxIntrinsic(flavor),
+                                                        a, isAbs ? builder.getFalse() : b);
+    if (llvm::isa<llvm::Instruction>(result)) result->takeName(&select);
+    select.replaceAllUsesWith(result);
+    select.eraseFromParent();
+  }
+}
+
+bool unrollPrivateLoops(const Analyses& analyses) {
+  const llvm::TargetTransformInfo target(analyses.function.getDataLayout());
+  llvm::AssumptionCache assumptions(analyses.function);
+  llvm::OptimizationRemarkEmitter remarks(&analyses.function);
+  bool changed = false;
+  const auto outermostFirst = analyses.loops.getLoopsInPreorder();
+  for (llvm::Loop* loop : llvm::reverse(outermostFirst)) {
+    llvm::UnrollLoopOptions options{};
+    options.Count = copiesToUnroll(*loop, analyses.evolution);
+    if (options.Count == 0) continue;
+    changed |= llvm::UnrollLoop(loop, options, &analyses.loops, &analyses.evolution,
+                                &analyses.dominators, &assumptions, &target, &remarks,
+                                true) != llvm::LoopUnrollResult::Unmodified;
+  }
+  return changed;
+}
+
+void hoistIndexArithmetic(const Analyses& analyses) {
+  const auto outermostFirst = analyses.loops.getLoopsInPreorder();
+  for (llvm::Loop* loop : llvm::reverse(outermostFirst)) {
+    Hoister(*loop, analyses).run();
+    analyses.evolution.forgetBlockAndLoopDispositions();
+  }
+  analyses.evolution.forgetAllLoops();
+}
+
+} // namespace loopswap::raising
