@@ -1,5 +1,6 @@
 #include "runtime/api/lifetime.h"
 
+#include "runtime/api/status.h"
 #include "runtime/engine/machine.h"
 
 #include <pthread.h>
@@ -63,12 +64,13 @@ engine::Service* service() { return current.load(); }
 
 void reconfigure(const std::string& name, const std::string& value) {
   const std::scoped_lock lock(configuring);
-  if (!engine::isSetting(name)) throw std::invalid_argument("there is no setting " + name);
+  if (!engine::isSetting(name)) throw Failure(LOOPSWAP_BAD_ARGUMENT, "there is no setting " + name);
   const engine::Config alone = engine::parseConfig({{name, value}}, 1);
-  if (!alone.problems.empty()) throw std::invalid_argument(alone.problems.front());
+  if (!alone.problems.empty()) throw Failure(LOOPSWAP_BAD_ARGUMENT, alone.problems.front());
   engine::Service* old = current.load();
   if (calledWhileOff || (old && (old->dispatcher().newestRegion() || old->engineWanted())))
-    throw std::logic_error("settings must be made before any other call, and before any kernel");
+    throw Failure(LOOPSWAP_WRONG_ORDER,
+                  "settings must be made before any other call, and before any kernel");
   settings()[name] = value;
   current = nullptr;
   if (old) old->stop();
@@ -79,7 +81,6 @@ void reconfigure(const std::string& name, const std::string& value) {
 
 using namespace loopswap;
 
-#pragma GCC visibility push(default)
 extern "C" {
 
 std::int32_t loopswap_enter(protocol::RegionSlot* slot, protocol::Word* frame,
@@ -96,7 +97,6 @@ void loopswap_leave(protocol::RegionSlot* /*slot*/, protocol::Probe* probe) noex
     service->dispatcher().leave(*probe);
 }
 }
-#pragma GCC visibility pop
 
 /// The library is linked so that this replaces __cxa_atexit within it. Its statics, LLVM's among
 /// them, must outlive the application's exit handlers, during which the service is still running.

@@ -8,8 +8,7 @@ namespace loopswap::api {
 /// Null if the mode is off, or the service could not start.
 engine::Service* service();
 
-/// Starts again with one setting changed. Throws std::invalid_argument if the name or the value is
-/// bad, and std::logic_error if a region has been called.
+/// Starts again with one setting changed. Throws Failure.
 void reconfigure(const std::string& name, const std::string& value);
 
 } // namespace loopswap::api

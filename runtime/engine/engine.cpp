@@ -256,7 +256,10 @@ void Engine::adoptNeighboursWinners() {
 void Engine::saveChanges(bool exiting) {
   for (const auto& session : sessions_)
     if (context_.config.mode != Mode::Frozen && session->takeChange(exiting))
-      if (auto entry = session->toEntry()) archive_.save(std::move(*entry));
+      if (auto entry = session->toEntry()) {
+        entry->settled &= !session->awaitsPeers();
+        archive_.save(std::move(*entry));
+      }
 }
 
 void Engine::flushTrace() {
@@ -264,6 +267,29 @@ void Engine::flushTrace() {
     context_.trace.flush();
   } catch (const std::system_error& error) {
     context_.warn("trace", std::string("cannot write the trace: ") + error.what());
+  }
+}
+
+void Engine::flushResults() {
+  for (const auto& session : sessions_) session->account(true);
+  flushTrace();
+}
+
+void Engine::reportUntouched() {
+  for (const auto& [region, record] : regions_)
+    if (record.shapeCount == 0 && policyFor(context_.config).tunes)
+      context_.trace.note("info", std::string(region->descriptor.kernel) + ", line " +
+                                      std::to_string(region->descriptor.line) +
+                                      ": its calls were too few or too short to tune");
+  for (const Pin& pin : context_.config.pins) {
+    const bool matched = std::ranges::any_of(regions_, [&](const auto& known) {
+      return findPin({pin}, known.first->descriptor.kernel, known.first->descriptor.line) !=
+             nullptr;
+    });
+    const std::string text = "the schedule pinned for " + pin.kernel +
+                             (pin.line > 0 ? ":" + std::to_string(pin.line) : "") +
+                             " matches no region that ran";
+    if (!matched && !regions_.empty()) context_.warn(text, text);
   }
 }
 
@@ -282,11 +308,7 @@ void Engine::finish() {
   tick();
   if (context_.trace.isOpen()) saveChanges(true); // With the misses that were just simulated.
   for (const auto& session : sessions_) session->account(true);
-  for (const auto& [region, record] : regions_)
-    if (record.shapeCount == 0 && policyFor(context_.config).tunes)
-      context_.trace.note("info", std::string(region->descriptor.kernel) + ", line " +
-                                      std::to_string(region->descriptor.line) +
-                                      ": its calls were too few or too short to tune");
+  reportUntouched();
   context_.trace.end();
   flushTrace();
 }
@@ -325,9 +347,12 @@ void Engine::learn(const std::vector<store::Entry>& pooled, std::uint32_t rank,
   rankCount_ = rankCount;
   for (const auto& session : sessions_) {
     const store::Key key = keyOf(context_, session->shape());
+    bool shared = false;
     for (const store::Entry& entry : pooled)
       if (entry.key == key && entry.compiler == context_.compilerIdentity)
-        session->learn(entry, rank);
+        shared |= session->learn(entry, rank);
+    if (!shared)
+      session->divide(session->untouched() ? rank : 0, session->untouched() ? rankCount : 1);
     session->advance();
   }
 }

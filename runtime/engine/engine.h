@@ -26,7 +26,8 @@ public:
   [[nodiscard]] bool settled() const;
   void pin(const Pin& pin);
   void markPhase(const std::string& name);
-  void flushTrace();
+  /// Brings the trace up to date.
+  void flushResults();
   std::vector<Swap> takeSwaps() { return std::exchange(context_.swaps, {}); }
   [[nodiscard]] const std::vector<std::unique_ptr<Session>>& sessions() const { return sessions_; }
   /// In a forked child: closes the trace, leaving it to the parent.
@@ -51,6 +52,8 @@ private:
   void meetRegions();
   RegionRecord& meet(dispatch::Region& region);
   void openTrace();
+  void flushTrace();
+  void reportUntouched();
   Session* handle(const dispatch::Event& event);
   Session* welcome(const dispatch::Event& event);
   Session* restore(const dispatch::Event& event, const std::vector<const store::Entry*>& entries);

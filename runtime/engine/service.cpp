@@ -28,7 +28,7 @@ jit::WorkerOptions workerOptions(const Config& config, bool isRank) {
     if (access(config.dump.c_str(), W_OK) == 0) options.spawn.log = config.dump / "worker.log";
   }
   if (isRank) {
-    options.nodeLimit = std::max(2U, std::thread::hardware_concurrency() / 4);
+    options.nodeLimit = std::max(4U, std::thread::hardware_concurrency() / 8);
     options.idleLimit = 500ms;
   }
   return options;
@@ -165,10 +165,6 @@ bool Service::withEngine(const std::function<void(Engine&)>& action) {
   }
   host_.wakeEngine();
   return true;
-}
-
-void Service::onSwap(std::function<void(const Swap&)> listener) {
-  withEngine([&](Engine&) { swapListener_ = std::move(listener); });
 }
 
 void Service::stop() {

@@ -25,8 +25,8 @@ public:
   /// service has stopped.
   bool withEngine(const std::function<void(Engine&)>& action);
   [[nodiscard]] bool engineWanted() const { return wanted_; }
-  /// Called on the service thread, which holds no lock meanwhile.
-  void onSwap(std::function<void(const Swap&)> listener);
+  /// Call from an action. The listener runs on the service thread, which holds no lock meanwhile.
+  void onSwap(std::function<void(const Swap&)> listener) { swapListener_ = std::move(listener); }
 
   /// Completes the trace and the store, and ends the worker and the thread. Variants stay in place.
   void stop();

@@ -59,6 +59,7 @@ void Session::holdCaller() {
   if (Nanoseconds until = shape_.gate; until != 0 && purpose_ != Purpose::Search)
     shape_.gate.compare_exchange_strong(until, context_.host.now() + dispatch::longestWait);
   holdingCaller_ = true;
+  if (!everProposed_) divide(0, 1); // Every rank that waits needs the best candidate.
   if (settled() || (purpose_ == Purpose::Search && (context_.paused || roster_.size() > 1)))
     releaseCaller();
 }

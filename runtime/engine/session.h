@@ -56,12 +56,14 @@ public:
   void restore(const store::Entry& entry, const std::string& origin);
   /// Whether the entry's guard admits the call that the shape was announced with.
   [[nodiscard]] bool fits(const store::Entry& entry) const;
-  /// Takes in what all ranks with this shape know. This one is `rank`.
-  void learn(const store::Entry& pooled, std::uint32_t rank);
+  /// Takes in what all ranks with this shape know. This one is `rank`. False if the entry is of
+  /// another shape.
+  bool learn(const store::Entry& pooled, std::uint32_t rank);
   /// Searches only every `count`th candidate, from `index`.
-  void divide(std::size_t index, std::size_t count) { search_.divide(index, count); }
+  void divide(std::size_t index, std::size_t count);
   /// Nothing if the shape is not being searched, or has no description.
   [[nodiscard]] std::optional<store::Entry> toEntry() const;
+  [[nodiscard]] bool awaitsPeers() const { return peersSearching_; }
   /// Whether the store should get this shape now. Says so once for each change.
   bool takeChange(bool exiting);
   /// Updates the budget, and writes results to the trace if they are due or `now` is set.
@@ -152,6 +154,8 @@ private:
   /// From earlier runs and other ranks.
   std::vector<protocol::Measurement> inherited_;
   double inheritedTunedNs_ = 0;
+  /// Other ranks may still be searching their shares.
+  bool peersSearching_ = false;
   bool changed_ = false;
   Nanoseconds lastStored_ = 0;
 

@@ -7,6 +7,8 @@ namespace loopswap::engine {
 namespace {
 
 constexpr Nanoseconds storeIntervalNs = 1'000'000'000;
+/// With more ranks than this, several try the same candidates.
+constexpr std::size_t maxShares = 16;
 constexpr Nanoseconds firstReportNs = 100'000'000;
 
 const protocol::Measurement* findIn(const std::vector<protocol::Measurement>& measurements,
@@ -66,31 +68,39 @@ bool Session::fits(const store::Entry& entry) const {
          dispatch::checkGuard(guard, inputs_) == dispatch::GuardResult::Holds;
 }
 
-void Session::learn(const store::Entry& pooled, std::uint32_t rank) {
-  if (purpose_ != Purpose::Search || phase_ == Phase::Closed) return;
-  if (untouched()) {
-    if (pooled.settled && fits(pooled)) restore(pooled, "peer");
-    return;
-  }
+void Session::divide(std::size_t index, std::size_t count) {
+  if (purpose_ != Purpose::Search) return;
+  count = std::min(count, maxShares);
+  peersSearching_ = count > 1;
+  // A share that grows has candidates that nobody has tried.
+  const bool grew = count < search_.shareCount();
+  search_.divide(index % count, count);
+  if (grew && workerUsed_) reopen("fewer ranks share the search");
+}
+
+bool Session::learn(const store::Entry& pooled, std::uint32_t rank) {
+  if (untouched() && pooled.settled && fits(pooled)) restore(pooled, "peer");
   const std::optional<store::Entry> own = toEntry();
-  if (!own || store::nameOf(*own) != store::nameOf(pooled)) return;
+  if (!own || store::nameOf(*own) != store::nameOf(pooled)) return false;
   if (const auto place = std::ranges::find(pooled.ranks, rank); place != pooled.ranks.end())
     divide(place - pooled.ranks.begin(), pooled.ranks.size());
+  peersSearching_ &= !pooled.settled;
   inherited_ = pooled.measurements;
   for (const protocol::Measurement& measurement : inherited_) search_.exclude(measurement.schedule);
-  if (pooled.winnerNs <= 0) return;
+  // The original need not be measured again.
+  originalRecalled_ |= pooled.originalNs > 0;
+  if (pooled.winnerNs <= 0) return true;
   try {
     const VariantId id =
         pooled.winner.object.empty() ? 0 : roster_.add(pooled.winner, "peer").first;
     roster_[id].counted = true;
     if (id != tournament_.incumbent()) search_.noteResult(true);
-    // From here on the original is the business of the rank that measured it.
-    originalRecalled_ |= pooled.originalNs > 0;
     install(id, "peer");
   } catch (const std::runtime_error& error) {
     context_.trace.note("warning", std::string("cannot link a peer's winner: ") + error.what(),
                         id_);
   }
+  return true;
 }
 
 std::vector<protocol::Measurement> Session::measurements() const {

@@ -57,13 +57,26 @@ void dropObject(Entry& entry) {
 }
 
 protocol::Bytes encodeEntries(const std::vector<Entry>& entries) {
-  return protocol::pack(nlohmann::json::to_msgpack(entries));
+  constexpr std::size_t perPacket = 64;
+  protocol::Bytes bytes;
+  for (std::size_t first = 0; first == 0 || first < entries.size(); first += perPacket) {
+    nlohmann::json some = nlohmann::json::array();
+    for (std::size_t i = first; i < std::min(first + perPacket, entries.size()); ++i)
+      some.push_back(entries[i]);
+    const protocol::Bytes packet = protocol::pack(nlohmann::json::to_msgpack(some));
+    bytes.insert(bytes.end(), packet.begin(), packet.end());
+  }
+  return bytes;
 }
 
 std::vector<Entry> decodeEntries(protocol::Bytes bytes) {
-  const auto payload = protocol::unpack(bytes);
-  if (!payload) throw protocol::WireError("it is cut short");
-  auto entries = protocol::fromMessagePack<std::vector<Entry>>(*payload);
+  std::vector<Entry> entries;
+  do {
+    const auto payload = protocol::unpack(bytes);
+    if (!payload) throw protocol::WireError("it is cut short");
+    std::ranges::move(protocol::fromMessagePack<std::vector<Entry>>(*payload),
+                      std::back_inserter(entries));
+  } while (!bytes.empty());
   for (const Entry& entry : entries) {
     const Key& key = entry.key;
     // The hash becomes a directory name.

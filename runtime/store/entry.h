@@ -44,7 +44,7 @@ std::string nameOf(const Entry& entry);
 /// Leaves what is safe to take from anyone: a schedule is checked before it is compiled.
 void dropObject(Entry& entry);
 
-/// One checksummed packet.
+/// Checksummed packets, each with an array of entries.
 protocol::Bytes encodeEntries(const std::vector<Entry>& entries);
 /// Throws protocol::WireError.
 std::vector<Entry> decodeEntries(protocol::Bytes bytes);

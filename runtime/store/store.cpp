@@ -15,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view temporaryMark = ".part";
-constexpr off_t maxFileBytes = off_t{65} << 20;
+constexpr off_t maxFileBytes = off_t{512} << 20;
 
 [[noreturn]] void fail(const fs::path& path, int error = errno) {
   throw std::system_error(error, std::generic_category(), path.string());
@@ -146,8 +146,7 @@ bool Store::save(const Entry& entry) {
     const Entry old = read(file);
     const bool oldIsUsable = old.compiler == entry.compiler || entry.compiler.empty();
     if (oldIsUsable && old.settled && !entry.settled) return false;
-    if (oldIsUsable && entry.compiler.empty() && old.settled && old.winnerNs <= entry.winnerNs)
-      return false;
+    if (entry.compiler.empty() && old.winnerNs > 0 && old.winnerNs <= entry.winnerNs) return false;
   } catch (const std::runtime_error&) { // NOLINT(bugprone-empty-catch): nothing worth keeping.
   }
   const protocol::Bytes bytes = encodeEntries({entry});

@@ -30,7 +30,8 @@ public:
   [[nodiscard]] Listing loadAll() const;
 
   /// Replaces the entry of the same name unless that is the result of a finished search and this is
-  /// not. Returns whether it was written. Throws std::system_error.
+  /// not, or this is only a schedule and no faster. Returns whether it was written. Throws
+  /// std::system_error.
   bool save(const Entry& entry);
   /// Deletes the entries that were used longest ago until the rest are within the cap.
   void trim() const;

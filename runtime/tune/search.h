@@ -19,6 +19,7 @@ public:
   void exclude(const std::string& schedule);
   /// Takes only the schedules at every `count`th place of a ranking, from `index`.
   void divide(std::size_t index, std::size_t count);
+  [[nodiscard]] std::size_t shareCount() const { return count_; }
 
   [[nodiscard]] bool wantsProposal() const;
   void proposalAsked();

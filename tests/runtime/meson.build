@@ -1,1 +1,11 @@
 subdir('fixture')
+
+# Unoptimized: most of the compile time is GoogleTest's and the JSON library's.
+runtime_test = executable('runtime_test',
+  'engine_test.cpp', 'host_test.cpp', 'parts_test.cpp', 'world.cpp',
+  cpp_args: fixture_args + ['-DLOOPSWAP="@0@"'.format(loopswap_command.full_path()),
+    '-DRUNTIME="@0@"'.format(runtime_lib.full_path())],
+  dependencies: [gtest_deps, engine_dep, json_dep],
+  override_options: 'optimization=0')
+test('runtime', runtime_test, protocol: 'gtest', timeout: 300,
+  depends: [fixture_targets, loopswap_command])

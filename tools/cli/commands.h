@@ -30,6 +30,7 @@ std::optional<int> runCompilerCommand(int argc, char** argv);
 void addCompilerCommands(CLI::App& app);
 void addRunCommand(CLI::App& app);
 void addReportCommand(CLI::App& app);
+void addStoreCommand(CLI::App& app);
 void addDoctorCommand(CLI::App& app);
 /// Hidden: prints the manual page or the completion script, made from the other commands.
 void addDescribeCommand(CLI::App& app);

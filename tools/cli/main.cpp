@@ -35,6 +35,7 @@ int runCommandLine(int argc, char** argv) {
   addCompilerCommands(app);
   addRunCommand(app);
   addReportCommand(app);
+  addStoreCommand(app);
   addDoctorCommand(app);
   addDescribeCommand(app);
   app.footer("Example:\n"

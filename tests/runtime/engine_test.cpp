@@ -1,0 +1,389 @@
+#include "tests/runtime/scratch_directory.h"
+#include "tests/runtime/world.h"
+
+#include <gmock/gmock.h>
+
+namespace loopswap::fixture {
+namespace {
+
+using namespace testing;
+using protocol::JobKind;
+
+const std::vector<Schedule> someFaster{{"original", 4 * millisecond},
+                                       {"good", 1 * millisecond},
+                                       {.name = "illegal", .ns = 1, .object = ""},
+                                       {"awful", 40 * millisecond, millisecond},
+                                       {"best", 0.8 * millisecond},
+                                       {.name = "twin", .ns = 1, .object = "good"},
+                                       {"fair", 2 * millisecond}};
+
+std::vector<Schedule> many(double originalNs, double firstNs, double stepNs, int count) {
+  std::vector<Schedule> schedules{{"original", originalNs}};
+  for (int i = 0; i < count; ++i)
+    schedules.push_back({"s" + std::to_string(i), firstNs + i * stepNs});
+  return schedules;
+}
+
+std::size_t countOf(const World& world, JobKind kind) {
+  return std::ranges::count(world.jobs, kind, &protocol::Job::kind);
+}
+
+double workOfLongCall(const Word* /*frame*/) { return 2e10; }
+
+TEST(Search, EndsOnTheFastestAndAbandonsLosersAtOnce) {
+  World world(someFaster);
+  EXPECT_EQ(world.runFor(second), "best");
+  EXPECT_TRUE(world.engine().settled());
+  EXPECT_THAT(world.compiled(), ElementsAre("good", "illegal", "awful", "best", "twin", "fair"));
+  EXPECT_EQ(world.runs["awful"], 1);
+  EXPECT_LE(world.runs["fair"], 2);
+  EXPECT_EQ(world.runs["twin"], 0);
+  EXPECT_THAT(world.complaints, IsEmpty());
+}
+
+TEST(Search, SwapsAsSoonAsTheFirstVariantIsCompiled) {
+  World world(someFaster);
+  while (world.runs["good"] < 4) world.call();
+  EXPECT_LT(world.elapsedNs(), World::describeNs + World::compileNs + 25 * millisecond);
+}
+
+TEST(Search, GivesThePlannerItsMeasurements) {
+  World world(someFaster);
+  world.runFor(second);
+  const auto last = std::ranges::find(world.jobs.rbegin(), world.jobs.rend(), JobKind::Propose,
+                                      &protocol::Job::kind);
+  const auto timed = [](const char* name, double ns) {
+    return AllOf(Field(&protocol::Measurement::schedule, name),
+                 Field(&protocol::Measurement::medianNs, DoubleNear(ns, 2)));
+  };
+  EXPECT_THAT(last->measurements,
+              IsSupersetOf({timed("original", 4e6), timed("best", 8e5), timed("twin", 1e6)}));
+}
+
+TEST(Search, FreesTheCodeOfLosers) {
+  World world(many(8e6, 2e6, -1e5, 15));
+  EXPECT_EQ(world.runFor(4 * second), "s14");
+  EXPECT_EQ(world.liveCode, 3);
+}
+
+TEST(Search, WaitsWhilePaused) {
+  World world(someFaster);
+  world.engine().setPaused(true);
+  EXPECT_EQ(world.runFor(second), "original");
+  EXPECT_THAT(world.jobs, IsEmpty());
+  world.engine().setPaused(false);
+  EXPECT_EQ(world.runFor(second), "best");
+}
+
+TEST(Budget, LimitsASearchThatPromisesNothing) {
+  World world(many(1e6, 1.2e6, 0, 60));
+  world.computes = false;
+  EXPECT_EQ(world.runFor(4 * second), "original");
+  EXPECT_THAT(world.compiled().size(), AllOf(Ge(1), Le(3)));
+  world.runFor(30 * second);
+  EXPECT_THAT(world.compiled().size(), AllOf(Ge(8), Le(13)));
+}
+
+TEST(Budget, AdvancesHalfASecondOnAPromise) {
+  std::vector<Schedule> schedules = many(1e6, 1.2e6, 0, 60);
+  schedules[1].predictedNs = 0.5e6;
+  World world(schedules);
+  world.runFor(2 * second);
+  EXPECT_THAT(world.compiled().size(), AllOf(Ge(8), Le(11)));
+}
+
+TEST(Drift, ReopensTheSearch) {
+  World world(someFaster);
+  ASSERT_EQ(world.runFor(2 * second), "best");
+  world.schedule("best").ns *= 2;
+  EXPECT_EQ(world.runFor(2 * second), "good");
+}
+
+TEST(Drift, DoesNotFlapWhenEverythingKeepsChangingPace) {
+  const ScratchDirectory directory;
+  World world({{"original", 4e6}, {"a", 1e6}, {"b", 1.1e6}}, {{"LOOPSWAP_TRACE", directory / "t"}});
+  world.noise = 0.05;
+  world.computes = false;
+  for (int phase = 0; phase < 60; ++phase) {
+    EXPECT_EQ(world.runFor(second), "a");
+    for (const char* name : {"original", "a", "b"}) world.schedule(name).ns *= phase % 2 ? 0.5 : 2;
+  }
+  world.exit();
+  EXPECT_EQ(recordsOf(directory / "t", "swap").size(), 1);
+  EXPECT_THAT(recordsOf(directory / "t", "phase").size(), AllOf(Ge(4), Le(10)));
+}
+
+TEST(Shapes, EachHasItsOwnSearchSeededFromTheNearest) {
+  World world(someFaster);
+  world.runFor(2 * second, 1000);
+  world.jobs.clear();
+  EXPECT_EQ(world.runFor(second, 900), "best");
+  EXPECT_EQ(world.compiled().front(), "best");
+  EXPECT_EQ(world.call(1000), "best");
+}
+
+TEST(Shapes, AliasingIsAShapeOfItsOwn) {
+  World world(someFaster);
+  world.runFor(2 * second);
+  EXPECT_EQ(world.call(1000, 0), "original");
+  for (int call = 0; call < 600; ++call) {
+    world.call(1000, 0);
+    ASSERT_EQ(world.call(1000, 999), "original");
+  }
+  EXPECT_EQ(world.call(1000, 0), "best");
+  EXPECT_EQ(world.call(1000, 1000), "best");
+}
+
+TEST(Shapes, AliasPatternsAreCapped) {
+  World world(someFaster, {{"LOOPSWAP_MODE", "stress"}});
+  for (int offset = 1; offset < 100; ++offset) EXPECT_EQ(world.call(1000, offset), "original");
+  EXPECT_EQ(countOf(world, JobKind::Describe), 8);
+}
+
+TEST(Shapes, SizesThatNeverRepeatBecomeParameters) {
+  World world(someFaster);
+  world.computes = false;
+  world.region.estimateWork = [](const Word* frame) { return static_cast<double>(frame[N]); };
+  for (int n = 1; n < 100'000; ++n) world.call(n);
+  EXPECT_EQ(world.call(100'000), "best");
+  ASSERT_EQ(world.engine().sessions().size(), 1);
+  EXPECT_EQ(world.jobs.front().request->roles[N], protocol::InputRole::Bound);
+}
+
+TEST(TinyRegions, AreTimedInBatches) {
+  World world({{"original", 400}, {"fast", 100}});
+  world.computes = false;
+  world.noise = 0.3;
+  world.runFor(5 * millisecond);
+  world.idle(200 * millisecond);
+  EXPECT_EQ(world.runFor(5 * millisecond), "fast");
+}
+
+TEST(TinyRegions, DoNotTakeAVariantThatCannotPayForDispatch) {
+  World world({{"original", 120}, {"slightly", 110}});
+  world.computes = false;
+  world.runFor(5 * millisecond);
+  world.idle(200 * millisecond);
+  EXPECT_EQ(world.runFor(20 * millisecond), "original");
+  EXPECT_GT(world.runs["slightly"], 0);
+  EXPECT_EQ(world.slot.armed, 0);
+}
+
+TEST(TinyRegions, DozeWithoutAWorkerAndWakeForLargerCalls) {
+  World world(someFaster);
+  for (int call = 0; call < 20'000; ++call) world.call(0);
+  EXPECT_EQ(world.slot.armed, 0);
+  EXPECT_THAT(world.jobs, IsEmpty());
+  EXPECT_EQ(world.runFor(second), "best");
+}
+
+TEST(LongCall, WaitsForTheBestPredictedVariant) {
+  World world(
+      {{"original", 5 * second}, {.name = "illegal", .ns = 1e8, .object = ""}, {"fast", 2e8}});
+  world.region.estimateWork = workOfLongCall;
+  EXPECT_EQ(world.call(), "fast");
+  EXPECT_EQ(world.runs["original"], 0);
+  EXPECT_LT(world.elapsedNs(), 0.35 * second);
+}
+
+TEST(LongCall, DoesNotWaitForACompileThatCannotPay) {
+  World world({{"original", 5 * second}, {"same", 4.9 * second}});
+  world.region.estimateWork = workOfLongCall;
+  EXPECT_EQ(world.call(), "original");
+  EXPECT_LT(world.elapsedNs(), 5 * second + World::describeNs + World::compileNs);
+}
+
+TEST(LongCall, IsTunedWhileItRuns) {
+  World world({{"original", 60 * second},
+               {"first", 20 * second},
+               {"bad", 50 * second},
+               {"best", 5 * second}});
+  world.region.estimateWork = workOfLongCall;
+  EXPECT_EQ(world.call(), "best");
+  EXPECT_LT(world.elapsedNs(), 12 * second);
+}
+
+TEST(LongCall, ReturnsToTheOriginalIfThePredictionWasWrong) {
+  World world({{"original", 1e8, 1e9}, {"overrated", 2e8, 1e8}});
+  world.region.estimateWork = workOfLongCall;
+  EXPECT_EQ(world.call(), "overrated");
+  EXPECT_EQ(world.runFor(20 * second), "original");
+}
+
+TEST(Stress, CyclesThroughTheLegalVariantsFromTheFirstCall) {
+  World world(someFaster, {{"LOOPSWAP_MODE", "stress"}});
+  std::vector<std::string> ran(9);
+  for (std::string& name : ran) name = world.call();
+  EXPECT_THAT(
+      ran, ElementsAre("good", "awful", "best", "fair", "good", "awful", "best", "fair", "good"));
+  EXPECT_EQ(world.call(999), "best");
+}
+
+TEST(Stress, IsBounded) {
+  World world(many(1e6, 1e6, 0, 60), {{"LOOPSWAP_MODE", "stress"}});
+  for (int call = 0; call < 5000; ++call) ASSERT_NE(world.call(1 + call % 100), "original");
+  EXPECT_EQ(world.compiled().size(), 16 + 8 * 3);
+}
+
+TEST(Pins, ApplyFromTheFirstCall) {
+  World world(someFaster, {{"LOOPSWAP_SCHEDULE", "good\n[update:7] fair\n[other] best"}});
+  EXPECT_EQ(world.call(), "fair");
+  EXPECT_EQ(world.runFor(second), "fair");
+  EXPECT_THAT(world.compiled(), ElementsAre("fair"));
+  world.exit();
+  EXPECT_THAT(world.complaints, ElementsAre(HasSubstr("other matches no region")));
+}
+
+TEST(Pins, AreRefusedWithTheReason) {
+  World world(someFaster, {{"LOOPSWAP_SCHEDULE", "illegal"}});
+  EXPECT_EQ(world.runFor(second), "original");
+  EXPECT_THAT(world.complaints, ElementsAre(HasSubstr("it breaks a dependence")));
+}
+
+TEST(Pins, ReplaceAWinnerEvenWithAFreedLoser) {
+  World world(someFaster);
+  world.runFor(second);
+  world.engine().pin({"update", 0, "awful"});
+  EXPECT_EQ(world.runFor(5 * second), "awful");
+}
+
+TEST(Trace, HasSimulatedMissesForEveryVariantThatRan) {
+  const ScratchDirectory directory;
+  World world(someFaster, {{"LOOPSWAP_TRACE", directory / "t"}});
+  while (world.runs["best"] < 20) world.call();
+  world.exit();
+  std::map<int, nlohmann::json> results;
+  for (const auto& result : recordsOf(directory / "t", "result"))
+    results[result["variant"]] = result;
+  for (const auto& variant : recordsOf(directory / "t", "variant")) {
+    const nlohmann::json& result = results.at(variant["variant"]);
+    EXPECT_EQ(result["calls"], world.runs[variant["schedule"]]);
+    if (result["calls"] == 0) continue;
+    EXPECT_EQ(result["source"], "simulated");
+    EXPECT_EQ(result["measured"][0]["misses"], world.schedule(variant["schedule"]).ns);
+  }
+  const double savedNs = 3e6 * world.runs["good"] + 3.2e6 * 20 - 36e6;
+  EXPECT_NEAR(recordsOf(directory / "t", "summary").back()["saved_ns"], savedNs, 1e3);
+  EXPECT_EQ(recordsOf(directory / "t", "swap").size(), 2);
+  EXPECT_EQ(recordsOf(directory / "t", "end").size(), 1);
+}
+
+TEST(Trace, UsesHardwareCountersWhenThereAreAny) {
+  const ScratchDirectory directory;
+  World world(someFaster, {{"LOOPSWAP_TRACE", directory / "t"}},
+              {.processors = 2, .counterNames = {"L2"}, .counterLevels = {"L2"}});
+  world.missRate = 0.01;
+  world.runFor(second);
+  world.exit();
+  EXPECT_EQ(countOf(world, JobKind::Simulate), 0);
+  const nlohmann::json last = recordsOf(directory / "t", "result").back();
+  EXPECT_EQ(last["source"], "hardware");
+  EXPECT_NEAR(last["measured"][0]["misses"], 2e4, 1);
+  EXPECT_EQ(recordsOf(directory / "t", "samples").front()["counts"][0][0], 4e4);
+}
+
+class Stored : public Test {
+protected:
+  Stored() {
+    World first(someFaster, settings);
+    first.runFor(second);
+    first.exit();
+    entry =
+        std::filesystem::directory_iterator(directory / "store/v1" / store::hashText(descriptor))
+            ->path();
+  }
+
+  ScratchDirectory directory;
+  engine::Settings settings{{"LOOPSWAP_STORE", directory / "store"}};
+  std::filesystem::path entry;
+};
+
+TEST_F(Stored, WinnerRunsTheFirstCallWithNoWorker) {
+  World world(someFaster, settings);
+  EXPECT_EQ(world.call(), "best");
+  EXPECT_EQ(world.runFor(2 * second), "best");
+  EXPECT_THAT(world.jobs, IsEmpty());
+}
+
+TEST_F(Stored, GuardStillApplies) {
+  World world(someFaster, settings);
+  EXPECT_EQ(world.call(1000, 1), "original");
+  EXPECT_EQ(world.call(), "best");
+}
+
+TEST_F(Stored, IsAllThatFrozenModeRuns) {
+  settings["LOOPSWAP_MODE"] = "frozen";
+  World world(someFaster, settings);
+  EXPECT_EQ(world.call(), "best");
+  EXPECT_EQ(world.runFor(second, 999), "original");
+  EXPECT_THAT(world.jobs, IsEmpty());
+}
+
+TEST_F(Stored, ObjectThatOthersCouldWriteIsRecompiled) {
+  using std::filesystem::perms;
+  permissions(entry.parent_path(), perms::group_write, std::filesystem::perm_options::add);
+  settings["LOOPSWAP_MODE"] = "frozen";
+  World world(someFaster, settings);
+  EXPECT_EQ(world.call(), "best");
+  EXPECT_THAT(world.compiled(), ElementsAre("best"));
+}
+
+TEST_F(Stored, ScheduleOfAnotherReleaseIsTriedFirst) {
+  std::vector<store::Entry> old = store::decodeEntries(store::readFile(entry));
+  old.front().compiler = "older";
+  store::replaceFile(entry, store::encodeEntries(old));
+  World world(someFaster, settings);
+  EXPECT_EQ(world.runFor(second), "best");
+  EXPECT_EQ(world.compiled().front(), "best");
+}
+
+TEST_F(Stored, SaysWhyAnEntryWasNotUsed) {
+  settings["LOOPSWAP_TRACE"] = directory / "t";
+  World world(someFaster, settings, {.cpu = "newer", .processors = 2});
+  EXPECT_EQ(world.call(), "original");
+  world.runFor(second);
+  EXPECT_THAT(recordsOf(directory / "t", "note").at(0)["text"].get<std::string>(),
+              HasSubstr("another CPU"));
+}
+
+TEST_F(Stored, DamageCostsOneWarningAndARetune) {
+  resize_file(entry, file_size(entry) / 2);
+  World world(someFaster, settings);
+  EXPECT_EQ(world.runFor(second), "best");
+  world.exit();
+  EXPECT_THAT(world.complaints, ElementsAre(HasSubstr("cut short")));
+  EXPECT_EQ(World(someFaster, settings).call(), "best");
+}
+
+TEST_F(Stored, AStoreThatCannotBeWrittenCostsOneWarning) {
+  World world(someFaster, {{"LOOPSWAP_STORE", entry / "below-a-file"}});
+  EXPECT_EQ(world.runFor(3 * second), "best");
+  world.exit();
+  EXPECT_THAT(world.complaints, ElementsAre(HasSubstr("cannot write to the store")));
+}
+
+TEST(Ranks, SplitTheCandidatesAndEndOnOneWinner) {
+  std::vector<Schedule> schedules = many(8e6, 2e6, 1e4, 24);
+  schedules[11].ns = 1e6;
+  World lone(schedules);
+  ASSERT_EQ(lone.runFor(5 * second), "s10");
+
+  std::deque<World> ranks;
+  for (int rank = 0; rank < 4; ++rank) ranks.emplace_back(schedules);
+  for (int exchange = 0; exchange < 10; ++exchange) {
+    std::vector<store::Entry> pooled;
+    for (std::uint32_t rank = 0; rank < 4; ++rank)
+      store::poolEntries(pooled, ranks[rank].engine().share(rank));
+    for (std::uint32_t rank = 0; rank < 4; ++rank) {
+      ranks[rank].engine().learn(pooled, rank, 4);
+      ranks[rank].runFor(0.5 * second);
+    }
+  }
+  for (World& rank : ranks) {
+    EXPECT_EQ(rank.call(), "s10");
+    EXPECT_LE(2 * rank.compiled().size(), lone.compiled().size());
+  }
+}
+
+} // namespace
+} // namespace loopswap::fixture

@@ -1,0 +1,210 @@
+// The real library and worker server in a real process, under each fault that it must survive.
+#include "tests/runtime/scratch_directory.h"
+
+#include <gmock/gmock.h>
+#include <sys/wait.h>
+
+#include <thread>
+
+namespace loopswap::fixture {
+namespace {
+
+using namespace testing;
+
+const std::string stress = "LOOPSWAP_MODE=stress ";
+
+class Host : public Test {
+protected:
+  /// Runs a shell command, and returns all that it printed, followed by any failure status.
+  std::string shell(const std::string& command) {
+    const std::string line =
+        "cd " + (directory / ".").string() +
+        " && export LOOPSWAP_STORE=off FAKE_PID_FILE=pid LOOPSWAP_WORKER='" FAKE_WORKER "' && { " +
+        command + "; } 2>&1 || echo status $?";
+    std::string output;
+    FILE* pipe = popen(line.c_str(), "r"); // NOLINT(bugprone-command-processor)
+    for (int letter = 0; (letter = fgetc(pipe)) != EOF;) output += static_cast<char>(letter);
+    pclose(pipe);
+    return output;
+  }
+
+  std::string run(const std::string& scenario, const std::string& variables = "") {
+    return shell(variables + " '" HOST "' " + scenario);
+  }
+
+  /// The outcome and reason of the first compile, in a run that then goes on to a good variant.
+  std::string firstCompileAmong(const std::string& schedules) {
+    EXPECT_EQ(run("untilSwapped", "LOOPSWAP_TRACE=t FAKE_SCHEDULES='" + schedules + "'"), "");
+    const nlohmann::json first = recordsOf(directory / "t", "compile").at(0);
+    return first.value("outcome", "") + ": " + first.value("reason", "");
+  }
+
+  void expectWorkerToEnd() {
+    const std::string status = "/proc/" + contentsOf(directory / "pid") + "/status";
+    const auto lives = [&] {
+      try {
+        const std::string text = contentsOf(status);
+        return !text.empty() && text.find("zombie") == std::string::npos;
+      } catch (const std::ios::failure&) { // It ended while the file was being read.
+        return false;
+      }
+    };
+    for (int waits = 0; waits < 1000 && lives(); ++waits)
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    EXPECT_FALSE(lives());
+  }
+
+  ScratchDirectory directory;
+};
+
+TEST_F(Host, GetsFasterSilently) { EXPECT_EQ(run("untilSwapped", "FAKE_SCHEDULES=Scratch"), ""); }
+TEST_F(Host, CallsFromManyThreads) {
+  EXPECT_EQ(run("threads", "FAKE_SCHEDULES='Scratch Plain'"), "");
+}
+TEST_F(Host, ChangesShapes) {
+  EXPECT_EQ(run("shapes", stress + "FAKE_SCHEDULES='Plain Scratch'"), "");
+}
+TEST_F(Host, NeverSeesTheWorkerAsAChild) { EXPECT_EQ(run("waitsForChildren"), ""); }
+TEST_F(Host, ForksDuringACompile) { EXPECT_EQ(run("forks", "FAKE_SCHEDULES=slow"), ""); }
+TEST_F(Host, CallsFromSignalHandlers) { EXPECT_EQ(run("inSignalHandlers"), ""); }
+TEST_F(Host, ThrowsAndJumpsOutOfARegion) { EXPECT_EQ(run("leavesAbruptly"), ""); }
+TEST_F(Host, CallsRecursively) { EXPECT_EQ(run("recurses"), ""); }
+TEST_F(Host, ChangesRoundingAndTraps) { EXPECT_EQ(run("changesFloatModes", stress), ""); }
+TEST_F(Host, UnloadsAMarkedLibrary) { EXPECT_EQ(run("unloadsLibrary", "LOOPSWAP_TRACE=t"), ""); }
+TEST_F(Host, HasItsOwnLlvmAndTbb) { EXPECT_EQ(run("besideOtherLibraries", stress), ""); }
+TEST_F(Host, EndsItsMainThread) { EXPECT_EQ(run("endsMainThread"), ""); }
+TEST_F(Host, UsesTheApi) { EXPECT_EQ(run("usesApi", "FAKE_SCHEDULES=Plain"), ""); }
+
+TEST_F(Host, StartsNothingWhenOff) {
+  EXPECT_EQ(run("staysOnOriginal", "LOOPSWAP_MODE=off LOOPSWAP_TRACE=t"), "");
+  EXPECT_TRUE(is_empty(directory / "."));
+}
+
+TEST_F(Host, KeepsItsVariantsAndItsTraceAcrossFork) {
+  EXPECT_EQ(run("forksAfterSwap", "LOOPSWAP_TRACE=t"), "");
+  EXPECT_EQ(recordsOf(directory / "t", "end").size(), 1);
+}
+
+TEST_F(Host, CallsFromStaticConstructorsAndDestructors) {
+  EXPECT_EQ(run("alwaysVariants", stress + "CALL_OUTSIDE_MAIN=1"), "");
+}
+
+TEST_F(Host, SurvivesAWorkerThatIsKilled) {
+  EXPECT_EQ(firstCompileAmong("killed Plain"), "failed: the worker died");
+}
+TEST_F(Host, SurvivesAWorkerThatSendsGarbage) {
+  EXPECT_THAT(firstCompileAmong("garbage Plain"), HasSubstr("unreadable"));
+}
+TEST_F(Host, SurvivesAWorkerThatRunsOutOfMemory) {
+  EXPECT_EQ(firstCompileAmong("hoards Plain"), "failed: std::bad_alloc");
+}
+TEST_F(Host, SurvivesAnObjectThatDoesNotLink) {
+  EXPECT_THAT(firstCompileAmong("unlinkable Plain"), HasSubstr("cannot link"));
+}
+
+TEST_F(Host, SurvivesHavingNoMemoryForScratch) {
+  EXPECT_EQ(firstCompileAmong("greedy Plain"), "linked: ");
+  EXPECT_THAT(contentsOf(directory / "t"), HasSubstr("no memory to run it"));
+}
+
+TEST_F(Host, SurvivesAMissingWorker) {
+  EXPECT_THAT(run("staysOnOriginal", stress + "LOOPSWAP_WORKER=/absent"),
+              MatchesRegex("loopswap: cannot start /absent: No such file[^\n]*\n"));
+}
+
+TEST_F(Host, SurvivesHavingNoDescriptors) {
+  EXPECT_THAT(run("withoutDescriptors", stress),
+              MatchesRegex("loopswap: [^\n]*open files[^\n]*\n"));
+}
+
+TEST_F(Host, ClosesOurDescriptors) {
+  EXPECT_THAT(run("closesDescriptors"), MatchesRegex("loopswap: [^\n]*closed its descriptors\n"));
+}
+
+TEST_F(Host, SurvivesAFullDisk) {
+  EXPECT_THAT(run("withFullDisk", stress + "LOOPSWAP_TRACE=t FAKE_PID_FILE="),
+              MatchesRegex("loopswap: cannot write the trace[^\n]*\n"));
+}
+
+TEST_F(Host, SurvivesBeingDeniedExecutableMemory) {
+  EXPECT_EQ(run("withoutExecutableMemory", stress + "LOOPSWAP_TRACE=t"), "");
+  EXPECT_THAT(contentsOf(directory / "t"), HasSubstr("cannot link it: Permission denied"));
+}
+
+TEST_F(Host, ExitsDuringACompileAndLeavesNoWorker) {
+  EXPECT_EQ(run("untilCompiling", "FAKE_SCHEDULES=hangs"), "");
+  expectWorkerToEnd();
+}
+
+TEST_F(Host, IsKilledDuringACompileAndLeavesNoWorker) {
+  EXPECT_THAT(run("isKilledWhileCompiling", "FAKE_SCHEDULES=slow"), HasSubstr("status 137"));
+  expectWorkerToEnd();
+}
+
+TEST_F(Host, WasBuiltForAnotherRelease) {
+  EXPECT_THAT(run("ofAnotherRelease", stress), MatchesRegex("loopswap: [^\n]*version 99[^\n]*\n"));
+}
+
+TEST_F(Host, RunsParallelLoopsWithTbbLoadedOnlyThen) {
+  const std::string parallel = stress + "FAKE_SCHEDULES=Parallel ";
+  EXPECT_EQ(run("loadsTbbOnlyForThreads", parallel), "");
+  EXPECT_EQ(run("loadsTbbOnlyForThreads", parallel + "LOOPSWAP_THREADS=auto"), "");
+}
+
+TEST_F(Host, NeverRunsAVariantThatFailsVerification) {
+  EXPECT_THAT(
+      run("untilSwapped", "LOOPSWAP_MODE=verify LOOPSWAP_DUMP=d FAKE_SCHEDULES='Wrong Scratch'"),
+      MatchesRegex("loopswap: [^\n]*'Wrong' gave other results[^\n]*variant1.txt\n"));
+  EXPECT_THAT(contentsOf(directory / "d/update:7.shape0.variant1.txt"), HasSubstr("n = 1000"));
+  EXPECT_THAT(run("alwaysVariants", stress + "FAKE_SCHEDULES=Wrong"),
+              HasSubstr("data == expected"));
+}
+
+TEST_F(Host, NamesVariantsForPerf) {
+  EXPECT_THAT(shell(stress + "LOOPSWAP_PERF_MAP=on '" HOST "' alwaysVariants & wait $!; "
+                             "cat /tmp/perf-$!.map; rm /tmp/perf-$!.map"),
+              ContainsRegex("^[0-9a-f]+ [0-9a-f]+ update:7.shape0.variant1\n"));
+}
+
+TEST_F(Host, CarriesWinnersToAnotherStore) {
+  const auto store = [&](const std::string& where, const std::string& command) {
+    return shell("LOOPSWAP_STORE=" + where + " '" LOOPSWAP "' store " + command);
+  };
+  ASSERT_EQ(run("untilSwapped", "LOOPSWAP_STORE=a"), "");
+  std::filesystem::remove(directory / "pid");
+  EXPECT_EQ(run("alwaysVariants", "LOOPSWAP_STORE=a LOOPSWAP_MODE=frozen"), "");
+  EXPECT_FALSE(exists(directory / "pid"));
+  EXPECT_THAT(store("a", "list"),
+              AllOf(HasSubstr("update at update.c:7 n=1000"), HasSubstr("Plain")));
+  EXPECT_EQ(store("a", "export -o winners"), "entries exported: 1\n");
+  EXPECT_EQ(store("a", "merge winners"), "entries merged: 0; kept as they were: 1\n");
+  EXPECT_THAT(store("b", "merge winners '" HOST "'"), HasSubstr("not a readable export"));
+  EXPECT_FALSE(exists(directory / "b"));
+  EXPECT_EQ(store("b", "merge winners"), "entries merged: 1; kept as they were: 0\n");
+  EXPECT_EQ(run("alwaysVariants", "LOOPSWAP_STORE=b LOOPSWAP_MODE=frozen"), "");
+  EXPECT_TRUE(exists(directory / "pid"));
+  EXPECT_EQ(store("a", "clear"), "entries deleted: 1\n");
+  EXPECT_EQ(run("staysOnOriginal", "LOOPSWAP_STORE=a LOOPSWAP_MODE=frozen"), "");
+}
+
+TEST_F(Host, ExportsOnlyItsOwnNames) {
+  EXPECT_EQ(shell("nm -D --defined-only '" RUNTIME "' | grep -vc ' loopswap_.*@@LOOPSWAP_1$'"),
+            "1\n");
+}
+
+#ifdef MPI_HOST
+TEST_F(Host, SharesOneRanksWinnerWithAll) {
+  // There is one candidate, so only rank 0 compiles it.
+  ASSERT_EQ(
+      shell("LOOPSWAP_TRACE=t%r mpirun --allow-run-as-root --oversubscribe --mca btl self,vader "
+            "-n 3 '" MPI_HOST "'"),
+      "");
+  for (const std::string rank : {"1", "2"}) {
+    EXPECT_THAT(recordsOf(directory / ("t" + rank), "compile"), IsEmpty());
+    EXPECT_EQ(recordsOf(directory / ("t" + rank), "swap").at(0)["reason"], "peer");
+  }
+}
+#endif
+
+} // namespace
+} // namespace loopswap::fixture

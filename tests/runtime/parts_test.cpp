@@ -1,0 +1,387 @@
+// The runtime's parts, each by itself.
+#include "runtime/dispatch/check_guard.h"
+#include "runtime/dispatch/rehearsal.h"
+#include "runtime/engine/process_host.h"
+#include "runtime/jit/worker_client.h"
+#include "tests/runtime/scratch_directory.h"
+#include "tests/runtime/world.h"
+
+#include <gmock/gmock.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <thread>
+
+namespace loopswap::fixture {
+namespace {
+
+using namespace testing;
+using namespace protocol;
+using dispatch::GuardResult;
+
+/// The share of duels that a challenger wins when its calls take `ratio` of the incumbent's time.
+double winRate(double ratio, double noise, double spikeChance, int duels) {
+  std::mt19937 random(1);
+  int wins = 0;
+  for (int duel = 0; duel < duels; ++duel) {
+    tune::Tournament tournament;
+    const auto run = [&](tune::VariantId id, bool inRound) {
+      const double spike = std::bernoulli_distribution(spikeChance)(random) ? 10 : 1;
+      const double jitter = std::exp(noise * std::normal_distribution()(random));
+      tournament.record(id, 1e5 * (id == 1 ? ratio : 1) * jitter * spike, inRound);
+    };
+    for (int call = 0; call < 2 + duel % 20; ++call) run(0, false);
+    tournament.enter(1);
+    do {
+      const tune::Round round = tournament.startRound();
+      for (std::uint32_t turn = 0; turn < round.turns; ++turn) run(round.pattern >> turn & 1, true);
+    } while (!tournament.judge());
+    wins += tournament.incumbent() == 1;
+  }
+  Test::RecordProperty("wins at " + std::to_string(ratio), wins);
+  return static_cast<double>(wins) / duels;
+}
+
+TEST(Tournament, DecidesSoundlyUnderNoise) {
+  EXPECT_GE(winRate(0.9, 0.2, 0, 1000), 0.95);
+  EXPECT_LT(winRate(1.05, 0.2, 0, 1000), 0.01);
+}
+
+TEST(Tournament, IsNotMisledByDisturbedCalls) {
+  EXPECT_GE(winRate(0.9, 0.03, 0.05, 500), 0.95);
+  EXPECT_LT(winRate(1.05, 0.03, 0.05, 500), 0.01);
+}
+
+TEST(Tournament, KeepsTheIncumbentAgainstAnEqual) { EXPECT_LT(winRate(1, 0.05, 0, 500), 0.02); }
+
+GuardResult check(const Guard& guard, const std::vector<Word>& frame) {
+  return dispatch::checkGuard(guard, frame.data());
+}
+
+TEST(Guard, AgreesWithComparingEveryPair) {
+  std::mt19937 random(2);
+  int holds = 0;
+  for (int trial = 0; trial < 2000; ++trial) {
+    Guard guard;
+    const std::size_t count = 2 + random() % (trial % 2 ? 6 : 150);
+    for (std::size_t i = 0; i < count; ++i) {
+      const auto begin = static_cast<std::int64_t>(random() % (count * count));
+      guard.ranges.push_back({0,
+                              {begin},
+                              {begin + std::int64_t(random() % 8) - 1},
+                              random() % 3 == 0,
+                              std::uint32_t(random() % 3)});
+    }
+    bool conflict = false;
+    for (const ByteRange& a : guard.ranges)
+      for (const ByteRange& b : guard.ranges)
+        conflict |=
+            a.written && a.group != b.group &&
+            std::max(a.begin.constant, b.begin.constant) < std::min(a.end.constant, b.end.constant);
+    ASSERT_EQ(check(guard, {4096}), conflict ? GuardResult::OtherShape : GuardResult::Holds);
+    holds += !conflict;
+  }
+  EXPECT_THAT(holds, AllOf(Gt(300), Lt(1700)));
+}
+
+TEST(Guard, FailsOnOverflow) {
+  const Guard sum{.nonNegative = {{-1, {{0, 4}}}}};
+  EXPECT_EQ(check(sum, {1}), GuardResult::Holds);
+  EXPECT_EQ(check(sum, {0}), GuardResult::OtherShape);
+  EXPECT_EQ(check(sum, {(Word{1} << 62) + 1}), GuardResult::OtherShape);
+  const Guard range{.ranges = {{0, {-8}, {8}}}};
+  EXPECT_EQ(check(range, {8}), GuardResult::Holds);
+  EXPECT_EQ(check(range, {4}), GuardResult::OtherShape);
+  EXPECT_EQ(check(range, {~Word{3}}), GuardResult::OtherShape);
+}
+
+TEST(Guard, InspectsRowPointers) {
+  std::vector<Word> table(500);
+  for (std::size_t row = 0; row < table.size(); ++row) table[row] = 4096 + row * 7 % 500 * 64;
+  const Guard guard{.rows = {{{0, {0}, {4000}}, {0}, {64}, true}}};
+  const std::vector frame{reinterpret_cast<Word>(table.data())};
+  EXPECT_EQ(check(guard, frame), GuardResult::Holds);
+  table[17] += 1;
+  EXPECT_EQ(check(guard, frame), GuardResult::RowsOverlap);
+  table[17] = frame[0];
+  EXPECT_EQ(check(guard, frame), GuardResult::RowsOverlap);
+}
+
+TEST(Verify, ExcusesOnlyTheSignOfANanAndFastModesRounding) {
+  const auto same = [](auto a, auto b, bool fast) {
+    return dispatch::sameValues(&a, &b, sizeof a, fast);
+  };
+  EXPECT_TRUE(same(std::nan(""), -std::nan(""), false));
+  EXPECT_FALSE(same(0.0, -0.0, false));
+  EXPECT_FALSE(same(-1, -2, false));
+  EXPECT_FALSE(same(1.0, 1 + 1e-12, false));
+  EXPECT_TRUE(same(1.0, 1 - 1e-12, true));
+  EXPECT_FALSE(same(1.0F, 1.01F, true));
+}
+
+/// Code that notices being run after it was freed.
+struct FragileCode : jit::Code {
+  static inline std::array<std::atomic<int>, 2> copies;
+  static inline std::atomic<int> usesAfterFree;
+  template <int Kind> static std::int32_t run(Word* frame, const VariantContext* context) {
+    update(frame, *context);
+    if (frame[N] > 1) std::this_thread::yield();
+    usesAfterFree += copies[Kind] == 0;
+    return 1;
+  }
+  explicit FragileCode(int kind) : kind(kind) {
+    ++copies[kind];
+    entry = kind == 0 ? run<0> : run<1>;
+  }
+  ~FragileCode() override { --copies[kind]; }
+  int kind;
+};
+
+struct FragileLinker : jit::Linker {
+  std::unique_ptr<jit::Code> link(std::span<const std::uint8_t>, const std::string&) override {
+    return std::make_unique<FragileCode>(count++ % 2);
+  }
+  int count = 0;
+};
+
+// SWAP_TEST_SCALE=100 makes it 100 million calls through 10,000 swaps.
+TEST(Dispatch, ThreadsGetRightResultsThroughSwaps) {
+  const char* scaleText = std::getenv("SWAP_TEST_SCALE");
+  const int scale = scaleText ? std::stoi(scaleText) : 1;
+  engine::ProcessHost host({});
+  dispatch::Dispatcher dispatcher(host, {.tunes = false});
+  RegionDescriptor region = descriptor;
+  const std::array bounds{InputRole::Bound, InputRole::Pointer, InputRole::Pointer};
+  region.inputRoles = bounds.data();
+  RegionSlot slot{.armed = 1, .descriptor = &region};
+  std::atomic<bool> swapping = true;
+  std::atomic<std::int64_t> variantCalls = 0;
+  const auto caller = [&] {
+    std::array<std::uint32_t, 4> data{1, 2, 3, 4};
+    std::array expected = data;
+    std::int64_t ran = 0;
+    for (int call = 0; call < 62'500 * scale || swapping; ++call) {
+      std::array frame{Word(1 + (call % 256 == 0)), reinterpret_cast<Word>(data.data()),
+                       reinterpret_cast<Word>(&data[2])};
+      Probe probe;
+      const std::int32_t verdict = dispatcher.enter(slot, frame.data(), probe);
+      if (verdict <= 0) update(frame.data(), {});
+      if (verdict == runOriginalThenLeave) dispatcher.leave(probe);
+      update(0, std::int64_t(frame[N]), expected.data(), &expected[2]);
+      ran += verdict > 0;
+    }
+    variantCalls += ran;
+    EXPECT_EQ(data, expected);
+  };
+
+  FragileLinker linker;
+  engine::CodeKeeper keeper(linker, dispatcher.seats());
+  const dispatch::Contract contract;
+  std::vector<std::jthread> callers(16);
+  for (std::jthread& thread : callers) thread = std::jthread(caller);
+  while (!dispatcher.newestRegion() || !dispatcher.newestRegion()->lastSizes.load())
+    std::this_thread::yield();
+  dispatch::Shape& shape = dispatcher.newestRegion()->lastSizes.load()->first;
+  shape.contract = &contract;
+  for (int swap = 1; swap <= 100 * scale; ++swap) {
+    auto* variant = dispatcher.arena().make<dispatch::Variant>();
+    variant->id = swap;
+    keeper.load(*variant, {}, "");
+    if (dispatch::Variant* old = shape.incumbent.exchange(variant); old->id != 0)
+      keeper.withdraw(*old);
+    for (keeper.freeUnused(); FragileCode::copies[swap % 2] > 0 || variant->calls == 0;
+         keeper.freeUnused())
+      std::this_thread::yield();
+  }
+  swapping = false;
+  callers.clear();
+  EXPECT_EQ(FragileCode::usesAfterFree, 0);
+  EXPECT_GT(variantCalls, 100 * scale);
+}
+
+TEST(Wire, CarriesJobsInAnyPieces) {
+  const Job job{.id = 7,
+                .kind = JobKind::Compile,
+                .request = ShapeRequest{{0, 255}, {InputRole::Bound}, {~Word{0}}, {.threads = 3}},
+                .schedule = "\xff not UTF-8"};
+  Bytes stream;
+  std::optional<Bytes> payload;
+  for (const std::uint8_t byte : pack(encode(job))) {
+    ASSERT_FALSE(payload);
+    stream.push_back(byte);
+    payload = unpack(stream);
+  }
+  const Job decoded = decodeJob(payload.value());
+  EXPECT_EQ(decoded.schedule, job.schedule);
+  EXPECT_EQ(decoded.request->inputs, job.request->inputs);
+  EXPECT_EQ(encode(decoded), encode(job));
+}
+
+TEST(Wire, RejectsDamage) {
+  const Bytes payload = encode(Reply{.description = describe({{}, {{}}, {9, 64, 64}})});
+  const Bytes packet = pack(payload);
+  for (std::size_t position = 0; position < packet.size(); ++position) {
+    Bytes damaged = packet;
+    damaged[position] ^= 0x41;
+    damaged.resize(damaged.size() + (1 << 16));
+    EXPECT_ANY_THROW((void)unpack(damaged).value()) << position;
+  }
+  for (std::size_t size = 0; size < payload.size(); ++size)
+    EXPECT_THROW(decodeReply(std::span(payload).first(size)), WireError);
+  EXPECT_THROW(decodeReply(Bytes(1'000'000, 0x91)), WireError); // Arrays within arrays.
+}
+
+Reply replyTo(jit::WorkerClient& client, const std::string& schedule) {
+  client.submit({.kind = JobKind::Compile, .schedule = schedule}, {.inputs = {1, 0, 0}});
+  for (;;) {
+    if (const std::vector<Reply> replies = client.collect(); !replies.empty()) return replies[0];
+    pollfd interest = client.interest();
+    poll(&interest, 1, 10);
+  }
+}
+
+TEST(Worker, ThatHangsIsReplaced) {
+  jit::WorkerClient client({.spawn = {{FAKE_WORKER}}, .jobLimit = std::chrono::milliseconds(500)});
+  EXPECT_THAT(replyTo(client, "hangs").reason.text, HasSubstr("took too long"));
+  while (replyTo(client, "Plain").outcome != Outcome::Done) ASSERT_EQ(client.breakdown(), "");
+}
+
+TEST(Worker, ThatKeepsDyingIsGivenUp) {
+  jit::WorkerClient client({.spawn = {{FAKE_WORKER}}});
+  for (int job = 0; job < 8; ++job) EXPECT_EQ(replyTo(client, "killed").outcome, Outcome::Failed);
+  EXPECT_THAT(replyTo(client, "Plain").reason.text, HasSubstr("failed 8 times"));
+}
+
+TEST(Worker, IsLimitedForAWholeNode) {
+  std::deque<jit::WorkerClient> ranks;
+  int admitted = 0;
+  for (int rank = 0; rank < 8; ++rank)
+    admitted += ranks.emplace_back(jit::WorkerOptions{.nodeLimit = 2}).admits(false);
+  EXPECT_LE(admitted, 2);
+  EXPECT_TRUE(ranks.back().admits(true));
+}
+
+store::Entry entryFor(Word size, std::uint8_t filling = 0) {
+  return {.key = {.region = store::hashText(descriptor), .inputs = {N}, .sizes = {size}},
+          .sizeNames = {"n"},
+          .compiler = "test",
+          .winner = {.object = Bytes(20'000, filling)}};
+}
+
+TEST(Store, StaysValidWithManyWritersSomeOfThemKilled) {
+  const ScratchDirectory directory;
+  std::vector<pid_t> writers;
+  for (std::uint8_t writer = 0; writer < 32; ++writer) {
+    if (writers.emplace_back(fork()) != 0) continue;
+    store::Store shared(directory / "store");
+    for (Word save = 0; writer % 2 == 0 || save < 12; ++save)
+      shared.save(entryFor(save % 4, writer));
+    _exit(0);
+  }
+  for (std::size_t writer = 0; writer < writers.size(); writer += 2) {
+    int status = -1;
+    waitpid(writers[writer + 1], &status, 0);
+    EXPECT_EQ(status, 0);
+    kill(writers[writer], SIGKILL);
+    waitpid(writers[writer], nullptr, 0);
+    const store::Listing listing = store::Store(directory / "store").loadAll();
+    EXPECT_THAT(listing.problems, IsEmpty());
+    EXPECT_EQ(listing.entries.size(), 4);
+  }
+}
+
+TEST(Store, KeepsWithinItsCap) {
+  const ScratchDirectory directory;
+  store::Store small(directory / "store", 110'000);
+  for (Word size = 0; size < 20; ++size) small.save(entryFor(size));
+  EXPECT_EQ(small.loadAll().entries.size(), 5);
+}
+
+TEST(Store, KeepsAFinishedSearchOverAnUnfinishedOne) {
+  const ScratchDirectory directory;
+  store::Store shared(directory / "store");
+  store::Entry finished = entryFor(1);
+  finished.settled = true;
+  EXPECT_TRUE(shared.save(finished));
+  EXPECT_FALSE(shared.save(entryFor(1)));
+}
+
+TEST(Store, ClearsOnlyItsOwnFiles) {
+  const ScratchDirectory directory;
+  store::Store shared(directory / "store");
+  shared.save(entryFor(1));
+  std::ofstream(directory / "store/v1/notes") << "mine";
+  EXPECT_EQ(shared.clear(), 1);
+  EXPECT_EQ(contentsOf(directory / "store/v1/notes"), "mine");
+}
+
+TEST(Store, RefusesAnEntryThatNamesAPath) {
+  store::Entry entry = entryFor(1);
+  entry.key.region.replace(0, 3, "../");
+  EXPECT_THROW(store::decodeEntries(store::encodeEntries({entry})), WireError);
+}
+
+TEST(Trace, GrowsWithTheLogarithmOfTheRun) {
+  const ScratchDirectory directory;
+  trace::Trace trace([] { return 0; }, 0);
+  trace.open(directory / "t", {});
+  for (int call = 0; call < 1'000'000; ++call) trace.sample({}, {.call = Word(call)});
+  trace.flush();
+  const nlohmann::json calls = recordsOf(directory / "t", "samples").at(0)["call"];
+  EXPECT_LT(calls.size(), 14'000);
+  EXPECT_GT(calls.back(), 999'000);
+}
+
+TEST(Trace, IsNotSharedBetweenWriters) {
+  const ScratchDirectory directory;
+  trace::Trace first([] { return 0; }, 0);
+  trace::Trace second([] { return 0; }, 0);
+  first.open(directory / "t", {});
+  second.open(directory / "t", {});
+  second.mark("quote \" and \xff");
+  second.flush();
+  EXPECT_EQ(recordsOf(directory / ("t." + std::to_string(getpid())), "mark").at(0)["name"],
+            "quote \" and \uFFFD");
+  EXPECT_EQ(trace::expandPath("%r-%p-%%r-%x%", 3, 41), "3-41-%r-%x%");
+}
+
+TEST(Config, IgnoresCaseAndSpaces) {
+  const engine::Config config = engine::parseConfig({{"LOOPSWAP_MODE", " Frozen\r"},
+                                                     {"LOOPSWAP_FP", "FAST"},
+                                                     {"LOOPSWAP_THREADS", "Auto "},
+                                                     {"LOOPSWAP_BUDGET", "5%"},
+                                                     {"LOOPSWAP_STORE", "OFF"}},
+                                                    6);
+  EXPECT_THAT(config.problems, IsEmpty());
+  EXPECT_EQ(config.mode, engine::Mode::Frozen);
+  EXPECT_TRUE(config.fastMath);
+  EXPECT_EQ(config.threads, 6);
+  EXPECT_EQ(config.budgetShare, 0.05);
+  EXPECT_TRUE(config.store.empty());
+}
+
+TEST(Config, NamesEachBadValueAndTheValidOnes) {
+  const engine::Config config = engine::parseConfig({{"LOOPSWAP_MODE", "fast"},
+                                                     {"LOOPSWAP_THREADS", "0"},
+                                                     {"LOOPSWAP_BUDGET", "nan"},
+                                                     {"LOOPSWAP_SCHEDULE", "@/no/such/file"}},
+                                                    6);
+  EXPECT_THAT(config.problems,
+              ElementsAre(HasSubstr("MODE=fast: the valid values are adapt, off, frozen"),
+                          HasSubstr("THREADS=0: the valid values are auto and"),
+                          HasSubstr("BUDGET=nan"), HasSubstr("/no/such/file")));
+  EXPECT_EQ(config.threads, 1);
+}
+
+TEST(Pins, ReadTheSameHoweverTheFileWasSaved) {
+  const auto pins = engine::parsePins(
+      "\xEF\xBB\xBF# mine\r\nany\r\n\r\n[ a::b : 12 ] one # why\r\n two\r\n[operator[]]\r\nthree");
+  EXPECT_EQ(engine::findPin(pins, "a::b", 12)->schedule, "one\ntwo");
+  EXPECT_EQ(engine::findPin(pins, "a::b", 13)->schedule, "any");
+  EXPECT_EQ(engine::findPin(pins, "OPERATOR[]", 1)->schedule, "three");
+  EXPECT_THROW(engine::parsePins("[kernel"), std::invalid_argument);
+  EXPECT_THROW(engine::parsePins("[kernel]"), std::invalid_argument);
+}
+
+} // namespace
+} // namespace loopswap::fixture

@@ -1,0 +1,192 @@
+#include "tests/runtime/world.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace loopswap::fixture {
+namespace {
+
+using namespace protocol;
+
+/// The one whose call is under way.
+World* running = nullptr;
+
+template <std::size_t... Index> constexpr auto makeEntries(std::index_sequence<Index...>) {
+  return std::array<VariantEntry, sizeof...(Index)>{[](Word* frame, const VariantContext* context) {
+    return running->runVariant(Index, frame, *context);
+  }...};
+}
+constexpr auto entries = makeEntries(std::make_index_sequence<64>());
+
+/// The engine arms a slot again only if it is in the data of a loaded file.
+RegionSlot& freshSlot(const RegionDescriptor& region) {
+  static std::array<RegionSlot, 16> slots;
+  static std::size_t used = 0;
+  return slots[used++ % slots.size()] = {.armed = 1, .descriptor = &region};
+}
+
+struct CountedCode : jit::Code {
+  explicit CountedCode(int& live) : live(++live) {}
+  ~CountedCode() override { --live; }
+  int& live;
+};
+
+} // namespace
+
+World::World(std::vector<Schedule> schedules, const engine::Settings& settings,
+             engine::Machine machine)
+    : slot(freshSlot(region)), schedules_(std::move(schedules)),
+      config_(engine::parseConfig(settings, machine.processors)),
+      dispatcher_(*this, engine::policyFor(config_)) {
+  const auto complain = [this](const std::string& text) { complaints.push_back(text); };
+  engine_.emplace(engine::Parts{*this, dispatcher_, *this, *this, complain}, config_,
+                  std::move(machine), 0);
+}
+
+Schedule& World::schedule(const std::string& name) {
+  return *std::ranges::find(schedules_, name, &Schedule::name);
+}
+
+std::string World::call(std::int64_t n, std::int64_t yOffset) {
+  running = this;
+  std::uint32_t* x = data_.data();
+  std::vector<std::uint32_t> expected;
+  if (computes) {
+    expected.assign(x, x + n);
+    expected.insert(expected.end(), x + std::max(n, yOffset), x + yOffset + n);
+    update(0, n, expected.data(), &expected[std::min(n, yOffset)]);
+  }
+
+  std::array frame{Word(n), reinterpret_cast<Word>(x), reinterpret_cast<Word>(x + yOffset)};
+  Probe probe;
+  const std::int32_t verdict = slot.armed ? dispatcher_.enter(slot, frame.data(), probe) : 0;
+  if (verdict <= 0) {
+    if (computes) update(0, n, x, x + yOffset);
+    run(schedules_.front(), static_cast<double>(n));
+  }
+  if (verdict == runOriginalThenLeave) dispatcher_.leave(probe);
+  if (computes && !std::equal(x + yOffset, x + yOffset + n, &expected[std::min(n, yOffset)]))
+    throw std::logic_error(lastRan_ + " gave a wrong result");
+  pass(0);
+  return lastRan_;
+}
+
+std::string World::runFor(double ns, std::int64_t n) {
+  std::deque<std::string> recent;
+  for (const double end = now_ + ns; now_ < end;) {
+    recent.push_back(call(n));
+    if (recent.size() > 100) recent.pop_front();
+  }
+  return std::ranges::max(recent, {}, [&](auto& name) { return std::ranges::count(recent, name); });
+}
+
+std::int32_t World::runVariant(std::size_t index, Word* frame, const VariantContext& context) {
+  if (computes) update(frame, context);
+  run(schedules_.at(index),
+      static_cast<double>(context.endStep > 0 ? context.endStep - context.firstStep : frame[N]));
+  return 1;
+}
+
+void World::run(const Schedule& ran, double steps) {
+  ++runs[lastRan_ = ran.name];
+  pass(ran.ns * steps / 1000 * std::exp(noise * std::normal_distribution()(random)));
+}
+
+double World::nextEngineTime() const {
+  if (rung_) return now_;
+  const double tick = lastStep_ + engine::tickNs;
+  return std::max(now_, replies_.empty() ? tick : std::min(tick, replies_.begin()->first));
+}
+
+void World::pass(double ns) {
+  const double end = now_ + ns;
+  while (nextEngineTime() <= end) {
+    lastStep_ = now_ = nextEngineTime();
+    rung_ = false;
+    engine_->step();
+  }
+  now_ = end;
+}
+
+void World::idle(double ns) { pass(ns); }
+
+void World::awaitEngine(std::uint32_t seen, dispatch::Nanoseconds timeout) noexcept {
+  if (seen == epoch_) pass(std::min(nextEngineTime() - now_, static_cast<double>(timeout)));
+}
+
+void World::exit() {
+  engine_->close();
+  while (!engine_->closed()) pass(millisecond);
+  engine_->finish();
+}
+
+dispatch::CounterSnapshot World::readCounters() noexcept { return {Word(now())}; }
+
+std::optional<dispatch::Counts>
+World::countsSince(const dispatch::CounterSnapshot& before) noexcept {
+  if (!missRate) return std::nullopt;
+  return dispatch::Counts{*missRate * static_cast<double>(now() - before[0])};
+}
+
+bool World::mayBeStored(const RegionDescriptor& stored) noexcept {
+  return !config_.store.empty() && store::Store(config_.store).mayHold(stored);
+}
+
+Reply World::answer(const Job& job, const ShapeRequest& request) {
+  const auto candidateFor = [&](const Schedule& each) {
+    return Candidate{.schedule = each.name,
+                     .predictedNs = each.predictedNs * double(request.inputs[N]) / 1000};
+  };
+  Reply reply{.job = job.id, .processorNs = 5 * millisecond};
+  if (job.kind == JobKind::Describe) {
+    reply.description = describe(request);
+    reply.description->original = candidateFor(schedules_.front());
+    reply.processorNs = describeNs;
+  } else if (job.kind == JobKind::Propose) {
+    reply.proposal = Proposal();
+    for (const Schedule& each : schedules_)
+      if (std::ranges::count(job.measurements, each.name, &Measurement::schedule) == 0 &&
+          &each != &schedules_.front())
+        reply.proposal->candidates.push_back(candidateFor(each));
+  } else if (job.kind == JobKind::Simulate) {
+    reply.simulation = Simulation{.misses = {{"L1", schedule(job.schedule).ns}}};
+  } else if (const Schedule& asked = schedule(job.schedule); asked.object.empty()) {
+    reply.outcome = Outcome::Refused;
+    reply.reason = {8, "it breaks a dependence"};
+  } else {
+    reply.variant =
+        CompiledVariant{candidateFor(asked), {asked.object.begin(), asked.object.end()}};
+    reply.processorNs = compileNs;
+  }
+  return reply;
+}
+
+void World::submit(Job job, const ShapeRequest& request) {
+  const Reply reply = answer(job, request);
+  replies_.emplace(now_ + reply.processorNs, reply);
+  job.request = request;
+  jobs.push_back(std::move(job));
+}
+
+std::vector<Reply> World::collect() {
+  std::vector<Reply> arrived;
+  while (!replies_.empty() && replies_.begin()->first <= now_)
+    arrived.push_back(std::move(replies_.extract(replies_.begin()).mapped()));
+  return arrived;
+}
+
+std::unique_ptr<jit::Code> World::link(std::span<const std::uint8_t> object,
+                                       const std::string& /*name*/) {
+  auto code = std::make_unique<CountedCode>(liveCode);
+  code->entry = entries.at(&schedule({object.begin(), object.end()}) - schedules_.data());
+  return code;
+}
+
+std::vector<std::string> World::compiled() const {
+  std::vector<std::string> names;
+  for (const Job& job : jobs)
+    if (job.kind == JobKind::Compile) names.push_back(job.schedule);
+  return names;
+}
+
+} // namespace loopswap::fixture
