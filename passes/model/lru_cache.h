@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <utility>
 
 namespace loopswap::model {
 
@@ -14,8 +13,10 @@ public:
   explicit LruCache(const CacheLevel& level)
       : shift_(std::countr_zero(static_cast<std::uint64_t>(level.lineBytes))),
         sets_(static_cast<std::uint64_t>(level.sets())),
-        ways_(static_cast<std::uint64_t>(level.ways)),
-        setsArePowerOfTwo_(std::has_single_bit(sets_)), tags_(sets_ * ways_, empty) {}
+        ways_(static_cast<std::uint64_t>(level.ways)), quads_((ways_ + 3) / 4),
+        setsArePowerOfTwo_(std::has_single_bit(sets_)), tags_(sets_ * quads_) {
+    for (std::uint64_t way = 4 * (quads_ - 1); way < ways_; ++way) lastWays_[way % 4] = -1;
+  }
 
   enum class Outcome : std::uint8_t {
     Hit,
@@ -24,31 +25,52 @@ public:
     ColdMiss,
   };
 
-  Outcome touch(std::uint64_t address) {
+  /// A set lists its tags, most recent first. They move down until the line's old place is found,
+  /// four at a time and without branches: where that place is cannot be predicted.
+  [[gnu::always_inline]] Outcome touch(std::uint64_t address) {
     const std::uint64_t line = address >> shift_;
-    std::uint64_t* set = &tags_[(setsArePowerOfTwo_ ? line & (sets_ - 1) : line % sets_) * ways_];
-    if (set[0] == line) return Outcome::Hit;
-    // The most recent line comes first, and the others move down until its old place is found.
-    std::uint64_t moving = std::exchange(set[0], line);
-    for (std::uint64_t way = 1; way < ways_; ++way) {
-      std::swap(moving, set[way]);
-      if (moving == line) return Outcome::Hit;
+    Quad* set = &tags_[(setsArePowerOfTwo_ ? line & (sets_ - 1) : line % sets_) * quads_];
+    // Never 0, which marks an empty way. Lines within the same 128 GiB never share a tag, others
+    // hardly ever.
+    const auto tag = static_cast<std::int32_t>(((line ^ ((line >> 31U) * 0x9e3779b1)) << 1U) | 1U);
+    if (set[0][0] == tag) return Outcome::Hit;
+    const Quad wanted = Quad{} + tag;
+    Quad before = wanted;
+    Quad foundBefore{};
+    for (std::uint64_t quad = 0; quad < quads_; ++quad) {
+      const Quad old = set[quad];
+      Quad found = old == wanted;
+      found |= __builtin_shufflevector(found, found, 0, 0, 1, 2);
+      found |= __builtin_shufflevector(found, found, 0, 1, 0, 1);
+      const Quad stays = foundBefore | movedDown(Quad{}, found);
+      const Quad next = (old & stays) | (movedDown(before, old) & ~stays);
+      set[quad] = quad + 1 == quads_ ? next & lastWays_ : next;
+      foundBefore |= __builtin_shufflevector(found, found, 3, 3, 3, 3);
+      before = old;
     }
-    return moving == empty ? Outcome::ColdMiss : Outcome::Miss;
+    if (foundBefore[0] != 0) return Outcome::Hit;
+    return before[(ways_ - 1) % 4] == 0 ? Outcome::ColdMiss : Outcome::Miss;
   }
 
-  void clear() { std::ranges::fill(tags_, empty); }
+  void clear() { std::ranges::fill(tags_, Quad{}); }
   [[nodiscard]] std::uint64_t lineBytes() const { return std::uint64_t{1} << shift_; }
-  [[nodiscard]] std::uint64_t lines() const { return tags_.size(); }
+  [[nodiscard]] std::uint64_t lines() const { return sets_ * ways_; }
 
 private:
-  static constexpr std::uint64_t empty = ~std::uint64_t{0};
+  using Quad [[gnu::vector_size(16)]] = std::int32_t;
+
+  static Quad movedDown(Quad before, Quad quad) {
+    return __builtin_shufflevector(before, quad, 3, 4, 5, 6);
+  }
 
   int shift_;
   std::uint64_t sets_;
   std::uint64_t ways_;
+  std::uint64_t quads_;
   bool setsArePowerOfTwo_;
-  std::vector<std::uint64_t> tags_;
+  /// Which lanes of a set's last quad are ways.
+  Quad lastWays_{};
+  std::vector<Quad> tags_;
 };
 
 } // namespace loopswap::model

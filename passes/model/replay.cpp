@@ -1,6 +1,7 @@
 #include "passes/model/replay.h"
 
 #include <cmath>
+#include <utility>
 
 namespace loopswap::model {
 namespace {
@@ -110,9 +111,8 @@ void Replay::runBlock(std::size_t block, std::size_t depth, std::uint64_t iterat
   LruCache& nearest = caches_[0];
   const std::uint64_t inLine = nearest.lineBytes() - 1;
   for (std::uint64_t iteration = 0; iteration < iterations; ++iteration) {
-    for (Lane& lane : lanes_) {
-      std::uint64_t address = lane.address;
-      lane.address += lane.step;
+    for (const Lane& lane : lanes_) {
+      std::uint64_t address = lane.address + (iteration * lane.step);
       for (std::uint64_t left = (address & inLine) + lane.lastByte;; left -= inLine + 1) {
         if (const auto outcome = nearest.touch(address); outcome != LruCache::Outcome::Hit)
           miss(address, outcome, tally);

@@ -4,7 +4,7 @@
 
 #include <cmath>
 #include <limits>
-#include <numeric>
+#include <utility>
 
 namespace loopswap {
 namespace model {
