@@ -1,0 +1,9 @@
+column_product = custom_target(input: 'column_product.c', output: 'column_product.c.0.bc',
+  command: [wrapper_executables['cc'], '--kernel', 'kernel', '--list-regions', '@OUTDIR@', '-O2',
+    '-c', '@INPUT@', '-o', '/dev/null'],
+  depends: embed_plugin)
+test('llvm_loop_costs',
+  executable('llvm_loop_costs_test', 'llvm_loop_costs_test.cpp',
+    cpp_args: '-DCOLUMN_PRODUCT_BITCODE="@0@"'.format(column_product.full_path()),
+    dependencies: [llvm_loop_costs_dep, gtest_deps], override_options: 'optimization=0'),
+  depends: column_product, protocol: 'gtest')
