@@ -5,6 +5,7 @@ Usage: tidy.py BUILD_DIR [FILE]...
 
 import json
 import os
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +17,9 @@ STANDALONE_FLAGS = ["-std=c++20", "-fopenmp", "-I.", "-Iinclude"]
 
 def tidy(file: Path, flags: list[str]) -> bool:
     result = subprocess.run(
-        ["clang-tidy-22", "--quiet", str(file), *flags], capture_output=True, text=True
+        ["clang-tidy-22", "--quiet", "--config-file=.clang-tidy", str(file), *flags],
+        capture_output=True,
+        text=True,
     )
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)
@@ -32,7 +35,14 @@ def main(build: Path, names: list[str]) -> int:
     (database / "compile_commands.json").write_text(json.dumps(list(built.values())))
 
     names = names or subprocess.check_output(["git", "ls-files", "*.cpp"], text=True).splitlines()
-    files = [Path(name).resolve() for name in names]
+    # The sources of a unity target are checked together, as they are compiled.
+    unities = {
+        Path(source).resolve(): file
+        for file in built
+        if re.search(r"-unity\d+\.cpp$", file.name)
+        for source in re.findall(r"#include<(.*)>", file.read_text())
+    }
+    files = sorted({unities.get(path, path) for path in (Path(name).resolve() for name in names)})
     flags = [["-p", str(database)] if f in built else ["--", *STANDALONE_FLAGS] for f in files]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         clean = list(pool.map(tidy, files, flags))
