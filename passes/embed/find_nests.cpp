@@ -8,9 +8,11 @@
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/LoopIterator.h>
 #include <llvm/Analysis/ScalarEvolution.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Operator.h>
+#include <llvm/Support/Path.h>
 
 namespace loopswap::embed {
 namespace {
@@ -147,6 +149,17 @@ Verdict checkPragmas(const Loop& nest) {
   return std::nullopt;
 }
 
+/// Which iterations get a vector routine's result, and which libm's, is the vectorizer's secret.
+Verdict checkVectorLibrary(const Loop& loop, const TargetLibraryInfo& library) {
+  for (const Instruction& instruction : instructionsOf(loop))
+    if (const auto* call = dyn_cast<CallInst>(&instruction);
+        call != nullptr && isa<FPMathOperator>(call) && !call->hasApproxFunc() &&
+        call->doesNotAccessMemory() &&
+        library.isFunctionVectorizable(call->getCalledFunction()->getName()))
+      return Objection{"calls a function whose rounding -fveclib changes", call};
+  return std::nullopt;
+}
+
 /// Infinite unless every trip count is a constant.
 double mostWorkOf(const Loop& loop, const LoopInfo& loops, ScalarEvolution& evolution) {
   const unsigned trips = evolution.getSmallConstantMaxTripCount(&loop);
@@ -175,7 +188,8 @@ private:
     if (const Verdict objection = judge(loop)) {
       skip(loop, *objection);
       for (Loop* inner : loop) visit(*inner);
-    } else if (const Verdict waste = kernel_.named ? std::nullopt : checkWorth(loop)) {
+    } else if (const Verdict waste =
+                   kernel_.named && loop.isOutermost() ? std::nullopt : checkWorth(loop)) {
       skip(loop, *waste);
     } else {
       nests_.push_back(&loop);
@@ -188,7 +202,8 @@ private:
     if (Verdict objection = checkControlFlow(loop, loops_)) return objection;
     if (Verdict objection = checkBasePointers(loop, loops_)) return objection;
     if (Verdict objection = checkStrides(loop, loops_)) return objection;
-    return checkPragmas(loop);
+    if (Verdict objection = checkPragmas(loop)) return objection;
+    return checkVectorLibrary(loop, analyses_.getResult<TargetLibraryAnalysis>(*kernel_.function));
   }
 
   [[nodiscard]] Verdict checkWorth(const Loop& loop) const {
@@ -226,7 +241,12 @@ std::vector<Loop*> findNests(const Kernel& kernel, FunctionAnalysisManager& anal
 
 std::string fileOf(const Function& function) {
   const DISubprogram* source = function.getSubprogram();
-  return source ? source->getFilename().str() : function.getParent()->getSourceFileName();
+  if (source == nullptr) return function.getParent()->getSourceFileName();
+  SmallString<128> path = source->getFilename();
+  if (sys::path::is_relative(path))
+    sys::path::append(path = source->getDirectory(), source->getFilename());
+  sys::path::remove_dots(path);
+  return path.str().str();
 }
 
 unsigned lineOf(const Loop& loop) { return lineOf(loop.getStartLoc().get()); }

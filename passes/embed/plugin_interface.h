@@ -26,10 +26,10 @@ inline constexpr const char* stripDebugVariable = "LOOPSWAP_PLUGIN_STRIP_DEBUG";
 ///
 ///     {"format": 1, "source": "NAME.c",
 ///      "kernels": ["matmul"], "functions": ["main", "matmul"],
-///      "regions": [{"kernel": "matmul", "file": "NAME.c", "line": 6, "loop_depth": 3,
+///      "regions": [{"kernel": "matmul", "file": "/NAME.c", "line": 6, "loop_depth": 3,
 ///                   "fast": false, "output_count": 0, "bitcode": "DIR/NAME.c.0.bc",
 ///                   "inputs": [{"name": "n", "role": "size", "type": "i32", "value": 400}]}],
-///      "skipped": [{"kernel": "matmul", "file": "NAME.c", "line": 14,
+///      "skipped": [{"kernel": "matmul", "file": "/NAME.c", "line": 14,
 ///                   "reason": "calls printf", "reason_line": 15}]}
 ///
 /// `inputs` is in frame order. `role` is data, pointer, size or bound; `type` is i1, i8, i16, i32,

@@ -52,7 +52,7 @@ bool belongsToToolchain(const Function& function) {
 
 /// A lambda goes by the name of the function that it is written in.
 std::string kernelNameOf(const Function& function, Language language) {
-  const std::string name = functionNameOf(function, language);
+  std::string name = functionNameOf(function, language);
   if (!function.getName().starts_with("_ZZ")) return name;
   const std::string plain = withoutTemplateArguments(name);
   StringRef outer = plain;

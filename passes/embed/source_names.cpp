@@ -28,7 +28,7 @@ std::string demangleFortran(StringRef symbol) {
 }
 
 std::string demangleCxx(StringRef symbol) {
-  const std::string text = symbol.str();
+  std::string text = symbol.str();
   ItaniumPartialDemangler demangler;
   if (demangler.partialDemangle(text.c_str())) return text;
   const std::unique_ptr<char, decltype(&std::free)> demangled(

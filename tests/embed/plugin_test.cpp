@@ -116,6 +116,15 @@ TEST_F(Plugin, LeavesCheckedCodeAlone) {
   }
 }
 
+TEST_F(Plugin, LeavesVectorLibraryCallsAlone) {
+  const std::string source =
+      "double exp(double); void f(int n, double* a) { while (n--) a[n] = exp(a[n]); }";
+  EXPECT_THAT(compile(source, "-O2 -fno-math-errno"), HasSubstr("loopswap_enter"));
+  EXPECT_THAT(compile(source, "-O2 -fno-math-errno -fveclib=libmvec"),
+              Not(HasSubstr("loopswap_enter")));
+  EXPECT_THAT(listing(), HasSubstr("rounding -fveclib changes"));
+}
+
 TEST_F(Plugin, ListsTheSizesThatCallersPass) {
   compile(R"(
     int depth;
