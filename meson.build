@@ -31,6 +31,6 @@ project_includes = include_directories('.', 'include')
 subdir('passes')
 subdir('runtime')
 subdir('tools')
-if get_option('tests')
+if get_option('tests') and not meson.is_subproject()
   subdir('tests')
 endif

@@ -26,7 +26,9 @@ class Run(Case):
 
     def test_prints_the_summary_and_leaves_no_file(self) -> None:
         script = WRITE_TRACE + "echo out; exit 7"
-        ended = self.loopswap("run", "sh", "-c", script, "-", "0", status=7, TMPDIR=str(self.folder))
+        ended = self.loopswap(
+            "run", "sh", "-c", script, "-", "0", status=7, TMPDIR=str(self.folder)
+        )
         self.assertEqual(ended.stdout, "out\n")
         self.assertIn("winner #1, 15.0x the original's speed, swapped in at call 4", ended.stderr)
         self.assertEqual(list(self.folder.iterdir()), [])
@@ -92,7 +94,9 @@ class Report(Case):
         self.assertEqual((self.folder / "t").read_bytes(), TRACE.read_bytes())
 
     def test_fails_if_the_report_cannot_be_written(self) -> None:
-        self.assertIn("No space", self.loopswap("report", TRACE, "-o", "/dev/full", status=1).stderr)
+        self.assertIn(
+            "No space", self.loopswap("report", TRACE, "-o", "/dev/full", status=1).stderr
+        )
 
     def test_compares_two_runs(self) -> None:
         self.assertIn("within noise", self.loopswap("report", TRACE, "--baseline", TRACE).stdout)

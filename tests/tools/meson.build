@@ -6,8 +6,8 @@ test('report',
 
 # Debian's packages of Python modules are only seen by its own interpreter.
 system_python = find_program('/usr/bin/python3', 'python3')
-foreach name : ['command', 'browser']
+foreach name : ['browser', 'command', 'install', 'layers', 'samples']
   test(name, system_python, args: ['-B', files(name + '_test.py')],
-    env: {'LOOPSWAP': loopswap_command.full_path()}, depends: loopswap_command,
+    env: {'LOOPSWAP': loopswap_command.full_path(), 'BUILD_DIR': meson.project_build_root()},
     protocol: 'tap', suite: 'tools', timeout: 300)
 endforeach

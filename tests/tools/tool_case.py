@@ -1,5 +1,6 @@
 """What the tests of the commands share. Meson passes the paths in the environment."""
 
+import json
 import os
 import subprocess
 import sys
@@ -34,6 +35,18 @@ class Case(unittest.TestCase):
         self, *arguments: str | Path, status: int = 0, **variables: str
     ) -> subprocess.CompletedProcess[str]:
         return self.call(LOOPSWAP, *arguments, status=status, **variables)
+
+    def assert_variants_run(self, *command: str | Path) -> None:
+        """The program runs variants, and prints what it prints without them."""
+        plain = self.call(*command, LOOPSWAP_MODE="off").stdout
+        stress = {"LOOPSWAP_MODE": "stress", "LOOPSWAP_COUNTERS": "off", "LOOPSWAP_TRACE": "trace"}
+        self.assertEqual(self.call(*command, status=0, **stress).stdout, plain)
+        self.assertNotEqual(plain, "")
+        regions = json.loads(self.loopswap("report", "trace", "--format", "json").stdout)["regions"]
+        variants = [
+            v for region in regions for shape in region["shapes"] for v in shape["variants"]
+        ]
+        self.assertTrue(any(v["id"] != 0 and v["calls"] > 0 for v in variants), regions)
 
 
 def cases(suite: unittest.TestSuite) -> Iterator[Any]:

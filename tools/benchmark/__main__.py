@@ -90,7 +90,9 @@ def main() -> int:
         elif options.threads:
             compare_threads(harness, workloads, options.threads, options.markdown)
         else:
-            compare_compilers(harness, workloads, options.contenders, options.peak, options.markdown)
+            compare_compilers(
+                harness, workloads, options.contenders, options.peak, options.markdown
+            )
     except (BenchmarkError, OSError) as error:
         harness.failures.append(str(error))
     for failure in harness.failures:

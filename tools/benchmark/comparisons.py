@@ -86,7 +86,9 @@ def compare_with_blas(harness: Harness, sizes: list[int], markdown: bool) -> Non
         # A small product is repeated until the clock can see it.
         repeats = max(1, 4_000_000 // size**3)
         variables = {"DGEMM_SIZE": str(size), "DGEMM_REPEATS": str(repeats)}
-        workload = Workload(f"dgemm{size}", Path(__file__).resolve().with_name("dgemm.c"), variables)
+        workload = Workload(
+            f"dgemm{size}", Path(__file__).resolve().with_name("dgemm.c"), variables
+        )
         runs = harness.race(workload, contenders)
         rates = {name: 2e-6 * size**3 * repeats / run.steady_ms for name, run in runs.items()}
         share = figure(speed_up(runs, "loopswap", "openblas"), ".0%")

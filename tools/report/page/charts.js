@@ -211,7 +211,7 @@ function rooflineChart(view) {
   const roof = (top) =>
     [across.min, top / bandwidth, across.max].map((x) => ({ x, y: Math.min(top, x * bandwidth) }));
   const roofs = roofed
-    ? [line("double roof", roof(peak), {}), line("float roof", roof(2 * peak), { borderDash: [5, 4] })]
+    ? [line("double roof", roof(peak), {}), line("float roof (dashed)", roof(2 * peak), { borderDash: [5, 4] })]
     : [];
   const up = range([...points, ...roofs.flatMap(({ data }) => data)].map(({ y }) => y));
   const axis = { format: quantity, logarithmic: true };

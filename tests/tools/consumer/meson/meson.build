@@ -1,0 +1,3 @@
+project('consumer', 'c', default_options: 'optimization=2')
+
+executable('consumer', 'marked.c', dependencies: dependency('loopswap-plugin'))

@@ -1,0 +1,84 @@
+"""Includes run one way between folders, and each library stays in the folders that need it."""
+
+import re
+from collections import defaultdict
+from graphlib import TopologicalSorter
+from pathlib import PurePath
+
+from tool_case import ROOT, Case, main
+
+# A folder, and those that it must not include.
+FORBIDDEN = {
+    "include": ("passes", "runtime", "tools"),
+    "include/loopswap": ("include/protocol",),
+    "passes": ("runtime", "tools"),
+    "runtime": ("passes", "tools"),
+    "passes/raise": ("passes/lower",),
+    "passes/lower": ("passes/raise",),
+}
+# The start of a header's name, and the only folders that may include it.
+CONFINED = {
+    "isl/": ("passes/analysis",),
+    "llvm/ExecutionEngine/": ("runtime/jit",),
+    "llvm/": (
+        "passes",
+        "passes/embed",
+        "passes/raise",
+        "passes/lower",
+        "passes/model",
+        "runtime/jit",
+        "tools/worker",
+    ),
+    "perfmon/": ("runtime/counters",),
+    "CLI/": ("tools/cli",),
+}
+
+
+def includes() -> list[tuple[PurePath, str]]:
+    return [
+        (file.relative_to(ROOT), header)
+        for top in ("include", "passes", "runtime", "tools")
+        for file in (ROOT / top).rglob("*")
+        if file.suffix in (".c", ".cpp", ".h", ".hpp")
+        for header in re.findall(r'^\s*#\s*include\s*[<"](.+?)[>"]', file.read_text(), re.MULTILINE)
+    ]
+
+
+def project_includes() -> list[tuple[PurePath, PurePath]]:
+    return [
+        (file, place.resolve().relative_to(ROOT))
+        for file, header in includes()
+        for place in (ROOT / file.parent / header, ROOT / header, ROOT / "include" / header)
+        if place.is_file()
+    ]
+
+
+class Layers(Case):
+    def test_no_folders_include_each_other(self) -> None:
+        uses: defaultdict[PurePath, set[PurePath]] = defaultdict(set)
+        for file, header in project_includes():
+            uses[file.parent] |= {header.parent} - {file.parent}
+        order = list(TopologicalSorter(uses).static_order())
+        self.assertLess(order.index(PurePath("passes/tree")), order.index(PurePath("passes/model")))
+
+    def test_layers_stay_apart(self) -> None:
+        crossings = [
+            f"{file} includes {header}"
+            for file, header in project_includes()
+            for folder, others in FORBIDDEN.items()
+            if file.is_relative_to(folder) and any(map(header.is_relative_to, others))
+        ]
+        self.assertEqual(crossings, [])
+
+    def test_libraries_stay_in_their_folders(self) -> None:
+        strays = [
+            f"{file} includes {header}"
+            for file, header in includes()
+            for start, folders in CONFINED.items()
+            if header.startswith(start) and str(file.parent) not in folders
+        ]
+        self.assertEqual(strays, [])
+
+
+if __name__ == "__main__":
+    main()
