@@ -113,7 +113,7 @@ class Subproject(Case):
         )
         steps = self.call("ninja", "-C", "b", "-t", "commands", "consumer.p/marked.c.o").stdout
         self.assertRegex(steps, r"-o \S+/loopswap-plugin.so")
-        self.assertRegex(steps.splitlines()[-1], r"-fpass-plugin=\S+/loopswap-plugin.so")
+        self.assertRegex(steps.splitlines()[-1], r"--config=\S+/uninstalled.cfg")
         if os.environ.get("LOOPSWAP_TEST_SUBPROJECT"):
             self.call("ninja", "-C", "b", "-j", str(os.cpu_count()), "consumer")
             self.assert_variants_run("b/consumer")
