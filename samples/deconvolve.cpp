@@ -69,8 +69,8 @@ Image starField(int size, int margin) {
 } // namespace
 
 int main(int argc, char** argv) {
-  const int size = argc > 1 ? std::atoi(argv[1]) : 512;
-  const int iterations = argc > 2 ? std::atoi(argv[2]) : 100;
+  const int size = argc > 1 ? std::strtol(argv[1], nullptr, 10) : 512;
+  const int iterations = argc > 2 ? std::strtol(argv[2], nullptr, 10) : 100;
   if (size < 32 || size > 20000 || iterations < 1) {
     std::fputs("usage: deconvolve [SIZE [ITERATIONS]], with a size of at least 32\n", stderr);
     return 2;

@@ -20,9 +20,10 @@ template <int Bytes, int Chains> struct Kernels {
     const Doubles factor = unknown + 0.5, addend = unknown + 1;
     Doubles sums[Chains];
     for (Doubles& sum : sums) sum = unknown;
-    for (int step = 0; step < steps; ++step)
+    for (int step = 0; step < steps; ++step) {
 #pragma GCC unroll 24
       for (int c = 0; c < Chains; ++c) sums[c] = sums[c] * factor + addend;
+    }
 #pragma GCC unroll 24
     for (int c = 0; c < Chains; ++c) unknown = sums[c] * 0;
     return 2.0 * steps * Chains * Bytes / sizeof(double);
@@ -30,7 +31,7 @@ template <int Bytes, int Chains> struct Kernels {
 
   [[gnu::always_inline]] static double read(const void* array, std::size_t bytes) {
     static volatile Words sink;
-    const auto* words = static_cast<const Words*>(array);
+    const Words* words = static_cast<const Words*>(array); // g++ 12 loses the vector in `auto`.
     const std::size_t part = bytes / Bytes / 4, passes = 1 + 100'000 / part;
     Words a{}, b{}, c{}, d{};
     for (std::size_t pass = 0; pass < passes; ++pass) {

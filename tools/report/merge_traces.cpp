@@ -16,7 +16,8 @@ template <typename T> void append(std::vector<T>& to, std::vector<T>& from) {
 /// The id of the first entry that matches and was not matched before: two entries of one process
 /// that look alike are still two. Failing that, an unused id, which is `wanted` if possible.
 template <typename T, typename Matches>
-Id matchOrFreeId(const std::map<Id, T>& entries, std::set<Id>& taken, Id wanted, Matches matches) {
+Id matchOrFreeId(const std::map<Id, T>& entries, std::set<Id>& taken, Id wanted,
+                 const Matches& matches) {
   for (const auto& [id, entry] : entries)
     if (!taken.contains(id) && matches(entry)) return *taken.insert(id).first;
   if (entries.contains(wanted))

@@ -177,23 +177,25 @@ void readSummary(Shape& shape, const Json& record) {
 
 std::vector<Sample> readSamples(const Json& record) {
   const Json& times = list(record, "ns");
-  const auto column = [&](const Json& values, const char* name) -> const Json& {
-    if (!values.is_array() || values.size() != times.size())
-      throw DamagedRecord(fmt::format(R"("{}" is not as long as "ns")", name));
-    return values;
+  const Json &starts = list(record, "at"), &calls = list(record, "call");
+  const Json &threads = list(record, "thread"), &events = list(record, "counts");
+  const auto fits = [&](const Json& column) {
+    return column.is_array() && column.size() == times.size();
   };
-  const Json& starts = column(list(record, "at"), "at");
-  const Json& calls = column(list(record, "call"), "call");
-  const Json& threads = column(list(record, "thread"), "thread");
+  const auto fitsIfCounted = [&](const Json& column) { return column.is_null() || fits(column); };
+  if (!fits(starts) || !fits(calls) || !fits(threads) ||
+      !std::all_of(events.begin(), events.end(), fitsIfCounted))
+    throw DamagedRecord("its arrays differ in length");
+
   std::vector<Sample> samples(times.size());
   for (std::size_t i = 0; i < samples.size(); ++i)
     samples[i] = {.at = as<double>(starts[i], "at"),
                   .ns = as<double>(times[i], "ns"),
                   .call = as<std::int64_t>(calls[i], "call"),
                   .thread = static_cast<std::int32_t>(as<std::int64_t>(threads[i], "thread"))};
-  for (const Json& counts : list(record, "counts"))
+  for (const Json& counts : events)
     for (std::size_t i = 0; i < samples.size(); ++i) {
-      const Json& count = counts.is_null() ? counts : column(counts, "counts")[i];
+      const Json& count = counts.is_null() ? counts : counts[i];
       samples[i].counts.push_back(count.is_null() ? std::nan("") : as<double>(count, "counts"));
     }
   return samples;
