@@ -29,6 +29,7 @@ struct Listed {
 
 std::vector<loopswap_misses> missesOf(const Listed& listed) {
   std::vector<loopswap_misses> levels;
+  levels.reserve(listed.candidate.predictedMisses.size());
   for (const auto& [level, misses] : listed.candidate.predictedMisses)
     levels.push_back({level.c_str(), misses, -1});
   for (const protocol::LevelMisses& measured : listed.result.measured.misses) {

@@ -70,9 +70,8 @@ Dispatcher::Match Dispatcher::findShape(Region& region, const Word* frame) noexc
   for (int patterns = 1; shape; ++patterns) {
     const Contract* contract = shape->contract.load(std::memory_order_acquire);
     if (!contract) return {shape, false};
-    const GuardResult result = checkGuard(contract->guard, frame);
-    if (result == GuardResult::Holds) return {shape, true};
-    if (result == GuardResult::RowsOverlap || patterns == maxPatternsPerSizes) break;
+    if (checkGuard(contract->guard, frame)) return {shape, true};
+    if (patterns == maxPatternsPerSizes) break;
     Shape* next = shape->next.load(std::memory_order_acquire);
     shape = next ? next : appendShape(*shape, arena_);
   }
@@ -80,6 +79,17 @@ Dispatcher::Match Dispatcher::findShape(Region& region, const Word* frame) noexc
 }
 
 Dispatcher::Match Dispatcher::admit(Region& region, const Word* frame) noexcept {
+  Match match = awaitShape(region, frame);
+  if (!match.guarded) return match;
+  // Inspecting rows is slow, and of no use unless a variant may run.
+  const Shape& shape = *match.shape;
+  if (const protocol::Guard& guard = shape.contract.load()->guard; !guard.rows.empty())
+    match.guarded = (shape.incumbent.load() != &shape.original || shape.roundCallsLeft > 0) &&
+                    checkRows(guard, frame);
+  return match;
+}
+
+Dispatcher::Match Dispatcher::awaitShape(Region& region, const Word* frame) noexcept {
   // The engine may describe the shape while this call waits, perhaps from another thread's frame.
   for (int waits = 0;; ++waits) {
     const Match match = findShape(region, frame);

@@ -22,7 +22,7 @@ struct Piece {
 /// Room for pieces: on the stack if they are few.
 class Pieces {
 public:
-  explicit Pieces(std::size_t capacity) // NOLINT(*-member-init): `few_` is written before use.
+  explicit Pieces(std::size_t capacity) // `few_` is written before use.
       : mappedBytes_(capacity > few_.size() ? capacity * sizeof(Piece) : 0),
         data_(mappedBytes_ ? static_cast<Piece*>(mapPages(mappedBytes_)) : few_.data()) {}
   ~Pieces() {
@@ -129,7 +129,6 @@ bool addRows(const RowRanges& rows, const Word* frame, Pieces& pieces, std::uint
   if (begin >= end) return true;
   for (std::uint64_t i = 0; i < table.bytes() / sizeof(Word); ++i) {
     Word pointer = 0;
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
     std::memcpy(&pointer, reinterpret_cast<const void*>(table.begin + i * sizeof(Word)),
                 sizeof pointer);
     Extent row;
@@ -139,7 +138,26 @@ bool addRows(const RowRanges& rows, const Word* frame, Pieces& pieces, std::uint
   return true;
 }
 
-bool rowsAreApart(const Guard& guard, const Word* frame) {
+} // namespace
+
+bool locate(const ByteRange& range, const Word* frame, Extent& extent) noexcept {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+  return evaluate(range.begin, frame, begin) && evaluate(range.end, frame, end) &&
+         place(frame[range.base], begin, end, extent);
+}
+
+bool checkGuard(const Guard& guard, const Word* frame) noexcept {
+  for (const InputSum& sum : guard.nonNegative)
+    if (std::int64_t value = 0; !evaluate(sum, frame, value) || value < 0) return false;
+  for (const FixedDistance& distance : guard.distances)
+    if (frame[distance.pointer] - frame[distance.origin] != static_cast<Word>(distance.bytes))
+      return false;
+  Pieces pieces(guard.ranges.size());
+  return pieces && addRanges(guard, frame, pieces) && !anyConflict(pieces.all());
+}
+
+bool checkRows(const Guard& guard, const Word* frame) noexcept {
   std::size_t count = guard.ranges.size();
   for (const RowRanges& rows : guard.rows) {
     Extent table;
@@ -154,30 +172,12 @@ bool rowsAreApart(const Guard& guard, const Word* frame) {
   return !anyConflict(pieces.all());
 }
 
-bool rangesAreApart(const Guard& guard, const Word* frame) {
-  Pieces pieces(guard.ranges.size());
-  return pieces && addRanges(guard, frame, pieces) && !anyConflict(pieces.all());
-}
-
-} // namespace
-
-bool locate(const ByteRange& range, const Word* frame, Extent& extent) noexcept {
-  std::int64_t begin = 0;
-  std::int64_t end = 0;
-  return evaluate(range.begin, frame, begin) && evaluate(range.end, frame, end) &&
-         place(frame[range.base], begin, end, extent);
-}
-
-GuardResult checkGuard(const Guard& guard, const Word* frame) noexcept {
-  for (const InputSum& sum : guard.nonNegative)
-    if (std::int64_t value = 0; !evaluate(sum, frame, value) || value < 0)
-      return GuardResult::OtherShape;
-  for (const FixedDistance& distance : guard.distances)
-    if (frame[distance.pointer] - frame[distance.origin] != static_cast<Word>(distance.bytes))
-      return GuardResult::OtherShape;
-  if (!rangesAreApart(guard, frame)) return GuardResult::OtherShape;
-  if (!guard.rows.empty() && !rowsAreApart(guard, frame)) return GuardResult::RowsOverlap;
-  return GuardResult::Holds;
+double guardCostNs(const Guard& guard, const Word* frame) {
+  double ns = 4.0 * static_cast<double>(guard.ranges.size());
+  for (const RowRanges& rows : guard.rows)
+    if (Extent table; locate(rows.table, frame, table))
+      ns += 25.0 * static_cast<double>(table.bytes()) / sizeof(Word);
+  return ns;
 }
 
 bool fitsFrame(const Guard& guard, std::uint32_t inputCount) {

@@ -5,12 +5,6 @@
 
 namespace loopswap::dispatch {
 
-enum class GuardResult : std::uint8_t {
-  Holds,
-  OtherShape,  ///< A shape of its own might run this call.
-  RowsOverlap, ///< No shape can tell these calls apart.
-};
-
 /// The addresses [begin, end).
 struct Extent {
   std::uint64_t begin = 0;
@@ -22,8 +16,12 @@ struct Extent {
 /// False on overflow.
 bool locate(const protocol::ByteRange& range, const protocol::Word* frame, Extent& extent) noexcept;
 
-/// Neither locks nor calls malloc.
-GuardResult checkGuard(const protocol::Guard& guard, const protocol::Word* frame) noexcept;
+/// The whole guard but its rows. It reads nothing but the frame, and never calls malloc.
+bool checkGuard(const protocol::Guard& guard, const protocol::Word* frame) noexcept;
+/// The rest, for a frame that passed `checkGuard`. It reads the tables of row pointers.
+bool checkRows(const protocol::Guard& guard, const protocol::Word* frame) noexcept;
+/// Roughly how long both take.
+double guardCostNs(const protocol::Guard& guard, const protocol::Word* frame);
 
 /// Whether the guard names only inputs that exist.
 bool fitsFrame(const protocol::Guard& guard, std::uint32_t inputCount);

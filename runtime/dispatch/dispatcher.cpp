@@ -131,7 +131,7 @@ std::int32_t Dispatcher::runVariant(Shape& shape, const Choice& choice, const Le
   const std::int64_t steps = shape.contract.load(relaxed)->stepCount;
   if (choice.timing == Timing::None && !policy_.stress) return lease.run(frame, 0, steps, host_);
 
-  Stopwatch watch; // NOLINT(*-member-init): filled by `start`.
+  Stopwatch watch; // Filled by `start`.
   if (choice.timing != Timing::None) start(watch, shape, choice, call, frame);
   // Stress mode also tests that a call can be split.
   const std::int64_t split =
@@ -150,7 +150,7 @@ std::int32_t Dispatcher::runInPieces(Shape& shape, Timing timing, Lease lease, s
   for (std::int64_t first = 0;;) {
     const std::int64_t piece = shape.stepsPerPiece.load();
     const std::int64_t end = piece > 0 && steps - first > piece + piece / 2 ? first + piece : steps;
-    Stopwatch watch; // NOLINT(*-member-init): filled by `start`.
+    Stopwatch watch; // Filled by `start`.
     start(watch, shape, {&lease.variant(), timing == Timing::Round ? timing : Timing::Sample}, call,
           frame);
     const std::int32_t exit = lease.run(frame, first, end, host_);

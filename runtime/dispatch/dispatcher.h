@@ -71,6 +71,7 @@ private:
   Region* adopt(protocol::RegionSlot& slot) noexcept;
   Match findShape(Region& region, const Word* frame) noexcept;
   Match admit(Region& region, const Word* frame) noexcept;
+  Match awaitShape(Region& region, const Word* frame) noexcept;
   void askForMore(Shape& shape) noexcept;
   void greet(Shape& shape, const Word* frame) noexcept;
   void reportIfHot(Shape& shape, const Word* frame) noexcept;

@@ -13,7 +13,7 @@ inline bool floatEnvironmentIsDefault() noexcept {
   constexpr std::uint32_t sseDefault = 0x1f80;
   constexpr std::uint32_t x87RoundingPrecisionAndMasks = 0x0f3f;
   constexpr std::uint32_t x87Default = 0x033f;
-  std::uint16_t x87 = 0; // NOLINT(misc-const-correctness): written by the instruction.
+  std::uint16_t x87 = 0;
   asm volatile("fnstcw %0" : "=m"(x87));
   return (__builtin_ia32_stmxcsr() & sseRoundingAndMasks) == sseDefault &&
          (x87 & x87RoundingPrecisionAndMasks) == x87Default;

@@ -15,7 +15,6 @@ using protocol::Guard;
 
 constexpr std::uint64_t pageBytes = 4096;
 
-// NOLINTNEXTLINE(performance-no-int-to-ptr)
 void* at(std::uint64_t address) { return reinterpret_cast<void*>(address); }
 
 template <class Float, class Bits>

@@ -25,8 +25,10 @@ Pin parseHeading(const std::string& heading) {
 /// A kernel's name may hold brackets, as in `operator[]`.
 std::size_t closingBracket(const std::string& line) {
   int depth = 0;
-  for (std::size_t i = 0; i < line.size(); ++i)
-    if ((depth += (line[i] == '[') - (line[i] == ']')) == 0) return i;
+  for (std::size_t i = 0; i < line.size(); ++i) {
+    depth += (line[i] == '[') - (line[i] == ']');
+    if (depth == 0) return i;
+  }
   return std::string::npos;
 }
 

@@ -98,6 +98,7 @@ std::vector<protocol::LevelMisses> Roster::countedMisses(const Member& member) c
   const std::vector<std::string>& levels = context_.machine.counterLevels;
   for (std::size_t column = 0; column < levels.size() && !member.recentCounts.empty(); ++column) {
     std::vector<double> values;
+    values.reserve(member.recentCounts.size());
     for (const dispatch::Counts& counts : member.recentCounts) values.push_back(counts.at(column));
     if (!levels[column].empty())
       misses.push_back({levels[column], tune::estimateMedian(values).median});

@@ -60,7 +60,7 @@ public:
 
   /// Writes a variant's schedule, loops and object, and returns their path without its extension.
   /// Throws std::system_error.
-  std::string dump(VariantId id, const std::filesystem::path& directory, // NOLINT(*-nodiscard)
+  std::string dump(VariantId id, const std::filesystem::path& directory,
                    const protocol::ShapeRequest& request) const;
 
 private:

@@ -25,8 +25,6 @@ constexpr double mostPieces = 32;
 /// A stored search with fewer results is taken up again as soon as the shape is in real use.
 constexpr std::size_t substantialSearch = 6;
 
-double dispatchNs(const dispatch::Shape& shape) { return 15 + shape.region->descriptor.inputCount; }
-
 } // namespace
 
 Session::Session(Context& context, dispatch::Shape& shape, trace::ShapeId id,
@@ -34,8 +32,7 @@ Session::Session(Context& context, dispatch::Shape& shape, trace::ShapeId id,
     : context_(context), shape_(shape), id_(id), inputs_(inputs), work_(work),
       started_(context.host.now()),
       purpose_(context.config.mode == Mode::Stress ? Purpose::Stress : Purpose::Search),
-      tournament_(dispatchNs(shape)), search_(scheduleLimit, patience),
-      roster_(context, shape, id, tournament_) {
+      search_(scheduleLimit, patience), roster_(context, shape, id, tournament_) {
   if (const std::uint64_t calls = shape.calls; calls > 0)
     shape.typicalNs = shape.watchedNs / static_cast<Nanoseconds>(calls);
   shape.greeted = shape.attended = true;

@@ -9,6 +9,7 @@ namespace {
 using protocol::JobKind;
 using protocol::Outcome;
 
+constexpr double dispatchNs = 15;
 constexpr std::size_t compileAhead = 2;
 /// Simulation goes ahead of compiling while it has had less than this share of the worker.
 constexpr double simulationShare = 0.15;
@@ -47,6 +48,8 @@ std::optional<Task> Session::nextTask() const {
     return search_.wantsProposal() ? std::optional(Task{JobKind::Propose, true}) : std::nullopt;
   }
   if (purpose_ == Purpose::Stress || context_.paused) return std::nullopt;
+  // One variant is enough for a call that may be the only one, unless it can change in mid-call.
+  if (shape_.calls < 2 && roster_.size() > 1 && shape_.stepsPerPiece == 0) return std::nullopt;
   if (context_.budget.availableNs(context_.runNs(), promising_) > 0) return nextSearchTask();
   // The first proposal is the part of the analysis that tells whether the shape is promising.
   if (!everProposed_ && !settled() && mayAnalyse && search_.wantsProposal())
@@ -55,7 +58,7 @@ std::optional<Task> Session::nextTask() const {
 }
 
 std::optional<Task> Session::nextSearchTask() const {
-  const std::optional<Task> simulation = workerUsed_ ? simulationTask() : std::nullopt;
+  std::optional<Task> simulation = workerUsed_ ? simulationTask() : std::nullopt;
   if (settled()) return simulation;
   const std::size_t waiting =
       tournament_.countOf(tune::Standing::Fresh) + unverified_.size() + pendingCompiles_;
@@ -161,11 +164,10 @@ void Session::describe(protocol::ShapeDescription description) {
   description_ = std::move(description);
   roster_[0].compiled = {.candidate = description_->original, .loops = description_->originalLoops};
   contract_ = {description_->guard, description_->stepCount};
-  // With a refusal, the guard may be of no use, and then it must not cost every call.
-  if (description_->refusal &&
-      (!contract_.guard.rows.empty() ||
-       dispatch::checkGuard(contract_.guard, inputs_) != dispatch::GuardResult::Holds))
+  // A refusal's guard may be of no use in telling calls apart.
+  if (description_->refusal && !dispatch::checkGuard(contract_.guard, inputs_))
     contract_.guard = {};
+  tournament_.setDispatchNs(dispatchNs + dispatch::guardCostNs(contract_.guard, inputs_));
   shape_.contract = &contract_;
   traceShape();
   dump(0);

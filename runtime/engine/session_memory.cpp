@@ -61,11 +61,10 @@ void Session::restore(const store::Entry& entry, const std::string& origin) {
 }
 
 bool Session::fits(const store::Entry& entry) const {
-  protocol::Guard guard = entry.description.guard;
-  guard.rows.clear(); // Their tables may be gone by now.
+  const protocol::Guard& guard = entry.description.guard;
   return purpose_ == Purpose::Search &&
          dispatch::fitsFrame(guard, shape_.region->descriptor.inputCount) &&
-         dispatch::checkGuard(guard, inputs_) == dispatch::GuardResult::Holds;
+         dispatch::checkGuard(guard, inputs_);
 }
 
 void Session::divide(std::size_t index, std::size_t count) {

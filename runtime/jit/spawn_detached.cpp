@@ -67,11 +67,8 @@ int goBetween(void* argument) {
 
 } // namespace
 
-#ifdef __SANITIZE_THREAD__
-// ThreadSanitizer takes every clone for a fork.
-extern "C" int __clone(int (*)(void*), void*, int, void*, ...);
-#define clone __clone
-#endif
+// An application built with ThreadSanitizer replaces `clone`, and takes every call for a fork.
+extern "C" int __clone(int (*body)(void*), void* stack, int flags, void* argument, ...);
 
 pid_t spawnDetached(const Spawn& spawn) {
   // A go-between starts the worker and ends, leaving it an orphan. It shares this memory while this
@@ -79,7 +76,7 @@ pid_t spawnDetached(const Spawn& spawn) {
   Launch launch(spawn);
   std::vector<std::max_align_t> stack(8192);
   const pid_t child =
-      clone(goBetween, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK, &launch);
+      __clone(goBetween, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK, &launch);
   if (child < 0) throw std::system_error(errno, std::generic_category());
   waitpid(child, nullptr, __WCLONE);
   if (launch.error != 0) throw std::system_error(launch.error, std::generic_category());

@@ -89,7 +89,7 @@ void WorkerClient::exchange() {
         send(socket_.get(), outgoing_.data(), outgoing_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
     if (sent > 0) outgoing_.erase(outgoing_.begin(), outgoing_.begin() + sent);
   }
-  std::array<std::uint8_t, 1 << 14> buffer; // NOLINT(*-member-init): filled by recv.
+  std::array<std::uint8_t, 1 << 14> buffer; // Filled by recv.
   for (;;) {
     const ssize_t count = recv(socket_.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
     if (count < 0 && (errno == EAGAIN || errno == EINTR)) break;

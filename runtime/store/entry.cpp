@@ -9,11 +9,9 @@
 
 namespace loopswap::store {
 
-// NOLINTBEGIN(misc-use-internal-linkage): found by argument-dependent lookup.
 LOOPSWAP_DEFINE_FIELDS(Key, region, cpu, fastMath, threads, inputs, sizes)
 LOOPSWAP_DEFINE_FIELDS(Entry, key, kernel, file, line, sizeNames, compiler, description, winner,
                        originalNs, winnerNs, measurements, settled, tunedNs, ranks)
-// NOLINTEND(misc-use-internal-linkage)
 
 namespace {
 

@@ -57,7 +57,7 @@ void makePrivateDirectories(const fs::path& directory) {
 } // namespace
 
 fs::path configuredDirectory() {
-  const std::string chosen = environmentValue("LOOPSWAP_STORE");
+  std::string chosen = environmentValue("LOOPSWAP_STORE");
   if (lowerCase(chosen) == "off") return {};
   if (!chosen.empty()) return chosen;
   if (const fs::path cache = environmentValue("XDG_CACHE_HOME"); cache.is_absolute())
@@ -96,7 +96,7 @@ Store::Store(const fs::path& directory, std::uintmax_t capBytes)
     : root_(fs::absolute(directory) / "v1"), capBytes_(capBytes), writtenBytes_(capBytes) {}
 
 bool Store::mayHold(const protocol::RegionDescriptor& region) const noexcept {
-  std::array<char, PATH_MAX> path; // NOLINT(*-member-init): filled below.
+  std::array<char, PATH_MAX> path; // Filled below.
   if (root_.native().size() + 34 > path.size()) return false;
   char* end = std::ranges::copy(root_.native(), path.data()).out;
   *end++ = '/';
@@ -152,7 +152,8 @@ bool Store::save(const Entry& entry) {
   const protocol::Bytes bytes = encodeEntries({entry});
   makePrivateDirectories(file.parent_path());
   replaceFile(file, bytes);
-  if ((writtenBytes_ += bytes.size()) > capBytes_ / 16) {
+  writtenBytes_ += bytes.size();
+  if (writtenBytes_ > capBytes_ / 16) {
     writtenBytes_ = 0;
     trim();
   }

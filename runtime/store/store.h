@@ -36,7 +36,7 @@ public:
   /// Deletes the entries that were used longest ago until the rest are within the cap.
   void trim() const;
   /// Deletes every entry and nothing else, and returns their number. Throws std::system_error.
-  std::size_t clear() const; // NOLINT(*-nodiscard)
+  std::size_t clear() const;
 
 private:
   void readRegion(const std::filesystem::path& directory, Listing& listing) const;

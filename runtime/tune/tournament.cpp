@@ -28,9 +28,7 @@ std::span<const double> last(const std::vector<double>& times, std::size_t count
 
 } // namespace
 
-Tournament::Tournament(double dispatchNs) : dispatchNs_(dispatchNs) {
-  arm(0).standing = Standing::Incumbent;
-}
+Tournament::Tournament() { arm(0).standing = Standing::Incumbent; }
 
 Tournament::Arm& Tournament::arm(VariantId id) {
   if (id >= arms_.size()) arms_.resize(id + 1);

@@ -40,8 +40,9 @@ struct Decision {
 
 class Tournament {
 public:
-  /// A variant must win back `dispatchNs` a call, which the original does not pay.
-  explicit Tournament(double dispatchNs = 0);
+  Tournament();
+  /// What a variant must win back in each call, since the original runs without it.
+  void setDispatchNs(double ns) { dispatchNs_ = ns; }
 
   void enter(VariantId id);
   /// Gives a variant that is not in the running one more duel, after the fresh ones.
@@ -90,7 +91,7 @@ private:
   [[nodiscard]] std::optional<VariantId> firstFresh() const;
   [[nodiscard]] bool shouldPostpone() const;
 
-  double dispatchNs_;
+  double dispatchNs_ = 0;
   std::vector<Arm> arms_;
   VariantId incumbent_ = 0;
   std::optional<VariantId> challenger_;
@@ -98,7 +99,7 @@ private:
   std::size_t duelSamples_ = 0; ///< The challenger's.
   std::size_t duelRounds_ = 0;
   double duelNs_ = 0;
-  std::minstd_rand random_; // NOLINT(*-random-generator-seed, cert-*): runs should repeat.
+  std::minstd_rand random_;
 
   double settledNs_ = 0;
   std::uint64_t nextDriftCheck_ = 0;

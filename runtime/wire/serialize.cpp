@@ -2,7 +2,6 @@
 
 namespace loopswap::protocol {
 
-// NOLINTBEGIN(misc-use-internal-linkage): found by argument-dependent lookup.
 LOOPSWAP_DEFINE_FIELDS(InputTerm, input, factor)
 LOOPSWAP_DEFINE_FIELDS(InputSum, constant, terms)
 LOOPSWAP_DEFINE_FIELDS(ByteRange, base, begin, end, written, group)
@@ -26,7 +25,6 @@ LOOPSWAP_DEFINE_FIELDS(Simulation, misses, sampledShare)
 LOOPSWAP_DEFINE_FIELDS(Job, id, kind, shape, request, schedule, measurements)
 LOOPSWAP_DEFINE_FIELDS(Reply, job, outcome, reason, processorNs, description, proposal, variant,
                        simulation)
-// NOLINTEND(misc-use-internal-linkage)
 
 namespace {
 

@@ -32,6 +32,7 @@ template <> struct adl_serializer<loopswap::protocol::Bytes> {
 
 } // namespace nlohmann
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names of types and fields.
 #define LOOPSWAP_READ_FIELD(name)                                                                  \
   if (const auto found = in.find(#name); found != in.end()) found->get_to(value.name);
 #define LOOPSWAP_WRITE_FIELD(name) out[#name] = value.name;
@@ -45,6 +46,8 @@ template <> struct adl_serializer<loopswap::protocol::Bytes> {
   void from_json(const nlohmann::json& in, Type& value) {                                          \
     NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(LOOPSWAP_READ_FIELD, __VA_ARGS__))                    \
   }
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace loopswap::protocol {
 

@@ -134,6 +134,15 @@ TEST(Shapes, AliasingIsAShapeOfItsOwn) {
   EXPECT_EQ(world.call(1000, 1000), "best");
 }
 
+TEST(Shapes, RowsThatOverlapRunTheOriginalAndMakeNoShape) {
+  World world(someFaster, {{"LOOPSWAP_MODE", "stress"}});
+  // The first two words of x, which are equal, stand for row pointers.
+  world.rows = {{.table = {X, {0}, {16}}, .rowEnd = {8}, .written = true}};
+  for (int call = 0; call < 5; ++call) EXPECT_EQ(world.call(), "original");
+  EXPECT_EQ(countOf(world, JobKind::Describe), 1);
+  EXPECT_THAT(world.compiled(), Not(IsEmpty()));
+}
+
 TEST(Shapes, AliasPatternsAreCapped) {
   World world(someFaster, {{"LOOPSWAP_MODE", "stress"}});
   for (int offset = 1; offset < 100; ++offset) EXPECT_EQ(world.call(1000, offset), "original");

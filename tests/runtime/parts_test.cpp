@@ -17,7 +17,6 @@ namespace {
 
 using namespace testing;
 using namespace protocol;
-using dispatch::GuardResult;
 
 /// The share of duels that a challenger wins when its calls take `ratio` of the incumbent's time.
 double winRate(double ratio, double noise, double spikeChance, int duels) {
@@ -54,8 +53,8 @@ TEST(Tournament, IsNotMisledByDisturbedCalls) {
 
 TEST(Tournament, KeepsTheIncumbentAgainstAnEqual) { EXPECT_LT(winRate(1, 0.05, 0, 500), 0.02); }
 
-GuardResult check(const Guard& guard, const std::vector<Word>& frame) {
-  return dispatch::checkGuard(guard, frame.data());
+bool check(const Guard& guard, const std::vector<Word>& frame) {
+  return dispatch::checkGuard(guard, frame.data()) && dispatch::checkRows(guard, frame.data());
 }
 
 TEST(Guard, AgreesWithComparingEveryPair) {
@@ -78,7 +77,7 @@ TEST(Guard, AgreesWithComparingEveryPair) {
         conflict |=
             a.written && a.group != b.group &&
             std::max(a.begin.constant, b.begin.constant) < std::min(a.end.constant, b.end.constant);
-    ASSERT_EQ(check(guard, {4096}), conflict ? GuardResult::OtherShape : GuardResult::Holds);
+    ASSERT_EQ(check(guard, {4096}), !conflict);
     holds += !conflict;
   }
   EXPECT_THAT(holds, AllOf(Gt(300), Lt(1700)));
@@ -86,13 +85,13 @@ TEST(Guard, AgreesWithComparingEveryPair) {
 
 TEST(Guard, FailsOnOverflow) {
   const Guard sum{.nonNegative = {{-1, {{0, 4}}}}};
-  EXPECT_EQ(check(sum, {1}), GuardResult::Holds);
-  EXPECT_EQ(check(sum, {0}), GuardResult::OtherShape);
-  EXPECT_EQ(check(sum, {(Word{1} << 62) + 1}), GuardResult::OtherShape);
+  EXPECT_TRUE(check(sum, {1}));
+  EXPECT_FALSE(check(sum, {0}));
+  EXPECT_FALSE(check(sum, {(Word{1} << 62) + 1}));
   const Guard range{.ranges = {{0, {-8}, {8}}}};
-  EXPECT_EQ(check(range, {8}), GuardResult::Holds);
-  EXPECT_EQ(check(range, {4}), GuardResult::OtherShape);
-  EXPECT_EQ(check(range, {~Word{3}}), GuardResult::OtherShape);
+  EXPECT_TRUE(check(range, {8}));
+  EXPECT_FALSE(check(range, {4}));
+  EXPECT_FALSE(check(range, {~Word{3}}));
 }
 
 TEST(Guard, InspectsRowPointers) {
@@ -100,11 +99,11 @@ TEST(Guard, InspectsRowPointers) {
   for (std::size_t row = 0; row < table.size(); ++row) table[row] = 4096 + row * 7 % 500 * 64;
   const Guard guard{.rows = {{{0, {0}, {4000}}, {0}, {64}, true}}};
   const std::vector frame{reinterpret_cast<Word>(table.data())};
-  EXPECT_EQ(check(guard, frame), GuardResult::Holds);
+  EXPECT_TRUE(check(guard, frame));
   table[17] += 1;
-  EXPECT_EQ(check(guard, frame), GuardResult::RowsOverlap);
+  EXPECT_FALSE(check(guard, frame));
   table[17] = frame[0];
-  EXPECT_EQ(check(guard, frame), GuardResult::RowsOverlap);
+  EXPECT_FALSE(check(guard, frame));
 }
 
 TEST(Verify, ExcusesOnlyTheSignOfANanAndFastModesRounding) {

@@ -141,6 +141,7 @@ Reply World::answer(const Job& job, const ShapeRequest& request) {
   if (job.kind == JobKind::Describe) {
     reply.description = describe(request);
     reply.description->original = candidateFor(schedules_.front());
+    reply.description->guard.rows = rows;
     reply.processorNs = describeNs;
   } else if (job.kind == JobKind::Propose) {
     reply.proposal = Proposal();

@@ -45,6 +45,7 @@ public:
   /// If set, the hardware counts this many misses for each nanosecond.
   std::optional<double> missRate;
   bool computes = true;
+  std::vector<protocol::RowRanges> rows; ///< Added to every guard.
 
   std::vector<protocol::Job> jobs;
   std::vector<std::string> complaints;
