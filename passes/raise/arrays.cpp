@@ -59,10 +59,11 @@ void Arrays::checkPrivate(const llvm::AllocaInst& array) {
     }
 }
 
-const std::string& Arrays::declare(const llvm::Value* base, Array array) {
+const std::string& Arrays::declare(const llvm::Value* base, Array array, const char* suffix) {
   std::string& name = names_[{base, array.storage}];
   if (name.empty()) {
-    name = draft_.names.unique(base->getName(), isOutputs(base) ? "outputs" : "array");
+    name = draft_.names.unique(base->getName().split('.').first.str() + suffix,
+                               isOutputs(base) ? "outputs" : "array");
     draft_.tree.arrays[name] = std::move(array);
   }
   return name;
@@ -104,10 +105,11 @@ std::optional<Access> Arrays::rowOf(const llvm::Value* base) {
   return Access{.array = declare(table, rows), .subscripts = {entry}};
 }
 
-Access Arrays::startOf(const llvm::Value* base) {
+Access Arrays::startOf(const llvm::Value* base, bool readsPointer) {
   if (isOutputs(base)) return {declare(base, {.storage = Storage::Outputs, .strides = {1}})};
   if (const auto* input = llvm::dyn_cast<llvm::Argument>(base))
-    return {declare(base, {.input = input->getArgNo(), .strides = {1}})};
+    return {
+        declare(base, {.input = input->getArgNo(), .strides = {1}}, readsPointer ? "_table" : "")};
   if (const auto* array = llvm::dyn_cast<llvm::AllocaInst>(base)) return {privateArray(*array)};
   if (std::optional<Access> row = rowOf(base)) return *row;
   return {.array = declare(base, {.storage = Storage::Anywhere, .strides = {1}}),
@@ -120,7 +122,7 @@ Access Arrays::accessOf(const llvm::Instruction& instruction) {
   const llvm::Value* address = llvm::getLoadStorePointerOperand(&instruction);
   const llvm::Value* base = forms_.baseOf(address);
   const bool writes = llvm::isa<llvm::StoreInst>(instruction);
-  Access access = startOf(base);
+  Access access = startOf(base, instruction.getType()->isPointerTy());
   access.type = writes ? typeOf(*instruction.getOperand(0)) : typeOf(instruction);
   access.subscripts.push_back(forms_.of(address).value);
   if (belongsToApplication(draft_.tree.array(access.array))) {

@@ -27,10 +27,10 @@ private:
   };
 
   void checkPrivate(const llvm::AllocaInst& array);
-  const std::string& declare(const llvm::Value* base, Array array);
+  const std::string& declare(const llvm::Value* base, Array array, const char* suffix = "");
   const std::string& privateArray(const llvm::AllocaInst& array);
   std::optional<Access> rowOf(const llvm::Value* base);
-  Access startOf(const llvm::Value* base);
+  Access startOf(const llvm::Value* base, bool readsPointer);
   [[nodiscard]] bool areDistinct(const std::vector<Reference>& first,
                                  const std::vector<Reference>& second) const;
 

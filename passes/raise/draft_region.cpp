@@ -162,8 +162,7 @@ private:
     Condition taken{facts_.intersection(when.where, outcome.pieces), when.predicate};
     if (taken.where.empty() || (outcome.exact && taken.where.size() <= mostPieces)) return taken;
     if (taken.where.size() > 1) taken.where = when.where;
-    const Expr test = values_.atUse(branch.getCondition());
-    return emitter_.narrowed(taken, side ? test : makeNot(test));
+    return emitter_.narrowed(taken, branch.getCondition(), side);
   }
 
   void emitReturn(const llvm::ReturnInst& exit, const Condition& when) {
@@ -222,13 +221,15 @@ private:
     Sequence body = emitter_.close();
     Step step = wrapped(std::move(head), std::move(body.steps));
     step.where = {entry};
-    for (const auto& [symbol, counter] : llvm::reverse(body.lets)) {
+    std::vector<Access> controls;
+    for (const auto& [symbol, counter] : body.lets) {
       Expr value = values_.ofForm(Affine::of(symbol.variable));
       if (value->op == Op::SExt) value = value->operands[0];
-      const Access control = draft_.newVariable(value->type, counter + "_value");
-      emitter_.assign(when, control, value);
-      step = insideLet(counter, control, std::move(step));
+      controls.push_back(draft_.newVariable(value->type, counter + "_value"));
+      emitter_.assign(when, controls.back(), value);
     }
+    for (std::size_t i = controls.size(); i-- > 0;)
+      step = insideLet(body.lets[i].second, controls[i], std::move(step));
     return step;
   }
 

@@ -1,6 +1,7 @@
 #include "passes/raise/emitter.h"
 
 #include "passes/raise/operations.h"
+#include "passes/raise/split_address.h"
 
 #include <llvm/IR/Instructions.h>
 
@@ -59,6 +60,12 @@ Condition Emitter::narrowed(const Condition& within, const Expr& test) {
           makeLoad(speculate(within.where, makeBoth(within.predicate, test), "taken"))};
 }
 
+Condition Emitter::narrowed(const Condition& within, const llvm::Value* condition, bool value) {
+  const Expr stable = values_.anywhere(condition);
+  const Expr test = value ? stable : makeNot(stable);
+  return within.predicate ? narrowed(within, test) : Condition{within.where, test};
+}
+
 Affine Emitter::withLets(const Affine& form) {
   Affine result = form;
   for (const Affine::Term& term : form.terms()) {
@@ -97,11 +104,25 @@ Access Emitter::withoutSymbols(Access access) {
 }
 
 void Emitter::emitAccess(const llvm::Instruction& instruction, const Condition& when) {
-  Access access = withoutSymbols(arrays_.accessOf(instruction));
-  if (llvm::isa<llvm::StoreInst>(instruction))
-    assign(when, std::move(access), values_.atUse(instruction.getOperand(0)));
-  else
-    assign(when, values_.variableOf(&instruction), makeLoad(std::move(access)));
+  const auto emit = [&](const Condition& there, Access access) {
+    if (llvm::isa<llvm::StoreInst>(instruction))
+      assign(there, std::move(access), values_.atUse(instruction.getOperand(0)));
+    else
+      assign(there, values_.variableOf(&instruction), makeLoad(std::move(access)));
+  };
+  Access access = arrays_.accessOf(instruction);
+  const std::vector<AddressCase> cases =
+      splitAddress(forms_, llvm::getLoadStorePointerOperand(&instruction));
+  if (cases.empty()) emit(when, withoutSymbols(access));
+  for (const AddressCase& one : cases) {
+    Condition there = when;
+    for (const auto& [condition, value] : one.choices) there = narrowed(there, condition, value);
+    if (!one.conditions.empty())
+      there.where =
+          forms_.facts().intersection(there.where, {forms_.facts().essential(one.conditions)});
+    access.subscripts.back() = one.offset;
+    if (!there.where.empty()) emit(there, access);
+  }
 }
 
 void Emitter::emitInstruction(const llvm::Instruction& instruction, const Condition& when) {

@@ -8,7 +8,8 @@ namespace loopswap::raising {
 /// When a block runs or an edge is taken, within one iteration of its loop.
 struct Condition {
   Pieces where = everywhere();
-  /// Null, or the load of a variable that is written once, throughout `where`.
+  /// Null, or an I1 that is defined throughout `where` and keeps its value until the iteration
+  /// ends.
   Expr predicate;
 };
 
@@ -35,6 +36,7 @@ public:
   Access speculate(const Pieces& where, Expr value, std::string_view hint);
   /// `within`, and the I1 `test`.
   Condition narrowed(const Condition& within, const Expr& test);
+  Condition narrowed(const Condition& within, const llvm::Value* condition, bool value);
 
   /// Everything in a block but its terminator.
   void emitBlock(const llvm::BasicBlock& block, const Condition& when);

@@ -23,7 +23,8 @@ Body guardedBody(const std::vector<Step>& steps) {
       body.insert(body.end(), run.begin(), run.end());
       continue;
     }
-    for (const Constraints& piece : where) body.push_back(makeNode(Guarded{piece, run}));
+    for (const Constraints& piece : where)
+      body.push_back(makeNode(Guarded{Facts().essential(piece), run}));
   }
   return body;
 }

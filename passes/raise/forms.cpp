@@ -7,6 +7,7 @@
 #include <llvm/IR/ConstantRange.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Operator.h>
+#include <llvm/Support/SaveAndRestore.h>
 
 namespace loopswap::raising {
 namespace {
@@ -16,6 +17,9 @@ using Instruction = llvm::Instruction;
 /// Larger numbers come from hashing, not indexing, and would overflow in later passes.
 constexpr std::int64_t largestFactor = std::int64_t{1} << 36;
 constexpr unsigned widestRange = 62;
+/// The quotients that periodic subscripts such as (i - 1 + n) % n have.
+constexpr std::int64_t lowestQuotient = -1;
+constexpr std::int64_t highestQuotient = 2;
 
 std::int64_t powerOfTwo(unsigned bits) { return std::int64_t{1} << std::min(bits, widestRange); }
 
@@ -73,7 +77,8 @@ bool isRemainder(const llvm::Value* value) {
 }
 
 bool isMinimum(const llvm::Value* extreme) {
-  return llvm::ICmpInst::isLT(llvm::cast<llvm::MinMaxIntrinsic>(extreme)->getPredicate());
+  const auto* call = llvm::dyn_cast<llvm::MinMaxIntrinsic>(extreme);
+  return call != nullptr && llvm::ICmpInst::isLT(call->getPredicate());
 }
 
 } // namespace
@@ -100,6 +105,11 @@ Constraints Forms::stopProbing() {
   probed_.reset();
   known_.clear();
   return std::exchange(obligations_, {});
+}
+
+void Forms::suppose(const llvm::Value* condition, std::optional<bool> value) {
+  supposed_[condition] = value;
+  known_.clear();
 }
 
 const llvm::Value* Forms::baseOf(const llvm::Value* pointer) {
@@ -236,7 +246,8 @@ std::optional<Form> Forms::ofDivision(const llvm::BinaryOperator& operation) {
   if (!division) return std::nullopt;
   const auto& [dividend, divisor] = *division;
   std::optional<Affine> quotient = exactQuotient(dividend, divisor);
-  for (std::int64_t guess = -1; !quotient && !hasSymbols(dividend) && guess <= 2; ++guess) {
+  for (std::int64_t guess = lowestQuotient;
+       !quotient && !hasSymbols(dividend) && guess <= highestQuotient; ++guess) {
     const Affine remainder = dividend - guess * divisor;
     if (facts_.implies(remainder) && facts_.implies(negated(remainder - divisor))) quotient = guess;
   }
@@ -274,8 +285,14 @@ std::optional<Form> Forms::ofAddress(const llvm::GetElementPtrInst& address) {
   return Form{offset, false};
 }
 
-/// The operands of a min or a max, if it equals their signed min or max.
+/// The two values of which a min, a max or an abs is the signed min or max.
 std::optional<std::pair<Affine, Affine>> Forms::choicesOf(const llvm::Value* extreme) {
+  if (const auto* abs = llvm::dyn_cast<llvm::IntrinsicInst>(extreme);
+      abs != nullptr && abs->getIntrinsicID() == llvm::Intrinsic::abs) {
+    const Affine x = asSigned(abs->getArgOperand(0));
+    if (hasSymbols(x) || !ensureWithin(-x, widthOf(abs) - 1)) return std::nullopt;
+    return std::pair(x, -x);
+  }
   const auto* call = llvm::dyn_cast<llvm::MinMaxIntrinsic>(extreme);
   if (call == nullptr) return std::nullopt;
   const std::pair choices(asSigned(call->getLHS()), asSigned(call->getRHS()));
@@ -289,6 +306,19 @@ std::optional<Form> Forms::ofExtreme(const llvm::Value* value) {
   const auto& [a, b] = *choices;
   if (facts_.implies(b - a)) return Form{isMinimum(value) ? a : b, true};
   if (facts_.implies(a - b)) return Form{isMinimum(value) ? b : a, true};
+  return std::nullopt;
+}
+
+std::optional<Affine> Forms::borderOf(const llvm::Value* value) {
+  if (const auto choices = choicesOf(value)) return choices->second - choices->first;
+  const auto division = flooredQuotientOf(value);
+  if (!division) return std::nullopt;
+  const auto& [dividend, divisor] = *division;
+  if (!facts_.implies(dividend - lowestQuotient * divisor) ||
+      !facts_.implies(negated(dividend - (highestQuotient + 1) * divisor)))
+    return std::nullopt;
+  for (std::int64_t quotient = lowestQuotient + 1; quotient <= highestQuotient; ++quotient)
+    if (const Affine border = dividend - quotient * divisor; !facts_.implies(border)) return border;
   return std::nullopt;
 }
 
@@ -319,7 +349,9 @@ bool Forms::ensure(const Affine& goal) {
   const bool deferred = probed_ && goal.uses(probed_->counter);
   const Affine now = deferred ? goal.substituted(probed_->counter, probed_->first) : goal;
   bool holds = hasSymbols(now) ? facts_.implies(now) : facts_.ensure(now);
-  if (const std::optional<Restatement> restated = holds ? std::nullopt : restate(now)) {
+  const llvm::SaveAndRestore deeper(restatements_, restatements_ + 1);
+  const bool settled = holds || restatements_ > mostRestatements;
+  if (const std::optional<Restatement> restated = settled ? std::nullopt : restate(now)) {
     const auto follows = [this](const Affine& part) { return ensure(part); };
     holds = restated->needsAll ? std::ranges::all_of(restated->goals, follows)
                                : std::ranges::any_of(restated->goals, follows);

@@ -28,6 +28,9 @@ struct Restatement {
   bool needsAll = true; ///< Otherwise any one will do.
 };
 
+/// Each may double the work, and a sorting network has very many.
+inline constexpr int mostRestatements = 5;
+
 inline bool isSymbol(const Affine::Term& term) { return term.variable.starts_with('#'); }
 bool hasSymbols(const Affine& affine);
 
@@ -49,6 +52,15 @@ public:
   const llvm::Value* baseOf(const llvm::Value* pointer);
   [[nodiscard]] const llvm::Value* valueOf(const Affine::Term& symbol) const {
     return symbolValues_.at(symbol.variable);
+  }
+
+  /// For a min, a max, an abs, or a division with few quotients: a constraint on each side of which
+  /// it is simpler.
+  std::optional<Affine> borderOf(const llvm::Value* value);
+  /// Takes a condition on data to have a value, or no longer does.
+  void suppose(const llvm::Value* condition, std::optional<bool> value);
+  [[nodiscard]] std::optional<bool> supposed(const llvm::Value* condition) const {
+    return supposed_.lookup(condition);
   }
 
   std::optional<Restatement> restate(const Affine& goal);
@@ -89,6 +101,8 @@ private:
   std::uint64_t knownEpoch_ = 0;
   std::optional<Counting> probed_;
   Constraints obligations_;
+  llvm::DenseMap<const llvm::Value*, std::optional<bool>> supposed_;
+  int restatements_ = 0;
 };
 
 /// Where a condition has some value.
@@ -103,6 +117,6 @@ inline constexpr std::size_t mostPieces = 6;
 /// Symbols appear in the pieces only while probing.
 Outcome outcomeOf(Forms& forms, const llvm::Value* condition, bool wanted);
 /// `goal >= 0`, with the mins, maxes and quotients resolved that keep it a conjunction.
-Constraints conjunctionOf(Forms& forms, const Affine& goal);
+Constraints conjunctionOf(Forms& forms, const Affine& goal, int restatements = 0);
 
 } // namespace loopswap::raising

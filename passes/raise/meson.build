@@ -2,6 +2,9 @@ raise_lib = static_library('raise',
   'arrays.cpp', 'draft.cpp', 'draft_region.cpp', 'emitter.cpp', 'expand_operations.cpp',
   'facts.cpp', 'finish_draft.cpp', 'forms.cpp', 'inline_variables.cpp', 'operations.cpp',
   'outcomes.cpp', 'phi_webs.cpp', 'plan_loop.cpp', 'raise_region.cpp', 'recurrences.cpp',
-  'remove_dead_steps.cpp', 'reshape_control.cpp', 'simplifier.cpp', 'values.cpp',
+  'remove_dead_steps.cpp', 'reshape_control.cpp', 'simplifier.cpp', 'split_address.cpp',
+  'values.cpp',
+  # Nearly all the time for each file goes into LLVM's headers.
+  override_options: ['unity=on', 'unity_size=10'],
   dependencies: [tree_dep, llvm_dep])
 raise_dep = declare_dependency(link_with: raise_lib, dependencies: tree_dep)

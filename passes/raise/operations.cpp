@@ -178,6 +178,8 @@ bool isAnnotation(const Instruction& instruction) {
 
 Expr resized(const Expr& integer, Type type, Op widening) {
   if (integer->type == type) return integer;
+  if (integer->op == Op::Index && bitsOf(type) < bitsOf(integer->type))
+    return makeIndex(type, integer->index);
   return makeOperation(bitsOf(type) < bitsOf(integer->type) ? Op::Trunc : widening, type,
                        {integer});
 }

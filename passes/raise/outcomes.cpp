@@ -21,6 +21,8 @@ public:
     const llvm::Value* b = nullptr;
     if (const auto* constant = llvm::dyn_cast<llvm::ConstantInt>(condition))
       return constant->isOne() == wanted ? Outcome{everywhere(), true} : nowhere();
+    if (const std::optional<bool> supposed = forms_.supposed(condition))
+      return *supposed == wanted ? Outcome{everywhere(), true} : nowhere();
     if (depth > deepestCondition) return {};
     if (const auto* comparison = llvm::dyn_cast<llvm::ICmpInst>(condition))
       return ofComparison(wanted ? comparison->getPredicate() : comparison->getInversePredicate(),
@@ -66,15 +68,15 @@ private:
     return forms_.facts().intersection(everywhere(), pieces);
   }
 
-  Outcome nonNegative(const Affine& goal) {
+  Outcome nonNegative(const Affine& goal, int restatements = 0) {
     const bool probing = forms_.probed() != nullptr;
-    const std::optional<Restatement> restated = forms_.restate(goal);
+    const std::optional<Restatement> restated =
+        restatements < mostRestatements ? forms_.restate(goal) : std::nullopt;
     if (restated && (restated->needsAll || !probing)) {
-      Outcome outcome = nonNegative(restated->goals[0]);
-      for (const Affine& other : llvm::drop_begin(restated->goals))
-        outcome = restated->needsAll ? both(outcome, nonNegative(other))
-                                     : either(outcome, nonNegative(other));
-      return outcome;
+      Outcome outcome = nonNegative(restated->goals[0], restatements + 1);
+      if (restated->goals.size() == 1) return outcome;
+      const Outcome other = nonNegative(restated->goals[1], restatements + 1);
+      return restated->needsAll ? both(outcome, other) : either(outcome, other);
     }
     if (hasSymbols(goal) && !probing) return {};
     return {forms_.facts().intersection(everywhere(), {{goal}}), true};
@@ -140,11 +142,13 @@ Outcome outcomeOf(Forms& forms, const llvm::Value* condition, bool wanted) {
   return Conditions(forms).of(condition, wanted, 0);
 }
 
-Constraints conjunctionOf(Forms& forms, const Affine& goal) {
-  const std::optional<Restatement> restated = forms.restate(goal);
+Constraints conjunctionOf(Forms& forms, const Affine& goal, int restatements) {
+  const std::optional<Restatement> restated =
+      restatements < mostRestatements ? forms.restate(goal) : std::nullopt;
   if (!restated || !restated->needsAll) return {goal.tightened()};
   Constraints all;
-  for (const Affine& part : restated->goals) llvm::append_range(all, conjunctionOf(forms, part));
+  for (const Affine& part : restated->goals)
+    llvm::append_range(all, conjunctionOf(forms, part, restatements + 1));
   return all;
 }
 

@@ -28,6 +28,8 @@ bool expandCompoundOperations(llvm::Function& function);
 bool unfoldPointerChoices(llvm::Function& function);
 /// Turns branches around a little harmless arithmetic into selects.
 bool speculateBranches(llvm::Function& function);
+/// Makes `(i < n) & (i < m)`, which C computes in ints, an operation on conditions.
+bool narrowTruthValues(llvm::Function& function);
 /// Turns integer selects into min, max and abs where they are.
 void recognizeMinMax(llvm::Function& function);
 /// Unrolls the short innermost loops that keep a small private array out of registers.

@@ -68,7 +68,7 @@ private:
     llvm::Value* initial = phi.getIncomingValueForBlock(loop.getLoopPreheader());
     if (const auto* known = llvm::dyn_cast<llvm::ConstantInt>(rounds))
       return known->isZero() ? initial : value;
-    return builder.CreateSelect(builder.CreateIsNull(rounds), initial, value, phi.getName());
+    return builder.CreateSelect(builder.CreateIsNull(rounds), initial, value, phi.getName() + ".");
   }
 
   llvm::Value* exitValue(const llvm::Loop& loop, llvm::Value* inside) {

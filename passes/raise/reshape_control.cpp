@@ -10,6 +10,7 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/UnrollLoop.h>
 
@@ -51,8 +52,8 @@ bool speculate(llvm::BasicBlock& block) {
   for (llvm::PHINode& phi : join->phis()) {
     llvm::Value* first = phi.removeIncomingValue(arms[0], false);
     llvm::Value* second = phi.removeIncomingValue(arms[1], false);
-    phi.addIncoming(builder.CreateSelect(branch->getCondition(), first, second, phi.getName()),
-                    &block);
+    phi.addIncoming(
+        builder.CreateSelect(branch->getCondition(), first, second, phi.getName() + "."), &block);
   }
   builder.CreateBr(join);
   branch->eraseFromParent();
@@ -148,6 +149,26 @@ bool speculateBranches(llvm::Function& function) {
   for (bool again = true; again; changed |= again) {
     again = false;
     for (llvm::BasicBlock& block : function) again |= speculate(block);
+  }
+  return changed;
+}
+
+bool narrowTruthValues(llvm::Function& function) {
+  namespace pattern = llvm::PatternMatch;
+  bool changed = false;
+  for (llvm::Instruction& logic : llvm::make_early_inc_range(llvm::instructions(function))) {
+    llvm::Value* a = nullptr;
+    llvm::Value* b = nullptr;
+    if (!pattern::match(&logic, pattern::m_BitwiseLogic(pattern::m_ZExt(pattern::m_Value(a)),
+                                                        pattern::m_ZExt(pattern::m_Value(b)))) ||
+        !a->getType()->isIntegerTy(1) || b->getType() != a->getType())
+      continue;
+    llvm::IRBuilder<> builder(&logic);
+    llvm::Value* narrow =
+        builder.CreateBinOp(llvm::cast<llvm::BinaryOperator>(logic).getOpcode(), a, b);
+    logic.replaceAllUsesWith(builder.CreateZExt(narrow, logic.getType()));
+    logic.eraseFromParent();
+    changed = true;
   }
   return changed;
 }

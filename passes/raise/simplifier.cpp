@@ -52,6 +52,7 @@ public:
         unrollPrivateLoops(loopAnalyses()))
       tidy();
     if (expandCompoundOperations(function_)) tidy();
+    if (narrowTruthValues(function_)) tidy();
     if (has([](const llvm::Instruction& i) { return i.getType()->isVectorTy(); })) {
       run(llvm::ScalarizerPass({.ScalarizeLoadStore = true}));
       tidy();
