@@ -6,3 +6,9 @@ subdir('transform')
 subdir('model')
 subdir('plan')
 subdir('lower')
+
+pipeline_dep = declare_dependency(
+  link_with: static_library('pipeline', 'explain.cpp', 'pipeline.cpp', 'prepare.cpp',
+    dependencies: tree_dep),
+  dependencies: [plan_dep, raise_dep, lower_dep,
+    llvm_loop_costs_dep.partial_dependency(links: true)])

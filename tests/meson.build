@@ -1,5 +1,6 @@
 gtest_deps = [dependency('gtest', main: true), dependency('gmock')]
 
+subdir('support')
 subdir('tree')
 subdir('embed')
 subdir('raise')

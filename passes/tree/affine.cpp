@@ -2,6 +2,7 @@
 
 #include "passes/tree/error.h"
 
+#include <algorithm>
 #include <limits>
 #include <numeric>
 
@@ -58,6 +59,13 @@ Affine Affine::without(std::string_view variable) const {
 Affine Affine::substituted(std::string_view variable, const Affine& value) const {
   const std::int64_t factor = factorOf(variable);
   return factor == 0 ? *this : without(variable) + value * factor;
+}
+
+Affine Affine::renamed(const std::function<void(std::string&)>& rename) const {
+  Affine result = *this;
+  for (Term& term : result.terms_) rename(term.variable);
+  std::ranges::sort(result.terms_);
+  return result;
 }
 
 std::int64_t Affine::evaluate(const Valuation& values) const {

@@ -41,6 +41,8 @@ public:
   [[nodiscard]] bool uses(std::string_view variable) const { return factorOf(variable) != 0; }
   [[nodiscard]] Affine without(std::string_view variable) const;
   [[nodiscard]] Affine substituted(std::string_view variable, const Affine& value) const;
+  /// `rename` changes a name in place, and must keep different names different.
+  [[nodiscard]] Affine renamed(const std::function<void(std::string&)>& rename) const;
   /// Throws a Bug error if a variable has no value.
   [[nodiscard]] std::int64_t evaluate(const Valuation& values) const;
   /// The same integer solutions of `*this >= 0`, with coprime factors.

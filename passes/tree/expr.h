@@ -36,6 +36,10 @@ enum class Op : std::uint8_t {
   Call,
 };
 
+inline bool isIntegerDivision(Op op) {
+  return op == Op::SDiv || op == Op::UDiv || op == Op::SRem || op == Op::URem;
+}
+
 struct ExprNode;
 using Expr = std::shared_ptr<const ExprNode>;
 
@@ -66,6 +70,10 @@ Expr makeInput(Type type, std::uint32_t word);
 Expr makeIndex(Type type, Affine index);
 Expr makeLoad(Access access);
 Expr makeOperation(Op op, Type type, std::vector<Expr> operands);
+
+inline bool isSquareRootCall(const ExprNode& expr) {
+  return expr.op == Op::Call && (expr.name == "sqrt" || expr.name == "sqrtf");
+}
 
 /// Structural equality.
 bool sameExpr(const Expr& a, const Expr& b);

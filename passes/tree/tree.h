@@ -45,6 +45,10 @@ struct Parameter {
   bool operator==(const Parameter&) const = default;
 };
 
+/// In place of a frame word: the first step that a call runs, and the one after its last.
+inline constexpr std::uint32_t firstStepInput = 0xFFFFFFFE;
+inline constexpr std::uint32_t endStepInput = 0xFFFFFFFF;
+
 /// Memory that an input was loaded from; the region must not write it.
 struct WatchedCell {
   std::uint32_t addressInput = 0;
@@ -129,6 +133,8 @@ struct Tree {
   /// Pairs of arrays, the lesser name first, that the language says do not overlap where one is
   /// written. Used only where a range cannot be checked.
   std::set<std::pair<std::string, std::string>> distinct;
+  /// Pairs of arrays, the lesser name first, that no guard keeps apart. Analysis fills it.
+  std::set<std::pair<std::string, std::string>> mayAlias;
   std::vector<WatchedCell> watched;
   Body body;
   /// The I32 exit number, evaluated after the body; null for exit 1.

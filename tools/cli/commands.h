@@ -29,6 +29,7 @@ std::optional<int> runCompilerCommand(int argc, char** argv);
 
 void addCompilerCommands(CLI::App& app);
 void addRunCommand(CLI::App& app);
+void addExplainCommand(CLI::App& app);
 void addReportCommand(CLI::App& app);
 void addStoreCommand(CLI::App& app);
 void addDoctorCommand(CLI::App& app);

@@ -34,6 +34,7 @@ int runCommandLine(int argc, char** argv) {
   app.failure_message(usageError);
   addCompilerCommands(app);
   addRunCommand(app);
+  addExplainCommand(app);
   addReportCommand(app);
   addStoreCommand(app);
   addDoctorCommand(app);

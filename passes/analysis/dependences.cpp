@@ -1,0 +1,145 @@
+#include "passes/analysis/dependences.h"
+
+#include "passes/analysis/integer_sets.h"
+#include "passes/analysis/references.h"
+#include "passes/tree/error.h"
+#include "passes/tree/reduction.h"
+
+#include <fmt/format.h>
+
+namespace loopswap {
+namespace {
+
+constexpr std::size_t maxDependences = 500'000;
+
+class DependenceFinder {
+public:
+  explicit DependenceFinder(const Tree& tree)
+      : tree_(tree), references_(collectReferences(tree.body, tree.assumptions)) {}
+
+  Dependences find() && {
+    recordStatements();
+    const auto byArray = references_.byArray();
+    for (const auto& [name, uses] : byArray)
+      connect(uses, uses, tree_.mayAlias.contains({name, name}));
+    for (const auto& [a, b] : tree_.mayAlias) {
+      if (a == b || !byArray.contains(a) || !byArray.contains(b)) continue;
+      connect(byArray.at(a), byArray.at(b), true);
+      connect(byArray.at(b), byArray.at(a), true);
+    }
+    return std::move(result_);
+  }
+
+private:
+  /// A way in which two accesses meet: carried by a loop, or by none.
+  struct Meeting {
+    const Loop* carrier = nullptr;
+    std::size_t relation = 0;
+  };
+
+  void recordStatements() {
+    std::vector<Reference> controlReads;
+    for (const Reference& reference : references_.all) {
+      if (!reference.writes) continue;
+      const Statement& statement = *reference.statement;
+      const Scope& scope = references_.scopeOf(reference);
+      result_.statements[statement.id] = {countersOf(scope), scope.cursor.domain, statement.line};
+      if (const auto reduction = matchReduction(statement)) reductions_[statement.id] = *reduction;
+      // What runs under a Let must stay after the statement that computes its value.
+      for (const Loop* loop : scope.cursor.loops)
+        if (loop->kind == LoopKind::Let)
+          controlReads.push_back(
+              {&loop->control, &statement, false, reference.scope, reference.position});
+    }
+    std::erase_if(references_.all, [](const Reference& r) { return r.statement == nullptr; });
+    references_.all.insert(references_.all.end(), controlReads.begin(), controlReads.end());
+  }
+
+  [[nodiscard]] std::optional<ReductionKind> accumulationOf(const Reference& reference) const {
+    const auto found = reductions_.find(reference.statement->id);
+    if (found == reductions_.end() || !sameAccess(*reference.access, reference.statement->target))
+      return std::nullopt;
+    return found->second;
+  }
+
+  [[nodiscard]] bool commute(const Reference& a, const Reference& b) const {
+    const Access& access = *a.access;
+    const std::vector<std::int64_t>& strides = tree_.array(access.array).strides;
+    const bool wholeCells = !access.indirect && !b.access->indirect &&
+                            (strides.empty() || strides.back() % bytesOf(access.type) == 0);
+    const std::optional<ReductionKind> kind = accumulationOf(a);
+    return kind && kind == accumulationOf(b) && access.type == b.access->type && wholeCells;
+  }
+
+  const std::vector<Meeting>& meetings(std::size_t scopeA, std::size_t scopeB,
+                                       const Constraints& overlap) {
+    auto [entry, added] = meetings_.try_emplace({scopeA, scopeB, overlap});
+    std::vector<Meeting>& found = entry->second;
+    if (!added) return found;
+    const Scope& a = references_.scopes[scopeA];
+    const Scope& b = references_.scopes[scopeB];
+    const Constraints pairs = iterationPairs(a, b);
+    const auto addIfPossible = [&](const Loop* carrier, Constraints relation) {
+      if (!hasIntegerPoint(joined(relation, pairs))) return;
+      found.push_back({carrier, result_.relations.size()});
+      result_.relations.push_back(std::move(relation));
+    };
+    Constraints sameOuterIteration = overlap;
+    for (std::size_t level = 0; level < commonLoopCount(a, b); ++level) {
+      const Loop* loop = a.cursor.loops[level];
+      if (loop->kind != LoopKind::Let)
+        addIfPossible(loop, joined(sameOuterIteration, {advanceOf(*loop) - 1}));
+      requireEqual(sameOuterIteration, advanceOf(*loop), 0);
+    }
+    addIfPossible(nullptr, sameOuterIteration);
+    return found;
+  }
+
+  void connect(const std::vector<Reference>& sources, const std::vector<Reference>& sinks,
+               bool anywhere) {
+    for (const Reference& source : sources)
+      for (const Reference& sink : sinks) {
+        if (!source.writes && !sink.writes) continue;
+        const std::string& array = source.access->array;
+        const Constraints overlap = anywhere
+                                        ? Constraints{}
+                                        : overlapOf(*source.access, *sink.access,
+                                                    references_.scopeOf(sink), tree_.array(array));
+        for (const Meeting& meeting : meetings(source.scope, sink.scope, overlap)) {
+          if (meeting.carrier == nullptr && source.position >= sink.position) continue;
+          result_.all.push_back({source.statement->id, sink.statement->id, source.writes,
+                                 sink.writes, array,
+                                 meeting.carrier != nullptr ? meeting.carrier->counter : "",
+                                 !anywhere && commute(source, sink), meeting.relation});
+        }
+        if (result_.all.size() > maxDependences)
+          throw Error(Error::Kind::Limit,
+                      fmt::format("the nest has more than {} dependences", maxDependences),
+                      source.statement->line);
+      }
+  }
+
+  const Tree& tree_;
+  References references_;
+  Dependences result_;
+  std::map<int, ReductionKind> reductions_;
+  std::map<std::tuple<std::size_t, std::size_t, Constraints>, std::vector<Meeting>> meetings_;
+};
+
+const char* kindOf(const Dependence& dependence) {
+  if (!dependence.sourceWrites) return "anti";
+  return dependence.sinkWrites ? "output" : "flow";
+}
+
+} // namespace
+
+std::string Dependences::describe(const Dependence& dependence) const {
+  return fmt::format(
+      "{} dependence on {} from line {} to line {}, {}", kindOf(dependence), dependence.array,
+      statements.at(dependence.source).line, statements.at(dependence.sink).line,
+      dependence.carrier.empty() ? "within one iteration" : "carried by " + dependence.carrier);
+}
+
+Dependences computeDependences(const Tree& tree) { return DependenceFinder(tree).find(); }
+
+} // namespace loopswap

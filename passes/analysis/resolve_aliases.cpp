@@ -1,0 +1,284 @@
+#include "passes/analysis/resolve_aliases.h"
+
+#include "passes/analysis/integer_sets.h"
+#include "passes/analysis/references.h"
+
+#include <algorithm>
+
+namespace loopswap {
+namespace {
+
+/// The bytes [begin, end) from some base, in terms of the parameters.
+struct Extent {
+  Affine begin;
+  Affine end;
+  bool written = false;
+};
+
+/// What is known of the memory that one array of the application's touches.
+struct Footprint {
+  std::vector<Extent> extents;
+  std::vector<Extent> tableExtents; ///< Of a Rows array.
+  bool bounded = true;
+  bool written = false;
+  bool mayWritePointers = false;
+};
+
+/// The tightest bound at the typical values, from below if `sign` is 1 and from above if -1.
+std::optional<Affine> symbolicBound(const Constraints& bounds, const std::string& value,
+                                    std::int64_t sign, const Valuation& typical) {
+  std::optional<Affine> best;
+  for (const Affine& bound : bounds) {
+    if (bound.factorOf(value) != sign) continue;
+    const Affine limit = bound.without(value) * -sign;
+    if (!best || (limit - *best).evaluate(typical) * sign > 0) best = limit;
+  }
+  return best;
+}
+
+std::optional<Extent> extentOf(const Affine& offset, std::int64_t bytes, const Scope& scope,
+                               const Tree& tree) {
+  if (tree.parameters.empty()) {
+    const Range range = exactRangeOf(offset, scope.cursor.domain);
+    if (!range.min || !range.max) return std::nullopt;
+    return *range.min > *range.max ? Extent{} : Extent{*range.min, Affine(*range.max) + bytes};
+  }
+  const std::string value = "#offset";
+  Constraints constraints = scope.cursor.domain;
+  requireEqual(constraints, Affine::of(value), offset);
+  const Constraints bounds = projectOut(constraints, countersOf(scope)).constraints;
+  const std::optional<Affine> first = symbolicBound(bounds, value, 1, tree.typicalValues());
+  const std::optional<Affine> last = symbolicBound(bounds, value, -1, tree.typicalValues());
+  if (!first || !last) return std::nullopt;
+  return Extent{*first, *last + bytes};
+}
+
+/// Extents a constant apart grow into one.
+void include(std::vector<Extent>& extents, const Extent& added) {
+  if (added.begin == added.end) return;
+  for (Extent& extent : extents) {
+    const Affine earlier = extent.begin - added.begin;
+    const Affine later = added.end - extent.end;
+    if (extent.written != added.written || !earlier.isConstant() || !later.isConstant()) continue;
+    if (earlier.constant() > 0) extent.begin = added.begin;
+    if (later.constant() > 0) extent.end = added.end;
+    return;
+  }
+  extents.push_back(added);
+}
+
+class AliasResolver {
+public:
+  AliasResolver(const Tree& tree, std::span<const std::uint64_t> inputs)
+      : tree_(tree), inputs_(inputs), typical_(tree.typicalValues()), result_{.tree = tree} {}
+
+  ResolvedAliases resolve() && {
+    measureFootprints();
+    groupOverlappingArrays();
+    for (const Affine& assumption : tree_.assumptions)
+      result_.guard.nonNegative.push_back(inputSum(assumption));
+    for (const auto& [name, footprint] : footprints_)
+      if (footprint.bounded) guardArray(name, footprint);
+    findUncheckablePairs();
+    for (const WatchedCell& cell : tree_.watched) guardCell(cell);
+    mergeGroups();
+    return std::move(result_);
+  }
+
+private:
+  void measureFootprints() {
+    const References references = collectReferences(tree_.body, tree_.assumptions);
+    // Accesses a constant apart share the costly part of their extent.
+    std::map<std::pair<std::size_t, Affine>, std::optional<Extent>> known;
+    bool& covered = result_.guard.coversAllAccesses = tree_.parameters.empty();
+    for (const Reference& reference : references.all) {
+      const Access& access = *reference.access;
+      const Array& array = tree_.array(access.array);
+      if (!belongsToApplication(array)) continue;
+      const Scope& scope = references.scopeOf(reference);
+      Footprint& footprint = footprints_[access.array];
+      const auto measure = [&](std::vector<Extent>& into, const Affine& offset, std::int64_t bytes,
+                               bool written) {
+        const Affine varying = offset - offset.constant();
+        auto [entry, added] = known.try_emplace({reference.scope, varying});
+        if (added) entry->second = extentOf(varying, 1, scope, tree_);
+        const std::optional<Extent>& extent = entry->second;
+        if (!extent)
+          footprint.bounded = false;
+        else if (extent->begin != extent->end)
+          include(into, {extent->begin + offset.constant(),
+                         extent->end + offset.constant() + (bytes - 1), written});
+      };
+      footprint.written |= reference.writes;
+      footprint.mayWritePointers |=
+          reference.writes && (access.type == Type::I64 || access.type == Type::I8);
+      footprint.bounded &= !access.indirect && array.storage != Storage::Anywhere;
+      measure(footprint.extents, byteOffsetOf(access, array), bytesOf(access.type),
+              reference.writes);
+      if (array.storage == Storage::Rows)
+        measure(footprint.tableExtents, access.subscripts[0] * array.strides[0], sizeof(void*),
+                false);
+      covered &= footprint.bounded && !reference.statement->predicate &&
+                 std::ranges::all_of(scope.cursor.loops, [](auto* l) { return isCounted(*l); });
+    }
+    for (auto& [name, footprint] : footprints_) {
+      if (tree_.array(name).storage == Storage::Rows) joinRowExtents(footprint);
+      leaders_[name] = name;
+    }
+  }
+
+  /// The guard takes one range for all of a table's rows.
+  static void joinRowExtents(Footprint& footprint) {
+    std::vector<Extent> whole;
+    for (const Extent& extent : footprint.extents)
+      include(whole, {extent.begin, extent.end, footprint.written});
+    footprint.extents = whole;
+    footprint.bounded &= whole.size() == 1 && footprint.tableExtents.size() == 1;
+  }
+
+  [[nodiscard]] std::int64_t baseOf(const std::string& array) const {
+    return static_cast<std::int64_t>(inputs_[tree_.array(array).input]);
+  }
+
+  [[nodiscard]] bool isFlat(const std::string& array) const {
+    return footprints_.at(array).bounded && tree_.array(array).storage == Storage::Memory;
+  }
+
+  [[nodiscard]] bool overlap(std::int64_t baseA, const Extent& a, std::int64_t baseB,
+                             const Extent& b) const {
+    const auto at = [&](std::int64_t base, const Affine& offset) {
+      return checkedAdd(base, offset.evaluate(typical_));
+    };
+    return (a.written || b.written) && std::max(at(baseA, a.begin), at(baseB, b.begin)) <
+                                           std::min(at(baseA, a.end), at(baseB, b.end));
+  }
+
+  [[nodiscard]] bool touches(const std::string& array, std::int64_t base,
+                             const Extent& extent) const {
+    return isFlat(array) &&
+           std::ranges::any_of(footprints_.at(array).extents, [&](const Extent& own) {
+             return overlap(baseOf(array), own, base, extent);
+           });
+  }
+
+  void groupOverlappingArrays() {
+    for (const auto& [a, footprint] : footprints_)
+      for (const auto& [b, other] : footprints_) {
+        if (a >= b || !isFlat(a)) continue;
+        bool overlapping = false;
+        for (const Extent& extent : footprint.extents) overlapping |= touches(b, baseOf(a), extent);
+        if (!overlapping) continue;
+        const std::string kept = std::min(leaders_[a], leaders_[b]);
+        const std::string absorbed = std::max(leaders_[a], leaders_[b]);
+        for (auto& [member, leader] : leaders_)
+          if (leader == absorbed) leader = kept;
+      }
+  }
+
+  [[nodiscard]] protocol::InputSum inputSum(const Affine& affine) const {
+    protocol::InputSum sum{.constant = affine.constant()};
+    for (const Parameter& parameter : tree_.parameters)
+      if (const std::int64_t factor = affine.factorOf(parameter.name); factor != 0)
+        sum.terms.push_back({parameter.input, factor});
+    return sum;
+  }
+
+  [[nodiscard]] std::uint32_t groupOf(const std::string& array) const {
+    return static_cast<std::uint32_t>(
+        std::distance(leaders_.begin(), leaders_.find(leaders_.at(array))));
+  }
+
+  void guardArray(const std::string& name, const Footprint& footprint) {
+    const Array& array = tree_.array(name);
+    const auto rangeOf = [&](const Extent& extent) {
+      return protocol::ByteRange{array.input, inputSum(extent.begin), inputSum(extent.end),
+                                 extent.written, groupOf(name)};
+    };
+    if (array.storage == Storage::Rows) {
+      const Extent& row = footprint.extents.front();
+      result_.guard.rows.push_back({rangeOf(footprint.tableExtents.front()), inputSum(row.begin),
+                                    inputSum(row.end), row.written});
+      return;
+    }
+    for (const Extent& extent : footprint.extents) result_.guard.ranges.push_back(rangeOf(extent));
+    const std::string& leader = leaders_.at(name);
+    if (leader != name)
+      result_.guard.distances.push_back(
+          {array.input, tree_.array(leader).input, baseOf(name) - baseOf(leader)});
+  }
+
+  void findUncheckablePairs() {
+    for (const auto& [a, first] : footprints_)
+      for (const auto& [b, second] : footprints_) {
+        if (first.bounded && second.bounded) continue;
+        const bool distinct = tree_.distinct.contains(std::minmax(a, b));
+        const bool hasTable = tree_.array(a).storage == Storage::Rows;
+        if (hasTable && second.mayWritePointers)
+          result_.refusal = "a store to " + b + " might change the row pointers of " + a;
+        // Two rows of a table that was not inspected may be the same memory.
+        const bool separate = a == b ? !hasTable : distinct;
+        if (!separate && (first.written || second.written))
+          result_.tree.mayAlias.insert(std::minmax(leaders_[a], leaders_[b]));
+      }
+  }
+
+  void guardCell(const WatchedCell& cell) {
+    const auto address = static_cast<std::int64_t>(inputs_[cell.addressInput]);
+    const Extent extent{0, cell.bytes};
+    protocol::ByteRange range{cell.addressInput, inputSum(0), inputSum(cell.bytes), false,
+                              static_cast<std::uint32_t>(footprints_.size())};
+    for (const auto& [name, footprint] : footprints_) {
+      if (!footprint.bounded && footprint.written && !cell.provenUnwritten)
+        result_.refusal = "a store to " + name + " might change a size or pointer that it uses";
+      if (!touches(name, address, extent)) continue;
+      result_.refusal = "the loop writes over a size or pointer that it uses, through " + name;
+      // The guard now picks out just the calls that do the same.
+      range.group = groupOf(name);
+      result_.guard.distances.push_back(
+          {cell.addressInput, tree_.array(name).input, address - baseOf(name)});
+    }
+    result_.guard.ranges.push_back(range);
+  }
+
+  void mergeGroups() {
+    result_.tree.body = rewriteAccesses(tree_.body, [&](Access access) {
+      const auto leader = leaders_.find(access.array);
+      if (leader == leaders_.end() || leader->second == access.array) return access;
+      access.subscripts[0] = access.subscripts[0] + (baseOf(access.array) - baseOf(leader->second));
+      access.array = leader->second;
+      return access;
+    });
+    result_.tree.distinct.clear();
+    for (const auto& [member, leader] : leaders_)
+      if (member != leader) result_.tree.arrays.erase(member);
+  }
+
+  const Tree& tree_;
+  std::span<const std::uint64_t> inputs_;
+  Valuation typical_;
+  ResolvedAliases result_;
+  std::map<std::string, Footprint> footprints_;
+  /// The array that each is merged into.
+  std::map<std::string, std::string> leaders_;
+};
+
+/// One subscript in bytes, so that arrays can be merged at any distance.
+Tree flattened(Tree tree) {
+  tree.body = rewriteAccesses(tree.body, [&](Access access) {
+    const Array& array = tree.array(access.array);
+    if (array.storage == Storage::Memory) access.subscripts = {byteOffsetOf(access, array)};
+    return access;
+  });
+  for (auto& [name, array] : tree.arrays)
+    if (array.storage == Storage::Memory) array.strides = {1};
+  return tree;
+}
+
+} // namespace
+
+ResolvedAliases resolveAliases(const Tree& tree, std::span<const std::uint64_t> inputs) {
+  const Tree flat = flattened(tree);
+  return AliasResolver(flat, inputs).resolve();
+}
+
+} // namespace loopswap

@@ -1,0 +1,116 @@
+#include "passes/explain.h"
+
+#include "passes/model/cache_geometry.h"
+#include "passes/model/llvm_loop_costs.h"
+#include "passes/model/rank_loops.h"
+#include "passes/pipeline.h"
+#include "passes/prepare.h"
+#include "passes/raise/raise_region.h"
+#include "passes/transform/apply_schedule.h"
+#include "passes/tree/print.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <sstream>
+
+namespace loopswap {
+namespace {
+
+constexpr std::size_t mostDependencesShown = 20;
+
+void section(std::ostream& out, const std::string& title, const std::string& text) {
+  out << "\n  " << title << "\n";
+  std::istringstream lines(text.empty() ? "none" : text);
+  for (std::string line; std::getline(lines, line);) out << "    " << line << "\n";
+}
+
+std::string carriedDependences(const Dependences& dependences) {
+  std::set<std::string> distinct;
+  for (const Dependence& dependence : dependences.all)
+    if (!dependence.carrier.empty())
+      distinct.insert(dependences.describe(dependence) +
+                      (dependence.commutes ? " (a reduction: any order will do)" : ""));
+  std::string text;
+  std::size_t shown = 0;
+  for (const std::string& line : distinct)
+    if (shown++ < mostDependencesShown) text += line + "\n";
+  if (shown > mostDependencesShown)
+    text += fmt::format("and {} more", shown - mostDependencesShown);
+  return text;
+}
+
+std::string loopCosts(const Tree& tree, const protocol::ShapeRequest& request) {
+  const CacheGeometry caches =
+      request.options.caches.empty() ? hostCaches() : parseCaches(request.options.caches);
+  const std::int64_t lineBytes = caches.levels.front().lineBytes;
+  const std::vector<LlvmLoopCost> theirs = llvmLoopCosts(request, lineBytes);
+  std::string text = fmt::format("{:<8}{:>6}{:>12}{:>12}\n", "loop", "line", "loopswap", "LLVM");
+  for (const LoopCost& cost : rankLoops(tree, lineBytes)) {
+    const auto same = std::ranges::find(theirs, cost.line, &LlvmLoopCost::line);
+    text += fmt::format("{:<8}{:>6}{:>12.3g}{:>12}\n", cost.counter, cost.line, cost.lines,
+                        same != theirs.end() ? fmt::format("{:.3g}", same->lines) : "-");
+  }
+  return text;
+}
+
+std::string candidateTable(const std::vector<protocol::Candidate>& candidates) {
+  std::string text = fmt::format("{:>10}{:>7}", "ms", "width");
+  for (const protocol::LevelMisses& level : candidates.front().predictedMisses)
+    text += fmt::format("{:>10}", level.level);
+  text += "  schedule\n";
+  for (const protocol::Candidate& candidate : candidates) {
+    text += fmt::format("{:>10.3g}{:>7}", candidate.predictedNs / 1e6, candidate.vectorWidth);
+    for (const protocol::LevelMisses& level : candidate.predictedMisses)
+      text += fmt::format("{:>10.3g}", level.misses);
+    text += "  " + candidate.schedule + "\n";
+  }
+  return text;
+}
+
+std::string missesByLine(const protocol::Candidate& candidate) {
+  std::string text;
+  for (const protocol::LineMisses& line : candidate.predictedMissesByLine) {
+    text += fmt::format("line {}:", line.line);
+    for (const protocol::LevelMisses& level : line.levels)
+      text += fmt::format("  {} {:.3g}", level.level, level.misses);
+    text += "\n";
+  }
+  return text;
+}
+
+} // namespace
+
+void explain(std::ostream& out, const protocol::ShapeRequest& request,
+             const ExplainOptions& options) {
+  ShapeCompiler compiler(request);
+  const protocol::ShapeDescription& description = compiler.description();
+  if (const std::optional<protocol::Remark>& refusal = description.refusal) {
+    section(out, "Left unchanged", fmt::format("line {}: {}", refusal->line, refusal->text));
+    return;
+  }
+  const PreparedTree prepared = prepare(raiseRegion(request.bitcode, request.roles, request.inputs),
+                                        request.inputs, request.options.fastMath);
+  section(out, "Loops", options.rawTree ? printTree(prepared.tree) : description.originalLoops);
+  section(out, "Dependences that loops carry", carriedDependences(prepared.dependences));
+  std::string obstacles;
+  for (const protocol::Remark& remark : description.remarks)
+    obstacles += fmt::format("line {}: {}\n", remark.line, remark.text);
+  section(out, "Obstacles", obstacles);
+  section(out, "Cache lines touched with each loop innermost", loopCosts(prepared.tree, request));
+  section(out, "Predicted misses of the original", missesByLine(description.original));
+
+  std::vector<protocol::Candidate> candidates =
+      options.schedule.empty() ? compiler.propose({}).candidates
+                               : std::vector{compiler.compile(options.schedule).candidate};
+  const std::string shown = candidates.empty() ? "" : candidates.front().schedule;
+  std::erase_if(candidates, [](auto& c) { return c.schedule == protocol::originalSchedule; });
+  candidates.push_back(description.original);
+  section(out, "Candidates, with predicted time and misses per call", candidateTable(candidates));
+  if (shown.empty()) return;
+  const Tree finished = applySchedule(prepared.tree, prepared.dependences, parseSchedule(shown));
+  section(out, "Loops after " + shown, printBody(finished.body));
+  if (options.code) section(out, "Code", lower(finished, hostTarget(), *options.code).bytes);
+}
+
+} // namespace loopswap

@@ -1,0 +1,330 @@
+// Functions, loops, guards and predicates.
+#include "passes/lower/emitter.h"
+#include "passes/tree/lanes.h"
+#include "passes/tree/walk.h"
+#include "protocol/variant_entry.h"
+
+#include <llvm/IR/Module.h>
+
+#include <cerrno>
+
+namespace loopswap {
+namespace {
+
+using protocol::VariantContext;
+
+/// The words of a parallel loop's closure that come before the captured counters.
+enum ClosureWord : std::uint8_t { FrameWord, ScratchWord, DomainErrorWord, FirstCapturedWord };
+
+bool readsArray(const Expr& expr, const std::string& array) {
+  bool found = false;
+  forEachExpr(expr, [&](const Expr& part) { found |= part->access.array == array; });
+  return found;
+}
+
+/// How many statements from the first on can share one test of its predicate.
+std::size_t samePredicateRun(std::span<const NodePtr> nodes) {
+  const Expr& predicate = nodes.front()->statement()->predicate;
+  std::size_t count = 1;
+  while (predicate && count < nodes.size() && nodes[count]->statement() != nullptr &&
+         sameExpr(nodes[count]->statement()->predicate, predicate) &&
+         !readsArray(predicate, nodes[count - 1]->statement()->target.array))
+    ++count;
+  return count;
+}
+
+} // namespace
+
+Emitter::Emitter(const VariantLayout& layout, const std::string& name, llvm::FunctionType* type)
+    : layout_(layout), tree_(layout.tree),
+      function_(llvm::Function::Create(type, llvm::Function::InternalLinkage, name, layout.module)),
+      entry_(llvm::BasicBlock::Create(type->getContext(), "entry", function_)), builder_(entry_) {
+  const std::string widest = std::to_string(8 * layout.target.vectorBytes.front());
+  function_->addFnAttr("min-legal-vector-width", widest);
+  function_->addFnAttr("prefer-vector-width", widest);
+  function_->addFnAttr("no-builtins");
+  function_->setDoesNotThrow();
+  llvm::BasicBlock* start = newBlock("start");
+  builder_.CreateBr(start);
+  builder_.SetInsertPoint(start);
+}
+
+void Emitter::emitVariant() {
+  function_->setLinkage(llvm::Function::ExternalLinkage);
+  frame_ = function_->getArg(0);
+  context_ = function_->getArg(1);
+  const auto field = [&](llvm::Type* type, std::size_t offset) {
+    llvm::IRBuilder<> entry = atEntry();
+    return entry.CreateLoad(type, entry.CreatePtrAdd(context_, entry.getInt64(offset)));
+  };
+  scratch_ = field(builder_.getPtrTy(), offsetof(VariantContext, scratch));
+  for (const Parameter& parameter : tree_.parameters) {
+    Value* value = nullptr;
+    if (parameter.input == firstStepInput)
+      value = field(builder_.getInt64Ty(), offsetof(VariantContext, firstStep));
+    else if (parameter.input == endStepInput)
+      value = field(builder_.getInt64Ty(), offsetof(VariantContext, endStep));
+    else
+      value = inputWord(parameter.input);
+    bindings_.emplace_back(parameter.name, value);
+  }
+  emitBody(tree_.body);
+  finishStreams();
+  if (Value* failed = sawDomainError())
+    emitWhere(failed, true, [&] {
+      const llvm::FunctionCallee location =
+          layout_.module.getOrInsertFunction("__errno_location", builder_.getPtrTy());
+      builder_.CreateStore(builder_.getInt32(EDOM), builder_.CreateCall(location));
+    });
+  values_.clear();
+  builder_.CreateRet(tree_.exit ? emitExpr(tree_.exit) : builder_.getInt32(1));
+}
+
+// Non-temporal stores are weakly ordered, so others might not see them in time.
+void Emitter::finishStreams() {
+  if (streamed_) builder_.CreateFence(llvm::AtomicOrdering::SequentiallyConsistent);
+}
+
+void Emitter::emitBody(const Body& body) {
+  for (std::span<const NodePtr> rest(body); !rest.empty();) {
+    const Node& node = *rest.front();
+    std::size_t count = 1;
+    values_.clear();
+    if (node.statement() != nullptr) {
+      count = samePredicateRun(rest);
+      emitStatements(rest.first(count));
+    } else if (const Loop* loop = node.loop()) {
+      emitLoop(*loop);
+    } else if (const Guarded* guard = node.guarded()) {
+      emitWhere(conditionOf(guard->conditions), needsAnActiveLane(guard->body),
+                [&] { emitBody(guard->body); });
+    } else {
+      emitPrefetch(node.prefetch()->access);
+    }
+    rest = rest.subspan(count);
+  }
+}
+
+void Emitter::emitStatements(std::span<const NodePtr> samePredicate) {
+  const auto assignAll = [&] {
+    for (const NodePtr& node : samePredicate) {
+      values_.clear();
+      emitAssignment(*node->statement());
+    }
+  };
+  if (const Expr& predicate = samePredicate.front()->statement()->predicate)
+    emitWhere(builder_.CreateFreeze(emitExpr(predicate)), needsAnActiveLane(samePredicate),
+              assignAll);
+  else
+    assignAll();
+}
+
+/// Whether running with no lane active would be wrong, or slow enough to branch around.
+bool Emitter::needsAnActiveLane(std::span<const NodePtr> nodes) const {
+  if (lanes_.width == 1) return false;
+  const auto isUniform = [&](const Access& access) {
+    return patternOf(access, tree_.array(access.array), lanes_.counter) == LanePattern::Uniform;
+  };
+  const auto inRegister = [&](const Access& access) {
+    return tree_.array(access.array).storage == Storage::Register;
+  };
+  bool needed = false;
+  forEachStatement({nodes.begin(), nodes.end()}, {}, [&](const Statement& statement, auto&) {
+    needed |= isUniform(statement.target) ||
+              (!inRegister(statement.target) && !layout_.target.cheapMasks) ||
+              tree_.array(statement.target.array).storage == Storage::Rows;
+    forEachExpr(statement, [&](const Expr& expr) {
+      if (expr->op == Op::Load)
+        needed |= (isUniform(expr->access) && !inRegister(expr->access)) ||
+                  tree_.array(expr->access.array).storage == Storage::Rows;
+      needed |= isIntegerDivision(expr->op) || expr->op == Op::Call || expr->op == Op::FDiv ||
+                expr->op == Op::Sqrt;
+    });
+  });
+  return needed;
+}
+
+void Emitter::emitWhere(Value* condition, bool skipIfNoLane, const std::function<void()>& emit) {
+  Value* const outerMask = lanes_.mask;
+  Value* taken = condition;
+  if (condition->getType()->isVectorTy()) {
+    lanes_.mask =
+        outerMask != nullptr ? builder_.CreateLogicalAnd(outerMask, condition) : condition;
+    taken = builder_.getTrue();
+    if (skipIfNoLane) taken = builder_.CreateOrReduce(lanes_.mask);
+  }
+  if (const auto* known = llvm::dyn_cast<llvm::ConstantInt>(taken)) {
+    if (known->isOne()) emit();
+  } else {
+    llvm::BasicBlock* then = newBlock("then");
+    llvm::BasicBlock* after = newBlock("endif");
+    builder_.CreateCondBr(taken, then, after);
+    builder_.SetInsertPoint(then);
+    emit();
+    builder_.CreateBr(after);
+    builder_.SetInsertPoint(after);
+  }
+  lanes_.mask = outerMask;
+}
+
+llvm::Value* Emitter::conditionOf(const Constraints& constraints) {
+  Value* all = builder_.getTrue();
+  for (const Affine& constraint : constraints) {
+    Value* holds = builder_.CreateIsNotNeg(emitAcrossLanes(constraint, builder_.getInt64Ty()));
+    const bool perLane = holds->getType()->isVectorTy() || all->getType()->isVectorTy();
+    all = perLane ? builder_.CreateAnd(spread(holds), spread(all)) : builder_.CreateAnd(holds, all);
+  }
+  return all;
+}
+
+/// The first iteration if `sign` is 1, and the last if -1.
+llvm::Value* Emitter::boundOf(const Loop& loop, std::int64_t sign) {
+  Value* tightest = nullptr;
+  for (const Affine& bound : loop.bounds) {
+    const std::int64_t divisor = bound.factorOf(loop.counter) * sign;
+    if (divisor <= 0) continue;
+    const Affine rest = bound.without(loop.counter);
+    Value* limit = emitAffine(sign > 0 ? -rest + (divisor - 1) : rest);
+    if (divisor > 1) {
+      Value* roundedDown =
+          builder_.CreateSelect(builder_.CreateIsNeg(limit),
+                                builder_.CreateSub(limit, builder_.getInt64(divisor - 1)), limit);
+      limit = builder_.CreateSDiv(roundedDown, builder_.getInt64(divisor));
+    }
+    tightest = tightest == nullptr
+                   ? limit
+                   : builder_.CreateBinaryIntrinsic(
+                         sign > 0 ? llvm::Intrinsic::smax : llvm::Intrinsic::smin, tightest, limit);
+  }
+  return tightest;
+}
+
+void Emitter::emitIteration(const Loop& loop, Value* counter) {
+  bindings_.emplace_back(loop.counter, counter);
+  emitBody(loop.body);
+  bindings_.pop_back();
+}
+
+void Emitter::emitLoop(const Loop& loop) {
+  switch (loop.kind) {
+  case LoopKind::Sequential: emitCounted(loop, boundOf(loop, 1), boundOf(loop, -1)); break;
+  case LoopKind::Parallel: emitParallel(loop); break;
+  case LoopKind::While: emitWhile(loop); break;
+  case LoopKind::Let: {
+    Value* value = emitLoad(loop.control);
+    emitIteration(loop, builder_.CreateSExt(builder_.CreateFreeze(value), builder_.getInt64Ty()));
+    break;
+  }
+  case LoopKind::Unrolled: {
+    if (emitTransposedCopy(loop)) break;
+    const Span span = iterationsOf(loop, {});
+    for (std::int64_t value = span.first; value <= span.last; ++value)
+      emitIteration(loop, builder_.getInt64(value));
+    break;
+  }
+  case LoopKind::Vector: {
+    const Span span = iterationsOf(loop, {});
+    lanes_ = {loop.counter, static_cast<unsigned>(span.count())};
+    emitIteration(loop, builder_.getInt64(span.first));
+    lanes_ = {};
+    break;
+  }
+  }
+}
+
+void Emitter::emitCounted(const Loop& loop, Value* first, Value* last) {
+  emitWhere(builder_.CreateICmpSLE(first, last), true, [&] {
+    llvm::BasicBlock* before = builder_.GetInsertBlock();
+    llvm::BasicBlock* header = newBlock("for." + loop.counter);
+    builder_.CreateBr(header);
+    builder_.SetInsertPoint(header);
+    llvm::PHINode* counter = builder_.CreatePHI(first->getType(), 2, loop.counter);
+    counter->addIncoming(first, before);
+    emitIteration(loop, counter);
+    counter->addIncoming(builder_.CreateNSWAdd(counter, builder_.getInt64(1)),
+                         builder_.GetInsertBlock());
+    llvm::BasicBlock* after = newBlock("end." + loop.counter);
+    builder_.CreateCondBr(builder_.CreateICmpNE(counter, last), header, after);
+    builder_.SetInsertPoint(after);
+  });
+}
+
+void Emitter::emitWhile(const Loop& loop) {
+  llvm::BasicBlock* before = builder_.GetInsertBlock();
+  llvm::BasicBlock* header = newBlock("do." + loop.counter);
+  builder_.CreateBr(header);
+  builder_.SetInsertPoint(header);
+  llvm::PHINode* counter = builder_.CreatePHI(builder_.getInt64Ty(), 2, loop.counter);
+  counter->addIncoming(builder_.getInt64(0), before);
+  bindings_.emplace_back(loop.counter, counter);
+  emitBody(loop.body);
+  values_.clear();
+  Value* goesOn = emitLoad(loop.control);
+  bindings_.pop_back();
+  counter->addIncoming(builder_.CreateAdd(counter, builder_.getInt64(1)),
+                       builder_.GetInsertBlock());
+  llvm::BasicBlock* after = newBlock("end." + loop.counter);
+  builder_.CreateCondBr(goesOn, header, after);
+  builder_.SetInsertPoint(after);
+}
+
+void Emitter::emitParallel(const Loop& loop) {
+  llvm::Type* word = builder_.getInt64Ty();
+  llvm::Type* pointer = builder_.getPtrTy();
+  llvm::Type* nothing = builder_.getVoidTy();
+  Value* closure =
+      atEntry().CreateAlloca(llvm::ArrayType::get(word, FirstCapturedWord + bindings_.size()));
+  const auto slot = [&](std::size_t index) {
+    return builder_.CreateConstGEP1_64(word, closure, index);
+  };
+  builder_.CreateStore(frame_, slot(FrameWord));
+  builder_.CreateStore(scratch_, slot(ScratchWord));
+  builder_.CreateStore(builder_.getInt64(0), slot(DomainErrorWord));
+  std::vector<std::string> captured;
+  for (const auto& [name, value] : bindings_) {
+    builder_.CreateStore(value, slot(FirstCapturedWord + captured.size()));
+    captured.push_back(name);
+  }
+  Emitter body(layout_, "parallel." + loop.counter,
+               llvm::FunctionType::get(nothing, {pointer, word, word, pointer}, false));
+  body.emitParallelBody(loop, captured);
+
+  Value* first = boundOf(loop, 1);
+  Value* end = builder_.CreateAdd(boundOf(loop, -1), builder_.getInt64(1));
+  emitWhere(builder_.CreateICmpSLT(first, end), true, [&] {
+    Value* parallelFor = builder_.CreateLoad(
+        pointer,
+        builder_.CreatePtrAdd(context_, builder_.getInt64(offsetof(VariantContext, parallelFor))));
+    builder_.CreateCall(
+        llvm::FunctionType::get(nothing, {pointer, word, word, word, pointer, pointer}, false),
+        parallelFor,
+        {context_, first, end, builder_.getInt64(loop.grain), body.function_, closure});
+  });
+  if (!body.domainErrors_.empty())
+    noteDomainError(builder_.CreateLoad(word, slot(DomainErrorWord)));
+}
+
+void Emitter::emitParallelBody(const Loop& loop, const std::vector<std::string>& captured) {
+  llvm::IRBuilder<> entry = atEntry();
+  llvm::Type* word = entry.getInt64Ty();
+  const auto slot = [&](std::size_t index) {
+    return entry.CreateConstGEP1_64(word, function_->getArg(0), index);
+  };
+  frame_ = entry.CreateLoad(entry.getPtrTy(), slot(FrameWord));
+  scratch_ = entry.CreateLoad(entry.getPtrTy(), slot(ScratchWord));
+  threadScratch_ = function_->getArg(3);
+  for (const std::string& name : captured)
+    bindings_.emplace_back(name,
+                           entry.CreateLoad(word, slot(FirstCapturedWord + bindings_.size())));
+  emitCounted(loop, function_->getArg(1),
+              builder_.CreateSub(function_->getArg(2), builder_.getInt64(1)));
+  finishStreams();
+  if (Value* failed = sawDomainError())
+    emitWhere(failed, true, [&] {
+      builder_.CreateAlignedStore(builder_.getInt64(1), slot(DomainErrorWord), llvm::Align(8))
+          ->setAtomic(llvm::AtomicOrdering::Monotonic);
+    });
+  builder_.CreateRetVoid();
+}
+
+} // namespace loopswap

@@ -1,0 +1,301 @@
+// Arithmetic, for one value or for all lanes.
+#include "passes/lower/emitter.h"
+#include "passes/tree/error.h"
+
+#include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/Module.h>
+
+#include <fmt/format.h>
+
+namespace loopswap {
+namespace {
+
+using llvm::Instruction;
+
+template <typename Result> using OpTable = std::map<Op, Result>;
+
+const OpTable<Instruction::BinaryOps>& binaryOps() {
+  static const OpTable<Instruction::BinaryOps> table{
+      {Op::Add, Instruction::Add},   {Op::Sub, Instruction::Sub},   {Op::Mul, Instruction::Mul},
+      {Op::SDiv, Instruction::SDiv}, {Op::UDiv, Instruction::UDiv}, {Op::SRem, Instruction::SRem},
+      {Op::URem, Instruction::URem}, {Op::And, Instruction::And},   {Op::Or, Instruction::Or},
+      {Op::Xor, Instruction::Xor},   {Op::Shl, Instruction::Shl},   {Op::LShr, Instruction::LShr},
+      {Op::AShr, Instruction::AShr}, {Op::FAdd, Instruction::FAdd}, {Op::FSub, Instruction::FSub},
+      {Op::FMul, Instruction::FMul}, {Op::FDiv, Instruction::FDiv}, {Op::FRem, Instruction::FRem}};
+  return table;
+}
+
+const OpTable<Instruction::CastOps>& castOps() {
+  static const OpTable<Instruction::CastOps> table{
+      {Op::ZExt, Instruction::ZExt},       {Op::SExt, Instruction::SExt},
+      {Op::Trunc, Instruction::Trunc},     {Op::FPExt, Instruction::FPExt},
+      {Op::FPTrunc, Instruction::FPTrunc}, {Op::SIToFP, Instruction::SIToFP},
+      {Op::UIToFP, Instruction::UIToFP},   {Op::FPToSI, Instruction::FPToSI},
+      {Op::FPToUI, Instruction::FPToUI},   {Op::Bitcast, Instruction::BitCast}};
+  return table;
+}
+
+const OpTable<llvm::CmpInst::Predicate>& comparisons() {
+  static const OpTable<llvm::CmpInst::Predicate> table{
+      {Op::Eq, llvm::CmpInst::ICMP_EQ},   {Op::Ne, llvm::CmpInst::ICMP_NE},
+      {Op::SLt, llvm::CmpInst::ICMP_SLT}, {Op::SLe, llvm::CmpInst::ICMP_SLE},
+      {Op::ULt, llvm::CmpInst::ICMP_ULT}, {Op::ULe, llvm::CmpInst::ICMP_ULE}};
+  return table;
+}
+
+llvm::Intrinsic::ID intrinsicOf(const ExprNode& node) {
+  switch (node.op) {
+  case Op::SMin: return llvm::Intrinsic::smin;
+  case Op::SMax: return llvm::Intrinsic::smax;
+  case Op::UMin: return llvm::Intrinsic::umin;
+  case Op::UMax: return llvm::Intrinsic::umax;
+  case Op::Fma: return llvm::Intrinsic::fma;
+  case Op::Sqrt: return llvm::Intrinsic::sqrt;
+  default: break;
+  }
+  const llvm::Intrinsic::ID id = llvm::Intrinsic::lookupIntrinsicID("llvm." + node.name);
+  if (id == llvm::Intrinsic::not_intrinsic)
+    throw Error(Error::Kind::Unsupported, "there is no intrinsic llvm." + node.name);
+  return id;
+}
+
+/// Never "no NaNs" or "no infinities": those would make valid inputs undefined.
+llvm::FastMathFlags flagsOf(const ExprNode& node) {
+  llvm::FastMathFlags flags;
+  flags.setAllowReassoc(node.relaxed);
+  flags.setAllowReciprocal(node.relaxed);
+  flags.setAllowContract(node.relaxed);
+  flags.setNoSignedZeros(node.relaxed);
+  return flags;
+}
+
+bool isVector(const llvm::Value* value) { return value->getType()->isVectorTy(); }
+
+} // namespace
+
+llvm::Type* Emitter::typeOf(Type type) {
+  if (type == Type::F32) return builder_.getFloatTy();
+  return type == Type::F64 ? builder_.getDoubleTy() : builder_.getIntNTy(bitsOf(type));
+}
+
+llvm::Value* Emitter::spread(Value* value) {
+  return isVector(value) ? value : builder_.CreateVectorSplat(lanes_.width, value);
+}
+
+llvm::Value* Emitter::inputWord(std::uint32_t word) {
+  llvm::IRBuilder<> entry = atEntry();
+  return entry.CreateLoad(entry.getInt64Ty(),
+                          entry.CreateConstGEP1_64(entry.getInt64Ty(), frame_, word));
+}
+
+/// Its value in lane 0. Outer counters come first, so that their part can leave the inner loops.
+llvm::Value* Emitter::emitAffine(const Affine& affine) {
+  Value* sum = nullptr;
+  std::int64_t constant = affine.constant();
+  for (const auto& [name, value] : bindings_) {
+    const std::int64_t factor = affine.factorOf(name);
+    if (factor == 0) continue;
+    if (const auto* known = llvm::dyn_cast<llvm::ConstantInt>(value)) {
+      constant = checkedAdd(constant, checkedMultiply(factor, known->getSExtValue()));
+      continue;
+    }
+    Value* term = factor == 1 ? value : builder_.CreateMul(value, builder_.getInt64(factor));
+    sum = sum == nullptr ? term : builder_.CreateAdd(sum, term);
+  }
+  if (sum == nullptr) return builder_.getInt64(constant);
+  return constant == 0 ? sum : builder_.CreateAdd(sum, builder_.getInt64(constant));
+}
+
+llvm::Value* Emitter::emitAcrossLanes(const Affine& affine, llvm::Type* type) {
+  Value* first = builder_.CreateTrunc(emitAffine(affine), type);
+  const auto step = static_cast<std::uint64_t>(affine.factorOf(lanes_.counter));
+  if (step == 0) return first;
+  std::vector<std::uint64_t> offsets(lanes_.width);
+  for (unsigned lane = 0; lane < lanes_.width; ++lane) offsets[lane] = lane * step;
+  Value* steps = builder_.CreateTrunc(llvm::ConstantDataVector::get(builder_.getContext(), offsets),
+                                      llvm::FixedVectorType::get(type, lanes_.width));
+  return builder_.CreateAdd(spread(first), steps);
+}
+
+llvm::Value* Emitter::emitExpr(const Expr& expr) {
+  if (const auto known = values_.find(expr.get()); known != values_.end()) return known->second;
+  const auto fromBits = [&](Value* word) {
+    return builder_.CreateBitCast(
+        builder_.CreateTrunc(word, builder_.getIntNTy(bitsOf(expr->type))), typeOf(expr->type));
+  };
+  Value* value = nullptr;
+  switch (expr->op) {
+  case Op::Constant: value = fromBits(builder_.getInt64(expr->bits)); break;
+  case Op::Input: value = fromBits(inputWord(static_cast<std::uint32_t>(expr->bits))); break;
+  case Op::Index: value = emitAcrossLanes(expr->index, typeOf(expr->type)); break;
+  case Op::Load: value = emitLoad(expr->access); break;
+  default: {
+    std::vector<Value*> operands;
+    operands.reserve(expr->operands.size());
+    for (const Expr& operand : expr->operands) operands.push_back(emitExpr(operand));
+    const llvm::IRBuilderBase::FastMathFlagGuard restoreFlags(builder_);
+    builder_.setFastMathFlags(flagsOf(*expr));
+    value = emitOperation(*expr, std::move(operands));
+  }
+  }
+  return values_[expr.get()] = value;
+}
+
+llvm::Value* Emitter::emitOperation(const ExprNode& node, std::vector<Value*> operands) {
+  const bool perLane = std::ranges::any_of(operands, isVector);
+  if (perLane)
+    for (Value*& operand : operands) operand = spread(operand);
+  llvm::Type* type =
+      perLane ? llvm::FixedVectorType::get(typeOf(node.type), lanes_.width) : typeOf(node.type);
+  if (isIntegerDivision(node.op) && perLane && lanes_.mask != nullptr)
+    operands[1] = builder_.CreateSelect(lanes_.mask, operands[1], llvm::ConstantInt::get(type, 1));
+  if (const auto op = binaryOps().find(node.op); op != binaryOps().end())
+    return builder_.CreateBinOp(op->second, operands[0], operands[1]);
+  if (const auto op = castOps().find(node.op); op != castOps().end())
+    return builder_.CreateCast(op->second, operands[0], type);
+  if (const auto op = comparisons().find(node.op); op != comparisons().end())
+    return builder_.CreateICmp(op->second, operands[0], operands[1]);
+  switch (node.op) {
+  case Op::FNeg: return builder_.CreateFNeg(operands[0]);
+  case Op::Select: return builder_.CreateSelect(operands[0], operands[1], operands[2]);
+  case Op::Call: return emitCall(node, operands);
+  case Op::FCmp:
+    return builder_.CreateFCmp(static_cast<llvm::CmpInst::Predicate>(node.bits), operands[0],
+                               operands[1]);
+  default: break;
+  }
+  const llvm::Intrinsic::ID id = intrinsicOf(node);
+  if (id == llvm::Intrinsic::abs || id == llvm::Intrinsic::ctlz || id == llvm::Intrinsic::cttz)
+    operands.push_back(builder_.getFalse());
+  return builder_.CreateIntrinsic(type, id, operands);
+}
+
+llvm::Value* Emitter::emitCall(const ExprNode& node, const std::vector<Value*>& operands) {
+  if (isSquareRootCall(node))
+    return node.bits != 0 && !node.relaxed
+               ? emitSquareRootSettingErrno(operands[0])
+               : builder_.CreateUnaryIntrinsic(llvm::Intrinsic::sqrt, operands[0]);
+  if (!isVector(operands[0])) return emitLibraryCall(node, node.name, operands);
+  if (Value* vectorized = emitVectorMath(node, operands)) return vectorized;
+  // One call for each active lane; the others' operands might set errno.
+  llvm::Type* type = llvm::FixedVectorType::get(typeOf(node.type), lanes_.width);
+  Value* results = atEntry().CreateAlloca(type);
+  for (unsigned lane = 0; lane < lanes_.width; ++lane) {
+    Value* active = lanes_.mask != nullptr ? builder_.CreateExtractElement(lanes_.mask, lane)
+                                           : builder_.getTrue();
+    emitWhere(active, true, [&] {
+      std::vector<Value*> own;
+      own.reserve(operands.size());
+      for (Value* operand : operands) own.push_back(builder_.CreateExtractElement(operand, lane));
+      builder_.CreateStore(emitLibraryCall(node, node.name, own),
+                           builder_.CreateConstGEP1_64(typeOf(node.type), results, lane));
+    });
+  }
+  return builder_.CreateLoad(type, results);
+}
+
+/// Null unless the call is relaxed and libmvec has a form that fits.
+llvm::Value* Emitter::emitVectorMath(const ExprNode& node, const std::vector<Value*>& operands) {
+  const Target& target = layout_.target;
+  const auto size = std::ranges::find_if(target.vectorBytes, [&](std::int64_t bytes) {
+    return bytes <= lanes_.width * bytesOf(node.type);
+  });
+  if (!node.relaxed || !target.vectorMath.contains(node.name) || size == target.vectorBytes.end())
+    return nullptr;
+  const auto width = static_cast<unsigned>(*size / bytesOf(node.type));
+  const std::string name = fmt::format(
+      "_ZGV{}N{}{}_{}",
+      target.vectorMathLetters[static_cast<std::size_t>(size - target.vectorBytes.begin())], width,
+      std::string(operands.size(), 'v'), node.name);
+  std::vector<Value*> parts;
+  for (unsigned first = 0; first < lanes_.width; first += width) {
+    std::vector<Value*> own;
+    for (Value* operand : operands) {
+      // What inactive lanes hold could send the library down its slow path.
+      if (lanes_.mask != nullptr)
+        operand = builder_.CreateSelect(lanes_.mask, operand,
+                                        llvm::ConstantFP::get(operand->getType(), 1));
+      own.push_back(
+          builder_.CreateShuffleVector(operand, llvm::createSequentialMask(first, width, 0)));
+    }
+    parts.push_back(emitLibraryCall(node, name, own));
+  }
+  return parts.size() == 1 ? parts[0] : llvm::concatenateVectors(builder_, parts);
+}
+
+llvm::Value* Emitter::emitLibraryCall(const ExprNode& node, const std::string& name,
+                                      const std::vector<Value*>& operands) {
+  std::vector<llvm::Type*> types;
+  types.reserve(operands.size());
+  for (const Value* operand : operands) types.push_back(operand->getType());
+  llvm::Type* result = isVector(operands[0]) ? types[0] : typeOf(node.type);
+  llvm::CallInst* call = builder_.CreateCall(
+      layout_.module.getOrInsertFunction(name, llvm::FunctionType::get(result, types, false)),
+      operands);
+  // LLVM would otherwise replace some calls by code that rounds differently.
+  call->addFnAttr(llvm::Attribute::NoBuiltin);
+  call->addFnAttr(llvm::Attribute::WillReturn);
+  call->setDoesNotThrow();
+  if (node.bits != 0 && !node.relaxed)
+    call->setOnlyAccessesInaccessibleMemory();
+  else
+    call->setDoesNotAccessMemory();
+  return call;
+}
+
+/// The instruction, with errno set once at the end if any operand was negative.
+llvm::Value* Emitter::emitSquareRootSettingErrno(Value* operand) {
+  llvm::Type* type = operand->getType();
+  Value* negative = builder_.CreateFCmpOLT(operand, llvm::ConstantFP::getZero(type));
+  if (isVector(operand) && lanes_.mask != nullptr)
+    negative = builder_.CreateLogicalAnd(lanes_.mask, negative);
+  noteDomainError(builder_.CreateSExt(
+      negative, type->getWithNewType(builder_.getIntNTy(type->getScalarSizeInBits()))));
+  return builder_.CreateUnaryIntrinsic(llvm::Intrinsic::sqrt, operand);
+}
+
+void Emitter::noteDomainError(Value* nonZeroIfSeen) {
+  llvm::Type* type = nonZeroIfSeen->getType();
+  auto flag = std::ranges::find(domainErrors_, type, &llvm::AllocaInst::getAllocatedType);
+  if (flag == domainErrors_.end()) {
+    flag = domainErrors_.insert(flag, atEntry().CreateAlloca(type));
+    atEntry().CreateStore(llvm::Constant::getNullValue(type), *flag);
+  }
+  builder_.CreateStore(builder_.CreateOr(builder_.CreateLoad(type, *flag), nonZeroIfSeen), *flag);
+}
+
+/// Null if nothing could have.
+llvm::Value* Emitter::sawDomainError() {
+  Value* any = nullptr;
+  for (llvm::AllocaInst* flag : domainErrors_) {
+    Value* seen = builder_.CreateLoad(flag->getAllocatedType(), flag);
+    seen = builder_.CreateIsNotNull(isVector(seen) ? builder_.CreateOrReduce(seen) : seen);
+    any = any == nullptr ? seen : builder_.CreateOr(any, seen);
+  }
+  return any;
+}
+
+llvm::Value* Emitter::reduceLanes(ReductionKind kind, Value* vector) {
+  const llvm::IRBuilderBase::FastMathFlagGuard restoreFlags(builder_);
+  builder_.setFastMathFlags(flagsOf({.relaxed = true}));
+  llvm::Type* element = vector->getType()->getScalarType();
+  switch (kind) {
+  case ReductionKind::Add: return builder_.CreateAddReduce(vector);
+  case ReductionKind::Mul: return builder_.CreateMulReduce(vector);
+  case ReductionKind::And: return builder_.CreateAndReduce(vector);
+  case ReductionKind::Or: return builder_.CreateOrReduce(vector);
+  case ReductionKind::Xor: return builder_.CreateXorReduce(vector);
+  case ReductionKind::SMin: return builder_.CreateIntMinReduce(vector, true);
+  case ReductionKind::SMax: return builder_.CreateIntMaxReduce(vector, true);
+  case ReductionKind::UMin: return builder_.CreateIntMinReduce(vector, false);
+  case ReductionKind::UMax: return builder_.CreateIntMaxReduce(vector, false);
+  case ReductionKind::FMin: return builder_.CreateFPMinReduce(vector);
+  case ReductionKind::FMax: return builder_.CreateFPMaxReduce(vector);
+  case ReductionKind::FMul:
+    return builder_.CreateFMulReduce(llvm::ConstantFP::get(element, 1), vector);
+  case ReductionKind::FAdd: break;
+  }
+  return builder_.CreateFAddReduce(llvm::ConstantFP::getNegativeZero(element), vector);
+}
+
+} // namespace loopswap

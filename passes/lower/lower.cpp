@@ -1,0 +1,91 @@
+#include "passes/lower/lower.h"
+
+#include "passes/lower/emitter.h"
+#include "passes/tree/error.h"
+#include "protocol/variant_entry.h"
+
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/TargetParser/Host.h>
+
+namespace loopswap {
+namespace {
+
+// Only clean-up: no pass here unrolls, vectorizes or reorders a loop, or changes a rounding.
+constexpr const char* cleanUp =
+    "function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
+    "loop-mssa(licm),gvn,dse,instcombine<no-verify-fixpoint>,loop-mssa(licm),adce,simplifycfg)";
+
+std::unique_ptr<llvm::TargetMachine> machineFor(const Target& target) {
+  static const bool failed =
+      llvm::InitializeNativeTarget() || llvm::InitializeNativeTargetAsmPrinter();
+  const llvm::Triple triple(llvm::sys::getProcessTriple());
+  std::string problem;
+  const llvm::Target* backend = llvm::TargetRegistry::lookupTarget(triple, problem);
+  if (failed || backend == nullptr)
+    throw Error(Error::Kind::Unsupported, "LLVM cannot generate code here: " + problem);
+  return std::unique_ptr<llvm::TargetMachine>(
+      backend->createTargetMachine(triple, target.cpu, target.features, {}, llvm::Reloc::PIC_,
+                                   llvm::CodeModel::Small, llvm::CodeGenOptLevel::Default));
+}
+
+void optimize(llvm::Module& module, llvm::TargetMachine& machine) {
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager components;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(&machine);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(components);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+  llvm::ModulePassManager passes;
+  llvm::cantFail(builder.parsePassPipeline(passes, cleanUp));
+  passes.run(module, modules);
+}
+
+std::string render(llvm::Module& module, llvm::TargetMachine& machine, CodeForm form) {
+  llvm::SmallString<0> bytes;
+  llvm::raw_svector_ostream stream(bytes);
+  llvm::legacy::PassManager passes;
+  if (form == CodeForm::LlvmIr)
+    module.print(stream, nullptr);
+  else if (machine.addPassesToEmitFile(passes, stream, nullptr,
+                                       form == CodeForm::Object
+                                           ? llvm::CodeGenFileType::ObjectFile
+                                           : llvm::CodeGenFileType::AssemblyFile))
+    throw Error(Error::Kind::Unsupported, "LLVM cannot write objects here");
+  passes.run(module);
+  return bytes.str().str();
+}
+
+} // namespace
+
+LoweredCode lower(const Tree& tree, const Target& target, CodeForm form) {
+  const std::unique_ptr<llvm::TargetMachine> machine = machineFor(target);
+  llvm::LLVMContext context;
+  context.setDiscardValueNames(form == CodeForm::Object);
+  llvm::Module module("variant", context);
+  module.setTargetTriple(machine->getTargetTriple());
+  module.setDataLayout(machine->createDataLayout());
+
+  const VariantLayout layout(tree, target, module);
+  llvm::Type* pointer = llvm::PointerType::getUnqual(context);
+  Emitter(layout, protocol::variantSymbolName,
+          llvm::FunctionType::get(llvm::Type::getInt32Ty(context), {pointer, pointer}, false))
+      .emitVariant();
+  std::string problems;
+  if (llvm::raw_string_ostream stream(problems); llvm::verifyModule(module, &stream))
+    throw Error(Error::Kind::Bug, "lowering made invalid IR: " + problems);
+
+  optimize(module, *machine);
+  return {render(module, *machine, form), layout.scratchBytes, layout.threadScratchBytes};
+}
+
+} // namespace loopswap

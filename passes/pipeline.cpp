@@ -1,0 +1,145 @@
+#include "passes/pipeline.h"
+
+#include "passes/lower/lower.h"
+#include "passes/model/calibrate.h"
+#include "passes/model/simulate_misses.h"
+#include "passes/plan/planner.h"
+#include "passes/plan/random_schedules.h"
+#include "passes/plan/remarks.h"
+#include "passes/prepare.h"
+#include "passes/raise/raise_region.h"
+#include "passes/transform/apply_schedule.h"
+#include "passes/tree/error.h"
+#include "passes/tree/print.h"
+
+#include <algorithm>
+#include <mutex>
+
+namespace loopswap {
+namespace {
+
+constexpr std::size_t candidatesPerProposal = 6;
+constexpr std::size_t randomStressCandidates = 4;
+constexpr std::size_t plannedStressCandidates = 4;
+
+} // namespace
+
+struct ShapeCompiler::State {
+  protocol::ShapeOptions options;
+  Machine machine;
+  PreparedTree prepared;
+  protocol::ShapeDescription description;
+
+  /// Guards all that follows.
+  std::mutex planning;
+  std::optional<Planner> planner;
+  /// Of the measured schedules.
+  std::map<std::string, Tree> finishedTrees;
+  std::set<std::pair<std::string, std::string>> judged;
+
+  /// Unchecked, so only for predictions.
+  [[nodiscard]] Tree finishedTree(const Schedule& schedule) const {
+    return arrangeStorage(reorderLoops(prepared.tree, schedule), schedule);
+  }
+
+  void requireUsable() const {
+    if (description.refusal)
+      throw Error(Error::Kind::Unsupported, description.refusal->text, description.refusal->line);
+  }
+
+  /// Compares measured misses with the model, and plans again if that corrects the caches.
+  std::vector<protocol::Verdict> learnFrom(const std::vector<protocol::Measurement>& measurements,
+                                           Planner& search) {
+    std::vector<Observation> observations;
+    for (const protocol::Measurement& measurement : measurements) {
+      if (measurement.misses.empty()) continue;
+      if (!finishedTrees.contains(measurement.schedule))
+        finishedTrees[measurement.schedule] = finishedTree(parseSchedule(measurement.schedule));
+      observations.push_back({&finishedTrees.at(measurement.schedule), measurement});
+    }
+    Calibration calibration = calibrate(observations, machine.caches, machine.inputs);
+    if (calibration.caches != search.machine().caches) search.recalibrate(calibration.caches);
+    std::erase_if(calibration.verdicts, [&](const protocol::Verdict& verdict) {
+      return !judged.emplace(verdict.schedule, verdict.level).second;
+    });
+    return calibration.verdicts;
+  }
+
+  [[nodiscard]] std::vector<protocol::Candidate> stressCandidates(Planner& search) const {
+    std::vector<protocol::Candidate> candidates = search.propose({}, plannedStressCandidates);
+    for (const Schedule& schedule :
+         randomSchedules(prepared.tree, prepared.dependences, randomStressCandidates, 1))
+      if (std::ranges::count(candidates, printSchedule(schedule), &protocol::Candidate::schedule) ==
+          0)
+        candidates.push_back(describeCandidate(finishedTree(schedule), schedule, machine));
+    return candidates;
+  }
+};
+
+ShapeCompiler::ShapeCompiler(const protocol::ShapeRequest& request)
+    : state_(std::make_unique<State>()) {
+  State& state = *state_;
+  protocol::ShapeDescription& description = state.description;
+  state.options = request.options;
+  state.machine = {hostTarget(),
+                   request.options.caches.empty() ? hostCaches()
+                                                  : parseCaches(request.options.caches),
+                   request.options.threads, request.inputs};
+  try {
+    state.prepared = prepare(raiseRegion(request.bitcode, request.roles, request.inputs),
+                             request.inputs, request.options.fastMath);
+    const PreparedTree& prepared = state.prepared;
+    description.guard = prepared.guard;
+    if (prepared.refusal) {
+      description.refusal = {0, *prepared.refusal};
+      return;
+    }
+    description.stepCount = prepared.stepCount;
+    description.flops = countFlops(prepared.tree);
+    description.original = describeCandidate(state.finishedTree({}), {}, state.machine);
+    description.originalLoops = printBody(prepared.tree.body);
+    description.remarks = remarksOn(prepared.tree, prepared.dependences);
+  } catch (const Error& error) {
+    description.refusal = {error.line(), error.what()};
+  }
+}
+
+ShapeCompiler::~ShapeCompiler() = default;
+
+const protocol::ShapeDescription& ShapeCompiler::description() const { return state_->description; }
+
+protocol::Proposal ShapeCompiler::propose(const std::vector<protocol::Measurement>& measurements) {
+  State& state = *state_;
+  if (state.description.refusal) return {};
+  const std::scoped_lock lock(state.planning);
+  Planner& planner =
+      state.planner
+          ? *state.planner
+          : state.planner.emplace(state.prepared.tree, state.prepared.dependences, state.machine);
+  if (state.options.stress) return {state.stressCandidates(planner)};
+  std::vector<protocol::Verdict> verdicts = state.learnFrom(measurements, planner);
+  return {planner.propose(measurements, candidatesPerProposal), std::move(verdicts)};
+}
+
+protocol::CompiledVariant ShapeCompiler::compile(const std::string& schedule) const {
+  const State& state = *state_;
+  state.requireUsable();
+  const Schedule commands = parseSchedule(schedule);
+  const Tree tree = applySchedule(state.prepared.tree, state.prepared.dependences, commands);
+  const LoweredCode code = lower(tree, state.machine.target);
+  return {describeCandidate(tree, commands, state.machine),
+          {code.bytes.begin(), code.bytes.end()},
+          code.scratchBytes,
+          code.threadScratchBytes,
+          printBody(tree.body)};
+}
+
+protocol::Simulation ShapeCompiler::simulate(const std::string& schedule) const {
+  state_->requireUsable();
+  // The simulator stands in for the hardware, so it has this machine's caches whatever the model
+  // was told.
+  return simulateMisses(state_->finishedTree(parseSchedule(schedule)), hostCaches(),
+                        state_->machine.inputs);
+}
+
+} // namespace loopswap

@@ -1,0 +1,307 @@
+// Runs a few iterations symbolically, numbering values as the compiler's clean-up would.
+#include "passes/plan/block_cost.h"
+
+#include "passes/tree/lanes.h"
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+#include <unordered_set>
+#include <utility>
+
+namespace loopswap {
+namespace {
+
+using Key = std::uint64_t;
+
+Key mix(Key seed, Key value) {
+  const Key product = (seed ^ value) * 0x9E3779B97F4A7C15ULL;
+  return product ^ (product >> 29) ^ (seed << 7);
+}
+
+/// Demand on each kind of unit, in instructions.
+struct Work {
+  double arithmetic = 0;
+  double simple = 0;
+  double loads = 0;
+  double stores = 0;
+  double serialCycles = 0; ///< Dividers and calls, which do not pipeline.
+
+  [[nodiscard]] double instructions() const { return arithmetic + simple + loads + stores; }
+  [[nodiscard]] double cycles() const {
+    return std::max({arithmetic / 2, (arithmetic + simple) / 3.5, loads / 2, stores, serialCycles,
+                     (instructions() + 2) / 5});
+  }
+};
+
+struct Value {
+  Key key = 0;
+  double ready = 0;
+  bool vector = false;
+};
+
+class BlockSimulation {
+public:
+  BlockSimulation(const Cursor& cursor, const Tree& tree, const Target& target)
+      : tree_(tree), target_(target) {
+    // Far apart, so that different subscripts do not meet by chance.
+    std::int64_t far = 0;
+    for (const Parameter& parameter : tree.parameters) counters_[parameter.name] = far += 7919;
+    for (const Loop* loop : cursor.loops) counters_[loop->counter] = far = (far * 3) + 7919;
+  }
+
+  BlockCost runOnce(const Body& block) {
+    work_ = {};
+    const double readyBefore = latest_;
+    beforeLast_ = std::exchange(last_, {});
+    for (const auto& [key, value] : computed_) last_.insert(key);
+    computed_.clear();
+    lives_.clear();
+    cellsInRegisters_.clear();
+    run(block);
+    const double spills = std::max(0.0, mostLive() - static_cast<double>(target_.vectorRegisters));
+    work_.loads += 1.5 * spills;
+    work_.stores += spills;
+    return {work_.cycles(), latest_ - readyBefore, work_.instructions()};
+  }
+
+  void advance(const std::string& counter) { ++counters_[counter]; }
+
+private:
+  void run(const Body& body) {
+    for (const NodePtr& node : body) {
+      if (const Statement* statement = node->statement()) {
+        assign(*statement);
+      } else if (const Loop* loop = node->loop()) {
+        runLanes(*loop);
+      } else if (const Guarded* guard = node->guarded()) {
+        const auto usesLane = [&](const Affine& a) { return vector_ && a.uses(vector_->counter); };
+        const bool masked =
+            std::exchange(masked_, masked_ || std::ranges::any_of(guard->conditions, usesLane));
+        work_.simple += 1;
+        run(guard->body);
+        masked_ = masked;
+      } else {
+        work_.loads += 1;
+      }
+    }
+  }
+
+  void runLanes(const Loop& loop) {
+    const Span span = iterationsOf(loop, {});
+    const bool isVector = loop.kind == LoopKind::Vector;
+    const Loop*& current = isVector ? vector_ : unrolled_;
+    const Loop* outer = std::exchange(current, &loop);
+    if (isVector) width_ = static_cast<double>(span.count());
+    for (std::int64_t lane = span.first; lane <= (isVector ? span.first : span.last); ++lane) {
+      counters_[loop.counter] = lane;
+      run(loop.body);
+    }
+    current = outer;
+  }
+
+  [[nodiscard]] double registersFor(Type type, bool vector) const {
+    const double bytes = width_ * static_cast<double>(bytesOf(type));
+    return vector ? std::ceil(bytes / static_cast<double>(target_.vectorBytes.front())) : 1;
+  }
+
+  /// The same for every run of an access, and costly to find.
+  struct AccessFacts {
+    Key array = 0;
+    Affine offset;
+    LanePattern pattern = LanePattern::Uniform;
+    bool inRegister = false;
+    bool transposed = false;
+  };
+
+  const AccessFacts& factsOf(const Access& access) {
+    auto [entry, added] = facts_.try_emplace({&access, vector_});
+    if (!added) return entry->second;
+    const Array& array = tree_.array(access.array);
+    Affine offset = byteOffsetOf(access, array);
+    if (array.storage == Storage::Rows) offset = offset + access.subscripts[0] * (1 << 20);
+    return entry->second = {std::hash<std::string>()(access.array), offset,
+                            vector_ != nullptr ? patternOf(access, array, vector_->counter)
+                                               : LanePattern::Uniform,
+                            array.storage == Storage::Register,
+                            copying_ && vector_ != nullptr && unrolled_ != nullptr &&
+                                formsTransposedBlock(access, array, *unrolled_, *vector_)};
+  }
+
+  Key cellOf(const Access& access, const AccessFacts& facts) {
+    const Key cell = mix(facts.array, static_cast<Key>(facts.offset.evaluate(counters_)));
+    return access.indirect ? mix(cell, evaluate(access.indirect).key) : cell;
+  }
+
+  /// Loads or stores for one access; shuffles are charged here.
+  double transfersFor(const AccessFacts& facts, Type type) {
+    const double registers = registersFor(type, facts.pattern != LanePattern::Uniform);
+    if (facts.transposed) {
+      work_.simple += 1.5 * registers * std::log2(width_);
+      return facts.inRegister ? 0 : registers;
+    }
+    switch (facts.pattern) {
+    case LanePattern::Uniform: return facts.inRegister ? 0 : 1;
+    case LanePattern::Reversed: work_.simple += 2 * registers; [[fallthrough]];
+    case LanePattern::Contiguous: return facts.inRegister ? 0 : 1.2 * registers;
+    case LanePattern::Gathered: work_.simple += 2 * width_; [[fallthrough]];
+    default: work_.simple += width_; return facts.inRegister ? 0 : width_;
+    }
+  }
+
+  void assign(const Statement& statement) {
+    copying_ = statement.id < 0;
+    inStatement_.clear();
+    const bool masked = masked_ || (statement.predicate && evaluate(statement.predicate).vector);
+    const Value value = evaluate(statement.value);
+    use(value);
+    const AccessFacts& facts = factsOf(statement.target);
+    const Key cell = cellOf(statement.target, facts);
+    const double stores = transfersFor(facts, statement.target.type);
+    // A later store to the same cell makes this one dead.
+    if (computed_.try_emplace(mix(cell, 1), value).second)
+      work_.stores += stores * (masked && !target_.cheapMasks ? 5 : 1);
+    if (masked || statement.predicate) work_.simple += masked ? 1.5 : 2.5;
+    const bool horizontal = value.vector && facts.pattern == LanePattern::Uniform;
+    if (horizontal && !statement.predicate) work_.simple += 2 * std::log2(width_);
+    cells_[cell] = {value.key, value.ready + (horizontal ? 6 : 0),
+                    facts.pattern != LanePattern::Uniform};
+    latest_ = std::max(latest_, cells_[cell].ready);
+    if (facts.inRegister && cellsInRegisters_.contains(cell)) lives_.erase(value.key);
+  }
+
+  /// False for a value that is at hand, from this iteration or from before the loop.
+  bool isNew(const Value& value, Type type) {
+    if (!computed_.try_emplace(value.key, value).second) return false;
+    if (last_.contains(value.key) && beforeLast_.contains(value.key)) return false;
+    if (value.vector || isFloat(type))
+      lives_[value.key] = {clock_, clock_, registersFor(type, value.vector)};
+    return true;
+  }
+
+  void use(const Value& value) {
+    if (const auto life = lives_.find(value.key); life != lives_.end()) life->second.end = ++clock_;
+  }
+
+  Value load(const Access& access) {
+    const AccessFacts& facts = factsOf(access);
+    const Key cell = cellOf(access, facts);
+    const bool vector = facts.pattern != LanePattern::Uniform;
+    const auto stored = cells_.find(cell);
+    if (stored != cells_.end() && stored->second.vector == vector) {
+      if (facts.inRegister && !computed_.contains(mix(cell, 1)))
+        cellsInRegisters_[cell] = registersFor(access.type, vector);
+      return stored->second;
+    }
+    const Value value{mix(cell, vector ? 2 : 3), 0, vector};
+    if (isNew(value, access.type)) work_.loads += transfersFor(facts, access.type);
+    return value;
+  }
+
+  /// Charges the operation if `count` is not 0, and returns its latency.
+  double charge(const ExprNode& node, bool vector, double count) {
+    const bool single = node.type == Type::F32;
+    const double lanes = vector ? width_ : 1;
+    if (node.op == Op::Sqrt || isSquareRootCall(node)) {
+      work_.serialCycles += count * (single ? 5.5 : 8.5);
+      return single ? 15 : 20;
+    }
+    if (node.op == Op::Call || node.op == Op::FRem) {
+      const bool vectorized = vector && node.relaxed && target_.vectorMath.contains(node.name);
+      work_.serialCycles += count * (vectorized ? 60 : 50 * lanes);
+      return 60;
+    }
+    if (isIntegerDivision(node.op) && node.operands[1]->op != Op::Constant) {
+      work_.serialCycles += count * 8 * lanes;
+      return 14;
+    }
+    switch (node.op) {
+    case Op::FDiv: work_.serialCycles += count * (single ? 3.5 : 4.5); return single ? 11 : 13;
+    case Op::Fma:
+    case Op::FMul: work_.arithmetic += count; return 4;
+    case Op::FAdd:
+    case Op::FSub: work_.arithmetic += 0.7 * count; return 3.5;
+    case Op::Mul: work_.arithmetic += count * (vector && node.type == Type::I64 ? 4 : 1); return 3;
+    case Op::FNeg: return 0;
+    default: work_.simple += count * (isIntegerDivision(node.op) ? 5 : 1); return 1;
+    }
+  }
+
+  Value evaluate(const Expr& expr) {
+    if (const auto known = inStatement_.find(expr.get()); known != inStatement_.end())
+      return known->second;
+    if (expr->op == Op::Load) return inStatement_[expr.get()] = load(expr->access);
+    Value value{mix(static_cast<Key>(expr->op) + 1, expr->bits)};
+    if (expr->op == Op::Index) {
+      value.key = mix(value.key, static_cast<Key>(expr->index.evaluate(counters_)));
+      value.vector = vector_ != nullptr && expr->index.uses(vector_->counter);
+    }
+    std::vector<Value> operands;
+    for (const Expr& operand : expr->operands) {
+      operands.push_back(evaluate(operand));
+      value = {mix(value.key, operands.back().key), std::max(value.ready, operands.back().ready),
+               value.vector || operands.back().vector};
+    }
+    if (expr->op == Op::Constant || expr->op == Op::Input) return value;
+    for (const Value& operand : operands) use(operand);
+    const double count = isNew(value, expr->type) ? registersFor(expr->type, value.vector) : 0;
+    value.ready += charge(*expr, value.vector, count);
+    return inStatement_[expr.get()] = value;
+  }
+
+  [[nodiscard]] double mostLive() const {
+    std::map<std::size_t, double> changes;
+    for (const auto& [key, life] : lives_) {
+      changes[life.start] += life.registers;
+      changes[life.end] -= life.registers;
+    }
+    double live = 0;
+    for (const auto& [cell, registers] : cellsInRegisters_) live += registers;
+    double most = live;
+    for (const auto& [time, change] : changes) most = std::max(most, live += change);
+    return most;
+  }
+
+  struct Life {
+    std::size_t start = 0;
+    std::size_t end = 0;
+    double registers = 1;
+  };
+
+  const Tree& tree_;
+  const Target& target_;
+  Valuation counters_;
+  const Loop* vector_ = nullptr;
+  const Loop* unrolled_ = nullptr;
+  double width_ = 1;
+  bool masked_ = false;
+  bool copying_ = false;
+  std::map<std::pair<const Access*, const Loop*>, AccessFacts> facts_;
+  std::unordered_map<const ExprNode*, Value> inStatement_;
+  std::unordered_map<Key, Value> cells_;
+  std::unordered_map<Key, Value> computed_;
+  std::unordered_set<Key> last_;
+  std::unordered_set<Key> beforeLast_;
+  std::unordered_map<Key, Life> lives_;
+  /// Register cells that carry a value into this iteration.
+  std::unordered_map<Key, double> cellsInRegisters_;
+  std::size_t clock_ = 0;
+  double latest_ = 0;
+  Work work_;
+};
+
+} // namespace
+
+BlockCost costOfBlock(const Body& block, const Cursor& cursor, bool repeats, const Tree& tree,
+                      const Target& target) {
+  BlockSimulation simulation(cursor, tree, target);
+  BlockCost cost = simulation.runOnce(block);
+  if (!repeats) return {cost.issueCycles, 0, cost.instructions};
+  for (int iteration = 1; iteration < 3; ++iteration) {
+    simulation.advance(cursor.loops.back()->counter);
+    cost = simulation.runOnce(block);
+  }
+  return cost;
+}
+
+} // namespace loopswap

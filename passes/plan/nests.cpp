@@ -1,0 +1,156 @@
+#include "passes/plan/nests.h"
+
+#include "passes/model/count_instances.h"
+#include "passes/transform/loop_editing.h"
+#include "passes/tree/lanes.h"
+
+#include <algorithm>
+
+namespace loopswap {
+namespace {
+
+constexpr std::size_t maxNests = 24;
+constexpr double leastShareOfWork = 0.0004;
+constexpr double lineBytes = 64;
+
+void describeBody(const Loop& innermost, const Tree& tree, Nest& nest) {
+  std::map<std::int64_t, int> accessesByBytes;
+  const auto add = [&](const Access& access, bool written) {
+    const bool inMemory = belongsToApplication(tree.array(access.array));
+    const auto same = std::ranges::find_if(
+        nest.accesses, [&](const NestAccess& known) { return sameAccess(known.access, access); });
+    if (same != nest.accesses.end())
+      same->written |= written;
+    else
+      nest.accesses.push_back({access, written, inMemory});
+    if (access.type != Type::I1) accessesByBytes[bytesOf(access.type)] += inMemory ? 100 : 1;
+  };
+  forEachStatement(innermost.body, {}, [&](const Statement& statement, const Cursor& cursor) {
+    for (const Access* read : readsOf(statement)) add(*read, false);
+    add(statement.target, true);
+    nest.operations += 1;
+    forEachExpr(statement,
+                [&](const Expr& expr) { nest.operations += expr->operands.empty() ? 0 : 1; });
+    for (const Affine& condition : cursor.domain) {
+      const std::int64_t factor = condition.factorOf(innermost.counter);
+      const Affine rest = condition.without(innermost.counter);
+      const Affine edge = factor > 0 ? -rest : rest + 1;
+      if (std::abs(factor) == 1 && std::ranges::count(nest.guardEdges, edge) == 0)
+        nest.guardEdges.push_back(edge);
+    }
+  });
+  int most = 0;
+  for (const auto& [bytes, count] : accessesByBytes)
+    if (count >= most) std::tie(nest.elementBytes, most) = std::pair(bytes, count);
+}
+
+void describeMovement(const Nest& nest, const Tree& tree, NestLoop& loop) {
+  double inMemory = 0;
+  for (const NestAccess& use : nest.accesses) {
+    const bool moves = usesVariable(use.access, loop.counter);
+    loop.accumulates |= use.written && !moves;
+    if (!use.inMemory) continue;
+    const Array& array = tree.array(use.access.array);
+    const LanePattern pattern = patternOf(use.access, array, loop.counter);
+    const double stride =
+        pattern == LanePattern::Gathered
+            ? lineBytes
+            : static_cast<double>(std::abs(byteOffsetOf(use.access, array).factorOf(loop.counter)));
+    inMemory += 1;
+    loop.invariantShare += moves ? 0 : 1;
+    loop.stridedShare += pattern >= LanePattern::Strided ? 1 : 0;
+    // The last term orders loops whose strides all exceed a line.
+    loop.lines += std::min(1.0, stride / lineBytes) + (stride * 1e-12);
+  }
+  loop.invariantShare /= std::max(1.0, inMemory);
+  loop.stridedShare /= std::max(1.0, inMemory);
+}
+
+NestLoop describeLoop(const Loop& loop, const Cursor& outside, const Tree& tree) {
+  const Valuation parameters = tree.typicalValues();
+  const Cursor inside = outside.inside(loop);
+  NestLoop result{.counter = loop.counter,
+                  .trips = countInstances(inside, parameters) /
+                           std::max(1.0, countInstances(outside, parameters))};
+  const std::optional<Affine> first = soleBound(loop, 1);
+  const std::optional<Affine> last = soleBound(loop, -1);
+  const Range span = rangeOf(Affine::of(loop.counter) - first.value_or(0), inside.domain);
+  result.constantTrips = first && last && (*last - *first).isConstant();
+  result.mostTrips = span.min && span.max && tree.parameters.empty()
+                         ? Span{*span.min, *span.max}.count()
+                         : static_cast<std::int64_t>(std::min(1e15, result.trips + 0.5));
+  return result;
+}
+
+Body keepOnly(const Body& body, const std::string& counter) {
+  Body kept;
+  for (const NodePtr& node : body) {
+    if (node->loop() != nullptr && node->loop()->counter == counter)
+      kept.push_back(node);
+    else if (containsLoop(bodyOf(*node), counter))
+      kept.push_back(withBody(node, keepOnly(bodyOf(*node), counter)));
+  }
+  return kept;
+}
+
+} // namespace
+
+const NestLoop& Nest::loop(const std::string& counter) const {
+  return *std::ranges::find(loops, counter, &NestLoop::counter);
+}
+
+bool Nest::has(const std::string& counter) const {
+  return std::ranges::find(loops, counter, &NestLoop::counter) != loops.end();
+}
+
+Names Nest::counters() const {
+  Names names;
+  for (const NestLoop& loop : loops) names.push_back(loop.counter);
+  return names;
+}
+
+std::vector<Nest> findNests(const Tree& tree) {
+  std::vector<Nest> nests;
+  std::map<const Loop*, NestLoop> described;
+  forEachLoop(tree.body, {.domain = tree.assumptions}, [&](const Loop& loop, const Cursor& cursor) {
+    if (loop.kind != LoopKind::Sequential) return;
+    described[&loop] = describeLoop(loop, cursor, tree);
+    if (!std::ranges::all_of(loop.body, [](const NodePtr& node) { return isStraightLine(*node); }))
+      return;
+    Nest nest;
+    describeBody(loop, tree, nest);
+    const Cursor inside = cursor.inside(loop);
+    nest.work = nest.operations * countInstances(inside, tree.typicalValues());
+    nest.innermostHasElders =
+        !cursor.loops.empty() && cursor.loops.back()->body.front()->loop() != &loop;
+    for (const Loop* around : inside.loops) {
+      if (around->kind != LoopKind::Sequential) {
+        nest.loops.clear();
+        continue;
+      }
+      nest.loops.push_back(described.at(around));
+      describeMovement(nest, tree, nest.loops.back());
+    }
+    nests.push_back(std::move(nest));
+  });
+  std::ranges::sort(nests, [](const Nest& a, const Nest& b) {
+    return a.work != b.work ? a.work > b.work : a.counters() < b.counters();
+  });
+  // Pieces of one loop take the same commands, so the busiest stands for them all.
+  std::set<std::string> seen;
+  const double most = nests.empty() ? 0 : nests.front().work;
+  std::erase_if(nests, [&](const Nest& nest) {
+    return nest.work <= most * leastShareOfWork || seen.size() >= maxNests ||
+           !seen.insert(nest.loops.back().counter).second;
+  });
+  return nests;
+}
+
+Tree isolateLoop(const Tree& tree, const std::string& counter) {
+  Tree part = tree;
+  part.body = keepOnly(tree.body, counter);
+  part.exit = nullptr;
+  return part;
+}
+
+} // namespace loopswap

@@ -1,0 +1,51 @@
+// The planner's view of a tree: each innermost loop, with the loops around it and how its accesses
+// move along each.
+#pragma once
+
+#include "passes/transform/primitives.h"
+
+namespace loopswap {
+
+struct NestLoop {
+  std::string counter;
+  double trips = 0; ///< On average.
+  std::int64_t mostTrips = 0;
+  bool constantTrips = false;
+  /// The share of accesses that stay put along this loop, and of those that jump.
+  double invariantShare = 0;
+  double stridedShare = 0;
+  /// Cache lines that one iteration would move if this loop were innermost.
+  double lines = 0;
+  /// Some cell is written in every iteration.
+  bool accumulates = false;
+};
+
+struct NestAccess {
+  Access access;
+  bool written = false;
+  bool inMemory = false; ///< Not a variable.
+};
+
+struct Nest {
+  /// Outermost first. They end at the innermost loop, and start inside any that cannot move.
+  std::vector<NestLoop> loops;
+  std::vector<NestAccess> accesses;
+  /// Where conditions on the innermost counter change their outcome.
+  std::vector<Affine> guardEdges;
+  double operations = 0; ///< In one iteration.
+  double work = 0;       ///< In one call.
+  std::int64_t elementBytes = 8;
+  bool innermostHasElders = false; ///< Something stands before it in its parent.
+
+  [[nodiscard]] const NestLoop& loop(const std::string& counter) const;
+  [[nodiscard]] bool has(const std::string& counter) const;
+  [[nodiscard]] Names counters() const;
+};
+
+/// Most work first, leaving out those with too little to matter.
+std::vector<Nest> findNests(const Tree& tree);
+
+/// Only the pieces of the loop and the loops around them.
+Tree isolateLoop(const Tree& tree, const std::string& counter);
+
+} // namespace loopswap

@@ -1,0 +1,172 @@
+#include "passes/plan/planner.h"
+
+#include "passes/analysis/check_legality.h"
+#include "passes/model/count_instances.h"
+#include "passes/transform/apply_schedule.h"
+#include "passes/tree/error.h"
+
+#include <algorithm>
+
+namespace loopswap {
+namespace {
+
+/// The model is not trusted to tell apart what it puts within this factor of the best.
+constexpr double plausibleStart = 2.5;
+constexpr double plausibleNeighbour = 1.35;
+/// This many starts are offered whatever the model says, as a check on it.
+constexpr std::size_t leastStarts = 3;
+/// Measurements this close to the fastest are refined too.
+constexpr double nearlyFastest = 1.12;
+constexpr std::size_t mostRefined = 2;
+
+bool isLegal(const Tree& tree, const Schedule& schedule, const Dependences& dependences) {
+  try {
+    return findBrokenDependence(reorderLoops(tree, schedule), dependences) == nullptr;
+  } catch (const Error& error) {
+    if (error.kind() == Error::Kind::Bug) throw;
+    return false;
+  }
+}
+
+} // namespace
+
+protocol::Candidate describeCandidate(const Tree& finished, const Schedule& schedule,
+                                      const Machine& machine) {
+  const MissPrediction misses = predictMisses(finished, machine.caches, machine.inputs);
+  protocol::Candidate candidate{.schedule = printSchedule(schedule),
+                                .predictedNs = estimateTime(finished, misses, machine),
+                                .predictedMisses = misses.byLevel(),
+                                .predictedMissesByLine = misses.byLine()};
+  double busiest = -1;
+  const Valuation parameters = finished.typicalValues();
+  forEachLoop(finished.body, {.domain = finished.assumptions}, [&](auto& loop, const Cursor& at) {
+    const Cursor inside = at.inside(loop);
+    const double runs = countInstances(inside, parameters);
+    if (runs <= busiest) return;
+    busiest = runs;
+    candidate.loopOrder.clear();
+    candidate.vectorWidth = 1;
+    for (const Loop* around : inside.loops) {
+      if (around->kind == LoopKind::Vector)
+        candidate.vectorWidth = static_cast<std::uint32_t>(iterationsOf(*around, {}).count());
+      if (!isLaneLoop(*around))
+        candidate.loopOrder += (candidate.loopOrder.empty() ? "" : " ") + around->counter;
+    }
+  });
+  return candidate;
+}
+
+Planner::Planner(const Tree& tree, const Dependences& dependences, Machine machine)
+    : tree_(tree), dependences_(dependences), machine_(std::move(machine)) {
+  explore();
+}
+
+void Planner::recalibrate(const CacheGeometry& caches) {
+  machine_.caches = caches;
+  for (Option& option : options_) option.neighbours.reset();
+  explore();
+}
+
+void Planner::explore() {
+  std::vector<Schedule> restructurings{{}};
+  for (const std::vector<Schedule>& alternatives : restructuringsOf(tree_, machine_)) {
+    const auto legal = std::ranges::find_if(alternatives, [&](const Schedule& schedule) {
+      return isLegal(tree_, schedule, dependences_);
+    });
+    if (legal != alternatives.end()) restructurings.push_back(*legal);
+  }
+  starts_.clear();
+  for (const Schedule& restructuring : restructurings) {
+    NestSearch& search = searches_.emplace_back(tree_, restructuring, dependences_, machine_);
+    for (Option* option : adopt(search, search.explore()))
+      starts_.insert(std::ranges::upper_bound(starts_, option->priced.ns, {},
+                                              [](const Option* o) { return o->priced.ns; }),
+                     option);
+  }
+}
+
+/// Cheapest first, and in the given order among equals.
+std::vector<Planner::Option*> Planner::adopt(NestSearch& search, std::vector<PricedRecipes> found) {
+  std::multimap<double, Option*> byPrice;
+  for (PricedRecipes& priced : found) {
+    const double ns = priced.ns;
+    byPrice.emplace(ns, &options_.emplace_back(Option{&search, std::move(priced)}));
+  }
+  std::vector<Option*> adopted;
+  adopted.reserve(byPrice.size());
+  for (const auto& [ns, option] : byPrice) adopted.push_back(option);
+  return adopted;
+}
+
+const protocol::Candidate& Planner::candidateOf(Option& option) {
+  if (option.candidate) return *option.candidate;
+  protocol::Candidate& candidate = option.candidate.emplace();
+  try {
+    if (std::optional<Schedule> schedule = option.search->scheduleFor(option.priced.recipes)) {
+      const Tree finished = arrangeStorageWherePossible(reorderLoops(tree_, *schedule), *schedule);
+      candidate = describeCandidate(finished, *schedule, machine_);
+      bySchedule_.try_emplace(candidate.schedule, &option);
+    }
+  } catch (const Error& error) {
+    if (error.kind() == Error::Kind::Bug) throw;
+  }
+  return candidate;
+}
+
+const std::vector<Planner::Option*>& Planner::neighboursOf(Option& option) {
+  if (option.neighbours) return *option.neighbours;
+  std::vector<PricedRecipes> found = option.search->neighbours(option.priced);
+  std::erase_if(found, [&](const PricedRecipes& other) {
+    const auto narrower = [](const Recipe& a, const Recipe& b) {
+      return a.shape.width != b.shape.width;
+    };
+    // Wide vectors slow some processors down in ways that the model does not see.
+    const bool otherWidth =
+        !std::ranges::equal(other.recipes, option.priced.recipes, std::not_fn(narrower));
+    return other.ns > option.priced.ns * (otherWidth ? plausibleStart : plausibleNeighbour);
+  });
+  return option.neighbours.emplace(adopt(*option.search, std::move(found)));
+}
+
+std::vector<protocol::Candidate>
+Planner::propose(const std::vector<protocol::Measurement>& measurements, std::size_t limit) {
+  std::set<std::string> seen{""};
+  std::multimap<double, Option*> measured;
+  for (const protocol::Measurement& measurement : measurements) {
+    const auto known = bySchedule_.find(measurement.schedule);
+    // Compiled, the original order has its sizes folded, so it is a candidate all the same.
+    if (measurement.schedule != protocol::originalSchedule) seen.insert(measurement.schedule);
+    if (known != bySchedule_.end() && measurement.medianNs > 0)
+      measured.emplace(measurement.medianNs, known->second);
+  }
+  std::vector<std::vector<Option*>> queues(1);
+  std::set<std::string> distinctStarts;
+  for (Option* start : starts_) {
+    if (distinctStarts.size() >= leastStarts &&
+        start->priced.ns > starts_.front()->priced.ns * plausibleStart)
+      break;
+    const std::optional<Schedule> schedule = start->search->scheduleFor(start->priced.recipes);
+    if (schedule && distinctStarts.insert(printSchedule(*schedule)).second)
+      queues[0].push_back(start);
+  }
+  for (const auto& [ns, option] : measured)
+    if (queues.size() <= mostRefined && ns <= measured.begin()->first * nearlyFastest)
+      queues.push_back(neighboursOf(*option));
+
+  std::vector<protocol::Candidate> proposal;
+  std::vector<std::size_t> next(queues.size());
+  for (bool progress = true; progress && proposal.size() < limit;) {
+    progress = false;
+    for (std::size_t q = 0; q < queues.size() && proposal.size() < limit; ++q)
+      while (next[q] < queues[q].size()) {
+        const protocol::Candidate& candidate = candidateOf(*queues[q][next[q]++]);
+        if (!seen.insert(candidate.schedule).second) continue;
+        proposal.push_back(candidate);
+        progress = true;
+        break;
+      }
+  }
+  return proposal;
+}
+
+} // namespace loopswap

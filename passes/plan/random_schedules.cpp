@@ -1,0 +1,130 @@
+#include "passes/plan/random_schedules.h"
+
+#include "passes/analysis/check_legality.h"
+#include "passes/plan/recipe.h"
+#include "passes/transform/apply_schedule.h"
+#include "passes/tree/error.h"
+#include "passes/tree/walk.h"
+
+#include <algorithm>
+#include <random>
+
+namespace loopswap {
+namespace {
+
+constexpr int triesPerSchedule = 10;
+constexpr std::size_t mostCommands = 4;
+/// Keeps compiling quick: pieces multiply as strips of triangular loops nest.
+constexpr std::size_t mostAddedNodes = 120;
+
+std::size_t nodeCount(const Tree& tree) {
+  std::size_t count = 0;
+  forEachNode(tree.body, [&](const NodePtr&) { ++count; });
+  return count;
+}
+
+class CommandDice {
+public:
+  explicit CommandDice(std::uint64_t seed) : random_(seed) {}
+
+  template <typename T> T oneOf(const std::vector<T>& choices) {
+    return choices[random_() % choices.size()];
+  }
+
+  std::optional<Command> orderCommand(const Tree& tree) {
+    const std::vector<Names> paths = pathsOf(tree);
+    if (paths.empty()) return std::nullopt;
+    const Names path = oneOf(paths);
+    const std::string& loop = path.back();
+    const std::string outer = oneOf(path);
+    const Affine other = Affine::of(oneOf(paths).back());
+    const auto small = oneOf<std::int64_t>({2, 2, 3, 4, 5});
+    std::vector<Affine> lanes{oneOf<std::int64_t>({2, 4, 4, 8, 16}),
+                              oneOf<std::int64_t>({1, 1, 2, 3})};
+    if (random_() % 3 == 0) lanes.push_back(Affine::of("masked"));
+    return oneOf<Command>({
+        makeCommand("interchange", outer, {Affine::of(loop)}),
+        makeCommand("interchange", outer, {Affine::of(loop)}),
+        makeCommand("vectorize", loop, lanes),
+        makeCommand("vectorize", outer, lanes),
+        makeCommand("vectorize", loop, lanes),
+        makeCommand("jam", outer, {small}),
+        makeCommand("unroll", loop, {small}),
+        makeCommand("tile", loop, {oneOf<std::int64_t>({3, 8, 32})}),
+        makeCommand("tile", outer, {oneOf<std::int64_t>({3, 8, 32}), Affine::of(loop)}),
+        makeCommand("distribute", loop, {oneOf<std::int64_t>({1, 1, 2})}),
+        makeCommand("fuse", loop, {other}),
+        makeCommand("skew", loop, {Affine::of(outer, small - 3) + 1}),
+        makeCommand("split", loop, {Affine::of(outer) + small}),
+        makeCommand("peel", loop, {small - 3}),
+        makeCommand(oneOf<std::string>({"reverse", "lift", "enclose"}), loop),
+        makeCommand("parallel", outer),
+    });
+  }
+
+  Schedule storageCommands(const Tree& tree) {
+    Schedule commands;
+    const std::vector<Names> paths = pathsOf(tree);
+    for (const auto& [name, array] : tree.arrays) {
+      if (!belongsToApplication(array) || paths.empty()) continue;
+      const Affine loop = Affine::of(oneOf(paths).back());
+      commands.push_back(
+          oneOf<Command>({makeCommand("pack", name), makeCommand("pack", name, {loop}),
+                          makeCommand("pack", name, {loop}),
+                          makeCommand("prefetch", name, {loop, 4}), makeCommand("stream", name)}));
+    }
+    return commands;
+  }
+
+private:
+  /// For each sequential loop, the counters down to it.
+  static std::vector<Names> pathsOf(const Tree& tree) {
+    std::vector<Names> paths;
+    forEachLoop(tree.body, {}, [&](const Loop& loop, const Cursor& cursor) {
+      if (loop.kind != LoopKind::Sequential) return;
+      Names& path = paths.emplace_back();
+      for (const Loop* around : cursor.loops) path.push_back(around->counter);
+      path.push_back(loop.counter);
+    });
+    return paths;
+  }
+
+  std::mt19937_64 random_;
+};
+
+} // namespace
+
+std::vector<Schedule> randomSchedules(const Tree& tree, const Dependences& dependences,
+                                      std::size_t count, std::uint64_t seed) {
+  CommandDice dice(seed);
+  std::vector<Schedule> schedules;
+  const auto unlessRefused = [](const std::function<void()>& attempt) {
+    try {
+      attempt();
+    } catch (const Error& error) {
+      if (error.kind() == Error::Kind::Bug) throw;
+    }
+  };
+  for (std::size_t round = 0; round < 2 * count && schedules.size() < count; ++round) {
+    Schedule schedule;
+    Tree current = tree;
+    for (int tries = 0; tries < triesPerSchedule && schedule.size() < mostCommands; ++tries)
+      if (const std::optional<Command> command = dice.orderCommand(current))
+        unlessRefused([&] {
+          Tree next = reorderLoops(current, {*command});
+          if (nodeCount(next) > (4 * nodeCount(tree)) + mostAddedNodes ||
+              findBrokenDependence(next, dependences) != nullptr)
+            return;
+          current = std::move(next);
+          schedule.push_back(*command);
+        });
+    unlessRefused([&] {
+      for (const Command& command : dice.storageCommands(current)) schedule.push_back(command);
+      arrangeStorageWherePossible(current, schedule);
+      if (std::ranges::find(schedules, schedule) == schedules.end()) schedules.push_back(schedule);
+    });
+  }
+  return schedules;
+}
+
+} // namespace loopswap

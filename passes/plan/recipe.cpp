@@ -1,0 +1,137 @@
+#include "passes/plan/recipe.h"
+
+#include "passes/tree/lanes.h"
+
+#include <algorithm>
+#include <array>
+
+namespace loopswap {
+namespace {
+
+// clang-format off
+enum Step : std::uint8_t {
+  Enable, Reorder, Panel, Block, Jam, Vectorize, Unroll, Thread, Store, StepCount,
+};
+// clang-format on
+using Steps = std::array<Schedule, StepCount>;
+
+Names loopsInside(const Names& order, const std::string& counter) {
+  return {std::ranges::find(order, counter) + 1, order.end()};
+}
+
+std::vector<Affine> followedBy(std::vector<Affine> arguments, const Names& names) {
+  for (const std::string& name : names) arguments.push_back(Affine::of(name));
+  return arguments;
+}
+
+void addReordering(Names current, const Names& wanted, Steps& steps) {
+  for (std::size_t depth = 0; depth < wanted.size(); ++depth) {
+    if (current[depth] == wanted[depth]) continue;
+    steps[Reorder].push_back(
+        makeCommand("interchange", current[depth], {Affine::of(wanted[depth])}));
+    const auto moved = std::ranges::find(current, wanted[depth]);
+    std::rotate(current.begin() + static_cast<std::ptrdiff_t>(depth), moved, moved + 1);
+  }
+}
+
+void addStorage(const Nest& nest, const Recipe& recipe, Steps& steps) {
+  const std::string innermost = recipe.orderIn(nest).back();
+  for (const NestAccess& use : nest.accesses) {
+    if (!use.inMemory) continue;
+    const std::string& array = use.access.array;
+    const bool inLanes = !recipe.vectorLoop.empty() && usesVariable(use.access, recipe.vectorLoop);
+    const bool moves = usesVariable(use.access, innermost);
+    if (use.written) {
+      if (recipe.streams && inLanes) steps[Store].push_back(makeCommand("stream", array));
+    } else if (inLanes && moves && recipe.packing == Packing::Whole) {
+      steps[Store].push_back(makeCommand("pack", array));
+    } else if (inLanes && moves && recipe.packing == Packing::Panels) {
+      steps[Store].push_back(makeCommand("pack", array, {Affine::of(recipe.vectorLoop)}));
+      // The triangular edge of a panel keeps its rows outermost, and is packed further out.
+      if (recipe.panelRows != 0 && !nest.loop(recipe.vectorLoop).constantTrips)
+        steps[Store].push_back(makeCommand("pack", array, {Affine::of(recipe.jamLoop + ".t")}));
+    }
+    if (recipe.prefetchDistance != 0 && moves && (inLanes || recipe.vectorLoop.empty()))
+      steps[Store].push_back(
+          makeCommand("prefetch", array, {Affine::of(innermost), recipe.prefetchDistance}));
+  }
+}
+
+Steps stepsOf(const Nest& nest, const Recipe& recipe) {
+  Steps steps;
+  Names order = recipe.orderIn(nest);
+  steps[Enable] = recipe.enablers;
+  addReordering(nest.counters(), order, steps);
+  if (recipe.panelRows != 0) {
+    steps[Panel].push_back(
+        makeCommand("tile", recipe.jamLoop, {recipe.panelRows, Affine::of(recipe.vectorLoop)}));
+  }
+  for (const auto& [loop, size] : recipe.blocks) {
+    steps[Block].push_back(makeCommand("tile", loop, {size}));
+    if (loop != recipe.blockAnchor)
+      steps[Block].push_back(
+          makeCommand("interchange", recipe.blockAnchor, {Affine::of(loop + ".t")}));
+  }
+  const auto entered = [&](const std::string& loop) {
+    return recipe.ownLoopsOnly ? loopsInside(order, loop) : Names{};
+  };
+  if (recipe.jam > 1)
+    steps[Jam].push_back(
+        makeCommand("jam", recipe.jamLoop, followedBy({recipe.jam}, entered(recipe.jamLoop))));
+  if (!recipe.vectorLoop.empty()) {
+    std::vector<Affine> arguments{recipe.shape.width};
+    if (recipe.shape.vectors > 1) arguments.emplace_back(recipe.shape.vectors);
+    if (recipe.shape.maskedTail) arguments.push_back(Affine::of("masked"));
+    steps[Vectorize].push_back(makeCommand("vectorize", recipe.vectorLoop,
+                                           followedBy(arguments, entered(recipe.vectorLoop))));
+  }
+  for (const auto& [loop, factor] : recipe.unrolls)
+    steps[Unroll].push_back(makeCommand("unroll", loop, {factor}));
+  if (!recipe.parallelLoop.empty())
+    steps[Thread].push_back(makeCommand("parallel", recipe.parallelLoop, {recipe.grain}));
+  addStorage(nest, recipe, steps);
+  return steps;
+}
+
+/// Two nests that strip a shared loop alike get one command, which enters the loops of both.
+bool mergeInto(Schedule& schedule, const Command& command, Step step) {
+  if (std::ranges::find(schedule, command) != schedule.end()) return true;
+  const bool strips = step != Enable && step != Store && command.name != "interchange";
+  const auto other = std::ranges::find_if(schedule, [&](const Command& known) {
+    return strips && known.name == command.name && known.arguments[0] == command.arguments[0];
+  });
+  if (other == schedule.end()) {
+    schedule.push_back(command);
+    return true;
+  }
+  if ((step != Panel && step != Jam) || other->arguments[1] != command.arguments[1]) return false;
+  if (other->arguments.size() == 2 || command.arguments.size() == 2) {
+    other->arguments.resize(2);
+    return true;
+  }
+  for (const Affine& argument : command.arguments)
+    if (std::ranges::count(other->arguments, argument) == 0) other->arguments.push_back(argument);
+  return true;
+}
+
+} // namespace
+
+std::optional<Schedule> combine(const std::vector<std::pair<const Nest*, const Recipe*>>& recipes) {
+  Steps all;
+  for (const auto& [nest, recipe] : recipes) {
+    const Steps steps = stepsOf(*nest, *recipe);
+    for (std::size_t step = 0; step < StepCount; ++step)
+      for (const Command& command : steps[step])
+        if (!mergeInto(all[step], command, static_cast<Step>(step))) return std::nullopt;
+  }
+  Schedule schedule;
+  for (const Schedule& step : all) schedule.insert(schedule.end(), step.begin(), step.end());
+  return schedule;
+}
+
+Command makeCommand(std::string name, const std::string& first, std::vector<Affine> rest) {
+  rest.insert(rest.begin(), Affine::of(first));
+  return {std::move(name), std::move(rest)};
+}
+
+} // namespace loopswap

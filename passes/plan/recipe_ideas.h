@@ -1,0 +1,25 @@
+// Where recipes come from. None is known to be legal or good until the search has tried it.
+#pragma once
+
+#include "passes/plan/estimate_time.h"
+#include "passes/plan/recipe.h"
+
+namespace loopswap {
+
+/// One for each different way to run the nest, with sizes taken from the registers and caches.
+std::vector<Recipe> startingRecipes(const Nest& nest, const Machine& machine);
+
+/// The recipe with each change that might make it legal, likeliest first.
+std::vector<Recipe> repairsOf(const Recipe& recipe, const Nest& nest);
+
+/// The recipe with one knob turned, most promising knobs first.
+std::vector<Recipe> neighboursOf(const Recipe& recipe, const Nest& nest, const Machine& machine);
+
+/// The recipe with one of its loops handed to threads, outermost first.
+std::vector<Recipe> threadedFormsOf(const Recipe& recipe, const Nest& nest, const Machine& machine);
+
+/// Schedules that change which nests there are, each to be tried under recipes of its own: time
+/// tiling, and distribution. The alternatives within one list differ only in what makes them legal.
+std::vector<std::vector<Schedule>> restructuringsOf(const Tree& tree, const Machine& machine);
+
+} // namespace loopswap

@@ -1,0 +1,220 @@
+#include "passes/plan/recipe_ideas.h"
+#include "passes/tree/lanes.h"
+
+#include <algorithm>
+#include <bit>
+
+namespace loopswap {
+namespace {
+
+/// Loops further out than this seldom change what the innermost code does.
+constexpr std::size_t consideredLoops = 4;
+constexpr std::int64_t longestFullUnroll = 9;
+constexpr double mostUnrolledOperations = 400;
+
+Names movedLast(Names order, const std::string& counter) {
+  const auto moved = std::ranges::find(order, counter);
+  std::rotate(moved, moved + 1, order.end());
+  return order;
+}
+
+class RecipeMaker {
+public:
+  RecipeMaker(const Nest& nest, const Machine& machine) : nest_(nest), machine_(machine) {
+    for (auto loop = nest.loops.rbegin(); loop != nest.loops.rend(); ++loop)
+      if (loop->mostTrips > 1 && (loops_.size() < consideredLoops || loop->stridedShare == 0))
+        loops_.push_back(&*loop);
+  }
+
+  std::vector<Recipe> make() && {
+    recipes_.emplace_back();
+    if (loops_.empty()) return recipes_;
+    const Names byStride = memoryOrder();
+    if (byStride != nest_.counters()) recipes_.push_back({.order = byStride});
+    std::vector<const NestLoop*> forLanes = loops_;
+    std::ranges::sort(forLanes, {}, [&](const NestLoop* loop) {
+      return std::pair(loop->stridedShare + (loop->mostTrips < widthFor(nullptr) ? 0.6 : 0) +
+                           (loop->invariantShare == 1 ? 2 : 0),
+                       nest_.loops.data() - loop);
+    });
+    forLanes.resize(std::min<std::size_t>(forLanes.size(), 3));
+    for (const NestLoop* loop : forLanes) {
+      addStreaming(*loop, movedLast(byStride, loop->counter));
+      if (byStride != nest_.counters() && loop == loops_.front())
+        addStreaming(*loop, nest_.counters());
+      addOuterLanes(*loop);
+    }
+    for (std::size_t outer = 1; outer < std::min<std::size_t>(loops_.size(), 3); ++outer)
+      addScalarJam(*loops_[outer]);
+    return std::move(recipes_);
+  }
+
+private:
+  [[nodiscard]] std::int64_t widthFor(const NestLoop* loop) const {
+    const std::int64_t widest = machine_.target.vectorBytes.front() / nest_.elementBytes;
+    if (loop == nullptr) return widest;
+    const auto fitting = std::bit_floor(static_cast<std::uint64_t>(loop->mostTrips));
+    return std::min(widest, static_cast<std::int64_t>(fitting));
+  }
+
+  /// Up to `wanted` copies of the body, fewer if it is long.
+  [[nodiscard]] std::int64_t copies(std::int64_t wanted) const {
+    const auto affordable = static_cast<std::int64_t>(48 / nest_.operations);
+    return std::clamp<std::int64_t>(affordable, 1, wanted);
+  }
+
+  [[nodiscard]] VectorShape shapeFor(const NestLoop& loop, std::int64_t vectors) const {
+    const std::int64_t width = widthFor(&loop);
+    return {width, std::clamp<std::int64_t>(loop.mostTrips / width, 1, vectors),
+            machine_.target.cheapMasks};
+  }
+
+  /// Shortest strides innermost. A loop that no access follows, as a time loop, stays outside.
+  [[nodiscard]] Names memoryOrder() const {
+    std::vector<const NestLoop*> sorted;
+    sorted.reserve(nest_.loops.size());
+    for (const NestLoop& loop : nest_.loops) sorted.push_back(&loop);
+    const auto movable = std::ranges::find_if(sorted, [&](const NestLoop* loop) {
+      return loop->invariantShare < 1 && std::ranges::count(loops_, loop) != 0;
+    });
+    std::ranges::sort(movable, sorted.end(), {},
+                      [](const NestLoop* loop) { return std::pair(-loop->lines, loop); });
+    Names order;
+    for (const NestLoop* loop : sorted) order.push_back(loop->counter);
+    return order;
+  }
+
+  /// The loop is innermost, and its neighbour may be jammed to share loads.
+  void addStreaming(const NestLoop& loop, const Names& order) {
+    Recipe plain{.order = order, .vectorLoop = loop.counter};
+    plain.shape = shapeFor(loop, copies(loop.accumulates ? 4 : 2));
+    recipes_.push_back(plain);
+    if (order.size() < 2) return;
+    const NestLoop& outer = nest_.loop(order[order.size() - 2]);
+    Recipe jammed = plain;
+    jammed.jamLoop = outer.counter;
+    jammed.shape.vectors = 1;
+    if (loop.stridedShare > 0 && outer.mostTrips >= plain.shape.width) {
+      addTransposing(jammed, loop, outer);
+    } else {
+      jammed.jam = std::min(outer.mostTrips, copies(4));
+      if (jammed.jam > 1 && outer.invariantShare < 1) recipes_.push_back(jammed);
+    }
+  }
+
+  /// Squares go through registers, a cache line on each side, in blocks that stay in the cache.
+  void addTransposing(Recipe recipe, const NestLoop& loop, const NestLoop& outer) {
+    const std::int64_t perLine = machine_.caches.levels[0].lineBytes / nest_.elementBytes;
+    recipe.jam = outer.mostTrips >= perLine && copies(16) == 16 ? perLine : recipe.shape.width;
+    recipes_.push_back(recipe);
+    const std::int64_t side = 8 * perLine;
+    if (outer.mostTrips <= side || loop.mostTrips <= side) return;
+    recipe.blockAnchor = outer.counter;
+    recipe.blocks = {{outer.counter, side}, {loop.counter, side}};
+    recipes_.push_back(recipe);
+  }
+
+  /// The nearest loop along which an operand that fills the lanes stays the same.
+  [[nodiscard]] const NestLoop* sharingLoop(const NestLoop& lanes, const NestLoop& inner) const {
+    const auto shares = [&](const NestLoop* loop) {
+      return loop != &lanes && loop != &inner && !loop->accumulates &&
+             std::ranges::any_of(nest_.accesses, [&](const NestAccess& use) {
+               return use.inMemory && usesVariable(use.access, lanes.counter) &&
+                      usesVariable(use.access, inner.counter) &&
+                      !usesVariable(use.access, loop->counter);
+             });
+    };
+    const auto found = std::ranges::find_if(loops_, shares);
+    return found != loops_.end() ? *found : nullptr;
+  }
+
+  /// The short loops inside `counter`, innermost first, if unrolling them all is affordable.
+  [[nodiscard]] std::vector<std::pair<std::string, std::int64_t>>
+  fullUnrolls(const Names& order, const Recipe& recipe) const {
+    std::vector<std::pair<std::string, std::int64_t>> unrolls;
+    double operations = nest_.operations * static_cast<double>(recipe.jam * recipe.shape.vectors);
+    for (auto counter = order.rbegin(); counter != order.rend(); ++counter) {
+      const NestLoop& loop = nest_.loop(*counter);
+      operations *= static_cast<double>(loop.mostTrips);
+      if (*counter == recipe.vectorLoop || *counter == recipe.jamLoop || !loop.constantTrips ||
+          loop.mostTrips > longestFullUnroll || operations > mostUnrolledOperations)
+        break;
+      if (loop.mostTrips > 1) unrolls.emplace_back(*counter, loop.mostTrips);
+    }
+    return unrolls;
+  }
+
+  /// The loop fills the lanes while another, best one that accumulates, runs inside it.
+  void addOuterLanes(const NestLoop& loop) {
+    const auto accumulating = std::ranges::find_if(loops_, [&](const NestLoop* other) {
+      return other != &loop && other->accumulates && other->invariantShare < 1;
+    });
+    const NestLoop& inner = accumulating != loops_.end() ? **accumulating : *loops_.front();
+    if (&inner == &loop) return;
+    Recipe recipe{.order = movedLast(nest_.counters(), inner.counter), .vectorLoop = loop.counter};
+    const bool strided = loop.stridedShare > 0;
+    recipe.shape = shapeFor(loop, copies(strided ? 2 : 4));
+    recipe.unrolls = fullUnrolls(recipe.order, recipe);
+    recipes_.push_back(recipe);
+    if (strided && recipe.unrolls.empty() && inner.mostTrips >= recipe.shape.width) {
+      recipes_.push_back(recipe);
+      recipes_.back().unrolls = {{inner.counter, recipe.shape.width}};
+    }
+    if (const NestLoop* rows = sharingLoop(loop, inner))
+      addRegisterTile(recipe, loop, *rows, inner);
+  }
+
+  /// As many accumulators as leave registers for one row of operands and one broadcast.
+  void addRegisterTile(Recipe recipe, const NestLoop& loop, const NestLoop& rows,
+                       const NestLoop& inner) {
+    const std::int64_t registers = machine_.target.vectorRegisters;
+    const bool allRows = rows.constantTrips && rows.mostTrips <= longestFullUnroll;
+    recipe.shape = shapeFor(
+        loop, allRows ? std::max<std::int64_t>(1, (registers - 1) / (rows.mostTrips + 1)) : 3);
+    recipe.jamLoop = rows.counter;
+    recipe.jam = std::min(rows.mostTrips, ((registers - 1) / recipe.shape.vectors) - 1);
+    recipe.unrolls = fullUnrolls(recipe.order, recipe);
+    recipes_.push_back(recipe);
+    if (rows.mostTrips <= 2 * recipe.jam) return;
+    recipe.packing = Packing::Whole;
+    recipes_.push_back(recipe);
+    recipe.packing = Packing::Panels;
+    const bool rowsOutside = std::ranges::find(recipe.order, rows.counter) <
+                             std::ranges::find(recipe.order, loop.counter);
+    if (rowsOutside) recipe.panelRows = panelRowsFor(recipe, loop, rows, inner);
+    recipes_.push_back(recipe);
+  }
+
+  /// A triangle wants short panels, as their edges are slower; a rectangle wants all the rows that
+  /// stay in the last cache while it sweeps them.
+  [[nodiscard]] std::int64_t panelRowsFor(const Recipe& recipe, const NestLoop& loop,
+                                          const NestLoop& rows, const NestLoop& inner) const {
+    const std::int64_t unit = recipe.jam * recipe.shape.width * recipe.shape.vectors;
+    const std::int64_t cached =
+        machine_.caches.levels.back().bytes / 8 / nest_.elementBytes / inner.mostTrips;
+    const std::int64_t wanted = loop.constantTrips && inner.constantTrips
+                                    ? std::min(cached, rows.mostTrips + unit - 1)
+                                    : std::min(cached, rows.mostTrips / 10);
+    return std::max<std::int64_t>(1, wanted / unit) * unit;
+  }
+
+  /// Independent chains side by side hide each other's latency.
+  void addScalarJam(const NestLoop& loop) {
+    const auto factor = static_cast<std::int64_t>(nest_.operations > 12 ? 4 : 6);
+    if (nest_.operations < 100 && loop.invariantShare < 1)
+      recipes_.push_back({.jamLoop = loop.counter, .jam = std::min(loop.mostTrips, factor)});
+  }
+
+  const Nest& nest_;
+  const Machine& machine_;
+  std::vector<const NestLoop*> loops_; ///< Innermost first.
+  std::vector<Recipe> recipes_;
+};
+
+} // namespace
+
+std::vector<Recipe> startingRecipes(const Nest& nest, const Machine& machine) {
+  return RecipeMaker(nest, machine).make();
+}
+
+} // namespace loopswap

@@ -1,0 +1,22 @@
+#include "passes/prepare.h"
+
+#include "passes/analysis/delinearize.h"
+#include "passes/analysis/resolve_aliases.h"
+#include "passes/transform/normalize.h"
+
+namespace loopswap {
+
+PreparedTree prepare(const Tree& raised, std::span<const std::uint64_t> inputs, bool fastMath) {
+  ResolvedAliases resolved = resolveAliases(raised, inputs);
+  PreparedTree prepared{resolved.tree, std::move(resolved.guard), std::move(resolved.refusal)};
+  if (prepared.refusal) return prepared;
+  Tree tree = delinearize(prepared.tree);
+  if (fastMath) tree = relaxArithmetic(tree);
+  Stepped stepped = exposeSteps(predicateSelfAssignments(tree));
+  prepared.tree = std::move(stepped.tree);
+  prepared.stepCount = stepped.stepCount;
+  prepared.dependences = computeDependences(prepared.tree);
+  return prepared;
+}
+
+} // namespace loopswap

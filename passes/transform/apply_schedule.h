@@ -1,0 +1,21 @@
+#pragma once
+
+#include "passes/analysis/dependences.h"
+#include "passes/transform/schedule.h"
+
+namespace loopswap {
+
+/// Applies the commands that reorder iterations, without asking whether the result is legal.
+Tree reorderLoops(const Tree& tree, const Schedule& schedule);
+
+/// Takes a legal result of `reorderLoops`, assigns storage, and applies the other commands.
+Tree arrangeStorage(const Tree& reordered, const Schedule& schedule);
+
+/// The same, but commands that are refused are removed from the schedule.
+Tree arrangeStorageWherePossible(const Tree& reordered, Schedule& schedule);
+
+/// Both steps, with the legality check between them and the verifier after each. The result is
+/// ready to be lowered.
+Tree applySchedule(const Tree& tree, const Dependences& dependences, const Schedule& schedule);
+
+} // namespace loopswap

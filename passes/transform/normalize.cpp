@@ -1,0 +1,121 @@
+#include "passes/transform/normalize.h"
+
+#include "passes/analysis/references.h"
+#include "passes/transform/loop_editing.h"
+#include "passes/tree/lanes.h"
+#include "passes/tree/reduction.h"
+
+#include <algorithm>
+
+namespace loopswap {
+namespace {
+
+constexpr std::int64_t fewestSteps = 32;
+
+Body rewriteStatements(const Body& body, const std::function<void(Statement&)>& rewrite) {
+  Body result;
+  for (const NodePtr& node : body) {
+    if (node->statement() == nullptr) {
+      result.push_back(withBody(node, rewriteStatements(bodyOf(*node), rewrite)));
+      continue;
+    }
+    Statement statement = *node->statement();
+    rewrite(statement);
+    result.push_back(makeNode(std::move(statement)));
+  }
+  return result;
+}
+
+Expr relaxed(const Expr& root) {
+  return rewriteExpr(root, [](const Expr& expr) {
+    const bool arithmetic = isFloat(expr->type) && !expr->operands.empty() &&
+                            isFloat(expr->operands[0]->type) && expr->op != Op::FPExt &&
+                            expr->op != Op::FPTrunc;
+    if (!arithmetic && expr->op != Op::FCmp) return expr;
+    ExprNode node = *expr;
+    node.relaxed = true;
+    return makeExpr(std::move(node));
+  });
+}
+
+/// Every iteration does the same work on the same cells, and no variable outlives one.
+bool repeatsTheSameWork(const Loop& loop, const Tree& tree) {
+  const References references = collectReferences(loop.body, {});
+  bool same = true;
+  for (const Scope& scope : references.scopes)
+    same &=
+        std::ranges::none_of(scope.cursor.domain, [&](auto& c) { return c.uses(loop.counter); }) &&
+        std::ranges::all_of(scope.cursor.loops, [](const Loop* l) { return isCounted(*l); });
+  for (const Reference& use : references.all) {
+    const bool moves = usesVariable(*use.access, loop.counter);
+    if (tree.array(use.access->array).storage == Storage::Local)
+      same &= moves;
+    else if (use.writes)
+      same &= !moves;
+  }
+  return same && references.scopes.size() > 1;
+}
+
+} // namespace
+
+Tree relaxArithmetic(const Tree& tree) {
+  Tree result = tree;
+  result.body = rewriteStatements(tree.body, [](Statement& statement) {
+    statement.value = relaxed(statement.value);
+    statement.predicate = relaxed(statement.predicate);
+  });
+  return result;
+}
+
+Tree predicateSelfAssignments(const Tree& tree) {
+  Tree result = tree;
+  result.body = rewriteStatements(tree.body, [&](Statement& statement) {
+    const Expr value = statement.value;
+    if (value->op != Op::Select || statement.predicate || matchReduction(statement) ||
+        tree.array(statement.target.array).storage != Storage::Local)
+      return;
+    bool setsErrno = false;
+    forEachExpr(value, [&](const Expr& e) { setsErrno |= e->op == Op::Call && e->bits != 0; });
+    const auto keeps = [&](const Expr& choice) {
+      return choice->op == Op::Load && sameAccess(choice->access, statement.target);
+    };
+    if (setsErrno || keeps(value->operands[1]) == keeps(value->operands[2])) return;
+    const bool whenTrue = keeps(value->operands[2]);
+    statement.value = value->operands[whenTrue ? 1 : 2];
+    statement.predicate = whenTrue ? value->operands[0]
+                                   : makeOperation(Op::Xor, Type::I1,
+                                                   {value->operands[0], makeConstant(Type::I1, 1)});
+  });
+  return result;
+}
+
+Stepped exposeSteps(const Tree& tree) {
+  const Loop* loop = tree.body.empty() ? nullptr : tree.body.front()->loop();
+  if (loop == nullptr || loop->kind != LoopKind::Sequential) return {tree};
+  // What follows the loop runs after every part, so it may only report constants.
+  const auto onlyReports = [&](const NodePtr& node) {
+    const Statement* statement = node->statement();
+    return statement != nullptr && readsOf(*statement).empty() &&
+           tree.array(statement->target.array).storage == Storage::Outputs;
+  };
+  const std::optional<Span> steps = constantIterationsOf(*loop);
+  if (!steps || steps->count() < fewestSteps || !repeatsTheSameWork(*loop, tree) ||
+      !std::all_of(tree.body.begin() + 1, tree.body.end(), onlyReports))
+    return {tree};
+  Stepped stepped{tree, steps->count()};
+  NameSupply names(tree);
+  const std::string first = names.fresh("first_step");
+  const std::string end = names.fresh("end_step");
+  stepped.tree.parameters.push_back({first, firstStepInput, 0});
+  stepped.tree.parameters.push_back({end, endStepInput, steps->count()});
+  stepped.tree.assumptions.push_back(Affine::of(first));
+  stepped.tree.assumptions.push_back(steps->count() - Affine::of(end));
+  stepped.tree.body.front() =
+      loopLike(*loop,
+               boundsBetween(loop->counter, Affine::of(first) + steps->first,
+                             Affine::of(end) + (steps->first - 1)),
+               loop->body);
+  return stepped;
+}
+
+} // namespace loopswap

@@ -1,0 +1,176 @@
+#include "passes/analysis/integer_sets.h"
+#include "passes/transform/loop_editing.h"
+#include "passes/transform/staging.h"
+#include "passes/transform/storage.h"
+#include "passes/tree/lanes.h"
+#include "passes/tree/reduction.h"
+
+#include <algorithm>
+
+namespace loopswap {
+namespace {
+
+const Loop* vectorLoopAround(const Reference& reference, const References& references) {
+  const std::vector<const Loop*>& loops = references.scopeOf(reference).cursor.loops;
+  return !loops.empty() && loops.back()->kind == LoopKind::Vector ? loops.back() : nullptr;
+}
+
+/// Whether no two values of the stage's counters name the same byte.
+bool hasDistinctCells(const Stage& stage, const Array& array) {
+  const Scope scope{.cursor = {stage.loops, stage.domain}};
+  const Constraints pairs =
+      joined(iterationPairs(scope, scope), overlapOf(stage.cells, stage.cells, scope, array));
+  return std::ranges::none_of(stage.loops, [&](const Loop* loop) {
+    return hasIntegerPoint(joined(pairs, {advanceOf(*loop) - 1}));
+  });
+}
+
+/// Decides what to keep in registers while one loop runs.
+class LoopPromotion {
+public:
+  LoopPromotion(const NodePtr& node, const Constraints& context, Tree& tree, NameSupply& names)
+      : node_(node), context_(context), tree_(tree), names_(names),
+        references_(collectReferences({node}, context)) {}
+
+  struct Result {
+    Body before;
+    NodePtr loop;
+    Body after;
+  };
+
+  Result run() && {
+    for (const Reference& reference : references_.all)
+      if (reference.writes) writtenArrays_.insert(reference.access->array);
+    std::vector<const Access*> tried;
+    for (const Reference& reference : references_.all) {
+      const auto same = [&](const Access* other) { return sameAccess(*other, *reference.access); };
+      if (!isCandidate(reference) || std::ranges::any_of(tried, same)) continue;
+      tried.push_back(reference.access);
+      consider(reference);
+    }
+    result_.loop = redirect({node_}, stages_).front();
+    return std::move(result_);
+  }
+
+private:
+  [[nodiscard]] const Loop& loop() const { return *node_->loop(); }
+
+  [[nodiscard]] bool isCandidate(const Reference& reference) const {
+    const Access& access = *reference.access;
+    const Array& array = tree_.array(access.array);
+    if (reference.statement == nullptr || access.indirect) return false;
+    if (reference.statement->predicate && belongsToApplication(array)) return false;
+    const std::vector<const Loop*> indexLoops = indexLoopsOf(reference, references_);
+    if (!std::ranges::all_of(indexLoops, [](const Loop* l) { return isLaneLoop(*l); }))
+      return false;
+    if (loop().kind == LoopKind::Unrolled) return isTransposedBlock(reference, array);
+    // LLVM hoists the loads from arrays that the loop does not write.
+    return writtenArrays_.contains(access.array) &&
+           (array.storage != Storage::Register || reductionAcrossLanes(reference));
+  }
+
+  /// Contiguous along this unrolled loop, but not along the vector lanes.
+  [[nodiscard]] bool isTransposedBlock(const Reference& reference, const Array& array) const {
+    const Loop* vector = vectorLoopAround(reference, references_);
+    return vector != nullptr && reference.statement->id >= 0 &&
+           formsTransposedBlock(*reference.access, array, loop(), *vector);
+  }
+
+  [[nodiscard]] std::optional<ReductionKind> reductionAcrossLanes(const Reference& use) const {
+    const Loop* vector = vectorLoopAround(use, references_);
+    if (vector == nullptr || usesVariable(*use.access, vector->counter) ||
+        !sameAccess(*use.access, use.statement->target))
+      return std::nullopt;
+    return matchReduction(*use.statement);
+  }
+
+  /// A reduction gets a partial result for each lane of each of its vectors.
+  [[nodiscard]] std::vector<const Loop*> bufferLoops(const Reference& reference,
+                                                     bool reduction) const {
+    std::vector<const Loop*> loops = indexLoopsOf(reference, references_);
+    if (reduction) {
+      const std::vector<const Loop*>& around = references_.scopeOf(reference).cursor.loops;
+      const Loop* vectors = around[around.size() - 2];
+      if (isLaneLoop(*vectors) && (loops.empty() || loops.back() != vectors))
+        loops.push_back(vectors);
+      loops.push_back(around.back());
+    } else if (loop().kind == LoopKind::Unrolled) {
+      std::rotate(loops.begin(), loops.begin() + 1, loops.end() - 1);
+    }
+    return loops;
+  }
+
+  void consider(const Reference& first) {
+    const std::optional<ReductionKind> reduction = reductionAcrossLanes(first);
+    std::optional<Stage> stage = stageFor(first, bufferLoops(first, !!reduction), references_);
+    if (!stage) return;
+    for (const Reference& other : references_.all)
+      if (&other != &first && other.statement != nullptr &&
+          (!reduction || reductionAcrossLanes(other) == reduction))
+        join(*stage, other, references_);
+    const auto writes = [](const Reference& member) { return member.writes; };
+    const bool written = std::ranges::any_of(stage->members, writes);
+    if (isDisturbed(*stage, written, references_, tree_)) return;
+    if (written && !reduction && !hasDistinctCells(*stage, tree_.array(stage->cells.array))) return;
+    const std::optional<Buffer> buffer =
+        bufferFor(*stage, Storage::Register, names_.fresh(stage->cells.array + ".r"));
+    if (!buffer || buffer->array.bytes > maxRegisterBytes) return;
+    tree_.arrays[buffer->cell.array] = buffer->array;
+    const Expr original = makeLoad(stage->cells);
+    const Expr held = makeLoad(buffer->cell);
+    const bool overwritten =
+        std::ranges::all_of(stage->members, writes) && !first.statement->predicate;
+    if (!overwritten)
+      append(result_.before,
+             forEachCell(*stage, buffer->cell,
+                         reduction ? identityOf(*reduction, held->type) : original, context_));
+    if (written)
+      append(result_.after,
+             forEachCell(*stage, stage->cells,
+                         reduction ? accumulate(*reduction, original, held) : held, context_));
+    stages_.emplace_back(std::move(*stage), *buffer);
+  }
+
+  NodePtr node_;
+  const Constraints& context_;
+  Tree& tree_;
+  NameSupply& names_;
+  References references_;
+  std::set<std::string> writtenArrays_;
+  std::vector<std::pair<Stage, Buffer>> stages_;
+  Result result_;
+};
+
+/// Outer loops first, so that a value stays in its register for as long as it can.
+Body promoteIn(const Body& body, const Cursor& cursor, Tree& tree, NameSupply& names) {
+  Body result;
+  for (const NodePtr& node : body) {
+    const Loop* loop = node->loop();
+    if (bodyOf(*node).empty() || (loop != nullptr && loop->kind == LoopKind::Vector)) {
+      result.push_back(node);
+      continue;
+    }
+    const bool promotes =
+        loop != nullptr && !hasParallelLoop(loop->body) &&
+        (loop->kind == LoopKind::Sequential || (isLaneLoop(*loop) && isStraightLine(*node)));
+    LoopPromotion::Result promoted{.loop = node};
+    if (promotes) promoted = LoopPromotion(node, cursor.domain, tree, names).run();
+    const Cursor inner = loop != nullptr ? cursor.inside(*loop) : cursor.inside(*node->guarded());
+    append(result, promoted.before);
+    result.push_back(
+        withBody(promoted.loop, promoteIn(bodyOf(*promoted.loop), inner, tree, names)));
+    append(result, promoted.after);
+  }
+  return result;
+}
+
+} // namespace
+
+Tree promote(const Tree& tree) {
+  Tree result = tree;
+  NameSupply names(tree);
+  result.body = promoteIn(tree.body, {.domain = tree.assumptions}, result, names);
+  return result;
+}
+
+} // namespace loopswap

@@ -1,0 +1,11 @@
+#include "passes/transform/lane_tiling.h"
+#include "passes/transform/loop_editing.h"
+#include "passes/transform/primitives.h"
+
+namespace loopswap {
+
+Tree unroll(const Tree& tree, const std::string& loop, std::int64_t factor) {
+  return tileIntoLanes(tree, loop, {.vectors = factor}, nullptr);
+}
+
+} // namespace loopswap

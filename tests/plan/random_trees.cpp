@@ -1,0 +1,177 @@
+#include "tests/plan/random_trees.h"
+
+#include <fmt/format.h>
+
+#include <random>
+#include <vector>
+
+namespace loopswap::test {
+namespace {
+
+class TreeWriter {
+public:
+  explicit TreeWriter(std::uint64_t seed) : random_(seed) {}
+
+  std::string write() {
+    depthLimit_ = pick<std::size_t>({1, 2, 2, 2, 3, 3, 3, 4, 5, 6});
+    const std::string total = declare("i32");
+    const std::string sum = declare("f64");
+    std::string body = fmt::format("{} = 1\n{} = 0.5\n", total, sum);
+    body += loop();
+    body += fmt::format("out[0] = {}\nout<f64>[8] = {}\n", total, sum);
+    return fmt::format("inputs 8\n{}"
+                       "array a f64 memory input 0\narray b f64 memory input 1\n"
+                       "array c f32 memory input 2\narray x i32 memory input 3\n"
+                       "array y i32 memory input 4\narray z i16 memory input 5\n"
+                       "array table f64 memory input 6\narray out i32 outputs strides [1]\n{}"
+                       "distinct a table distinct b table distinct c table distinct table x\n"
+                       "distinct table y distinct table z\n{}",
+                       usesParameter_ ? fmt::format("param n input 7 typical {}\nassume n >= 0 && "
+                                                    "n <= 100\n",
+                                                    size())
+                                      : "",
+                       declarations_, body);
+  }
+
+private:
+  struct Variable {
+    std::string cell;
+    bool isFloat = false;
+  };
+
+  bool chance(unsigned percent) { return random_() % 100 < percent; }
+  template <typename T> T pick(const std::vector<T>& choices) {
+    return choices[random_() % choices.size()];
+  }
+
+  int size() {
+    return depthLimit_ > 3 ? pick<int>({1, 2, 3, 4, 5})
+                           : pick<int>({0, 1, 3, 4, 5, 7, 8, 9, 13, 16, 17, 19, 23, 33});
+  }
+
+  std::string declare(const std::string& type) {
+    std::string cell = "v" + std::to_string(names_++);
+    declarations_ += fmt::format("array {} {} local\n", cell, type);
+    for (const std::string& counter : counters_) cell += "[" + counter + "]";
+    variables_.push_back({cell, type == "f64"});
+    return cell;
+  }
+
+  std::string loop() {
+    const std::string counter = "i" + std::to_string(names_++);
+    std::string first = std::to_string(pick<int>({0, 0, 0, 1, -2}));
+    std::string last = std::to_string(size());
+    if (!counters_.empty() && chance(30))
+      (chance(50) ? first : last) = pick(counters_) + pick<std::string>({"", " + 1", " - 1"});
+    else if (!counters_.empty() && chance(10))
+      last = fmt::format("min({}, 2*{} + 3)", last, pick(counters_));
+    else if (chance(8))
+      last = (usesParameter_ = true, "n");
+    const std::size_t variablesOutside = variables_.size();
+    counters_.push_back(counter);
+    std::string body;
+    if (counters_.size() < depthLimit_) {
+      if (chance(40)) body += statement();
+      body += loop();
+      if (chance(20)) body += loop();
+      if (chance(30)) body += statement();
+    } else {
+      for (int count = pick<int>({1, 1, 1, 2, 2, 3}); count > 0; --count) body += statement();
+    }
+    counters_.pop_back();
+    variables_.resize(variablesOutside);
+    return fmt::format("for {} in {} .. {} {{\n{}}}\n", counter, first, last, body);
+  }
+
+  /// Mostly a row-major cell of the innermost counters, in some order and a little displaced.
+  std::string subscript() {
+    std::string text = std::to_string(chance(75) ? 0 : pick<int>({1, -1, 2, 40, -40, 39, 5}));
+    std::vector<int> pitches{1, 40, 1600, 64000};
+    if (chance(25)) std::swap(pitches[0], pitches[1]);
+    if (chance(15)) pitches[0] = pick<int>({-1, 2, 3, -40, 7});
+    std::size_t used = 0;
+    for (auto counter = counters_.rbegin(); counter != counters_.rend() && used < 3; ++counter)
+      if (chance(85)) text += fmt::format(" + {}*{}", pitches[used++], *counter);
+    for (std::size_t at = 0; (at = text.find("+ -")) != std::string::npos;)
+      text.replace(at, 3, "- ");
+    return text;
+  }
+
+  std::string variable(bool isFloat) {
+    while (true)
+      if (const Variable found = pick(variables_); found.isFloat == isFloat) return found.cell;
+  }
+
+  std::string integer(int depth) {
+    if (depth == 0) {
+      if (chance(10)) return variable(false);
+      if (chance(12)) return fmt::format("i32(3*{} + 1)", pick(counters_));
+      return chance(20) ? "sext<i32>(z[" + subscript() + "])"
+                        : pick<std::string>({"x[", "y[", "y["}) + subscript() + "]";
+    }
+    const std::string left = integer(depth - 1);
+    if (chance(8)) return fmt::format("udiv({}, ({} | 1))", left, integer(0));
+    if (chance(15)) return fmt::format("{}({}, {})", chance(50) ? "min" : "umax", left, integer(0));
+    return fmt::format("({} {} {})", left, pick<char>({'+', '-', '*', '^'}), integer(0));
+  }
+
+  /// Small enough, and never negative under a root, so that no NaN arises.
+  std::string real(int depth) {
+    if (depth == 0) {
+      if (chance(10)) return variable(true);
+      if (chance(6)) return fmt::format("table[0 @ 8L * sext<i64>({} & 63)]", integer(0));
+      return chance(20) ? "fpext<f64>(c[" + subscript() + "])"
+                        : pick<std::string>({"a[", "b[", "b["}) + subscript() + "]";
+    }
+    const std::string left = real(depth - 1);
+    if (chance(8)) return "sqrt(llvm.fabs(" + left + "))";
+    if (chance(4)) return "cos.errno(" + left + ")";
+    if (chance(10)) return fmt::format("({} ? {} : {})", condition(), left, real(0));
+    return chance(30) ? fmt::format("fma({}, 0.37, 0.41 * {})", left, real(0))
+                      : fmt::format("(0.43 * ({} {} {}))", left, pick<char>({'+', '-'}), real(0));
+  }
+
+  std::string condition() {
+    return chance(50) ? real(0) + " > 0.3" : fmt::format("({} & 3) == 1", integer(0));
+  }
+
+  std::string statement() {
+    const bool isFloat = chance(50);
+    const int depth = pick<int>({0, 1, 1, 2});
+    std::string value = isFloat ? real(depth) : integer(depth);
+    if (chance(15)) {
+      const std::string cell = declare(isFloat ? "f64" : "i32");
+      return fmt::format("{} = {}\n{}", cell, value, statement());
+    }
+    std::string target =
+        chance(20) ? variable(isFloat) : (isFloat ? "a[" : "x[") + subscript() + "]";
+    if (chance(35)) {
+      value = isFloat ? fmt::format("fma({}, 0.11, 0.8 * {})", value, target)
+                      : fmt::format(fmt::runtime(pick<std::string>({"{} + {}", "max({}, {})"})),
+                                    target, value);
+    } else if (chance(20)) {
+      target = (isFloat ? "c[" : "z[") + subscript() + "]";
+      value = (isFloat ? "fptrunc<f32>(" : "narrow<i16>(") + value + ")";
+    }
+    const std::string assignment = target + " = " + value + "\n";
+    if (chance(12)) return "if (" + condition() + ") " + assignment;
+    if (chance(10))
+      return fmt::format("if ({} + {} >= {}) {{\n{}}}\n", pick(counters_), pick(counters_), size(),
+                         assignment);
+    return assignment;
+  }
+
+  std::mt19937_64 random_;
+  std::size_t depthLimit_ = 1;
+  int names_ = 0;
+  bool usesParameter_ = false;
+  std::string declarations_;
+  std::vector<std::string> counters_;
+  std::vector<Variable> variables_;
+};
+
+} // namespace
+
+std::string randomTreeText(std::uint64_t seed) { return TreeWriter(seed).write(); }
+
+} // namespace loopswap::test
