@@ -13,12 +13,15 @@ subdir('parallel')
 subdir('engine')
 subdir('api')
 
+# LLVM's archives carry debug information that is large, and that older valgrinds cannot read.
+runtime_link_args = get_option('debug') ? [] : ['-Wl,--strip-debug']
 # The C++ library is private too: it loads faster, and cannot clash with the application's.
 # Sanitizers need the shared one.
+runtime_link_args += get_option('b_sanitize') == 'none' ? ['-static-libstdc++'] : []
 runtime_lib = shared_library('loopswap', api_sources,
   include_directories: project_includes, dependencies: engine_dep,
   link_args: ['-Wl,--version-script=' + api_exports, '-Wl,--gc-sections', '-Wl,-z,nodelete',
-    '-Wl,--wrap=__cxa_atexit'] + (get_option('b_sanitize') == 'none' ? ['-static-libstdc++'] : []),
+    '-Wl,--wrap=__cxa_atexit'] + runtime_link_args,
   link_depends: api_exports, version: '1.0.0', soversion: '1', install: true)
 runtime_dep = declare_dependency(link_with: runtime_lib,
   include_directories: include_directories('../include'))

@@ -124,7 +124,7 @@ struct FragileCode : jit::Code {
   static inline std::atomic<int> usesAfterFree;
   template <int Kind> static std::int32_t run(Word* frame, const VariantContext* context) {
     update(frame, *context);
-    if (frame[N] > 1) std::this_thread::yield();
+    if (frame[N] > 1) std::this_thread::sleep_for(std::chrono::microseconds(1));
     usesAfterFree += copies[Kind] == 0;
     return 1;
   }
@@ -179,7 +179,7 @@ TEST(Dispatch, ThreadsGetRightResultsThroughSwaps) {
   std::vector<std::jthread> callers(16);
   for (std::jthread& thread : callers) thread = std::jthread(caller);
   while (!dispatcher.newestRegion() || !dispatcher.newestRegion()->lastSizes.load())
-    std::this_thread::yield();
+    std::this_thread::sleep_for(std::chrono::microseconds(1));
   dispatch::Shape& shape = dispatcher.newestRegion()->lastSizes.load()->first;
   shape.contract = &contract;
   for (int swap = 1; swap <= 100 * scale; ++swap) {
@@ -190,7 +190,7 @@ TEST(Dispatch, ThreadsGetRightResultsThroughSwaps) {
       keeper.withdraw(*old);
     for (keeper.freeUnused(); FragileCode::copies[swap % 2] > 0 || variant->calls == 0;
          keeper.freeUnused())
-      std::this_thread::yield();
+      std::this_thread::sleep_for(std::chrono::microseconds(1));
   }
   swapping = false;
   callers.clear();
