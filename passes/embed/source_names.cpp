@@ -149,6 +149,12 @@ std::string sourceNameOf(Value& value) {
   const auto* call = dyn_cast<CallInst>(&value);
   if (isa<CastInst>(value) || (call && call->getIntrinsicID() == Intrinsic::threadlocal_address))
     return sourceNameOf(*cast<Instruction>(value).getOperand(0));
+  // Flang's loop counters have no name but that of the variable they are stored in.
+  if (isa<PHINode>(value) && !value.hasName())
+    for (User* user : value.users())
+      if (auto* store = dyn_cast<StoreInst>(user);
+          store != nullptr && isa<AllocaInst, GlobalVariable, Argument>(store->getPointerOperand()))
+        return sourceNameOf(*store->getPointerOperand());
   const auto* instruction = dyn_cast<Instruction>(&value);
   return instruction != nullptr ? nameOfInstruction(*instruction) : "";
 }
