@@ -16,7 +16,8 @@ struct Use {
 
 /// The least and greatest value over a site's domain.
 Range extremesOf(const Linear& bytes, const Site& site) {
-  Site probe{site.domain, {}, {{.bytes = 0, .subscripts = {bytes}}}, site.bends};
+  Site probe = site;
+  probe.references = {{.bytes = 0, .subscripts = {bytes}}};
   Counters counters(site.domain.depth());
   std::vector<Box> boxes;
   if (!sweepSite(probe, 0, {0, 0}, counters, boxes)) return {0, 0};
@@ -41,23 +42,26 @@ Linear takeRows(Linear& bytes, double stride, const Site& site, bool& fits) {
   return rows;
 }
 
-/// Whether a counter's steps skip bytes that the loops inside it do not fill.
-bool leavesHoles(const Use& use, const Linear::Term& step) {
-  double filled = use.reference->bytes;
-  for (const auto& [depth, factor] : use.reference->offset.terms) {
-    if (depth <= step.depth || std::abs(factor) >= std::abs(step.factor)) continue;
-    filled += std::abs(factor) * (use.site->hulls[depth].count() - 1);
-  }
+/// Whether a counter's steps skip bytes that the loops inside it do not fill, other than the ends
+/// of declared rows.
+bool leavesHoles(const Use& use, const Linear::Term& step, const Layout& declared) {
+  double row = use.reference->bytes;
+  for (const double stride : declared.strides)
+    if (stride <= std::abs(step.factor)) row = std::max(row, stride);
+  double filled = row;
+  for (const auto& [depth, factor] : use.reference->offset.terms)
+    if (depth > step.depth && std::abs(factor) >= row && std::abs(factor) < std::abs(step.factor))
+      filled += std::abs(factor) * (use.site->typicalCounts[depth] - 1);
   return std::abs(step.factor) - filled > smallestHole;
 }
 
-/// Strides for a flat array, or more for one with holes in its rows, largest first.
+/// The declared strides and those that would close holes, largest first.
 std::vector<double> candidateStrides(const std::vector<Use>& uses, const Layout& declared) {
   std::vector<double> strides = declared.strides;
   for (const Use& use : uses)
     for (const Linear::Term& term : use.reference->offset.terms)
       if (std::abs(term.factor) > smallestHole && use.site->hulls[term.depth].count() > 1 &&
-          (declared.strides.empty() || leavesHoles(use, term)))
+          leavesHoles(use, term, declared))
         strides.push_back(std::abs(term.factor));
 
   // A diagonal's step is near a row's, but is used less often and is no whole number of rows.

@@ -48,6 +48,27 @@ bool holdsRealLoop(const Body& body) {
   });
 }
 
+void describeLoops(Site& site) {
+  const Domain& domain = site.domain;
+  Point point(domain.depth());
+  for (std::size_t depth = 0; depth < domain.depth(); ++depth) {
+    const Range range = domain.range(depth, point);
+    const double middle = std::floor((range.first + range.last) / 2);
+    const auto workAt = [&](double value) {
+      point[depth] = value;
+      return domain.roughCount(depth + 1, point);
+    };
+    site.bends.push_back(domain.steers(depth));
+    // Only both ends running tells a wavefront from a remainder, which comes and goes.
+    const auto isLowEnd = [&](double end) {
+      return workAt(end) > 0 && workAt(middle) > 4 * workAt(end);
+    };
+    site.peaks.push_back(domain.steers(depth) && isLowEnd(range.first) && isLowEnd(range.last));
+    site.typicalCounts.push_back(std::max(1.0, range.count()));
+    point[depth] = middle;
+  }
+}
+
 class Flattener {
 public:
   Flattener(const Tree& tree, std::span<const protocol::Word> inputs)
@@ -103,7 +124,7 @@ private:
     const double instances = site.domain.count() / 2;
     for (const Access* access : accesses) addReference(statement, *access, instances, site);
     if (site.references.empty()) return;
-    for (std::size_t d = 0; d < scope_.depth(); ++d) site.bends.push_back(site.domain.steers(d));
+    describeLoops(site);
 
     if (parent.children.empty() || !parent.children.back().children.empty())
       parent.children.push_back({.firstSite = nest_.sites.size()});

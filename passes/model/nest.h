@@ -28,6 +28,10 @@ struct Site {
   std::vector<Reference> references;
   /// By depth: its values do not just stretch each box along one dimension.
   std::vector<bool> bends;
+  /// By depth: the loops inside are longest in its middle, as along a wavefront.
+  std::vector<bool> peaks;
+  /// By depth: the trip count when the counters outside are in their middles.
+  std::vector<double> typicalCounts;
 };
 
 /// A loop, or a run of statements with their lane loops. Guards are in the sites' domains.

@@ -72,6 +72,7 @@ public:
 
   MissPrediction predict() && {
     std::vector<const Site*> sites;
+    sites.reserve(nest_.sites.size());
     for (const Site& site : nest_.sites) sites.push_back(&site);
     const double budget =
         std::clamp(8 * fullBudget / static_cast<double>(sites.size() + 1), 4.0, fullBudget);
@@ -294,6 +295,7 @@ private:
 
 std::vector<protocol::LevelMisses> MissPrediction::byLevel() const {
   std::vector<protocol::LevelMisses> result;
+  result.reserve(levels.size() + 1);
   for (const LevelPrediction& level : levels) result.push_back({level.level, level.misses});
   result.push_back({tlb.level, tlb.misses});
   return result;

@@ -215,7 +215,8 @@ double evictionChance(std::span<Patch> patches, std::size_t array, const CacheLe
   double fullestSet = 0;
   for (const Patch& patch : patches) {
     allLines += patch.lines;
-    fullestSet += std::ceil(linesPerSet(patch, cache)) + (patch.rowBytes > 0 ? 2 : 0);
+    // Rows that drift across the sets pile up to twice as high in the middle.
+    fullestSet += std::ceil(linesPerSet(patch, cache) * (patch.rowBytes > 0 ? 2 : 1));
   }
   const auto capacity = static_cast<double>(cache.lines());
   if (static_cast<std::size_t>(cache.ways) > mostWays) return allLines > capacity ? 1 : 0;

@@ -1,5 +1,6 @@
 #include "passes/model/nest.h"
 
+#include <cmath>
 #include <limits>
 
 namespace loopswap::model {
@@ -42,10 +43,16 @@ bool sweepBend(const Site& site, std::size_t depth, Range values, int bendsLeft,
   const bool atFirst = sweepEnd(values.first, 1);
   const bool atLast = sweepEnd(values.last, -1);
   if (!atFirst || !atLast) return atFirst || atLast;
+  // A wavefront starts and ends in a corner, and crosses all that lies between.
+  double middle = std::floor((values.first + values.last) / 2);
+  const bool isWavefront = site.peaks[depth] && sweepEnd(middle, 1);
   const std::size_t count = site.references.size();
-  for (std::size_t r = 0; r < count; ++r)
-    boxes[start + r] =
-        sweptBox(boxes[start + r], boxes[start + count + r], site.references[r].rank);
+  for (std::size_t r = 0; r < count; ++r) {
+    Box& box = boxes[start + r];
+    const Box& atEnd = boxes[start + count + r];
+    box = isWavefront ? box.hullWith(atEnd).hullWith(boxes[start + (2 * count) + r])
+                      : sweptBox(box, atEnd, site.references[r].rank);
+  }
   boxes.resize(start + count);
   return true;
 }

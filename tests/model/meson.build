@@ -1,3 +1,16 @@
+corpus_dep = declare_dependency(
+  link_with: static_library('corpus', 'accuracy.cpp', 'corpus.cpp', 'corpus_kernels.cpp',
+    dependencies: [model_dep, transform_dep], override_options: 'optimization=0'),
+  dependencies: [model_dep, transform_dep])
+
+test('model',
+  executable('model_test', 'model_test.cpp', dependencies: [corpus_dep, gtest_deps],
+    override_options: 'optimization=0'),
+  protocol: 'gtest', timeout: 120)
+
+executable('model_benchmark', 'cachegrind.cpp', 'model_benchmark.cpp', dependencies: corpus_dep,
+  override_options: 'optimization=0')
+
 column_product = custom_target(input: 'column_product.c', output: 'column_product.c.0.bc',
   command: [wrapper_executables['cc'], '--kernel', 'kernel', '--list-regions', '@OUTDIR@', '-O2',
     '-c', '@INPUT@', '-o', '/dev/null'],

@@ -1,0 +1,35 @@
+#include "tests/model/accuracy.h"
+
+#include "passes/model/predict_misses.h"
+#include "passes/model/simulate_misses.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace loopswap::corpus {
+
+double Comparison::error() const {
+  return std::abs(predicted - simulated) / std::max(simulated, 1.0);
+}
+
+std::vector<Comparison> compare(const Instance& instance, const CacheGeometry& caches) {
+  const auto predicted = predictMisses(instance.tree, caches, instance.inputs).byLevel();
+  const DetailedSimulation simulated =
+      simulateInDetail(instance.tree, caches, instance.inputs, 1e12);
+  std::vector<Comparison> levels;
+  for (std::size_t level = 0; level < predicted.size(); ++level) {
+    const double misses = simulated.levels[level].misses;
+    levels.push_back({predicted[level].misses, misses,
+                      std::max(misses, predicted[level].misses) > simulated.accesses / 1000});
+  }
+  return levels;
+}
+
+double quantile(std::vector<double> values, double share) {
+  if (values.empty()) return 0;
+  std::ranges::sort(values);
+  const auto rank = static_cast<std::size_t>(std::ceil(share * static_cast<double>(values.size())));
+  return values[std::max<std::size_t>(rank, 1) - 1];
+}
+
+} // namespace loopswap::corpus
