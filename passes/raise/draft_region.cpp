@@ -34,14 +34,14 @@ void orderBlocks(Block block, std::set<Block>& seen, std::vector<Block>& reverse
   reversed.push_back(block);
 }
 
-Step wrapped(Loop head, std::vector<Step> body) {
-  return {.loop = std::move(head), .body = std::move(body)};
+Step wrapped(Loop head, Step inner) {
+  Step step{.loop = std::move(head)};
+  step.body.push_back(std::move(inner));
+  return step;
 }
 
 Step insideLet(const std::string& counter, const Access& control, Step inner) {
-  std::vector<Step> body;
-  body.push_back(std::move(inner));
-  return wrapped({.counter = counter, .kind = LoopKind::Let, .control = control}, std::move(body));
+  return wrapped({.counter = counter, .kind = LoopKind::Let, .control = control}, std::move(inner));
 }
 
 class Drafter {
@@ -200,26 +200,35 @@ private:
     }
   }
 
+  std::vector<Loop> headsOf(const LoopPlan& plan, const llvm::Loop& loop) {
+    const llvm::DebugLoc start = loop.getStartLoc();
+    const std::uint32_t line = start ? start.getLine() : lineOf(loop.getHeader()->front());
+    std::vector<Loop> heads;
+    for (const Level& level : plan.levels) {
+      Loop head{.counter = level.counter, .kind = plan.kind, .line = line};
+      if (isCounted(head))
+        for (const Affine& bound : level.bounds) head.bounds.push_back(emitter_.withLets(bound));
+      heads.push_back(std::move(head));
+    }
+    return heads;
+  }
+
   /// The loop within the Lets that it needs.
   Step loopStep(const LoopPlan& plan, const Condition& when, Pass& inner) {
-    const llvm::DebugLoc start = inner.loop->getStartLoc();
-    Loop head{.counter = plan.counting.counter,
-              .kind = plan.kind,
-              .line = start ? start.getLine() : lineOf(inner.loop->getHeader()->front())};
-    Constraints entry;
     emitter_.open(inner.loop);
+    Constraints entry;
+    for (const Affine& condition : plan.entry) entry.push_back(emitter_.withLets(condition));
+    std::vector<Loop> heads = headsOf(plan, *inner.loop);
     {
-      const Facts::Scope entered(facts_, plan.entry);
-      const Facts::Scope within(facts_, plan.bounds);
-      for (const Affine& condition : plan.entry) entry.push_back(emitter_.withLets(condition));
-      if (isCounted(head))
-        for (const Affine& bound : plan.bounds) head.bounds.push_back(emitter_.withLets(bound));
+      const Facts::Scope within(facts_, plan.domain());
       emitPass(inner, inner.loop->getHeader());
-      if (!isCounted(head))
-        head.control = emitter_.speculate(everywhere(), truthOf(inner.goesRound), "more");
+      if (plan.kind == LoopKind::While)
+        heads[0].control = emitter_.speculate(everywhere(), truthOf(inner.goesRound), "more");
     }
     Sequence body = emitter_.close();
-    Step step = wrapped(std::move(head), std::move(body.steps));
+    Step step{.loop = std::move(heads.back()), .body = std::move(body.steps)};
+    for (Loop& head : llvm::drop_begin(llvm::reverse(heads)))
+      step = wrapped(std::move(head), std::move(step));
     step.where = {entry};
     std::vector<Access> controls;
     for (const auto& [symbol, counter] : body.lets) {
@@ -246,11 +255,12 @@ private:
   }
 
   void emitLoop(const llvm::Loop& loop, const Condition& when, Pass& outer) {
-    const LoopPlan plan = planLoop(loop, analyses_, recurrences_, forms_, draft_.names);
+    LoopPlan plan = planLoop(loop, analyses_, recurrences_, forms_, draft_.names);
+    uncollapseLoop(loop, plan, forms_, draft_.names);
     Pass inner{.loop = &loop, .testsFirst = plan.testsFirst};
     loop.getUniqueExitBlocks(inner.exits);
     if (inner.exits.size() > 1) inner.exitTaken = draft_.newVariable(Type::I32, "left_by");
-    if (!facts_.excludes(plan.entry) || !plan.testsFirst) place(loopStep(plan, when, inner), when);
+    if (!plan.levels.empty()) place(loopStep(plan, when, inner), when);
     if (plan.testsFirst) emitter_.emitEdge(loop.getHeader(), inner.exits.front(), when, true);
     for (const auto& [number, exit] : llvm::enumerate(inner.exits)) {
       Condition leaves = when;

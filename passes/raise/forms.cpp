@@ -179,7 +179,7 @@ std::optional<Form> Forms::ofInduction(const llvm::Value* phi, const Induction& 
   const Affine step = of(induction.step).value;
   if (!step.isConstant()) return std::nullopt;
   if (phi == counting.primary)
-    return Form{Affine::of(counting.counter, step.constant()), induction.neverWraps};
+    return Form{counting.position * step.constant(), induction.neverWraps};
   const Affine start = induction.neverWraps ? asSigned(induction.start) : of(induction.start).value;
   return Form{start + counting.iteration() * step.constant(), induction.neverWraps};
 }
@@ -213,7 +213,6 @@ std::optional<Form> Forms::ofArithmetic(const llvm::BinaryOperator& operation) {
   return std::nullopt;
 }
 
-/// The dividend and the divisor of a quotient that rounds down, or of its remainder.
 std::optional<std::pair<Affine, std::int64_t>> Forms::flooredQuotientOf(const llvm::Value* value) {
   const auto* operation = llvm::dyn_cast<llvm::BinaryOperator>(value);
   if (operation == nullptr || operation->getType()->isIntegerTy(1)) return std::nullopt;
@@ -234,7 +233,7 @@ std::optional<std::pair<Affine, std::int64_t>> Forms::flooredQuotientOf(const ll
   if (opcode == Instruction::SDiv || opcode == Instruction::SRem) {
     const Affine dividend = asSigned(left);
     const bool divides = dividend.constant() % divisor == 0 && exactQuotient(dividend, divisor);
-    if (!divides && !facts_.implies(dividend)) return std::nullopt;
+    if (!divides && !ensure(dividend)) return std::nullopt;
     return std::pair(dividend, divisor);
   }
   const std::optional<Affine> dividend = asUnsigned(left);
@@ -246,10 +245,15 @@ std::optional<Form> Forms::ofDivision(const llvm::BinaryOperator& operation) {
   if (!division) return std::nullopt;
   const auto& [dividend, divisor] = *division;
   std::optional<Affine> quotient = exactQuotient(dividend, divisor);
+  Affine whole;
+  for (const Affine::Term& term : dividend.terms())
+    if (term.factor % divisor == 0)
+      whole = whole + Affine::of(term.variable, term.factor / divisor);
   for (std::int64_t guess = lowestQuotient;
        !quotient && !hasSymbols(dividend) && guess <= highestQuotient; ++guess) {
-    const Affine remainder = dividend - guess * divisor;
-    if (facts_.implies(remainder) && facts_.implies(negated(remainder - divisor))) quotient = guess;
+    const Affine remainder = dividend - (whole + guess) * divisor;
+    if (facts_.implies(remainder) && facts_.implies(negated(remainder - divisor)))
+      quotient = whole + guess;
   }
   if (!quotient) return std::nullopt;
   return Form{isRemainder(&operation) ? dividend - *quotient * divisor : *quotient,

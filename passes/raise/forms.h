@@ -15,11 +15,13 @@ struct Form {
 
 /// How the iterations of a loop are named.
 struct Counting {
-  std::string counter;
+  std::string counter; ///< The innermost, if the loop has become several.
   Affine first;
+  /// The counter of the loop as it is in the source.
+  Affine position = Affine::of(counter);
   /// The induction that is the counter, or its negation; may be null.
   const llvm::Value* primary = nullptr;
-  [[nodiscard]] Affine iteration() const { return Affine::of(counter) - first; }
+  [[nodiscard]] Affine iteration() const { return position - first; }
 };
 
 /// `goal >= 0` restated without one min, max or quotient.
@@ -54,6 +56,8 @@ public:
     return symbolValues_.at(symbol.variable);
   }
 
+  /// The dividend and the divisor of a quotient that rounds down, or of its remainder.
+  std::optional<std::pair<Affine, std::int64_t>> flooredQuotientOf(const llvm::Value* value);
   /// For a min, a max, an abs, or a division with few quotients: a constraint on each side of which
   /// it is simpler.
   std::optional<Affine> borderOf(const llvm::Value* value);
@@ -88,7 +92,6 @@ private:
   std::optional<Form> ofExtreme(const llvm::Value* value);
   std::optional<Restatement> restate(const Affine& goal, const Affine::Term& symbol);
   std::optional<std::pair<Affine, Affine>> choicesOf(const llvm::Value* extreme);
-  std::optional<std::pair<Affine, std::int64_t>> flooredQuotientOf(const llvm::Value* value);
 
   Facts& facts_;
   const Recurrences& recurrences_;

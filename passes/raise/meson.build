@@ -3,8 +3,8 @@ raise_lib = static_library('raise',
   'facts.cpp', 'finish_draft.cpp', 'forms.cpp', 'inline_variables.cpp', 'operations.cpp',
   'outcomes.cpp', 'phi_webs.cpp', 'plan_loop.cpp', 'raise_region.cpp', 'recurrences.cpp',
   'remove_dead_steps.cpp', 'reshape_control.cpp', 'simplifier.cpp', 'split_address.cpp',
-  'values.cpp',
+  'uncollapse_loop.cpp', 'values.cpp',
   # Nearly all the time for each file goes into LLVM's headers.
-  override_options: ['unity=on', 'unity_size=10'],
+  override_options: ['unity=on', 'unity_size=11'],
   dependencies: [tree_dep, llvm_dep])
 raise_dep = declare_dependency(link_with: raise_lib, dependencies: tree_dep)

@@ -43,7 +43,8 @@ public:
     std::optional<LoopPlan> plan;
     if (test_ != nullptr) plan = fromTest(natural);
     if (test_ != nullptr && !plan) plan = fromCount(fromZero);
-    if (!plan) plan = LoopPlan{.counting = fromZero, .bounds = {Affine::of(fromZero.counter)}};
+    if (!plan)
+      plan = LoopPlan{.counting = fromZero, .levels = {{fromZero.counter, {fromZero.position}}}};
     forms_.count(loop_, plan->counting);
     return *plan;
   }
@@ -154,14 +155,12 @@ private:
     for (const Affine& constraint : running)
       llvm::append_range(all, conjunctionOf(forms_, constraint));
     LoopPlan plan{.counting = counting, .kind = LoopKind::Sequential, .testsFirst = testsFirst()};
-    if (facts_.excludes(all)) {
-      plan.entry = {-1};
-      return plan.testsFirst ? std::optional(plan) : std::nullopt;
-    }
+    if (facts_.excludes(all)) return plan.testsFirst ? std::optional(plan) : std::nullopt;
+    Constraints& bounds = plan.levels.emplace_back(Level{counting.counter}).bounds;
     for (const Affine& constraint : facts_.essential(all))
-      (constraint.uses(counting.counter) ? plan.bounds : plan.entry).push_back(constraint);
+      (constraint.uses(counting.counter) ? bounds : plan.entry).push_back(constraint);
     const auto isUpper = [&](const Affine& bound) { return bound.factorOf(counting.counter) < 0; };
-    return llvm::any_of(plan.bounds, isUpper) ? std::optional(plan) : std::nullopt;
+    return llvm::any_of(bounds, isUpper) ? std::optional(plan) : std::nullopt;
   }
 
   const llvm::Loop& loop_;

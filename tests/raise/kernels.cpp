@@ -37,7 +37,7 @@ void compile(std::vector<llvm::StringRef> arguments) {
 }
 
 struct Memory {
-  static constexpr std::size_t middle = 4096;
+  static constexpr std::size_t middle = 8192;
   static constexpr std::size_t inputCount = 7;
   static constexpr std::size_t rowCount = 32;
 

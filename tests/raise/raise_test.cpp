@@ -146,6 +146,18 @@ TEST(RaiseRegion, LeavesBoundsAsParameters) {
   EXPECT_EQ(tree.assumptions, Constraints{Affine::of("n")});
 }
 
+TEST(RaiseRegion, UncollapsesALoopThatDividesItsCounter) {
+  expectTrees(
+      {{"for (int c = 0; c < n * m * 2; c++) a[c % m * 100 + c / m % n * 2 + c / m / n] = c;",
+        "for k in 0 .. 1 { for l in 0 .. 9 { for j in 0 .. 3 {"
+        "  a[800*j + 8*k + 16*l] = sitofp<f64>(i32(j + 40*k + 4*l)) } } }"}});
+  expectTrees(
+      {{"for (long c = n; c <= 30; c++) { int q = c / m, r = c - c / m * m; x[q * 9 + r] = 0; }",
+        "for i in ceil(n - 3, 4) .. 7 { for j in max(0, n - 4*i) .. min(3, -4*i + 30) {"
+        "  x[36*i + 4*j] = 0 } }"}},
+      InputRole::Bound);
+}
+
 TEST(RaiseRegion, AnEarlyExitMakesAWhile) {
   const Tree tree = raised("for (int i = 0; i < n; i++) if (x[i] > 5) { out[0] = i; return 2; }");
   EXPECT_THAT(printBody(tree.body), HasSubstr("do i {"));

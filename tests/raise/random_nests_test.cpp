@@ -59,7 +59,7 @@ private:
       return any({"$i", "$i", "$i * m + $i", "$i - $c", "2 * $i + n", "x[$i]", "x[$i] * m + $i",
                   "($i + 1) % 5", "(unsigned char)($i - 2)", "(signed char)($i * 40)", "k & 63",
                   "($C ? $i : $i + 2)", "MIN($i + 1, n)", "MAX($i - 1, 0)", "$i * $i", "$i >> 1",
-                  "($i == 0 ? n : $i - 1)", "($i + 3) & 7"});
+                  "($i == 0 ? n : $i - 1)", "($i + 3) & 7", "$i / 3 * m + $i % 3"});
     case 'C':
       return any({"$i < $B", "$i == $B", "$i != $i", "$E & 1", "$v > $v", "a[$i] > 0", "x[$I] < 6",
                   "($C && $C)", "($C || $C)", "!($C)", "(unsigned)($i - 1) < m", "$i % 2",
@@ -107,18 +107,19 @@ private:
     if (depth_ == 3) return simplePart('L');
     const bool testsLast = below(7) == 0;
     const std::string start = any({"{ int lo = 0, hi = $B;", "{ int lo = $B, hi = $B;"});
-    const std::string head = testsLast
-                                 ? any({"int $@ = lo; do {"})
-                                 : any({"int $@; for ($@ = lo; $@ < hi; $@++) {",
-                                        "int $@; for ($@ = lo; $@ < hi; $@++) {",
-                                        "long $@; for ($@ = lo; $@ <= hi; $@ += 2) {",
-                                        "int $@; for ($@ = hi; $@ >= lo; $@--) {",
-                                        "int $@ = lo; if (lo <= hi) for (; $@ != hi; $@++) {",
-                                        "unsigned $@; for ($@ = lo & 7; $@ < (hi & 15); $@++) {",
-                                        "unsigned char $@; for ($@ = 253; $@ != (hi & 3); $@++) {",
-                                        "unsigned long $@; for ($@ = hi & 7; $@-- > 0;) {",
-                                        "int $@; for ($@ = lo; ($@ < hi) & ($@ < m); $@++) {",
-                                        "short $@; for ($@ = lo; $@ < hi && $@ < n; $@ += 3) {"});
+    const std::string head =
+        testsLast
+            ? any({"int $@ = lo; do {"})
+            : any({"int $@; for ($@ = lo; $@ < hi; $@++) {",
+                   "int $@; for ($@ = lo; $@ < hi; $@++) {",
+                   "long $@; for ($@ = lo; $@ <= hi; $@ += 2) {",
+                   "int $@; for ($@ = hi; $@ >= lo; $@--) {",
+                   "int $@ = lo; if (lo <= hi) for (; $@ != hi; $@++) {",
+                   "unsigned $@; for ($@ = lo & 7; $@ < (hi & 15); $@++) {",
+                   "int $@; for (unsigned char w = 253; $@ = (signed char)w, w != (hi & 3); w++) {",
+                   "unsigned long $@; for ($@ = hi & 7; $@-- > 0;) {",
+                   "int $@; for ($@ = lo; ($@ < hi) & ($@ < m); $@++) {",
+                   "short $@; for ($@ = lo; $@ < hi && $@ < n; $@ += 3) {"});
     const std::string tail = testsLast ? any({"} while (++$@ < hi);"}) : "}";
     const std::string after = any({"", "", "last = $@;"});
     ++depth_;
