@@ -57,7 +57,11 @@ void Session::holdCaller() {
     shape_.gate.compare_exchange_strong(until, context_.host.now() + dispatch::longestWait);
   holdingCaller_ = true;
   if (!everProposed_) divide(0, 1); // Every rank that waits needs the best candidate.
-  if (settled() || (purpose_ == Purpose::Search && (context_.paused || roster_.size() > 1)))
+  // The call's own time earns its share of the budget in advance.
+  const double patienceNs = std::max<double>(0, shape_.gate - context_.host.now());
+  const bool affordable = context_.budget.availableNs(context_.runNs() + patienceNs, true) > 0;
+  if (settled() ||
+      (purpose_ == Purpose::Search && (context_.paused || roster_.size() > 1 || !affordable)))
     releaseCaller();
 }
 

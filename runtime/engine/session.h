@@ -161,6 +161,7 @@ private:
 
   trace::Summary totals_;
   double simulationNs_ = 0;
+  std::optional<double> lastSimulationNs_;
   double bookedNs_ = 0;
   Nanoseconds nextReport_ = 0;
 };

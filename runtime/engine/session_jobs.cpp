@@ -14,8 +14,11 @@ constexpr std::size_t compileAhead = 2;
 /// Simulation goes ahead of compiling while it has had less than this share of the worker.
 constexpr double simulationShare = 0.15;
 
+/// What a simulation is taken to cost until one has been timed.
+constexpr double firstSimulationNs = 200e6;
+
 /// A first call waits for a variant only if that is predicted to save more than this.
-constexpr double compileNs = 100e6;
+constexpr double compileNs = 30e6;
 constexpr double waitedSpeedup = 1.15;
 
 constexpr VariantId firstShapeStressVariants = 16;
@@ -58,7 +61,10 @@ std::optional<Task> Session::nextTask() const {
 }
 
 std::optional<Task> Session::nextSearchTask() const {
-  std::optional<Task> simulation = workerUsed_ ? simulationTask() : std::nullopt;
+  const bool affordsSimulation = context_.budget.availableNs(context_.runNs(), promising_) >
+                                 lastSimulationNs_.value_or(firstSimulationNs);
+  std::optional<Task> simulation =
+      workerUsed_ && affordsSimulation ? simulationTask() : std::nullopt;
   if (settled()) return simulation;
   const std::size_t waiting =
       tournament_.countOf(tune::Standing::Fresh) + unverified_.size() + pendingCompiles_;
@@ -136,6 +142,7 @@ void Session::handle(const Task& task, protocol::Reply reply) {
   case JobKind::Compile: takeVariant(task, std::move(reply)); break;
   case JobKind::Simulate:
     simulationNs_ += reply.processorNs;
+    lastSimulationNs_ = reply.processorNs;
     roster_[task.variant].simulation = reply.simulation;
     wantsLastVerdicts_ |= reply.simulation && purpose_ == Purpose::Search;
     context_.trace.result(id_, roster_.result(task.variant));

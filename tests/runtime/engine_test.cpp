@@ -202,6 +202,14 @@ TEST(LongCall, DoesNotWaitForACompileThatCannotPay) {
   EXPECT_LT(world.elapsedNs(), 5 * second + World::describeNs + World::compileNs);
 }
 
+TEST(LongCall, StopsWaitingWhenThatKeepsGainingNothing) {
+  World world({{"original", 0.1 * second}});
+  world.region.estimateWork = [](const Word*) { return 1e9; };
+  for (int n = 1000; n < 1030; ++n) world.call(n);
+  const double plainNs = 30 * 0.1 * second * 1.015;
+  EXPECT_LT(world.elapsedNs(), 1.02 * plainNs + 0.7 * second);
+}
+
 TEST(LongCall, IsTunedWhileItRuns) {
   World world({{"original", 60 * second},
                {"first", 20 * second},
