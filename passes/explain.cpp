@@ -100,6 +100,8 @@ void explain(std::ostream& out, const protocol::ShapeRequest& request,
   section(out, "Cache lines touched with each loop innermost", loopCosts(prepared.tree, request));
   section(out, "Predicted misses of the original", missesByLine(description.original));
 
+  // The first proposal is kept short.
+  if (options.schedule.empty()) compiler.propose({});
   std::vector<protocol::Candidate> candidates =
       options.schedule.empty() ? compiler.propose({}).candidates
                                : std::vector{compiler.compile(options.schedule).candidate};

@@ -19,6 +19,8 @@ namespace loopswap {
 namespace {
 
 constexpr std::size_t candidatesPerProposal = 6;
+/// Few, so that the first variant is compiled soon.
+constexpr std::size_t candidatesAtFirst = 2;
 constexpr std::size_t randomStressCandidates = 4;
 constexpr std::size_t plannedStressCandidates = 4;
 
@@ -112,13 +114,15 @@ protocol::Proposal ShapeCompiler::propose(const std::vector<protocol::Measuremen
   State& state = *state_;
   if (state.description.refusal) return {};
   const std::scoped_lock lock(state.planning);
+  const bool first = !state.planner;
   Planner& planner =
       state.planner
           ? *state.planner
           : state.planner.emplace(state.prepared.tree, state.prepared.dependences, state.machine);
   if (state.options.stress) return {state.stressCandidates(planner)};
+  const std::size_t limit = first ? candidatesAtFirst : candidatesPerProposal;
   std::vector<protocol::Verdict> verdicts = state.learnFrom(measurements, planner);
-  return {planner.propose(measurements, candidatesPerProposal), std::move(verdicts)};
+  return {planner.propose(measurements, limit), std::move(verdicts)};
 }
 
 protocol::CompiledVariant ShapeCompiler::compile(const std::string& schedule) const {

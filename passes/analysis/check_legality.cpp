@@ -6,8 +6,16 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <random>
+
 namespace loopswap {
 namespace {
+
+// Transformations lose no instance by construction, so coverage is checked only against our own
+// mistakes. isl needs seconds for the union of many strips, and those are sampled instead.
+constexpr std::size_t mostPiecesForIsl = 4;
+constexpr int coverageSamples = 96;
 
 /// Where the pieces of each statement are.
 struct Pieces {
@@ -71,10 +79,11 @@ bool possibleWith(Constraints& constraints, Affine extra) {
   return possible;
 }
 
-Orderings orderingsOf(Constraints pairs, const Scope& from, const Scope& to) {
+/// `together` is found only if `mayMeet`; the rest cannot matter where the source comes first.
+Orderings orderingsOf(Constraints pairs, const Scope& from, const Scope& to, bool mayMeet) {
   Orderings orderings;
   for (std::size_t level = 0; level < commonLoopCount(from, to); ++level) {
-    if (level == 0 && !hasIntegerPoint(pairs)) return orderings;
+    if (level == 0 && provablyEmpty(pairs)) return orderings;
     const Loop& loop = *from.cursor.loops[level];
     const Affine advance = advanceOf(loop);
     const bool backwards = loop.kind != LoopKind::Let && possibleWith(pairs, -advance - 1);
@@ -87,7 +96,7 @@ Orderings orderingsOf(Constraints pairs, const Scope& from, const Scope& to) {
       orderings.acrossThreads |= backwards || possibleWith(pairs, advance - 1);
     requireEqual(pairs, advance, 0);
   }
-  orderings.together = hasIntegerPoint(pairs);
+  orderings.together = mayMeet && hasIntegerPoint(pairs);
   return orderings;
 }
 
@@ -103,22 +112,23 @@ bool breaks(const Dependence& dependence, const Orderings& orderings, const Piec
 }
 
 const Dependence* findBroken(const Pieces& pieces, const Dependences& dependences) {
-  std::map<std::tuple<std::size_t, std::size_t, std::size_t>, Orderings> known;
+  std::map<std::tuple<std::size_t, std::size_t, std::size_t, bool>, Orderings> known;
   for (const Dependence& dependence : dependences.all) {
     const auto sources = pieces.byStatement.find(dependence.source);
     const auto sinks = pieces.byStatement.find(dependence.sink);
     if (sources == pieces.byStatement.end() || sinks == pieces.byStatement.end()) continue;
     for (const Piece& from : sources->second)
       for (const Piece& to : sinks->second) {
-        if (from.position < to.position && commonLoopCount(*from.scope, *to.scope) == 0) continue;
+        const bool mayMeet = from.position >= to.position;
+        if (!mayMeet && commonLoopCount(*from.scope, *to.scope) == 0) continue;
         auto [entry, added] =
-            known.try_emplace({dependence.relation, from.placement, to.placement});
+            known.try_emplace({dependence.relation, from.placement, to.placement, mayMeet});
         if (added) {
           const Constraints relation = restated(dependences.relations[dependence.relation],
                                                 dependences.statements.at(dependence.source), from,
                                                 dependences.statements.at(dependence.sink), to);
           entry->second = orderingsOf(joined(relation, iterationPairs(*from.scope, *to.scope)),
-                                      *from.scope, *to.scope);
+                                      *from.scope, *to.scope, mayMeet);
         }
         if (breaks(dependence, entry->second, from, to)) return &dependence;
       }
@@ -131,21 +141,73 @@ bool shareAnInstance(const Piece& a, const Piece& b) {
   for (std::size_t d = 0; d < a.instance->size(); ++d)
     requireEqual(pairs, (*a.instance)[d], primed((*b.instance)[d], *b.scope));
   if (a.position != b.position) return hasIntegerPoint(pairs);
-  const Orderings orderings = orderingsOf(pairs, *a.scope, *b.scope);
+  const Orderings orderings = orderingsOf(pairs, *a.scope, *b.scope, false);
   return orderings.sinkInEarlierIteration || orderings.sinkInEarlierLane;
 }
 
-bool runsEachInstanceOnce(const StatementDomain& statement, const std::vector<Piece>& pieces) {
+bool staysWithin(const Piece& piece, const StatementDomain& statement) {
+  const Constraints bounds = restated(statement.domain, statement, piece, {}, piece);
+  return std::ranges::none_of(bounds, [&](const Affine& bound) {
+    return hasIntegerPoint(joined(piece.scope->cursor.domain, {negated(bound)}));
+  });
+}
+
+/// A point of the domain, with each coordinate near an end of its range half of the time, since
+/// that is where pieces meet. Empty if the choices led nowhere.
+std::optional<Valuation> samplePoint(Constraints domain, const std::vector<std::string>& variables,
+                                     std::minstd_rand& random) {
+  constexpr std::int64_t nearEnd = 24;
+  Valuation point;
+  for (const std::string& variable : variables) {
+    const Range range = rangeOf(Affine::of(variable), domain);
+    const std::int64_t first = range.min.value_or(range.max.value_or(nearEnd) - nearEnd);
+    const Span span{first, range.max.value_or(first + nearEnd)};
+    if (span.count() == 0) return std::nullopt;
+    const std::int64_t reach = random() % 2 == 0 ? span.count() : std::min(span.count(), nearEnd);
+    const std::int64_t offset = static_cast<std::int64_t>(random()) % reach;
+    point[variable] = random() % 2 == 0 ? span.first + offset : span.last - offset;
+    domain = substitute(std::move(domain), variable, point[variable]);
+  }
+  return provablyEmpty(domain) ? std::nullopt : std::optional(point);
+}
+
+bool coversSampledPoints(const StatementDomain& statement, const std::vector<Piece>& pieces,
+                         const std::vector<Parameter>& parameters) {
+  std::vector<std::string> variables;
+  variables.reserve(parameters.size() + statement.counters.size());
+  for (const Parameter& parameter : parameters) variables.push_back(parameter.name);
+  variables.insert(variables.end(), statement.counters.begin(), statement.counters.end());
+  std::minstd_rand random(pieces.size());
+  for (int sample = 0; sample < coverageSamples; ++sample) {
+    const std::optional<Valuation> point = samplePoint(statement.domain, variables, random);
+    const auto runsIt = [&](const Piece& piece) {
+      Constraints there = piece.scope->cursor.domain;
+      for (const Parameter& parameter : parameters)
+        requireEqual(there, Affine::of(parameter.name), point->at(parameter.name));
+      for (std::size_t d = 0; d < statement.counters.size(); ++d)
+        requireEqual(there, (*piece.instance)[d], point->at(statement.counters[d]));
+      return hasIntegerPoint(there);
+    };
+    if (point && std::ranges::none_of(pieces, runsIt)) return false;
+  }
+  return true;
+}
+
+bool runsEachInstanceOnce(const StatementDomain& statement, const std::vector<Piece>& pieces,
+                          const std::vector<Parameter>& parameters) {
   MappedSet whole{statement.counters, statement.domain, {}};
   for (const std::string& counter : statement.counters) whole.image.push_back(Affine::of(counter));
   std::vector<MappedSet> parts;
   for (std::size_t i = 0; i < pieces.size(); ++i) {
+    if (!staysWithin(pieces[i], statement)) return false;
     for (std::size_t j = i; j < pieces.size(); ++j)
       if (shareAnInstance(pieces[i], pieces[j])) return false;
     const Scope& scope = *pieces[i].scope;
     parts.push_back({countersOf(scope), scope.cursor.domain, *pieces[i].instance});
   }
-  return haveSameImage(whole, parts);
+  const std::optional<bool> covered =
+      parts.size() <= mostPiecesForIsl ? haveSameImage(whole, parts) : std::nullopt;
+  return covered ? *covered : coversSampledPoints(statement, pieces, parameters);
 }
 
 } // namespace
@@ -166,7 +228,7 @@ void checkLegality(const Tree& candidate, const Dependences& dependences) {
     placements.reserve(own.size());
     for (const Piece& piece : own) placements.push_back(piece.placement);
     if (checked.emplace(statement.domain, placements).second &&
-        !runsEachInstanceOnce(statement, own))
+        !runsEachInstanceOnce(statement, own, candidate.parameters))
       throw Error(Error::Kind::Bug,
                   fmt::format("statement {} would not run once for each of its instances", id),
                   statement.line);

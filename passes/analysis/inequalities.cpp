@@ -1,6 +1,7 @@
 #include "passes/analysis/inequalities.h"
 
 #include <algorithm>
+#include <array>
 #include <limits>
 #include <numeric>
 #include <span>
@@ -14,12 +15,17 @@ constexpr std::size_t maxRows = 300;
 /// The constraints as dense rows: a factor for each variable, then the constant.
 class System {
 public:
-  explicit System(const Constraints& constraints) {
+  /// The real shadow of an elimination has every integer solution, and the dark shadow only those.
+  enum class Shadow : std::uint8_t { Real, Dark };
+
+  explicit System(const Constraints& constraints, Shadow shadow = Shadow::Real) : shadow_(shadow) {
     for (const Affine& constraint : constraints)
       for (const Affine::Term& term : constraint.terms())
         if (!columnOf(term.variable)) names_.push_back(&term.variable);
     width_ = names_.size() + 1;
     eliminable_.assign(names_.size(), false);
+    cells_.reserve(2 * width_ * constraints.size());
+    rows_.reserve(2 * constraints.size());
     std::vector<std::int64_t> row(width_);
     for (const Affine& constraint : constraints) {
       std::ranges::fill(row, 0);
@@ -139,6 +145,7 @@ private:
       bool unitUpper = true;
       for (std::size_t r = 0; r < rows_.size(); ++r) {
         const std::int64_t factor = row(r)[column];
+        if (factor == 0) continue;
         if (factor == 1 && rows_[r].equalityPartner) return Step{column, r, true};
         lower += factor > 0 ? 1 : 0;
         upper += factor < 0 ? 1 : 0;
@@ -167,6 +174,10 @@ private:
         return;
       }
     }
+    std::int64_t margin = 0;
+    if (shadow_ == Shadow::Dark)
+      empty_ |= __builtin_mul_overflow(lower[column] - 1, -upper[column] - 1, &margin) ||
+                __builtin_sub_overflow(sum.back(), margin, &sum.back());
     add(sum);
   }
 
@@ -176,17 +187,22 @@ private:
     const std::size_t partner =
         step.definition ? rows_[*step.definition].equalityPartner.value_or(count) : count;
     eliminable_[column] = false;
-    exact_ &= step.exact;
+    exact_ &= step.exact || shadow_ == Shadow::Dark;
     previous_.swap(cells_);
     cells_.clear();
+    previousRows_.swap(rows_);
     rows_.clear();
     const auto old = [&](std::size_t r) { return Row(&previous_[r * width_], width_); };
     std::vector<std::int64_t> cells(width_);
+    std::array<std::size_t, maxRows> movedTo; // NOLINT: only entries that were set are read
     for (std::size_t r = 0; r < count; ++r) {
       if (old(r)[column] != 0) continue;
-      std::ranges::copy(old(r), cells.begin());
-      add(cells);
+      movedTo[r] = rows_.size();
+      rows_.push_back(previousRows_[r]);
+      cells_.insert(cells_.end(), old(r).begin(), old(r).end());
     }
+    for (RowFacts& kept : rows_)
+      if (kept.equalityPartner) kept.equalityPartner = movedTo[*kept.equalityPartner];
     for (std::size_t lower = 0; lower < count; ++lower) {
       if (old(lower)[column] <= 0) continue;
       for (std::size_t upper = 0; upper < count && !empty_; ++upper) {
@@ -196,12 +212,14 @@ private:
     }
   }
 
+  Shadow shadow_;
   std::vector<const std::string*> names_;
   std::vector<bool> eliminable_;
   std::size_t width_ = 1;
   std::vector<std::int64_t> cells_;
   std::vector<std::int64_t> previous_;
   std::vector<RowFacts> rows_;
+  std::vector<RowFacts> previousRows_;
   bool empty_ = false;
   bool exact_ = true;
 };
@@ -212,7 +230,16 @@ Feasibility quickFeasibility(const Constraints& constraints) {
   System system(constraints);
   system.eliminate([](const std::string&) { return true; });
   if (system.empty()) return Feasibility::Empty;
-  return system.exact() ? Feasibility::NonEmpty : Feasibility::Unknown;
+  if (system.exact()) return Feasibility::NonEmpty;
+  System dark(constraints, System::Shadow::Dark);
+  dark.eliminate([](const std::string&) { return true; });
+  return dark.exact() && !dark.empty() ? Feasibility::NonEmpty : Feasibility::Unknown;
+}
+
+bool provablyEmpty(const Constraints& constraints) {
+  System system(constraints);
+  system.eliminate([](const std::string&) { return true; });
+  return system.empty();
 }
 
 bool provablyImplies(const Constraints& context, const Affine& constraint) {

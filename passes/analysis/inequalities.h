@@ -13,10 +13,7 @@ enum class Feasibility : std::uint8_t { Empty, NonEmpty, Unknown };
 /// Whether some integer point satisfies all the constraints.
 Feasibility quickFeasibility(const Constraints& constraints);
 
-inline bool provablyEmpty(const Constraints& constraints) {
-  return quickFeasibility(constraints) == Feasibility::Empty;
-}
-
+bool provablyEmpty(const Constraints& constraints);
 bool provablyImplies(const Constraints& context, const Affine& constraint);
 
 struct Projection {

@@ -19,15 +19,16 @@ namespace loopswap {
 namespace {
 
 constexpr unsigned long maxIslOperations = 3'000'000;
+constexpr unsigned long maxImageOperations = 20'000;
 
 using Set = std::unique_ptr<isl_set, decltype(&isl_set_free)>;
 
 /// This thread's context, with a fresh allowance of operations.
-isl_ctx* freshContext() {
+isl_ctx* freshContext(unsigned long operations = maxIslOperations) {
   thread_local const std::unique_ptr<isl_ctx, decltype(&isl_ctx_free)> context(isl_ctx_alloc(),
                                                                                isl_ctx_free);
   isl_options_set_on_error(context.get(), ISL_ON_ERROR_CONTINUE);
-  isl_ctx_set_max_operations(context.get(), maxIslOperations);
+  isl_ctx_set_max_operations(context.get(), operations);
   isl_ctx_reset_operations(context.get());
   isl_ctx_reset_error(context.get());
   return context.get();
@@ -133,8 +134,8 @@ Range exactRangeOf(const Affine& value, const Constraints& context) {
           finiteValue(isl_set_max_val(set.get(), objective.get()))};
 }
 
-bool haveSameImage(const MappedSet& whole, const std::vector<MappedSet>& pieces) {
-  Dimensions kept(freshContext());
+std::optional<bool> haveSameImage(const MappedSet& whole, const std::vector<MappedSet>& pieces) {
+  Dimensions kept(freshContext(maxImageOperations));
   for (std::size_t d = 0; d < whole.image.size(); ++d) kept.add(coordinate(d));
   kept.addVariablesOf(whole.domain, whole.counters);
   for (const MappedSet& piece : pieces)
@@ -143,7 +144,8 @@ bool haveSameImage(const MappedSet& whole, const std::vector<MappedSet>& pieces)
   Set covered(isl_set_empty(isl_set_get_space(expected.get())), isl_set_free);
   for (const MappedSet& piece : pieces)
     covered.reset(isl_set_union(covered.release(), imageOf(piece, kept).release()));
-  return decided(isl_set_is_equal(expected.get(), covered.get()));
+  const isl_bool equal = isl_set_is_equal(expected.get(), covered.get());
+  return equal == isl_bool_error ? std::nullopt : std::optional(equal == isl_bool_true);
 }
 
 } // namespace loopswap

@@ -18,7 +18,8 @@ struct MappedSet {
   std::vector<Affine> image;
 };
 
-/// Whether the pieces together have exactly the points of `whole`.
-bool haveSameImage(const MappedSet& whole, const std::vector<MappedSet>& pieces);
+/// Whether the pieces together have exactly the points of `whole`; empty if that takes long to
+/// tell.
+std::optional<bool> haveSameImage(const MappedSet& whole, const std::vector<MappedSet>& pieces);
 
 } // namespace loopswap

@@ -17,7 +17,7 @@ constexpr double mispredictedExitCycles = 8;
 constexpr double forkCycles = 9000;
 /// How many instructions a core looks ahead; shorter chains overlap with the next ones.
 constexpr double reorderWindow = 100;
-constexpr double tlbMissCycles = 12;
+constexpr double tlbMissCycles = 8;
 /// The share of the lesser of computing and memory time that the greater does not hide.
 constexpr double unhiddenShare = 0.35;
 
@@ -25,8 +25,8 @@ struct MissCycles {
   double streaming;
   double scattered;
 };
-constexpr std::array<MissCycles, 2> innerMissCycles{{{2, 4}, {3.5, 12}}};
-constexpr MissCycles memoryMissCycles{12, 40};
+constexpr std::array<MissCycles, 2> innerMissCycles{{{1.5, 2}, {2.5, 5}}};
+constexpr MissCycles memoryMissCycles{6, 22};
 
 class ComputeEstimate {
 public:

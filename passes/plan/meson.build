@@ -1,5 +1,6 @@
 plan_lib = static_library('plan',
-  'block_cost.cpp', 'estimate_time.cpp', 'nest_search.cpp', 'nests.cpp', 'planner.cpp',
+  'block_cost.cpp', 'estimate_time.cpp', 'nest_pricer.cpp', 'nest_search.cpp',
+  'nests.cpp', 'planner.cpp',
   'random_schedules.cpp', 'recipe.cpp', 'remarks.cpp', 'restructurings.cpp', 'starting_recipes.cpp',
   'vary_recipes.cpp',
   dependencies: tree_dep)

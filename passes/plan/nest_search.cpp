@@ -1,169 +1,179 @@
 #include "passes/plan/nest_search.h"
 
-#include "passes/analysis/check_legality.h"
+#include "passes/plan/recipe_ideas.h"
 #include "passes/transform/apply_schedule.h"
-#include "passes/tree/error.h"
 
 #include <algorithm>
 
 namespace loopswap {
 namespace {
 
-/// A change must promise this much before it displaces a simpler recipe.
-constexpr double leastGain = 0.985;
-/// Nests with less of the work get one good recipe, and no alternatives.
-constexpr double leastShareForAlternatives = 0.08;
-
-PricedRecipes changed(PricedRecipes from, std::size_t nest, const Recipe& recipe, double ns) {
-  from.recipes[nest] = recipe;
-  from.ns = ns;
-  return from;
-}
+/// Each place further down the list of starting recipes, which come simplest first, costs this.
+constexpr double complexityPenalty = 1.002;
+/// Nests with less of the work get a recipe of their own loops, and no alternatives.
+constexpr double leastBusyShare = 0.08;
 
 } // namespace
 
 NestSearch::NestSearch(const Tree& tree, Schedule restructuring, const Dependences& dependences,
                        const Machine& machine)
     : restructuring_(std::move(restructuring)), tree_(reorderLoops(tree, restructuring_)),
-      dependences_(dependences), machine_(machine), nests_(findNests(tree_)) {}
+      dependences_(dependences), machine_(machine) {
+  for (Nest& found : findNests(tree_))
+    pricers_.emplace_back(tree_, std::move(found), dependences, machine);
+}
+
+bool NestSearch::isBusy(std::size_t index) const {
+  return nest(index).work >= nest(0).work * leastBusyShare;
+}
 
 std::optional<Schedule> NestSearch::scheduleFor(const Recipes& recipes) const {
   std::vector<std::pair<const Nest*, const Recipe*>> all;
-  all.reserve(nests_.size());
-  for (std::size_t index = 0; index < nests_.size(); ++index)
-    all.emplace_back(&nests_[index], &recipes[index]);
+  all.reserve(recipes.size());
+  for (std::size_t index = 0; index < recipes.size(); ++index)
+    all.emplace_back(&nest(index), &recipes[index]);
   std::optional<Schedule> schedule = combine(all);
   if (schedule) schedule->insert(schedule->begin(), restructuring_.begin(), restructuring_.end());
   return schedule;
 }
 
-/// An empty root means the whole tree.
-NestSearch::Price NestSearch::priceOfPart(const Recipes& recipes, const std::string& root) {
-  std::vector<std::pair<const Nest*, const Recipe*>> inside;
-  for (std::size_t index = 0; index < nests_.size(); ++index)
-    if (root.empty() || nests_[index].has(root))
-      inside.emplace_back(&nests_[index], &recipes[index]);
-  const std::optional<Schedule> schedule = combine(inside);
-  if (!schedule) return {};
-  auto [entry, added] = prices_.try_emplace({root, printSchedule(*schedule)});
-  if (!added) return entry->second;
-  try {
-    const Tree reordered = reorderLoops(root.empty() ? tree_ : isolateLoop(tree_, root), *schedule);
-    if (!schedule->empty() && findBrokenDependence(reordered, dependences_) != nullptr)
-      return entry->second = {.breaksDependence = true};
-    Schedule applied = *schedule;
-    const Tree finished = arrangeStorageWherePossible(reordered, applied);
-    entry->second.ns = std::max(
-        1e-3, estimateTime(finished, predictMisses(finished, machine_.caches, machine_.inputs),
-                           machine_));
-  } catch (const Error& error) {
-    if (error.kind() == Error::Kind::Bug) throw;
+std::optional<Schedule> NestSearch::legalScheduleFor(Recipes& recipes) const {
+  std::vector<Recipes> attempts(2, recipes);
+  for (Recipe& recipe : attempts[1]) recipe.ownLoopsOnly = true;
+  attempts.push_back(attempts[1]);
+  for (std::size_t index = 0; index < recipes.size(); ++index)
+    if (!isBusy(index)) attempts[2][index] = {};
+  std::optional<Schedule> previous;
+  for (const Recipes& attempt : attempts) {
+    std::optional<Schedule> schedule = scheduleFor(attempt);
+    if (!schedule || schedule == previous) continue;
+    const Schedule own(schedule->begin() + std::ssize(restructuring_), schedule->end());
+    if (isLegal(tree_, own, dependences_)) {
+      recipes = attempt;
+      return schedule;
+    }
+    previous = std::move(schedule);
   }
-  return entry->second;
-}
-
-std::string NestSearch::outermostTouched(const Recipes& recipes, std::size_t nest) const {
-  std::set<std::string> touched;
-  for (std::size_t index = 0; index < nests_.size(); ++index)
-    for (const Command& command : combine({{&nests_[index], &recipes[index]}}).value_or(Schedule{}))
-      touched.insert(command.arguments.front().text());
-  const std::vector<NestLoop>& loops = nests_[nest].loops;
-  const auto root = std::find_if(loops.begin(), loops.end() - 1, [&](const NestLoop& loop) {
-    return touched.contains(loop.counter);
-  });
-  // Lifting a loop changes its parent's body.
-  const auto lifts = [](const Command& command) { return command.name == "lift"; };
-  const bool parentToo = root == loops.end() - 1 && root != loops.begin() &&
-                         std::ranges::any_of(recipes[nest].enablers, lifts);
-  return (parentToo ? root - 1 : root)->counter;
-}
-
-NestSearch::Price NestSearch::priceOfChange(const PricedRecipes& from, std::size_t nest,
-                                            const Recipe& recipe) {
-  const Recipes recipes = changed(from, nest, recipe, 0).recipes;
-  const Names counters = nests_[nest].counters();
-  const std::string root =
-      *std::min(std::ranges::find(counters, outermostTouched(recipes, nest)),
-                std::ranges::find(counters, outermostTouched(from.recipes, nest)));
-  const Price after = priceOfPart(recipes, root);
-  if (!after.valid()) return after;
-  // A part alone can cost more than it does in the whole, where its neighbours warm the cache.
-  const double before = priceOfPart(from.recipes, root).ns;
-  return {before < from.ns ? from.ns - before + after.ns : from.ns * after.ns / before};
-}
-
-std::optional<PricedRecipes> NestSearch::firstLegal(const PricedRecipes& from, std::size_t nest,
-                                                    const Recipe& recipe) {
-  const Price price = priceOfChange(from, nest, recipe);
-  if (price.valid()) return changed(from, nest, recipe, price.ns);
-  if (!price.breaksDependence) return std::nullopt;
-  for (const Recipe& repaired : repairsOf(recipe, nests_[nest]))
-    if (const Price other = priceOfChange(from, nest, repaired); other.valid())
-      return changed(from, nest, repaired, other.ns);
   return std::nullopt;
 }
 
-PricedRecipes NestSearch::bestOf(PricedRecipes from, std::size_t nest,
-                                 const std::vector<Recipe>& changes) {
-  for (const Recipe& recipe : changes) {
-    const Price price = priceOfChange(from, nest, recipe);
-    if (price.valid() && price.ns < from.ns * leastGain)
-      from = changed(from, nest, recipe, price.ns);
+std::set<std::string> NestSearch::demandsOn(std::size_t other, std::size_t index,
+                                            const Recipe& recipe) const {
+  std::set<std::string> demands;
+  for (Command command : combine({{&nest(index), &recipe}}).value_or(Schedule{})) {
+    const std::string loop = command.arguments.front().text();
+    if (!nest(other).has(loop.substr(0, loop.rfind(".t"))) && !nest(other).has(loop)) continue;
+    // Each nest names its own loops for a strip to enter.
+    if (command.name == "tile") command.arguments.resize(1);
+    demands.insert(printCommand(command));
   }
-  return from;
+  return demands;
+}
+
+/// Cheapest first.
+std::vector<NestSearch::Choice> NestSearch::choicesFor(std::size_t index) {
+  NestPricer& pricer = pricers_[index];
+  const auto staysWithItsOwnLoops = [&](const Recipe& recipe) {
+    for (std::size_t other = 0; other < pricers_.size() && isBusy(other); ++other)
+      if (!demandsOn(other, index, recipe).empty()) return false;
+    return true;
+  };
+  const auto legalized = [&](const Recipe& recipe) {
+    return isBusy(index) || staysWithItsOwnLoops(recipe) ? pricer.legalized(recipe) : std::nullopt;
+  };
+  std::multimap<double, Recipe> byPrice;
+  double penalty = 1;
+  for (const Recipe& recipe : startingRecipes(nest(index), machine_, legalized)) {
+    const std::optional<double> ns = pricer.price(recipe);
+    if (!ns) continue;
+    penalty *= complexityPenalty;
+    byPrice.emplace(*ns * penalty, recipe);
+    for (const Recipe& threaded : threadedFormsOf(recipe, nest(index), machine_)) {
+      const std::optional<double> threadedNs =
+          legalized(threaded) ? pricer.price(threaded) : std::nullopt;
+      if (threadedNs && *threadedNs < *ns) byPrice.emplace(*threadedNs * penalty, threaded);
+    }
+  }
+  std::vector<Choice> choices;
+  choices.reserve(byPrice.size());
+  for (const auto& [ns, recipe] : byPrice) choices.push_back({recipe, ns});
+  return choices;
+}
+
+/// Each other nest takes its cheapest recipe that asks nothing new of a loop it shares with a nest
+/// that has chosen. A nest inside another's vector loop is in its lanes already.
+PricedRecipes NestSearch::around(std::size_t seed, const Choice& choice,
+                                 const std::vector<std::vector<Choice>>& choices) const {
+  PricedRecipes result{Recipes(pricers_.size()), choice.ns};
+  result.recipes[seed] = choice.recipe;
+  std::vector<std::size_t> decided{seed};
+  for (std::size_t index = 0; index < pricers_.size(); ++index) {
+    if (index == seed || choices[index].empty()) continue;
+    const auto fits = [&](const Choice& own) {
+      return std::ranges::all_of(decided, [&](std::size_t other) {
+        const Recipe& theirs = result.recipes[other];
+        const bool sameLanes = !nest(index).has(theirs.vectorLoop) ||
+                               own.recipe.vectorLoop.empty() ||
+                               own.recipe.vectorLoop == theirs.vectorLoop;
+        const bool oneThreadedLoop = !nest(index).has(theirs.parallelLoop) ||
+                                     own.recipe.parallelLoop.empty() ||
+                                     own.recipe.parallelLoop == theirs.parallelLoop;
+        // Exchanging loops cuts the shared one in two, each part free to go its own way.
+        std::set<std::string> wanted = demandsOn(other, index, own.recipe);
+        if (!own.recipe.order.empty() && isBusy(index))
+          std::erase_if(wanted, [](const std::string& d) { return d.starts_with("interchange"); });
+        return sameLanes && oneThreadedLoop &&
+               std::ranges::includes(demandsOn(index, other, theirs), wanted);
+      });
+    };
+    const auto best = std::ranges::find_if(choices[index], fits);
+    if (best == choices[index].end()) continue;
+    result.recipes[index] = best->recipe;
+    result.ns += best->ns;
+    decided.push_back(index);
+  }
+  return result;
 }
 
 std::vector<PricedRecipes> NestSearch::explore() {
-  PricedRecipes best{Recipes(nests_.size())};
-  best.ns = priceOfPart(best.recipes, "").ns;
-  if (best.ns <= 0) return {};
-  std::vector<std::vector<Recipe>> legal(nests_.size());
-  for (std::size_t nest = 0; nest < nests_.size(); ++nest) {
-    const PricedRecipes start = best;
-    for (const Recipe& recipe : startingRecipes(nests_[nest], machine_)) {
-      std::optional<PricedRecipes> found = firstLegal(start, nest, recipe);
-      if (!found) continue;
-      legal[nest].push_back(found->recipes[nest]);
-      // Starting recipes come simplest first.
-      if (start.ns - found->ns > (start.ns - best.ns) / leastGain ||
-          found->ns < best.ns * leastGain)
-        best = std::move(*found);
-    }
-  }
-  for (std::size_t nest = 0; nest < nests_.size(); ++nest)
-    best = bestOf(best, nest, threadedFormsOf(best.recipes[nest], nests_[nest], machine_));
-  std::vector<PricedRecipes> all{best};
-  for (std::size_t nest = 0; nest < nests_.size(); ++nest) {
-    if (nests_[nest].work < nests_.front().work * leastShareForAlternatives) break;
-    for (const Recipe& recipe : legal[nest])
-      if (const Price price = priceOfChange(best, nest, recipe); price.valid())
-        all.push_back(bestOf(changed(best, nest, recipe, price.ns), nest,
-                             threadedFormsOf(recipe, nests_[nest], machine_)));
-  }
+  std::vector<std::vector<Choice>> choices;
+  choices.reserve(pricers_.size());
+  for (std::size_t index = 0; index < pricers_.size(); ++index)
+    choices.push_back(choicesFor(index));
+  std::vector<PricedRecipes> all;
+  for (std::size_t index = 0; index < pricers_.size() && isBusy(index); ++index)
+    for (const Choice& choice : choices[index]) all.push_back(around(index, choice, choices));
+  if (all.empty()) all.push_back({Recipes(pricers_.size())});
   return all;
 }
 
 std::vector<PricedRecipes> NestSearch::neighbours(const PricedRecipes& from) {
   std::vector<PricedRecipes> all;
-  for (std::size_t nest = 0; nest < nests_.size(); ++nest) {
-    if (nests_[nest].work < nests_.front().work * leastShareForAlternatives) break;
-    for (const Recipe& recipe : neighboursOf(from.recipes[nest], nests_[nest], machine_)) {
-      // Nests that strip a shared loop must change it together.
-      PricedRecipes together = changed(from, nest, recipe, 0);
-      bool shared = false;
-      for (Recipe& other : together.recipes) {
-        if (&other == &together.recipes[nest] || other.jamLoop.empty() ||
-            other.jamLoop != recipe.jamLoop)
-          continue;
-        shared = true;
-        other.jam = recipe.jam;
-        if (other.panelRows != 0 && recipe.panelRows != 0) other.panelRows = recipe.panelRows;
-        if (other.shape.vectors == from.recipes[nest].shape.vectors)
-          other.shape.vectors = recipe.shape.vectors;
+  const auto replace = [&](PricedRecipes& priced, std::size_t index, const Recipe& recipe) {
+    const std::optional<double> after = pricers_[index].price(recipe);
+    if (!after) return false;
+    priced.ns += *after - pricers_[index].price(priced.recipes[index]).value_or(*after);
+    priced.recipes[index] = recipe;
+    return true;
+  };
+  for (std::size_t index = 0; index < pricers_.size() && isBusy(index); ++index) {
+    const Recipe& old = from.recipes[index];
+    for (const Recipe& recipe : neighboursOf(old, nest(index), machine_)) {
+      PricedRecipes changed = from;
+      if (!replace(changed, index, recipe)) continue;
+      // Nests that were run alike change alike; if they share the loop, they must.
+      for (std::size_t other = 0; other < pricers_.size(); ++other) {
+        Recipe twin = from.recipes[other];
+        const bool alike = twin.jam == old.jam && twin.shape == old.shape &&
+                           twin.vectorLoop.empty() == old.vectorLoop.empty() &&
+                           twin.jamLoop.empty() == recipe.jamLoop.empty();
+        if (other == index || !alike || (twin.jam == 1 && twin.vectorLoop.empty())) continue;
+        twin.jam = recipe.jam;
+        twin.shape = recipe.shape;
+        if (twin.panelRows != 0 && recipe.panelRows != 0) twin.panelRows = recipe.panelRows;
+        replace(changed, other, twin);
       }
-      together.ns =
-          shared ? priceOfPart(together.recipes, "").ns : priceOfChange(from, nest, recipe).ns;
-      if (together.ns > 0) all.push_back(std::move(together));
+      all.push_back(std::move(changed));
     }
   }
   return all;

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "passes/analysis/dependences.h"
-#include "passes/plan/recipe_ideas.h"
+#include "passes/plan/nest_pricer.h"
 
 namespace loopswap {
 
@@ -10,44 +9,47 @@ using Recipes = std::vector<Recipe>;
 
 struct PricedRecipes {
   Recipes recipes;
-  double ns = 0;
+  double ns = 0; ///< The sum of what the nests cost alone.
 };
 
-/// Chooses recipes for the nests of one restructured tree. A change to one nest is priced on the
-/// part of the tree that it touches, so the effort grows only linearly with the number of nests.
+/// Chooses recipes that go together for the nests of one restructured tree.
 class NestSearch {
 public:
   NestSearch(const Tree& tree, Schedule restructuring, const Dependences& dependences,
              const Machine& machine);
 
-  /// The best combination found, and then others that run one nest in a different way.
+  NestSearch(const NestSearch&) = delete;
+  NestSearch& operator=(const NestSearch&) = delete;
+
+  /// For each way to run a busy nest, the best way to run the others around it.
   std::vector<PricedRecipes> explore();
-  /// Legal combinations one knob away from `from`.
+  /// Combinations one knob away from `from`.
   std::vector<PricedRecipes> neighbours(const PricedRecipes& from);
   /// Empty if the recipes do not go together.
   [[nodiscard]] std::optional<Schedule> scheduleFor(const Recipes& recipes) const;
+  /// A schedule for the recipes that is legal in the whole tree. They are changed if that helps.
+  std::optional<Schedule> legalScheduleFor(Recipes& recipes) const;
 
 private:
-  struct Price {
+  struct Choice {
+    Recipe recipe;
     double ns = 0;
-    bool breaksDependence = false;
-    [[nodiscard]] bool valid() const { return ns > 0; }
   };
 
-  Price priceOfPart(const Recipes& recipes, const std::string& root);
-  /// The total with one recipe replaced.
-  Price priceOfChange(const PricedRecipes& from, std::size_t nest, const Recipe& recipe);
-  [[nodiscard]] std::string outermostTouched(const Recipes& recipes, std::size_t nest) const;
-  std::optional<PricedRecipes> firstLegal(const PricedRecipes& from, std::size_t nest,
-                                          const Recipe& recipe);
-  PricedRecipes bestOf(PricedRecipes from, std::size_t nest, const std::vector<Recipe>& changes);
+  [[nodiscard]] const Nest& nest(std::size_t index) const { return pricers_[index].nest(); }
+  [[nodiscard]] bool isBusy(std::size_t index) const;
+  std::vector<Choice> choicesFor(std::size_t index);
+  /// What a recipe does to the loops that its nest shares with another.
+  [[nodiscard]] std::set<std::string> demandsOn(std::size_t other, std::size_t index,
+                                                const Recipe& recipe) const;
+  [[nodiscard]] PricedRecipes around(std::size_t seed, const Choice& choice,
+                                     const std::vector<std::vector<Choice>>& choices) const;
 
   Schedule restructuring_;
   Tree tree_;
   const Dependences& dependences_;
   const Machine& machine_;
-  std::vector<Nest> nests_;
-  std::map<std::pair<std::string, std::string>, Price> prices_;
+  std::vector<NestPricer> pricers_;
 };
 
 } // namespace loopswap

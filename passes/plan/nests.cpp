@@ -85,7 +85,7 @@ NestLoop describeLoop(const Loop& loop, const Cursor& outside, const Tree& tree)
 Body keepOnly(const Body& body, const std::string& counter) {
   Body kept;
   for (const NodePtr& node : body) {
-    if (node->loop() != nullptr && node->loop()->counter == counter)
+    if ((node->loop() != nullptr && node->loop()->counter == counter) || isStraightLine(*node))
       kept.push_back(node);
     else if (containsLoop(bodyOf(*node), counter))
       kept.push_back(withBody(node, keepOnly(bodyOf(*node), counter)));
@@ -136,6 +136,7 @@ std::vector<Nest> findNests(const Tree& tree) {
   std::ranges::sort(nests, [](const Nest& a, const Nest& b) {
     return a.work != b.work ? a.work > b.work : a.counters() < b.counters();
   });
+  for (Nest& nest : nests) nest.hasNeighbours = nests.size() > 1;
   // Pieces of one loop take the same commands, so the busiest stands for them all.
   std::set<std::string> seen;
   const double most = nests.empty() ? 0 : nests.front().work;

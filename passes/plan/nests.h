@@ -35,6 +35,7 @@ struct Nest {
   double operations = 0; ///< In one iteration.
   double work = 0;       ///< In one call.
   std::int64_t elementBytes = 8;
+  bool hasNeighbours = false;      ///< Other innermost loops share its outer ones.
   bool innermostHasElders = false; ///< Something stands before it in its parent.
 
   [[nodiscard]] const NestLoop& loop(const std::string& counter) const;
@@ -45,7 +46,7 @@ struct Nest {
 /// Most work first, leaving out those with too little to matter.
 std::vector<Nest> findNests(const Tree& tree);
 
-/// Only the pieces of the loop and the loops around them.
+/// Only the pieces of the loop, the loops around them, and the statements of those.
 Tree isolateLoop(const Tree& tree, const std::string& counter);
 
 } // namespace loopswap

@@ -1,7 +1,7 @@
 #include "passes/plan/planner.h"
 
-#include "passes/analysis/check_legality.h"
 #include "passes/model/count_instances.h"
+#include "passes/plan/recipe_ideas.h"
 #include "passes/transform/apply_schedule.h"
 #include "passes/tree/error.h"
 
@@ -18,15 +18,6 @@ constexpr std::size_t leastStarts = 3;
 /// Measurements this close to the fastest are refined too.
 constexpr double nearlyFastest = 1.12;
 constexpr std::size_t mostRefined = 2;
-
-bool isLegal(const Tree& tree, const Schedule& schedule, const Dependences& dependences) {
-  try {
-    return findBrokenDependence(reorderLoops(tree, schedule), dependences) == nullptr;
-  } catch (const Error& error) {
-    if (error.kind() == Error::Kind::Bug) throw;
-    return false;
-  }
-}
 
 } // namespace
 
@@ -101,15 +92,13 @@ std::vector<Planner::Option*> Planner::adopt(NestSearch& search, std::vector<Pri
 const protocol::Candidate& Planner::candidateOf(Option& option) {
   if (option.candidate) return *option.candidate;
   protocol::Candidate& candidate = option.candidate.emplace();
-  try {
-    if (std::optional<Schedule> schedule = option.search->scheduleFor(option.priced.recipes)) {
-      const Tree finished = arrangeStorageWherePossible(reorderLoops(tree_, *schedule), *schedule);
-      candidate = describeCandidate(finished, *schedule, machine_);
-      bySchedule_.try_emplace(candidate.schedule, &option);
-    }
-  } catch (const Error& error) {
-    if (error.kind() == Error::Kind::Bug) throw;
-  }
+  unlessRefused([&] {
+    std::optional<Schedule> schedule = option.search->legalScheduleFor(option.priced.recipes);
+    if (!schedule) return;
+    const Tree finished = arrangeStorageWherePossible(reorderLoops(tree_, *schedule), *schedule);
+    candidate = describeCandidate(finished, *schedule, machine_);
+    bySchedule_.try_emplace(candidate.schedule, &option);
+  });
   return candidate;
 }
 
@@ -141,9 +130,11 @@ Planner::propose(const std::vector<protocol::Measurement>& measurements, std::si
   }
   std::vector<std::vector<Option*>> queues(1);
   std::set<std::string> distinctStarts;
-  for (Option* start : starts_) {
+  const auto best = std::ranges::find_if(
+      starts_, [&](Option* start) { return !candidateOf(*start).schedule.empty(); });
+  for (Option* start : std::span(best, starts_.end())) {
     if (distinctStarts.size() >= leastStarts &&
-        start->priced.ns > starts_.front()->priced.ns * plausibleStart)
+        start->priced.ns > (*best)->priced.ns * plausibleStart)
       break;
     const std::optional<Schedule> schedule = start->search->scheduleFor(start->priced.recipes);
     if (schedule && distinctStarts.insert(printSchedule(*schedule)).second)

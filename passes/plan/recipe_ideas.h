@@ -1,4 +1,4 @@
-// Where recipes come from. None is known to be legal or good until the search has tried it.
+// Where recipes come from. None is known to be good until the search has tried it.
 #pragma once
 
 #include "passes/plan/estimate_time.h"
@@ -6,8 +6,12 @@
 
 namespace loopswap {
 
+/// Gives a legal form of a recipe, if it has one.
+using Legalizer = std::function<std::optional<Recipe>(const Recipe&)>;
+
 /// One for each different way to run the nest, with sizes taken from the registers and caches.
-std::vector<Recipe> startingRecipes(const Nest& nest, const Machine& machine);
+std::vector<Recipe> startingRecipes(const Nest& nest, const Machine& machine,
+                                    const Legalizer& legalized);
 
 /// The recipe with each change that might make it legal, likeliest first.
 std::vector<Recipe> repairsOf(const Recipe& recipe, const Nest& nest);

@@ -20,7 +20,8 @@ Names movedLast(Names order, const std::string& counter) {
 
 class RecipeMaker {
 public:
-  RecipeMaker(const Nest& nest, const Machine& machine) : nest_(nest), machine_(machine) {
+  RecipeMaker(const Nest& nest, const Machine& machine, const Legalizer& legalized)
+      : nest_(nest), machine_(machine), legalized_(legalized) {
     for (auto loop = nest.loops.rbegin(); loop != nest.loops.rend(); ++loop)
       if (loop->mostTrips > 1 && (loops_.size() < consideredLoops || loop->stridedShare == 0))
         loops_.push_back(&*loop);
@@ -30,7 +31,7 @@ public:
     recipes_.emplace_back();
     if (loops_.empty()) return recipes_;
     const Names byStride = memoryOrder();
-    if (byStride != nest_.counters()) recipes_.push_back({.order = byStride});
+    if (byStride != nest_.counters()) offer({.order = byStride});
     std::vector<const NestLoop*> forLanes = loops_;
     std::ranges::sort(forLanes, {}, [&](const NestLoop* loop) {
       return std::pair(loop->stridedShare + (loop->mostTrips < widthFor(nullptr) ? 0.6 : 0) +
@@ -50,6 +51,16 @@ public:
   }
 
 private:
+  bool offer(const Recipe& recipe) {
+    std::optional<Recipe> legal = legalized_(recipe);
+    if (legal) recipes_.push_back(std::move(*legal));
+    return legal.has_value();
+  }
+
+  [[nodiscard]] bool allows(const Names& order) const {
+    return legalized_({.order = order}).has_value();
+  }
+
   [[nodiscard]] std::int64_t widthFor(const NestLoop* loop) const {
     const std::int64_t widest = machine_.target.vectorBytes.front() / nest_.elementBytes;
     if (loop == nullptr) return widest;
@@ -69,27 +80,30 @@ private:
             machine_.target.cheapMasks};
   }
 
-  /// Shortest strides innermost. A loop that no access follows, as a time loop, stays outside.
+  /// Shortest strides innermost, among as many inner loops as may move. A loop that no access
+  /// follows, as a time loop, stays outside.
   [[nodiscard]] Names memoryOrder() const {
     std::vector<const NestLoop*> sorted;
     sorted.reserve(nest_.loops.size());
     for (const NestLoop& loop : nest_.loops) sorted.push_back(&loop);
-    const auto movable = std::ranges::find_if(sorted, [&](const NestLoop* loop) {
+    auto movable = std::ranges::find_if(sorted, [&](const NestLoop* loop) {
       return loop->invariantShare < 1 && std::ranges::count(loops_, loop) != 0;
     });
-    std::ranges::sort(movable, sorted.end(), {},
-                      [](const NestLoop* loop) { return std::pair(-loop->lines, loop); });
-    Names order;
-    for (const NestLoop* loop : sorted) order.push_back(loop->counter);
-    return order;
+    for (; movable != sorted.end(); ++movable) {
+      std::vector<const NestLoop*> inner(movable, sorted.end());
+      std::ranges::sort(inner, {}, [](const NestLoop* l) { return std::pair(-l->lines, l); });
+      Names order = nest_.counters();
+      std::ranges::transform(inner, order.end() - std::ssize(inner), &NestLoop::counter);
+      if (allows(order)) return order;
+    }
+    return nest_.counters();
   }
 
   /// The loop is innermost, and its neighbour may be jammed to share loads.
   void addStreaming(const NestLoop& loop, const Names& order) {
     Recipe plain{.order = order, .vectorLoop = loop.counter};
     plain.shape = shapeFor(loop, copies(loop.accumulates ? 4 : 2));
-    recipes_.push_back(plain);
-    if (order.size() < 2) return;
+    if (!offer(plain) || order.size() < 2) return;
     const NestLoop& outer = nest_.loop(order[order.size() - 2]);
     Recipe jammed = plain;
     jammed.jamLoop = outer.counter;
@@ -98,7 +112,7 @@ private:
       addTransposing(jammed, loop, outer);
     } else {
       jammed.jam = std::min(outer.mostTrips, copies(4));
-      if (jammed.jam > 1 && outer.invariantShare < 1) recipes_.push_back(jammed);
+      if (jammed.jam > 1 && outer.invariantShare < 1) offer(jammed);
     }
   }
 
@@ -106,12 +120,12 @@ private:
   void addTransposing(Recipe recipe, const NestLoop& loop, const NestLoop& outer) {
     const std::int64_t perLine = machine_.caches.levels[0].lineBytes / nest_.elementBytes;
     recipe.jam = outer.mostTrips >= perLine && copies(16) == 16 ? perLine : recipe.shape.width;
-    recipes_.push_back(recipe);
+    offer(recipe);
     const std::int64_t side = 8 * perLine;
     if (outer.mostTrips <= side || loop.mostTrips <= side) return;
     recipe.blockAnchor = outer.counter;
     recipe.blocks = {{outer.counter, side}, {loop.counter, side}};
-    recipes_.push_back(recipe);
+    offer(recipe);
   }
 
   /// The nearest loop along which an operand that fills the lanes stays the same.
@@ -147,7 +161,8 @@ private:
   /// The loop fills the lanes while another, best one that accumulates, runs inside it.
   void addOuterLanes(const NestLoop& loop) {
     const auto accumulating = std::ranges::find_if(loops_, [&](const NestLoop* other) {
-      return other != &loop && other->accumulates && other->invariantShare < 1;
+      return other != &loop && other->accumulates && other->invariantShare < 1 &&
+             allows(movedLast(nest_.counters(), other->counter));
     });
     const NestLoop& inner = accumulating != loops_.end() ? **accumulating : *loops_.front();
     if (&inner == &loop) return;
@@ -155,11 +170,10 @@ private:
     const bool strided = loop.stridedShare > 0;
     recipe.shape = shapeFor(loop, copies(strided ? 2 : 4));
     recipe.unrolls = fullUnrolls(recipe.order, recipe);
-    recipes_.push_back(recipe);
-    if (strided && recipe.unrolls.empty() && inner.mostTrips >= recipe.shape.width) {
-      recipes_.push_back(recipe);
-      recipes_.back().unrolls = {{inner.counter, recipe.shape.width}};
-    }
+    if (strided && recipe.unrolls.empty() && inner.mostTrips >= recipe.shape.width &&
+        inner.stridedShare < 1)
+      recipe.unrolls = {{inner.counter, recipe.shape.width}};
+    if (!offer(recipe)) return;
     if (const NestLoop* rows = sharingLoop(loop, inner))
       addRegisterTile(recipe, loop, *rows, inner);
   }
@@ -174,15 +188,17 @@ private:
     recipe.jamLoop = rows.counter;
     recipe.jam = std::min(rows.mostTrips, ((registers - 1) / recipe.shape.vectors) - 1);
     recipe.unrolls = fullUnrolls(recipe.order, recipe);
-    recipes_.push_back(recipe);
-    if (rows.mostTrips <= 2 * recipe.jam) return;
+    if (rows.mostTrips <= 2 * recipe.jam) {
+      offer(recipe);
+      return;
+    }
     recipe.packing = Packing::Whole;
-    recipes_.push_back(recipe);
+    if (!offer(recipe)) return;
     recipe.packing = Packing::Panels;
     const bool rowsOutside = std::ranges::find(recipe.order, rows.counter) <
                              std::ranges::find(recipe.order, loop.counter);
     if (rowsOutside) recipe.panelRows = panelRowsFor(recipe, loop, rows, inner);
-    recipes_.push_back(recipe);
+    offer(recipe);
   }
 
   /// A triangle wants short panels, as their edges are slower; a rectangle wants all the rows that
@@ -202,19 +218,21 @@ private:
   void addScalarJam(const NestLoop& loop) {
     const auto factor = static_cast<std::int64_t>(nest_.operations > 12 ? 4 : 6);
     if (nest_.operations < 100 && loop.invariantShare < 1)
-      recipes_.push_back({.jamLoop = loop.counter, .jam = std::min(loop.mostTrips, factor)});
+      offer({.jamLoop = loop.counter, .jam = std::min(loop.mostTrips, factor)});
   }
 
   const Nest& nest_;
   const Machine& machine_;
+  const Legalizer& legalized_;
   std::vector<const NestLoop*> loops_; ///< Innermost first.
   std::vector<Recipe> recipes_;
 };
 
 } // namespace
 
-std::vector<Recipe> startingRecipes(const Nest& nest, const Machine& machine) {
-  return RecipeMaker(nest, machine).make();
+std::vector<Recipe> startingRecipes(const Nest& nest, const Machine& machine,
+                                    const Legalizer& legalized) {
+  return RecipeMaker(nest, machine, legalized).make();
 }
 
 } // namespace loopswap

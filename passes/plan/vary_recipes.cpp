@@ -78,6 +78,7 @@ private:
   }
 
   void varyPanels() {
+    if (recipe_.packing == Packing::Whole) add([](Recipe& r) { r.packing = Packing::None; });
     if (recipe_.panelRows == 0) return;
     const std::int64_t rows = recipe_.panelRows;
     if (rows < nest_.loop(recipe_.jamLoop).mostTrips) add([](Recipe& r) { r.panelRows *= 2; });
@@ -133,7 +134,7 @@ private:
     for (const NestLoop& around : nest_.loops)
       bytes *= around.invariantShare < 1 ? around.trips : 1;
     bytes *= static_cast<double>(nest_.elementBytes);
-    if (!recipe_.vectorLoop.empty() && !loop.accumulates &&
+    if (recipe_.vectorLoop == innermost && loop.stridedShare == 0 && !loop.accumulates &&
         bytes > static_cast<double>(machine_.caches.levels.back().bytes) / 8)
       add([](Recipe& r) { r.streams = !r.streams; });
     if (!recipe_.parallelLoop.empty()) add([](Recipe& r) { r.grain *= 4; });
@@ -157,7 +158,7 @@ std::vector<Recipe> repairsOf(const Recipe& recipe, const Nest& nest) {
   const std::string& innermost = nest.loops.back().counter;
   if (recipe.orderIn(nest).back() != innermost) return repairs;
   const bool outerLanes = !recipe.vectorLoop.empty() && recipe.vectorLoop != innermost;
-  if (recipe.jam > 1 || outerLanes) {
+  if (nest.hasNeighbours && (recipe.jam > 1 || outerLanes)) {
     repairs.push_back(recipe);
     repairs.back().ownLoopsOnly = true;
   }

@@ -74,6 +74,7 @@ struct VectorShape {
   std::int64_t vectors = 1;
   /// The last partial vector runs under a mask, instead of in narrower vectors and scalars.
   bool maskedTail = false;
+  bool operator==(const VectorShape&) const = default;
 };
 
 /// As `jam`, with the strip in the lanes of one or more vectors. The loop need not be innermost.

@@ -28,4 +28,13 @@ private:
   std::uint32_t line_;
 };
 
+/// Runs `attempt`, and ignores its failure unless that is a bug of ours.
+template <typename Attempt> void unlessRefused(const Attempt& attempt) {
+  try {
+    attempt();
+  } catch (const Error& error) {
+    if (error.kind() == Error::Kind::Bug) throw;
+  }
+}
+
 } // namespace loopswap

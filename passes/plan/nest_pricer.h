@@ -1,0 +1,39 @@
+#pragma once
+
+#include "passes/analysis/dependences.h"
+#include "passes/plan/estimate_time.h"
+#include "passes/plan/recipe.h"
+
+namespace loopswap {
+
+/// Tries recipes on one nest, with the others left as they are, and prices it without them, so that
+/// the effort grows only linearly with the number of nests.
+class NestPricer {
+public:
+  NestPricer(const Tree& tree, Nest nest, const Dependences& dependences, const Machine& machine);
+
+  [[nodiscard]] const Nest& nest() const { return nest_; }
+  /// The recipe, repaired if it needs that. The answer is shared by recipes that differ in sizes.
+  std::optional<Recipe> legalized(const Recipe& recipe);
+  /// Nanoseconds; empty if the recipe does not apply.
+  std::optional<double> price(const Recipe& recipe);
+
+private:
+  [[nodiscard]] Schedule commandsOf(const Recipe& recipe) const;
+
+  [[nodiscard]] bool isLegalInPlace(const Recipe& recipe) const;
+
+  const Tree& tree_;
+  Nest nest_;
+  Tree alone_;
+  const Dependences& dependences_;
+  const Machine& machine_;
+  /// A legal recipe for each order, jammed loop, vector loop and parallel loop, if there is one.
+  std::map<std::tuple<Names, std::string, std::string, std::string>, std::optional<Recipe>> legal_;
+  std::map<std::string, std::optional<double>> prices_;
+};
+
+/// Whether the schedule applies and keeps every dependence in order.
+bool isLegal(const Tree& tree, const Schedule& schedule, const Dependences& dependences);
+
+} // namespace loopswap
