@@ -10,7 +10,7 @@ namespace loopswap {
 namespace {
 
 // Beyond this, new rows are dropped. That only loosens the system, so "empty" stays true.
-constexpr std::size_t maxRows = 300;
+constexpr std::size_t maxRows = 128;
 
 /// The constraints as dense rows: a factor for each variable, then the constant.
 class System {

@@ -19,8 +19,18 @@ NestSearch::NestSearch(const Tree& tree, Schedule restructuring, const Dependenc
                        const Machine& machine)
     : restructuring_(std::move(restructuring)), tree_(reorderLoops(tree, restructuring_)),
       dependences_(dependences), machine_(machine) {
-  for (Nest& found : findNests(tree_))
+  // A wavefront's loops stay as they are; only what is inside them is free.
+  const auto isWoven = [&](const NestLoop& loop) {
+    return std::ranges::any_of(restructuring_, [&](const Command& command) {
+      return (command.name == "fuse" || command.name == "interchange") &&
+             command.arguments[0].uses(loop.counter);
+    });
+  };
+  for (Nest& found : findNests(tree_)) {
+    std::vector<NestLoop>& loops = found.loops;
+    loops.erase(loops.begin(), std::find_if(loops.rbegin() + 1, loops.rend(), isWoven).base());
     pricers_.emplace_back(tree_, std::move(found), dependences, machine);
+  }
 }
 
 bool NestSearch::isBusy(std::size_t index) const {

@@ -131,12 +131,14 @@ private:
   /// The nearest loop along which an operand that fills the lanes stays the same.
   [[nodiscard]] const NestLoop* sharingLoop(const NestLoop& lanes, const NestLoop& inner) const {
     const auto shares = [&](const NestLoop* loop) {
-      return loop != &lanes && loop != &inner && !loop->accumulates &&
-             std::ranges::any_of(nest_.accesses, [&](const NestAccess& use) {
-               return use.inMemory && usesVariable(use.access, lanes.counter) &&
-                      usesVariable(use.access, inner.counter) &&
-                      !usesVariable(use.access, loop->counter);
-             });
+      return loop != &lanes && loop != &inner && loop->invariantShare < 1 &&
+             std::ranges::any_of(
+                 nest_.accesses,
+                 [&](const NestAccess& use) {
+                   return use.inMemory && usesVariable(use.access, lanes.counter) &&
+                          usesVariable(use.access, inner.counter) &&
+                          !usesVariable(use.access, loop->counter);
+                 });
     };
     const auto found = std::ranges::find_if(loops_, shares);
     return found != loops_.end() ? *found : nullptr;
@@ -168,7 +170,8 @@ private:
     if (&inner == &loop) return;
     Recipe recipe{.order = movedLast(nest_.counters(), inner.counter), .vectorLoop = loop.counter};
     const bool strided = loop.stridedShare > 0;
-    recipe.shape = shapeFor(loop, copies(strided ? 2 : 4));
+    const bool longSum = inner.accumulates && inner.mostTrips > longestFullUnroll;
+    recipe.shape = shapeFor(loop, copies(strided ? 2 : longSum && loop.constantTrips ? 8 : 4));
     recipe.unrolls = fullUnrolls(recipe.order, recipe);
     if (strided && recipe.unrolls.empty() && inner.mostTrips >= recipe.shape.width &&
         inner.stridedShare < 1)
@@ -183,10 +186,14 @@ private:
                        const NestLoop& inner) {
     const std::int64_t registers = machine_.target.vectorRegisters;
     const bool allRows = rows.constantTrips && rows.mostTrips <= longestFullUnroll;
-    recipe.shape = shapeFor(
-        loop, allRows ? std::max<std::int64_t>(1, (registers - 1) / (rows.mostTrips + 1)) : 3);
+    recipe.shape =
+        shapeFor(loop, allRows ? std::max<std::int64_t>(1, (registers - 1) / (rows.mostTrips + 1))
+                       : rows.accumulates ? 2
+                                          : 3);
     recipe.jamLoop = rows.counter;
     recipe.jam = std::min(rows.mostTrips, ((registers - 1) / recipe.shape.vectors) - 1);
+    // Each row then needs a register for its operand as well as for its sum.
+    if (rows.accumulates) recipe.jam = std::max<std::int64_t>(2, recipe.jam / 2);
     recipe.unrolls = fullUnrolls(recipe.order, recipe);
     if (rows.mostTrips <= 2 * recipe.jam) {
       offer(recipe);

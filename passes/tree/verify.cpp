@@ -70,7 +70,7 @@ public:
   void verify() {
     for (const Parameter& parameter : tree_.parameters) {
       declare(parameter.name);
-      checkInput(parameter.input);
+      if (parameter.input < firstStepInput) checkInput(parameter.input);
     }
     check(tree_.assumptions);
     for (const auto& [name, array] : tree_.arrays) checkArray(name, array);
