@@ -299,7 +299,7 @@ std::optional<std::pair<Affine, Affine>> Forms::choicesOf(const llvm::Value* ext
   }
   const auto* call = llvm::dyn_cast<llvm::MinMaxIntrinsic>(extreme);
   if (call == nullptr) return std::nullopt;
-  const std::pair choices(asSigned(call->getLHS()), asSigned(call->getRHS()));
+  std::pair choices(asSigned(call->getLHS()), asSigned(call->getRHS()));
   if (!call->isSigned() && !(ensure(choices.first) && ensure(choices.second))) return std::nullopt;
   return choices;
 }
@@ -322,7 +322,7 @@ std::optional<Affine> Forms::borderOf(const llvm::Value* value) {
       !facts_.implies(negated(dividend - (highestQuotient + 1) * divisor)))
     return std::nullopt;
   for (std::int64_t quotient = lowestQuotient + 1; quotient <= highestQuotient; ++quotient)
-    if (const Affine border = dividend - quotient * divisor; !facts_.implies(border)) return border;
+    if (Affine border = dividend - quotient * divisor; !facts_.implies(border)) return border;
   return std::nullopt;
 }
 

@@ -109,7 +109,7 @@ private:
       const Form y = forms_.of(b);
       // No object wraps around the address space, and a small difference is 0 only if it is 0.
       const unsigned bits = pointers ? 63 : a->getType()->getIntegerBitWidth();
-      const Affine difference = x.value - y.value;
+      Affine difference = x.value - y.value;
       if ((!pointers && x.exact && y.exact) ||
           (forms_.ensureWithin(difference, bits) && forms_.ensureWithin(-difference, bits)))
         return difference;

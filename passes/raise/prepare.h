@@ -34,6 +34,8 @@ bool narrowTruthValues(llvm::Function& function);
 void recognizeMinMax(llvm::Function& function);
 /// Unrolls the short innermost loops that keep a small private array out of registers.
 bool unrollPrivateLoops(const Analyses& analyses);
+/// Decides the exit tests, such as bounds checks, that cannot fail before another one does.
+bool foldUnreachedExits(const Analyses& analyses);
 /// Moves the invariant parts of addresses and exit tests out of their loops.
 void hoistIndexArithmetic(const Analyses& analyses);
 

@@ -87,6 +87,16 @@ unsigned copiesToUnroll(const llvm::Loop& loop, llvm::ScalarEvolution& evolution
                                                                                            : 0;
 }
 
+/// Whether the loop has always left by `first` before it could leave by `second`.
+bool preempts(const llvm::Loop& loop, const llvm::BasicBlock* first, const llvm::BasicBlock* second,
+              const Analyses& analyses) {
+  // These count one more than the backedges, and are 0 where that is not known.
+  const unsigned sooner = analyses.evolution.getSmallConstantTripCount(&loop, first);
+  const unsigned later = analyses.evolution.getSmallConstantTripCount(&loop, second);
+  return sooner != 0 && (sooner < later ||
+                         (sooner == later && analyses.dominators.properlyDominates(first, second)));
+}
+
 class Hoister {
 public:
   Hoister(llvm::Loop& loop, const Analyses& analyses) : loop_(loop), analyses_(analyses) {}
@@ -206,6 +216,27 @@ bool unrollPrivateLoops(const Analyses& analyses) {
                                 true) != llvm::LoopUnrollResult::Unmodified;
   }
   return changed;
+}
+
+bool foldUnreachedExits(const Analyses& analyses) {
+  std::vector<std::pair<llvm::BranchInst*, bool>> decided;
+  for (const llvm::Loop* loop : analyses.loops.getLoopsInPreorder()) {
+    llvm::SmallVector<llvm::BasicBlock*> exiting;
+    loop->getExitingBlocks(exiting);
+    if (exiting.size() < 2) continue;
+    for (llvm::BasicBlock* block : exiting) {
+      auto* branch = llvm::dyn_cast<llvm::BranchInst>(block->getTerminator());
+      const auto comesFirst = [&](const llvm::BasicBlock* other) {
+        return preempts(*loop, other, block, analyses);
+      };
+      if (branch != nullptr && analyses.loops.getLoopFor(block) == loop &&
+          llvm::any_of(exiting, comesFirst))
+        decided.emplace_back(branch, loop->contains(branch->getSuccessor(0)));
+    }
+  }
+  for (const auto& [branch, stays] : decided)
+    branch->setCondition(llvm::ConstantInt::getBool(branch->getContext(), stays));
+  return !decided.empty();
 }
 
 void hoistIndexArithmetic(const Analyses& analyses) {

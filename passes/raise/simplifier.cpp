@@ -53,6 +53,7 @@ public:
       tidy();
     if (expandCompoundOperations(function_)) tidy();
     if (narrowTruthValues(function_)) tidy();
+    if (hasLoopWithSeveralExits() && foldUnreachedExits(loopAnalyses())) tidy();
     if (has([](const llvm::Instruction& i) { return i.getType()->isVectorTy(); })) {
       run(llvm::ScalarizerPass({.ScalarizeLoadStore = true}));
       tidy();
@@ -63,6 +64,7 @@ public:
       tidy();
     }
     recognizeMinMax(function_);
+    manager_.clear();
     run(llvm::LowerSwitchPass());
     run(llvm::ADCEPass());
     const Analyses analyses = loopAnalyses();
@@ -83,6 +85,12 @@ private:
 
   bool has(bool (*matches)(const llvm::Instruction&)) const {
     return llvm::any_of(llvm::instructions(function_), matches);
+  }
+
+  bool hasLoopWithSeveralExits() {
+    manager_.clear();
+    return llvm::any_of(manager_.getResult<llvm::LoopAnalysis>(function_).getLoopsInPreorder(),
+                        [](const llvm::Loop* loop) { return loop->getExitingBlock() == nullptr; });
   }
 
   void tidy() {

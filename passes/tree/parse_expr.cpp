@@ -12,8 +12,8 @@ namespace {
 template <typename Number, typename... Base>
 std::optional<Number> numberIn(std::string_view text, Base... base) {
   Number value{};
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value, base...);
+  const char* end = std::to_address(text.end());
+  const auto [stop, error] = std::from_chars(std::to_address(text.begin()), end, value, base...);
   if (error != std::errc() || stop != end) return std::nullopt;
   return value;
 }

@@ -63,7 +63,7 @@ std::string constantText(const ExprNode& node, bool typeIsKnown) {
     return floatText(std::bit_cast<float>(static_cast<std::uint32_t>(node.bits)), node);
   if (node.type == Type::I1) return node.bits != 0 ? "true" : "false";
   const unsigned unused = 64 - bitsOf(node.type);
-  const std::string text = std::to_string(static_cast<std::int64_t>(node.bits << unused) >> unused);
+  std::string text = std::to_string(static_cast<std::int64_t>(node.bits << unused) >> unused);
   if (typeIsKnown || node.type == Type::I32) return text;
   return text + (node.type == Type::I64 ? "L" : nameOf(node.type));
 }
@@ -264,6 +264,7 @@ private:
     }
     const bool paired = x.size() == 2 && x[0]->type == x[1]->type && node.op != Op::Call;
     std::vector<std::string> arguments;
+    arguments.reserve(x.size());
     for (std::size_t i = 0; i < x.size(); ++i)
       arguments.push_back(paired ? beside(i, 1 - i, 0) : exprText(x[i]));
     const bool typed = !syntax::isComparison(node.op) && node.type != x[0]->type;

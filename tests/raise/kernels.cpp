@@ -126,7 +126,7 @@ Tree Kernels::raise(std::size_t kernel, int n, int m, InputRole role) const {
 }
 
 bool Kernels::agrees(std::size_t kernel, const Tree& tree, int n, int m) const {
-  const auto native = std::bit_cast<int (*)(int, int, Word, Word, Word, Word, Word, Word*)>(
+  const auto native = reinterpret_cast<int (*)(int, int, Word, Word, Word, Word, Word, Word*)>(
       dlsym(state_->library.get(), nameOf(kernel).c_str()));
   Memory expected(n, m);
   Memory actual(n, m);

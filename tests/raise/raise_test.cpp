@@ -52,6 +52,8 @@ TEST(RaiseRegion, CountsLoopsWithTheSourcesOwnVariables) {
        "for i in 0 .. 9 { for j in i + 1 .. 9 { a[80*i + 8*j] = 0.0 } }"},
       {"for (int i = n - 1; i >= 0; i--) x[i] = i;", "for i in -9 .. 0 { x[-4*i] = i32(-i) }"},
       {"for (unsigned i = 1; i != n; i += 3) x[i] = 0;", "for i in 0 .. 2 { x[12*i + 4] = 0 }"},
+      {"for (int i = 0; i < n; i++) { if (i >= n + m) return 2; x[i] = 0; }",
+       "for i in 0 .. 9 { x[4*i] = 0 }"},
       {"int i = 0; do x[i] = 0; while (++i < n);", "for i in 0 .. 9 { x[4*i] = 0 }"},
       {"for (int c = 0; c < n; c++) for (int r = 0; (r < c) & (r < m); r++) x[r] += c;",
        "for c in 0 .. 9 { for r in 0 .. min(c - 1, 3) { x[4*r] = x[4*r] + i32(c) } }"},
