@@ -6,6 +6,8 @@
 #include "passes/tree/error.h"
 
 #include <algorithm>
+#include <span>
+#include <utility>
 
 namespace loopswap {
 namespace {
@@ -105,16 +107,20 @@ const protocol::Candidate& Planner::candidateOf(Option& option) {
 const std::vector<Planner::Option*>& Planner::neighboursOf(Option& option) {
   if (option.neighbours) return *option.neighbours;
   std::vector<PricedRecipes> found = option.search->neighbours(option.priced);
+  // Wide vectors slow some processors down in ways that the model does not see, so another width
+  // is tried first, whatever it says.
+  const auto hasOtherWidth = [&](const PricedRecipes& other) {
+    const auto widthOf = [](const Recipe& recipe) { return recipe.shape.width; };
+    return !std::ranges::equal(other.recipes, option.priced.recipes, {}, widthOf, widthOf);
+  };
   std::erase_if(found, [&](const PricedRecipes& other) {
-    const auto narrower = [](const Recipe& a, const Recipe& b) {
-      return a.shape.width != b.shape.width;
-    };
-    // Wide vectors slow some processors down in ways that the model does not see.
-    const bool otherWidth =
-        !std::ranges::equal(other.recipes, option.priced.recipes, std::not_fn(narrower));
-    return other.ns > option.priced.ns * (otherWidth ? plausibleStart : plausibleNeighbour);
+    return !hasOtherWidth(other) && other.ns > option.priced.ns * plausibleNeighbour;
   });
-  return option.neighbours.emplace(adopt(*option.search, std::move(found)));
+  std::vector<Option*> ranked = adopt(*option.search, std::move(found));
+  const auto otherWidth = std::ranges::find_if(ranked, hasOtherWidth, &Option::priced);
+  if (otherWidth != ranked.end() && !std::exchange(offeredOtherWidth_, true))
+    std::rotate(ranked.begin(), otherWidth, otherWidth + 1);
+  return option.neighbours.emplace(std::move(ranked));
 }
 
 std::vector<protocol::Candidate>

@@ -49,6 +49,7 @@ private:
   std::list<Option> options_;
   std::vector<Option*> starts_;
   std::map<std::string, Option*> bySchedule_;
+  bool offeredOtherWidth_ = false;
 };
 
 } // namespace loopswap

@@ -73,7 +73,9 @@ Steps stepsOf(const Nest& nest, const Recipe& recipe) {
           makeCommand("interchange", recipe.blockAnchor, {Affine::of(loop + ".t")}));
   }
   const auto entered = [&](const std::string& loop) {
-    return recipe.ownLoopsOnly ? loopsInside(order, loop) : Names{};
+    Names inside = loopsInside(order, loop);
+    if (recipe.panelRows != 0 && loop == recipe.vectorLoop) inside.push_back(recipe.jamLoop);
+    return recipe.ownLoopsOnly ? inside : Names{};
   };
   if (recipe.jam > 1)
     steps[Jam].push_back(
