@@ -84,6 +84,12 @@ bool Session::learn(const store::Entry& pooled, std::uint32_t rank) {
   if (const auto place = std::ranges::find(pooled.ranks, rank); place != pooled.ranks.end())
     divide(place - pooled.ranks.begin(), pooled.ranks.size());
   peersSearching_ &= !pooled.settled;
+  // What others have measured may lead the planner to new candidates for this rank.
+  if (workerUsed_ && pooled.measurements.size() > measurements().size()) {
+    search_.noteDropped();
+    if (phase_ == Phase::Settled && !search_.over())
+      enterPhase(Phase::Searching, "other ranks have results");
+  }
   inherited_ = pooled.measurements;
   for (const protocol::Measurement& measurement : inherited_) search_.exclude(measurement.schedule);
   // The original need not be measured again.

@@ -193,16 +193,30 @@ TEST_F(Host, ExportsOnlyItsOwnNames) {
 }
 
 #ifdef MPI_HOST
+const std::string mpirun = " mpirun --allow-run-as-root --oversubscribe --mca btl self,vader "
+                           "--mca mpi_yield_when_idle 1 ";
+
 TEST_F(Host, SharesOneRanksWinnerWithAll) {
   // There is one candidate, so only rank 0 compiles it.
-  ASSERT_EQ(
-      shell("LOOPSWAP_TRACE=t%r mpirun --allow-run-as-root --oversubscribe --mca btl self,vader "
-            "-n 3 '" MPI_HOST "'"),
-      "");
+  ASSERT_EQ(shell("LOOPSWAP_TRACE=t%r" + mpirun + "-n 3 '" MPI_HOST "'"), "");
   for (const std::string rank : {"1", "2"}) {
     EXPECT_THAT(recordsOf(directory / ("t" + rank), "compile"), IsEmpty());
     EXPECT_EQ(recordsOf(directory / ("t" + rank), "swap").at(0)["reason"], "peer");
   }
+}
+
+TEST_F(Host, RunsTheHaloExchangeSample) {
+  ASSERT_EQ(shell("'" LOOPSWAP "' cc --kernel diffuse -O3 -I '" SOURCES "/include' '" SOURCES
+                  "/samples/mpi/halo_exchange.c' $(pkg-config --cflags --libs ompi-c) '" MPI_LIBRARY
+                  "' -Wl,-rpath,\"$(dirname '" MPI_LIBRARY "')\""),
+            "");
+  const std::string command = mpirun + "-n 2 ./a.out 4";
+  const std::string expected = shell("LOOPSWAP_MODE=off" + command);
+  EXPECT_THAT(expected, MatchesRegex("total heat [0-9.]+\n"));
+  EXPECT_EQ(shell(stress + "LOOPSWAP_WORKER= LOOPSWAP_COUNTERS=off LOOPSWAP_TRACE=t%r" + command),
+            expected);
+  EXPECT_EQ(recordsOf(directory / "t1", "result").back()["calls"], 1);
+  EXPECT_GT(recordsOf(directory / "t1", "result").back()["variant"], 1);
 }
 #endif
 

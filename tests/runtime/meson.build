@@ -4,8 +4,10 @@ subdir('fixture')
 runtime_test = executable('runtime_test',
   'engine_test.cpp', 'host_test.cpp', 'parts_test.cpp', 'world.cpp',
   cpp_args: fixture_args + ['-DLOOPSWAP="@0@"'.format(loopswap_command.full_path()),
+    '-DPARALLEL_MODULE="@0@"'.format(parallel_module.full_path()),
     '-DRUNTIME="@0@"'.format(runtime_lib.full_path())],
   dependencies: [gtest_deps, engine_dep, json_dep],
+  link_args: '-Wl,--export-dynamic-symbol=omp_in_parallel',
   override_options: 'optimization=0')
 test('runtime', runtime_test, protocol: 'gtest', timeout: 300,
-  depends: [fixture_targets, loopswap_command])
+  depends: [fixture_targets, loopswap_command, embed_plugin, worker_exe])

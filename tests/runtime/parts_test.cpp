@@ -1,6 +1,7 @@
 // The runtime's parts, each by itself.
 #include "runtime/dispatch/check_guard.h"
 #include "runtime/dispatch/rehearsal.h"
+#include "runtime/engine/machine.h"
 #include "runtime/engine/process_host.h"
 #include "runtime/jit/worker_client.h"
 #include "tests/runtime/scratch_directory.h"
@@ -11,6 +12,9 @@
 
 #include <csignal>
 #include <thread>
+
+static bool inOpenMp = false;
+extern "C" int omp_in_parallel() { return inOpenMp; } // NOLINT(readability-identifier-naming)
 
 namespace loopswap::fixture {
 namespace {
@@ -196,6 +200,34 @@ TEST(Dispatch, ThreadsGetRightResultsThroughSwaps) {
   callers.clear();
   EXPECT_EQ(FragileCode::usesAfterFree, 0);
   EXPECT_GT(variantCalls, 100 * scale);
+}
+
+TEST(Parallel, UsesThreadsExceptInsideOpenMp) {
+  if (engine::allowedProcessors() < 2) GTEST_SKIP() << "needs two processors";
+  struct Shared {
+    std::array<std::atomic<int>, 2> iterations{}; ///< By the scratch that they were given.
+    std::thread::id caller = std::this_thread::get_id();
+  };
+  const auto body = [](void* closure, std::int64_t first, std::int64_t end, void* scratch) {
+    Shared& shared = *static_cast<Shared*>(closure);
+    const bool helper = std::this_thread::get_id() != shared.caller;
+    shared.iterations.at(*static_cast<std::uint8_t*>(scratch)) += static_cast<int>(end - first);
+    if (helper) errno = EDOM;
+    for (int waits = 0; waits < 10'000 && !inOpenMp && shared.iterations[1] == 0; ++waits)
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  };
+  engine::ProcessHost host({});
+  host.startThreads(PARALLEL_MODULE, 2);
+  std::array scratch{std::byte{0}, std::byte{1}};
+  for (const bool inside : {true, false}) {
+    inOpenMp = inside;
+    Shared shared;
+    errno = 0;
+    host.runParallel({3, 103, 7, body, &shared, scratch.data(), 1});
+    EXPECT_EQ(errno, inside ? 0 : EDOM);
+    EXPECT_EQ(shared.iterations[0] + shared.iterations[1], 100);
+    EXPECT_EQ(shared.iterations[1] == 0, inside);
+  }
 }
 
 TEST(Wire, CarriesJobsInAnyPieces) {
