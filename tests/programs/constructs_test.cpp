@@ -5,6 +5,7 @@
 //     NAME=ROLE            It has this input.
 //     no:NAME              It has no input of this name; `no:size`, none of that role.
 //     vectorized           A variant with vectors runs.
+//     untransformed        It is raised, but no transformation applies.
 //     sometimes-original   On some calls the copy may not run; otherwise it runs on all.
 #include "tests/programs/program.h"
 
@@ -106,7 +107,10 @@ TEST_P(Variants, ComputeWhatThePlainBuildDoes) {
   std::map<int, Traced> trace = program().expectPlainOutputIn("stress");
   forEachExpectation([&](const Expectation& expectation) {
     const Traced& region = trace[expectation.line];
-    EXPECT_EQ(region.variantCalls > 0, expectation.reason.empty()) << region.refusals;
+    const bool transformed =
+        expectation.reason.empty() && !expectation.words.contains("untransformed");
+    EXPECT_EQ(region.variantCalls > 0, transformed);
+    EXPECT_EQ(region.refusals, "");
     if (expectation.words.contains("vectorized")) {
       EXPECT_GT(region.vectorCalls, 0);
     }

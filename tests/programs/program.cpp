@@ -35,7 +35,7 @@ std::map<int, Traced> Program::expectPlainOutputIn(const std::string& mode) cons
     const json record = json::parse(text);
     const std::string type = record["type"];
     if (type == "region") lines[record["region"]] = record["line"];
-    if (type == "swap") ++traced[lines[record["region"]]].swaps;
+
     if (type == "shape" && record.contains("refusal"))
       traced[lines[record["region"]]].refusals += record["refusal"].dump();
     if ((type == "variant" || type == "result") && record["variant"] != 0)

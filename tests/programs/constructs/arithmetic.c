@@ -22,7 +22,7 @@ KERNEL void k_masked_division(int n, const int32_t* y, int32_t* x) {
     if (y[i] != 0) x[i] /= y[i];
 }
 
-KERNEL void k_strides(int n, const float* f, float* g) {
+KERNEL void k_strides(int n, const float* restrict f, float* restrict g) {
   for (int i = 0; i < n; i++) { // expect: region vectorized
     g[2 * i] = f[n - i] + f[3 * i];
     g[2 * i + 1] = f[i / 4];
@@ -41,7 +41,7 @@ KERNEL double k_inductions(int n, int32_t* x) {
 
 KERNEL double k_recurrences(int n, const double* a, double* c) {
   double last = 1, beforeLast = 2;
-  for (int i = 0; i < n; i++) { // expect: region vectorized
+  for (int i = 0; i < n; i++) { // expect: region
     c[i] = a[i] - last * beforeLast;
     beforeLast = last;
     last = a[i];

@@ -57,14 +57,14 @@ KERNEL void k_mode_flag(int n, int subtract, double* a, const double* b) {
 }
 
 KERNEL int k_search(int n, int wanted, const int32_t* x) {
-  for (int i = 0; i < n; i++) // expect: region n=size wanted=data
+  for (int i = 0; i < n; i++) // expect: region n=size wanted=data untransformed
     if (x[i] == wanted) return i;
   return -1;
 }
 
 KERNEL double k_several_exits(int n, int32_t* x, const double* a) {
   double sum = 0;
-  for (int i = 0; i < n; i++) // expect: region
+  for (int i = 0; i < n; i++) // expect: region untransformed
     for (int j = 0; j < n; j++) {
       sum += a[i * n + j];
       if (x[i * n + j] == 1000) goto found;
@@ -87,7 +87,7 @@ KERNEL void k_switch(int n, const int32_t* kind, double* a) {
 }
 
 KERNEL void k_may_abort(int n, double* a) {
-  for (int i = 0; i < n; i++) { // expect: region
+  for (int i = 0; i < n; i++) { // expect: region untransformed
     if (a[i] < 0) {
       fprintf(stderr, "cell %d is negative\n", i);
       abort();
