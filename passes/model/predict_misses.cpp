@@ -175,12 +175,15 @@ private:
     if (!found) return;
     history_->forgetFrom(farStep);
     std::size_t step = farStep;
-    for (int doublings = 0; !earlier.empty(); ++doublings) {
-      const double from = doublings + 1 == mostFarSteps
-                              ? earlier.first
-                              : std::max(earlier.first, earlier.last + 1 - (1 << doublings));
-      record(sites, depth, {from, earlier.last}, step++);
-      earlier.last = from == earlier.first ? std::numeric_limits<double>::lowest() : from - 1;
+    // Each step is longer than the last, and there are fewer where each costs more.
+    const int steps = sites.size() <= 2 ? mostFarSteps : mostFarSteps / 2;
+    const int doublings = mostFarSteps / steps;
+    for (int index = 0; index < steps; ++index) {
+      const double from = std::max(earlier.first, earlier.last + 1 - (1 << (index * doublings)));
+      const bool isLast = index + 1 == steps || from == earlier.first;
+      record(sites, depth, {isLast ? earlier.first : from, earlier.last}, step++);
+      if (isLast) break;
+      earlier.last = from - 1;
     }
     chargeReuse(children, {farStep, step - 1}, weight);
   }

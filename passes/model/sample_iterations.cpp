@@ -74,7 +74,8 @@ private:
     }
     // The loops inside may need samples of their own.
     const double strata =
-        std::min(rest.count(), std::clamp(std::floor(budget / 3), 3.0, mostSamples));
+        std::min(rest.count(), std::clamp(std::floor(budget / 3), std::min(std::floor(budget), 3.0),
+                                          mostSamples));
     for (int index = 0; index < strata; ++index) {
       const Range stratum{rest.first + std::floor(rest.count() * index / strata),
                           rest.first + std::floor(rest.count() * (index + 1) / strata) - 1};

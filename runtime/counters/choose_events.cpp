@@ -96,7 +96,7 @@ std::optional<Failure> tryRecipe(Choice& choice, const Recipe& recipe, const Sys
 
 void chooseCacheMisses(Choice& choice, const Cpu& cpu, const System& system) {
   if (const auto failure = tryCounting(std::array{instructionsEvent()}, system)) {
-    report(choice, "no hardware counters", *failure);
+    report(choice, "perf_event", *failure);
     return;
   }
   const std::vector<Recipe> recipes = recipesFor(cpu);

@@ -56,9 +56,9 @@ void measureSpeed(const Instance& instance, Series& series) {
 }
 
 void measureSampling(const Instance& instance, Series& series) {
-  DetailedSimulation sampled;
-  const double time = microsecondsOf(
-      1, [&] { sampled = simulateInDetail(instance.tree, caches(), instance.inputs); });
+  const std::clock_t start = std::clock();
+  const DetailedSimulation sampled = simulateInDetail(instance.tree, caches(), instance.inputs);
+  const double time = 1e6 * static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
   series["simulation, ms"].push_back(time / 1000);
   series["million accesses a second"].push_back(sampled.simulatedAccesses / time);
   fmt::print(" {:5.0f} ms", time / 1000);
