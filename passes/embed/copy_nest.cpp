@@ -12,6 +12,7 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/ValueSymbolTable.h>
 #include <llvm/Support/Path.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
@@ -49,6 +50,15 @@ void describeSource(Function& copy, const Kernel& kernel, unsigned line) {
                              builder.createSubroutineType(builder.getOrCreateTypeArray({})), line,
                              DINode::FlagZero, DISubprogram::SPFlagDefinition));
   builder.finalize();
+}
+
+/// LLVM would call a second "j" "j1", which could be another of the user's variables.
+void nameVariable(Instruction& value, const std::string& name) {
+  const ValueSymbolTable& taken = *value.getFunction()->getValueSymbolTable();
+  std::string unused = name;
+  for (unsigned number = 2; taken.lookup(unused) != nullptr; ++number)
+    unused = name + "." + std::to_string(number);
+  value.setName(unused);
 }
 
 unsigned depthOf(const Loop& loop) {
@@ -136,7 +146,7 @@ private:
         Instruction* twin = cloneBare(instruction);
         twin->insertInto(clone, clone->end());
         clones_[&instruction] = twin;
-        if (isa<PHINode>(instruction)) twin->setName(sourceNameOf(instruction));
+        if (isa<PHINode>(instruction)) nameVariable(*twin, sourceNameOf(instruction));
         if (auto* load = dyn_cast<LoadInst>(&instruction)) region_.hostLoads[twin] = load;
       }
     }
