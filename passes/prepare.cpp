@@ -2,6 +2,7 @@
 
 #include "passes/analysis/delinearize.h"
 #include "passes/analysis/resolve_aliases.h"
+#include "passes/transform/forward_recurrences.h"
 #include "passes/transform/normalize.h"
 
 namespace loopswap {
@@ -12,7 +13,7 @@ PreparedTree prepare(const Tree& raised, std::span<const std::uint64_t> inputs, 
   if (prepared.refusal) return prepared;
   Tree tree = delinearize(prepared.tree);
   if (fastMath) tree = relaxArithmetic(tree);
-  Stepped stepped = exposeSteps(predicateSelfAssignments(tree));
+  Stepped stepped = exposeSteps(forwardRecurrences(predicateSelfAssignments(tree)));
   prepared.tree = std::move(stepped.tree);
   prepared.stepCount = stepped.stepCount;
   prepared.dependences = computeDependences(prepared.tree);

@@ -14,7 +14,7 @@ namespace loopswap {
 
 /// What the functions of one variant have in common.
 struct VariantLayout {
-  VariantLayout(const Tree& tree, const Target& target, llvm::Module& module);
+  VariantLayout(const Tree& lowered, const Target& cpu, llvm::Module& into);
 
   const Tree& tree;
   const Target& target;
@@ -86,7 +86,7 @@ private:
   Value* loadInterleaved(const Access& access, llvm::Type* element, Value* address);
   Value* addressOf(const Access& access);
   Value* laneAddresses(const Access& access);
-  Value* baseOf(const std::string& array);
+  Value* baseOf(const std::string& name);
   Value* lastActiveLane(Value* vector);
   llvm::Instruction* tagged(llvm::Instruction* instruction, const Access& access);
   [[nodiscard]] std::int64_t laneStrideOf(const Access& access) const;

@@ -14,6 +14,11 @@ namespace {
 
 using Key = std::uint64_t;
 
+// A prefetcher follows only so many rows at once. Accesses within `streamBytes` are one row.
+constexpr double followedStreams = 10;
+constexpr double costPerExtraStream = 0.04;
+constexpr Key streamBytes = 512;
+
 Key mix(Key seed, Key value) {
   const Key product = (seed ^ value) * 0x9E3779B97F4A7C15ULL;
   return product ^ (product >> 29) ^ (seed << 7);
@@ -57,12 +62,15 @@ public:
     for (const auto& [key, value] : computed_) last_.insert(key);
     computed_.clear();
     lives_.clear();
+    streams_.clear();
     cellsInRegisters_.clear();
     run(block);
     const double spills = std::max(0.0, mostLive() - static_cast<double>(target_.vectorRegisters));
     work_.loads += 1.5 * spills;
     work_.stores += spills;
-    return {work_.cycles(), latest_ - readyBefore, work_.instructions()};
+    const double crowding = std::max(0.0, static_cast<double>(streams_.size()) - followedStreams);
+    return {work_.cycles() * (1 + (crowding * costPerExtraStream)), latest_ - readyBefore,
+            work_.instructions()};
   }
 
   void advance(const std::string& counter) { ++counters_[counter]; }
@@ -112,6 +120,7 @@ private:
     LanePattern pattern = LanePattern::Uniform;
     bool inRegister = false;
     bool transposed = false;
+    bool inApplication = false;
   };
 
   const AccessFacts& factsOf(const Access& access) {
@@ -120,16 +129,21 @@ private:
     const Array& array = tree_.array(access.array);
     Affine offset = byteOffsetOf(access, array);
     if (array.storage == Storage::Rows) offset = offset + access.subscripts[0] * (1 << 20);
-    return entry->second = {std::hash<std::string>()(access.array), offset,
+    return entry->second = {std::hash<std::string>()(access.array),
+                            offset,
                             vector_ != nullptr ? patternOf(access, array, vector_->counter)
                                                : LanePattern::Uniform,
                             array.storage == Storage::Register,
                             copying_ && vector_ != nullptr && unrolled_ != nullptr &&
-                                formsTransposedBlock(access, array, *unrolled_, *vector_)};
+                                formsTransposedBlock(access, array, *unrolled_, *vector_),
+                            belongsToApplication(array)};
   }
 
   Key cellOf(const Access& access, const AccessFacts& facts) {
-    const Key cell = mix(facts.array, static_cast<Key>(facts.offset.evaluate(counters_)));
+    const auto offset = static_cast<Key>(facts.offset.evaluate(counters_));
+    const Key cell = mix(facts.array, offset);
+    if (facts.pattern == LanePattern::Contiguous && facts.inApplication)
+      streams_.insert(mix(facts.array, offset / streamBytes));
     return access.indirect ? mix(cell, evaluate(access.indirect).key) : cell;
   }
 
@@ -280,6 +294,7 @@ private:
   std::unordered_map<const ExprNode*, Value> inStatement_;
   std::unordered_map<Key, Value> cells_;
   std::unordered_map<Key, Value> computed_;
+  std::unordered_set<Key> streams_;
   std::unordered_set<Key> last_;
   std::unordered_set<Key> beforeLast_;
   std::unordered_map<Key, Life> lives_;

@@ -12,6 +12,9 @@ namespace {
 constexpr double complexityPenalty = 1.002;
 /// Nests with less of the work get a recipe of their own loops, and no alternatives.
 constexpr double leastBusyShare = 0.08;
+/// Beyond the first few, a nest's recipes are tried only within this factor of its best.
+constexpr double plausibleChoice = 2;
+constexpr std::ptrdiff_t choicesAlwaysKept = 3;
 
 } // namespace
 
@@ -152,7 +155,11 @@ std::vector<PricedRecipes> NestSearch::explore() {
     choices.push_back(choicesFor(index));
   std::vector<PricedRecipes> all;
   for (std::size_t index = 0; index < pricers_.size() && isBusy(index); ++index)
-    for (const Choice& choice : choices[index]) all.push_back(around(index, choice, choices));
+    for (const Choice& choice : choices[index]) {
+      const bool amongFirst = &choice - choices[index].data() < choicesAlwaysKept;
+      if (!amongFirst && choice.ns > choices[index].front().ns * plausibleChoice) break;
+      all.push_back(around(index, choice, choices));
+    }
   if (all.empty()) all.push_back({Recipes(pricers_.size())});
   return all;
 }

@@ -76,6 +76,21 @@ void Planner::explore() {
                                               [](const Option* o) { return o->priced.ns; }),
                      option);
   }
+  // The best of each restructuring comes ahead of any second best. They are ranked as whole trees,
+  // since nests priced alone do not show what they share.
+  std::set<const NestSearch*> represented;
+  std::multimap<double, Option*> leaders;
+  for (Option* start : starts_) {
+    if (represented.contains(start->search) || candidateOf(*start).schedule.empty()) continue;
+    represented.insert(start->search);
+    leaders.emplace(candidateOf(*start).predictedNs, start);
+  }
+  auto place = starts_.begin();
+  for (const auto& [ns, leader] : leaders) {
+    if (ns > leaders.begin()->first * plausibleNeighbour) break;
+    const auto from = std::ranges::find(starts_, leader);
+    std::rotate(place++, from, from + 1);
+  }
 }
 
 /// Cheapest first, and in the given order among equals.

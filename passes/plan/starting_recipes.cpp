@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <ranges>
 
 namespace loopswap {
 namespace {
@@ -22,9 +23,9 @@ class RecipeMaker {
 public:
   RecipeMaker(const Nest& nest, const Machine& machine, const Legalizer& legalized)
       : nest_(nest), machine_(machine), legalized_(legalized) {
-    for (auto loop = nest.loops.rbegin(); loop != nest.loops.rend(); ++loop)
-      if (loop->mostTrips > 1 && (loops_.size() < consideredLoops || loop->stridedShare == 0))
-        loops_.push_back(&*loop);
+    for (const NestLoop& loop : std::views::reverse(nest.loops))
+      if (loop.mostTrips > 1 && (loops_.size() < consideredLoops || loop.stridedShare == 0))
+        loops_.push_back(&loop);
   }
 
   std::vector<Recipe> make() && {
@@ -149,13 +150,13 @@ private:
   fullUnrolls(const Names& order, const Recipe& recipe) const {
     std::vector<std::pair<std::string, std::int64_t>> unrolls;
     double operations = nest_.operations * static_cast<double>(recipe.jam * recipe.shape.vectors);
-    for (auto counter = order.rbegin(); counter != order.rend(); ++counter) {
-      const NestLoop& loop = nest_.loop(*counter);
+    for (const std::string& counter : std::views::reverse(order)) {
+      const NestLoop& loop = nest_.loop(counter);
       operations *= static_cast<double>(loop.mostTrips);
-      if (*counter == recipe.vectorLoop || *counter == recipe.jamLoop || !loop.constantTrips ||
+      if (counter == recipe.vectorLoop || counter == recipe.jamLoop || !loop.constantTrips ||
           loop.mostTrips > longestFullUnroll || operations > mostUnrolledOperations)
         break;
-      if (loop.mostTrips > 1) unrolls.emplace_back(*counter, loop.mostTrips);
+      if (loop.mostTrips > 1) unrolls.emplace_back(counter, loop.mostTrips);
     }
     return unrolls;
   }

@@ -1,5 +1,6 @@
 transform_lib = static_library('transform',
-  'apply_schedule.cpp', 'assign_storage.cpp', 'distribute.cpp', 'enclose.cpp', 'fuse.cpp',
+  'apply_schedule.cpp', 'assign_storage.cpp', 'distribute.cpp', 'enclose.cpp',
+  'forward_recurrences.cpp', 'fuse.cpp',
   'interchange.cpp', 'jam.cpp', 'lane_tiling.cpp', 'lift.cpp', 'loop_editing.cpp', 'normalize.cpp',
   'pack.cpp',
   'parallelize.cpp', 'peel.cpp', 'prefetch.cpp', 'promote.cpp', 'reverse.cpp', 'schedule.cpp',

@@ -4,6 +4,7 @@
 #include "passes/tree/lanes.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace loopswap {
 namespace {
@@ -13,8 +14,8 @@ NodePtr hintsFor(const Reference& use, const std::vector<const Loop*>& lanes,
                  const std::string& counter, std::int64_t distance) {
   Body hint =
       substitute({makeNode(Prefetch{*use.access})}, counter, Affine::of(counter) + distance);
-  for (auto lane = lanes.rbegin(); lane != lanes.rend(); ++lane) {
-    const Loop& loop = **lane;
+  for (const Loop* lane : std::views::reverse(lanes)) {
+    const Loop& loop = *lane;
     hint = loop.kind == LoopKind::Vector ? substitute(hint, loop.counter, 0)
                                          : Body{loopLike(loop, loop.bounds, hint)};
   }

@@ -6,6 +6,7 @@
 #include "passes/tree/lanes.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace loopswap {
 namespace {
@@ -97,8 +98,8 @@ Body forEachCell(const Stage& stage, const Access& target, const Expr& value,
   const Statement copy{.target = target, .value = value, .line = stage.members[0].statement->line};
   NodePtr nest = makeNode(Guarded{stage.domain, {makeNode(copy)}});
   Constraints remaining = stage.domain;
-  for (auto inner = stage.loops.rbegin(); inner != stage.loops.rend(); ++inner) {
-    Loop loop = **inner;
+  for (const Loop* inner : std::views::reverse(stage.loops)) {
+    Loop loop = *inner;
     if (!isLaneLoop(loop)) loop.kind = LoopKind::Sequential;
     nest = loopLike(loop, isLaneLoop(loop) ? loop.bounds : remaining, {nest});
     remaining = projectOut(remaining, {loop.counter}).constraints;

@@ -41,7 +41,7 @@ KERNEL double k_inductions(int n, int32_t* x) {
 
 KERNEL double k_recurrences(int n, const double* a, double* c) {
   double last = 1, beforeLast = 2;
-  for (int i = 0; i < n; i++) { // expect: region
+  for (int i = 0; i < n; i++) { // expect: region vectorized
     c[i] = a[i] - last * beforeLast;
     beforeLast = last;
     last = a[i];

@@ -1,0 +1,162 @@
+#include "passes/plan/planner.h"
+#include "passes/plan/remarks.h"
+#include "tests/support/workbench.h"
+
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+
+namespace loopswap::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+
+Machine
+machineWith(std::vector<std::int64_t> vectorBytes, std::int64_t registers,
+            const std::string& caches = "L1=32K/8/64,L2=512K/8/64,L3=32M/16/64,TLB=8M/8/4K") {
+  return {{.vectorBytes = std::move(vectorBytes), .vectorRegisters = registers},
+          parseCaches(caches)};
+}
+
+Machine avx2() { return machineWith({32, 16}, 16); }
+
+std::string squareArrays(const std::string& names, int size) {
+  std::string text;
+  for (std::size_t input = 0; input < names.size(); ++input)
+    text += fmt::format("array {} f64 memory input {} strides [{}, 8]\n", names[input], input,
+                        8 * size);
+  return text;
+}
+
+std::string product(int size) {
+  return squareArrays("abc", size) + fmt::format(R"(array s f64 local
+    for i in 0 .. {0} {{ for j in 0 .. {0} {{
+      s[i][j] = 0.0
+      for k in 0 .. {0} {{ s[i][j] = fma(a[i][k], b[k][j], s[i][j]) }}
+      c[i][j] = s[i][j]
+    }} }})",
+                                                 size - 1);
+}
+
+std::vector<std::string>
+proposals(Planner& planner, const std::vector<protocol::Measurement>& measured, std::size_t limit) {
+  std::vector<std::string> schedules;
+  for (const protocol::Candidate& candidate : planner.propose(measured, limit))
+    schedules.push_back(candidate.schedule);
+  return schedules;
+}
+
+std::string firstProposal(const Workbench& bench, const Machine& machine = avx2()) {
+  Planner planner(bench.prepared().tree, bench.prepared().dependences, machine);
+  return proposals(planner, {}, 1).at(0);
+}
+
+/// The first proposal, which must also give the right bytes.
+std::string checkedProposal(const std::string& treeText, const Machine& machine = avx2()) {
+  const Workbench bench(treeText);
+  std::string schedule = firstProposal(bench, machine);
+  EXPECT_TRUE(bench.runsAlike(bench.apply(schedule))) << schedule;
+  return schedule;
+}
+
+TEST(Planner, SizesTheRegisterTileFromTheTarget) {
+  const Workbench bench(product(600));
+  EXPECT_THAT(firstProposal(bench), HasSubstr("jam(i,4); vectorize(j,4,3); pack(b,j)"));
+  EXPECT_THAT(firstProposal(bench, machineWith({64, 32, 16}, 32)),
+              HasSubstr("jam(i,9); vectorize(j,8,3)"));
+  EXPECT_THAT(firstProposal(bench, machineWith({16}, 32)), HasSubstr("jam(i,9); vectorize(j,2,3)"));
+}
+
+TEST(Planner, GivesATriangularFactorizationRegisterTiles) {
+  EXPECT_THAT(checkedProposal(squareArrays("a", 90) + R"(
+    for i in 0 .. 89 {
+      for j in 0 .. i - 1 {
+        for k in 0 .. j - 1 { a[i][j] = fma(0.01 * a[i][k], a[k][j], a[i][j]) }
+        a[i][j] = a[i][j] / (llvm.fabs(a[j][j]) + 1.0)
+      }
+      for m in i .. 89 { for l in 0 .. i - 1 { a[i][m] = fma(0.01 * a[i][l], a[l][m], a[i][m]) } }
+    })"),
+              AllOf(HasSubstr("jam("), HasSubstr("vectorize(")));
+}
+
+TEST(Planner, WalksAlongRows) {
+  EXPECT_THAT(checkedProposal(squareArrays("ab", 300) + R"(
+    for j in 0 .. 299 { for i in 0 .. 299 { a[i][j] = 2.0 * b[i][j] } })"),
+              AllOf(HasSubstr("interchange(j,i)"), HasSubstr("vectorize(j,4")));
+}
+
+TEST(Planner, SkewsASweepWhoseLoopsAllCarryDependences) {
+  EXPECT_THAT(checkedProposal(squareArrays("u", 100) + R"(
+    for i in 1 .. 98 { for j in 1 .. 98 {
+      u[i][j] = (u[i][j - 1] + u[i][j + 1] + u[i - 1][j] + u[i + 1][j]) / 4.1 } })"),
+              HasSubstr("skew(j,i)"));
+}
+
+TEST(Planner, SplitsWhereAnInvariantOperandIsOverwritten) {
+  EXPECT_THAT(checkedProposal(R"(array d i32 memory input 0 strides [240, 4]
+    for k in 0 .. 59 { for i in 0 .. 59 { for j in 0 .. 59 {
+      d[i][j] = min(d[i][j], d[i][k] + d[k][j]) } } })"),
+              AllOf(HasSubstr("split(j,k+1)"), HasSubstr("vectorize(j,8")));
+}
+
+TEST(Planner, TilesTimeWhenTheGridExceedsTheCaches) {
+  const std::string sweeps = squareArrays("ab", 80) + R"(
+    for t in 0 .. 11 {
+      for i in 1 .. 78 { for j in 1 .. 78 { b[i][j] = 0.4 * (a[i - 1][j] + a[i + 1][j]) } }
+      for p in 1 .. 78 { for q in 1 .. 78 { a[p][q] = 0.4 * (b[p - 1][q] + b[p + 1][q]) } }
+    })";
+  EXPECT_THAT(checkedProposal(sweeps, machineWith({32, 16}, 16, "L1=16K/8/64,L2=32K/8/64,L3=0")),
+              AllOf(HasSubstr("fuse(i,p)"), HasSubstr("interchange(t,i)")));
+  EXPECT_THAT(firstProposal(Workbench(sweeps), machineWith({32, 16}, 16, "L1=1M/8/64,L2=2M,L3=0")),
+              Not(HasSubstr("fuse")));
+}
+
+TEST(Planner, VectorizesDelayedValuesByComputingThemAgain) {
+  EXPECT_THAT(checkedProposal(R"(array a f64 memory input 0  array c f64 memory input 1
+    array last f64 local  array older f64 local  array out f64 outputs
+    last = 1.0  older = 2.0
+    for i in 0 .. 998 { c[i] = a[i] - last * older  older = last  last = 3.0 * a[i] }
+    out[0] = last  out[1] = older)"),
+              HasSubstr("vectorize(i,4"));
+}
+
+TEST(Planner, UsesThreadsOnlyWhenItHasThem) {
+  const Workbench bench(product(600));
+  Machine twoCores = avx2();
+  twoCores.threads = 2;
+  EXPECT_THAT(firstProposal(bench, twoCores), HasSubstr("parallel("));
+  EXPECT_THAT(firstProposal(bench), Not(HasSubstr("parallel(")));
+}
+
+TEST(Planner, IsDeterministicAndRefinesTheFastestMeasured) {
+  const Workbench bench(product(600));
+  Planner planner(bench.prepared().tree, bench.prepared().dependences, avx2());
+  Planner twin(bench.prepared().tree, bench.prepared().dependences, avx2());
+  const std::vector<std::string> first = proposals(planner, {}, 3);
+  ASSERT_EQ(first.size(), 3U);
+  EXPECT_EQ(first, proposals(twin, {}, 3));
+
+  std::vector<protocol::Measurement> measured{{first[0], 1e6}, {first[1], 2e6}, {first[2], 3e6}};
+  const std::vector<std::string> next = proposals(planner, measured, 4);
+  EXPECT_THAT(next, testing::Each(Not(testing::AnyOfArray(first))));
+  std::string narrower = first[0];
+  narrower.replace(narrower.find("vectorize(j,4"), 13, "vectorize(j,2");
+  EXPECT_THAT(next, testing::Contains(narrower));
+}
+
+TEST(Remarks, NameTheLineAndWhatFastModeWouldAllow) {
+  const std::string sum = R"(array a f64 memory input 0  array s f64 local  array out f64 outputs
+    s = 0.0  for i in 0 .. 99 @line(7) { s = s + a[i] @line(8) }  out[0] = s)";
+  const Workbench exact(sum);
+  const std::vector<protocol::Remark> remarks =
+      remarksOn(exact.prepared().tree, exact.prepared().dependences);
+  ASSERT_EQ(remarks.size(), 1U);
+  EXPECT_EQ(remarks[0].line, 7U);
+  EXPECT_THAT(remarks[0].text, AllOf(HasSubstr("on s from line 8"), HasSubstr("LOOPSWAP_FP=fast")));
+  const Workbench fast(sum, true);
+  EXPECT_THAT(remarksOn(fast.prepared().tree, fast.prepared().dependences), testing::IsEmpty());
+}
+
+} // namespace
+} // namespace loopswap::test
