@@ -12,6 +12,8 @@ namespace {
 constexpr std::size_t consideredLoops = 4;
 constexpr std::int64_t longestFullUnroll = 9;
 constexpr double mostUnrolledOperations = 400;
+/// Wider transpositions and gathers of narrow elements compile slowly and gain little.
+constexpr std::int64_t widestStridedLanes = 16;
 
 Names movedLast(Names order, const std::string& counter) {
   const auto moved = std::ranges::find(order, counter);
@@ -66,7 +68,8 @@ private:
     const std::int64_t widest = machine_.target.vectorBytes.front() / nest_.elementBytes;
     if (loop == nullptr) return widest;
     const auto fitting = std::bit_floor(static_cast<std::uint64_t>(loop->mostTrips));
-    return std::min(widest, static_cast<std::int64_t>(fitting));
+    const std::int64_t width = std::min(widest, static_cast<std::int64_t>(fitting));
+    return loop->stridedShare > 0 ? std::min(width, widestStridedLanes) : width;
   }
 
   /// Up to `wanted` copies of the body, fewer if it is long.
@@ -120,7 +123,7 @@ private:
   /// Squares go through registers, a cache line on each side, in blocks that stay in the cache.
   void addTransposing(Recipe recipe, const NestLoop& loop, const NestLoop& outer) {
     const std::int64_t perLine = machine_.caches.levels[0].lineBytes / nest_.elementBytes;
-    recipe.jam = outer.mostTrips >= perLine && copies(16) == 16 ? perLine : recipe.shape.width;
+    recipe.jam = outer.mostTrips >= perLine && perLine <= 2 * recipe.shape.width && copies(16) == 16 ? perLine : recipe.shape.width;
     offer(recipe);
     const std::int64_t side = 8 * perLine;
     if (outer.mostTrips <= side || loop.mostTrips <= side) return;
@@ -172,7 +175,9 @@ private:
     Recipe recipe{.order = movedLast(nest_.counters(), inner.counter), .vectorLoop = loop.counter};
     const bool strided = loop.stridedShare > 0;
     const bool longSum = inner.accumulates && inner.mostTrips > longestFullUnroll;
-    recipe.shape = shapeFor(loop, copies(strided ? 2 : longSum && loop.constantTrips ? 8 : 4));
+    const std::int64_t stridedVectors = std::min<std::int64_t>(2, widestStridedLanes / widthFor(&loop));
+    const std::int64_t vectors = longSum && loop.constantTrips ? 8 : 4;
+    recipe.shape = shapeFor(loop, copies(strided ? stridedVectors : vectors));
     recipe.unrolls = fullUnrolls(recipe.order, recipe);
     if (strided && recipe.unrolls.empty() && inner.mostTrips >= recipe.shape.width &&
         inner.stridedShare < 1)
