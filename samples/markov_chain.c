@@ -38,7 +38,7 @@ static double milliseconds(void) {
 }
 
 int main(int argc, char** argv) {
-  const int n = argc > 1 ? atoi(argv[1]) : 400, steps = argc > 2 ? atoi(argv[2]) : 64;
+  const int n = argc > 1 ? atoi(argv[1]) : 250, steps = argc > 2 ? atoi(argv[2]) : 512;
   double* memory = n > 0 && n <= 20000 ? calloc(3 * (size_t)n * n, sizeof(double)) : NULL;
   if (memory == NULL || steps < 1) {
     fprintf(stderr, "usage: markov_chain [STATES [STEPS]]\n");

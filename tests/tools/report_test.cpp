@@ -116,6 +116,16 @@ TEST(TextReport, SaysWhenTimeWasLost) {
               HasSubstr("Time lost against the original code, net of tuning: 120 ms."));
 }
 
+TEST(TextReport, DoesNotCallARunALossBecauseTheOriginalNeverRan) {
+  const std::string untimed =
+      edited(solver(), {{"5.03e10", "0"}, {R"("median_ns":6e7)", R"("median_ns":null)"}});
+  // 902 calls at a predicted 60 ms, less 3.7 s of running and 0.1 s of waiting.
+  EXPECT_THAT(asText(parse(untimed)),
+              HasSubstr("saved against the original code, net of tuning: 50.3 s, by the model"));
+  EXPECT_THAT(asText(parse(edited(untimed, {{R"("predicted_ns":6e7)", R"("predicted_ns":0)"}}))),
+              HasSubstr("Time saved is not known"));
+}
+
 TEST(TextReport, NamesCannotDriveTheTerminal) {
   const Trace trace = parse(edited(solver(), {{"multiply", R"(a\u001b[2J\u009bb)"}}));
   EXPECT_THAT(asText(trace), HasSubstr("a?[2J?b"));

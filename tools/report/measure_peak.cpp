@@ -1,8 +1,8 @@
 #include "tools/report/measure_peak.h"
 
 #include <algorithm>
-#include <chrono>
 #include <cstdint>
+#include <ctime>
 #include <vector>
 
 namespace loopswap::report {
@@ -69,16 +69,20 @@ double runWidest(const void* array, std::size_t bytes) {
 #endif
 }
 
+// Processor time, so that a busy machine does not lower the figures.
+double threadNs() {
+  timespec now{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+  return 1e9 * double(now.tv_sec) + double(now.tv_nsec);
+}
+
 double bestPerNanosecond(const void* array, std::size_t bytes, double seconds) {
-  using Clock = std::chrono::steady_clock;
-  const auto end = Clock::now() + std::chrono::duration<double>(seconds);
   double best = 0;
-  do {
-    const auto start = Clock::now();
+  for (const double end = threadNs() + 1e9 * seconds; threadNs() < end;) {
+    const double start = threadNs();
     const double amount = runWidest(array, bytes);
-    const std::chrono::duration<double, std::nano> took = Clock::now() - start;
-    best = std::max(best, amount / took.count());
-  } while (Clock::now() < end);
+    best = std::max(best, amount / (threadNs() - start));
+  }
   return best;
 }
 

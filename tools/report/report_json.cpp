@@ -147,6 +147,8 @@ Json runJson(const Trace& trace) {
   return {{"format", 1},
           {"processes", arrayOf(trace.processes, processJson)},
           {"totals", totalsJson(trace.totals())},
+          {"lacks_baseline", trace.lacksBaseline()},
+          {"predicted_saved_ns", orNull(trace.predictedSavedNs())},
           {"notes", arrayOf(trace.notes, noteJson)},
           {"warnings", trace.warnings}};
 }

@@ -43,6 +43,10 @@ std::optional<double> Shape::speedUp(const Variant& variant) const {
   return original / own;
 }
 
+bool Shape::lacksBaseline() const {
+  return winner != 0 && !variants.at(0).medianNs && totals.savedNs <= 0;
+}
+
 std::string Region::location() const { return line > 0 ? fmt::format("{}:{}", file, line) : file; }
 
 Totals Trace::totals() const {
@@ -50,6 +54,21 @@ Totals Trace::totals() const {
   for (const auto& [regionId, region] : regions)
     for (const auto& [shapeId, shape] : region.shapes) sum += shape.totals;
   return sum;
+}
+
+std::optional<double> Trace::predictedSavedNs() const {
+  std::optional<double> sum;
+  for (const ShapeOfRegion& entry : shapesByTime()) {
+    const Shape& shape = *entry.shape;
+    const double originalNs = shape.variants.at(0).predictedNs;
+    if (shape.lacksBaseline() && originalNs > 0)
+      sum = sum.value_or(0) + originalNs * double(shape.totals.calls) - shape.totals.runNs;
+  }
+  return sum;
+}
+
+bool Trace::lacksBaseline() const {
+  return std::ranges::any_of(shapesByTime(), &Shape::lacksBaseline, &ShapeOfRegion::shape);
 }
 
 double Trace::runNs() const {

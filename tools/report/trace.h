@@ -130,6 +130,8 @@ struct Shape {
   [[nodiscard]] std::string label() const;
   /// The original's median time over this variant's, if both were timed.
   [[nodiscard]] std::optional<double> speedUp(const Variant& variant) const;
+  /// Variants ran from the first call on, so there was nothing to measure a saving against.
+  [[nodiscard]] bool lacksBaseline() const;
 };
 
 struct Region {
@@ -183,6 +185,9 @@ struct Trace {
   std::vector<std::string> warnings;
 
   [[nodiscard]] Totals totals() const;
+  /// What the model says was saved by the shapes that lack a baseline; nothing if it cannot say.
+  [[nodiscard]] std::optional<double> predictedSavedNs() const;
+  [[nodiscard]] bool lacksBaseline() const;
   /// Summed over the processes, like the totals.
   [[nodiscard]] double runNs() const;
   /// The one that took the most time comes first.

@@ -27,15 +27,27 @@ std::string outcome(const Shape& shape, bool stress) {
   return swap->reason == "faster" ? text : fmt::format("{} ({})", text, swap->reason);
 }
 
-/// A terminal is narrow: levels that were only predicted are left out if any was measured.
+std::string saving(const Trace& trace) {
+  const std::optional<double> predicted = trace.predictedSavedNs();
+  if (trace.lacksBaseline() && !predicted)
+    return "Time saved is not known: the original code was not timed.";
+  const double net = trace.totals().netSavedNs() + predicted.value_or(0);
+  return fmt::format("Time {} against the original code, net of tuning: {}{}.",
+                     net < 0 ? "lost" : "saved", duration(std::abs(net)),
+                     predicted ? ", by the model where the original was not timed" : "");
+}
+
+/// A terminal is narrow: beyond the first, a level that no variant misses is left out.
 std::vector<std::string> shownLevels(const Shape& shape) {
   std::vector<std::string> levels = levelsOf(shape);
-  const auto unmeasured = [&](const std::string& level) {
+  const auto neverMissed = [&](const std::string& level) {
     return std::ranges::none_of(shape.variants, [&](const auto& entry) {
-      return missesAt(entry.second.measured, level).has_value();
+      const Variant& variant = entry.second;
+      return missesAt(variant.predicted, level) >= 1.0 || missesAt(variant.measured, level) >= 1.0;
     });
   };
-  if (!std::ranges::all_of(levels, unmeasured)) std::erase_if(levels, unmeasured);
+  if (!levels.empty())
+    levels.erase(std::remove_if(levels.begin() + 1, levels.end(), neverMissed), levels.end());
   return levels;
 }
 
@@ -70,10 +82,7 @@ private:
                      first.command.empty() ? "The program" : first.command.front(),
                      processes > 1 ? fmt::format(", summed over {} processes,", processes) : "",
                      duration(trace_.runNs()), duration(totals.runNs), first.mode));
-    const double net = totals.netSavedNs();
-    line(fmt::format("Time {} against the original code, net of tuning: {}.",
-                     net < 0 ? "lost" : "saved", duration(std::abs(net))),
-         Emphasis::Strong);
+    line(saving(trace_), Emphasis::Strong);
     line(fmt::format("Tuning cost {} in trials and {} of waiting; the worker compiled for {}.",
                      duration(totals.trialNs), duration(totals.blockedNs),
                      duration(totals.workerNs)));
@@ -137,8 +146,7 @@ private:
     line("Misses are per call: pred is the cache model's figure, meas comes from the source named.",
          Emphasis::Faint);
     for (const Process& process : trace_.processes)
-      if (!process.counterNote.empty())
-        once("No hardware counters: " + process.counterNote, Emphasis::Faint);
+      if (!process.counterNote.empty()) once("Counters: " + process.counterNote, Emphasis::Faint);
     for (const Note& note : trace_.notes)
       if (note.level == "warning" || options_.reasons) once(note.level + ": " + note.text);
   }

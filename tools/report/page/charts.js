@@ -159,6 +159,7 @@ function agreementChart({ shape, variant: chosen }) {
     const compared = shape.variants.flatMap((variant) => {
       const { predicted = null, measured = null, source = "" } = missesAt(variant, level) ?? {};
       if (predicted === null || measured === null) return [];
+      if (Math.max(predicted, measured) < 1) return [];
       const label = `${variantName(shape, variant)}, ${level}, ${source}`;
       return [{ x: Math.max(predicted, 1), y: Math.max(measured, 1), label, variant }];
     });
@@ -175,7 +176,7 @@ function agreementChart({ shape, variant: chosen }) {
     };
   });
   const values = levels.flatMap(({ data }) => data.flatMap(({ x, y }) => [x, y]));
-  if (values.length === 0) return caption("No variant has both a prediction and a measurement.");
+  if (values.length === 0) return caption("No variant has misses that were both predicted and measured.");
   const { min, max } = range(values);
   const axis = { format: quantity, logarithmic: true, min, max };
   const sources = new Set(shape.variants.flatMap(({ misses }) => misses.map((m) => m.source)));

@@ -1,18 +1,35 @@
+/** @param {TraceReport} report @returns {[string, string]} a headline and its explanation */
+function saving({ run_ns, totals, lacks_baseline, predicted_saved_ns }) {
+  const took = `The run took ${duration(run_ns)}`;
+  if (lacks_baseline && predicted_saved_ns === null)
+    return ["The time saved is not known", `${took}; the original code was not timed.`];
+  const net = totals.net_saved_ns + (predicted_saved_ns ?? 0);
+  const amount = `${duration(Math.abs(net))} ${net < 0 ? "lost" : "saved"}, net of tuning`;
+  const without = `${took}; on the original code it would have taken about ${duration(run_ns + net)}`;
+  return lacks_baseline
+    ? [`${amount} (predicted)`, `${without}, by the model where the original was not timed.`]
+    : [amount, `${without}.`];
+}
+
 /** @param {TraceReport} report @returns {Content[]} */
-function verdict({ processes: [process], process_count, run_ns, totals, warnings }) {
-  const net = totals.net_saved_ns;
-  const processes = process_count > 1 ? [`${process_count} processes, times summed`] : [];
-  const facts = [process.command.join(" "), ...processes, process.cpu, `${process.mode} mode`, `${process.fp} arithmetic`];
+function verdict(report) {
+  const { processes: [process], process_count, totals, warnings } = report;
+  const facts = [
+    "loopswap",
+    process.command.join(" "),
+    process_count > 1 ? `${process_count} processes, times summed` : "",
+    process.cpu,
+    `${process.mode} mode`,
+    `${process.fp} arithmetic`,
+  ];
+  const [headline, explanation] = saving(report);
+  const cost =
+    `Tuning cost ${duration(totals.trial_ns)} in trials and ${duration(totals.blocked_ns)} of ` +
+    `waiting, and the worker compiled for ${duration(totals.worker_ns)}.`;
   return [
-    caption(["loopswap", ...facts].filter((fact) => fact).join(" · ")),
-    element("h1", {}, `${duration(Math.abs(net))} ${net < 0 ? "lost" : "saved"}, net of tuning`),
-    element(
-      "p",
-      {},
-      `The run took ${duration(run_ns)}; on the original code the same calls would have made it ` +
-        `about ${duration(run_ns + net)}. Tuning cost ${duration(totals.trial_ns)} in trials and ` +
-        `${duration(totals.blocked_ns)} of waiting, and the worker compiled for ${duration(totals.worker_ns)}.`,
-    ),
+    caption(facts.filter((fact) => fact).join(" · ")),
+    element("h1", {}, headline),
+    element("p", {}, explanation, element("br", {}), cost),
     ...warnings.map((text) => element("p", { class: "warning" }, `Warning: ${text}.`)),
   ];
 }

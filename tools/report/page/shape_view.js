@@ -58,7 +58,7 @@ function countersCard(view) {
   return card(
     "counters",
     "Hardware counters",
-    charts.length > 0 ? element("div", { class: "pair" }, ...charts) : caption(`No counter traces: ${reason}`),
+    charts.length > 0 ? element("div", { class: "pair" }, ...charts) : caption(`Nothing to draw (${reason}).`),
   );
 }
 

@@ -72,6 +72,8 @@ interface Process {
 interface TraceReport {
   processes: [Process];
   process_count: number;
+  lacks_baseline: boolean;
+  predicted_saved_ns: number | null;
   run_ns: number;
   totals: Totals;
   shapes: Shape[];
