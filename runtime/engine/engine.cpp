@@ -297,6 +297,7 @@ void Engine::close() {
   context_.dispatcher.stop();
   context_.host.wakeCallers();
   context_.closing = true;
+  context_.trace.stopClock();
   step();
   context_.paused = true;
   saveChanges(true);

@@ -240,7 +240,10 @@ void Session::recallOriginalIfCheap() {
   if (tournament_.standing(0) != Standing::Lost || tournament_.sampleCount(0) >= 2 ||
       originalRecalled_ || winnerNs == 0 || shape_.calls < 3)
     return;
-  if (originalNs() > 2 * winnerNs && originalNs() > roster_.runNs() / 10) return;
+  // Whoever asks for a trace wants to see the speedup, and will spend more to know it.
+  const double bearableNs =
+      context_.trace.isOpen() ? std::max(roster_.runNs(), longCallNs) : roster_.runNs() / 10;
+  if (originalNs() > 2 * winnerNs && originalNs() > bearableNs) return;
   originalRecalled_ = true;
   tournament_.recall(0);
 }

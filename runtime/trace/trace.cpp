@@ -158,7 +158,7 @@ void Trace::variant(ShapeId id, std::uint32_t variant, const protocol::CompiledV
 
 void Trace::compile(ShapeId id, const Compilation& compilation) {
   Json fields{{"t", compilation.start - origin_},
-              {"ns", clock_() - compilation.start},
+              {"ns", std::max<std::int64_t>(clock_() - compilation.start, 0)},
               {"schedule", compilation.schedule},
               {"outcome", compilation.outcome}};
   if (compilation.variant)

@@ -106,6 +106,10 @@ public:
   void summary(ShapeId id, const Summary& summary);
   void note(const std::string& level, const std::string& text, std::optional<ShapeId> id = {});
   void mark(const std::string& name);
+  /// Later records all get the present time: the application's run is over.
+  void stopClock() {
+    clock_ = [time = clock_()] { return time; };
+  }
   void end();
 
 private:

@@ -227,6 +227,19 @@ TEST(LongCall, ReturnsToTheOriginalIfThePredictionWasWrong) {
   EXPECT_EQ(world.runFor(20 * second), "original");
 }
 
+TEST(LongCall, TimesTheOriginalOnceForATrace) {
+  const ScratchDirectory directory;
+  World world({{"original", 2e8}, {"fast", 4e6}}, {{"LOOPSWAP_TRACE", directory / "t"}});
+  world.region.estimateWork = workOfLongCall;
+  EXPECT_EQ(world.call(), "fast");
+  EXPECT_EQ(world.runFor(second), "fast");
+  EXPECT_EQ(world.runs["original"], 1);
+  const double ranNs = world.elapsedNs();
+  world.exit();
+  EXPECT_GT(recordsOf(directory / "t", "summary").back()["saved_ns"], 0);
+  EXPECT_NEAR(recordsOf(directory / "t", "end").at(0)["t"], ranNs, 1);
+}
+
 TEST(Stress, CyclesThroughTheLegalVariantsFromTheFirstCall) {
   World world(someFaster, {{"LOOPSWAP_MODE", "stress"}});
   std::vector<std::string> ran(9);
