@@ -71,8 +71,11 @@ bool isDisturbed(const Stage& stage, bool written, const References& references,
   return std::ranges::any_of(references.all, [&](const Reference& other) {
     if (!written && !other.writes) return false;
     if (tree.mayAlias.contains(std::minmax(array, other.access->array))) return true;
-    if (other.access->array != array || isMember(stage, other.position, *other.access))
-      return false;
+    // A statement's read can be a member while its write to the same cells is not.
+    const auto isOther = [&](const Reference& member) {
+      return member.position == other.position && member.access == other.access;
+    };
+    if (other.access->array != array || std::ranges::any_of(stage.members, isOther)) return false;
     const Scope& scope = references.scopeOf(other);
     return hasIntegerPoint(joined(iterationPairs(cells, scope),
                                   overlapOf(stage.cells, *other.access, scope, tree.array(array))));
