@@ -25,6 +25,31 @@ bool hasDistinctCells(const Stage& stage, const Array& array) {
   });
 }
 
+/// Whether the members surely write every cell of the stage. Storing any other cell, even with the
+/// value that it has, faults if its page is read-only.
+bool writesEveryCell(const Stage& stage, const References& references) {
+  return std::ranges::any_of(stage.members, [&](const Reference& member) {
+    if (!member.writes || member.statement->predicate) return false;
+    if (member.scope == stage.members.front().scope) return true;
+    const std::optional<Stage> own = stageFor(member, indexLoopsOf(member, references), references);
+    return own && std::ranges::all_of(own->domain, [&](const Affine& bound) {
+             return provablyImplies(stage.domain, bound);
+           });
+  });
+}
+
+/// Under a predicate, a subscript may lie outside its array.
+bool staysInside(const Access& access, const Array& array, const Constraints& domain) {
+  if (array.storage == Storage::Outputs) return true;
+  if (belongsToApplication(array)) return false;
+  for (std::size_t d = 0; d < array.strides.size(); ++d) {
+    const std::int64_t room = (d == 0 ? array.bytes : array.strides[d - 1]) - 1;
+    const Affine offset = access.subscripts[d] * array.strides[d];
+    if (!provablyImplies(domain, offset) || !provablyImplies(domain, room - offset)) return false;
+  }
+  return true;
+}
+
 /// Decides what to keep in registers while one loop runs.
 class LoopPromotion {
 public:
@@ -59,7 +84,9 @@ private:
     const Access& access = *reference.access;
     const Array& array = tree_.array(access.array);
     if (reference.statement == nullptr || access.indirect) return false;
-    if (reference.statement->predicate && belongsToApplication(array)) return false;
+    if (reference.statement->predicate &&
+        !staysInside(access, array, references_.scopeOf(reference).cursor.domain))
+      return false;
     const std::vector<const Loop*> indexLoops = indexLoopsOf(reference, references_);
     if (!std::ranges::all_of(indexLoops, [](const Loop* l) { return isLaneLoop(*l); }))
       return false;
@@ -111,6 +138,9 @@ private:
     const auto writes = [](const Reference& member) { return member.writes; };
     const bool written = std::ranges::any_of(stage->members, writes);
     if (isDisturbed(*stage, written, references_, tree_)) return;
+    if (written && belongsToApplication(tree_.array(stage->cells.array)) &&
+        !writesEveryCell(*stage, references_))
+      return;
     if (written && !reduction && !hasDistinctCells(*stage, tree_.array(stage->cells.array))) return;
     const std::optional<Buffer> buffer =
         bufferFor(*stage, Storage::Register, names_.fresh(stage->cells.array + ".r"));
