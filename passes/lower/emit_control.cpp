@@ -16,19 +16,22 @@ using protocol::VariantContext;
 /// The words of a parallel loop's closure that come before the captured counters.
 enum ClosureWord : std::uint8_t { FrameWord, ScratchWord, DomainErrorWord, FirstCapturedWord };
 
-bool readsArray(const Expr& expr, const std::string& array) {
+bool mayRead(const Expr& expr, const std::string& array, const Tree& tree) {
   bool found = false;
-  forEachExpr(expr, [&](const Expr& part) { found |= part->access.array == array; });
+  forEachExpr(expr, [&](const Expr& part) {
+    const std::string& read = part->access.array;
+    found |= read == array || tree.mayAlias.contains(std::minmax(read, array));
+  });
   return found;
 }
 
 /// How many statements from the first on can share one test of its predicate.
-std::size_t samePredicateRun(std::span<const NodePtr> nodes) {
+std::size_t samePredicateRun(std::span<const NodePtr> nodes, const Tree& tree) {
   const Expr& predicate = nodes.front()->statement()->predicate;
   std::size_t count = 1;
   while (predicate && count < nodes.size() && nodes[count]->statement() != nullptr &&
          sameExpr(nodes[count]->statement()->predicate, predicate) &&
-         !readsArray(predicate, nodes[count - 1]->statement()->target.array))
+         !mayRead(predicate, nodes[count - 1]->statement()->target.array, tree))
     ++count;
   return count;
 }
@@ -91,7 +94,7 @@ void Emitter::emitBody(const Body& body) {
     std::size_t count = 1;
     values_.clear();
     if (node.statement() != nullptr) {
-      count = samePredicateRun(rest);
+      count = samePredicateRun(rest, tree_);
       emitStatements(rest.first(count));
     } else if (const Loop* loop = node.loop()) {
       emitLoop(*loop);
