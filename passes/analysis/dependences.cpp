@@ -12,6 +12,14 @@ namespace {
 
 constexpr std::size_t maxDependences = 500'000;
 
+bool setsControl(const Loop& loop) {
+  bool sets = false;
+  forEachStatement(loop.body, {}, [&](const Statement& statement, const Cursor&) {
+    sets |= sameAccess(statement.target, loop.control);
+  });
+  return sets;
+}
+
 class DependenceFinder {
 public:
   explicit DependenceFinder(const Tree& tree)
@@ -45,9 +53,10 @@ private:
       const Scope& scope = references_.scopeOf(reference);
       result_.statements[statement.id] = {countersOf(scope), scope.cursor.domain, statement.line};
       if (const auto reduction = matchReduction(statement)) reductions_[statement.id] = *reduction;
-      // What runs under a Let must stay after the statement that computes its value.
+      // What runs under a control must stay after the statement that computes it. A While that
+      // sets its own is held in place by that store.
       for (const Loop* loop : scope.cursor.loops)
-        if (loop->kind == LoopKind::Let)
+        if (loop->kind == LoopKind::Let || (loop->kind == LoopKind::While && !setsControl(*loop)))
           controlReads.push_back(
               {&loop->control, &statement, false, reference.scope, reference.position});
     }

@@ -2,6 +2,7 @@
 
 #include "passes/analysis/integer_sets.h"
 #include "passes/analysis/references.h"
+#include "passes/tree/error.h"
 
 #include <algorithm>
 
@@ -67,6 +68,30 @@ void include(std::vector<Extent>& extents, const Extent& added) {
   extents.push_back(added);
 }
 
+/// Whether neither a predicate nor a loop's control decides if it is made.
+bool isIndependentOfData(const Reference& reference, const Scope& scope) {
+  return !reference.statement->predicate &&
+         std::ranges::all_of(scope.cursor.loops, [](const Loop* loop) { return isCounted(*loop); });
+}
+
+/// Conditions on the parameters, true in this call, under which the original surely reads the
+/// pointer at `offset` in a table of rows.
+std::optional<Constraints> whenRowIsUsed(const std::string& name, const Affine& offset,
+                                         const References& references, const Tree& tree) {
+  const auto holdsNow = [&](const Affine& c) { return c.evaluate(tree.typicalValues()) >= 0; };
+  for (const Reference& use : references.all) {
+    const Scope& scope = references.scopeOf(use);
+    if (use.access->array != name || !isIndependentOfData(use, scope)) continue;
+    Constraints reaches = scope.cursor.domain;
+    requireEqual(reaches, use.access->subscripts[0] * tree.array(name).strides[0], offset);
+    if (tree.parameters.empty() && hasIntegerPoint(reaches)) return Constraints{};
+    const Projection when = projectOut(reaches, countersOf(scope));
+    if (when.exact && std::ranges::all_of(when.constraints, holdsNow))
+      return withoutRedundant(when.constraints, tree.assumptions);
+  }
+  return std::nullopt;
+}
+
 class AliasResolver {
 public:
   AliasResolver(const Tree& tree, std::span<const std::uint64_t> inputs)
@@ -118,11 +143,14 @@ private:
       if (array.storage == Storage::Rows)
         measure(footprint.tableExtents, access.subscripts[0] * array.strides[0], sizeof(void*),
                 false);
-      covered &= footprint.bounded && !reference.statement->predicate &&
-                 std::ranges::all_of(scope.cursor.loops, [](auto* l) { return isCounted(*l); });
+      covered &= isIndependentOfData(reference, scope);
     }
     for (auto& [name, footprint] : footprints_) {
-      if (tree_.array(name).storage == Storage::Rows) joinRowExtents(footprint);
+      if (tree_.array(name).storage == Storage::Rows) {
+        joinRowExtents(footprint);
+        footprint.bounded = footprint.bounded && makeTableSafeToRead(name, footprint, references);
+      }
+      covered &= footprint.bounded;
       leaders_[name] = name;
     }
   }
@@ -134,6 +162,18 @@ private:
       include(whole, {extent.begin, extent.end, footprint.written});
     footprint.extents = whole;
     footprint.bounded &= whole.size() == 1 && footprint.tableExtents.size() == 1;
+  }
+
+  /// The guard reads the whole table, which is safe only in calls that read both of its ends.
+  bool makeTableSafeToRead(const std::string& name, const Footprint& footprint,
+                           const References& references) {
+    const Extent& table = footprint.tableExtents.front();
+    const auto first = whenRowIsUsed(name, table.begin, references, tree_);
+    const auto last = whenRowIsUsed(name, table.end - bytesOf(Type::I64), references, tree_);
+    if (!first || !last) return false;
+    for (const Affine& condition : joined(*first, *last))
+      result_.guard.nonNegative.push_back(inputSum(condition));
+    return true;
   }
 
   [[nodiscard]] std::int64_t baseOf(const std::string& array) const {
@@ -274,9 +314,20 @@ Tree flattened(Tree tree) {
   return tree;
 }
 
+/// No analysis looks at the exit number's accesses.
+void requirePlainExit(const Tree& tree) {
+  forEachExpr(tree.exit, [&](const Expr& expr) {
+    if (expr->op != Op::Load) return;
+    if (tree.array(expr->access.array).storage != Storage::Local ||
+        !expr->access.subscripts.empty())
+      throw Error(Error::Kind::Unsupported, "the way out of the nest is read from an array");
+  });
+}
+
 } // namespace
 
 ResolvedAliases resolveAliases(const Tree& tree, std::span<const std::uint64_t> inputs) {
+  requirePlainExit(tree);
   const Tree flat = flattened(tree);
   return AliasResolver(flat, inputs).resolve();
 }
