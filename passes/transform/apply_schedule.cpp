@@ -194,11 +194,12 @@ Tree applyPhase(Tree tree, const Schedule& schedule, Phase phase, Schedule* refu
       if (kind.phase != phase) continue;
       Arguments arguments(command, tree);
       const std::string first = phase == Phase::Order ? arguments.loop() : arguments.array();
-      tree = kind.apply(tree, first, arguments);
+      Tree next = kind.apply(tree, first, arguments);
       if (arguments.remain()) Arguments::fail("there are too many arguments");
-      if (emittedStatements(tree.body) > maxEmittedStatements)
+      if (emittedStatements(next.body) > maxEmittedStatements)
         throw Error(Error::Kind::Limit,
                     fmt::format("the code would have over {} statements", maxEmittedStatements));
+      tree = std::move(next);
     } catch (const Error& error) {
       if (refused != nullptr && error.kind() != Error::Kind::Bug) {
         refused->push_back(command);

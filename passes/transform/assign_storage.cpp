@@ -111,12 +111,14 @@ private:
     for (std::size_t d = 0; d < layout.sites.front().cell.size(); ++d) {
       Layout::Dimension dimension = smallestDimension(layout.sites, d, depth);
       if (dimension.extent <= 1) continue;
-      for (const Site& site : layout.sites)
+      for (const Site& site : layout.sites) {
+        Affine index = site.cell[d] - dimension.origin;
         for (const Loop* loop : scopeOf(site).cursor.loops) {
-          if (!(site.cell[d] - dimension.origin).uses(loop->counter)) continue;
-          layout.namedByLanes &= isLaneLoop(*loop);
-          dimension.acrossVector |= loop->kind == LoopKind::Vector;
+          dimension.acrossVector |= loop->kind == LoopKind::Vector && index.uses(loop->counter);
+          if (isLaneLoop(*loop)) index = index.without(loop->counter);
         }
+        layout.namedByLanes &= index.isConstant();
+      }
       layout.dimensions.push_back(std::move(dimension));
     }
   }
@@ -194,7 +196,7 @@ std::pair<Placement, Array> place(const Array& local, const Layout& layout,
   std::vector<Layout::Dimension> lanes;
   for (const Layout::Dimension& dimension : layout.dimensions)
     (dimension.acrossVector ? lanes : placement.dimensions).push_back(dimension);
-  std::int64_t unit = bytesOf(uses.front().access->type);
+  std::int64_t unit = local.bytes;
   bool namedByLanes = layout.namedByLanes;
   if (isLocalArray(local)) {
     unit = local.strides.back();

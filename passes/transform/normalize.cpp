@@ -26,16 +26,17 @@ Body rewriteStatements(const Body& body, const std::function<void(Statement&)>& 
   return result;
 }
 
-Expr relaxed(const Expr& root) {
-  return rewriteExpr(root, [](const Expr& expr) {
-    const bool arithmetic = isFloat(expr->type) && !expr->operands.empty() &&
-                            isFloat(expr->operands[0]->type) && expr->op != Op::FPExt &&
-                            expr->op != Op::FPTrunc;
-    if (!arithmetic && expr->op != Op::FCmp) return expr;
-    ExprNode node = *expr;
-    node.relaxed = true;
-    return makeExpr(std::move(node));
-  });
+/// Leaves exact what becomes an address or an integer, where a rounding could pick another cell.
+Expr relaxed(const Expr& expr, std::map<const ExprNode*, Expr>& done) {
+  if (!expr || expr->operands.empty() || expr->op == Op::FPToSI || expr->op == Op::FPToUI)
+    return expr;
+  if (const auto found = done.find(expr.get()); found != done.end()) return found->second;
+  ExprNode node = *expr;
+  for (Expr& operand : node.operands) operand = relaxed(operand, done);
+  const bool arithmetic = isFloat(node.type) && isFloat(node.operands[0]->type) &&
+                          node.op != Op::FPExt && node.op != Op::FPTrunc;
+  node.relaxed |= arithmetic || node.op == Op::FCmp;
+  return done[expr.get()] = makeExpr(std::move(node));
 }
 
 /// Every iteration does the same work on the same cells, and no variable outlives one.
@@ -47,11 +48,11 @@ bool repeatsTheSameWork(const Loop& loop, const Tree& tree) {
         std::ranges::none_of(scope.cursor.domain, [&](auto& c) { return c.uses(loop.counter); }) &&
         std::ranges::all_of(scope.cursor.loops, [](const Loop* l) { return isCounted(*l); });
   for (const Reference& use : references.all) {
-    const bool moves = usesVariable(*use.access, loop.counter);
-    if (tree.array(use.access->array).storage == Storage::Local)
-      same &= moves;
+    const Array& array = tree.array(use.access->array);
+    if (array.storage == Storage::Local)
+      same &= !array.strides.empty() && array.strides.front() == 0;
     else if (use.writes)
-      same &= !moves;
+      same &= !usesVariable(*use.access, loop.counter);
   }
   return same && references.scopes.size() > 1;
 }
@@ -61,8 +62,9 @@ bool repeatsTheSameWork(const Loop& loop, const Tree& tree) {
 Tree relaxArithmetic(const Tree& tree) {
   Tree result = tree;
   result.body = rewriteStatements(tree.body, [](Statement& statement) {
-    statement.value = relaxed(statement.value);
-    statement.predicate = relaxed(statement.predicate);
+    std::map<const ExprNode*, Expr> done;
+    statement.value = relaxed(statement.value, done);
+    statement.predicate = relaxed(statement.predicate, done);
   });
   return result;
 }

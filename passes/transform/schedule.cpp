@@ -57,11 +57,15 @@ private:
   bool acceptSeparator() { return accept(';') || accept('\n') || accept('\r'); }
 
   [[noreturn]] void fail(std::string_view expected) const {
-    const std::string_view before = text_.substr(0, at_);
-    const std::size_t lineStart = before.find_last_of('\n') + 1;
-    throw Error(Error::Kind::BadInput,
-                fmt::format("schedule line {}, column {}: expected {}",
-                            std::ranges::count(before, '\n') + 1, at_ - lineStart + 1, expected));
+    std::size_t line = 1;
+    std::size_t lineStart = 0;
+    for (std::size_t i = 0; i < at_; ++i) {
+      if (text_[i] != '\n' && (text_[i] != '\r' || text_.substr(i, 2) == "\r\n")) continue;
+      ++line;
+      lineStart = i + 1;
+    }
+    throw Error(Error::Kind::BadInput, fmt::format("schedule line {}, column {}: expected {}", line,
+                                                   at_ - lineStart + 1, expected));
   }
 
   std::string name(std::string_view expected) {
