@@ -1,4 +1,4 @@
 test('plan',
   executable('plan_test', 'planner_test.cpp', 'random_schedules_test.cpp', 'random_trees.cpp',
-    dependencies: workbench_dep),
+    override_options: quick_to_build, dependencies: workbench_dep),
   protocol: 'gtest', timeout: 300)

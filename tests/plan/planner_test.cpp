@@ -154,7 +154,7 @@ TEST(Remarks, NameTheLineAndWhatFastModeWouldAllow) {
   ASSERT_EQ(remarks.size(), 1U);
   EXPECT_EQ(remarks[0].line, 7U);
   EXPECT_THAT(remarks[0].text, AllOf(HasSubstr("on s from line 8"), HasSubstr("LOOPSWAP_FP=fast")));
-  const Workbench fast(sum, true);
+  const Workbench fast(sum, {.fastMath = true});
   EXPECT_THAT(remarksOn(fast.prepared().tree, fast.prepared().dependences), testing::IsEmpty());
 }
 

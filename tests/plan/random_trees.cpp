@@ -12,25 +12,27 @@ class TreeWriter {
 public:
   explicit TreeWriter(std::uint64_t seed) : random_(seed) {}
 
-  std::string write() {
-    depthLimit_ = pick<std::size_t>({1, 2, 2, 2, 3, 3, 3, 4, 5, 6});
-    const std::string total = declare("i32");
-    const std::string sum = declare("f64");
-    std::string body = fmt::format("{} = 1\n{} = 0.5\n", total, sum);
-    body += loop();
-    body += fmt::format("out[0] = {}\nout<f64>[8] = {}\n", total, sum);
-    return fmt::format("inputs 8\n{}"
-                       "array a f64 memory input 0\narray b f64 memory input 1\n"
-                       "array c f32 memory input 2\narray x i32 memory input 3\n"
-                       "array y i32 memory input 4\narray z i16 memory input 5\n"
-                       "array table f64 memory input 6\narray out i32 outputs strides [1]\n{}"
-                       "distinct a table distinct b table distinct c table distinct table x\n"
-                       "distinct table y distinct table z\n{}",
-                       usesParameter_ ? fmt::format("param n input 7 typical {}\nassume n >= 0 && "
-                                                    "n <= 100\n",
-                                                    size())
-                                      : "",
-                       declarations_, body);
+  RandomProgram write() {
+    depthLimit_ = pick<std::size_t>({1, 1, 1, 2, 2, 2, 2, 2, 3, 3, 3, 4});
+    usesRows_ = chance(25);
+    dependsOnData_ = chance(35);
+    const std::string body = chance(12) ? timeLoop() : nestWithResults();
+    RandomProgram program{"inputs 10\n"};
+    if (usesParameter_)
+      program.text +=
+          fmt::format("param n input 7 typical {}\nassume n >= 0 && n <= 100\n", size());
+    program.text += "array a f64 memory input 0\narray b f64 memory input 1\n"
+                    "array c f32 memory input 2\narray x i32 memory input 3\n"
+                    "array y i32 memory input 4\narray z i16 memory input 5\n"
+                    "array table f64 memory input 6\narray r f64 rows input 8\n"
+                    "array bins i32 memory input 9\narray out i32 outputs strides [1]\n" +
+                    declarations_;
+    const bool binsOverlap = dependsOnData_ && chance(20);
+    program.text += aliasFacts(binsOverlap) + body;
+    if (binsOverlap) program.setup.overlaps.push_back({9, 3, 0});
+    if (chance(15)) program.setup.overlaps.push_back({1, 0, 8 * distance()});
+    if (chance(15)) program.setup.overlaps.push_back({4, 3, 4 * distance()});
+    return program;
   }
 
 private:
@@ -49,10 +51,49 @@ private:
                            : pick<int>({0, 1, 3, 4, 5, 7, 8, 9, 13, 16, 17, 19, 23, 33});
   }
 
-  std::string declare(const std::string& type) {
+  std::int64_t distance() { return pick<std::int64_t>({0, 0, 1, -1, 4, -9, 40, -80}); }
+
+  /// The arrays whose ranges cannot always be checked are apart from the others.
+  static std::string aliasFacts(bool binsOverlap) {
+    std::string facts;
+    for (const std::string unchecked : {"table", "r", "bins"})
+      for (const std::string other : {"a", "b", "c", "x", "y", "z", "table", "r"})
+        if (unchecked != other && (unchecked != "bins" || !binsOverlap))
+          facts += fmt::format("distinct {} {} ", unchecked, other);
+    return facts + "\n";
+  }
+
+  std::string variablesAndNest() {
+    const std::string total = declare("i32");
+    const std::string sum = declare("f64");
+    return fmt::format("{} = 1\n{} = 0.5\n", total, sum) + loop();
+  }
+
+  std::string nestWithResults() {
+    std::string body = variablesAndNest();
+    body += "out[0] = v0\nout<f64>[8] = v1\n";
+    return chance(30) ? body + "exit (v0 & 3) + 1\n" : body;
+  }
+
+  std::string timeLoop() {
+    depthLimit_ = std::min<std::size_t>(depthLimit_, 2);
+    scopeOfSteps_ = "[t]";
+    std::string body = variablesAndNest();
+    if (chance(50)) body += loop();
+    return fmt::format("for t in 0 .. 33 {{\n{}}}\nout[0] = 7\n", body);
+  }
+
+  /// A variable of the innermost loop, which the caller must set.
+  std::string newLocal(const std::string& type, const std::string& shape = "") {
     std::string cell = "v" + std::to_string(names_++);
-    declarations_ += fmt::format("array {} {} local\n", cell, type);
+    declarations_ += fmt::format("array {} {} local{}\n", cell, type, shape);
+    cell += scopeOfSteps_;
     for (const std::string& counter : counters_) cell += "[" + counter + "]";
+    return cell;
+  }
+
+  std::string declare(const std::string& type) {
+    std::string cell = newLocal(type);
     variables_.push_back({cell, type == "f64"});
     return cell;
   }
@@ -67,21 +108,78 @@ private:
       last = fmt::format("min({}, 2*{} + 3)", last, pick(counters_));
     else if (chance(8))
       last = (usesParameter_ = true, "n");
+    if (dependsOnData_ && !counters_.empty() && chance(25))
+      return chance(60) ? loopWithBoundFromData(counter) : whileLoop(counter);
+    const std::string body = bodyOf(counter);
+    return fmt::format("for {} in {} .. {} {{\n{}}}\n", counter, first, last, body);
+  }
+
+  std::string bodyOf(const std::string& counter) {
     const std::size_t variablesOutside = variables_.size();
     counters_.push_back(counter);
-    std::string body;
+    std::string body = chance(6) ? localArray() : "";
     if (counters_.size() < depthLimit_) {
       if (chance(40)) body += statement();
       body += loop();
-      if (chance(20)) body += loop();
+      if (counters_.size() + 1 == depthLimit_ && chance(20)) body += loop();
       if (chance(30)) body += statement();
     } else {
       for (int count = pick<int>({1, 1, 1, 2, 2, 3}); count > 0; --count) body += statement();
     }
     counters_.pop_back();
     variables_.resize(variablesOutside);
-    return fmt::format("for {} in {} .. {} {{\n{}}}\n", counter, first, last, body);
+    return body;
   }
+
+  std::string loopWithBoundFromData(const std::string& counter) {
+    const std::string bound = newLocal("i32");
+    const std::string value = integer(0);
+    const std::string let = "m" + counter;
+    counters_.push_back(let);
+    const std::string body = bodyOf(counter);
+    counters_.pop_back();
+    return fmt::format("{0} = {1} & 15\nlet {2} = {0} {{ if ({2} >= 2 && {2} <= 13) {{\n"
+                       "for {3} in 1 .. {2} {{\n{4}}} }} }}\n",
+                       bound, value, let, counter, body);
+  }
+
+  /// The guard keeps the subscripts in ranges that can be checked.
+  std::string whileLoop(const std::string& counter) {
+    const std::string left = newLocal("i32");
+    const std::string value = integer(0);
+    counters_.push_back(counter);
+    const std::string more = newLocal("i1");
+    counters_.pop_back();
+    const std::string body = bodyOf(counter);
+    return fmt::format("{0} = {1} & 7\ndo {2} {{\nif ({2} <= 5) {{\n{3}}}\n{0} = {0} - 1\n"
+                       "{4} = {0} > 0\n}} while {4}\n",
+                       left, value, counter, body, more);
+  }
+
+  /// Four reals, filled by a loop. Some of them can then be used as variables.
+  std::string localArray() {
+    std::string strides = scopeOfSteps_.empty() ? "" : "0, ";
+    for (std::size_t d = 0; d < counters_.size(); ++d) strides += "0, ";
+    const std::string array = newLocal("f64", " strides [" + strides + "1] bytes 32");
+    const std::string counter = "i" + std::to_string(names_++);
+    counters_.push_back(counter);
+    const std::string value = real(1);
+    counters_.pop_back();
+    variables_.push_back({array + "[8]", true});
+    variables_.push_back({array + "[24]", true});
+    if (chance(40))
+      variables_.push_back(
+          {fmt::format("{}[0 @ 8L * sext<i64>({} & 3)]", array, integer(0)), true});
+    return fmt::format("for {0} in 0 .. 3 {{ {1}[8*{0}] = {2} }}\n", counter, array, value);
+  }
+
+  std::string rowCell() {
+    const std::string row = pick(counters_);
+    const std::string column = chance(70) ? counters_.back() : pick(counters_);
+    return fmt::format("r[{} + {}][{}]", row, pick<int>({0, 0, 1}), column);
+  }
+
+  std::string bin() { return fmt::format("bins[0 @ 4L * sext<i64>({} & 15)]", integer(0)); }
 
   /// Mostly a row-major cell of the innermost counters, in some order and a little displaced.
   std::string subscript() {
@@ -119,6 +217,7 @@ private:
   std::string real(int depth) {
     if (depth == 0) {
       if (chance(10)) return variable(true);
+      if (usesRows_ && chance(30)) return rowCell();
       if (chance(6)) return fmt::format("table[0 @ 8L * sext<i64>({} & 63)]", integer(0));
       return chance(20) ? "fpext<f64>(c[" + subscript() + "])"
                         : pick<std::string>({"a[", "b[", "b["}) + subscript() + "]";
@@ -139,12 +238,19 @@ private:
     const bool isFloat = chance(50);
     const int depth = pick<int>({0, 1, 1, 2});
     std::string value = isFloat ? real(depth) : integer(depth);
+    if (chance(6)) {
+      const std::string delayed = variable(isFloat);
+      return fmt::format("{}[{}] = {}\n{} = {}\n", isFloat ? "a" : "x", subscript(), delayed,
+                         delayed, value);
+    }
     if (chance(15)) {
       const std::string cell = declare(isFloat ? "f64" : "i32");
       return fmt::format("{} = {}\n{}", cell, value, statement());
     }
     std::string target =
         chance(20) ? variable(isFloat) : (isFloat ? "a[" : "x[") + subscript() + "]";
+    if (isFloat && usesRows_ && chance(35)) target = rowCell();
+    if (!isFloat && dependsOnData_ && chance(15)) target = bin();
     if (chance(35)) {
       value = isFloat ? fmt::format("fma({}, 0.11, 0.8 * {})", value, target)
                       : fmt::format(fmt::runtime(pick<std::string>({"{} + {}", "max({}, {})"})),
@@ -154,7 +260,10 @@ private:
       value = (isFloat ? "fptrunc<f32>(" : "narrow<i16>(") + value + ")";
     }
     const std::string assignment = target + " = " + value + "\n";
-    if (chance(12)) return "if (" + condition() + ") " + assignment;
+    if (chance(12)) {
+      const std::string test = "if (" + condition() + ") ";
+      return test + assignment + (chance(40) ? test + "x[" + subscript() + "] = 5\n" : "");
+    }
     if (chance(10))
       return fmt::format("if ({} + {} >= {}) {{\n{}}}\n", pick(counters_), pick(counters_), size(),
                          assignment);
@@ -165,6 +274,10 @@ private:
   std::size_t depthLimit_ = 1;
   int names_ = 0;
   bool usesParameter_ = false;
+  bool usesRows_ = false;
+  bool dependsOnData_ = false;
+  /// The first subscript of each local in a time loop.
+  std::string scopeOfSteps_;
   std::string declarations_;
   std::vector<std::string> counters_;
   std::vector<Variable> variables_;
@@ -172,6 +285,6 @@ private:
 
 } // namespace
 
-std::string randomTreeText(std::uint64_t seed) { return TreeWriter(seed).write(); }
+RandomProgram randomProgram(std::uint64_t seed) { return TreeWriter(seed).write(); }
 
 } // namespace loopswap::test

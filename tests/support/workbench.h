@@ -2,22 +2,29 @@
 #pragma once
 
 #include "passes/prepare.h"
+#include "tests/support/call.h"
 
 #include <gtest/gtest.h>
 
 namespace loopswap::test {
 
-/// A tree from text, prepared for a call. Each Memory array gets exactly the bytes that the tree
-/// can touch, against an inaccessible page; arrays with indirect accesses get 64 KiB.
+/// With each run of white space as one space.
+std::string oneLine(const std::string& text);
+
+/// A tree from text, prepared for a call.
 class Workbench {
 public:
-  explicit Workbench(const std::string& treeText, bool fastMath = false);
+  explicit Workbench(const std::string& treeText, Setup setup = {});
 
   [[nodiscard]] const PreparedTree& prepared() const { return prepared_; }
   /// Checked, and ready to lower.
   [[nodiscard]] Tree apply(const std::string& schedule) const;
-  /// The loops after the schedule, on one line.
+  /// The loops after the schedule, on one line. Expects them to run alike.
   [[nodiscard]] std::string loops(const std::string& schedule) const;
+  /// The same, but as they are before storage is assigned.
+  [[nodiscard]] std::string order(const std::string& schedule) const;
+  /// The LLVM IR after the schedule. Expects it to run alike.
+  [[nodiscard]] std::string ir(const std::string& schedule) const;
   /// The message with which the schedule is refused; empty if it is not.
   [[nodiscard]] std::string refusal(const std::string& schedule) const;
 
@@ -26,6 +33,7 @@ public:
   [[nodiscard]] testing::AssertionResult runsAlike(const Tree& finished) const;
 
 private:
+  Setup setup_;
   Tree raised_;
   std::vector<std::uint64_t> inputs_;
   PreparedTree prepared_;

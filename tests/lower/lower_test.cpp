@@ -1,0 +1,158 @@
+#include "passes/lower/lower.h"
+#include "tests/support/workbench.h"
+
+#include <fmt/core.h>
+
+namespace loopswap::test {
+namespace {
+
+const std::string arrays =
+    "inputs 7 param n input 6 typical 37 assume n >= 0 && n <= 99 "
+    "array a f64 memory input 0 array b f64 memory input 1 array x i32 memory input 2 "
+    "array y i32 memory input 3 array r f64 rows input 4 array z i8 memory input 5 "
+    "array out i32 outputs strides [1] array s i32 local distinct a b distinct a x distinct b x ";
+
+testing::AssertionResult has(const std::string& text, const std::string& part) {
+  if (text.find(part) != std::string::npos) return testing::AssertionSuccess();
+  return testing::AssertionFailure() << "no '" << part << "' in:\n" << text;
+}
+
+/// Widths that the host lacks are split by LLVM, so all of them run everywhere.
+class Lanes : public testing::TestWithParam<int> {
+protected:
+  /// The IR for 37 iterations of `body` in vectors, once it has run like the original.
+  static std::string vectorized(const std::string& body, const std::string& options = "",
+                                const test::Setup& setup = {}) {
+    return Workbench(arrays + "s = 5 for i in 0 .. 36 { " + body + " } out[0] = s", setup)
+        .ir(fmt::format("vectorize(i, {}{})", GetParam(), options));
+  }
+
+  static std::string vectorOf(const std::string& type) {
+    return fmt::format("<{} x {}>", GetParam(), type);
+  }
+};
+
+INSTANTIATE_TEST_SUITE_P(Widths, Lanes, testing::Values(2, 4, 8, 16),
+                         testing::PrintToStringParamName());
+
+TEST_P(Lanes, MoveContiguousReversedAndUniformElementsAsVectors) {
+  const std::string ir =
+      vectorized("a[i] = b[-i] + b[3] x[-i] = y[i] + i32(3*i) z[i] = z[i] + 1i8");
+  EXPECT_TRUE(has(ir, "load " + vectorOf("double")));
+  EXPECT_TRUE(has(ir, "store " + vectorOf("i32")));
+  EXPECT_TRUE(has(ir, "add " + vectorOf("i8")));
+  EXPECT_FALSE(has(ir, "gather"));
+}
+
+TEST_P(Lanes, ReadNothingBeyondInterleavedAndStridedElements) {
+  const std::string ir = vectorized("a[5*i] = b[3*i] * b[2*i + 1] x[-2*i] = y[4*i] - y[-7*i]");
+  EXPECT_TRUE(has(ir, "fmul " + vectorOf("double")));
+  EXPECT_FALSE(has(ir, "gather"));
+}
+
+TEST_P(Lanes, GatherAndScatterWithTheHighestLaneLast) {
+  const std::string ir =
+      vectorized("a[0 @ 8L * sext<i64>(x[i] & 3)] = b[0 @ 8L * sext<i64>(x[i])]");
+  EXPECT_TRUE(has(ir, "llvm.masked.gather"));
+  EXPECT_TRUE(has(ir, "llvm.masked.scatter"));
+}
+
+TEST_P(Lanes, FollowRowPointers) {
+  EXPECT_TRUE(has(vectorized("a[i] = r[i][2] + r[1][i]"), vectorOf("ptr")));
+}
+
+TEST_P(Lanes, TouchNothingUnderAMaskedTail) {
+  const Workbench bench(arrays +
+                        "for i in 1 .. n { a[i] = b[-i] + b[3*i] x[-i] = y[i] z[2*i] = 1 }");
+  const std::string ir = bench.ir(fmt::format("vectorize(i, {}, masked)", GetParam()));
+  // What is left over from pairs is a scalar.
+  EXPECT_TRUE(has(ir, GetParam() > 2 ? "llvm.masked.store" : "store <2 x double>"));
+}
+
+TEST_P(Lanes, NeitherDivideNorLoadNorStoreWhereTheyAreOff) {
+  const std::string ir = vectorized("if ((y[i] & 3) != 0) x[i] = 100 / (y[i] & 3) "
+                                    "if (y[i] > 99) a[i] = b[0 @ 0L - 1099511627776L]",
+                                    "", {.readOnly = {0}});
+  EXPECT_TRUE(has(ir, "div " + vectorOf("i32")));
+}
+
+TEST_P(Lanes, ReduceIntegersExactly) {
+  const std::string ir = vectorized(
+      "s = s + y[i] x[0] = max(x[0], y[i]) x[1] = umin(x[1], y[i]) x[2] = x[2] * (y[i] | 1) "
+      "x[3] = x[3] ^ y[i] x[4] = x[4] & (y[i] | 21) if (y[i] > 50) x[5] = x[5] - y[i]",
+      ", 2, masked");
+  for (const char* kind : {"add", "smax", "umin", "mul", "xor", "and"})
+    EXPECT_TRUE(has(ir, std::string("llvm.vector.reduce.") + kind));
+}
+
+TEST_P(Lanes, ReduceRealsInFastMode) {
+  const std::string ir = vectorized("a[0] = fma(b[i], b[i], a[0]) a[1] = b[i] < a[1] ? b[i] : a[1]",
+                                    ", masked", {.fastMath = true});
+  EXPECT_TRUE(has(ir, "llvm.vector.reduce.fadd"));
+  EXPECT_TRUE(has(ir, "llvm.vector.reduce.fmin"));
+}
+
+TEST_P(Lanes, LeaveTheValueOfTheLastActiveOne) {
+  EXPECT_TRUE(has(vectorized("s = y[i] > 80 ? i32(i) : s x[0] = y[i] if (y[i] > 99) x[1] = y[i]",
+                             ", 2, masked"),
+                  "icmp sgt " + vectorOf("i32")));
+}
+
+TEST_P(Lanes, TransposeBlocksInRegisters) {
+  const Workbench bench(arrays +
+                        "for i in 0 .. 15 { for j in 0 .. 15 { x[16*i + j] = y[16*j + i] } }");
+  const std::string ir = bench.ir(fmt::format("vectorize(j, {0}); jam(i, {0})", GetParam()));
+  EXPECT_TRUE(has(ir, "shufflevector"));
+  EXPECT_FALSE(has(ir, "load i32"));
+}
+
+TEST_P(Lanes, SetErrnoOnlyForTheRootsThatTheOriginalTakes) {
+  const std::string root = "a[i] = libm.sqrt.errno(b[i])";
+  EXPECT_TRUE(has(vectorized(root), fmt::format("llvm.sqrt.v{}f64", GetParam())));
+  EXPECT_TRUE(has(vectorized("if (b[i] > 0.0) " + root), "__errno_location"));
+}
+
+TEST_P(Lanes, CallVectorMathOnlyInFastMode) {
+  const std::string body = "if (b[i] > 0.0) a[i] = log.errno(b[i])";
+  EXPECT_FALSE(has(vectorized(body), "_ZGV"));
+  EXPECT_EQ(!!has(vectorized(body, "", {.fastMath = true}), "_ZGV"),
+            hostTarget().vectorMath.contains("log"));
+}
+
+TEST(Lower, StreamsAtAnyAlignment) {
+  const std::string ir =
+      Workbench(arrays + "for i in 0 .. 36 { a[i] = b[i] }").ir("vectorize(i, 4); stream(a)");
+  EXPECT_TRUE(has(ir, "!nontemporal"));
+  EXPECT_TRUE(has(ir, "fence"));
+}
+
+TEST(Lower, CarriesErrnoBackFromThreads) {
+  EXPECT_TRUE(
+      has(Workbench(arrays + "for i in 0 .. 36 { a[i] = libm.sqrt.errno(b[i]) }").ir("parallel(i)"),
+          "@parallel.i"));
+}
+
+TEST(Lower, TestsAPredicateAgainAfterAStoreThatMayChangeIt) {
+  const std::string test = "if (y[0 @ 4L * sext<i64>(z[i])] < 99) ";
+  const Workbench bench(arrays + "for i in 0 .. 9 { " + test + "x[0 @ 4L * sext<i64>(z[i])] = 99 " +
+                            test + "a[i] = 1.0 }",
+                        {.overlaps = {{3, 2, 0}}});
+  EXPECT_TRUE(bench.runsAlike(bench.apply("original")));
+}
+
+TEST(Lower, RunsLoopsWhoseBoundsComeFromDataAndReturnsTheExit) {
+  const Workbench bench(arrays + "array m i8 local array more i1 local s = 0 "
+                                 "do k { m[k] = z[k] - 40i8 "
+                                 "let last = m[k] { for i in -20 .. last { s = s + y[i] } } "
+                                 "more[k] = k < 9L } while more[k] exit s");
+  EXPECT_TRUE(has(bench.ir("vectorize(i, 4)"), "<4 x i32>"));
+}
+
+TEST(Lower, RoundsDividedBoundsOfEitherSign) {
+  const Workbench bench(arrays + "for i in -9 .. 9 { for j in ceil(i, 3) .. floor(i + 7, 4) { "
+                                 "x[j] = x[j] * 3 + i32(i) } }");
+  EXPECT_TRUE(bench.runsAlike(bench.apply("original")));
+}
+
+} // namespace
+} // namespace loopswap::test
