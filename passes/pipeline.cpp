@@ -61,6 +61,7 @@ struct ShapeCompiler::State {
     }
     Calibration calibration = calibrate(observations, machine.caches, machine.inputs);
     if (calibration.caches != search.machine().caches) search.recalibrate(calibration.caches);
+    if (calibration.conflicts) search.preferPacking();
     std::erase_if(calibration.verdicts, [&](const protocol::Verdict& verdict) {
       return !judged.emplace(verdict.schedule, verdict.level).second;
     });

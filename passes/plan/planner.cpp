@@ -21,6 +21,11 @@ constexpr std::size_t leastStarts = 3;
 constexpr double nearlyFastest = 1.12;
 constexpr std::size_t mostRefined = 2;
 
+bool packs(const PricedRecipes& priced) {
+  return std::ranges::any_of(priced.recipes,
+                             [](const Recipe& recipe) { return recipe.packing != Packing::None; });
+}
+
 } // namespace
 
 protocol::Candidate describeCandidate(const Tree& finished, const Schedule& schedule,
@@ -164,6 +169,12 @@ Planner::propose(const std::vector<protocol::Measurement>& measurements, std::si
   for (const auto& [ns, option] : measured)
     if (queues.size() <= mostRefined && ns <= measured.begin()->first * nearlyFastest)
       queues.push_back(neighboursOf(*option));
+
+  if (prefersPacking_) {
+    std::vector<Option*>& packed = *queues.emplace(queues.begin());
+    for (Option* start : starts_)
+      if (packs(start->priced) && packed.size() < leastStarts) packed.push_back(start);
+  }
 
   std::vector<protocol::Candidate> proposal;
   std::vector<std::size_t> next(queues.size());

@@ -26,6 +26,9 @@ public:
 
   /// Plans again for other caches. Earlier schedules can still be refined.
   void recalibrate(const CacheGeometry& caches);
+  /// Conflict misses were measured: from now on candidates that pack are offered first, whatever
+  /// the model thinks of them.
+  void preferPacking() { prefersPacking_ = true; }
   [[nodiscard]] const Machine& machine() const { return machine_; }
 
 private:
@@ -50,6 +53,7 @@ private:
   std::vector<Option*> starts_;
   std::map<std::string, Option*> bySchedule_;
   bool offeredOtherWidth_ = false;
+  bool prefersPacking_ = false;
 };
 
 } // namespace loopswap

@@ -1,3 +1,4 @@
+#include "passes/model/calibrate.h"
 #include "passes/plan/planner.h"
 #include "passes/plan/remarks.h"
 #include "tests/support/workbench.h"
@@ -143,6 +144,40 @@ TEST(Planner, IsDeterministicAndRefinesTheFastestMeasured) {
   std::string narrower = first[0];
   narrower.replace(narrower.find("vectorize(j,4"), 13, "vectorize(j,2");
   EXPECT_THAT(next, testing::Contains(narrower));
+}
+
+TEST(Planner, AnswersConflictMissesWithPacking) {
+  const Workbench bench(squareArrays("abc", 24) + R"(
+    for i in 0 .. 23 { for j in 0 .. 23 { for k in 0 .. 23 {
+      c[i][j] = fma(a[i][k], b[k][j], c[i][j]) } } })");
+  Planner planner(bench.prepared().tree, bench.prepared().dependences, avx2());
+  const std::string best = proposals(planner, {}, 1).at(0);
+  planner.preferPacking();
+  EXPECT_THAT(proposals(planner, {{best, 1e3}}, 1).at(0), HasSubstr("pack("));
+}
+
+TEST(Planner, CorrectsACacheThatItWasToldIsLarger) {
+  const Workbench bench(product(500));
+  const Machine real = avx2();
+  const Machine told =
+      machineWith({32, 16}, 16, "L1=128K/8/64,L2=2M/8/64,L3=32M/16/64,TLB=8M/8/4K");
+  Planner planner(bench.prepared().tree, bench.prepared().dependences, told);
+  std::vector<std::string> schedules = proposals(planner, {}, 3);
+  schedules.emplace_back("original");
+  std::list<Tree> trees;
+  std::vector<Observation> observations;
+  for (const std::string& schedule : schedules) {
+    const Tree& tree = trees.emplace_back(bench.apply(schedule));
+    const protocol::Candidate truth = describeCandidate(tree, parseSchedule(schedule), real);
+    observations.push_back({&tree, {schedule, truth.predictedNs, truth.predictedMisses}});
+  }
+  const Calibration calibration = calibrate(observations, told.caches);
+  EXPECT_LT(calibration.caches.levels[1].bytes, told.caches.levels[1].bytes);
+  planner.recalibrate(calibration.caches);
+  const auto realTimeOf = [&](const std::string& schedule) {
+    return describeCandidate(bench.apply(schedule), parseSchedule(schedule), real).predictedNs;
+  };
+  EXPECT_LT(realTimeOf(proposals(planner, {}, 1).at(0)), 1.1 * realTimeOf(firstProposal(bench)));
 }
 
 TEST(Remarks, NameTheLineAndWhatFastModeWouldAllow) {
