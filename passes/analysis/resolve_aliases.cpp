@@ -48,6 +48,7 @@ std::optional<Extent> extentOf(const Affine& offset, std::int64_t bytes, const S
   Constraints constraints = scope.cursor.domain;
   requireEqual(constraints, Affine::of(value), offset);
   const Constraints bounds = projectOut(constraints, countersOf(scope)).constraints;
+  if (provablyEmpty(bounds)) return Extent{};
   const std::optional<Affine> first = symbolicBound(bounds, value, 1, tree.typicalValues());
   const std::optional<Affine> last = symbolicBound(bounds, value, -1, tree.typicalValues());
   if (!first || !last) return std::nullopt;

@@ -126,7 +126,7 @@ private:
   /// Counts from what some site's subscript is when the loops inside the scope are at 0.
   [[nodiscard]] Layout::Dimension smallestDimension(const std::vector<Site>& sites, std::size_t d,
                                                     std::size_t depth) const {
-    std::set<Affine> origins{Affine()};
+    std::set<Affine, std::greater<>> origins{Affine()};
     for (const Site& site : sites) {
       Affine origin = site.cell[d] - site.cell[d].constant();
       const std::vector<const Loop*>& loops = scopeOf(site).cursor.loops;
@@ -135,10 +135,10 @@ private:
       origins.insert(origin);
     }
     std::optional<Layout::Dimension> best;
-    for (auto origin = origins.rbegin(); origin != origins.rend(); ++origin) {
-      const std::optional<Span> span = spanFrom(*origin, sites, d);
+    for (const Affine& origin : origins) {
+      const std::optional<Span> span = spanFrom(origin, sites, d);
       if (span && (!best || span->count() < best->extent))
-        best = {d, *origin + span->first, span->count()};
+        best = {d, origin + span->first, span->count()};
       if (best && best->extent <= 1) break;
     }
     if (!best) refuse("a variable would need a copy for each of an unknown number of iterations");

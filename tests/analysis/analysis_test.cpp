@@ -175,6 +175,12 @@ TEST(Guard, FollowsParameters) {
   EXPECT_EQ(guard.nonNegative.size(), 2U);
 }
 
+TEST(Guard, IgnoresAccessesThatNeverRun) {
+  const Workbench bench(withParameter +
+                        "for i in 0 .. n { a[i] = 1.0 for j in i + 1 .. 0 { a[j] = b[j] } }");
+  EXPECT_EQ(rangesOf(bench.prepared().guard), Strings{"write 0: 0 .. 8*n + 8"});
+}
+
 TEST(Guard, FixesTheDistanceOfArraysThatOverlap) {
   const Workbench bench(arrays + "for i in 0 .. 19 { a[i] = b[i] * 0.5 }",
                         {.overlaps = {{1, 0, -32}}});

@@ -259,7 +259,7 @@ private:
       target = (isFloat ? "c[" : "z[") + subscript() + "]";
       value = (isFloat ? "fptrunc<f32>(" : "narrow<i16>(") + value + ")";
     }
-    const std::string assignment = target + " = " + value + "\n";
+    std::string assignment = target + " = " + value + "\n";
     if (chance(12)) {
       const std::string test = "if (" + condition() + ") ";
       return test + assignment + (chance(40) ? test + "x[" + subscript() + "] = 5\n" : "");
