@@ -91,13 +91,18 @@ void explain(std::ostream& out, const protocol::ShapeRequest& request,
   }
   const PreparedTree prepared = prepare(raiseRegion(request.bitcode, request.roles, request.inputs),
                                         request.inputs, request.options.fastMath);
+  if (prepared.dependences.statements.empty()) {
+    section(out, "Loops", "nothing runs with these sizes");
+    return;
+  }
   section(out, "Loops", options.rawTree ? printTree(prepared.tree) : description.originalLoops);
   section(out, "Dependences that loops carry", carriedDependences(prepared.dependences));
   std::string obstacles;
   for (const protocol::Remark& remark : description.remarks)
     obstacles += fmt::format("line {}: {}\n", remark.line, remark.text);
   section(out, "Obstacles", obstacles);
-  section(out, "Cache lines touched with each loop innermost", loopCosts(prepared.tree, request));
+  section(out, "Cache lines touched with each loop innermost, by our count and by LLVM's",
+          loopCosts(prepared.tree, request));
   section(out, "Predicted misses of the original", missesByLine(description.original));
 
   // The first proposal is kept short.

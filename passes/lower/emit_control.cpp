@@ -170,10 +170,19 @@ void Emitter::emitWhere(Value* condition, bool skipIfNoLane, const std::function
   lanes_.mask = outerMask;
 }
 
+/// Constraints are over the unbounded integers, so their arithmetic must not wrap.
+llvm::Type* Emitter::typeThatHolds(const Constraints& constraints) {
+  for (const Affine& constraint : constraints)
+    for (const std::string& counter : wideCounters_)
+      if (constraint.uses(counter)) return builder_.getInt128Ty();
+  return builder_.getInt64Ty();
+}
+
 llvm::Value* Emitter::conditionOf(const Constraints& constraints) {
   Value* all = builder_.getTrue();
   for (const Affine& constraint : constraints) {
-    Value* holds = builder_.CreateIsNotNeg(emitAcrossLanes(constraint, builder_.getInt64Ty()));
+    Value* holds =
+        builder_.CreateIsNotNeg(emitAcrossLanes(constraint, typeThatHolds({constraint})));
     const bool perLane = holds->getType()->isVectorTy() || all->getType()->isVectorTy();
     all = perLane ? builder_.CreateAnd(spread(holds), spread(all)) : builder_.CreateAnd(holds, all);
   }
@@ -182,17 +191,18 @@ llvm::Value* Emitter::conditionOf(const Constraints& constraints) {
 
 /// The first iteration if `sign` is 1, and the last if -1.
 llvm::Value* Emitter::boundOf(const Loop& loop, std::int64_t sign) {
+  llvm::Type* type = typeThatHolds(loop.bounds);
+  const auto number = [&](std::int64_t value) { return llvm::ConstantInt::getSigned(type, value); };
   Value* tightest = nullptr;
   for (const Affine& bound : loop.bounds) {
     const std::int64_t divisor = bound.factorOf(loop.counter) * sign;
     if (divisor <= 0) continue;
     const Affine rest = bound.without(loop.counter);
-    Value* limit = emitAffine(sign > 0 ? -rest + (divisor - 1) : rest);
+    Value* limit = emitAffine(sign > 0 ? -rest + (divisor - 1) : rest, type);
     if (divisor > 1) {
-      Value* roundedDown =
-          builder_.CreateSelect(builder_.CreateIsNeg(limit),
-                                builder_.CreateSub(limit, builder_.getInt64(divisor - 1)), limit);
-      limit = builder_.CreateSDiv(roundedDown, builder_.getInt64(divisor));
+      Value* roundedDown = builder_.CreateSelect(
+          builder_.CreateIsNeg(limit), builder_.CreateSub(limit, number(divisor - 1)), limit);
+      limit = builder_.CreateSDiv(roundedDown, number(divisor));
     }
     tightest = tightest == nullptr
                    ? limit
@@ -215,7 +225,10 @@ void Emitter::emitLoop(const Loop& loop) {
   case LoopKind::While: emitWhile(loop); break;
   case LoopKind::Let: {
     Value* value = emitLoad(loop.control);
+    const bool wide = loop.control.type == Type::I64;
+    if (wide) wideCounters_.push_back(loop.counter);
     emitIteration(loop, builder_.CreateSExt(builder_.CreateFreeze(value), builder_.getInt64Ty()));
+    if (wide) wideCounters_.pop_back();
     break;
   }
   case LoopKind::Unrolled: {
@@ -237,6 +250,8 @@ void Emitter::emitLoop(const Loop& loop) {
 
 void Emitter::emitCounted(const Loop& loop, Value* first, Value* last) {
   emitWhere(builder_.CreateICmpSLE(first, last), true, [&] {
+    first = builder_.CreateTrunc(first, builder_.getInt64Ty());
+    last = builder_.CreateTrunc(last, builder_.getInt64Ty());
     llvm::BasicBlock* before = builder_.GetInsertBlock();
     llvm::BasicBlock* header = newBlock("for." + loop.counter);
     builder_.CreateBr(header);
@@ -290,10 +305,11 @@ void Emitter::emitParallel(const Loop& loop) {
   }
   Emitter body(layout_, "parallel." + loop.counter,
                llvm::FunctionType::get(nothing, {pointer, word, word, pointer}, false));
+  body.wideCounters_ = wideCounters_;
   body.emitParallelBody(loop, captured);
 
   Value* first = boundOf(loop, 1);
-  Value* end = builder_.CreateAdd(boundOf(loop, -1), builder_.getInt64(1));
+  Value* end = builder_.CreateAdd(boundOf(loop, -1), llvm::ConstantInt::get(first->getType(), 1));
   emitWhere(builder_.CreateICmpSLT(first, end), true, [&] {
     Value* parallelFor = builder_.CreateLoad(
         pointer,
@@ -301,7 +317,8 @@ void Emitter::emitParallel(const Loop& loop) {
     builder_.CreateCall(
         llvm::FunctionType::get(nothing, {pointer, word, word, word, pointer, pointer}, false),
         parallelFor,
-        {context_, first, end, builder_.getInt64(loop.grain), body.function_, closure});
+        {context_, builder_.CreateTrunc(first, word), builder_.CreateTrunc(end, word),
+         builder_.getInt64(loop.grain), body.function_, closure});
   });
   if (!body.domainErrors_.empty())
     noteDomainError(builder_.CreateLoad(word, slot(DomainErrorWord)));

@@ -89,7 +89,9 @@ llvm::Value* Emitter::inputWord(std::uint32_t word) {
 }
 
 /// Its value in lane 0. Outer counters come first, so that their part can leave the inner loops.
-llvm::Value* Emitter::emitAffine(const Affine& affine) {
+llvm::Value* Emitter::emitAffine(const Affine& affine, llvm::Type* type) {
+  if (type == nullptr) type = builder_.getInt64Ty();
+  const auto number = [&](std::int64_t value) { return llvm::ConstantInt::getSigned(type, value); };
   Value* sum = nullptr;
   std::int64_t constant = affine.constant();
   for (const auto& [name, value] : bindings_) {
@@ -99,21 +101,24 @@ llvm::Value* Emitter::emitAffine(const Affine& affine) {
       constant = checkedAdd(constant, checkedMultiply(factor, known->getSExtValue()));
       continue;
     }
-    Value* term = factor == 1 ? value : builder_.CreateMul(value, builder_.getInt64(factor));
+    Value* term = builder_.CreateSExt(value, type);
+    if (factor != 1) term = builder_.CreateMul(term, number(factor));
     sum = sum == nullptr ? term : builder_.CreateAdd(sum, term);
   }
-  if (sum == nullptr) return builder_.getInt64(constant);
-  return constant == 0 ? sum : builder_.CreateAdd(sum, builder_.getInt64(constant));
+  if (sum == nullptr) return number(constant);
+  return constant == 0 ? sum : builder_.CreateAdd(sum, number(constant));
 }
 
 llvm::Value* Emitter::emitAcrossLanes(const Affine& affine, llvm::Type* type) {
-  Value* first = builder_.CreateTrunc(emitAffine(affine), type);
+  const bool wide = type->getIntegerBitWidth() > bitsOf(Type::I64);
+  Value* first = builder_.CreateTrunc(emitAffine(affine, wide ? type : nullptr), type);
   const auto step = static_cast<std::uint64_t>(affine.factorOf(lanes_.counter));
   if (step == 0) return first;
   std::vector<std::uint64_t> offsets(lanes_.width);
   for (unsigned lane = 0; lane < lanes_.width; ++lane) offsets[lane] = lane * step;
-  Value* steps = builder_.CreateTrunc(llvm::ConstantDataVector::get(builder_.getContext(), offsets),
-                                      llvm::FixedVectorType::get(type, lanes_.width));
+  Value* steps =
+      builder_.CreateSExtOrTrunc(llvm::ConstantDataVector::get(builder_.getContext(), offsets),
+                                 llvm::FixedVectorType::get(type, lanes_.width));
   return builder_.CreateAdd(spread(first), steps);
 }
 

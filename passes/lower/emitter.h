@@ -56,6 +56,7 @@ private:
   [[nodiscard]] bool needsAnActiveLane(std::span<const NodePtr> nodes) const;
   Value* boundOf(const Loop& loop, std::int64_t sign);
   Value* conditionOf(const Constraints& constraints);
+  llvm::Type* typeThatHolds(const Constraints& constraints);
   void finishStreams();
 
   // emit_expr.cpp
@@ -68,7 +69,8 @@ private:
   Value* emitSquareRootSettingErrno(Value* operand);
   void noteDomainError(Value* nonZeroIfSeen);
   Value* sawDomainError();
-  Value* emitAffine(const Affine& affine);
+  /// In 64 bits, unless a type is given.
+  Value* emitAffine(const Affine& affine, llvm::Type* type = nullptr);
   Value* emitAcrossLanes(const Affine& affine, llvm::Type* type);
   Value* reduceLanes(ReductionKind kind, Value* vector);
   Value* inputWord(std::uint32_t word);
@@ -108,6 +110,8 @@ private:
   Value* threadScratch_ = nullptr;
   /// Parameters and counters, outermost first.
   std::vector<std::pair<std::string, Value*>> bindings_;
+  /// The counters around that were read from 64-bit data, and so may be as large as any.
+  std::vector<std::string> wideCounters_;
   std::map<std::string, Value*> bases_;
   Lanes lanes_;
   /// The values of the statement being emitted.

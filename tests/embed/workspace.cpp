@@ -21,7 +21,7 @@ Outcome Workspace::run(const std::string& command) const {
                    "exec </dev/null >.output 2>.errors\n"
                    "export SOURCE='" SOURCE_TREE "' BUILD='" BUILD_TREE "' LOOPSWAP_STORE=off\n"
                    "export PATH=\"$BUILD/tools/wrapper:" LLVM_BINDIR ":$PATH\"\n"
-                   "unset CC CXX FC CFLAGS CXXFLAGS LDFLAGS MAKEFLAGS\n" +
+                   "unset CC CXX FC CFLAGS CXXFLAGS LDFLAGS MAKEFLAGS LD_LIBRARY_PATH\n" +
                        command);
   // NOLINTNEXTLINE(bugprone-command-processor): the tests are shell commands.
   const int status = std::system(("sh -e '" + (directory_ / ".script").string() + "'").c_str());

@@ -17,6 +17,38 @@ sed "s/pid\\":41/pid\\":4$1/" '{TRACE}' > "$name"
 """
 
 
+class Explain(Case):
+    MATMUL = ROOT / "samples/workloads/matmul.c"
+
+    def explain(self, *options: str, status: int = 0) -> str:
+        ended = self.loopswap("explain", self.MATMUL, "--kernel", "kernel", *options, status=status)
+        return ended.stdout + ended.stderr
+
+    def test_shows_loops_dependences_and_candidates(self) -> None:
+        text = self.explain("--set", "n=100", "--set", "m=200", "--set", "p=300")
+        self.assertIn("for k in 0 .. 299", text)
+        self.assertIn("flow dependence on sum from line 9 to line 9, carried by k", text)
+        self.assertRegex(text, r"Loops after .*vectorize\(")
+
+    def test_names_the_dependence_that_a_schedule_breaks(self) -> None:
+        text = self.explain("--schedule", "reverse(k)", status=1)
+        self.assertRegex(text, r"breaks the \w+ dependence on sum from line 9")
+
+    def test_gives_the_line_and_reason_for_a_loop_left_alone(self) -> None:
+        (self.folder / "noisy.c").write_text(
+            "int rand(void);\nvoid fill(int n, int* a) {\n"
+            "  for (int i = 0; i < n; i++)\n    a[i] = rand();\n}\n"
+        )
+        text = self.loopswap("explain", "noisy.c", "--kernel", "fill").stdout
+        self.assertRegex(text, r"noisy.c:3\) runs unchanged: line 4: .*rand")
+
+    def test_refuses_bad_sizes(self) -> None:
+        self.assertIn("NAME=INTEGER", self.explain("--set", "n=abc", status=2))
+        self.assertIn("the sizes are: m, n, p", self.explain("--set", "q=1", status=1))
+        self.assertIn("n has 32 bits", self.explain("--set", "n=99999999999", status=1))
+        self.assertIn("nothing runs", self.explain("--set", "n=-5"))
+
+
 class Run(Case):
     def test_passes_arguments_word_for_word(self) -> None:
         words = ["[1,2]", "", "--help", "--", "report", "a b"]

@@ -93,7 +93,7 @@ multiply  /elsewhere/data/solver.cpp:3  n=400
    2  k i j      2      3  12.0 ms  5.00x    2.00M      -        -      -  -          reorder(k, i, j)
   line 5: the sum over k keeps its order
   refused reverse(k): line 6: it breaks a dependence
-  #1 L1: agrees
+  measured misses agree with the model in 1 comparison
 
 =operator<"</script>é  a, b.cpp:9  n=any
   10 calls in 100 ms; left as it is: line 10: the loop may not end
@@ -102,6 +102,13 @@ multiply  /elsewhere/data/solver.cpp:3  n=400
 Misses are per call: pred is the cache model's figure, meas comes from the source named.
 mark: time loop
 )text");
+}
+
+TEST(TextReport, MarksVariantsStillOnTrial) {
+  Trace trace = parse(solver());
+  trace.regions.begin()->second.shapes.begin()->second.variants.at(2).state = "testing";
+  EXPECT_THAT(asText(trace), HasSubstr("  ?2  k i j"));
+  EXPECT_THAT(asText(trace), HasSubstr("still on trial"));
 }
 
 TEST(TextReport, ShowsOnlyTheShapesThatTookLongest) {

@@ -24,7 +24,8 @@ class Case(unittest.TestCase):
     def call(
         self, *command: str | Path, status: int = 0, **variables: str
     ) -> subprocess.CompletedProcess[str]:
-        environment = {**os.environ, "LOOPSWAP_STORE": "off", **variables}
+        inherited = {name: value for name, value in os.environ.items() if name not in ("CC", "CXX")}
+        environment = {**inherited, "LOOPSWAP_STORE": "off", **variables}
         ended = subprocess.run(
             command, cwd=self.folder, env=environment, capture_output=True, text=True
         )

@@ -53,7 +53,7 @@ nlohmann::json parseSizes(const std::vector<std::string>& settings) {
     std::int64_t value = 0;
     const auto parsed = std::from_chars(setting.data() + (equals + 1), end, value);
     if (equals == std::string::npos || parsed.ec != std::errc() || parsed.ptr != end)
-      throw std::runtime_error("--set takes NAME=INTEGER, not '" + setting + "'");
+      throw CLI::ValidationError("--set takes NAME=INTEGER, not '" + setting + "'");
     sizes[setting.substr(0, equals)] = value;
   }
   return sizes;

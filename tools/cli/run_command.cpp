@@ -15,8 +15,9 @@ namespace {
 
 void printSummary(const std::vector<std::string>& paths) {
   if (paths.empty()) {
-    printMessage("no trace was written. Either no selected loop ran, or LOOPSWAP_MODE is off, or "
-                 "the program was not built with 'loopswap cc --kernel NAME' or '--auto'");
+    printMessage("no trace was written. Either LOOPSWAP_MODE is off, or the program was not built "
+                 "with 'loopswap cc --kernel NAME' or '--auto', or no loop that can be tuned ran. "
+                 "'loopswap explain FILE' says which loops can, and why the others cannot");
     return;
   }
   const report::Trace trace = report::readTraces(paths);

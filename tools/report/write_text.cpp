@@ -74,6 +74,8 @@ private:
     out_ << emphasized(printable(text), emphasis, options_.color) << '\n';
   }
 
+  [[nodiscard]] bool isStress() const { return trace_.processes.front().mode == "stress"; }
+
   void writeVerdict() {
     const Process& first = trace_.processes.front();
     const Totals totals = trace_.totals();
@@ -82,7 +84,7 @@ private:
                      first.command.empty() ? "The program" : first.command.front(),
                      processes > 1 ? fmt::format(", summed over {} processes,", processes) : "",
                      duration(trace_.runNs()), duration(totals.runNs), first.mode));
-    line(saving(trace_), Emphasis::Strong);
+    if (!isStress()) line(saving(trace_), Emphasis::Strong);
     line(fmt::format("Tuning cost {} in trials and {} of waiting; the worker compiled for {}.",
                      duration(totals.trialNs), duration(totals.blockedNs),
                      duration(totals.workerNs)));
@@ -93,8 +95,7 @@ private:
     line(fmt::format("{}  {}  {}", region.kernel, region.location(), shape.label()),
          Emphasis::Strong);
     line(fmt::format("  {} in {}; {}", counted(shape.totals.calls, "call"),
-                     duration(shape.totals.runNs),
-                     outcome(shape, trace_.processes.front().mode == "stress")));
+                     duration(shape.totals.runNs), outcome(shape, isStress())));
     if (!shape.refusal) writeVariants(shape);
     if (options_.reasons) writeReasons(shape);
   }
@@ -109,6 +110,10 @@ private:
     for (const auto& [id, variant] : shape.variants) {
       const bool won = id == shape.winner && id != 0;
       const char* mark = won ? "*" : variant.state == "banned" ? "banned " : "";
+      if (!won && variant.state == "testing" && !isStress()) {
+        mark = "?";
+        anyUndecided_ = true;
+      }
       Row row{{fmt::format("{}{}", mark, id), variant.loopOrder,
                std::to_string(variant.vectorWidth), std::to_string(variant.calls),
                duration(variant.medianNs), ratio(shape.speedUp(variant))},
@@ -129,10 +134,17 @@ private:
       if (compile.outcome == "refused" || compile.outcome == "failed")
         once(fmt::format("  {} {}: {}{}", compile.outcome, compile.schedule, atLine(compile.line),
                          compile.reason));
+    std::size_t agreements = 0;
     for (const auto& [id, variant] : shape.variants)
-      for (const Verdict& verdict : variant.verdicts)
-        once(fmt::format("  #{} {}: {}{}{}", id, verdict.level, verdict.finding,
-                         verdict.response.empty() ? "" : "; ", verdict.response));
+      for (const Verdict& verdict : variant.verdicts) {
+        if (verdict.finding == "agrees")
+          ++agreements;
+        else
+          once(fmt::format("  #{} {}: {}{}{}", id, verdict.level, verdict.finding,
+                           verdict.response.empty() ? "" : "; ", verdict.response));
+      }
+    if (agreements > 0)
+      line("  measured misses agree with the model in " + counted(agreements, "comparison"));
     written_.clear();
   }
 
@@ -143,6 +155,10 @@ private:
   }
 
   void writeNotes() {
+    if (anyUndecided_)
+      line(
+          "A ? marks a variant that was still on trial at the end: a swap needs a significant win.",
+          Emphasis::Faint);
     line("Misses are per call: pred is the cache model's figure, meas comes from the source named.",
          Emphasis::Faint);
     for (const Process& process : trace_.processes)
@@ -160,6 +176,7 @@ private:
   const Trace& trace_;
   const TextOptions& options_;
   std::set<std::string> written_;
+  bool anyUndecided_ = false;
 };
 
 } // namespace

@@ -37,6 +37,13 @@ void checkSizeNames(const Json& sizes, const Json& regions) {
                                            size.key(), fmt::join(known, ", ")));
 }
 
+/// Signed or unsigned, since the IR does not say which.
+void checkFits(const std::string& name, std::int64_t value, const std::string& type) {
+  const int bits = std::stoi(type.substr(1));
+  if (bits > 1 && bits < 64 && value >> bits != 0 && value >> (bits - 1) != -1)
+    throw std::runtime_error(fmt::format("{} has {} bits, and cannot be {}", name, bits, value));
+}
+
 /// Makes up one call of the region, and says which sizes it has.
 protocol::ShapeRequest imaginedCall(const Json& region, const Json& request,
                                     std::string& sizesText) {
@@ -58,6 +65,7 @@ protocol::ShapeRequest imaginedCall(const Json& region, const Json& request,
     const Json given =
         sizes.value(name, sizes.value(withoutNumber(name), input.value("value", Json())));
     const std::int64_t value = given.is_null() ? assumedSize : given.get<std::int64_t>();
+    checkFits(name, value, input.at("type"));
     call.roles.push_back(InputRole::Size);
     call.inputs.push_back(
         static_cast<protocol::Word>(input.at("type") == "i1" ? -(value != 0) : value));
@@ -78,7 +86,7 @@ void explainAll(const Json& request) {
   Json listing = Json::parse(std::ifstream(request.at("listing").get<std::string>()));
   if (listing.at("kernels").empty())
     throw std::runtime_error(
-        fmt::format("no function in {} is a kernel; its functions are: {}",
+        fmt::format("no function in {} matches --kernel; its functions are: {}",
                     listing.at("source").get<std::string>(),
                     fmt::join(listing.at("functions").get<std::vector<std::string>>(), ", ")));
   checkSizeNames(request.at("sizes"), listing.at("regions"));

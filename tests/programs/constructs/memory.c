@@ -156,6 +156,11 @@ KERNEL uint32_t k_random(int n, uint32_t seed, double* a) {
   return seed;
 }
 
+KERNEL void k_extreme_bounds(int n, const int64_t* restrict ends, double* restrict a) {
+  for (int i = 0; i < n; i++) // expect: region vectorized
+    for (int64_t k = ends[i]; k < ends[i + 1]; k++) a[k] = a[k] * 0.5 + i;
+}
+
 /* A matrix whose sizes end one page and whose pointer would start the next, which is unmapped. */
 static struct matrix* cutShort(int rows) {
   const long page = sysconf(_SC_PAGESIZE);
@@ -174,6 +179,10 @@ int main(void) {
   for (int i = 0; i < n; i++) rows[i] = data.a + 40 * (i * 7 % n);
   extent = n, pitch = hidden(41), threadExtent = hidden(61);
 
+  const int64_t ends[] = {0, 90, INT64_MIN, INT64_MIN, INT64_MIN};
+  const int64_t falling[] = {INT64_MAX, 5, 70};
+
+  CHECK(k_extreme_bounds(round < 3 ? 4 : 2, round < 3 ? ends : falling, data.a));
   CHECK(k_struct_sizes(&m));
   CHECK(k_chain(&level));
   CHECK(k_triangle(n, &m));
