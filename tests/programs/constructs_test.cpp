@@ -7,6 +7,7 @@
 //     vectorized           A variant with vectors runs.
 //     untransformed        It is raised, but no transformation applies.
 //     sometimes-original   On some calls the copy may not run; otherwise it runs on all.
+//     overwrites-size      Some calls are refused for that reason; otherwise none is refused.
 #include "tests/programs/program.h"
 
 #include <gmock/gmock.h>
@@ -110,7 +111,10 @@ TEST_P(Variants, ComputeWhatThePlainBuildDoes) {
     const bool transformed =
         expectation.reason.empty() && !expectation.words.contains("untransformed");
     EXPECT_EQ(region.variantCalls > 0, transformed);
-    EXPECT_EQ(region.refusals, "");
+    if (expectation.words.contains("overwrites-size"))
+      EXPECT_THAT(region.refusals, HasSubstr("writes over a size"));
+    else
+      EXPECT_EQ(region.refusals, "");
     if (expectation.words.contains("vectorized")) {
       EXPECT_GT(region.vectorCalls, 0);
     }

@@ -115,7 +115,7 @@ KERNEL double k_exception(int n, std::vector<double>& values) {
   const std::vector<double> unwound(3, 1.5);
   int i = 0;
   try {
-    for (; i < n; ++i) values.at(i) += unwound[1]; // expect: region untransformed
+    for (; i < n; ++i) values.at(i) += unwound[1]; // expect: region
   } catch (const std::out_of_range&) {
     return -i - values.back();
   }

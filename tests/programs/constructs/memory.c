@@ -51,7 +51,8 @@ KERNEL void k_page_edge(const struct matrix* m, const int32_t* x, double* a) {
 }
 
 KERNEL void k_bound_overwritten(const int32_t* n, int32_t* x) {
-  for (int i = 0; i < *n; i++) x[i] = 50; // expect: region n=size sometimes-original
+  for (int i = 0; i < *n; i++) // expect: region n=size sometimes-original overwrites-size
+    x[i] = 50;
 }
 
 int extent;
