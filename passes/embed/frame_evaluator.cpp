@@ -44,6 +44,15 @@ void FrameEvaluator::chooseIteration(Iteration iteration) {
   analyses_.evolution.forgetAllLoops();
 }
 
+void FrameEvaluator::distrust(unsigned input) {
+  if (distrusted_.insert(input).second) values_.clear();
+}
+
+void FrameEvaluator::trustAll() {
+  distrusted_.clear();
+  values_.clear();
+}
+
 Function* FrameEvaluator::finish(Value* result) {
   builder_.CreateRet(result);
   removeDeadCode(*function_);
@@ -63,7 +72,7 @@ std::optional<Evaluated> FrameEvaluator::evaluate(Value* value) {
   auto* instruction = dyn_cast<Instruction>(value);
   if (instruction == nullptr) return std::nullopt;
   if (const auto input = region_.inputOf(value); input && derived_.contains(*input))
-    return derived_[*input];
+    return distrusted_.contains(*input) ? std::nullopt : std::optional(derived_[*input]);
   if (const auto [known, isNew] = values_.try_emplace(value); !isNew) return known->second;
   const std::optional<Evaluated> result = evaluateAnew(*instruction);
   return values_[value] = result;

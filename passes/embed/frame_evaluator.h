@@ -47,6 +47,9 @@ public:
   void chooseIteration(Iteration iteration);
   /// Gives a derived input its value; the others are read from the frame.
   void define(unsigned input, const Evaluated& value) { derived_[input] = value; }
+  /// Until `trustAll`, nothing that depends on this input can be evaluated.
+  void distrust(unsigned input);
+  void trustAll();
 
   /// Empty if the value depends on memory or on the path taken. The code cannot trap.
   std::optional<Evaluated> evaluate(llvm::Value* value);
@@ -73,6 +76,7 @@ private:
   llvm::IRBuilder<llvm::InstSimplifyFolder> builder_;
   Iteration iteration_ = Iteration::First;
   llvm::DenseMap<unsigned, Evaluated> derived_;
+  llvm::DenseSet<unsigned> distrusted_;
   llvm::DenseMap<const llvm::Value*, std::optional<Evaluated>> values_;
   llvm::DenseMap<const llvm::Loop*, std::optional<Evaluated>> iterations_;
 };

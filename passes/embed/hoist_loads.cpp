@@ -53,6 +53,7 @@ public:
       if (!sweep()) break;
     }
     if (any_of(sites_, [](const Site& site) { return !site.decided; })) retryInMiddleIteration();
+    evaluator_.trustAll();
     for (const Place& place : places_) publish(place);
     Value* unsure = builder_.getFalse();
     for (const Site& site : sites_)
@@ -137,7 +138,7 @@ private:
     if (any_of(sites_, [&](const Site& site) {
           return site.place == index && analyses_.dominators.dominates(site.block, &block);
         }))
-      return replace(load, region_.inputs[places_[index].input].placeholder);
+      return replaceLoad(load, *host, places_[index]);
 
     const Reach reach = reachability.of(block);
     if (index == places_.size() &&
@@ -147,6 +148,13 @@ private:
     tryToLoad(place, reach);
     sites_.push_back({index, &block, reach.possible,
                       reach.decided || place.facts.readable != Readable::Unknown});
+    replaceLoad(load, *host, place);
+  }
+
+  /// The guard finds out that a value is stale only after the frame is complete, so one that may be
+  /// must not vouch for another load, as its address or as the condition on the way to it.
+  void replaceLoad(LoadInst& load, const LoadInst& host, const Place& place) {
+    if (memory_.mayFollowWrite(host)) evaluator_.distrust(place.input);
     replace(load, region_.inputs[place.input].placeholder);
   }
 
@@ -207,7 +215,9 @@ private:
   /// Where the load is not safe, it reads a zero instead.
   void tryToLoad(Place& place, const Reach& reach) {
     if (isConstant(place.loaded, true)) return;
-    const Evaluated base = *evaluator_.evaluate(place.base);
+    const std::optional<Evaluated> trusted = evaluator_.evaluate(place.base);
+    if (!trusted) return;
+    const Evaluated& base = *trusted;
     Value* address = builder_.CreatePtrAdd(base.value, builder_.getInt64(place.offset));
     Value* safe = reach.certain;
     if (place.facts.readable == Readable::Always)
@@ -228,6 +238,8 @@ private:
 
   /// The first iteration of a triangular nest does nothing.
   void retryInMiddleIteration() {
+    for (const Place& place : places_)
+      if (!place.facts.provenUnwritten) evaluator_.distrust(place.input);
     evaluator_.chooseIteration(Iteration::Middle);
     Reachability reachability(evaluator_, analyses_);
     for (const Site& site : sites_) {

@@ -69,7 +69,10 @@ bool loadsFortranDescriptor(const LoadInst& load) {
 HostMemory::HostMemory(Loop& nest, FunctionAnalysisManager& analyses, Language language)
     : nest_(nest), aliases_(analyses.getResult<AAManager>(*nest.getHeader()->getParent())),
       dominators_(analyses.getResult<DominatorTreeAnalysis>(*nest.getHeader()->getParent())),
-      layout_(nest.getHeader()->getDataLayout()), language_(language) {
+      layout_(nest.getHeader()->getDataLayout()), language_(language),
+      declaresScopes_(any_of(instructionsOf(nest), [](const Instruction& instruction) {
+        return isa<NoAliasScopeDeclInst>(instruction);
+      })) {
   for (Instruction& instruction : instructionsOf(nest)) {
     if (isa<LoadInst, StoreInst>(instruction))
       accesses_.push_back(
@@ -79,6 +82,13 @@ HostMemory::HostMemory(Loop& nest, FunctionAnalysisManager& analyses, Language l
     if (const auto* transfer = dyn_cast<MemTransferInst>(&instruction))
       accesses_.push_back({&instruction, MemoryLocation::getForSource(transfer), false});
   }
+  for (Access& access : accesses_) access.location = acrossIterations(access.location);
+}
+
+/// The restrict parameters of a function inlined into the nest hold for one iteration only.
+MemoryLocation HostMemory::acrossIterations(MemoryLocation location) const {
+  if (declaresScopes_) location.AATags.Scope = location.AATags.NoAlias = nullptr;
+  return location;
 }
 
 std::vector<Cell> HostMemory::findCells() {
@@ -117,7 +127,7 @@ bool HostMemory::canPassByValue(const Cell& cell) {
         PointerMayBeCapturedBefore(&local, true, nest_.getHeader()->getTerminator(), &dominators_))
       return false;
   }
-  const MemoryLocation place = MemoryLocation::get(cell.accesses.front());
+  const MemoryLocation place = acrossIterations(MemoryLocation::get(cell.accesses.front()));
   return none_of(accesses_, [&](const Access& other) {
     return (cell.written || other.writes) && !is_contained(cell.accesses, other.instruction) &&
            !aliases_.isNoAlias(place, other.location);
@@ -190,7 +200,7 @@ Readable HostMemory::readabilityOf(LoadInst& load) const {
 }
 
 LoadFacts HostMemory::factsOf(LoadInst& load) {
-  const MemoryLocation place = MemoryLocation::get(&load);
+  const MemoryLocation place = acrossIterations(MemoryLocation::get(&load));
   const Value* object = getUnderlyingObject(place.Ptr);
   LoadFacts facts{.provenUnwritten = true, .readable = readabilityOf(load)};
   bool anyWrites = false;
@@ -207,6 +217,29 @@ LoadFacts HostMemory::factsOf(LoadInst& load) {
   const bool unreachable = isa<AllocaInst>(object) || loadsFortranDescriptor(load);
   facts.needsWatching = anyWrites && !(facts.provenUnwritten && unreachable);
   return facts;
+}
+
+bool HostMemory::mayFollowWrite(const LoadInst& load) {
+  SmallDenseMap<const BasicBlock*, const Loop*> around;
+  for (const Loop* loop : nest_.getLoopsInPreorder())
+    if (loop->contains(&load)) around[loop->getHeader()] = loop;
+  SmallPtrSet<const BasicBlock*, 32> earlier;
+  SmallVector<const BasicBlock*> pending = {load.getParent()};
+  while (!pending.empty()) {
+    const BasicBlock* block = pending.pop_back_val();
+    const Loop* headed = around.lookup(block);
+    for (const BasicBlock* before : predecessors(block))
+      if (nest_.contains(before) && (headed == nullptr || !headed->contains(before)) &&
+          earlier.insert(before).second)
+        pending.push_back(before);
+  }
+  const MemoryLocation place = acrossIterations(MemoryLocation::get(&load));
+  return any_of(accesses_, [&](const Access& access) {
+    const BasicBlock* block = access.instruction->getParent();
+    const bool precedes = earlier.contains(block) ||
+                          (block == load.getParent() && access.instruction->comesBefore(&load));
+    return access.writes && precedes && !aliases_.isNoAlias(place, access.location);
+  });
 }
 
 bool HostMemory::isDistinct(const Value& pointer, ArrayRef<const Value*> others) {

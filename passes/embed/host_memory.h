@@ -47,6 +47,8 @@ public:
   [[nodiscard]] bool startsLifetimeInside(const llvm::AllocaInst& local) const;
   bool writes(const llvm::Value& object);
   LoadFacts factsOf(llvm::LoadInst& load);
+  /// Whether the nest may have written there before the load, in the first iteration of its loops.
+  bool mayFollowWrite(const llvm::LoadInst& load);
   /// Whether `pointer` is apart from `others` and from every pointer that the nest loads.
   bool isDistinct(const llvm::Value& pointer, llvm::ArrayRef<const llvm::Value*> others);
 
@@ -57,6 +59,7 @@ private:
     bool writes;
   };
 
+  [[nodiscard]] llvm::MemoryLocation acrossIterations(llvm::MemoryLocation location) const;
   bool canPassByValue(const Cell& cell);
   [[nodiscard]] bool holdsNothingAtEntry(const llvm::AllocaInst& local) const;
   [[nodiscard]] Readable readabilityOf(llvm::LoadInst& load) const;
@@ -66,6 +69,7 @@ private:
   const llvm::DominatorTree& dominators_;
   const llvm::DataLayout& layout_;
   Language language_;
+  bool declaresScopes_;
   std::vector<Access> accesses_;
 };
 
