@@ -18,6 +18,8 @@ using Key = std::uint64_t;
 constexpr double followedStreams = 10;
 constexpr double costPerExtraStream = 0.04;
 constexpr Key streamBytes = 512;
+/// Of pipelined work and that of dividers and calls, this much of the lesser is not hidden.
+constexpr double unhiddenShare = 0.3;
 
 Key mix(Key seed, Key value) {
   const Key product = (seed ^ value) * 0x9E3779B97F4A7C15ULL;
@@ -33,9 +35,12 @@ struct Work {
   double serialCycles = 0; ///< Dividers and calls, which do not pipeline.
 
   [[nodiscard]] double instructions() const { return arithmetic + simple + loads + stores; }
-  [[nodiscard]] double cycles() const {
-    return std::max({arithmetic / 2, (arithmetic + simple) / 3.5, loads / 2, stores, serialCycles,
-                     (instructions() + 2) / 5});
+  [[nodiscard]] double cycles(double streams) const {
+    const double crowding = std::max(0.0, streams - followedStreams) * costPerExtraStream;
+    const double pipelined =
+        (1 + crowding) * std::max({arithmetic / 2, (arithmetic + simple) / 3.5, loads / 2, stores,
+                                   (instructions() + 2) / 5});
+    return std::max(pipelined, serialCycles) + (unhiddenShare * std::min(pipelined, serialCycles));
   }
 };
 
@@ -68,8 +73,7 @@ public:
     const double spills = std::max(0.0, mostLive() - static_cast<double>(target_.vectorRegisters));
     work_.loads += 1.5 * spills;
     work_.stores += spills;
-    const double crowding = std::max(0.0, static_cast<double>(streams_.size()) - followedStreams);
-    return {work_.cycles() * (1 + (crowding * costPerExtraStream)), latest_ - readyBefore,
+    return {work_.cycles(static_cast<double>(streams_.size())), latest_ - readyBefore,
             work_.instructions()};
   }
 
@@ -229,7 +233,9 @@ private:
       work_.serialCycles += count * 8 * lanes;
       return 14;
     }
-    switch (node.op) {
+    const bool byReciprocal =
+        node.op == Op::FDiv && node.relaxed && node.operands[1]->op == Op::Constant;
+    switch (byReciprocal ? Op::FMul : node.op) {
     case Op::FDiv: work_.serialCycles += count * (single ? 3.5 : 4.5); return single ? 11 : 13;
     case Op::Fma:
     case Op::FMul: work_.arithmetic += count; return 4;
