@@ -136,7 +136,8 @@ private:
       origins.insert(origin);
     }
     std::optional<Layout::Dimension> best;
-    for (const Affine& origin : origins) {
+    // Among equals, the origin that takes in the most counters leaves only lanes in the subscript.
+    for (const Affine& origin : std::views::reverse(origins)) {
       const std::optional<Span> span = spanFrom(origin, sites, d);
       if (span && (!best || span->count() < best->extent))
         best = {d, origin + span->first, span->count()};

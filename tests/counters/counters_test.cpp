@@ -160,6 +160,7 @@ TEST(EventTable, CoversCpusThatLibpfmLacks) {
     counters.availability();
     counters.read();
     std::vector<std::uint64_t> opened;
+    opened.reserve(pmu.open.size());
     for (const auto& [descriptor, event] : pmu.open) opened.push_back(event.config);
     return opened;
   };
@@ -201,17 +202,17 @@ protected:
 };
 
 /// Sanitizers add faults on their shadow memory.
-MATCHER_P(AboutPages, pages, "") { return arg >= pages && arg < 1.5 * pages; }
+MATCHER_P(aboutPages, pages, "") { return arg >= pages && arg < 1.5 * pages; }
 
 TEST_F(SoftwareEvents, CountWhatTheUserNamed) {
   EXPECT_THAT(levelsOf(counters), ElementsAre("TLB", ""));
   EXPECT_THAT(counters.availability().problem, HasSubstr("NO_SUCH_EVENT"));
-  EXPECT_THAT(faultsOn(500), AboutPages(500));
+  EXPECT_THAT(faultsOn(500), aboutPages(500));
 }
 
 TEST_F(SoftwareEvents, EachThreadHasAGroupUntilItEnds) {
   const auto elsewhere = countsOf(counters, [&] {
-    std::thread([&] { EXPECT_THAT(faultsOn(2000), AboutPages(2000)); }).join();
+    std::thread([&] { EXPECT_THAT(faultsOn(2000), aboutPages(2000)); }).join();
   });
   ASSERT_TRUE(elsewhere);
   EXPECT_LT((*elsewhere)[0], 1000);
@@ -226,7 +227,7 @@ TEST_F(SoftwareEvents, AForkedChildCountsItselfAndLeavesTheParentCounting) {
   int status = -1;
   waitpid(child, &status, 0);
   EXPECT_EQ(status, 0);
-  EXPECT_THAT(faultsOn(500), AboutPages(500));
+  EXPECT_THAT(faultsOn(500), aboutPages(500));
 }
 
 TEST_F(SoftwareEvents, DescriptorsThatTheApplicationReusedAreLeftAlone) {
