@@ -48,6 +48,12 @@ std::string whyCallIsOpaque(const CallBase& call) {
   return "calls " + functionNameOf(*callee, fortran ? Language::Fortran : Language::C);
 }
 
+/// Its address may have been taken before the loop. Math calls are not ordered with such an access.
+bool accessesErrno(const Instruction& instruction) {
+  const auto* source = dyn_cast_or_null<CallBase>(getLoadStorePointerOperand(&instruction));
+  return source != nullptr && source->getCalledOperand()->getName() == "__errno_location";
+}
+
 std::string whyTypeIsNotHoldable(const Type& type) {
   if (type.isVoidTy() || type.isLabelTy() || isHoldable(type)) return {};
   std::string spelling;
@@ -85,6 +91,7 @@ bool isMathCall(const CallBase& call) {
 std::string whyOpaque(const Instruction& instruction) {
   if (instruction.isVolatile()) return "makes a volatile access";
   if (instruction.isAtomic()) return "makes an atomic access";
+  if (accessesErrno(instruction)) return "reads or writes errno";
   if (const auto* call = dyn_cast<CallBase>(&instruction)) return whyCallIsOpaque(*call);
   if (instruction.isEHPad()) return "catches exceptions";
   if (isa<IndirectBrInst>(instruction)) return "holds a computed goto";

@@ -100,6 +100,17 @@ KERNEL void k_strict(int n, double* a) {
   fesetround(FE_TONEAREST);
 }
 
+KERNEL int k_errno_each_time(int n, double* a) {
+  int* const error = &errno;
+  int failures = 0;
+  for (int i = 0; i < n; i++) { // expect: stays errno
+    *error = 0;
+    a[i] = log(a[i]) < -1;
+    failures += *error != 0;
+  }
+  return failures;
+}
+
 int main(void) {
   const int many = hidden(1003);
   CHECK(k_multiply_add(many, 0.3, data.a, data.b, data.c));
@@ -116,5 +127,6 @@ int main(void) {
   CHECK(k_library(many, hidden(3) / 2.0, data.a, data.g));
   CHECK(k_conversions(many, hidden(1), 100.5f, (int8_t)hidden(-7), data.a, data.x));
   CHECK(k_strict(many, data.a));
+  CHECK_VALUE(k_errno_each_time(hidden(1003), data.b));
   return 0;
 }
