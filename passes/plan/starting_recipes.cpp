@@ -123,7 +123,9 @@ private:
   /// Squares go through registers, a cache line on each side, in blocks that stay in the cache.
   void addTransposing(Recipe recipe, const NestLoop& loop, const NestLoop& outer) {
     const std::int64_t perLine = machine_.caches.levels[0].lineBytes / nest_.elementBytes;
-    recipe.jam = outer.mostTrips >= perLine && perLine <= 2 * recipe.shape.width && copies(16) == 16 ? perLine : recipe.shape.width;
+    recipe.jam = outer.mostTrips >= perLine && perLine <= 2 * recipe.shape.width && copies(16) == 16
+                     ? perLine
+                     : recipe.shape.width;
     offer(recipe);
     const std::int64_t side = 8 * perLine;
     if (outer.mostTrips <= side || loop.mostTrips <= side) return;
@@ -175,7 +177,8 @@ private:
     Recipe recipe{.order = movedLast(nest_.counters(), inner.counter), .vectorLoop = loop.counter};
     const bool strided = loop.stridedShare > 0;
     const bool longSum = inner.accumulates && inner.mostTrips > longestFullUnroll;
-    const std::int64_t stridedVectors = std::min<std::int64_t>(2, widestStridedLanes / widthFor(&loop));
+    const std::int64_t stridedVectors =
+        std::min<std::int64_t>(2, widestStridedLanes / widthFor(&loop));
     const std::int64_t vectors = longSum && loop.constantTrips ? 8 : 4;
     recipe.shape = shapeFor(loop, copies(strided ? stridedVectors : vectors));
     recipe.unrolls = fullUnrolls(recipe.order, recipe);

@@ -3,6 +3,7 @@
 #include "runtime/dispatch/arena.h"
 
 #include <algorithm>
+#include <cerrno>
 #include <span>
 
 namespace loopswap::dispatch {
@@ -11,6 +12,7 @@ namespace {
 using namespace protocol;
 
 constexpr std::size_t maxRows = std::size_t{1} << 22;
+constexpr std::uint64_t errnoGroup = ~std::uint64_t{0};
 
 struct Piece {
   std::uint64_t begin;
@@ -153,8 +155,12 @@ bool checkGuard(const Guard& guard, const Word* frame) noexcept {
   for (const FixedDistance& distance : guard.distances)
     if (frame[distance.pointer] - frame[distance.origin] != static_cast<Word>(distance.bytes))
       return false;
-  Pieces pieces(guard.ranges.size());
-  return pieces && addRanges(guard, frame, pieces) && !anyConflict(pieces.all());
+  Pieces pieces(guard.ranges.size() + 1);
+  if (!pieces) return false;
+  // Variants take math calls to touch no array, so errno must not be in one.
+  const auto error = reinterpret_cast<std::uint64_t>(&errno);
+  pieces.add({error, error + sizeof errno}, errnoGroup, true);
+  return addRanges(guard, frame, pieces) && !anyConflict(pieces.all());
 }
 
 bool checkRows(const Guard& guard, const Word* frame) noexcept {
