@@ -13,7 +13,8 @@ Tree enclose(const Tree& tree, const std::string& loop) {
     const std::optional<Affine> last = soleBound(inner, -1);
     if (!first || !last || !(*last - *first).isConstant() || (*last - *first).constant() < 0)
       refuse("the trip count of " + loop + " is not a positive constant", inner.line);
-    if (containsLoop(after, loop)) refuse("loop " + loop + " is in several pieces", inner.line);
+    if (containsLoop(before, loop) || containsLoop(after, loop))
+      refuse("loop " + loop + " is in several pieces", inner.line);
     const Affine counter = Affine::of(loop);
     Body enclosed{makeNode(Guarded{{*first - counter}, before})};
     append(enclosed, inner.body);

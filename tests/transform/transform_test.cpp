@@ -80,7 +80,9 @@ TEST(Commands, Enclose) {
                  "for i in 0 .. 7 { for j in 0 .. 7 { if (j <= 0) { s[i] = 0.0 } s[i] = s[i] + "
                  "a[i][j] if (j >= 7) { b[i] = s[i] } } }"}});
   expectRefusals({{triangle, "enclose(j)", "the trip count of j is not a positive constant"},
-                  {nest, "split(j, 4); enclose(j)", "loop j is in several pieces"}});
+                  {nest, "split(j, 4); enclose(j)", "loop j is in several pieces"},
+                  {"for i in 0 .. 7 { for j in 0 .. 3 { a[i][j] = 1.0 } b[i] = 2.0 }",
+                   "interchange(i, j); enclose(i)", "loop i is in several pieces"}});
 }
 
 TEST(Commands, Lift) {
