@@ -98,13 +98,6 @@ std::vector<Schedule> randomSchedules(const Tree& tree, const Dependences& depen
                                       std::size_t count, std::uint64_t seed) {
   CommandDice dice(seed);
   std::vector<Schedule> schedules;
-  const auto unlessRefused = [](const std::function<void()>& attempt) {
-    try {
-      attempt();
-    } catch (const Error& error) {
-      if (error.kind() == Error::Kind::Bug) throw;
-    }
-  };
   for (std::size_t round = 0; round < 2 * count && schedules.size() < count; ++round) {
     Schedule schedule;
     Tree current = tree;

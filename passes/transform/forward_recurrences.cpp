@@ -140,20 +140,6 @@ Body forwardIn(const Body& body, const Tree& tree, NameSupply& names) {
   return result;
 }
 
-Body renumbered(const Body& body, int& next) {
-  Body result;
-  for (const NodePtr& node : body) {
-    if (node->statement() == nullptr) {
-      result.push_back(withBody(node, renumbered(bodyOf(*node), next)));
-      continue;
-    }
-    Statement statement = *node->statement();
-    statement.id = next++;
-    result.push_back(makeNode(std::move(statement)));
-  }
-  return result;
-}
-
 } // namespace
 
 Tree forwardRecurrences(const Tree& tree) {
@@ -161,7 +147,9 @@ Tree forwardRecurrences(const Tree& tree) {
   Tree result = tree;
   result.body = forwardIn(tree.body, tree, names);
   int next = 0;
-  if (result.body != tree.body) result.body = renumbered(result.body, next);
+  if (result.body != tree.body)
+    result.body =
+        rewriteStatements(result.body, [&](Statement& statement) { statement.id = next++; });
   return result;
 }
 

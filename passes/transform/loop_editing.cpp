@@ -73,6 +73,20 @@ Tree rewriteAround(
   });
 }
 
+Body rewriteStatements(const Body& body, const std::function<void(Statement&)>& rewrite) {
+  Body result;
+  for (const NodePtr& node : body) {
+    if (node->statement() == nullptr) {
+      result.push_back(withBody(node, rewriteStatements(bodyOf(*node), rewrite)));
+      continue;
+    }
+    Statement statement = *node->statement();
+    rewrite(statement);
+    result.push_back(makeNode(std::move(statement)));
+  }
+  return result;
+}
+
 NameSupply::NameSupply(const Tree& tree) {
   for (const Parameter& parameter : tree.parameters) taken_.insert(parameter.name);
   for (const auto& [name, array] : tree.arrays) taken_.insert(name);

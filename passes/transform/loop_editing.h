@@ -17,6 +17,9 @@ Tree rewriteAround(
     const Tree& tree, const std::string& counter,
     const std::function<Body(const Body&, std::size_t, const Constraints&)>& rewrite);
 
+/// Changes a copy of each statement, in program order.
+Body rewriteStatements(const Body& body, const std::function<void(Statement&)>& rewrite);
+
 /// Hands out names that no loop, parameter or array of a tree has.
 class NameSupply {
 public:

@@ -12,20 +12,6 @@ namespace {
 
 constexpr std::int64_t fewestSteps = 32;
 
-Body rewriteStatements(const Body& body, const std::function<void(Statement&)>& rewrite) {
-  Body result;
-  for (const NodePtr& node : body) {
-    if (node->statement() == nullptr) {
-      result.push_back(withBody(node, rewriteStatements(bodyOf(*node), rewrite)));
-      continue;
-    }
-    Statement statement = *node->statement();
-    rewrite(statement);
-    result.push_back(makeNode(std::move(statement)));
-  }
-  return result;
-}
-
 /// Leaves exact what becomes an address or an integer, where a rounding could pick another cell.
 Expr relaxed(const Expr& expr, std::map<const ExprNode*, Expr>& done) {
   if (!expr || expr->operands.empty() || expr->op == Op::FPToSI || expr->op == Op::FPToUI)
