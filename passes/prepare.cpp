@@ -1,5 +1,6 @@
 #include "passes/prepare.h"
 
+#include "passes/analysis/assume_rows_fit.h"
 #include "passes/analysis/delinearize.h"
 #include "passes/analysis/resolve_aliases.h"
 #include "passes/transform/forward_recurrences.h"
@@ -11,7 +12,7 @@
 namespace loopswap {
 
 PreparedTree prepare(const Tree& raised, std::span<const std::uint64_t> inputs, bool fastMath) {
-  ResolvedAliases resolved = resolveAliases(raised, inputs);
+  ResolvedAliases resolved = resolveAliases(assumeRowsFit(raised), inputs);
   PreparedTree prepared{resolved.tree, std::move(resolved.guard), std::move(resolved.refusal)};
   if (prepared.refusal) return prepared;
   Tree tree = delinearize(prepared.tree);

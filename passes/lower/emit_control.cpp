@@ -20,10 +20,7 @@ enum ClosureWord : std::uint8_t { FrameWord, ScratchWord, DomainErrorWord, First
 
 bool mayRead(const Expr& expr, const std::string& array, const Tree& tree) {
   bool found = false;
-  forEachExpr(expr, [&](const Expr& part) {
-    const std::string& read = part->access.array;
-    found |= read == array || tree.mayAlias.contains(std::minmax(read, array));
-  });
+  forEachExpr(expr, [&](const Expr& part) { found |= tree.mayOverlap(part->access.array, array); });
   return found;
 }
 

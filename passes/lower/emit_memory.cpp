@@ -55,8 +55,7 @@ VariantLayout::VariantLayout(const Tree& lowered, const Target& cpu, llvm::Modul
   for (const auto& [name, scope] : scopes) {
     std::vector<llvm::Metadata*> others;
     for (const auto& [otherName, other] : scopes)
-      if (otherName != name && !tree.mayAlias.contains(std::minmax(name, otherName)))
-        others.push_back(other);
+      if (!tree.mayOverlap(name, otherName)) others.push_back(other);
     aliasScopes[name] = {llvm::MDNode::get(module.getContext(), scope),
                          llvm::MDNode::get(module.getContext(), others)};
   }

@@ -259,10 +259,13 @@ Tree arrangeStorageWherePossible(const Tree& reordered, Schedule& schedule) {
 }
 
 Tree applySchedule(const Tree& tree, const Dependences& dependences, const Schedule& schedule) {
-  const Tree reordered = reorderLoops(tree, schedule);
+  const Tree rewritten = applyPhase(tree, schedule, Phase::Variables, nullptr);
+  const Tree reordered = applyPhase(rewritten, schedule, Phase::Order, nullptr);
   verifyTree(reordered);
-  const std::optional<Dependences> changed = changedDependences(tree, schedule);
-  checkLegality(reordered, changed ? *changed : dependences);
+  if (rewritten.body == tree.body)
+    checkLegality(reordered, dependences);
+  else
+    checkLegality(reordered, computeDependences(rewritten));
   Tree result = arrangeStorage(reordered, schedule);
   verifyTree(result);
   return result;

@@ -74,9 +74,8 @@ private:
   }
 
   [[nodiscard]] bool mayChange(const std::string& array) const {
-    return std::ranges::any_of(writes_, [&](const auto& written) {
-      return written.first == array || tree_.mayAlias.contains(std::minmax(array, written.first));
-    });
+    return std::ranges::any_of(
+        writes_, [&](const auto& written) { return tree_.mayOverlap(array, written.first); });
   }
 
   /// The statement's value from nothing that the loop changes; null if there is no such form.

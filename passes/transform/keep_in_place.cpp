@@ -58,10 +58,7 @@ const Statement& homeOf(const Tree& tree, const std::string& variable) {
     refuse("the last use of " + variable + " is not a copy to memory that always runs");
   const Statement& copy = *uses.back().statement;
   const std::string& home = copy.target.array;
-  const auto namesHome = [&](const auto& pair) {
-    return pair.first == home || pair.second == home;
-  };
-  if (byArray[home].size() > 1 || std::ranges::any_of(tree.mayAlias, namesHome))
+  if (byArray[home].size() > 1 || !tree.isApartFromAll(home))
     refuse("the nest may use " + home + " while it would hold " + variable, copy.line);
   return copy;
 }

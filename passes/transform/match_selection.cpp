@@ -35,10 +35,6 @@ void collectConjuncts(const Expr& condition, std::vector<Expr>& conjuncts) {
   collectConjuncts(condition->operands[1], conjuncts);
 }
 
-bool mayShareMemory(const std::string& a, const std::string& b, const Tree& tree) {
-  return a == b || tree.mayAlias.contains(std::minmax(a, b));
-}
-
 /// An assignment to a cell that stays put while the loop runs.
 struct Update {
   std::size_t index = 0;
@@ -122,13 +118,13 @@ private:
     return std::ranges::all_of(updates_, [&](const Update& update) {
       const Access& cell = update.target;
       const auto clashes = [&](const Access* other) {
-        return mayShareMemory(cell.array, other->array, tree_) &&
+        return tree_.mayOverlap(cell.array, other->array) &&
                !(sameAccess(cell, best_) && sameAccess(*other, best_));
       };
       for (std::size_t index = 0; index < loop_.body.size(); ++index) {
         const Statement& other = *loop_.body[index]->statement();
         if (index == update.index) continue;
-        if (mayShareMemory(cell.array, other.target.array, tree_) ||
+        if (tree_.mayOverlap(cell.array, other.target.array) ||
             std::ranges::any_of(readsOf(other), clashes))
           return false;
       }
@@ -143,7 +139,7 @@ private:
     for (std::size_t index = firstDependent_; index <= updates_.back().index; ++index) {
       const Access& target = loop_.body[index]->statement()->target;
       const auto isWritten = [&](const Access* read) {
-        return mayShareMemory(read->array, target.array, tree_);
+        return tree_.mayOverlap(read->array, target.array);
       };
       if (!sameAccess(target, best_) && std::ranges::any_of(readsOf(reader), isWritten))
         return false;

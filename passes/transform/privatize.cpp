@@ -59,9 +59,8 @@ private:
              array.strides.back() % bytesOf(access.type) == 0 && use.statement != nullptr &&
              !(use.writes && use.statement->predicate);
     };
-    const auto namesIt = [&](const auto& p) { return p.first == array_ || p.second == array_; };
     if (array.storage != Storage::Memory || array.strides.empty() ||
-        std::ranges::any_of(tree_.mayAlias, namesIt) || !std::ranges::all_of(uses_, isPlain))
+        !tree_.isApartFromAll(array_) || !std::ranges::all_of(uses_, isPlain))
       refuse("the cells of " + array_ + " that the nest writes depend on data");
     if (std::ranges::all_of(uses_, &Reference::writes)) refuse("the nest never reads " + array_);
   }

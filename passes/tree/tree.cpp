@@ -20,6 +20,15 @@ Valuation Tree::typicalValues() const {
   return values;
 }
 
+bool Tree::mayOverlap(const std::string& a, const std::string& b) const {
+  return a == b || mayAlias.contains(std::minmax(a, b));
+}
+
+bool Tree::isApartFromAll(const std::string& name) const {
+  return std::ranges::none_of(
+      mayAlias, [&](const auto& pair) { return pair.first == name || pair.second == name; });
+}
+
 Span iterationsOf(const Loop& loop, const Valuation& outer) {
   constexpr std::int64_t unbounded = std::numeric_limits<std::int64_t>::max();
   Span span{-unbounded, unbounded};

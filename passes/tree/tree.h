@@ -143,6 +143,10 @@ struct Tree {
   /// Throws a Bug error if there is none of that name.
   [[nodiscard]] const Array& array(std::string_view name) const;
   [[nodiscard]] Valuation typicalValues() const;
+  /// Whether the two are one array, or may share memory.
+  [[nodiscard]] bool mayOverlap(const std::string& a, const std::string& b) const;
+  /// Whether subscripts alone tell which accesses touch the array.
+  [[nodiscard]] bool isApartFromAll(const std::string& name) const;
 };
 
 /// Whether the bounds say which iterations run, as they do not in a While or a Let.

@@ -3,6 +3,7 @@
 #include "runtime/api/status.h"
 #include "runtime/capture/recorder.h"
 #include "runtime/engine/machine.h"
+#include "runtime/keep_errno.h"
 
 #include <pthread.h>
 
@@ -30,14 +31,14 @@ void start(engine::Config config) {
 }
 
 [[gnu::destructor]] void stop() {
-  const dispatch::KeepErrno keep;
+  const KeepErrno keep;
   if (engine::Service* running = current.load()) running->stop();
   capture::finishRecording();
 }
 
 void watchForks() {
   static constexpr auto after = [](bool inChild) {
-    const dispatch::KeepErrno keep;
+    const KeepErrno keep;
     if (engine::Service* running = current.load()) running->afterFork(inChild);
   };
   pthread_atfork(
@@ -55,7 +56,7 @@ void watchMainThread() {
 }
 
 [[gnu::constructor]] void load() {
-  const dispatch::KeepErrno keep;
+  const KeepErrno keep;
   try {
     engine::Config config = engine::parseConfig(settings(), engine::allowedProcessors());
     for (const std::string& problem : config.problems) engine::complain(problem);

@@ -29,36 +29,20 @@ std::atomic<std::uintptr_t> lastSerial = 0;
 std::mutex registryMutex;
 std::map<const loopswap_module*, std::shared_ptr<const Module>> registry;
 
-[[noreturn]] void failWithErrno(const char* what) {
-  throw std::system_error(errno, std::generic_category(), what);
-}
-
 Descriptor startWorker() {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    failWithErrno("cannot start the compiler");
-  Descriptor ours(ends[0]);
-  const Descriptor theirs(ends[1]);
+  // Starting it shares this memory with another process for a moment, in which none of the
+  // application's signal handlers may run.
+  const SignalsBlocked blocked;
   const std::string program = workerProgram();
   try {
-    jit::spawnDetached({.arguments = {program, "build"},
-                        .environment = engine::workerEnvironment(),
-                        .socket = theirs.get()});
+    return jit::spawnDetached({{program, "build"}, engine::workerEnvironment()}).socket;
   } catch (const std::system_error& error) {
     throw std::system_error(error.code(), "cannot start " + program);
   }
-  return ours;
-}
-
-/// Starting the worker shares this memory with another process for a moment, in which none of the
-/// application's signal handlers may run.
-Descriptor startWorkerUnsignalled() {
-  const SignalsBlocked blocked;
-  return startWorker();
 }
 
 protocol::BuiltModule build(const protocol::ModuleRequest& request) {
-  const Descriptor socket = startWorkerUnsignalled();
+  const Descriptor socket = startWorker();
   protocol::Channel channel(socket.get());
   const auto reply = channel.send(encode(request)) ? channel.receive() : std::nullopt;
   if (!reply) throw std::runtime_error("the compiler ended without an answer");
@@ -83,7 +67,7 @@ Module load(protocol::BuiltModule built, std::uintptr_t serial) {
   const Descriptor file(memfd_create("loopswap-module", MFD_CLOEXEC));
   if (!file ||
       !file.writeAll({reinterpret_cast<const char*>(built.library.data()), built.library.size()}))
-    failWithErrno("cannot hold the module in memory");
+    throw std::system_error(errno, std::generic_category(), "cannot hold the module in memory");
   Module module{.path = uniquePath(file, serial), .signatures = std::move(built.signatures)};
   module.library = dlopen(module.path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (module.library) return module;

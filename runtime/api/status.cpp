@@ -1,6 +1,7 @@
 #include "runtime/api/status.h"
 
 #include "runtime/dispatch/host.h"
+#include "runtime/keep_errno.h"
 
 #include <pthread.h>
 
@@ -33,7 +34,7 @@ void keepError(const char* message) {
 } // namespace
 
 loopswap_status attempt(const std::function<void()>& body) noexcept {
-  const dispatch::KeepErrno keep;
+  const KeepErrno keep;
   int cancellation = 0;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
   loopswap_status status = LOOPSWAP_OK;

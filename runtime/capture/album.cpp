@@ -4,6 +4,7 @@
 #include "runtime/engine/context.h"
 #include "runtime/engine/machine.h"
 #include "runtime/jit/run_jobs.h"
+#include "runtime/keep_errno.h"
 #include "runtime/signals_blocked.h"
 
 #include <algorithm>
@@ -39,7 +40,7 @@ public:
   Undisturbed& operator=(const Undisturbed&) = delete;
 
 private:
-  dispatch::KeepErrno errno_;
+  KeepErrno errno_;
   SignalsBlocked blocked_;
   sigset_t pending_{};
   std::fenv_t floats_{};

@@ -2,6 +2,7 @@
 
 #include "runtime/counters/choose_events.h"
 #include "runtime/counters/event_group.h"
+#include "runtime/keep_errno.h"
 
 #include <atomic>
 #include <cerrno>
@@ -24,17 +25,6 @@ constexpr std::size_t maxThreads = 1024;
 
 /// Differs from its value in the parent process; never 0.
 std::atomic<std::uint64_t> forkGeneration{1};
-
-class KeepErrno {
-public:
-  KeepErrno() = default;
-  KeepErrno(const KeepErrno&) = delete;
-  KeepErrno& operator=(const KeepErrno&) = delete;
-  ~KeepErrno() { errno = saved_; }
-
-private:
-  int saved_ = errno;
-};
 
 /// In place of a helper's team while the leader reads its group.
 Team beingRead;

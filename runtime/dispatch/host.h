@@ -4,7 +4,6 @@
 #include "protocol/variant_entry.h"
 
 #include <array>
-#include <cerrno>
 #include <optional>
 
 namespace loopswap::dispatch {
@@ -44,17 +43,6 @@ public:
   virtual std::optional<Nanoseconds>
   storedSaving(const protocol::RegionDescriptor& region) noexcept = 0;
   virtual void runParallel(const ParallelLoop& loop) noexcept = 0;
-};
-
-class KeepErrno {
-public:
-  KeepErrno() = default;
-  ~KeepErrno() { errno = saved_; }
-  KeepErrno(const KeepErrno&) = delete;
-  KeepErrno& operator=(const KeepErrno&) = delete;
-
-private:
-  int saved_ = errno;
 };
 
 } // namespace loopswap::dispatch

@@ -1,6 +1,7 @@
 #include "runtime/dispatch/rehearsal.h"
 
 #include "runtime/dispatch/check_guard.h"
+#include "runtime/keep_errno.h"
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,7 @@
 #include "runtime/engine/process_host.h"
 
 #include "runtime/engine/count_helpers.h"
+#include "runtime/keep_errno.h"
 #include "runtime/parallel/parallel.h"
 
 #include <dlfcn.h>
@@ -14,7 +15,6 @@
 namespace loopswap::engine {
 namespace {
 
-using dispatch::KeepErrno;
 using dispatch::Nanoseconds;
 
 constexpr Nanoseconds second = 1'000'000'000;

@@ -5,9 +5,11 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <spawn.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <system_error>
 
@@ -23,10 +25,10 @@ std::vector<char*> nullTerminated(const std::vector<std::string>& strings) {
 }
 
 struct Launch {
-  explicit Launch(const Spawn& spawn)
+  Launch(const Spawn& spawn, int socket)
       : arguments(nullTerminated(spawn.arguments)), environment(nullTerminated(spawn.environment)) {
     posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, spawn.socket, protocol::workerSocket);
+    posix_spawn_file_actions_adddup2(&files, socket, protocol::workerSocket);
     posix_spawn_file_actions_addclosefrom_np(&files, protocol::workerSocket + 1);
     posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, spawn.log.c_str(),
@@ -70,17 +72,22 @@ int goBetween(void* argument) {
 // An application built with ThreadSanitizer replaces `clone`, and takes every call for a fork.
 extern "C" int __clone(int (*body)(void*), void* stack, int flags, void* argument, ...);
 
-pid_t spawnDetached(const Spawn& spawn) {
+Spawned spawnDetached(const Spawn& spawn) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    throw std::system_error(errno, std::generic_category());
+  Descriptor ours(ends[0]);
+  const Descriptor theirs(ends[1]);
   // A go-between starts the worker and ends, leaving it an orphan. It shares this memory while this
   // thread is suspended, so nothing is copied. It has no exit signal, which hides it from `wait`.
-  Launch launch(spawn);
+  Launch launch(spawn, theirs.get());
   std::vector<std::max_align_t> stack(8192);
   const pid_t child =
       __clone(goBetween, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK, &launch);
   if (child < 0) throw std::system_error(errno, std::generic_category());
   waitpid(child, nullptr, __WCLONE);
   if (launch.error != 0) throw std::system_error(launch.error, std::generic_category());
-  return launch.process;
+  return {launch.process, std::move(ours)};
 }
 
 } // namespace loopswap::jit

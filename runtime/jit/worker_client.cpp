@@ -45,16 +45,10 @@ bool WorkerClient::takePermit() {
 }
 
 void WorkerClient::start() {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
-    throw std::system_error(errno, std::generic_category());
-  Descriptor ours(ends[0]);
-  const Descriptor theirs(ends[1]);
-  options_.spawn.socket = theirs.get();
-  const pid_t process = spawnDetached(options_.spawn);
+  Spawned worker = spawnDetached(options_.spawn);
   // Unlike a process id, this can never come to mean another process.
-  process_ = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, process, 0)));
-  socket_ = std::move(ours);
+  process_ = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, worker.process, 0)));
+  socket_ = std::move(worker.socket);
 }
 
 void WorkerClient::submit(Job job, const ShapeRequest& request) {

@@ -5,6 +5,8 @@
 #include "passes/tree/print.h"
 #include "tests/support/workbench.h"
 
+#include <gmock/gmock.h>
+
 #include <algorithm>
 #include <random>
 
@@ -103,6 +105,27 @@ TEST(Delinearize, FindsTheRowsOfPaddedStridedAndDiagonalAccesses) {
 TEST(Delinearize, KeepsRowsThatOverlapFlat) {
   EXPECT_EQ(viewOf("8", "a[9*i + j] = 1.0").first, Strides{8});
   EXPECT_EQ(viewOf("8", "a[10*i + j] = a[10*i + j + 1]").first, Strides{8});
+}
+
+TEST(Delinearize, AssumesThatAThreadsColumnsStayInTheirRow) {
+  const auto prepared = [](int first, int last) {
+    return Workbench("param first input 1 typical " + std::to_string(first) +
+                     " param last input 2 typical " + std::to_string(last) +
+                     " array a f64 memory input 0 strides [1] "
+                     "for j in first .. last { for i in 0 .. 7 { a[400*i + 8*j + 8] = 1.0 } }")
+        .prepared();
+  };
+  const PreparedTree inside = prepared(20, 30);
+  EXPECT_EQ(inside.tree.array("a").strides, (Strides{400, 8}));
+  EXPECT_TRUE(inside.dependences.all.empty());
+  EXPECT_THAT(
+      inside.tree.assumptions,
+      testing::UnorderedElementsAre(Affine::of("first") + 1, Affine(48) - Affine::of("last")));
+  EXPECT_EQ(inside.guard.nonNegative.size(), 2);
+  for (const PreparedTree& outside : {prepared(20, 70), prepared(520, 530)}) {
+    EXPECT_EQ(outside.tree.array("a").strides, Strides{8});
+    EXPECT_TRUE(outside.tree.assumptions.empty());
+  }
 }
 
 Strings dependencesOf(const std::string& body, const Setup& setup = {}) {

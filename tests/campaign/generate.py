@@ -3,14 +3,15 @@
 from random import Random
 
 from .program import Array, Case, Program, block
+from .source import FIXED_EXTENT
 from .statements import Statements
 
 INTEGERS = ("i8", "u8", "i16", "u16", "i32", "i32", "u32", "i64", "u64")
 DEPTHS = (1,) * 4 + (2,) * 15 + (3,) * 9 + (4, 4, 5, 6)
 # Around each vector width, and primes.
-SIZES = (3, 4, 5, 7, 8, 9, 11, 13, 15, 16, 17, 23, 31, 32, 33, 37, 63, 65, 67, 97)
-LARGEST_SIZE = {1: 97, 2: 37, 3: 17, 4: 9, 5: 5, 6: 5}
-LARGEST_SIZE_SOMETIMES = {1: 97, 2: 97, 3: 67, 4: 17, 5: 9, 6: 5}
+SIZES = (3, 4, 5, 7, 8, 9, 11, 13, 15, 16, 17, 23, 31, 32, 33, 37, 63, 65, 67, 97, 131, 257)
+LARGEST_SIZE = {1: 257, 2: 37, 3: 17, 4: 9, 5: 5, 6: 5}
+LARGEST_SIZE_SOMETIMES = {1: 257, 2: 131, 3: 67, 4: 17, 5: 9, 6: 5}
 SHAPES_UNTIL_SIZES_ARE_PARAMETERS = 8
 TOUCHES_END = 1 << 20
 """As in harness.h."""
@@ -51,6 +52,8 @@ def make_case(dice: Statements, largest: int, awkward: bool) -> Case:
     choices = [size for size in SIZES if size <= largest]
     choices = [0, 1, 1, 2, *choices[-7:], *choices[:4]] if awkward else choices[-7:]
     sizes = [dice.pick(*choices) for _ in range(3)]
+    if any(array.layout in ("fixed", "local", "rows") for array in dice.arrays):
+        sizes = [min(size, FIXED_EXTENT - 23) for size in sizes]
     if dice.chance(0.4):
         sizes = sizes[:1] * 3
     pitch = max(sizes) + dice.pick(0, 1, 9, 16)

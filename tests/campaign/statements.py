@@ -73,12 +73,28 @@ class Statements(Expressions):
         """An arg-min, or the last match."""
         place = self.declare("found", "i32", True)
         record = assign(place.name, self.cast(self.pick(*counters), "i32"))
-        if self.chance(0.4):
+        if self.chance(0.3):
+            record = assign(place.name, self.tamed(self.value("i32", counters, 1)))
+        relation, array = self.pick("<", ">", "<=", ">="), self.target(counters[:-1])
+        if self.chance(0.2):
             return when(self.test(counters), block(record))
-        best = self.scalar(self.chance(0.7))
-        value = self.value(best.type, counters, 1)
-        test = compare(self.pick("<", ">", "<=", ">="), value, Node(best.type, best.name))
-        return when(test, block(assign(best.name, value), record))
+        if self.chance(0.2):
+            rows = (number(0),) * (array.rank - 1)
+            ends = (counters[-1], Node("index", place.name))
+            new, old = (self.load(array, cell_at(array, (*rows, end))) for end in ends)
+            record = assign(place.name, self.cast(counters[-1], "i32"))
+            return when(compare(relation, new, old), block(record))
+        if self.chance(0.3):
+            cell = self.cell(array, counters[:-1])
+            best, value = self.load(array, cell), self.value(array.element, counters, 1, array)
+            keep = self.write(array, cell, value)
+        else:
+            variable = self.scalar(self.chance(0.7))
+            best, value = Node(variable.type, variable.name), self.value(variable.type, counters, 1)
+            keep = assign(variable.name, value)
+        update = when(compare(relation, value, best), block(keep, record))
+        rare = self.chance(0.5)
+        return when(self.test(counters, rare), block(update)) if self.chance(0.3) else update
 
     def recurrence(self, counters: Counters) -> list[Node]:
         """Uses a value of the iteration before, or of the one before that."""

@@ -5,6 +5,7 @@
 //     NAME=ROLE            It has this input.
 //     no:NAME              It has no input of this name; `no:size`, none of that role.
 //     vectorized           A variant with vectors runs.
+//     interchanged         A variant with its loops exchanged runs.
 //     sometimes-original   On some calls the copy may not run; otherwise it runs on all.
 //     overwrites-size      Some calls are refused for that reason; otherwise none is refused.
 #include "tests/programs/program.h"
@@ -114,6 +115,9 @@ TEST_P(Variants, ComputeWhatThePlainBuildDoes) {
       EXPECT_EQ(region.refusals, "");
     if (expectation.words.contains("vectorized")) {
       EXPECT_GT(region.vectorCalls, 0);
+    }
+    if (expectation.words.contains("interchanged")) {
+      EXPECT_GT(region.interchangedCalls, 0);
     }
   });
 }

@@ -45,6 +45,8 @@ std::map<int, Traced> Program::expectPlainOutputIn(const std::string& mode) cons
     Traced& region = traced[lines[variant["region"]]];
     region.variantCalls += variant.value("calls", 0L);
     if (variant.value("vector_width", 1) > 1) region.vectorCalls += variant.value("calls", 0L);
+    if (variant.value("schedule", "").starts_with("interchange"))
+      region.interchangedCalls += variant.value("calls", 0L);
   }
   return traced;
 }

@@ -19,7 +19,7 @@ struct Listed {
 struct Traced {
   long variantCalls = 0;
   long vectorCalls = 0;
-
+  long interchangedCalls = 0;
   std::string refusals;
 };
 

@@ -75,7 +75,7 @@ protocol::ShapeRequest imaginedCall(const Json& region, const Json& request,
         sizes.value(name, sizes.value(withoutNumber(name), input.value("value", Json())));
     const std::int64_t value = given.is_null() ? assumedSize : given.get<std::int64_t>();
     checkFits(name, value, input.at("type"));
-    call.roles.push_back(InputRole::Size);
+    call.roles.push_back(input.at("role") == "bound" ? InputRole::Bound : InputRole::Size);
     call.inputs.push_back(
         static_cast<protocol::Word>(input.at("type") == "i1" ? -(value != 0) : value));
     sizesText += fmt::format(" {}={}{}", name, value, given.is_null() ? " (assumed)" : "");

@@ -9,6 +9,12 @@ KERNEL void k_parallel_for(int n, const double* b, double* a) {
     for (int i = 0; i < n; i++) a[j * n + i] += b[i * n + j];
 }
 
+KERNEL void k_columns_by_thread(int n, const double* b, double* a) {
+#pragma omp parallel for num_threads(3) // expect: region omp_lb=bound interchanged
+  for (int j = 1; j < n - 1; j++)
+    for (int i = 1; i < n - 1; i++) a[i * n + j] = b[i * n + j - 1] + b[(i + 1) * n + j];
+}
+
 KERNEL void k_shared_scalar(int n, double s, const double* b, double* a) {
 #pragma omp parallel for num_threads(3) // expect: region s=data vectorized
   for (int i = 0; i < n; i++)
@@ -83,6 +89,7 @@ static void orphanage(int n) {
 int main(void) {
   const int n = hidden(37), many = hidden(1003);
   CHECK(k_parallel_for(n, data.b, data.a));
+  CHECK(k_columns_by_thread(n, data.b, data.a));
   CHECK(k_shared_scalar(many, 0.3, data.b, data.a));
   CHECK(k_shared_gather(many, data.x, data.b, data.a));
   CHECK(orphanage(many));
