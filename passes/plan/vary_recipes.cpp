@@ -53,14 +53,15 @@ private:
     change(changed);
     const std::int64_t copies = changed.jam * changed.shape.vectors;
     const bool fits =
-        changed.jam >= 1 && changed.shape.vectors >= 1 &&
+        changed.jam >= 1 && changed.shape.vectors >= 1 && 
         copies <= machine_.target.vectorRegisters - 2 &&
         (copies == 1 || static_cast<double>(copies) * nest_.operations <= mostOperationsInLanes) &&
         (changed.jam == 1 || changed.jam <= nest_.loop(changed.jamLoop).mostTrips) &&
         (changed.vectorLoop.empty() ||
          (changed.shape.width >= 2 &&
           changed.shape.width * changed.shape.vectors <= nest_.loop(changed.vectorLoop).mostTrips));
-    if (!fits) return;
+    // Rows that stream side by side leave lines half written, and each then goes to memory twice.
+    if (!fits || (changed.streams && changed.jam > 1)) return;
     fitBlocksToLanes(changed);
     found_.push_back(std::move(changed));
   }
@@ -204,7 +205,10 @@ std::vector<Recipe> repairsOf(const Recipe& recipe, const Nest& nest) {
     if (const std::optional<Affine> crossing = crossingOf(nest, innermost))
       enabledBy({makeCommand("split", innermost, {*crossing + 1})});
   const std::string& inStep = outerLanes ? recipe.vectorLoop : recipe.jamLoop;
-  if (!inStep.empty() && recipe.vectorLoop != innermost && !nest.loops.back().accumulates)
+  const bool fillsRows = std::ranges::any_of(nest.accesses, [&](const NestAccess& use) {
+    return use.written && use.inMemory && usesVariable(use.access, innermost);
+  });
+  if (!inStep.empty() && recipe.vectorLoop != innermost && fillsRows)
     for (const std::int64_t factor : {1, 2})
       enabledBy({makeCommand("skew", innermost, {Affine::of(inStep, factor)})});
   return repairs;

@@ -95,6 +95,15 @@ TEST(Planner, SkewsASweepWhoseLoopsAllCarryDependences) {
               HasSubstr("skew(j,i)"));
 }
 
+TEST(Planner, SkewsATableThatAlsoFeedsARunningMaximum) {
+  EXPECT_THAT(checkedProposal(R"(array s i32 memory input 0 strides [1000, 4]
+    array out i32 memory input 1
+    for i in 1 .. 199 { for j in 1 .. 249 {
+      s[i][j] = max(max(s[i - 1][j - 1] + 2, 0), max(s[i - 1][j] - 3, s[i][j - 1] - 3))
+      out[0] = max(out[0], s[i][j]) } })"),
+              HasSubstr("skew(j,i)"));
+}
+
 TEST(Planner, SplitsWhereAnInvariantOperandIsOverwritten) {
   EXPECT_THAT(checkedProposal(R"(array d i32 memory input 0 strides [240, 4]
     for k in 0 .. 59 { for i in 0 .. 59 { for j in 0 .. 59 {
