@@ -16,12 +16,16 @@ namespace {
 using Key = std::uint64_t;
 
 // A prefetcher follows only so many rows at once. Accesses within `streamBytes` are one row.
-constexpr double followedStreams = 10;
-constexpr double costPerExtraStream = 0.04;
+constexpr double followedStreams = 24;
+constexpr double costPerExtraStream = 0.06;
 constexpr Key streamBytes = 512;
 constexpr double forwardingStallCycles = 8;
 /// Of pipelined work and that of dividers and calls, this much of the lesser is not hidden.
-constexpr double unhiddenShare = 0.3;
+constexpr double unhiddenShare = 0.4;
+/// Counters, addresses and the branch.
+constexpr double loopInstructions = 5;
+/// A spilled value is read back for each use, and its users wait for it.
+constexpr double loadsPerSpill = 4;
 
 Key mix(Key seed, Key value) {
   const Key product = (seed ^ value) * 0x9E3779B97F4A7C15ULL;
@@ -40,8 +44,8 @@ struct Work {
   [[nodiscard]] double cycles(double streams) const {
     const double crowding = std::max(0.0, streams - followedStreams) * costPerExtraStream;
     const double pipelined =
-        (1 + crowding) * std::max({arithmetic / 2, (arithmetic + simple) / 3.5, loads / 2, stores,
-                                   (instructions() + 2) / 5});
+        (1 + crowding) * std::max({arithmetic / 2, (arithmetic + simple) / 3.5, loads / 2,
+                                   1.25 * stores, (instructions() + loopInstructions) / 5});
     return std::max(pipelined, serialCycles) + (unhiddenShare * std::min(pipelined, serialCycles));
   }
 };
@@ -73,7 +77,7 @@ public:
     cellsInRegisters_.clear();
     run(block);
     const double spills = std::max(0.0, mostLive() - static_cast<double>(target_.vectorRegisters));
-    work_.loads += 1.5 * spills;
+    work_.loads += loadsPerSpill * spills;
     work_.stores += spills;
     return {work_.cycles(static_cast<double>(streams_.size())), latest_ - readyBefore,
             work_.instructions()};
@@ -164,15 +168,15 @@ private:
   double transfersFor(const AccessFacts& facts, Type type) {
     const double registers = registersFor(type, facts.pattern != LanePattern::Uniform);
     if (facts.transposed) {
-      work_.simple += 1.5 * registers * std::log2(width_);
+      work_.simple += 2.2 * registers * std::log2(width_);
       return facts.inRegister ? 0 : registers;
     }
     switch (facts.pattern) {
     case LanePattern::Uniform: return facts.inRegister ? 0 : 1;
     case LanePattern::Reversed: work_.simple += 2 * registers; [[fallthrough]];
-    case LanePattern::Contiguous: return facts.inRegister ? 0 : 1.2 * registers;
+    case LanePattern::Contiguous: return facts.inRegister ? 0 : 1.3 * registers;
     case LanePattern::Gathered: work_.simple += 2 * width_; [[fallthrough]];
-    default: work_.simple += 1.5 * width_; return facts.inRegister ? 0 : width_;
+    default: work_.simple += width_; return facts.inRegister ? 0 : width_;
     }
   }
 
@@ -265,7 +269,7 @@ private:
     case Op::Fma:
     case Op::FMul: work_.arithmetic += count; return 4;
     case Op::FAdd:
-    case Op::FSub: work_.arithmetic += 0.7 * count; return 3.5;
+    case Op::FSub: work_.arithmetic += count; return 3.5;
     case Op::Mul: work_.arithmetic += count * (vector && node.type == Type::I64 ? 4 : 1); return 3;
     case Op::FNeg: return 0;
     default: work_.simple += count * (isIntegerDivision(node.op) ? 5 : 1); return 1;

@@ -19,16 +19,17 @@ constexpr double forkCycles = 9000;
 constexpr double stragglingTasks = 0.25;
 /// How many instructions a core looks ahead; shorter chains overlap with the next ones.
 constexpr double reorderWindow = 100;
-constexpr double tlbMissCycles = 8;
-/// The share of the lesser of computing and memory time that the greater does not hide.
-constexpr double unhiddenShare = 0.35;
+constexpr double tlbMissCycles = 16;
 
+/// For the misses that a prefetcher sees coming, and for the others.
 struct MissCycles {
-  double streaming;
-  double scattered;
+  double streaming = 0;
+  double scattered = 0;
 };
-constexpr std::array<MissCycles, 2> innerMissCycles{{{1.5, 2}, {2.5, 5}}};
-constexpr MissCycles memoryMissCycles{6, 22};
+constexpr std::array<MissCycles, 2> innerMissCycles{{{1.3, 1}, {2.5, 4}}};
+constexpr MissCycles memoryMissCycles{6, 14};
+/// The share of the lesser of computing and memory time that the greater does not hide.
+constexpr MissCycles unhiddenShare{0.35, 0.85};
 
 class ComputeEstimate {
 public:
@@ -90,15 +91,15 @@ private:
   double serialCycles_ = 0;
 };
 
-double memoryCycles(const MissPrediction& misses) {
-  double cycles = misses.tlb.misses * tlbMissCycles;
+MissCycles memoryCycles(const MissPrediction& misses) {
+  MissCycles cycles{.scattered = misses.tlb.misses * tlbMissCycles};
   for (std::size_t index = 0; index < misses.levels.size(); ++index) {
     const LevelPrediction& level = misses.levels[index];
     const MissCycles cost = index + 1 == misses.levels.size()
                                 ? memoryMissCycles
                                 : innerMissCycles[std::min(index, innerMissCycles.size() - 1)];
-    cycles += ((level.streaming + (level.writeBacks / 2)) * cost.streaming) +
-              (level.scattered * cost.scattered);
+    cycles.streaming += (level.streaming + level.writeBacks) * cost.streaming;
+    cycles.scattered += level.scattered * cost.scattered;
   }
   return cycles;
 }
@@ -107,9 +108,11 @@ double memoryCycles(const MissPrediction& misses) {
 
 double estimateTime(const Tree& tree, const MissPrediction& misses, const Machine& machine) {
   const ComputeEstimate compute(tree, machine);
-  const double memory = memoryCycles(misses) / compute.speedUpFromThreads();
-  return (std::max(compute.cycles(), memory) +
-          (unhiddenShare * std::min(compute.cycles(), memory))) /
+  const auto [streaming, scattered] = memoryCycles(misses);
+  const double memory = (streaming + scattered) / compute.speedUpFromThreads();
+  const double unhidden = std::lerp(unhiddenShare.streaming, unhiddenShare.scattered,
+                                    scattered / std::max(1.0, streaming + scattered));
+  return (std::max(compute.cycles(), memory) + (unhidden * std::min(compute.cycles(), memory))) /
          cyclesPerNs;
 }
 

@@ -26,6 +26,8 @@ constexpr std::ptrdiff_t likelyNeighbours = 4;
 constexpr double clearGain = 0.97;
 /// Time tiles are slow to plan, so they are tried only if they might bring the time down to this.
 constexpr double memoryGain = 0.85;
+/// A trial against the model's advice may be predicted to lose this much.
+constexpr double dearestProbeNs = 50e6;
 /// A shorter proposal is wanted soon, and has starts only.
 constexpr std::size_t leastProposalWithClimb = 3;
 
@@ -190,7 +192,8 @@ std::vector<Planner::Option*> Planner::refinementsOf(Option& measured) {
   if (widthProbed_ == nullptr) widthProbed_ = &measured;
   const auto otherWidth = std::ranges::find_if(
       ranked, [&](const Option* other) { return differInWidth(other->priced, measured.priced); });
-  if (otherWidth != ranked.end() && widthProbed_ == &measured)
+  if (otherWidth != ranked.end() && widthProbed_ == &measured &&
+      (*otherWidth)->priced.ns - measured.priced.ns < dearestProbeNs)
     std::rotate(ranked.begin(), otherWidth, otherWidth + 1);
   return ranked;
 }

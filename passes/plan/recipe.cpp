@@ -15,6 +15,8 @@ enum Step : std::uint8_t {
 // clang-format on
 using Steps = std::array<Schedule, StepCount>;
 
+constexpr std::int64_t prefetchDistance = 8;
+
 Names loopsInside(const Names& order, const std::string& counter) {
   return {std::ranges::find(order, counter) + 1, order.end()};
 }
@@ -73,10 +75,11 @@ void addStorage(const Nest& nest, const Recipe& recipe, Steps& steps) {
       if (recipe.panelRows != 0 && !nest.loop(recipe.vectorLoop).constantTrips)
         steps[Store].push_back(makeCommand("pack", array, {Affine::of(recipe.jamLoop + ".t")}));
     }
-    if (recipe.prefetchDistance != 0 && moves && (inLanes || recipe.vectorLoop.empty()))
-      steps[Store].push_back(
-          makeCommand("prefetch", array, {Affine::of(innermost), recipe.prefetchDistance}));
   }
+  for (const std::string& array : recipe.prefetched)
+    if (!recipe.streams)
+      steps[Store].push_back(
+          makeCommand("prefetch", array, {Affine::of(innermost), prefetchDistance}));
 }
 
 Steps stepsOf(const Nest& nest, const Recipe& recipe) {

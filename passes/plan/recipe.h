@@ -37,7 +37,8 @@ struct Recipe {
   bool aligns = false;
   std::string parallelLoop;
   std::int64_t grain = 1;
-  std::int64_t prefetchDistance = 0;
+  /// Arrays that the innermost loop asks for some iterations ahead.
+  Names prefetched;
   bool streams = false;
 
   [[nodiscard]] Names orderIn(const Nest& nest) const {

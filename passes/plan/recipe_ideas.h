@@ -33,4 +33,7 @@ std::vector<Schedule> restructuringsOf(const Tree& tree, const Machine& machine,
 std::vector<Schedule> timeTilingsOf(const Tree& tree, const Machine& machine,
                                     const LegalityTest& isLegal);
 
+/// Arrays beyond the second cache level that only one access touches, in order along the loop.
+Names loneStreamsOf(const Nest& nest, const std::string& counter, const Machine& machine);
+
 } // namespace loopswap

@@ -19,6 +19,8 @@ constexpr std::int64_t widestStridedLanes = 16;
 /// Each block sends the rows and sums through memory again, which costs more than reading a block
 /// of this size from the last level, in order.
 constexpr std::int64_t leastBlockBytes = 2 << 20;
+/// Among this many, a hardware prefetcher falls behind on the rows that are touched only once.
+constexpr std::ptrdiff_t fewestAccessesToPrefetch = 6;
 /// In shorter rows, the peeled iterations cost more than unaligned vectors do.
 constexpr std::int64_t fewestVectorsToAlign = 24;
 
@@ -123,6 +125,8 @@ private:
     plain.shape = shapeFor(loop, copies(loop.accumulates ? 4 : 2));
     plain.aligns =
         loop.stridedShare == 0 && loop.mostTrips >= fewestVectorsToAlign * plain.shape.width;
+    if (std::ranges::count_if(nest_.accesses, &NestAccess::inMemory) >= fewestAccessesToPrefetch)
+      plain.prefetched = loneStreamsOf(nest_, loop.counter, machine_);
     if (!offer(plain) || order.size() < 2) return;
     const NestLoop& outer = nest_.loop(order[order.size() - 2]);
     Recipe jammed = plain;
@@ -148,6 +152,7 @@ private:
     recipe.jam = outer.mostTrips >= perLine && perLine <= 2 * recipe.shape.width && copies(16) == 16
                      ? perLine
                      : recipe.shape.width;
+    recipe.prefetched = loneStreamsOf(nest_, loop.counter, machine_);
     offer(recipe);
     const std::int64_t side = 8 * perLine;
     if (outer.mostTrips <= side || loop.mostTrips <= side) return;

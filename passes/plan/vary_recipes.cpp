@@ -53,8 +53,9 @@ private:
     change(changed);
     const std::int64_t copies = changed.jam * changed.shape.vectors;
     const bool fits =
-        changed.jam >= 1 && changed.shape.vectors >= 1 && 
-        copies <= machine_.target.vectorRegisters - 2 &&
+        changed.jam >= 1 && changed.shape.vectors >= 1 &&
+        copies <=
+            std::max(machine_.target.vectorRegisters - 2, recipe_.jam * recipe_.shape.vectors) &&
         (copies == 1 || static_cast<double>(copies) * nest_.operations <= mostOperationsInLanes) &&
         (changed.jam == 1 || changed.jam <= nest_.loop(changed.jamLoop).mostTrips) &&
         (changed.vectorLoop.empty() ||
@@ -156,6 +157,18 @@ private:
     }
   }
 
+  [[nodiscard]] Names prefetchCandidates() const {
+    const NestLoop& loop = nest_.loop(order_.back());
+    if (recipe_.packing != Packing::None || loop.mostTrips < 64) return {};
+    if (loop.stridedShare == 0) return loneStreamsOf(nest_, loop.counter, machine_);
+    std::set<std::string> read;
+    for (const NestAccess& use : nest_.accesses)
+      if (use.inMemory && !use.written && usesVariable(use.access, loop.counter) &&
+          (recipe_.vectorLoop.empty() || usesVariable(use.access, recipe_.vectorLoop)))
+        read.insert(use.access.array);
+    return {read.begin(), read.end()};
+  }
+
   void varyInnermost() {
     const std::string& innermost = order_.back();
     if (!recipe_.unrolls.empty())
@@ -164,8 +177,10 @@ private:
              nest_.operations * static_cast<double>(recipe_.jam * recipe_.shape.vectors) < 80)
       add([&](Recipe& r) { r.unrolls = {{innermost, 2}}; });
     const NestLoop& loop = nest_.loop(innermost);
-    if (loop.stridedShare > 0 && recipe_.packing == Packing::None && loop.mostTrips >= 64)
-      add([](Recipe& r) { r.prefetchDistance = r.prefetchDistance == 0 ? 8 : 0; });
+    if (!recipe_.prefetched.empty())
+      add([](Recipe& r) { r.prefetched.clear(); });
+    else if (Names arrays = prefetchCandidates(); !arrays.empty())
+      add([&](Recipe& r) { r.prefetched = arrays; });
     double bytes = 1;
     for (const NestLoop& around : nest_.loops)
       bytes *= around.invariantShare < 1 ? around.trips : 1;
@@ -212,6 +227,27 @@ std::vector<Recipe> repairsOf(const Recipe& recipe, const Nest& nest) {
     for (const std::int64_t factor : {1, 2})
       enabledBy({makeCommand("skew", innermost, {Affine::of(inStep, factor)})});
   return repairs;
+}
+
+Names loneStreamsOf(const Nest& nest, const std::string& counter, const Machine& machine) {
+  const std::vector<CacheLevel>& levels = machine.caches.levels;
+  const auto cached =
+      static_cast<double>(levels[std::min<std::size_t>(1, levels.size() - 1)].bytes);
+  Names arrays;
+  for (const NestAccess& use : nest.accesses) {
+    const Access& access = use.access;
+    auto bytes = static_cast<double>(bytesOf(access.type));
+    for (const NestLoop& loop : nest.loops)
+      bytes *= usesVariable(access, loop.counter) ? loop.trips : 1;
+    const auto sharesArray = [&](const NestAccess& other) {
+      return other.access.array == access.array;
+    };
+    if (use.inMemory && !access.indirect && bytes > 2 * cached &&
+        std::abs(access.subscripts.back().factorOf(counter)) == 1 &&
+        std::ranges::count_if(nest.accesses, sharesArray) == 1)
+      arrays.push_back(access.array);
+  }
+  return arrays;
 }
 
 std::vector<Recipe> neighboursOf(const Recipe& recipe, const Nest& nest, const Machine& machine) {
