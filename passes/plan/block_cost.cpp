@@ -16,8 +16,10 @@ namespace {
 using Key = std::uint64_t;
 
 // A prefetcher follows only so many rows at once. Accesses within `streamBytes` are one row.
-constexpr double followedStreams = 24;
-constexpr double costPerExtraStream = 0.06;
+constexpr double followedStreams = 10;
+constexpr double costPerExtraStream = 0.04;
+/// A row that feeds a single lane is consumed slowly.
+constexpr double weightOfLaneStream = 0.35;
 constexpr Key streamBytes = 512;
 constexpr double forwardingStallCycles = 8;
 /// Of pipelined work and that of dividers and calls, this much of the lesser is not hidden.
@@ -74,13 +76,15 @@ public:
     computed_.clear();
     lives_.clear();
     streams_.clear();
+    laneStreams_.clear();
     cellsInRegisters_.clear();
     run(block);
     const double spills = std::max(0.0, mostLive() - static_cast<double>(target_.vectorRegisters));
     work_.loads += loadsPerSpill * spills;
     work_.stores += spills;
-    return {work_.cycles(static_cast<double>(streams_.size())), latest_ - readyBefore,
-            work_.instructions()};
+    const double streams = static_cast<double>(streams_.size()) +
+                           (weightOfLaneStream * static_cast<double>(laneStreams_.size()));
+    return {work_.cycles(streams), latest_ - readyBefore, work_.instructions()};
   }
 
   void advance(const std::string& counter) { ++counters_[counter]; }
@@ -160,7 +164,7 @@ private:
     // Each lane then walks along a row of its own.
     if (facts.pattern == LanePattern::Strided && facts.inApplication)
       for (Key lane = 0; lane < static_cast<Key>(width_); ++lane)
-        streams_.insert(mix(facts.array, (offset + (lane * facts.laneStride)) / streamBytes));
+        laneStreams_.insert(mix(facts.array, (offset + (lane * facts.laneStride)) / streamBytes));
     return access.indirect ? mix(cell, evaluate(access.indirect).key) : cell;
   }
 
@@ -176,7 +180,7 @@ private:
     case LanePattern::Reversed: work_.simple += 2 * registers; [[fallthrough]];
     case LanePattern::Contiguous: return facts.inRegister ? 0 : 1.3 * registers;
     case LanePattern::Gathered: work_.simple += 2 * width_; [[fallthrough]];
-    default: work_.simple += width_; return facts.inRegister ? 0 : width_;
+    default: work_.simple += 1.5 * width_; return facts.inRegister ? 0 : width_;
     }
   }
 
@@ -189,6 +193,8 @@ private:
     const AccessFacts& facts = factsOf(statement.target);
     const Key cell = cellOf(statement.target, facts);
     const double stores = transfersFor(facts, statement.target.type);
+    // Where the predicate fails the old value stays, so it is read.
+    if (statement.predicate && facts.inRegister) load(statement.target);
     // A later store to the same cell makes this one dead.
     if (computed_.try_emplace(mix(cell, 1), value).second)
       work_.stores += stores * (!masked || target_.cheapMasks                                ? 1
@@ -330,6 +336,7 @@ private:
   std::unordered_map<Key, Value> cells_;
   std::unordered_map<Key, Value> computed_;
   std::unordered_set<Key> streams_;
+  std::unordered_set<Key> laneStreams_;
   std::set<std::pair<Key, std::int64_t>> vectorStores_; ///< By array and byte offset.
   std::unordered_set<Key> last_;
   std::unordered_set<Key> beforeLast_;

@@ -26,8 +26,8 @@ struct MissCycles {
   double streaming = 0;
   double scattered = 0;
 };
-constexpr std::array<MissCycles, 2> innerMissCycles{{{1.3, 1}, {2.5, 4}}};
-constexpr MissCycles memoryMissCycles{6, 14};
+constexpr std::array<MissCycles, 2> innerMissCycles{{{1.3, 1.5}, {2.5, 4}}};
+constexpr MissCycles memoryMissCycles{6, 18};
 /// The share of the lesser of computing and memory time that the greater does not hide.
 constexpr MissCycles unhiddenShare{0.35, 0.85};
 

@@ -36,13 +36,14 @@ bool differInWidth(const PricedRecipes& a, const PricedRecipes& b) {
   return !std::ranges::equal(a.recipes, b.recipes, {}, widthOf, widthOf);
 }
 
-enum class Knob : std::uint8_t { JammedLoop, Jam, Lanes, Blocks, Other };
+enum class Knob : std::uint8_t { JammedLoop, Jam, Lanes, Tail, Blocks, Other };
 
 Knob knobBetween(const PricedRecipes& a, const PricedRecipes& b) {
   const auto differ = [&](auto field) {
     return !std::ranges::equal(a.recipes, b.recipes, {}, field, field);
   };
   if (differ(&Recipe::jamLoop)) return Knob::JammedLoop;
+  if (differ([](const Recipe& recipe) { return recipe.shape.maskedTail; })) return Knob::Tail;
   if (differ(&Recipe::shape)) return Knob::Lanes;
   if (differ(&Recipe::jam)) return Knob::Jam;
   return differ(&Recipe::blocks) || differ(&Recipe::panelRows) ? Knob::Blocks : Knob::Other;
@@ -177,7 +178,7 @@ const std::vector<Planner::Option*>& Planner::neighboursOf(Option& option) {
   // The model errs alike on all settings of one knob, so the best of each knob comes first.
   std::vector<Option*> ranked;
   std::vector<Option*> rest;
-  std::set<Knob> represented;
+  std::set<Knob> represented{Knob::Tail}; // It seldom matters.
   for (Option* neighbour : adopt(*option.search, std::move(found)))
     (represented.insert(knobBetween(option.priced, neighbour->priced)).second ? ranked : rest)
         .push_back(neighbour);

@@ -206,7 +206,11 @@ private:
     const bool longSum = inner.accumulates && inner.mostTrips > longestFullUnroll;
     const std::int64_t stridedVectors =
         std::min<std::int64_t>(2, widestStridedLanes / widthFor(&loop));
-    const std::int64_t vectors = longSum && loop.constantTrips ? 8 : 4;
+    const std::int64_t sums = std::ranges::count_if(nest_.accesses, [&](const NestAccess& use) {
+      return use.written && !usesVariable(use.access, inner.counter);
+    });
+    const bool roomy = 8 * sums < machine_.target.vectorRegisters;
+    const std::int64_t vectors = longSum && loop.constantTrips && roomy ? 8 : 4;
     recipe.shape = shapeFor(loop, copies(strided ? stridedVectors : vectors));
     recipe.unrolls = fullUnrolls(recipe.order, recipe);
     if (strided && recipe.unrolls.empty() && inner.mostTrips >= recipe.shape.width &&
