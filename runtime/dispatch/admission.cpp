@@ -124,7 +124,7 @@ std::optional<Nanoseconds> Dispatcher::patienceForStore(Region& region) noexcept
     region.storedSaving = saving = stored ? std::max<Nanoseconds>(*stored, 0) : Region::notStored;
   }
   if (saving == Region::notStored) return std::nullopt;
-  if (!policy_.tunes) return longestStoreWaitNs;
+  if (!policy_.tunes && saving > 0) return longestStoreWaitNs;
   return saving < loadingNs ? 0 : std::min(saving, longestStoreWaitNs);
 }
 

@@ -23,6 +23,8 @@ constexpr std::string_view programsName = "programs";
 constexpr std::size_t hashLetters = 32;
 /// Nobody waits longer for a winner, so a greater saving need not be told apart.
 constexpr double mostSavingNs = 500e6;
+/// A challenger of the original that promises less is worth no wait.
+constexpr double leastSavingNs = 3e6;
 constexpr off_t maxFileBytes = off_t{512} << 20;
 
 [[noreturn]] void fail(const fs::path& path, int error = errno) {
@@ -80,9 +82,10 @@ std::int64_t readNumber(const char* path) noexcept {
 }
 
 void raiseSaving(const fs::path& directory, const Entry& entry) {
-  if (entry.winner.object.empty() && !entry.history.challenger) return;
-  const double ns = entry.savingNs.value_or(mostSavingNs);
-  const auto saving = static_cast<std::int64_t>(ns > 0 ? std::min(ns, mostSavingNs) : 0);
+  const bool hasObject = !entry.winner.object.empty() || entry.history.challenger;
+  const double ns = hasObject ? entry.savingNs.value_or(mostSavingNs) : 0;
+  if (entry.winner.candidate.schedule == protocol::originalSchedule && ns < leastSavingNs) return;
+  const auto saving = static_cast<std::int64_t>(ns > 1 ? std::min(ns, mostSavingNs) : 1);
   const fs::path file = directory / savingName;
   const std::string text = std::to_string(saving);
   if (saving > readNumber(file.c_str())) replaceFile(file, {text.begin(), text.end()});

@@ -32,7 +32,7 @@ public:
   explicit Store(const std::filesystem::path& directory, std::uintmax_t capBytes = defaultCapBytes);
 
   /// The most that the region's objects are known to save in one run, or nothing if it has no
-  /// entries. A few system calls, and no allocation.
+  /// entries. 0 means that there is nothing to wait for. A few system calls, and no allocation.
   [[nodiscard]] std::optional<std::int64_t>
   savingNs(const protocol::RegionDescriptor& region) const noexcept;
   /// Whether objects of the region can be saved here, and would be loaded again.

@@ -82,6 +82,21 @@ TEST_F(ShortRuns, FrozenModeRunsNoChallenger) {
   EXPECT_EQ(run().ran, "good");
 }
 
+TEST_F(ShortRuns, FrozenModeWaitsForAnyWinnerButTheOriginal) {
+  schedules = {{"original", 2 * millisecond}, {"good", 1.5 * millisecond}};
+  const auto frozenRun = [&] {
+    settings["LOOPSWAP_MODE"] = "frozen";
+    const Run result = run(false);
+    settings["LOOPSWAP_MODE"] = "adapt";
+    return result;
+  };
+  for (int i = 0; i < 2; ++i) run();
+  ASSERT_TRUE(entries().at(0).history.challenger);
+  EXPECT_THAT(frozenRun(), FieldsAre("original", 0, _, _, _));
+  for (int i = 0; i < 10; ++i) run();
+  EXPECT_THAT(frozenRun(), FieldsAre("good", Gt(0), _, _, _));
+}
+
 TEST_F(ShortRuns, ThatCannotGainStayWithinOneBudget) {
   schedules = {{"original", 20 * millisecond}};
   for (int i = 0; i < 20; ++i) schedules.push_back({std::to_string(i), 22 * millisecond});

@@ -15,10 +15,10 @@ from statistics import median
 
 from harness import CLANG, HEADER, LOOPSWAP, ROOT, BenchmarkError, Harness, processor
 from table import Table, figure
+from turns import Player, Score, build_for_turns, overall, play
 
 PROGRAMS = Path(__file__).resolve().with_name("runtime_programs")
-# A run's steady time is that of its last quarter, which then begins after two seconds.
-EARLY_SECONDS = 2.7
+EARLY_SECONDS = 2
 EXAMPLES = """examples:
   python3 tools/benchmark/runtime_costs.py settling matmul gravity --seconds 60
   python3 tools/benchmark/runtime_costs.py overhead --rounds 9
@@ -30,7 +30,6 @@ EXAMPLES = """examples:
 @dataclass(frozen=True)
 class Timing:
     hash: str
-    first_ms: float
     steady_ms: float
     # The whole process's wall time, over its calls.
     total_ms: float
@@ -53,10 +52,10 @@ def run_workload(program: Path, seconds: float, store: str | None = None) -> Tim
         output, errors, wall_ms = execute(
             [str(program)], store or empty, WORKLOAD_SECONDS=str(seconds)
         )
-    times = re.search(r"calls=(\d+) first_ms=(\S+) steady_ms=(\S+)", errors)
+    times = re.search(r"calls=(\d+) first_ms=\S+ steady_ms=(\S+)", errors)
     if times is None:
         raise BenchmarkError(f"{program} printed no times")
-    return Timing(output, float(times[2]), float(times[3]), wall_ms / int(times[1]))
+    return Timing(output, float(times[2]), wall_ms / int(times[1]))
 
 
 def sources_of(names: list[str]) -> list[Path]:
@@ -71,34 +70,32 @@ def require_same(name: str, runs: list[Timing]) -> None:
         raise BenchmarkError(f"{name} has a WRONG RESULT")
 
 
+def race_the_settled(program: Path, store: str, expected_hash: str) -> list[Score]:
+    with tempfile.TemporaryDirectory() as copy, tempfile.TemporaryDirectory() as empty:
+        shutil.copytree(store, copy, dirs_exist_ok=True)
+        players = [
+            Player(program, {"LOOPSWAP_STORE": store, "LOOPSWAP_MODE": "frozen"}),
+            Player(program, {"LOOPSWAP_STORE": copy}),
+            Player(program, {"LOOPSWAP_STORE": empty}, EARLY_SECONDS),
+        ]
+        return play(players, expected_hash)
+
+
 def settling(harness: Harness, names: list[str], markdown: bool) -> None:
     sources = sources_of(names)
     headings = ["Workload", "settled ms", "after 2 s", "second run", "its first call ms"]
     table = Table(headings, [source.stem for source in sources], markdown)
     for source in sources:
-        program = harness.build(LOOPSWAP, source)
-        early: list[Timing] = []
-        settled: list[Timing] = []
-        second: list[Timing] = []
+        program = build_for_turns(harness, LOOPSWAP, source)
         with tempfile.TemporaryDirectory() as store:
             long = run_workload(program, harness.seconds, store)
-            # The machine's pace drifts, so the long run's winner is timed again beside the others.
-            for _ in range(harness.rounds):
-                early.append(run_workload(program, EARLY_SECONDS))
-                with tempfile.TemporaryDirectory() as copy:
-                    shutil.copytree(store, copy, dirs_exist_ok=True)
-                    second.append(run_workload(program, 0.1, copy))
-                    settled.append(run_workload(program, 0.7, copy))
-        require_same(source.stem, [long, *early, *settled, *second])
-        best_ms = min(run.steady_ms for run in [long, *settled])
-        shares = [best_ms / min(run.steady_ms for run in runs) for runs in (early, second)]
-        first_ms = min(run.first_ms for run in second)
-        cells = [figure(best_ms, ".3f"), *(figure(share, ".0%") for share in shares)]
-        table.row([source.stem, *cells, figure(first_ms, ".3f")])
+            games = [race_the_settled(program, store, long.hash) for _ in range(harness.rounds)]
+        settled, second, early = overall(games)
+        shares = [figure(1 / score.ratio, ".0%") for score in (early, second)]
+        table.row([source.stem, figure(settled.ms, ".3f"), *shares, figure(second.lead_ms, ".3f")])
     print(
         f"\n{processor()}. Shares of the speed that a run of {harness.seconds:g} s ends on: after "
-        f"2 s from an empty store,\nand in the first 0.1 s of a second run. "
-        f"Best of {harness.rounds}."
+        f"2 s from an empty store,\nand at the start of a second run. Mean of {harness.rounds}."
     )
 
 
@@ -159,6 +156,15 @@ def start_up(harness: Harness, markdown: bool) -> None:
     print(f"\n{processor()}. Median time from start to exit, and peak resident memory.")
 
 
+def shapes(harness: Harness) -> None:
+    with tempfile.TemporaryDirectory() as store:
+        programs = [str(harness.build(c, PROGRAMS / "shapes.c")) for c in (CLANG, LOOPSWAP)]
+        plain, marked = (execute([program], store)[0].split() for program in programs)
+    if marked[1] != plain[1]:
+        raise BenchmarkError("shapes has a WRONG RESULT")
+    print(f"Peak memory: {int(marked[0]) / 1024:.1f} MB, and {int(plain[0]) / 1024:.1f} MB plain.")
+
+
 def soak(harness: Harness, rest_microseconds: int) -> None:
     flags = ("cc", "--kernel", "kernel_*", f"-I{ROOT / 'include'}", "-pthread")
     program = harness.build(replace(LOOPSWAP, flags=flags), PROGRAMS / "soak.c")
@@ -182,7 +188,7 @@ def parse_arguments() -> argparse.Namespace:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("measure", choices=["settling", "overhead", "start-up", "soak"])
+    add("measure", choices=["settling", "overhead", "start-up", "shapes", "soak"])
     add("workloads", nargs="*", help="for settling (default: all)")
     add("--seconds", type=positive, help="of a run (default: 60 settling, 4 overhead, 1200 soak)")
     add("--rounds", type=positive, default=3, help="how often runs are repeated (default: 3)")
@@ -208,6 +214,8 @@ def main() -> int:
             overhead(harness, options.markdown)
         elif options.measure == "start-up":
             start_up(harness, options.markdown)
+        elif options.measure == "shapes":
+            shapes(harness)
         else:
             soak(harness, options.rest)
     except (BenchmarkError, OSError) as error:

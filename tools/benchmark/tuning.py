@@ -11,19 +11,15 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from harness import CLANG, HEADER, LOOPSWAP, ROOT, BenchmarkError, Contender, Harness, Workload
+from harness import CLANG, HEADER, LOOPSWAP, ROOT, BenchmarkError, Harness, Workload
 from table import Table, figure
+from turns import Player, build_for_turns, overall, play
 
 WORKLOADS = """column_gram convolve element_operator gravity matmul orthogonalize ported_stencil
 relax_in_place tiny_calls transpose triad tridiagonal_rows""".split()
-HEADINGS = ["workload", "clang ms", "live ms", "tuned ms", "exported ms"]
-HEADINGS += ["live/tuned", "exported/tuned", "variants", "search s"]
+HEADINGS = ["workload", "clang ms", "tuned ms", "live/tuned", "exported/tuned"]
+HEADINGS += ["variants", "search s"]
 RUN_SECONDS = 0.25
-
-
-def on_store(name: str, store: Path, mode: str) -> Contender:
-    variables: dict[str, str | None] = {"LOOPSWAP_STORE": str(store), "LOOPSWAP_MODE": mode}
-    return replace(LOOPSWAP, name=name, environment=variables)
 
 
 def tune(harness: Harness, program: Path, folder: Path, budget: float) -> list[str]:
@@ -46,31 +42,27 @@ def tune(harness: Harness, program: Path, folder: Path, budget: float) -> list[s
 def measure(
     harness: Harness, workload: Workload, options: argparse.Namespace
 ) -> tuple[list[float], list[str]]:
-    """The best time of each build, taking turns, and what the search did."""
+    """The figures of its row, and what the search did."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        program = harness.build(LOOPSWAP, workload.source)
-        live = on_store("live", folder / "live", "adapt")
+        program = build_for_turns(harness, LOOPSWAP, workload.source)
+        live = replace(LOOPSWAP, environment={"LOOPSWAP_STORE": str(folder / "live")})
         replace(harness, seconds=options.live_seconds).run(program, live, workload)
         search = tune(harness, program, folder, options.budget)
         flags = (*LOOPSWAP.flags, "--winners", str(folder / "winners"))
-        exported = replace(harness, cache=folder).build(
-            replace(LOOPSWAP, flags=flags), workload.source
-        )
+        exported = build_for_turns(harness, replace(LOOPSWAP, flags=flags), workload.source)
         libraries = subprocess.run(["ldd", exported], capture_output=True, text=True).stdout
         if "loopswap" in libraries or "libc.so" not in libraries:
             raise BenchmarkError(f"the exported {workload.name} loads:\n{libraries}")
 
         plain = harness.run(harness.build(CLANG, workload.source), CLANG, workload)
-        builds = [
-            (program, on_store("live", folder / "live", "frozen")),
-            (program, on_store("tuned", folder / "tuned", "frozen")),
-            (exported, LOOPSWAP),
+        players = [
+            Player(program, {"LOOPSWAP_STORE": str(folder / "tuned"), "LOOPSWAP_MODE": "frozen"}),
+            Player(program, {"LOOPSWAP_STORE": str(folder / "live"), "LOOPSWAP_MODE": "frozen"}),
+            Player(exported, {}),
         ]
-        rounds = [[harness.run(*b, workload) for b in builds] for _ in range(options.rounds)]
-    if any(run.hash != plain.hash for runs in rounds for run in runs):
-        raise BenchmarkError(f"{workload.name} has a WRONG RESULT")
-    return [plain.steady_ms, *(min(run.steady_ms for run in own) for own in zip(*rounds))], search
+        scores = overall([play(players, plain.hash) for _ in range(options.rounds)])
+    return [plain.steady_ms, scores[0].ms, scores[1].ratio, scores[2].ratio], search
 
 
 def main() -> int:
@@ -79,7 +71,7 @@ def main() -> int:
     add("workloads", nargs="*", default=WORKLOADS, help="names in samples/workloads")
     add("--budget", type=float, default=60, help="of each tune (default: 60)")
     add("--live-seconds", type=float, default=5, help="of the run that tunes live (default: 5)")
-    add("--rounds", type=int, default=8, help="the best of this many runs counts (default: 8)")
+    add("--rounds", type=int, default=8, help="how often the three are started (default: 8)")
     add("--markdown", action="store_true", help="print a Markdown table")
     add("--loopswap", type=Path, default=ROOT / "build/tools/cli/loopswap", metavar="PROGRAM")
     options = parser.parse_args()
@@ -90,17 +82,18 @@ def main() -> int:
     ratios = []
     for name in options.workloads:
         try:
-            times, search = measure(harness, Workload(name, HEADER.with_name(f"{name}.c")), options)
+            workload = Workload(name, HEADER.with_name(f"{name}.c"))
+            figures, search = measure(harness, workload, options)
         except (BenchmarkError, OSError) as error:
             print(f"benchmark: {error}", file=sys.stderr)
             continue
-        _, live, tuned, exported = times
-        ratios.append((live / tuned, exported / tuned))
-        cells = [figure(ms, "#.4g") for ms in times] + [figure(r, ".3f") for r in ratios[-1]]
+        ratios.append(figures[2:])
+        cells = [figure(ms, "#.4g") for ms in figures[:2]] + [figure(r, ".3f") for r in ratios[-1]]
         table.row([name, *cells, *search])
     means = [figure(statistics.geometric_mean(column), ".3f") for column in zip(*ratios)]
-    table.row(["geometric mean", "", "", "", "", *means])
+    table.row(["geometric mean", "", "", *means])
     return 0 if len(ratios) == len(options.workloads) else 1
 
 
-sys.exit(main())
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,7 +1,8 @@
 /* Without an argument it only starts, waits for the runtime's thread to come to rest if
    START_UP_LINGERS is set, and prints its peak memory in kB. With one it calls its kernel for that
    many seconds first, which puts a winner in the store. */
-#include <stdio.h>
+#include "peak_memory.h"
+
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
@@ -20,12 +21,7 @@ int main(int argc, char** argv) {
   if (argc > 1)
     for (time_t end = time(NULL) + atoi(argv[1]); time(NULL) <= end;) kernel(n, a, b, c);
   if (getenv("START_UP_LINGERS")) usleep(50000);
-  FILE* status = fopen("/proc/self/status", "r");
-  char line[256];
-  long kilobytes = 0;
-  while (status && fgets(line, sizeof line, status) &&
-         sscanf(line, "VmHWM: %ld", &kilobytes) != 1) {
-  }
+  const long kilobytes = peak_kilobytes();
   printf("%ld\n", kilobytes);
   return kilobytes == 0;
 }
