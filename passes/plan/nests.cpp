@@ -22,10 +22,10 @@ void describeBody(const Loop& innermost, const Tree& tree, Nest& nest) {
     const bool inMemory = belongsToApplication(tree.array(access.array));
     const auto same = std::ranges::find_if(
         nest.accesses, [&](const NestAccess& known) { return sameAccess(known.access, access); });
-    if (same != nest.accesses.end())
-      same->written |= written;
-    else
-      nest.accesses.push_back({access, written, inMemory});
+    NestAccess& use = same != nest.accesses.end()
+                          ? *same
+                          : nest.accesses.emplace_back(NestAccess{access, false, inMemory});
+    (written ? use.written : use.read) = true;
     if (access.type != Type::I1) accessesByBytes[bytesOf(access.type)] += inMemory ? 100 : 1;
   };
   forEachStatement(innermost.body, {}, [&](const Statement& statement, const Cursor& cursor) {
@@ -155,6 +155,12 @@ Names Nest::counters() const {
   Names names;
   for (const NestLoop& loop : loops) names.push_back(loop.counter);
   return names;
+}
+
+double Nest::bytesTouchedBy(const Access& access) const {
+  auto bytes = static_cast<double>(bytesOf(access.type));
+  for (const NestLoop& each : loops) bytes *= usesVariable(access, each.counter) ? each.trips : 1;
+  return bytes;
 }
 
 std::vector<Nest> findNests(const Tree& tree) {

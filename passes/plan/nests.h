@@ -34,6 +34,7 @@ struct NestAccess {
   Access access;
   bool written = false;
   bool inMemory = false; ///< Not a variable.
+  bool read = false;
 };
 
 struct Nest {
@@ -55,6 +56,7 @@ struct Nest {
   [[nodiscard]] const NestLoop& loop(const std::string& counter) const;
   [[nodiscard]] bool has(const std::string& counter) const;
   [[nodiscard]] Names counters() const;
+  [[nodiscard]] double bytesTouchedBy(const Access& access) const;
 };
 
 /// Most work first, leaving out those with too little to matter.

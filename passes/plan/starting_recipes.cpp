@@ -119,6 +119,15 @@ private:
     return nest_.counters();
   }
 
+  /// In one call, by the accesses that read nothing and come to each cell once.
+  [[nodiscard]] std::int64_t bytesOnlyWritten() const {
+    double bytes = 0;
+    for (const NestAccess& use : nest_.accesses)
+      if (use.inMemory && !use.read) bytes += nest_.bytesTouchedBy(use.access);
+    const bool once = std::ranges::none_of(nest_.loops, &NestLoop::accumulates);
+    return once ? static_cast<std::int64_t>(std::min(bytes, 1e18)) : 0;
+  }
+
   /// The loop is innermost, and its neighbour may be jammed to share loads.
   void addStreaming(const NestLoop& loop, const Names& order) {
     Recipe plain{.order = order, .vectorLoop = loop.counter};
@@ -127,7 +136,14 @@ private:
         loop.stridedShare == 0 && loop.mostTrips >= fewestVectorsToAlign * plain.shape.width;
     if (std::ranges::count_if(nest_.accesses, &NestAccess::inMemory) >= fewestAccessesToPrefetch)
       plain.prefetched = loneStreamsOf(nest_, loop.counter, machine_);
-    if (!offer(plain) || order.size() < 2) return;
+    if (!offer(plain)) return;
+    // Such data would leave the caches before anybody reads it, so the stores need not fetch it.
+    if (loop.stridedShare == 0 && bytesOnlyWritten() > machine_.caches.levels.back().bytes / 2) {
+      Recipe streaming = plain;
+      streaming.streams = true;
+      offer(streaming);
+    }
+    if (order.size() < 2) return;
     const NestLoop& outer = nest_.loop(order[order.size() - 2]);
     Recipe jammed = plain;
     jammed.jamLoop = outer.counter;

@@ -236,13 +236,10 @@ Names loneStreamsOf(const Nest& nest, const std::string& counter, const Machine&
   Names arrays;
   for (const NestAccess& use : nest.accesses) {
     const Access& access = use.access;
-    auto bytes = static_cast<double>(bytesOf(access.type));
-    for (const NestLoop& loop : nest.loops)
-      bytes *= usesVariable(access, loop.counter) ? loop.trips : 1;
     const auto sharesArray = [&](const NestAccess& other) {
       return other.access.array == access.array;
     };
-    if (use.inMemory && !access.indirect && bytes > 2 * cached &&
+    if (use.inMemory && !access.indirect && nest.bytesTouchedBy(access) > 2 * cached &&
         std::abs(access.subscripts.back().factorOf(counter)) == 1 &&
         std::ranges::count_if(nest.accesses, sharesArray) == 1)
       arrays.push_back(access.array);

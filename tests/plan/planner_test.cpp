@@ -104,6 +104,25 @@ TEST(Planner, SkewsATableThatAlsoFeedsARunningMaximum) {
               HasSubstr("skew(j,i)"));
 }
 
+TEST(Planner, BypassesTheCachesOnlyForOutputThatCannotStayThere) {
+  const std::string scaling = squareArrays("ab", 128) + R"(
+    for i in 0 .. 127 { for j in 0 .. 127 { a[i][j] = 2.0 * b[i][j] } })";
+  const auto proposalFor = [&](const std::string& caches) {
+    return firstProposal(Workbench(scaling), machineWith({32, 16}, 16, caches));
+  };
+  EXPECT_THAT(proposalFor("L1=4K/8/64,L2=16K/8/64,L3=0"), HasSubstr("stream(a)"));
+  EXPECT_THAT(proposalFor("L1=4K/8/64,L2=1M/8/64,L3=0"), Not(HasSubstr("stream")));
+}
+
+TEST(Planner, PrefetchesAStencilsOutputOnlyIfItIsLarge) {
+  const std::string stencil = squareArrays("ab", 128) + R"(
+    for i in 1 .. 126 { for j in 1 .. 126 {
+      a[i][j] = a[i][j] + b[i][j] + b[i - 1][j] + b[i + 1][j] + b[i][j - 1] + b[i][j + 1] } })";
+  EXPECT_THAT(checkedProposal(stencil, machineWith({32, 16}, 16, "L1=8K/8/64,L2=32K/8/64,L3=0")),
+              AllOf(HasSubstr("prefetch(a,j,8)"), Not(HasSubstr("prefetch(b"))));
+  EXPECT_THAT(firstProposal(Workbench(stencil)), Not(HasSubstr("prefetch")));
+}
+
 TEST(Planner, SplitsWhereAnInvariantOperandIsOverwritten) {
   EXPECT_THAT(checkedProposal(R"(array d i32 memory input 0 strides [240, 4]
     for k in 0 .. 59 { for i in 0 .. 59 { for j in 0 .. 59 {

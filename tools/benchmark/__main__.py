@@ -46,9 +46,8 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("workloads", nargs="*", help="names or paths of workloads, or of folders such as held_out")
     add("--contenders", type=contenders, default=list(CONTENDERS), help=",".join(CONTENDERS))
-    add("--seconds", type=float, default=4, help="of each loopswap run (default: 4)")
-    add("--plain-seconds", type=float, default=1, help="at most, of each other run (default: 1)")
-    add("--rounds", type=positive, default=1, help="the best of this many runs counts (default: 1)")
+    add("--seconds", type=float, default=4, help="for loopswap to tune (default: 4)")
+    add("--rounds", type=positive, default=1, help="how often each is started (default: 1)")
     add("--markdown", action="store_true", help="print a Markdown table")
     add("--peak", action="store_true", help="add loopswap's share of peak flops and bandwidth")
     add("--traces", type=Path, metavar="DIR", help="keep loopswap's traces, at the cost of tracing")
@@ -79,7 +78,7 @@ def main() -> int:
         loopswap=Path(shutil.which(options.loopswap) or options.loopswap).absolute(),
         cache=options.cache,
         seconds=options.seconds,
-        plain_seconds=min(options.seconds, options.plain_seconds),
+        plain_seconds=0,
         rounds=options.rounds,
         traces=options.traces,
     )

@@ -4,20 +4,21 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import geometric_mean
 
-from harness import CLANG, CONTENDERS, FLAGS, LOOPSWAP, Contender, Harness, Run, Workload, processor
+from harness import CLANG, CONTENDERS, FLAGS, LOOPSWAP, Contender, Harness, Workload, processor
 from peak import Peak
 from table import Table, figure
+from turns import Score, race
 
-LARGEST_PLAIN_PRODUCT = 1200
+LARGEST_PLAIN_PRODUCT = 500
 
 
-def speed_up(runs: dict[str, Run], name: str, baseline: str = "clang") -> float | None:
+def speed_up(runs: dict[str, Score], name: str, baseline: str = "clang") -> float | None:
     if name not in runs or baseline not in runs:
         return None
-    return runs[baseline].steady_ms / runs[name].steady_ms
+    return runs[baseline].ms / runs[name].ms
 
 
-def mean_speed_up(races: list[dict[str, Run]], name: str) -> str:
+def mean_speed_up(races: list[dict[str, Score]], name: str) -> str:
     """Blank unless the contender finished every race: a mean of fewer would mislead."""
     known = [ratio for runs in races if (ratio := speed_up(runs, name))]
     return figure(geometric_mean(known) if len(known) == len(races) else None)
@@ -25,9 +26,9 @@ def mean_speed_up(races: list[dict[str, Run]], name: str) -> str:
 
 def describe_method(harness: Harness) -> None:
     print(
-        f"\n{processor()}; {' '.join(FLAGS)}. Median time of the last quarter of a run of "
-        f"{harness.seconds:g} s\n({harness.plain_seconds:g} s without loopswap), "
-        f"best of {harness.rounds}, taking turns, each from an empty store."
+        f"\n{processor()}; {' '.join(FLAGS)}. loopswap starts from an empty store\n"
+        f"and runs for {harness.seconds:g} s, and then all take short turns. "
+        f"Mean of {harness.rounds} such games."
     )
 
 
@@ -41,16 +42,16 @@ def compare_compilers(
         [*(workload.name for workload in workloads), "mean with a reference"],
         markdown,
     )
-    races: list[dict[str, Run]] = []
+    races: list[dict[str, Score]] = []
     inexact = False
     for workload in workloads:
-        runs = harness.race(workload, [CONTENDERS[name] for name in names])
+        runs = race(harness, workload, [CONTENDERS[name] for name in names])
         races.append(runs)
-        other_bits = {name for name, run in runs.items() if run.hash != runs["clang"].hash}
+        other_bits = {name for name, run in runs.items() if run.hashes != runs["clang"].hashes}
         inexact = inexact or bool(other_bits)
         ratios = [("~" if n in other_bits else "") + figure(speed_up(runs, n)) for n in rivals]
-        shares = peak.shares(workload, runs["loopswap"]) if peak and "loopswap" in runs else []
-        table.row([workload.name, f"{runs['clang'].steady_ms:.3f}", *ratios, *shares])
+        shares = peak.shares(workload, runs["loopswap"].ms) if peak and "loopswap" in runs else []
+        table.row([workload.name, f"{runs['clang'].ms:.3f}", *ratios, *shares])
 
     table.row(["geometric mean", "", *(mean_speed_up(races, name) for name in rivals)])
     referenced = [runs for runs in races if "reference" in runs]
@@ -71,9 +72,9 @@ def compare_threads(
     headings = ["Workload", "clang ms", "1 thread", f"{threads} threads", "scaling"]
     table = Table(headings, [workload.name for workload in workloads], markdown)
     for workload in workloads:
-        runs = harness.race(workload, [CLANG, one, many])
+        runs = race(harness, workload, [CLANG, one, many])
         ratios = [speed_up(runs, "one"), speed_up(runs, "many"), speed_up(runs, "many", "one")]
-        table.row([workload.name, f"{runs['clang'].steady_ms:.3f}", *map(figure, ratios)])
+        table.row([workload.name, f"{runs['clang'].ms:.3f}", *map(figure, ratios)])
     describe_method(harness)
 
 
@@ -91,10 +92,11 @@ def compare_with_blas(harness: Harness, sizes: list[int], markdown: bool) -> Non
         workload = Workload(
             f"dgemm{size}", Path(__file__).resolve().with_name("dgemm.c"), variables
         )
-        # One plain call of a larger size takes minutes, so its bits are not compared.
+        # Plain calls of a larger size take too long, so its bits are not compared.
         unchecked = [blas, replace(LOOPSWAP, exact=False)]
-        runs = harness.race(workload, contenders if size <= LARGEST_PLAIN_PRODUCT else unchecked)
-        rates = {name: 2e-6 * size**3 * repeats / run.steady_ms for name, run in runs.items()}
+        entrants = contenders if size <= LARGEST_PLAIN_PRODUCT else unchecked
+        runs = race(harness, workload, entrants)
+        rates = {name: 2e-6 * size**3 * repeats / run.ms for name, run in runs.items()}
         share = figure(speed_up(runs, "loopswap", "openblas"), ".0%")
         table.row([str(size), *(figure(rates.get(each.name), ".1f") for each in contenders), share])
     describe_method(harness)

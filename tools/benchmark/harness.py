@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -95,7 +96,6 @@ class Harness:
         seconds = self.seconds if contender.compiler == "loopswap" else self.plain_seconds
         with tempfile.TemporaryDirectory() as empty_store:
             environment: dict[str, str | None] = {
-                **os.environ,
                 "WORKLOAD_SECONDS": str(seconds),
                 "LOOPSWAP_STORE": empty_store,
                 "LOOPSWAP_TRACE": str(trace) if trace else None,
@@ -105,7 +105,7 @@ class Harness:
             try:
                 ended = subprocess.run(
                     [program],
-                    env={name: value for name, value in environment.items() if value is not None},
+                    env=environment_with(environment),
                     capture_output=True,
                     text=True,
                     timeout=seconds + LONGEST_CALL_SECONDS,
@@ -118,38 +118,17 @@ class Harness:
             raise BenchmarkError(f"{workload.name} failed under {contender.name}, {status}")
         return Run(ended.stdout.strip(), int(times[1]), float(times[2]))
 
-    def race(self, workload: Workload, contenders: list[Contender]) -> dict[str, Run]:
-        """Each contender's best run, taking turns. One that fails or has no version is left out."""
-        programs: dict[str, Path] = {}
-        runs: dict[str, list[Run]] = {}
-        for _ in range(self.rounds):
-            for contender in contenders:
-                source = workload.source.parent / contender.folder / workload.source.name
-                if not source.exists():
-                    continue
-                try:
-                    if contender.name not in programs:
-                        programs[contender.name] = self.build(contender, source)
-                    trace = self.trace_for(workload, contender)
-                    run = self.run(programs[contender.name], contender, workload, trace)
-                    runs.setdefault(contender.name, []).append(run)
-                except BenchmarkError as error:
-                    if contender is contenders[0]:
-                        raise
-                    self.failures.append(str(error))
-        expected = runs[contenders[0].name][0].hash
-        for contender in contenders:
-            if contender.exact and any(r.hash != expected for r in runs.get(contender.name, [])):
-                self.failures.append(f"{workload.name} has a WRONG RESULT under {contender.name}")
-                del runs[contender.name]
-        return {name: min(own, key=lambda run: run.steady_ms) for name, own in runs.items()}
-
     def trace_for(self, workload: Workload, contender: Contender) -> Path | None:
         if self.traces is None:
             return None
         self.traces.mkdir(parents=True, exist_ok=True)
         suffix = "" if contender is LOOPSWAP else f"-{contender.name}"
         return self.traces / f"{workload.name}{suffix}.trace"
+
+
+def environment_with(changes: Mapping[str, str | None]) -> dict[str, str]:
+    merged: dict[str, str | None] = {**os.environ, **dict(changes)}
+    return {name: value for name, value in merged.items() if value is not None}
 
 
 def processor() -> str:

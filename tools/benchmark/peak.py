@@ -3,9 +3,10 @@
 import json
 import subprocess
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
-from harness import LOOPSWAP, ROOT, Contender, Harness, Run, Workload
+from harness import LOOPSWAP, ROOT, Contender, Harness, Workload
 from table import figure
 
 
@@ -28,7 +29,7 @@ class Peak:
         program = self.harness.build(LOOPSWAP, workload.source)
         with tempfile.TemporaryDirectory() as folder:
             trace = Path(folder, "trace")
-            calls = self.harness.run(program, LOOPSWAP, workload, trace).calls
+            calls = replace(self.harness, seconds=0.5).run(program, LOOPSWAP, workload, trace).calls
             if not trace.exists():
                 return 0, 0, 0
             command = [str(self.harness.loopswap), "report", str(trace), "--format", "json"]
@@ -40,9 +41,9 @@ class Peak:
         )
         return flops, touched, max((shape["bytes"] for shape in shapes), default=0)
 
-    def shares(self, workload: Workload, run: Run) -> list[str]:
+    def shares(self, workload: Workload, ms: float) -> list[str]:
         flops, touched, footprint = self.work_per_call(workload)
-        gigaflops, gigabytes = (amount * 1e-6 / run.steady_ms for amount in (flops, touched))
+        gigaflops, gigabytes = (amount * 1e-6 / ms for amount in (flops, touched))
         kind = "float" if "floats(" in workload.source.read_text() else "double"
         cells = ["-"] * 4
         if flops:

@@ -15,7 +15,7 @@ from statistics import median
 
 from harness import CLANG, HEADER, LOOPSWAP, ROOT, BenchmarkError, Harness, processor
 from table import Table, figure
-from turns import Player, Score, build_for_turns, overall, play
+from turns import Player, Score, build_for_turns, overall, play, require_result
 
 PROGRAMS = Path(__file__).resolve().with_name("runtime_programs")
 EARLY_SECONDS = 2
@@ -70,7 +70,7 @@ def require_same(name: str, runs: list[Timing]) -> None:
         raise BenchmarkError(f"{name} has a WRONG RESULT")
 
 
-def race_the_settled(program: Path, store: str, expected_hash: str) -> list[Score]:
+def race_the_settled(program: Path, store: str) -> list[Score]:
     with tempfile.TemporaryDirectory() as copy, tempfile.TemporaryDirectory() as empty:
         shutil.copytree(store, copy, dirs_exist_ok=True)
         players = [
@@ -78,7 +78,7 @@ def race_the_settled(program: Path, store: str, expected_hash: str) -> list[Scor
             Player(program, {"LOOPSWAP_STORE": copy}),
             Player(program, {"LOOPSWAP_STORE": empty}, EARLY_SECONDS),
         ]
-        return play(players, expected_hash)
+        return play(players)
 
 
 def settling(harness: Harness, names: list[str], markdown: bool) -> None:
@@ -89,8 +89,9 @@ def settling(harness: Harness, names: list[str], markdown: bool) -> None:
         program = build_for_turns(harness, LOOPSWAP, source)
         with tempfile.TemporaryDirectory() as store:
             long = run_workload(program, harness.seconds, store)
-            games = [race_the_settled(program, store, long.hash) for _ in range(harness.rounds)]
+            games = [race_the_settled(program, store) for _ in range(harness.rounds)]
         settled, second, early = overall(games)
+        require_result([settled, second, early], long.hash, source.stem)
         shares = [figure(1 / score.ratio, ".0%") for score in (early, second)]
         table.row([source.stem, figure(settled.ms, ".3f"), *shares, figure(second.lead_ms, ".3f")])
     print(

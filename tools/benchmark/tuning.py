@@ -13,7 +13,7 @@ from pathlib import Path
 
 from harness import CLANG, HEADER, LOOPSWAP, ROOT, BenchmarkError, Harness, Workload
 from table import Table, figure
-from turns import Player, build_for_turns, overall, play
+from turns import Player, build_for_turns, overall, play, require_result
 
 WORKLOADS = """column_gram convolve element_operator gravity matmul orthogonalize ported_stencil
 relax_in_place tiny_calls transpose triad tridiagonal_rows""".split()
@@ -61,7 +61,8 @@ def measure(
             Player(program, {"LOOPSWAP_STORE": str(folder / "live"), "LOOPSWAP_MODE": "frozen"}),
             Player(exported, {}),
         ]
-        scores = overall([play(players, plain.hash) for _ in range(options.rounds)])
+        scores = overall([play(players) for _ in range(options.rounds)])
+    require_result(scores, plain.hash, workload.name)
     return [plain.steady_ms, scores[0].ms, scores[1].ratio, scores[2].ratio], search
 
 

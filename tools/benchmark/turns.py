@@ -2,21 +2,28 @@
 
 import os
 import subprocess
+import tempfile
+import time
+from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import geometric_mean, median
 
-from harness import BenchmarkError, Contender, Harness
+from harness import BenchmarkError, Contender, Harness, Workload, environment_with
 
 DRIVER = Path(__file__).resolve().with_name("in_turns.c")
-TURNS = 12
+MOST_TURNS = 12
+# Slow players get no more than these, once a game has lasted so long.
+LEAST_TURNS = 3
+LONG_GAME_SECONDS = 3
 
 
 @dataclass(frozen=True)
 class Player:
     program: Path
-    variables: dict[str, str]
+    # None removes a variable.
+    variables: Mapping[str, str | None]
     # How long it runs alone before the turns begin.
     lead_seconds: float = 0
 
@@ -28,13 +35,15 @@ class Score:
     ratio: float
     # The mean call before the turns; with no lead, the first call.
     lead_ms: float
+    hashes: frozenset[str]
 
 
 def build_for_turns(harness: Harness, contender: Contender, source: Path) -> Path:
-    combined = harness.cache / "turns" / source.name
+    combined = harness.cache / "turns" / contender.folder / source.name
     combined.parent.mkdir(parents=True, exist_ok=True)
     combined.write_text(f"#define main workload_main\n{source.read_text()}{DRIVER.read_text()}")
-    return harness.build(contender, combined)
+    flags = (*contender.flags, f"-I{source.parent}")
+    return harness.build(replace(contender, flags=flags), combined)
 
 
 def answer(process: subprocess.Popen[str], prompt: str) -> list[str]:
@@ -46,27 +55,33 @@ def answer(process: subprocess.Popen[str], prompt: str) -> list[str]:
     raise BenchmarkError(f"{process.args!r} ended with {process.wait()}")
 
 
-def play(players: list[Player], expected_hash: str) -> list[Score]:
-    processor = {min(os.sched_getaffinity(0))}
+def play(players: list[Player], one_processor: bool = True) -> list[Score]:
     times: list[list[float]] = [[] for _ in players]
+    hashes: list[set[str]] = [set() for _ in players]
     with ExitStack() as stack:
         processes: list[subprocess.Popen[str]] = []
         leads: list[float] = []
         for player in players:
             command = [str(player.program), str(player.lead_seconds)]
-            variables, pipe = {**os.environ, **player.variables}, subprocess.PIPE
+            variables, pipe = environment_with(player.variables), subprocess.PIPE
             started = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=variables, text=True)
             processes.append(stack.enter_context(started))
             leads.append(float(answer(started, "")[0]))
-            os.sched_setaffinity(started.pid, processor)
-        for _ in range(TURNS):
-            for process, own in zip(processes, times):
+            if one_processor:
+                os.sched_setaffinity(started.pid, {min(os.sched_getaffinity(0))})
+        end = time.monotonic() + LONG_GAME_SECONDS
+        for turn in range(MOST_TURNS):
+            if turn >= LEAST_TURNS and time.monotonic() > end:
+                break
+            for process, own, seen in zip(processes, times, hashes):
                 ms, result = answer(process, "\n")
-                if result != expected_hash:
-                    raise BenchmarkError(f"{process.args!r} has a WRONG RESULT")
                 own.append(float(ms))
+                seen.add(result)
     ratios = [median(ours / first for ours, first in zip(own, times[0])) for own in times]
-    return [Score(median(own), *rest) for own, *rest in zip(times, ratios, leads)]
+    return [
+        Score(median(own), ratio, lead, frozenset(seen))
+        for own, ratio, lead, seen in zip(times, ratios, leads, hashes)
+    ]
 
 
 def overall(games: list[list[Score]]) -> list[Score]:
@@ -76,6 +91,49 @@ def overall(games: list[list[Score]]) -> list[Score]:
             median(score.ms for score in own),
             geometric_mean(score.ratio for score in own),
             median(score.lead_ms for score in own),
+            frozenset().union(*(score.hashes for score in own)),
         )
         for own in zip(*games)
     ]
+
+
+def require_result(scores: list[Score], expected_hash: str, name: str) -> None:
+    if any(score.hashes != {expected_hash} for score in scores):
+        raise BenchmarkError(f"{name} has a WRONG RESULT")
+
+
+def player_for(
+    harness: Harness, workload: Workload, contender: Contender, program: Path, store: Path
+) -> Player:
+    trace = harness.trace_for(workload, contender)
+    own = {"LOOPSWAP_STORE": str(store), "LOOPSWAP_TRACE": str(trace) if trace else None}
+    lead_seconds = harness.seconds if contender.compiler == "loopswap" else 0
+    return Player(program, {**own, **workload.environment, **contender.environment}, lead_seconds)
+
+
+def race(harness: Harness, workload: Workload, contenders: list[Contender]) -> dict[str, Score]:
+    """Leaves out those that have no version, do not build, or should be exact and are not."""
+    entrants: list[tuple[Contender, Path]] = []
+    for contender in contenders:
+        source = workload.source.parent / contender.folder / workload.source.name
+        try:
+            if source.exists():
+                entrants.append((contender, build_for_turns(harness, contender, source)))
+        except BenchmarkError as error:
+            if contender is contenders[0]:
+                raise
+            harness.failures.append(str(error))
+    threaded = any("LOOPSWAP_THREADS" in contender.environment for contender in contenders)
+    games = []
+    for _ in range(harness.rounds):
+        with tempfile.TemporaryDirectory() as stores:
+            players = [player_for(harness, workload, *e, Path(stores, e[0].name)) for e in entrants]
+            games.append(play(players, one_processor=not threaded))
+    scores = overall(games)
+    kept: dict[str, Score] = {}
+    for (contender, _), score in zip(entrants, scores):
+        if contender.exact and score.hashes != scores[0].hashes:
+            harness.failures.append(f"{workload.name} has a WRONG RESULT under {contender.name}")
+        else:
+            kept[contender.name] = replace(score, ms=scores[0].ms * score.ratio)
+    return kept
