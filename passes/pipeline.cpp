@@ -2,6 +2,7 @@
 
 #include "passes/analysis/effort.h"
 #include "passes/lower/lower.h"
+#include "passes/model/count_instances.h"
 #include "passes/model/index_data.h"
 #include "passes/model/simulate_misses.h"
 #include "passes/plan/feedback.h"
@@ -24,6 +25,16 @@ constexpr std::size_t candidatesPerProposal = 6;
 constexpr std::size_t candidatesAtFirst = 2;
 constexpr std::size_t randomStressCandidates = 4;
 constexpr std::size_t plannedStressCandidates = 4;
+
+/// A legal schedule can still pass over so many empty tiles that the application would hang, as
+/// when it slices all the values that a parameter might take.
+void requireFewEmptyIterations(const Tree& finished, const Tree& original) {
+  constexpr double mostPerOriginal = 100;
+  constexpr double alwaysAffordable = 1e5;
+  if (countIterations(finished) > (mostPerOriginal * countIterations(original)) + alwaysAffordable)
+    throw Error(Error::Kind::Limit,
+                "its loops would make over 100 times as many iterations as the original's");
+}
 
 } // namespace
 
@@ -119,6 +130,7 @@ protocol::CompiledVariant ShapeCompiler::compile(const std::string& schedule) co
   const EffortLimit effort;
   const Schedule commands = parseSchedule(schedule);
   const Tree tree = applySchedule(state.prepared.tree, state.prepared.dependences, commands);
+  requireFewEmptyIterations(tree, state.prepared.tree);
   const LoweredCode code = lower(tree, state.machine.target, CodeForm::Object, state.options.kernel,
                                  state.options.sourceFile);
   return {describeCandidate(tree, commands, state.machine),

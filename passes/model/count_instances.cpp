@@ -11,4 +11,13 @@ double countInstances(const Cursor& cursor, const Valuation& parameters) {
   return scope.domain().count();
 }
 
+double countIterations(const Tree& tree) {
+  const Valuation parameters = tree.typicalValues();
+  double iterations = 0;
+  forEachLoop(tree.body, {.domain = tree.assumptions}, [&](const Loop& loop, const Cursor& at) {
+    iterations += countInstances(at.inside(loop), parameters);
+  });
+  return iterations;
+}
+
 } // namespace loopswap

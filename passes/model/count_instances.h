@@ -13,4 +13,7 @@ inline constexpr std::int64_t guessedDataBoundIterations = 16;
 /// about 1% for triangular and tiled ones. Each lane of a lane loop counts.
 double countInstances(const Cursor& cursor, const Valuation& parameters);
 
+/// Of all loops together in one call, whether or not they reach a statement.
+double countIterations(const Tree& tree);
+
 } // namespace loopswap

@@ -53,6 +53,12 @@ class Limits(tool_case.Case):
         schedule = "unroll(i2,40); jam(i1,40); jam(i0,40)"
         self.assertIn("20000 statements", self.explained(source, "--schedule", schedule, status=1))
 
+    def test_empty_iterations(self) -> None:
+        loops = ["#pragma omp for", "for (int j = 0; j < n; ++j)", "for (int i = 0; i < j; ++i)"]
+        source = kernel(loops, ["a[j] += b[i + n];"])
+        options = ("--schedule", "slice(omp_iv,4,i)", "--", "-fopenmp")
+        self.assertIn("100 times as many iterations", self.explained(source, *options, status=1))
+
 
 if __name__ == "__main__":
     tool_case.main()
