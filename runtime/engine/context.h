@@ -53,6 +53,15 @@ struct Context : Parts {
 
   [[nodiscard]] double runNs() const { return static_cast<double>(host.now() - origin); }
 
+  /// The variants' threads leave the worker no processor, so that trials and jobs must take turns.
+  [[nodiscard]] bool crowded() const {
+    return config.threads > 1 && config.threads >= machine.processors;
+  }
+  /// Whether the worker has competed with those threads since then.
+  [[nodiscard]] bool competedSince(Nanoseconds time) const {
+    return crowded() && (!workerIdleSince || time < *workerIdleSince);
+  }
+
   /// The user sees only the first warning of each topic. The trace has each different one.
   void warn(const std::string& topic, const std::string& text,
             std::optional<trace::ShapeId> shape = {}) {
@@ -72,6 +81,9 @@ struct Context : Parts {
   bool paused = false;
   /// The application is exiting, and only the trace is being completed.
   bool closing = false;
+  std::optional<Nanoseconds> workerIdleSince = 0;
+  /// Until then, only urgent jobs start.
+  Nanoseconds trialsUntil = 0;
   std::vector<Swap> swaps; ///< Not yet reported to the application.
   std::set<std::string> warned;
   std::string lastWarning;

@@ -186,6 +186,7 @@ void Engine::collectReplies() {
   for (protocol::Reply& reply : context_.compiler.collect()) {
     const auto job = jobs_.extract(reply.job);
     if (!job) continue;
+    if (jobs_.empty()) context_.workerIdleSince = context_.host.now();
     Session& session = *job.mapped().session;
     session.handle(job.mapped().task, std::move(reply));
     session.account(false);
@@ -197,7 +198,8 @@ bool Engine::startJob() {
   // In the background, the worker leaves the application the processors that it uses.
   const std::uint32_t processors = context_.machine.processors;
   const std::size_t spare = context_.closing ? processors : processors - context_.config.threads;
-  const bool backgroundIsFull = jobs_.size() >= std::clamp<std::size_t>(spare, 1, maxJobs - 1);
+  const bool backgroundIsFull = jobs_.size() >= std::clamp<std::size_t>(spare, 1, maxJobs - 1) ||
+                                (!context_.closing && context_.host.now() < context_.trialsUntil);
   if (jobs_.size() >= maxJobs) return false;
 
   std::optional<RunningJob> best;
@@ -213,6 +215,7 @@ bool Engine::startJob() {
   }
   if (!best || !context_.compiler.admits(best->task.urgent || context_.closing)) return false;
   RunningJob& job = jobs_[++jobCount_] = std::move(*best);
+  context_.workerIdleSince.reset();
   job.session->submit(job.task, jobCount_);
   return true;
 }

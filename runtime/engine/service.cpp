@@ -1,8 +1,8 @@
 #include "runtime/engine/service.h"
 
-#include "runtime/signals_blocked.h"
-
 #include "runtime/engine/machine.h"
+#include "runtime/move_thread.h"
+#include "runtime/signals_blocked.h"
 
 #include <sched.h>
 
@@ -36,18 +36,6 @@ jit::WorkerOptions workerOptions(const Config& config, bool isRank) {
   return options;
 }
 
-/// The kernel often queues a new thread behind its creator, whose first kernel it then interrupts.
-void startElsewhere(std::thread& thread) {
-  cpu_set_t allowed;
-  const int here = sched_getcpu();
-  if (here < 0 || sched_getaffinity(0, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) < 2)
-    return;
-  cpu_set_t others = allowed;
-  CPU_CLR(here, &others);
-  pthread_setaffinity_np(thread.native_handle(), sizeof others, &others);
-  pthread_setaffinity_np(thread.native_handle(), sizeof allowed, &allowed);
-}
-
 } // namespace
 
 void complain(const std::string& text) { dprintf(STDERR_FILENO, "loopswap: %s\n", text.c_str()); }
@@ -61,7 +49,8 @@ Service::Service(Config config)
   if (config_.threads > 1) parallelModule_ = findCompanion("libloopswap-parallel.so", "parallel");
   const SignalsBlocked blocked;
   thread_ = std::thread([this] { run(); });
-  startElsewhere(thread_);
+  // The kernel often queues a new thread behind its creator, whose first kernel it then interrupts.
+  moveOff(sched_getcpu(), thread_.native_handle());
 }
 
 void Service::run() noexcept {

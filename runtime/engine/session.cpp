@@ -26,6 +26,8 @@ constexpr double firstCallTrialEnd = 0.75;
 /// A worker would only compete with a shorter call, unless there is a second.
 constexpr double shortCallNs = 50e6;
 
+constexpr Nanoseconds roundSlackNs = 50'000'000;
+
 /// A stored search with fewer results is taken up again as soon as the shape is in real use.
 constexpr std::size_t substantialSearch = 6;
 
@@ -103,7 +105,9 @@ void Session::record(const dispatch::Event& event) {
   const VariantId incumbent = tournament_.incumbent();
   if (sample.inRound && event.variant != incumbent && roster_.medianNs(incumbent) > 0)
     totals_.trialNs += std::max(0.0, ns - roster_.medianNs(incumbent)) / scale;
-  tournament_.record(event.variant, ns, sample.inRound, sample.share);
+  if (event.variant == 0 || !context_.competedSince(sample.start) ||
+      roster_.medianNs(event.variant) == 0)
+    tournament_.record(event.variant, ns, sample.inRound, sample.share);
   if (sample.share < 1) {
     ++roster_[event.variant].pieces;
     roster_[event.variant].pieceCalls += sample.share;
@@ -188,6 +192,7 @@ bool Session::roundIsOpen() {
 
 void Session::decide() {
   const bool roundEnded = std::exchange(roundRunning_, false);
+  if (roundEnded) context_.trialsUntil = 0;
   if (const auto decision = roundEnded ? tournament_.judge() : std::nullopt) {
     duelled_ = true;
     crossRunDuel_.reset();
@@ -202,7 +207,7 @@ void Session::decide() {
   resumeIfDue();
   recallOriginalIfCheap();
   const bool hasChallenger = tournament_.nextChallenger().has_value();
-  if (hasChallenger && longCallAffordsTrials())
+  if (hasChallenger && longCallAffordsTrials() && !yieldsToWorker())
     startRound();
   else if (phase_ == Phase::Settled && tournament_.drifted())
     reopen("the winner's time has changed");
@@ -225,6 +230,11 @@ void Session::resumeIfDue() {
     tournament_.recall(crossRunDuel_->challenger);
   }
   enterPhase(Phase::Searching, "the stored search was cut short");
+}
+
+bool Session::yieldsToWorker() const {
+  return context_.competedSince(context_.host.now()) ||
+         (context_.crowded() && tournament_.duelIsClose() && nextTask());
 }
 
 bool Session::longCallAffordsTrials() const {
@@ -257,6 +267,10 @@ void Session::startRound() {
   roundSamplesDue_ = std::int64_t{round.turns} * round.batch;
   roundDeadline_ = 0;
   roundRunning_ = true;
+  // The limit is for an application that stops calling.
+  if (context_.crowded())
+    context_.trialsUntil =
+        context_.host.now() + roundSlackNs + 4 * roundSamplesDue_ * shape_.typicalNs;
   steerCallers();
   shape_.roundCallsLeft = static_cast<std::int32_t>(roundSamplesDue_);
 }

@@ -119,6 +119,7 @@ private:
   void cancelRound();
   void recallOriginalIfCheap();
   void resumeIfDue();
+  [[nodiscard]] bool yieldsToWorker() const;
   [[nodiscard]] bool longCallAffordsTrials() const;
   void install(VariantId id, const std::string& reason);
   void announceSwap(VariantId from, const std::string& reason);

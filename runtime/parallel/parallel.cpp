@@ -1,5 +1,7 @@
 #include "runtime/parallel/parallel.h"
 
+#include "runtime/move_thread.h"
+
 #include <tbb/blocked_range.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
@@ -23,7 +25,12 @@ void runPieces(const loopswap::dispatch::ParallelLoop& loop, ThreadEffects& effe
                tbb::task_group_context& context) {
   // Whole grains, so that no piece but the last ends in the middle of one.
   const std::int64_t grains = std::max<std::int64_t>((loop.end - loop.first) / loop.grain, 1);
+  const pthread_t caller = pthread_self();
+  const int processor = sched_getcpu();
   const auto piece = [&](const tbb::blocked_range<std::int64_t>& range) {
+    // Some kernels wake a helper behind its caller, and leave it there for many calls.
+    if (!pthread_equal(pthread_self(), caller) && sched_getcpu() == processor)
+      loopswap::moveOff(processor, pthread_self());
     errno = 0;
     std::feclearexcept(FE_ALL_EXCEPT);
     const std::size_t thread = tbb::this_task_arena::current_thread_index();

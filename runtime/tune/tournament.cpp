@@ -122,9 +122,11 @@ std::optional<VariantId> Tournament::firstFresh() const {
   return found - arms_.begin();
 }
 
-bool Tournament::shouldPostpone() const {
-  return duelSamples_ >= 3 && duelNs_ > quickDuelNs && firstFresh();
+bool Tournament::duelIsClose() const {
+  return challenger_ && duelSamples_ >= 3 && duelNs_ > quickDuelNs;
 }
+
+bool Tournament::shouldPostpone() const { return duelIsClose() && firstFresh(); }
 
 std::optional<VariantId> Tournament::nextChallenger() const {
   if (challenger_ && !shouldPostpone()) return challenger_;

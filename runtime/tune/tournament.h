@@ -58,6 +58,8 @@ public:
   std::optional<Decision> judge();
   /// The challenger of the next round, if there is any.
   [[nodiscard]] std::optional<VariantId> nextChallenger() const;
+  /// Whether a duel has gone on for long enough to let other work go first.
+  [[nodiscard]] bool duelIsClose() const;
   /// Call only if there is a next challenger.
   Round startRound();
 

@@ -41,6 +41,17 @@ TEST(Search, EndsOnTheFastestAndAbandonsLosersAtOnce) {
   EXPECT_THAT(world.complaints, IsEmpty());
 }
 
+TEST(Search, DoesNotTimeThreadsWhileTheWorkerTakesTheirProcessor) {
+  std::vector<Schedule> schedules = many(4 * millisecond, millisecond, 0.1 * millisecond, 9);
+  schedules.insert(schedules.begin() + 3,
+                   {.name = "threaded", .ns = 0.55 * millisecond, .slowdownBesideWorker = 2.5});
+  World world(schedules, {{"LOOPSWAP_THREADS", "2"}});
+  world.noise = 0.02;
+  EXPECT_EQ(world.runFor(2 * second), "threaded");
+  EXPECT_TRUE(world.engine().settled());
+  EXPECT_EQ(world.compiled().size(), 10);
+}
+
 TEST(Search, SwapsAsSoonAsTheFirstVariantIsCompiled) {
   World world(someFaster);
   while (world.runs["good"] < 4) world.call();

@@ -91,7 +91,8 @@ std::int32_t World::runVariant(std::size_t index, Word* frame, const VariantCont
 
 void World::run(const Schedule& ran, double steps) {
   ++runs[lastRan_ = ran.name];
-  pass(ran.ns * steps / 1000 * std::exp(noise * std::normal_distribution()(random)));
+  const double slowdown = replies_.empty() ? 1 : ran.slowdownBesideWorker;
+  pass(slowdown * ran.ns * steps / 1000 * std::exp(noise * std::normal_distribution()(random)));
 }
 
 double World::nextEngineTime() const {

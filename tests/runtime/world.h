@@ -19,6 +19,7 @@ struct Schedule {
   double ns = 0;
   double predictedNs = ns;
   std::string object = name; ///< Empty if it is illegal.
+  double slowdownBesideWorker = 1;
 };
 
 class World final : public dispatch::Host, jit::Compiler, jit::Linker {

@@ -17,6 +17,7 @@ MOST_TURNS = 12
 # Slow players get no more than these, once a game has lasted so long.
 LEAST_TURNS = 3
 LONG_GAME_SECONDS = 3
+THREAD_WAKING_SECONDS = 0.04
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def play(players: list[Player], one_processor: bool = True) -> list[Score]:
             if turn >= LEAST_TURNS and time.monotonic() > end:
                 break
             for process, own, seen in zip(processes, times, hashes):
-                ms, result = answer(process, "\n")
+                ms, result = answer(process, f"{0 if one_processor else THREAD_WAKING_SECONDS}\n")
                 own.append(float(ms))
                 seen.add(result)
     ratios = [median(ours / first for ours, first in zip(own, times[0])) for own in times]
