@@ -54,9 +54,13 @@ class Limits(tool_case.Case):
         self.assertIn("20000 statements", self.explained(source, "--schedule", schedule, status=1))
 
     def test_empty_iterations(self) -> None:
-        loops = ["#pragma omp for", "for (int j = 0; j < n; ++j)", "for (int i = 0; i < j; ++i)"]
-        source = kernel(loops, ["a[j] += b[i + n];"])
-        options = ("--schedule", "slice(omp_iv,4,i)", "--", "-fopenmp")
+        source = """void report(void);
+            void kernel(int n, double* a) {
+              for (int t = 0; t < n; ++t, report())
+                for (int j = 0; j < n; ++j)
+                  for (unsigned i = 0; i < t + 8u; ++i) a[j] += i;
+            }"""
+        options = ("--schedule", "slice(j,4,i)")
         self.assertIn("100 times as many iterations", self.explained(source, *options, status=1))
 
 
