@@ -58,7 +58,7 @@ class Limits(tool_case.Case):
             void kernel(int n, double* a) {
               for (int t = 0; t < n; ++t, report())
                 for (int j = 0; j < n; ++j)
-                  for (unsigned i = 0; i < t + 8u; ++i) a[j] += i;
+                  for (int i = 0; i < (int)(t + 8u); ++i) a[j] += i;
             }"""
         options = ("--schedule", "slice(j,4,i)")
         self.assertIn("100 times as many iterations", self.explained(source, *options, status=1))
