@@ -45,6 +45,7 @@ std::vector<const store::Entry*> Archive::find(const store::Key& key, bool refre
   std::vector<const store::Entry*> found;
   for (const auto& [name, entry] : entriesOf(key.region, refresh))
     if (entry.key == key) found.push_back(&entry);
+  std::ranges::sort(found, std::greater(), [](auto* entry) { return store::strictnessOf(*entry); });
   return found;
 }
 

@@ -82,8 +82,6 @@ struct Context : Parts {
   /// The application is exiting, and only the trace is being completed.
   bool closing = false;
   std::optional<Nanoseconds> workerIdleSince = 0;
-  /// Until then, only urgent jobs start.
-  Nanoseconds trialsUntil = 0;
   std::vector<Swap> swaps; ///< Not yet reported to the application.
   std::set<std::string> warned;
   std::string lastWarning;

@@ -198,8 +198,9 @@ bool Engine::startJob() {
   // In the background, the worker leaves the application the processors that it uses.
   const std::uint32_t processors = context_.machine.processors;
   const std::size_t spare = context_.closing ? processors : processors - context_.config.threads;
-  const bool backgroundIsFull = jobs_.size() >= std::clamp<std::size_t>(spare, 1, maxJobs - 1) ||
-                                (!context_.closing && context_.host.now() < context_.trialsUntil);
+  const bool backgroundIsFull =
+      jobs_.size() >= std::clamp<std::size_t>(spare, 1, maxJobs - 1) ||
+      (!context_.closing && std::ranges::any_of(sessions_, &Session::needsIdleWorker));
   if (jobs_.size() >= maxJobs) return false;
 
   std::optional<RunningJob> best;

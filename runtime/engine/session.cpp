@@ -27,6 +27,7 @@ constexpr double firstCallTrialEnd = 0.75;
 constexpr double shortCallNs = 50e6;
 
 constexpr Nanoseconds roundSlackNs = 50'000'000;
+constexpr Nanoseconds longestHoldNs = 2'000'000'000;
 
 /// A stored search with fewer results is taken up again as soon as the shape is in real use.
 constexpr std::size_t substantialSearch = 6;
@@ -192,7 +193,6 @@ bool Session::roundIsOpen() {
 
 void Session::decide() {
   const bool roundEnded = std::exchange(roundRunning_, false);
-  if (roundEnded) context_.trialsUntil = 0;
   if (const auto decision = roundEnded ? tournament_.judge() : std::nullopt) {
     duelled_ = true;
     crossRunDuel_.reset();
@@ -232,6 +232,10 @@ void Session::resumeIfDue() {
   enterPhase(Phase::Searching, "the stored search was cut short");
 }
 
+bool Session::needsIdleWorker() const {
+  return roundRunning_ && context_.crowded() && context_.host.now() < holdsWorkerUntil_;
+}
+
 bool Session::yieldsToWorker() const {
   return context_.competedSince(context_.host.now()) ||
          (context_.crowded() && tournament_.duelIsClose() && nextTask());
@@ -267,10 +271,10 @@ void Session::startRound() {
   roundSamplesDue_ = std::int64_t{round.turns} * round.batch;
   roundDeadline_ = 0;
   roundRunning_ = true;
-  // The limit is for an application that stops calling.
-  if (context_.crowded())
-    context_.trialsUntil =
-        context_.host.now() + roundSlackNs + 4 * roundSamplesDue_ * shape_.typicalNs;
+  // The application may never make the calls.
+  holdsWorkerUntil_ =
+      context_.host.now() +
+      std::min(longestHoldNs, roundSlackNs + 4 * roundSamplesDue_ * shape_.typicalNs);
   steerCallers();
   shape_.roundCallsLeft = static_cast<std::int32_t>(roundSamplesDue_);
 }

@@ -37,6 +37,8 @@ public:
   /// A caller is at the closed gate. It is opened when waiting longer would be of no use.
   void holdCaller();
   [[nodiscard]] bool holdsCaller() const { return holdingCaller_; }
+  /// It is timing threads, from which a job would take a processor.
+  [[nodiscard]] bool needsIdleWorker() const;
   void handle(const dispatch::Event& event);
   /// Acts on what has happened: decides duels, starts rounds, settles, reopens.
   void advance();
@@ -198,6 +200,7 @@ private:
   bool originalRecalled_ = false;
   std::int64_t roundSamplesDue_ = 0;
   Nanoseconds roundDeadline_ = 0;
+  Nanoseconds holdsWorkerUntil_ = 0;
   std::uint64_t samplesSinceRound_ = 0;
 
   /// From earlier runs and other ranks.

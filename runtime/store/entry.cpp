@@ -49,10 +49,15 @@ std::string hashText(const protocol::RegionDescriptor& region) {
 }
 
 std::string nameOf(const Entry& entry) {
-  const protocol::Bytes bytes = nlohmann::json::to_msgpack(
-      {entry.key, entry.description.guard.distances, entry.description.guard.nonNegative});
+  const protocol::Bytes bytes = nlohmann::json::to_msgpack({entry.key, entry.description.guard});
   const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
   return hex(hash.high64, hash.low64);
+}
+
+std::ptrdiff_t strictnessOf(const Entry& entry) {
+  const protocol::Guard& guard = entry.description.guard;
+  return std::ssize(guard.ranges) + std::ssize(guard.inspectedRanges) +
+         std::ssize(guard.nonNegative);
 }
 
 void dropObject(Entry& entry) {

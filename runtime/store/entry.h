@@ -68,8 +68,10 @@ inline void forgetData(protocol::ShapeRequest& request) {
 }
 
 std::string hashText(const protocol::RegionDescriptor& region);
-/// Equal for entries with the same key and guard.
+/// Equal only for entries with the same key and guard, so that either can run the other's object.
 std::string nameOf(const Entry& entry);
+/// A guard that checks less may also admit the calls of one that checks more, so it is asked later.
+std::ptrdiff_t strictnessOf(const Entry& entry);
 /// Leaves what is safe to take from anyone: a schedule is checked before it is compiled.
 void dropObject(Entry& entry);
 

@@ -84,7 +84,9 @@ std::int64_t readNumber(const char* path) noexcept {
 void raiseSaving(const fs::path& directory, const Entry& entry) {
   const bool hasObject = !entry.winner.object.empty() || entry.history.challenger;
   const double ns = hasObject ? entry.savingNs.value_or(mostSavingNs) : 0;
-  if (entry.winner.candidate.schedule == protocol::originalSchedule && ns < leastSavingNs) return;
+  const bool keepsOriginal =
+      entry.winner.object.empty() && entry.winner.candidate.schedule == protocol::originalSchedule;
+  if (keepsOriginal && ns < leastSavingNs) return;
   const auto saving = static_cast<std::int64_t>(ns > 1 ? std::min(ns, mostSavingNs) : 1);
   const fs::path file = directory / savingName;
   const std::string text = std::to_string(saving);

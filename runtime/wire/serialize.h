@@ -51,8 +51,7 @@ template <> struct adl_serializer<loopswap::protocol::Bytes> {
 
 namespace loopswap::protocol {
 
-LOOPSWAP_DECLARE_FIELDS(InputSum)
-LOOPSWAP_DECLARE_FIELDS(FixedDistance)
+LOOPSWAP_DECLARE_FIELDS(Guard)
 LOOPSWAP_DECLARE_FIELDS(LevelMisses)
 LOOPSWAP_DECLARE_FIELDS(LineMisses)
 LOOPSWAP_DECLARE_FIELDS(Remark)

@@ -446,5 +446,34 @@ TEST(Ranks, SplitTheCandidatesAndEndOnOneWinner) {
   }
 }
 
+TEST(Ranks, DoNotRunAnObjectThatWasCompiledForAStricterGuard) {
+  World strict(someFaster);
+  World lax({someFaster[0], someFaster.back(), {.name = "best", .ns = 9e6, .object = ""}});
+  lax.assumesAnyOverlap = true;
+  ASSERT_EQ(strict.runFor(second), "best");
+  ASSERT_EQ(lax.runFor(second), "fair");
+  std::vector<store::Entry> pooled = strict.engine().share(0);
+  store::poolEntries(pooled, lax.engine().share(1));
+  EXPECT_EQ(pooled.size(), 2);
+  lax.engine().learn(pooled, 1, 2);
+  EXPECT_EQ(lax.call(), "fair");
+}
+
+TEST(Shapes, AStoredWinnerOutranksOneWithALaxerGuard) {
+  const ScratchDirectory directory;
+  const auto tune = [&](const char* store, bool lax) {
+    World world(lax ? std::vector{someFaster[0], someFaster.back()} : someFaster,
+                {{"LOOPSWAP_STORE", directory / store}});
+    world.assumesAnyOverlap = lax;
+    world.runFor(second);
+    world.exit();
+    return store::Store(directory / store).loadAll().entries.at(0);
+  };
+  tune("both", false);
+  store::Store(directory / "both").save(tune("other", true));
+  ASSERT_EQ(store::Store(directory / "both").loadAll().entries.size(), 2);
+  EXPECT_EQ(World(someFaster, {{"LOOPSWAP_STORE", directory / "both"}}).call(), "best");
+}
+
 } // namespace
 } // namespace loopswap::fixture

@@ -151,6 +151,7 @@ Reply World::answer(const Job& job, const ShapeRequest& request) {
     reply.description = describe(request);
     reply.description->original = candidateFor(schedules_.front());
     reply.description->guard.rows = rows;
+    if (assumesAnyOverlap) reply.description->guard.ranges.clear();
     reply.processorNs = describeNs;
   } else if (job.kind == JobKind::Propose) {
     reply.proposal = Proposal();

@@ -49,6 +49,8 @@ public:
   /// If set, the hardware counts this many misses for each nanosecond.
   std::optional<double> missRate;
   bool computes = true;
+  /// Its guard has no ranges, as when nothing is known of an indirect access.
+  bool assumesAnyOverlap = false;
   std::vector<protocol::RowRanges> rows; ///< Added to every guard.
 
   std::vector<protocol::Job> jobs;

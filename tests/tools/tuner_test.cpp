@@ -74,6 +74,13 @@ protected:
     return stage_->check(runner, ns);
   }
 
+  void time(protocol::VariantEntry entry) {
+    linker_.next = entry;
+    Runner runner({}, linker_);
+    runner.ns = 1e9;
+    stage_->time(runner);
+  }
+
 private:
   engine::ProcessHost host_{{}};
   FunctionLinker linker_;
@@ -108,6 +115,36 @@ TEST_F(Staging, AnEndlessVariantIsCutShort) {
   }>;
   EXPECT_EQ(check(endless, limitNs), Verdict::TooSlow);
   EXPECT_EQ(check(doubling), Verdict::Right);
+}
+
+double firstSeen = 0;
+
+template <protocol::VariantEntry Entry>
+std::int32_t seeing(Word* frame, const VariantContext* context) {
+  firstSeen = arrayOf(frame)[1];
+  return Entry(frame, context);
+}
+
+TEST_F(Staging, DataThatACallUpdatesIsRestoredBetweenTimings) {
+  time(doubling);
+  time(seeing<doubling>);
+  EXPECT_EQ(firstSeen, 1);
+}
+
+std::int32_t filling(Word* frame, const VariantContext* /*context*/) {
+  std::fill_n(arrayOf(frame), length, -7.0);
+  return 1;
+}
+
+struct StagingOutput : Staging {
+  StagingOutput() : Staging(filling) {}
+};
+
+TEST_F(StagingOutput, IsRestoredForChecksButNotForTimings) {
+  time(filling);
+  time(seeing<filling>);
+  EXPECT_EQ(firstSeen, -7);
+  EXPECT_EQ(check([](Word*, const VariantContext*) { return 1; }), Verdict::Wrong);
 }
 
 std::int32_t counting(Word* frame, const VariantContext* /*context*/) {

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
+from random import random
 from statistics import geometric_mean, median
 
 from harness import BenchmarkError, Contender, Harness, Workload, environment_with
@@ -60,24 +61,26 @@ def play(players: list[Player], one_processor: bool = True) -> list[Score]:
     times: list[list[float]] = [[] for _ in players]
     hashes: list[set[str]] = [set() for _ in players]
     with ExitStack() as stack:
-        processes: list[subprocess.Popen[str]] = []
-        leads: list[float] = []
-        for player in players:
+        processes: dict[int, subprocess.Popen[str]] = {}
+        leads = [0.0] * len(players)
+        # The first to start gets other pages than the rest.
+        for index in sorted(range(len(players)), key=lambda i: (players[i].lead_seconds, random())):
+            player = players[index]
             command = [str(player.program), str(player.lead_seconds)]
             variables, pipe = environment_with(player.variables), subprocess.PIPE
             started = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=variables, text=True)
-            processes.append(stack.enter_context(started))
-            leads.append(float(answer(started, "")[0]))
+            processes[index] = stack.enter_context(started)
+            leads[index] = float(answer(started, "")[0])
             if one_processor:
                 os.sched_setaffinity(started.pid, {min(os.sched_getaffinity(0))})
         end = time.monotonic() + LONG_GAME_SECONDS
         for turn in range(MOST_TURNS):
             if turn >= LEAST_TURNS and time.monotonic() > end:
                 break
-            for process, own, seen in zip(processes, times, hashes):
+            for index, process in processes.items():
                 ms, result = answer(process, f"{0 if one_processor else THREAD_WAKING_SECONDS}\n")
-                own.append(float(ms))
-                seen.add(result)
+                times[index].append(float(ms))
+                hashes[index].add(result)
     ratios = [median(ours / first for ours, first in zip(own, times[0])) for own in times]
     return [
         Score(median(own), ratio, lead, frozenset(seen))

@@ -104,12 +104,12 @@ public:
   explicit Builder(const BuildRequest& request)
       : program_(request.program), directory_(request.directory), workshop_(request.worker) {}
 
-  /// Of each shape the entry for this processor, or else the first. Those that fold more sizes
-  /// come first, since the first that fits a call runs it.
+  /// Of each shape the entry for this processor, or else the first. Those that fold more sizes, and
+  /// then those with stricter guards, come first, since the first that fits a call runs it.
   std::vector<Entry> choose(const std::vector<Entry>& entries) const {
     std::vector<const Entry*> absent;
     std::vector<const Entry*> present;
-    std::map<std::pair<std::ptrdiff_t, std::string>, const Entry*> byShape;
+    std::map<std::tuple<std::ptrdiff_t, std::ptrdiff_t, std::string>, const Entry*> byShape;
     for (const Entry& entry : entries) {
       if (!entry.described) continue;
       const std::vector<RegionDescriptor> regions = program_.regionsOf(entry);
@@ -120,7 +120,8 @@ public:
         continue;
       Entry anywhere = entry;
       anywhere.key.cpu.clear();
-      const Entry*& kept = byShape[{-std::ssize(entry.key.inputs), store::nameOf(anywhere)}];
+      const Entry*& kept = byShape[{-std::ssize(entry.key.inputs), -store::strictnessOf(entry),
+                                    store::nameOf(anywhere)}];
       if (!kept || entry.key.cpu == cpu_) kept = &entry;
     }
     warnOfStale(absent, present, program_);

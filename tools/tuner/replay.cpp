@@ -153,6 +153,13 @@ void Replay::disturb() {
   reset();
 }
 
+void Replay::spoilResult() {
+  for (const Block& block : changed_)
+    for (std::size_t at = 0; at < block.bytes; ++at)
+      if (block.memory[at] != before_[block.offset + at]) block.memory[at] ^= 1;
+  clearOutputs();
+}
+
 void Replay::rewind() {
   for (const Block& block : changed_)
     std::memcpy(block.memory, &before_[block.offset], block.bytes);

@@ -24,6 +24,9 @@ public:
   /// Flips a low bit of each word that the call may write, and resets. Twice is as never.
   void disturb();
 
+  /// After a call that agreed, flips a low bit of each byte that it changed.
+  void spoilResult();
+
   /// Undoes a call that agreed.
   void rewind();
   /// Undoes anything.

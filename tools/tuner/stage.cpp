@@ -14,6 +14,8 @@ constexpr double shortestSampleNs = 100e3;
 constexpr double mostCallsPerSample = 400;
 /// Reading the thread's clock would swamp a shorter call.
 constexpr double shortestClockedNs = 50e3;
+/// In a longer call, what the caches held at its start hardly matters.
+constexpr double longestProbedNs = 500e6;
 
 } // namespace
 
@@ -59,6 +61,14 @@ Stage::Call Stage::call(Runner& runner, double limitNs) {
   return call;
 }
 
+bool Stage::overwritesUnread(Runner& original, double limitNs) {
+  replay_.spoilResult();
+  const Call again = call(original, std::min(limitNs, 4 * longestProbedNs));
+  const bool same = again.ending == Ending::Returned && replay_.agrees(again.exit);
+  replay_.reset();
+  return same;
+}
+
 void Stage::learnFrom(Runner& original, double limitNs) {
   const Call first = call(original, limitNs);
   if (first.ending == Ending::Faulted)
@@ -66,7 +76,10 @@ void Stage::learnFrom(Runner& original, double limitNs) {
   if (first.ending == Ending::Cut) throw std::runtime_error("one call takes too long");
   replay_.learnResult(first.exit);
   original.ns = first.ns;
-  if (!replay_.changesNothing()) return;
+  if (!replay_.changesNothing()) {
+    rewindsToTime_ = first.ns > longestProbedNs || !overwritesUnread(original, limitNs);
+    return;
+  }
   // On this data, a variant that left out its stores would pass.
   replay_.disturb();
   if (const Call again = call(original, limitNs); again.ending == Ending::Returned)
@@ -88,7 +101,7 @@ double Stage::time(Runner& runner) {
   std::vector<double> times(
       static_cast<std::size_t>(std::clamp(shortestSampleNs / runner.ns, 1.0, mostCallsPerSample)));
   for (double& ns : times) {
-    replay_.rewind();
+    if (rewindsToTime_) replay_.rewind();
     const Call timed = call(runner, 0);
     if (timed.ending != Ending::Returned)
       throw std::runtime_error("'" + runner.schedule() + "' ran once and then failed");

@@ -38,6 +38,7 @@ public:
 private:
   struct Call;
   Call call(Runner& runner, double limitNs);
+  bool overwritesUnread(Runner& original, double limitNs);
 
   Replay replay_;
   dispatch::Host& host_;
@@ -46,6 +47,8 @@ private:
   std::int64_t stepCount_;
   double dispatchNs_;
   protocol::Bytes floatEnvironment_;
+  /// Restoring an output leaves it in the caches, which hides what its stores cost.
+  bool rewindsToTime_ = true;
 };
 
 } // namespace loopswap::tuner
