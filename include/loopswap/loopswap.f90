@@ -186,9 +186,9 @@ contains
     call copy_text(c_version(), text)
   end function
 
-  integer(c_int) function loopswap_configure(name, setting)
-    character(*), intent(in) :: name, setting
-    loopswap_configure = c_configure(trim(name) // c_null_char, trim(setting) // c_null_char)
+  integer(c_int) function loopswap_configure(name, value)
+    character(*), intent(in) :: name, value
+    loopswap_configure = c_configure(trim(name) // c_null_char, trim(value) // c_null_char)
   end function
 
   integer(c_int) function loopswap_pin(kernel, line, schedule)

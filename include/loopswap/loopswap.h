@@ -72,7 +72,7 @@ typedef struct loopswap_region_info {
 typedef struct loopswap_misses {
   const char* level;
   double predicted; /* Per call. Negative if unknown. */
-  double measured;
+  double measured;  /* Likewise. */
 } loopswap_misses;
 
 typedef struct loopswap_variant_info {
@@ -87,8 +87,8 @@ typedef struct loopswap_variant_info {
   uint32_t vector_width;
   int32_t is_winner;
   uint64_t calls;
-  double predicted_ns; /* 0 if unknown. */
-  double median_ns;
+  double predicted_ns;     /* 0 if unknown. */
+  double median_ns;        /* Likewise. */
   const char* miss_source; /* "hardware", "simulated" or "unavailable". */
   const loopswap_misses* misses;
   size_t level_count;

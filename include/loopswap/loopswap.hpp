@@ -4,6 +4,7 @@
 
 #include "loopswap.h"
 
+#include <atomic>
 #include <chrono>
 #include <exception>
 #include <functional>
@@ -119,19 +120,27 @@ public:
   Pause& operator=(const Pause&) = delete;
 };
 
-/// Is the process's one swap callback while it lives. `listen` runs on the runtime's thread, where
-/// an exception ends the program.
+/// Is the process's one swap callback until it ends or another is made. `listen` runs on the
+/// runtime's thread, where an exception ends the program.
 class SwapListener {
 public:
   explicit SwapListener(std::function<void(const loopswap_swap_info&)> listen)
       : listen_(std::move(listen)) {
     throwIfFailed(loopswap_on_swap(listen_ ? &notify : nullptr, this));
+    newest() = this;
   }
-  ~SwapListener() { loopswap_on_swap(nullptr, nullptr); }
+  ~SwapListener() {
+    SwapListener* self = this;
+    if (newest().compare_exchange_strong(self, nullptr)) loopswap_on_swap(nullptr, nullptr);
+  }
   SwapListener(const SwapListener&) = delete;
   SwapListener& operator=(const SwapListener&) = delete;
 
 private:
+  static std::atomic<SwapListener*>& newest() {
+    static std::atomic<SwapListener*> listener(nullptr);
+    return listener;
+  }
   static void notify(const loopswap_swap_info* swap, void* self) noexcept {
     static_cast<SwapListener*>(self)->listen_(*swap);
   }

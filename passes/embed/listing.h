@@ -1,4 +1,4 @@
-// The file that `--list-regions` asks for; plugin_interface.h gives its format.
+// The file that `--list-regions` asks for; docs/building.md gives its format.
 #pragma once
 
 #include "passes/embed/find_nests.h"

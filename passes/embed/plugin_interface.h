@@ -22,20 +22,7 @@ inline constexpr const char* autoVariable = "LOOPSWAP_PLUGIN_AUTO";
 /// Not empty: the debug information is the wrapper's doing, and must not reach the object.
 inline constexpr const char* stripDebugVariable = "LOOPSWAP_PLUGIN_STRIP_DEBUG";
 /// An existing directory, set by `--list-regions DIR`. For a source file NAME.c the plugin writes
-/// NAME.c.json there, and NAME.c.K.bc for region K:
-///
-///     {"format": 1, "source": "NAME.c",
-///      "kernels": ["matmul"], "functions": ["main", "matmul"],
-///      "regions": [{"kernel": "matmul", "file": "/NAME.c", "line": 6, "loop_depth": 3,
-///                   "fast": false, "output_count": 0, "bitcode": "DIR/NAME.c.0.bc",
-///                   "inputs": [{"name": "n", "role": "size", "type": "i32", "value": 400}]}],
-///      "skipped": [{"kernel": "matmul", "file": "/NAME.c", "line": 14,
-///                   "reason": "calls printf", "reason_line": 15}]}
-///
-/// `inputs` is in frame order. `role` is data, pointer, size or bound; `type` is i1, i8, i16, i32,
-/// i64, f32, f64 or ptr. `value` is there only if the file itself gives that integer a constant.
-/// `watched` is there, and true, on a pointer that is the address of a watched cell. Inputs that
-/// would share a name, as when a variable is read before the nest and in it, get ".2", ".3"...
+/// NAME.c.json there, and NAME.c.K.bc for region K. docs/building.md gives the format.
 inline constexpr const char* listingVariable = "LOOPSWAP_PLUGIN_LISTING";
 
 inline constexpr const char* kernelAnnotation = "loopswap.kernel";

@@ -4,6 +4,8 @@
 #include "runtime/capture/recorder.h"
 #include "runtime/engine/machine.h"
 #include "runtime/keep_errno.h"
+#include "runtime/store/store.h"
+#include "runtime/text.h"
 
 #include <pthread.h>
 
@@ -13,6 +15,7 @@ namespace {
 std::atomic<engine::Service*> current = nullptr;
 std::atomic<bool> calledWhileOff = false;
 std::mutex configuring;
+pid_t loadingProcess = 0;
 
 engine::Settings& settings() {
   static engine::Settings settings = engine::environmentSettings();
@@ -57,6 +60,7 @@ void watchMainThread() {
 
 [[gnu::constructor]] void load() {
   const KeepErrno keep;
+  loadingProcess = getpid();
   try {
     engine::Config config = engine::parseConfig(settings(), engine::allowedProcessors());
     for (const std::string& problem : config.problems) engine::complain(problem);
@@ -87,6 +91,7 @@ std::filesystem::path workerProgram() {
 }
 
 void reconfigure(const std::string& name, const std::string& value) {
+  if (getpid() != loadingProcess) throw Failure(LOOPSWAP_STOPPED, "a forked child is not tuned");
   const std::scoped_lock lock(configuring);
   if (!engine::isSetting(name)) throw Failure(LOOPSWAP_BAD_ARGUMENT, "there is no setting " + name);
   const engine::Config alone = engine::parseConfig({{name, value}}, 1);
@@ -95,7 +100,8 @@ void reconfigure(const std::string& name, const std::string& value) {
   if (calledWhileOff || (old && (old->dispatcher().newestRegion() || old->engineWanted())))
     throw Failure(LOOPSWAP_WRONG_ORDER,
                   "settings must be made before any other call, and before any kernel");
-  settings()[name] = value;
+  const bool defaultStore = name == "LOOPSWAP_STORE" && trimmed(value).empty();
+  settings()[name] = defaultStore ? store::configuredDirectory().string() : value;
   current = nullptr;
   if (old) old->stop();
   start(engine::parseConfig(settings(), engine::allowedProcessors()));

@@ -226,12 +226,14 @@ TEST_F(Api, ListsAndPinsRegionsBeforeTheyRun) {
   std::atomic<loopswap_status> waited = LOOPSWAP_OK;
   std::string swappedTo;
   {
+    auto replaced = std::make_unique<SwapListener>([](const loopswap_swap_info&) { std::abort(); });
     const SwapListener listener([&](const loopswap_swap_info& swap) {
       waited = loopswap_wait_settled(1);
       // The listener's end must wait for this.
       std::this_thread::sleep_for(std::chrono::milliseconds(50));
       swappedTo = swap.schedule;
     });
+    replaced.reset();
     pin("pinned", "interchange(i,j)", 2);
     expectTransposes(transpose, 2);
     while (waited == LOOPSWAP_OK) std::this_thread::yield();

@@ -120,7 +120,34 @@ TEST_F(Wrapper, RefusesAKernelThatMatchesNothing) {
   check("loopswap-cc --kernel main -c main.c scale.c");
   EXPECT_THAT(run("loopswap-cc --kernel scale main.o scale.o").errors,
               HasSubstr("matches scale, whose file was compiled without that option"));
-  EXPECT_THAT(run("loopswap-cc main.c --kernel").errors, HasSubstr("--kernel needs a name"));
+  const Outcome nameless = run("loopswap-cc main.c --kernel");
+  EXPECT_THAT(nameless.errors, HasSubstr("--kernel needs a name"));
+  EXPECT_EQ(nameless.status, 2);
+}
+
+TEST_F(Wrapper, ReportsErrorsInSourceFromAPipe) {
+  const Outcome piped = run("echo 'int f( {' | loopswap-cc -x c -c /dev/stdin -o piped.o");
+  EXPECT_EQ(piped.status, 1);
+  EXPECT_THAT(piped.errors, HasSubstr("error: expected"));
+}
+
+TEST_F(Wrapper, LeavesNoProgramIfItsWinnersCannotBeLinked) {
+  check("loopswap-cc -c main.c scale.c && touch winners");
+  EXPECT_EQ(run("TMPDIR=/absent loopswap-cc --winners winners main.o scale.o -o program").status,
+            1);
+  EXPECT_FALSE(has("program"));
+}
+
+TEST_F(Wrapper, KeepsTheBackendFromFusingWheneverClangWouldLetIt) {
+  for (const auto& [flags, fuses] : {std::pair("-ffp-contract=fast", true),
+                                     {"-ffp-contract=fast -fno-fast-math", true},
+                                     {"-ffp-contract=fast -ffast-math", false},
+                                     {"-ffast-math -fno-fast-math", false}})
+    EXPECT_EQ(
+        run(std::string("loopswap-cc -### -c scale.c ") + flags).errors.find("honor-pragmas") !=
+            std::string::npos,
+        fuses)
+        << flags;
 }
 
 TEST_F(Wrapper, GivesTheCompilersOwnAnswers) {

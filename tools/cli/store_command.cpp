@@ -1,6 +1,7 @@
 #include "runtime/store/store.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/terminal.h"
+#include "tools/report/text_table.h"
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
@@ -21,13 +22,6 @@ std::vector<store::Entry> entriesOf(const store::Store& source) {
   return std::move(listing.entries);
 }
 
-/// An entry may come from anyone, and must not be able to steer the terminal.
-std::string printable(std::string text) {
-  std::ranges::replace_if(
-      text, [](unsigned char letter) { return letter < ' ' || letter == 127; }, ' ');
-  return text;
-}
-
 void printEntry(const store::Entry& entry) {
   const store::Key& key = entry.key;
   std::string heading = fmt::format("{} at {}:{}", entry.kernel, entry.file, entry.line);
@@ -39,8 +33,9 @@ void printEntry(const store::Entry& entry) {
     time += fmt::format(", {:.2f}x the original", entry.originalNs / entry.winnerNs);
   fmt::print("{}\n  for:      {}, {}, threads={}\n  schedule: {}\n  time:     {}\n  search:   {}, "
              "{} measured{}\n",
-             printable(heading), printable(key.cpu), key.fastMath ? "fast" : "exact", key.threads,
-             printable(entry.winner.candidate.schedule), time,
+             report::printable(heading), report::printable(key.cpu),
+             key.fastMath ? "fast" : "exact", key.threads,
+             report::printable(entry.winner.candidate.schedule), time,
              entry.settled ? "finished" : "unfinished", entry.measurements.size(),
              entry.compiler.empty() ? "; to be compiled on first use" : "");
 }

@@ -1,13 +1,10 @@
 #pragma once
 
+#include "tools/wrapper/terminal.h"
+
 #include <string>
 
 namespace loopswap::cli {
-
-/// True for a terminal, unless TERM is "dumb".
-bool canRedraw(int descriptor);
-/// The same, unless NO_COLOR is set.
-bool wantsColor(int descriptor);
 
 /// One line on stderr, after "loopswap: ".
 void printMessage(const std::string& text);

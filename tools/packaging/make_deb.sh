@@ -35,7 +35,7 @@ Section: devel
 Priority: optional
 Installed-Size: $(du -sk $root/usr | cut -f1)
 Depends: clang-22, ${libraries#shlibs:Depends=}
-Recommends: flang-22, libomp-22-dev
+Recommends: flang-22, libomp-22-dev, libpfm4
 Description: makes the hot loops of a program faster while it runs
  loopswap compiles each loop nest of a C, C++ or Fortran program into many
  versions at run time, compares their cache misses with its predictions, and

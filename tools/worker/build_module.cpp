@@ -69,6 +69,8 @@ public:
     llvm::append_values(command, "-Wno-unused-command-line-argument", "-o", output.string());
     const wrapper::Outcome outcome = wrapper::runProcess(command, code);
     diagnostics_ = outcome.diagnostics;
+    if (diagnostics_.starts_with("loopswap: error: cannot run"))
+      throw std::runtime_error(diagnostics_);
     if (outcome.status != 0) throw Rejection(diagnostics_);
     const auto file = llvm::MemoryBuffer::getFile(output.string());
     if (!file) throw Rejection("with these options, the compiler writes no output");

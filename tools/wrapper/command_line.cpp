@@ -135,16 +135,27 @@ void noteOption(const std::string& option, CommandLine& line) {
   if (isOneOf(option, {"-static", "--static", "-static-pie", "-r", "-m32", "-mx32"}))
     line.takesRuntime = false;
   if (isOneOf(option, {"-r", "-m32", "-mx32", "-###"})) line.takesWinners = false;
-  if (option.starts_with("-ffp-contract="))
-    line.contractsAcrossStatements = option == "-ffp-contract=fast";
-  if (isOneOf(option, {"-ffast-math", "-fno-fast-math"}) || option.starts_with("-ffp-model="))
-    line.contractsAcrossStatements = false;
   if (const auto debug = turnsDebugInfoOn(option)) line.wantsDebugInfo = *debug;
+}
+
+/// As clang reads them: -fno-fast-math goes back to the last -ffp-contract.
+bool contractsAcrossStatements(const Arguments& words) {
+  bool asked = false;
+  bool fastMath = false;
+  for (const std::string& word : words) {
+    if (word.starts_with("-ffp-contract=") || word.starts_with("-ffp-model="))
+      asked = word == "-ffp-contract=fast";
+    if (word.starts_with("-ffp-contract=") || isOneOf(word, {"-ffast-math", "-fno-fast-math"}))
+      fastMath = word == "-ffast-math";
+  }
+  return asked && !fastMath;
 }
 
 void noteInput(const std::string& input, CommandLine& line) {
   line.hasInputs = true;
   line.readsStandardInput |= input == "-";
+  std::error_code error;
+  line.readsPipe |= std::filesystem::is_fifo(input, error);
   line.hasSources |= !isLinkerInput(input);
   if (isLinkerInput(input) && input.find(".so") != std::string::npos)
     line.sharedLibraries.push_back(input);
@@ -188,6 +199,7 @@ CommandLine parseCommandLine(const Arguments& arguments) {
   for (const std::string& argument : line.passed)
     std::ranges::move(expand(argument), std::back_inserter(words));
   readCompilerOptions(words, line);
+  line.contractsAcrossStatements = contractsAcrossStatements(words);
   line.links &= line.hasInputs;
   line.linksProgram &= line.links;
   line.takesWinners &= line.links && !line.winners.empty();

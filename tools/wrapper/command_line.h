@@ -19,6 +19,8 @@ struct CommandLine {
   bool hasInputs = false;
   bool hasSources = false;
   bool readsStandardInput = false;
+  /// An input can be read only once, so there can be no second attempt.
+  bool readsPipe = false;
   bool generatesCode = true;
   bool links = true;
   bool linksProgram = true;

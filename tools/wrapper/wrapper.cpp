@@ -7,6 +7,7 @@
 #include "tools/wrapper/link_winners.h"
 #include "tools/wrapper/process.h"
 #include "tools/wrapper/temporary_directory.h"
+#include "tools/wrapper/terminal.h"
 
 #include <unistd.h>
 
@@ -83,8 +84,7 @@ Outcome attempt(const Invocation& invocation) {
   Arguments ours = sourceOptions(invocation);
   if (invocation.plugin) append(ours, pluginOptions(invocation));
   if (invocation.runtime) append(ours, runtimeOptions(*invocation.runtime));
-  if (isatty(STDERR_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr)
-    ours.emplace_back("-fcolor-diagnostics");
+  if (wantsColor(STDERR_FILENO)) ours.emplace_back("-fcolor-diagnostics");
 
   const bool clang = invocation.compiler != Compiler::Fortran;
   Arguments command = {pathOf(invocation.compiler)};
@@ -134,6 +134,7 @@ Invocation prepare(Compiler compiler, CommandLine line) {
 /// Drops our additions one by one, so that whatever the plain compiler accepts is built.
 Outcome buildSomehow(Invocation& invocation) {
   Outcome outcome = attempt(invocation);
+  if (invocation.line.readsPipe) return outcome;
   if (outcome.status != 0 && invocation.plugin) {
     const auto plugin = std::exchange(invocation.plugin, std::nullopt);
     outcome = attempt(invocation);
@@ -152,6 +153,7 @@ Outcome buildSomehow(Invocation& invocation) {
 
 /// Only the linked file tells which regions it has, so it is linked once more with their winners.
 int relinkWithWinners(Invocation& invocation) {
+  if (invocation.line.readsPipe) throw std::runtime_error("--winners cannot read from a pipe");
   const TemporaryDirectory scratch;
   const auto winners = compileWinners(invocation.line, pathOf(Compiler::C), scratch.path());
   if (!winners) return 1;
@@ -187,6 +189,7 @@ int build(Invocation& invocation) {
 } // namespace
 
 int runCompiler(Compiler compiler, const Arguments& arguments, Unnamed unnamed) {
+  std::string unfinished; // A build tool would take it for done.
   try {
     CommandLine line = parseCommandLine(arguments);
     line.automatic |=
@@ -197,12 +200,14 @@ int runCompiler(Compiler compiler, const Arguments& arguments, Unnamed unnamed) 
     if (status != 0 || !invocation.line.takesWinners || !std::filesystem::is_regular_file(output) ||
         isConfigurationProbe(output))
       return status;
+    unfinished = output;
     const int relinked = relinkWithWinners(invocation);
     if (relinked != 0) std::filesystem::remove(output);
     return relinked;
   } catch (const std::exception& error) {
     std::cerr << "loopswap: error: " << error.what() << '\n';
-    return 1;
+    if (!unfinished.empty()) unlink(unfinished.c_str());
+    return dynamic_cast<const std::invalid_argument*>(&error) != nullptr ? 2 : 1;
   }
 }
 
