@@ -197,7 +197,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--markdown", action="store_true", help="print a Markdown table")
     add("--loopswap", type=Path, default=ROOT / "build/tools/cli/loopswap", metavar="PROGRAM")
     add("--cache", type=Path, default=ROOT / "build/benchmark", metavar="DIR", help="for builds")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     if options.workloads and options.measure != "settling":
         parser.error(f"{options.measure} takes no workloads")
     return options

@@ -82,7 +82,8 @@ void addExplainCommand(CLI::App& app) {
                      "Apply this schedule or that in @FILE, or say why not");
   command.add_option("--show", request->code, "Also show LLVM IR, assembly or the full tree")
       ->check(CLI::IsMember({"ir", "asm", "tree"}));
-  command.add_option("--caches", request->caches, "Predict for other caches, as L1=48K/12,L2=2M");
+  command.add_option("--caches", request->caches, "Predict for other caches, as L1=48K/12,L2=2M")
+      ->envname("LOOPSWAP_CACHES");
   command.add_option("--threads", request->threads, "Plan for this many threads")
       ->check(CLI::Range(1U, 4096U));
   command.add_flag("--fast", request->fast, "Plan as LOOPSWAP_FP=fast would");
