@@ -91,12 +91,21 @@ TEST_F(Staging, EveryCallStartsFromTheCapturedData) {
   for (int call = 0; call < 3; ++call) EXPECT_EQ(check(doubling), Verdict::Right);
 }
 
+void flipsABit(Word* frame) { *reinterpret_cast<Word*>(arrayOf(frame) + 57) ^= 1; }
+void overruns(Word* frame) { arrayOf(frame)[length + 300] = 1; }
+void miscounts(Word* frame) { ++frame[1]; }
+void faults(Word* frame) { arrayOf(frame)[1000] = 1; }
+void clearsPadding(Word* frame) { frame[1] &= 0xFFFFFFFF; }
+void neverEnds(Word* frame) {
+  for (;;) *static_cast<volatile double*>(arrayOf(frame)) = 7;
+}
+
 TEST_F(Staging, AnyOtherResultIsWrongAndLeavesNoTrace) {
   const std::vector<protocol::VariantEntry> wrong{
-      spoiled<+[](Word* frame) { *reinterpret_cast<Word*>(arrayOf(frame) + 57) ^= 1; }>,
-      spoiled<+[](Word* frame) { arrayOf(frame)[length + 300] = 1; }>,
-      spoiled<+[](Word* frame) { ++frame[1]; }>,
-      spoiled<+[](Word* frame) { arrayOf(frame)[1000] = 1; }>, // Faults.
+      spoiled<flipsABit>,
+      spoiled<overruns>,
+      spoiled<miscounts>,
+      spoiled<faults>,
       [](Word* frame, const VariantContext* context) { return doubling(frame, context) + 1; },
       [](Word*, const VariantContext*) { return 1; }};
   for (const protocol::VariantEntry entry : wrong) {
@@ -106,14 +115,11 @@ TEST_F(Staging, AnyOtherResultIsWrongAndLeavesNoTrace) {
 }
 
 TEST_F(Staging, OnlyTheBytesOfAResultCount) {
-  EXPECT_EQ(check(spoiled<+[](Word* frame) { frame[1] &= 0xFFFFFFFF; }>), Verdict::Right);
+  EXPECT_EQ(check(spoiled<clearsPadding>), Verdict::Right);
 }
 
 TEST_F(Staging, AnEndlessVariantIsCutShort) {
-  const auto endless = spoiled<+[](Word* frame) {
-    for (;;) *static_cast<volatile double*>(arrayOf(frame)) = 7;
-  }>;
-  EXPECT_EQ(check(endless, limitNs), Verdict::TooSlow);
+  EXPECT_EQ(check(spoiled<neverEnds>, limitNs), Verdict::TooSlow);
   EXPECT_EQ(check(doubling), Verdict::Right);
 }
 
