@@ -11,8 +11,8 @@ KERNEL void k_parallel_for(int n, const double* b, double* a) {
 
 KERNEL void k_columns_by_thread(int n, const double* b, double* a) {
 #pragma omp parallel for num_threads(3) // expect: region omp_lb=bound interchanged
-  for (int j = 1; j < n - 1; j++)
-    for (int i = 1; i < n - 1; i++) a[i * n + j] = b[i * n + j - 1] + b[(i + 1) * n + j];
+  for (int j = 0; j < n; j++)
+    for (int i = 0; i < n; i++) a[i * n + j] = b[i * n + j + 1] + b[(i + 1) * n + j];
 }
 
 KERNEL void k_shared_scalar(int n, double s, const double* b, double* a) {
