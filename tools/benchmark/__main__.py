@@ -78,7 +78,6 @@ def main() -> int:
         loopswap=Path(shutil.which(options.loopswap) or options.loopswap).absolute(),
         cache=options.cache,
         seconds=options.seconds,
-        plain_seconds=0,
         rounds=options.rounds,
         traces=options.traces,
     )

@@ -9,7 +9,9 @@ from peak import Peak
 from table import Table, figure
 from turns import Score, race
 
-LARGEST_PLAIN_PRODUCT = 500
+# Plain calls of larger products take too long to time, and then even to make once for their bits.
+LARGEST_TIMED_PLAIN_PRODUCT = 500
+LARGEST_PLAIN_PRODUCT = 1200
 
 
 def speed_up(runs: dict[str, Score], name: str, baseline: str = "clang") -> float | None:
@@ -92,10 +94,13 @@ def compare_with_blas(harness: Harness, sizes: list[int], markdown: bool) -> Non
         workload = Workload(
             f"dgemm{size}", Path(__file__).resolve().with_name("dgemm.c"), variables
         )
-        # Plain calls of a larger size take too long, so its bits are not compared.
-        unchecked = [blas, replace(LOOPSWAP, exact=False)]
-        entrants = contenders if size <= LARGEST_PLAIN_PRODUCT else unchecked
-        runs = race(harness, workload, entrants)
+        if size <= LARGEST_TIMED_PLAIN_PRODUCT:
+            runs = race(harness, workload, contenders)
+        elif size <= LARGEST_PLAIN_PRODUCT:
+            plain = harness.run(harness.build(CLANG, workload.source), CLANG, workload)
+            runs = race(harness, workload, [blas, LOOPSWAP], plain.hash)
+        else:
+            runs = race(harness, workload, [blas, replace(LOOPSWAP, exact=False)])
         rates = {name: 2e-6 * size**3 * repeats / run.ms for name, run in runs.items()}
         share = figure(speed_up(runs, "loopswap", "openblas"), ".0%")
         table.row([str(size), *(figure(rates.get(each.name), ".1f") for each in contenders), share])

@@ -65,9 +65,10 @@ class Harness:
     loopswap: Path
     cache: Path
     seconds: float
-    plain_seconds: float
-    rounds: int
-    traces: Path | None
+    rounds: int = 1
+    traces: Path | None = None
+    # How long `run` lets a plain build go on; 0 is one call.
+    plain_seconds: float = 0
     failures: list[str] = field(default_factory=list)
 
     def build(self, contender: Contender, source: Path) -> Path:
@@ -95,17 +96,11 @@ class Harness:
     ) -> Run:
         seconds = self.seconds if contender.compiler == "loopswap" else self.plain_seconds
         with tempfile.TemporaryDirectory() as empty_store:
-            environment: dict[str, str | None] = {
-                "WORKLOAD_SECONDS": str(seconds),
-                "LOOPSWAP_STORE": empty_store,
-                "LOOPSWAP_TRACE": str(trace) if trace else None,
-                **workload.environment,
-                **contender.environment,
-            }
+            variables = variables_for(workload, contender, Path(empty_store), trace)
             try:
                 ended = subprocess.run(
                     [program],
-                    env=environment_with(environment),
+                    env=environment_with({"WORKLOAD_SECONDS": str(seconds), **variables}),
                     capture_output=True,
                     text=True,
                     timeout=seconds + LONGEST_CALL_SECONDS,
@@ -124,6 +119,13 @@ class Harness:
         self.traces.mkdir(parents=True, exist_ok=True)
         suffix = "" if contender is LOOPSWAP else f"-{contender.name}"
         return self.traces / f"{workload.name}{suffix}.trace"
+
+
+def variables_for(
+    workload: Workload, contender: Contender, store: Path, trace: Path | None
+) -> dict[str, str | None]:
+    own = {"LOOPSWAP_STORE": str(store), "LOOPSWAP_TRACE": str(trace) if trace else None}
+    return {**own, **workload.environment, **contender.environment}
 
 
 def environment_with(changes: Mapping[str, str | None]) -> dict[str, str]:

@@ -207,7 +207,7 @@ def main() -> int:
     options = parse_arguments()
     seconds = options.seconds or {"settling": 60, "soak": 1200}.get(options.measure, 4)
     loopswap = Path(shutil.which(options.loopswap) or options.loopswap).absolute()
-    harness = Harness(loopswap, options.cache, seconds, seconds, options.rounds, None)
+    harness = Harness(loopswap, options.cache, seconds, options.rounds, plain_seconds=seconds)
     try:
         if options.measure == "settling":
             settling(harness, options.workloads, options.markdown)

@@ -71,7 +71,6 @@ def main() -> int:
         seconds=options.seconds,
         plain_seconds=min(options.seconds, 0.5),
         rounds=options.rounds,
-        traces=None,
     )
     kernels = sorted(main.parent for main in SAMPLES.glob("*/main.c"))
     table = Table(

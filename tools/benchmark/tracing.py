@@ -25,7 +25,7 @@ def main() -> None:
     add("--loopswap", type=Path, default=ROOT / "build/tools/cli/loopswap", metavar="PROGRAM")
     options = parser.parse_args()
     seconds = options.seconds
-    harness = Harness(options.loopswap.absolute(), ROOT / "build/benchmark", seconds, 0, 1, None)
+    harness = Harness(options.loopswap.absolute(), ROOT / "build/benchmark", seconds)
     program = harness.build(LOOPSWAP, WORKLOAD.source)
 
     with tempfile.TemporaryDirectory() as store:

@@ -77,7 +77,7 @@ def main() -> int:
     add("--loopswap", type=Path, default=ROOT / "build/tools/cli/loopswap", metavar="PROGRAM")
     options = parser.parse_args()
     cache = ROOT / "build/benchmark"
-    harness = Harness(options.loopswap.absolute(), cache, RUN_SECONDS, RUN_SECONDS, 1, None)
+    harness = Harness(options.loopswap.absolute(), cache, RUN_SECONDS, plain_seconds=RUN_SECONDS)
 
     table = Table(HEADINGS, [*options.workloads, "geometric mean"], options.markdown)
     ratios = []

@@ -11,7 +11,7 @@ from pathlib import Path
 from random import random
 from statistics import geometric_mean, median
 
-from harness import BenchmarkError, Contender, Harness, Workload, environment_with
+from harness import BenchmarkError, Contender, Harness, Workload, environment_with, variables_for
 
 DRIVER = Path(__file__).resolve().with_name("in_turns.c")
 MOST_TURNS = 12
@@ -109,14 +109,21 @@ def require_result(scores: list[Score], expected_hash: str, name: str) -> None:
 def player_for(
     harness: Harness, workload: Workload, contender: Contender, program: Path, store: Path
 ) -> Player:
-    trace = harness.trace_for(workload, contender)
-    own = {"LOOPSWAP_STORE": str(store), "LOOPSWAP_TRACE": str(trace) if trace else None}
+    variables = variables_for(workload, contender, store, harness.trace_for(workload, contender))
     lead_seconds = harness.seconds if contender.compiler == "loopswap" else 0
-    return Player(program, {**own, **workload.environment, **contender.environment}, lead_seconds)
+    return Player(program, variables, lead_seconds)
 
 
-def race(harness: Harness, workload: Workload, contenders: list[Contender]) -> dict[str, Score]:
-    """Leaves out those that have no version, do not build, or should be exact and are not."""
+def race(
+    harness: Harness,
+    workload: Workload,
+    contenders: list[Contender],
+    expected_hash: str | None = None,
+) -> dict[str, Score]:
+    """Leaves out those that have no version, do not build, or should be exact and are not.
+
+    To be exact is to give `expected_hash`, or without one the first contender's result.
+    """
     entrants: list[tuple[Contender, Path]] = []
     for contender in contenders:
         source = workload.source.parent / contender.folder / workload.source.name
@@ -134,9 +141,10 @@ def race(harness: Harness, workload: Workload, contenders: list[Contender]) -> d
             players = [player_for(harness, workload, *e, Path(stores, e[0].name)) for e in entrants]
             games.append(play(players, one_processor=not threaded))
     scores = overall(games)
+    expected = {expected_hash} if expected_hash else scores[0].hashes
     kept: dict[str, Score] = {}
     for (contender, _), score in zip(entrants, scores):
-        if contender.exact and score.hashes != scores[0].hashes:
+        if contender.exact and score.hashes != expected:
             harness.failures.append(f"{workload.name} has a WRONG RESULT under {contender.name}")
         else:
             kept[contender.name] = replace(score, ms=scores[0].ms * score.ratio)
