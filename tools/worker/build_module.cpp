@@ -69,7 +69,7 @@ public:
     llvm::append_values(command, "-Wno-unused-command-line-argument", "-o", output.string());
     const wrapper::Outcome outcome = wrapper::runProcess(command, code);
     diagnostics_ = outcome.diagnostics;
-    if (diagnostics_.starts_with("loopswap: error: cannot run"))
+    if (outcome.status == wrapper::notFoundStatus || outcome.status == wrapper::notExecutableStatus)
       throw std::runtime_error(diagnostics_);
     if (outcome.status != 0) throw Rejection(diagnostics_);
     const auto file = llvm::MemoryBuffer::getFile(output.string());

@@ -50,8 +50,7 @@ Outcome runProcess(const std::vector<std::string>& command,
   pid_t child = 0;
   const int error = posix_spawnp(&child, words[0], &actions, nullptr, words.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
-  if (error != 0)
-    throw std::system_error(error, std::generic_category(), "cannot run " + command[0]);
+  if (error != 0) throw CannotStart(error, command[0]);
 
   int status = 0;
   while (waitpid(child, &status, 0) < 0)

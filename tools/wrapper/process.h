@@ -1,11 +1,25 @@
 // Running the compiler in a way that can be repeated.
 #pragma once
 
+#include <cerrno>
 #include <optional>
 #include <string>
+#include <system_error>
 #include <vector>
 
 namespace loopswap::wrapper {
+
+/// A shell's statuses for a command that it cannot start.
+inline constexpr int notExecutableStatus = 126;
+inline constexpr int notFoundStatus = 127;
+
+struct CannotStart : std::system_error {
+  CannotStart(int error, const std::string& program)
+      : std::system_error(error, std::generic_category(), "cannot run " + program) {}
+  [[nodiscard]] int status() const {
+    return code().value() == ENOENT ? notFoundStatus : notExecutableStatus;
+  }
+};
 
 struct Outcome {
   int status = 0; ///< As a shell reports it.
@@ -13,7 +27,7 @@ struct Outcome {
 };
 
 /// Collects the command's standard error. Without `input`, it reads our standard input.
-/// Throws std::system_error if the command cannot be started.
+/// Throws CannotStart, or another std::system_error.
 Outcome runProcess(const std::vector<std::string>& command,
                    const std::optional<std::string>& input);
 

@@ -207,6 +207,8 @@ int runCompiler(Compiler compiler, const Arguments& arguments, Unnamed unnamed) 
   } catch (const std::exception& error) {
     std::cerr << "loopswap: error: " << error.what() << '\n';
     if (!unfinished.empty()) unlink(unfinished.c_str());
+    if (const auto* unstarted = dynamic_cast<const CannotStart*>(&error))
+      return unstarted->status();
     return dynamic_cast<const std::invalid_argument*>(&error) != nullptr ? 2 : 1;
   }
 }
