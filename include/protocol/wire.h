@@ -44,6 +44,12 @@ public:
   using std::runtime_error::runtime_error;
 };
 
+/// The data may well be sound, so it must not be replaced.
+class NewerFormat : public WireError {
+public:
+  using WireError::WireError;
+};
+
 using Bytes = std::vector<std::uint8_t>;
 
 /// A packet is a magic number, a version, the payload's size and checksum, and the payload.

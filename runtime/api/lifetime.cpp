@@ -4,8 +4,6 @@
 #include "runtime/capture/recorder.h"
 #include "runtime/engine/machine.h"
 #include "runtime/keep_errno.h"
-#include "runtime/store/store.h"
-#include "runtime/text.h"
 
 #include <pthread.h>
 
@@ -100,8 +98,7 @@ void reconfigure(const std::string& name, const std::string& value) {
   if (calledWhileOff || (old && (old->dispatcher().newestRegion() || old->engineWanted())))
     throw Failure(LOOPSWAP_WRONG_ORDER,
                   "settings must be made before any other call, and before any kernel");
-  const bool defaultStore = name == "LOOPSWAP_STORE" && trimmed(value).empty();
-  settings()[name] = defaultStore ? store::configuredDirectory().string() : value;
+  settings()[name] = value;
   current = nullptr;
   if (old) old->stop();
   start(engine::parseConfig(settings(), engine::allowedProcessors()));

@@ -1,6 +1,5 @@
 #include "runtime/api/status.h"
 
-#include "runtime/dispatch/host.h"
 #include "runtime/keep_errno.h"
 
 #include <pthread.h>

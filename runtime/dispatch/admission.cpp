@@ -16,9 +16,6 @@ constexpr Nanoseconds shortestUsefulCallNs = 100;
 constexpr double hotWork = 5e6;
 constexpr double longWork = 1e9;
 constexpr double nsPerWork = 0.25;
-/// Roughly what it takes to start the engine, and to read and link a winner.
-constexpr Nanoseconds loadingNs = 3'000'000;
-constexpr Nanoseconds longestStoreWaitNs = 500'000'000;
 
 constexpr std::int32_t firstLookCalls = 16384;
 constexpr std::int32_t laterLookCalls = 128;
@@ -118,14 +115,12 @@ void Dispatcher::askForMore(Shape& shape) noexcept {
 
 // Nothing if the region is not in the store. A call waits for no longer than the winner can save.
 std::optional<Nanoseconds> Dispatcher::patienceForStore(Region& region) noexcept {
-  Nanoseconds saving = region.storedSaving.load();
-  if (saving == Region::notLookedUp) {
-    const std::optional<Nanoseconds> stored = host_.storedSaving(region.descriptor);
-    region.storedSaving = saving = stored ? std::max<Nanoseconds>(*stored, 0) : Region::notStored;
-  }
-  if (saving == Region::notStored) return std::nullopt;
-  if (!policy_.tunes && saving > 0) return longestStoreWaitNs;
-  return saving < loadingNs ? 0 : std::min(saving, longestStoreWaitNs);
+  StoreHint hint = region.storeHint.load();
+  if (hint.stored == Stored::NotLookedUp)
+    region.storeHint = hint = host_.storeHint(region.descriptor);
+  if (hint.stored == Stored::Nothing) return std::nullopt;
+  if (!policy_.tunes && hint.stored == Stored::Variants) return longestStoreWaitNs;
+  return hint.savingNs < loadingNs ? 0 : hint.savingNs;
 }
 
 void Dispatcher::greet(Shape& shape, const Word* frame) noexcept {

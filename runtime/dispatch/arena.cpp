@@ -1,6 +1,5 @@
 #include "runtime/dispatch/arena.h"
 
-#include "runtime/dispatch/host.h"
 #include "runtime/keep_errno.h"
 
 #include <sys/mman.h>

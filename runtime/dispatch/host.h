@@ -2,6 +2,7 @@
 #pragma once
 
 #include "protocol/variant_entry.h"
+#include "runtime/store_hint.h"
 
 #include <array>
 #include <optional>
@@ -39,9 +40,7 @@ public:
   virtual std::uint32_t engineEpoch() noexcept = 0;
   /// Returns once the epoch is no longer `seen`, or after `timeout`, or sooner.
   virtual void awaitEngine(std::uint32_t seen, Nanoseconds timeout) noexcept = 0;
-  /// What the region's stored variants save in one run, or nothing if it is not in the store.
-  virtual std::optional<Nanoseconds>
-  storedSaving(const protocol::RegionDescriptor& region) noexcept = 0;
+  virtual StoreHint storeHint(const protocol::RegionDescriptor& region) noexcept = 0;
   virtual void runParallel(const ParallelLoop& loop) noexcept = 0;
 };
 

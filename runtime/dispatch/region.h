@@ -143,10 +143,8 @@ struct Region {
   std::atomic<bool> sawOtherFloatMode = false;
   /// The head of the dispatcher's list through `Preloaded::older`, or null.
   const std::atomic<Preloaded*>* preloaded = nullptr;
-  /// As the store gave it, or one of these.
-  static constexpr Nanoseconds notStored = -1;
-  static constexpr Nanoseconds notLookedUp = -2;
-  std::atomic<Nanoseconds> storedSaving = notLookedUp;
+  std::atomic<StoreHint> storeHint = StoreHint{Stored::NotLookedUp};
+  static_assert(std::atomic<StoreHint>::is_always_lock_free);
   /// One of its shapes was taken to be hot on its estimated work alone.
   std::atomic<bool> trusted = false;
   /// The application has unloaded it with loopswap_release, so no call will come again.

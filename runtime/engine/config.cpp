@@ -16,6 +16,8 @@ constexpr std::array modeNames{"adapt", "off", "frozen", "verify", "stress"};
 struct Variable {
   const char* name;
   void (*set)(Config& config, const std::string& value);
+  /// Otherwise an empty value leaves the default in `Config`.
+  bool setsWhenEmpty = false;
 };
 
 template <std::size_t Count>
@@ -68,6 +70,11 @@ void setSchedule(Config& config, const std::string& value) {
   if (config.pins.empty()) throw std::invalid_argument("the file holds no schedule");
 }
 
+void setStore(Config& config, const std::string& value) {
+  const std::filesystem::path directory = store::directoryFor(value);
+  if (!directory.empty()) config.store = anchored(directory);
+}
+
 using Text = const std::string&;
 constexpr std::array<Variable, 12> variables{{
     {"LOOPSWAP_MODE", [](Config& c, Text v) { c.mode = static_cast<Mode>(choose(v, modeNames)); }},
@@ -80,8 +87,7 @@ constexpr std::array<Variable, 12> variables{{
      [](Config& c, Text v) { c.symbols = jit::Symbols(choose(v, jit::symbolsNames)); }},
     {"LOOPSWAP_SCHEDULE", setSchedule},
     {"LOOPSWAP_TRACE", [](Config& c, Text v) { c.tracePattern = anchored(v); }},
-    {"LOOPSWAP_STORE",
-     [](Config& c, Text v) { c.store = lowerCase(v) == "off" ? "" : anchored(v); }},
+    {.name = "LOOPSWAP_STORE", .set = setStore, .setsWhenEmpty = true},
     {"LOOPSWAP_DUMP", [](Config& c, Text v) { c.dump = anchored(v); }},
     {"LOOPSWAP_WORKER", [](Config& c, Text v) { c.worker = anchored(v); }},
 }};
@@ -94,7 +100,6 @@ Settings environmentSettings() {
   Settings settings;
   for (const Variable& variable : variables)
     settings[variable.name] = environmentValue(variable.name);
-  settings["LOOPSWAP_STORE"] = store::configuredDirectory();
   return settings;
 }
 
@@ -106,9 +111,10 @@ Config parseConfig(const Settings& settings, std::uint32_t processors) {
   Config config;
   for (const Variable& variable : variables) {
     const auto found = settings.find(variable.name);
-    const std::string value = found == settings.end() ? "" : trimmed(found->second);
+    if (found == settings.end()) continue;
+    const std::string value = trimmed(found->second);
     try {
-      if (!value.empty()) variable.set(config, value);
+      if (!value.empty() || variable.setsWhenEmpty) variable.set(config, value);
     } catch (const std::exception& error) {
       config.problems.push_back("ignoring " + found->first + "=" + value + ": " + error.what());
     }

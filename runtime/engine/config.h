@@ -36,9 +36,10 @@ struct Config {
 /// By variable name.
 using Settings = std::map<std::string, std::string>;
 
-/// The variables that are set, with the default store filled in.
+/// Every variable; one that is not set is empty.
 Settings environmentSettings();
 bool isSetting(const std::string& name);
+/// An empty value means the default. With no LOOPSWAP_STORE at all, there is no store.
 /// `processors` is how many the process may use.
 Config parseConfig(const Settings& settings, std::uint32_t processors);
 

@@ -93,10 +93,9 @@ void ProcessHost::awaitEngine(std::uint32_t seen, Nanoseconds timeout) noexcept 
   syscall(SYS_futex, &epoch_, FUTEX_WAIT_PRIVATE, seen, &limit, nullptr, 0);
 }
 
-std::optional<Nanoseconds>
-ProcessHost::storedSaving(const protocol::RegionDescriptor& region) noexcept {
+StoreHint ProcessHost::storeHint(const protocol::RegionDescriptor& region) noexcept {
   const KeepErrno keep;
-  return store_ ? store_->savingNs(region) : std::nullopt;
+  return store_ ? store_->hintFor(region) : StoreHint();
 }
 
 void ProcessHost::runParallel(const dispatch::ParallelLoop& loop) noexcept {

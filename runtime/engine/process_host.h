@@ -26,8 +26,7 @@ public:
   void wakeCallers() noexcept override;
   std::uint32_t engineEpoch() noexcept override { return epoch_.load(); }
   void awaitEngine(std::uint32_t seen, dispatch::Nanoseconds timeout) noexcept override;
-  std::optional<dispatch::Nanoseconds>
-  storedSaving(const protocol::RegionDescriptor& region) noexcept override;
+  StoreHint storeHint(const protocol::RegionDescriptor& region) noexcept override;
   void runParallel(const dispatch::ParallelLoop& loop) noexcept override;
 
   /// For the engine: returns after `wakeEngine`, when `worker` is ready, or after `timeout`.

@@ -21,10 +21,6 @@ constexpr std::string_view temporaryMark = ".part";
 constexpr std::string_view savingName = "saving";
 constexpr std::string_view programsName = "programs";
 constexpr std::size_t hashLetters = 32;
-/// Nobody waits longer for a winner, so a greater saving need not be told apart.
-constexpr double mostSavingNs = 500e6;
-/// A challenger of the original that promises less is worth no wait.
-constexpr double leastSavingNs = 3e6;
 constexpr off_t maxFileBytes = off_t{512} << 20;
 
 [[noreturn]] void fail(const fs::path& path, int error = errno) {
@@ -69,28 +65,42 @@ char* writeHex(char* text, std::uint64_t value) noexcept {
   return text;
 }
 
-/// 0 if there is none. Raw system calls, since the library's are points of cancellation.
-std::int64_t readNumber(const char* path) noexcept {
+/// Nothing if there is no file. Raw system calls, since the library's are points of cancellation.
+std::optional<std::int32_t> readSaving(const char* path) noexcept {
   const long file = syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (file < 0) return 0;
+  if (file < 0) return std::nullopt;
   std::array<char, 24> text{};
   syscall(SYS_read, file, text.data(), text.size());
   syscall(SYS_close, file);
-  std::int64_t number = 0;
-  std::from_chars(text.begin(), text.end(), number);
-  return number;
+  std::int32_t ns = 0;
+  std::from_chars(text.begin(), text.end(), ns);
+  return std::clamp(ns, 0, longestStoreWaitNs);
 }
 
 void raiseSaving(const fs::path& directory, const Entry& entry) {
   const bool hasObject = !entry.winner.object.empty() || entry.history.challenger;
-  const double ns = hasObject ? entry.savingNs.value_or(mostSavingNs) : 0;
+  const double ns = hasObject ? entry.savingNs.value_or(longestStoreWaitNs) : 0;
   const bool keepsOriginal =
       entry.winner.object.empty() && entry.winner.candidate.schedule == protocol::originalSchedule;
-  if (keepsOriginal && ns < leastSavingNs) return;
-  const auto saving = static_cast<std::int64_t>(ns > 1 ? std::min(ns, mostSavingNs) : 1);
+  // A challenger of the original that promises less than it takes to load is worth no wait.
+  if (keepsOriginal && ns < loadingNs) return;
+  const auto saving =
+      static_cast<std::int32_t>(ns > 0 ? std::min<double>(ns, longestStoreWaitNs) : 0);
   const fs::path file = directory / savingName;
   const std::string text = std::to_string(saving);
-  if (saving > readNumber(file.c_str())) replaceFile(file, {text.begin(), text.end()});
+  if (const auto known = readSaving(file.c_str()); !known || saving > *known)
+    replaceFile(file, {text.begin(), text.end()});
+}
+
+bool isOfNewerFormat(const fs::path& file) {
+  if (access(file.c_str(), F_OK) != 0) return false;
+  try {
+    protocol::Bytes bytes = readFile(file);
+    protocol::unpack(bytes);
+    return false;
+  } catch (const std::runtime_error& error) {
+    return dynamic_cast<const protocol::NewerFormat*>(&error) != nullptr;
+  }
 }
 
 void removeIfEmpty(const fs::path& directory) {
@@ -101,15 +111,16 @@ void removeIfEmpty(const fs::path& directory) {
 
 } // namespace
 
-fs::path configuredDirectory() {
-  std::string chosen = environmentValue("LOOPSWAP_STORE");
-  if (lowerCase(chosen) == "off") return {};
-  if (!chosen.empty()) return chosen;
+fs::path directoryFor(const std::string& setting) {
+  if (lowerCase(setting) == "off") return {};
+  if (!setting.empty()) return setting;
   if (const fs::path cache = environmentValue("XDG_CACHE_HOME"); cache.is_absolute())
     return cache / "loopswap";
   const fs::path home = environmentValue("HOME");
   return home.empty() ? home : home / ".cache" / "loopswap";
 }
+
+fs::path configuredDirectory() { return directoryFor(environmentValue("LOOPSWAP_STORE")); }
 
 protocol::Bytes readFile(const fs::path& path) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
@@ -140,19 +151,19 @@ void replaceFile(const fs::path& path, const protocol::Bytes& bytes) {
 Store::Store(const fs::path& directory, std::uintmax_t capBytes)
     : root_(fs::absolute(directory) / "v1"), capBytes_(capBytes), writtenBytes_(capBytes) {}
 
-std::optional<std::int64_t>
-Store::savingNs(const protocol::RegionDescriptor& region) const noexcept {
+StoreHint Store::hintFor(const protocol::RegionDescriptor& region) const noexcept {
   std::array<char, PATH_MAX> path; // Filled below.
   if (root_.native().size() + hashLetters + savingName.size() + 3 > path.size())
-    return std::nullopt;
+    return {Stored::Nothing};
   char* end = std::ranges::copy(root_.native(), path.data()).out;
   *end++ = '/';
   for (const std::uint64_t half : region.contentHash) end = writeHex(end, half);
   *end = '\0';
-  if (access(path.data(), F_OK) != 0) return std::nullopt;
+  if (access(path.data(), F_OK) != 0) return {Stored::Nothing};
   *end++ = '/';
   *std::ranges::copy(savingName, end).out = '\0';
-  return readNumber(path.data());
+  const std::optional<std::int32_t> savingNs = readSaving(path.data());
+  return {savingNs ? Stored::Variants : Stored::OnlyOriginals, savingNs.value_or(0)};
 }
 
 bool Store::keepsObjects(const std::string& region) const {
@@ -211,6 +222,8 @@ bool Store::save(const Entry& entry) {
     if (entry.compiler.empty() && old.described && old.winnerNs > 0 &&
         old.winnerNs <= entry.winnerNs)
       return false;
+  } catch (const protocol::NewerFormat&) {
+    return false;
   } catch (const std::runtime_error&) { // NOLINT(bugprone-empty-catch): nothing worth keeping.
   }
   const protocol::Bytes bytes = encodeEntries({entry});
@@ -254,7 +267,7 @@ std::vector<Address> Store::usedBy(const std::string& program) const {
 }
 
 void Store::noteUse(const std::string& program, const std::vector<Address>& addresses) const {
-  if (addresses == usedBy(program)) return;
+  if (addresses == usedBy(program) || isOfNewerFormat(listOf(program))) return;
   std::string text;
   for (const Address& address : addresses) text += address.region + address.name;
   try {

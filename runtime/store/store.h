@@ -3,12 +3,16 @@
 #pragma once
 
 #include "runtime/store/entry.h"
+#include "runtime/store_hint.h"
 
 #include <filesystem>
 
 namespace loopswap::store {
 
-/// LOOPSWAP_STORE, or the default under XDG_CACHE_HOME. Empty if it is off, or there is no home.
+/// The directory that a value of LOOPSWAP_STORE means; an empty value means the default under
+/// XDG_CACHE_HOME. Empty if the store is off, or there is no home.
+std::filesystem::path directoryFor(const std::string& setting);
+/// The same for the value in the environment.
 std::filesystem::path configuredDirectory();
 
 struct Listing {
@@ -31,10 +35,8 @@ public:
 
   explicit Store(const std::filesystem::path& directory, std::uintmax_t capBytes = defaultCapBytes);
 
-  /// The most that the region's objects are known to save in one run, or nothing if it has no
-  /// entries. 0 means that there is nothing to wait for. A few system calls, and no allocation.
-  [[nodiscard]] std::optional<std::int64_t>
-  savingNs(const protocol::RegionDescriptor& region) const noexcept;
+  /// A few system calls, and no allocation.
+  [[nodiscard]] StoreHint hintFor(const protocol::RegionDescriptor& region) const noexcept;
   /// Whether objects of the region can be saved here, and would be loaded again.
   [[nodiscard]] bool keepsObjects(const std::string& region) const;
   /// Throws std::runtime_error.
@@ -43,8 +45,8 @@ public:
   [[nodiscard]] Listing loadAll() const;
 
   /// Replaces the entry of the same name unless that is the result of a finished search and this is
-  /// not, or this is only a schedule and no faster. Returns whether it was written. Throws
-  /// std::system_error.
+  /// not, or this is only a schedule and no faster, or that is of a newer format. Returns whether
+  /// it was written. Throws std::system_error.
   bool save(const Entry& entry);
   void remove(const Address& address) const;
 

@@ -36,9 +36,11 @@ std::optional<Bytes> unpack(Bytes& stream) {
   if (stream.size() < sizeof header) return std::nullopt;
   std::memcpy(&header, stream.data(), sizeof header);
   if (header.magic != packetMagic) throw WireError("it is not loopswap's");
-  if (header.version != packetVersion)
-    throw WireError("it is of format " + std::to_string(header.version) + ", not " +
-                    std::to_string(packetVersion));
+  if (header.version == 0) throw WireError("it has no version");
+  if (header.version > packetVersion)
+    throw NewerFormat("it is of version " + std::to_string(header.version) +
+                      ", but this loopswap reads up to version " + std::to_string(packetVersion) +
+                      "; use a newer loopswap");
   if (header.size > maxPayloadBytes) throw WireError("it is larger than 64 MB");
   if (stream.size() - sizeof header < header.size) return std::nullopt;
 

@@ -137,8 +137,8 @@ World::countsSince(const dispatch::CounterSnapshot& before) noexcept {
   return dispatch::Counts{*missRate * static_cast<double>(now() - before[0])};
 }
 
-std::optional<dispatch::Nanoseconds> World::storedSaving(const RegionDescriptor& stored) noexcept {
-  return config_.store.empty() ? std::nullopt : store::Store(config_.store).savingNs(stored);
+StoreHint World::storeHint(const RegionDescriptor& stored) noexcept {
+  return config_.store.empty() ? StoreHint() : store::Store(config_.store).hintFor(stored);
 }
 
 Reply World::answer(const Job& job, const ShapeRequest& request) {

@@ -71,8 +71,7 @@ public:
   void wakeCallers() noexcept override { ++epoch_; }
   std::uint32_t engineEpoch() noexcept override { return epoch_; }
   void awaitEngine(std::uint32_t seen, dispatch::Nanoseconds timeout) noexcept override;
-  std::optional<dispatch::Nanoseconds>
-  storedSaving(const protocol::RegionDescriptor& stored) noexcept override;
+  StoreHint storeHint(const protocol::RegionDescriptor& stored) noexcept override;
   void runParallel(const dispatch::ParallelLoop& /*loop*/) noexcept override { std::abort(); }
 
   /// What the linked code does.
