@@ -196,6 +196,32 @@ TEST_F(Host, IgnoresADamagedListOfWinners) {
   EXPECT_EQ(run("untilSwapped", "LOOPSWAP_STORE=a"), "");
 }
 
+TEST_F(Host, IsConfiguredAfterAForkOnlyInTheParent) { EXPECT_EQ(run("configuresAfterFork"), ""); }
+
+TEST_F(Host, TakesAnEmptyStoreForTheDefault) {
+  ASSERT_EQ(run("configuresAnEmptyStore", "LOOPSWAP_STORE=a XDG_CACHE_HOME=$PWD/cache"), "");
+  EXPECT_FALSE(exists(directory / "a"));
+  EXPECT_THAT(shell("LOOPSWAP_STORE=cache/loopswap '" LOOPSWAP "' store list"),
+              HasSubstr("update at update.c:7 n=1000"));
+  EXPECT_EQ(run("alwaysVariants", "LOOPSWAP_STORE= XDG_CACHE_HOME=$PWD/cache LOOPSWAP_MODE=frozen"),
+            "");
+}
+
+TEST_F(Host, DoesNotBlameTheCodeForAMissingClang) {
+  // The worker finds the wrapper by its own place, so a link to it would not do.
+  ASSERT_EQ(shell("mkdir worker wrapper && cp '" WORKER "' worker/copy && ln -s '" CC_WITHOUT_CLANG
+                  "' wrapper/loopswap-cc"),
+            "");
+  EXPECT_EQ(shell("wrapper/loopswap-cc --version"),
+            "loopswap: error: cannot run no-llvm/clang: No such file or directory\nstatus 127\n");
+  EXPECT_EQ(run("compilesWithoutClang", "LOOPSWAP_WORKER=worker/copy"), "");
+
+  ASSERT_EQ(shell("mkdir no-llvm && touch no-llvm/clang"), "");
+  EXPECT_EQ(shell("wrapper/loopswap-cc --version"),
+            "loopswap: error: cannot run no-llvm/clang: Permission denied\nstatus 126\n");
+  EXPECT_EQ(run("compilesWithoutClang", "LOOPSWAP_WORKER=worker/copy"), "");
+}
+
 TEST_F(Host, RunsOnWhileTheWorkerHangs) {
   EXPECT_EQ(run("outlastsAHungWorker", "FAKE_SCHEDULES=hangs"), "");
 }

@@ -4,6 +4,7 @@
 #include "runtime/engine/machine.h"
 #include "runtime/engine/process_host.h"
 #include "runtime/jit/worker_client.h"
+#include "runtime/move_thread.h"
 #include "tests/runtime/scratch_directory.h"
 #include "tests/runtime/world.h"
 
@@ -232,6 +233,39 @@ TEST(Parallel, UsesThreadsExceptInsideOpenMp) {
   }
 }
 
+cpu_set_t ownAffinity() {
+  cpu_set_t allowed;
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  return allowed;
+}
+
+TEST(MoveOff, ChangesTheProcessorAndKeepsTheAffinity) {
+  const cpu_set_t before = ownAffinity();
+  if (CPU_COUNT(&before) < 2) GTEST_SKIP() << "needs two processors";
+  int moves = 0;
+  for (int attempt = 0; attempt < 20; ++attempt) {
+    const int processor = sched_getcpu();
+    moveOff(processor, pthread_self());
+    moves += sched_getcpu() != processor;
+  }
+  EXPECT_GT(moves, 10) << "the scheduler may move it back, but seldom at once";
+  const cpu_set_t after = ownAffinity();
+  EXPECT_TRUE(CPU_EQUAL(&before, &after));
+}
+
+TEST(MoveOff, LeavesAPinnedThreadWhereItIs) {
+  std::thread([] {
+    const int processor = sched_getcpu();
+    cpu_set_t pinned{};
+    CPU_SET(processor, &pinned);
+    ASSERT_EQ(sched_setaffinity(0, sizeof pinned, &pinned), 0);
+    moveOff(processor, pthread_self());
+    EXPECT_EQ(sched_getcpu(), processor);
+    const cpu_set_t after = ownAffinity();
+    EXPECT_TRUE(CPU_EQUAL(&pinned, &after));
+  }).join();
+}
+
 TEST(Wire, CarriesJobsInAnyPieces) {
   const Job job{.id = 7,
                 .kind = JobKind::Compile,
@@ -338,6 +372,26 @@ TEST(Store, KeepsAFinishedSearchOverAnUnfinishedOne) {
   finished.settled = true;
   EXPECT_TRUE(shared.save(finished));
   EXPECT_FALSE(shared.save(entryFor(1)));
+}
+
+TEST(Store, HintsWhetherThereIsAVariantApartFromWhatItSaves) {
+  const ScratchDirectory directory;
+  store::Store shared(directory / "store");
+  auto hintAfter = [&, size = Word{0}](const std::string& schedule, double savingNs) mutable {
+    store::Entry entry = entryFor(++size);
+    entry.winner.candidate.schedule = schedule;
+    if (schedule == originalSchedule)
+      entry.history.challenger = std::exchange(entry.winner, {{schedule}});
+    entry.savingNs = savingNs;
+    shared.save(entry);
+    return shared.hintFor(descriptor);
+  };
+  EXPECT_EQ(shared.hintFor(descriptor), StoreHint{Stored::Nothing});
+  EXPECT_EQ(hintAfter("original", loadingNs - 1), StoreHint{Stored::OnlyOriginals});
+  EXPECT_EQ(hintAfter("reverse(i)", -5), (StoreHint{Stored::Variants, 0}));
+  EXPECT_EQ(hintAfter("original", loadingNs), (StoreHint{Stored::Variants, loadingNs}));
+  EXPECT_EQ(hintAfter("reverse(i)", 7), (StoreHint{Stored::Variants, loadingNs}));
+  EXPECT_EQ(hintAfter("reverse(i)", 1e12), (StoreHint{Stored::Variants, longestStoreWaitNs}));
 }
 
 TEST(Store, ClearsOnlyItsOwnFiles) {
