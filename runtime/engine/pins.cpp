@@ -1,5 +1,6 @@
 #include "runtime/engine/pins.h"
 
+#include "runtime/schedule_version.h"
 #include "runtime/text.h"
 
 #include <algorithm>
@@ -38,7 +39,7 @@ std::size_t closingBracket(const std::string& line) {
 std::vector<Pin> parsePins(std::string_view text) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   std::vector<Pin> pins;
-  std::string whole(text);
+  std::string whole = withoutVersionLine(std::string(text));
   if (whole.find('\n') == std::string::npos) std::ranges::replace(whole, '\r', '\n');
   std::istringstream lines(whole);
   int number = 0;

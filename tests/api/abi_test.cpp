@@ -44,6 +44,21 @@ TEST(Abi, KeepsItsConstants) {
   EXPECT_EQ(LOOPSWAP_LANGUAGE_LLVM, 2);
 }
 
+TEST(Abi, KeepsTheConstantsOfRegions) {
+  using namespace protocol;
+  EXPECT_THAT((std::vector{InputRole::Data, InputRole::Pointer, InputRole::Size, InputRole::Bound}),
+              ElementsAre(InputRole{0}, InputRole{1}, InputRole{2}, InputRole{3}));
+  EXPECT_EQ(FastMathRequested, 1);
+  EXPECT_EQ(ToleratesFlushing, 2);
+  EXPECT_EQ(runOriginal, 0);
+  EXPECT_EQ(runOriginalThenLeave, -1);
+  EXPECT_STREQ(regionFunctionName, "loopswap.region");
+  EXPECT_STREQ(watchedCellsMetadataName, "loopswap.watched");
+  EXPECT_STREQ(tablesMetadataName, "loopswap.tables");
+  EXPECT_STREQ(regionNoteOwner, "loopswap");
+  EXPECT_EQ(regionNoteType, 1);
+}
+
 #define HAS_TYPE(function, ...) static_assert(std::is_same_v<decltype(function), __VA_ARGS__>)
 HAS_TYPE(loopswap_last_error, const char*());
 HAS_TYPE(loopswap_version, const char*());
@@ -124,6 +139,22 @@ FIELD(descriptor, 16, 8);
 namespace descriptor {
 using Struct = protocol::RegionDescriptor;
 FIELD(abiVersion, 0, 4);
+// The rest is version 1, which every later runtime must go on reading.
+FIELD(flags, 4, 4);
+FIELD(kernel, 8, 8);
+FIELD(file, 16, 8);
+FIELD(line, 24, 4);
+FIELD(inputCount, 28, 4);
+FIELD(outputCount, 32, 4);
+FIELD(loopDepth, 36, 4);
+FIELD(inputRoles, 40, 8);
+FIELD(inputNames, 48, 8);
+FIELD(bitcode, 56, 8);
+FIELD(bitcodeSize, 64, 8);
+FIELD(contentHash, 72, 16);
+FIELD(completeFrame, 88, 8);
+FIELD(estimateWork, 96, 8);
+static_assert(sizeof(protocol::Probe) == 128, "it is on the application's stack");
 } // namespace descriptor
 
 namespace note {

@@ -1,3 +1,4 @@
+#include "runtime/schedule_version.h"
 #include "runtime/store/store.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/list_regions.h"
@@ -50,7 +51,7 @@ int runExplain(const ExplainRequest& request) {
   if (!listing) return 1;
   const nlohmann::json forWorker{{"listing", *listing},
                                  {"sizes", sizes},
-                                 {"schedule", scheduleOf(request.schedule)},
+                                 {"schedule", withoutVersionLine(scheduleOf(request.schedule))},
                                  {"caches", request.caches},
                                  {"code", request.code},
                                  {"fast", request.fast},

@@ -51,7 +51,8 @@ void list() {
 
 std::vector<store::Entry> readSource(const std::string& path) {
   if (std::filesystem::is_directory(path)) {
-    if (!std::filesystem::exists(path + "/v1")) throw std::runtime_error(path + " is not a store");
+    if (!std::filesystem::exists(path + "/v1"))
+      throw std::runtime_error(path + " is not a store, or is one of a newer version than 1");
     return entriesOf(store::Store(path));
   }
   try {
