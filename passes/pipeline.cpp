@@ -28,10 +28,10 @@ constexpr std::size_t plannedStressCandidates = 4;
 
 /// A legal schedule can still pass over so many empty tiles that the application would hang, as
 /// when it slices all the values that a parameter might take.
-void requireFewEmptyIterations(const Tree& finished, const Tree& original) {
+void requireFewEmptyIterations(const Tree& finished, double originalIterations) {
   constexpr double mostPerOriginal = 100;
   constexpr double alwaysAffordable = 1e5;
-  if (countIterations(finished) > (mostPerOriginal * countIterations(original)) + alwaysAffordable)
+  if (countIterations(finished) > (mostPerOriginal * originalIterations) + alwaysAffordable)
     throw Error(Error::Kind::Limit,
                 "its loops would make over 100 times as many iterations as the original's");
 }
@@ -43,6 +43,7 @@ struct ShapeCompiler::State {
   Machine machine;
   PreparedTree prepared;
   protocol::ShapeDescription description;
+  double originalIterations = 0;
 
   /// Guards all that follows.
   std::mutex planning;
@@ -92,6 +93,7 @@ ShapeCompiler::ShapeCompiler(const protocol::ShapeRequest& request)
       return;
     }
     description.stepCount = prepared.stepCount;
+    state.originalIterations = countIterations(prepared.tree);
     description.flops = countFlops(prepared.tree);
     description.original = describeCandidate(state.finishedTree({}), {}, state.machine);
     description.originalLoops = printBody(prepared.tree.body);
@@ -130,7 +132,7 @@ protocol::CompiledVariant ShapeCompiler::compile(const std::string& schedule) co
   const EffortLimit effort;
   const Schedule commands = parseSchedule(schedule);
   const Tree tree = applySchedule(state.prepared.tree, state.prepared.dependences, commands);
-  requireFewEmptyIterations(tree, state.prepared.tree);
+  requireFewEmptyIterations(tree, state.originalIterations);
   const LoweredCode code = lower(tree, state.machine.target, CodeForm::Object, state.options.kernel,
                                  state.options.sourceFile);
   return {describeCandidate(tree, commands, state.machine),

@@ -24,6 +24,9 @@ struct CacheGeometry {
   std::vector<CacheLevel> levels;
   /// The last level of the data TLB, as a cache whose lines are pages and whose size is its reach.
   CacheLevel tlb;
+
+  /// Or the first, if it is the only one.
+  [[nodiscard]] const CacheLevel& second() const { return levels[levels.size() > 1 ? 1 : 0]; }
   bool operator==(const CacheGeometry&) const = default;
 };
 

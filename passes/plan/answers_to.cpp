@@ -1,6 +1,7 @@
 #include "passes/plan/answers_to.h"
 
 #include "passes/model/count_instances.h"
+#include "passes/plan/recipe.h"
 
 #include <algorithm>
 
@@ -9,7 +10,6 @@ namespace {
 
 constexpr std::int64_t smallestTile = 8;
 constexpr std::int64_t mostCopies = 8;
-constexpr std::int64_t prefetchDistance = 8;
 
 class Editor {
 public:

@@ -78,9 +78,14 @@ public:
     streams_.clear();
     laneStreams_.clear();
     cellsInRegisters_.clear();
+    invariants_.clear();
     run(block);
-    const double spills = std::max(0.0, mostLive() - static_cast<double>(target_.vectorRegisters));
-    work_.loads += loadsPerSpill * spills;
+    const double idle = static_cast<double>(target_.vectorRegisters) - mostLive();
+    const double spills = std::max(0.0, -idle);
+    // What the loop never changes is read again in each iteration, unless a register is idle.
+    double invariants = 0;
+    for (const auto& [key, registers] : invariants_) invariants += registers;
+    work_.loads += (loadsPerSpill * spills) + std::max(0.0, invariants - std::max(0.0, idle));
     work_.stores += spills;
     const double streams = static_cast<double>(streams_.size()) +
                            (weightOfLaneStream * static_cast<double>(laneStreams_.size()));
@@ -211,10 +216,14 @@ private:
     if (facts.inRegister && cellsInRegisters_.contains(cell)) lives_.erase(value.key);
   }
 
+  [[nodiscard]] bool isInvariant(const Value& value) const {
+    return last_.contains(value.key) && beforeLast_.contains(value.key);
+  }
+
   /// False for a value that is at hand, from this iteration or from before the loop.
   bool isNew(const Value& value, Type type) {
     if (!computed_.try_emplace(value.key, value).second) return false;
-    if (last_.contains(value.key) && beforeLast_.contains(value.key)) return false;
+    if (isInvariant(value)) return false;
     if (value.vector || isFloat(type))
       lives_[value.key] = {clock_, clock_, registersFor(type, value.vector)};
     return true;
@@ -300,6 +309,11 @@ private:
     if (expr->op == Op::Constant || expr->op == Op::Input) return value;
     for (const Value& operand : operands) use(operand);
     const double count = isNew(value, expr->type) ? registersFor(expr->type, value.vector) : 0;
+    for (std::size_t index = 0; count > 0 && index < operands.size(); ++index) {
+      const Type type = expr->operands[index]->type;
+      if (isInvariant(operands[index]) && (value.vector || isFloat(type)))
+        invariants_[operands[index].key] = registersFor(type, operands[index].vector);
+    }
     value.ready += charge(*expr, value.vector, count);
     return inStatement_[expr.get()] = value;
   }
@@ -343,6 +357,8 @@ private:
   std::unordered_map<Key, Life> lives_;
   /// Register cells that carry a value into this iteration.
   std::unordered_map<Key, double> cellsInRegisters_;
+  /// The registers that would hold each value that is computed before the loop and used in it.
+  std::unordered_map<Key, double> invariants_;
   std::size_t clock_ = 0;
   double latest_ = 0;
   Work work_;

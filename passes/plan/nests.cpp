@@ -45,6 +45,7 @@ void describeBody(const Loop& innermost, const Tree& tree, Nest& nest) {
   for (const NodePtr& node : innermost.body)
     nest.accumulations.push_back(node->statement() != nullptr &&
                                  !usesVariable(node->statement()->target, innermost.counter));
+  if (!accessesByBytes.empty()) nest.narrowestBytes = accessesByBytes.begin()->first;
   int most = 0;
   for (const auto& [bytes, count] : accessesByBytes)
     if (count >= most) std::tie(nest.elementBytes, most) = std::pair(bytes, count);

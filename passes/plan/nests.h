@@ -49,7 +49,8 @@ struct Nest {
   std::vector<bool> accumulations;
   double operations = 0; ///< In one iteration.
   double work = 0;       ///< In one call.
-  std::int64_t elementBytes = 8;
+  std::int64_t elementBytes = 8; ///< Of most accesses.
+  std::int64_t narrowestBytes = 8;
   bool hasNeighbours = false;      ///< Other innermost loops share its outer ones.
   bool innermostHasElders = false; ///< Something stands before it in its parent.
 

@@ -24,6 +24,8 @@ constexpr std::size_t mostRefined = 2;
 constexpr int mostKnobsTurned = 3;
 constexpr std::ptrdiff_t likelyNeighbours = 4;
 constexpr double clearGain = 0.97;
+constexpr double hiddenCost = 1.15;
+constexpr std::size_t mostStartsCorrected = 3;
 /// Time tiles are slow to plan, so they are tried only if they might bring the time down to this.
 constexpr double memoryGain = 0.85;
 /// A trial against the model's advice may be predicted to lose this much.
@@ -36,17 +38,24 @@ bool differInWidth(const PricedRecipes& a, const PricedRecipes& b) {
   return !std::ranges::equal(a.recipes, b.recipes, {}, widthOf, widthOf);
 }
 
-enum class Knob : std::uint8_t { JammedLoop, Jam, Lanes, Tail, Blocks, Other };
+enum class Knob : std::uint8_t { LaneLoop, JammedLoop, Jam, Lanes, Tail, Blocks, Other };
 
 Knob knobBetween(const PricedRecipes& a, const PricedRecipes& b) {
   const auto differ = [&](auto field) {
     return !std::ranges::equal(a.recipes, b.recipes, {}, field, field);
   };
+  if (differ(&Recipe::vectorLoop)) return Knob::LaneLoop;
   if (differ(&Recipe::jamLoop)) return Knob::JammedLoop;
   if (differ([](const Recipe& recipe) { return recipe.shape.maskedTail; })) return Knob::Tail;
   if (differ(&Recipe::shape)) return Knob::Lanes;
   if (differ(&Recipe::jam)) return Knob::Jam;
   return differ(&Recipe::blocks) || differ(&Recipe::panelRows) ? Knob::Blocks : Knob::Other;
+}
+
+std::int64_t copiesIn(const PricedRecipes& priced) {
+  std::int64_t copies = 0;
+  for (const Recipe& recipe : priced.recipes) copies += recipe.jam * recipe.shape.vectors;
+  return copies;
 }
 
 bool packs(const PricedRecipes& priced) {
@@ -100,10 +109,34 @@ void Planner::recalibrate(const CacheGeometry& caches) {
 
 void Planner::addStarts(const Schedule& restructuring) {
   NestSearch& search = searches_.emplace_back(tree_, restructuring, dependences_, machine_);
-  for (Option* option : adopt(search, search.explore()))
+  std::vector<Option*> found = adopt(search, search.explore());
+  std::set<std::string> distinct;
+  std::erase_if(found, [&](const Option* option) {
+    const std::optional<Schedule> schedule = search.scheduleFor(option->priced.recipes);
+    return schedule && !distinct.insert(printSchedule(*schedule)).second;
+  });
+  correctLeaders(found);
+  for (Option* option : found)
     starts_.insert(std::ranges::upper_bound(starts_, option->priced.ns, {},
                                             [](const Option* o) { return o->priced.ns; }),
                    option);
+}
+
+/// Nests priced alone do not show the scratch that their recipes together need between them. A
+/// start that costs much more as a whole than a later one does takes its place behind that one.
+void Planner::correctLeaders(std::span<Option* const> starts) {
+  std::vector<Option*> underpriced;
+  for (Option* start : starts) {
+    if (underpriced.size() == mostStartsCorrected) return;
+    const double whole = candidateOf(*start).predictedNs;
+    if (whole > start->priced.ns * hiddenCost) {
+      underpriced.push_back(start);
+    } else if (whole > 0) {
+      for (Option* earlier : underpriced)
+        earlier->priced.ns = candidateOf(*earlier).predictedNs * start->priced.ns / whole;
+      return;
+    }
+  }
 }
 
 /// Whether the best start so far would be much faster if the second level held all its data.
@@ -175,13 +208,22 @@ const std::vector<Planner::Option*>& Planner::neighboursOf(Option& option) {
   std::erase_if(found, [&](const PricedRecipes& other) {
     return !differInWidth(other, option.priced) && other.ns > option.priced.ns * plausibleNeighbour;
   });
-  // The model errs alike on all settings of one knob, so the best of each knob comes first.
+  // The model errs alike on all settings of one knob, so one of each knob comes first: the one with
+  // the least code among those that it cannot tell from the best.
+  std::vector<Option*> rest = adopt(*option.search, std::move(found));
   std::vector<Option*> ranked;
-  std::vector<Option*> rest;
   std::set<Knob> represented{Knob::Tail}; // It seldom matters.
-  for (Option* neighbour : adopt(*option.search, std::move(found)))
-    (represented.insert(knobBetween(option.priced, neighbour->priced)).second ? ranked : rest)
-        .push_back(neighbour);
+  for (const Option* cheapest : std::vector(rest)) {
+    const Knob knob = knobBetween(option.priced, cheapest->priced);
+    if (!represented.insert(knob).second) continue;
+    const auto leanest = std::ranges::min_element(rest, {}, [&](const Option* other) {
+      const bool tied = knobBetween(option.priced, other->priced) == knob &&
+                        other->priced.ns * clearGain <= cheapest->priced.ns;
+      return std::pair(!tied, copiesIn(other->priced));
+    });
+    ranked.push_back(*leanest);
+    rest.erase(leanest);
+  }
   ranked.insert(ranked.end(), rest.begin(), rest.end());
   return option.neighbours.emplace(std::move(ranked));
 }

@@ -43,6 +43,7 @@ private:
 
   void explore();
   void addStarts(const Schedule& restructuring);
+  void correctLeaders(std::span<Option* const> starts);
   bool waitsForMemory();
   std::vector<Option*> adopt(NestSearch& search, std::vector<PricedRecipes> found);
   const protocol::Candidate& candidateOf(Option& option);

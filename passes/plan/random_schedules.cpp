@@ -64,8 +64,30 @@ public:
         makeCommand("distribute", loop, {oneOf<std::int64_t>({1, 1, 2})}),
         makeCommand("fuse", loop, {other}),
         makeCommand(oneOf<std::string>({"reverse", "lift", "enclose"}), loop),
-        makeCommand("parallel", outer),
+        makeCommand("parallel", outer, {oneOf<std::int64_t>({1, 2, 5})}),
     });
+  }
+
+  /// Skews the loops that stand side by side in another, and cuts them all into the same slices.
+  Schedule timeTiling(const Tree& tree) {
+    const std::vector<Names> paths = pathsOf(tree);
+    if (paths.empty()) return {};
+    const Names time = oneOf(paths);
+    const auto slope = oneOf<std::int64_t>({0, 1, 2, 4});
+    const auto lag = oneOf<std::int64_t>({0, 1, 2});
+    Schedule commands;
+    std::vector<Affine> sliced{oneOf<std::int64_t>({3, 8})};
+    for (const Names& path : paths) {
+      const Affine sweep = Affine::of(path.back());
+      if (Names(path.begin(), path.end() - 1) != time || std::ranges::count(sliced, sweep) != 0)
+        continue;
+      const Affine offset = Affine::of(time.back(), slope) + (lag * (std::ssize(sliced) - 1));
+      if (offset != Affine(0)) commands.push_back(makeCommand("skew", path.back(), {offset}));
+      sliced.push_back(sweep);
+    }
+    if (sliced.size() < 3) return {};
+    commands.push_back(makeCommand("slice", time.back(), sliced));
+    return commands;
   }
 
   /// Half of the commands for variables that apply.
@@ -127,16 +149,19 @@ std::vector<Schedule> randomSchedules(const Tree& tree, const Dependences& depen
     Schedule schedule = dice.variableCommands(tree);
     Tree current = reorderLoops(tree, schedule);
     const std::optional<Dependences> changed = changedDependences(tree, schedule);
+    const auto addIfLegal = [&](const Schedule& commands) {
+      unlessRefused([&] {
+        Tree next = reorderLoops(current, commands);
+        if (nodeCount(next) > (4 * nodeCount(tree)) + mostAddedNodes ||
+            findBrokenDependence(next, changed ? *changed : dependences) != nullptr)
+          return;
+        current = std::move(next);
+        schedule.insert(schedule.end(), commands.begin(), commands.end());
+      });
+    };
+    if (const Schedule tiling = dice.timeTiling(current); !tiling.empty()) addIfLegal(tiling);
     for (int tries = 0; tries < triesPerSchedule && schedule.size() < mostCommands; ++tries)
-      if (const std::optional<Command> command = dice.orderCommand(current))
-        unlessRefused([&] {
-          Tree next = reorderLoops(current, {*command});
-          if (nodeCount(next) > (4 * nodeCount(tree)) + mostAddedNodes ||
-              findBrokenDependence(next, changed ? *changed : dependences) != nullptr)
-            return;
-          current = std::move(next);
-          schedule.push_back(*command);
-        });
+      if (const std::optional<Command> command = dice.orderCommand(current)) addIfLegal({*command});
     unlessRefused([&] {
       for (const Command& command : dice.storageCommands(current)) schedule.push_back(command);
       arrangeStorageWherePossible(current, schedule);

@@ -15,8 +15,6 @@ enum Step : std::uint8_t {
 // clang-format on
 using Steps = std::array<Schedule, StepCount>;
 
-constexpr std::int64_t prefetchDistance = 8;
-
 Names loopsInside(const Names& order, const std::string& counter) {
   return {std::ranges::find(order, counter) + 1, order.end()};
 }
@@ -71,8 +69,7 @@ void addStorage(const Nest& nest, const Recipe& recipe, Steps& steps) {
           makeCommand("pack", array, {Affine::of(rows), Affine::of(recipe.jamLoop + ".u")}));
     } else if (inLanes && moves && recipe.packing == Packing::Panels) {
       steps[Store].push_back(makeCommand("pack", array, {Affine::of(recipe.vectorLoop)}));
-      // The triangular edge of a panel keeps its rows outermost, and is packed further out.
-      if (recipe.panelRows != 0 && !nest.loop(recipe.vectorLoop).constantTrips)
+      if (recipe.packsEdges && recipe.panelRows != 0 && !nest.loop(recipe.vectorLoop).constantTrips)
         steps[Store].push_back(makeCommand("pack", array, {Affine::of(recipe.jamLoop + ".t")}));
     }
   }

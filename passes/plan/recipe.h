@@ -6,6 +6,9 @@
 
 namespace loopswap {
 
+/// In iterations of the innermost loop.
+inline constexpr std::int64_t prefetchDistance = 8;
+
 enum class Packing : std::uint8_t {
   None,
   Panels, ///< One strip of the vector loop at a time.
@@ -33,6 +36,8 @@ struct Recipe {
   Packing packing = Packing::None;
   /// The operands that the jammed rows broadcast are packed too.
   bool packsRows = false;
+  /// The triangular edge of a panel keeps its rows outermost, and is packed further out.
+  bool packsEdges = true;
   /// The first iterations of the innermost loop are peeled, so that its vectors are aligned.
   bool aligns = false;
   std::string parallelLoop;

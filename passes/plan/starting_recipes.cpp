@@ -300,6 +300,9 @@ private:
       return;
     recipe.blockAnchor = loop.counter;
     recipe.blocks = {{inner.counter, evenBlock(inner.mostTrips, depth, 4)}};
+    // A triangle's edge then stays in the cache as it is, and takes fewest passes in masked lanes.
+    recipe.packsEdges = false;
+    recipe.shape.maskedTail |= !loop.constantTrips;
     offer(recipe);
   }
 
@@ -308,7 +311,7 @@ private:
   void addBlocks(Recipe recipe, const NestLoop& loop, const NestLoop& rows, const NestLoop& inner) {
     const std::vector<CacheLevel>& levels = machine_.caches.levels;
     const std::int64_t room =
-        levels[std::min<std::size_t>(1, levels.size() - 1)].bytes * 3 / 4 / nest_.elementBytes;
+        machine_.caches.second().bytes * 3 / 4 / nest_.elementBytes;
     if (!loop.constantTrips || !inner.constantTrips || !inner.accumulates ||
         loop.mostTrips <= room / inner.mostTrips)
       return;

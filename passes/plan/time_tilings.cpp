@@ -66,8 +66,7 @@ public:
       rows_ = std::max(rows_, constantIterationsOf(*sweep).value_or(Span{}).count());
     }
     rowBytes_ = rowBytes(time_.body, counters, tree_);
-    const std::vector<CacheLevel>& levels = machine_.caches.levels;
-    const CacheLevel& second = levels[std::min<std::size_t>(1, levels.size() - 1)];
+    const CacheLevel& second = machine_.caches.second();
     if (rowBytes_ * static_cast<double>(rows_) <= static_cast<double>(second.bytes) / 2) return {};
     const bool revisits =
         rowBytes(time_.body, {time_.counter}, tree_) < rowBytes_ / 16 &&

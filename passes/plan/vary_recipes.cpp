@@ -41,6 +41,7 @@ public:
   std::vector<Recipe> all() && {
     varyBlocks();
     varyLanes();
+    varyLaneLoop();
     varyJammedLoop();
     varyPanels();
     varyInnermost();
@@ -80,13 +81,37 @@ private:
       for (const std::int64_t bytes : machine_.target.vectorBytes)
         if (bytes / nest_.elementBytes != recipe_.shape.width)
           add([&](Recipe& r) { r.shape.width = bytes / nest_.elementBytes; });
+      // Narrower elements beside the main ones then fill a register too.
+      if (nest_.narrowestBytes < nest_.elementBytes &&
+          recipe_.shape.width * nest_.elementBytes == machine_.target.vectorBytes.front())
+        add([&](Recipe& r) { r.shape = {2 * r.shape.width, ceilDivide(vectors, 2), r.shape.maskedTail}; });
       const NestLoop& loop = nest_.loop(recipe_.vectorLoop);
       if (!loop.constantTrips || loop.mostTrips % recipe_.shape.width > 1)
         add([](Recipe& r) { r.shape.maskedTail = !r.shape.maskedTail; });
     }
     if (!recipe_.jamLoop.empty())
-      for (const std::int64_t other : std::set{jam * 2, jam / 2, jam + 2, jam - 2, jam - 1})
-        add([&](Recipe& r) { r.jam = other; });
+      for (const std::int64_t other : std::set<std::int64_t>{jam * 2, jam / 2, jam + 2, jam - 2, jam - 1, 2})
+        if (other != jam) add([&](Recipe& r) { r.jam = other; });
+  }
+
+  /// Packing makes an operand contiguous along any loop, so one that moves the same accesses can
+  /// fill the lanes instead, and its length may suit them better.
+  void varyLaneLoop() {
+    const std::string& lanes = recipe_.vectorLoop;
+    if (lanes.empty() || lanes == order_.back() || !recipe_.blocks.empty() || recipe_.panelRows != 0)
+      return;
+    for (const std::string& loop : order_ | std::views::take(order_.size() - 1)) {
+      const auto movesAlike = [&](const NestAccess& use) {
+        return !use.inMemory || usesVariable(use.access, loop) == usesVariable(use.access, lanes);
+      };
+      if (loop != lanes && loop != recipe_.jamLoop && !isUnrolled(loop) &&
+          std::ranges::all_of(nest_.accesses, movesAlike))
+        add([&](Recipe& r) { std::tie(r.vectorLoop, r.packing) = std::pair(loop, Packing::Whole); });
+    }
+  }
+
+  [[nodiscard]] bool isUnrolled(const std::string& loop) const {
+    return std::ranges::count(recipe_.unrolls, loop, [](auto& u) { return u.first; }) != 0;
   }
 
   /// Any loop nearby may be jammed, in place of the one that is unless a packed tile rests on that.
@@ -94,9 +119,7 @@ private:
     if (recipe_.packing != Packing::None) return;
     std::size_t tried = 0;
     for (const std::string& loop : order_ | std::views::reverse | std::views::drop(1)) {
-      const bool unrolled =
-          std::ranges::count(recipe_.unrolls, loop, [](auto& u) { return u.first; }) != 0;
-      if (loop == recipe_.vectorLoop || loop == recipe_.jamLoop || unrolled ||
+      if (loop == recipe_.vectorLoop || loop == recipe_.jamLoop || isUnrolled(loop) ||
           nest_.loop(loop).invariantShare == 1 || ++tried > mostJammedLoopsTried)
         continue;
       for (const std::int64_t factor : {2, 4})
@@ -115,6 +138,8 @@ private:
     if (recipe_.packing == Packing::Blocks || recipe_.panelRows != 0)
       add([](Recipe& r) { r.packsRows = !r.packsRows; });
     if (recipe_.panelRows == 0) return;
+    if (recipe_.packing == Packing::Panels && !nest_.loop(recipe_.vectorLoop).constantTrips)
+      add([](Recipe& r) { r.packsEdges = !r.packsEdges; });
     const std::int64_t rows = recipe_.panelRows;
     if (rows < nest_.loop(recipe_.jamLoop).mostTrips) add([](Recipe& r) { r.panelRows *= 2; });
     for (const std::int64_t divisor : {2, 4})
@@ -181,10 +206,9 @@ private:
       add([](Recipe& r) { r.prefetched.clear(); });
     else if (Names arrays = prefetchCandidates(); !arrays.empty())
       add([&](Recipe& r) { r.prefetched = arrays; });
-    double bytes = 1;
-    for (const NestLoop& around : nest_.loops)
-      bytes *= around.invariantShare < 1 ? around.trips : 1;
-    bytes *= static_cast<double>(nest_.elementBytes);
+    double bytes = 0;
+    for (const NestAccess& use : nest_.accesses)
+      if (use.inMemory && use.written) bytes += nest_.bytesTouchedBy(use.access);
     if (recipe_.vectorLoop == innermost && loop.stridedShare == 0 && !loop.accumulates &&
         bytes > static_cast<double>(machine_.caches.levels.back().bytes) / 8)
       add([](Recipe& r) { r.streams = !r.streams; });
@@ -230,9 +254,7 @@ std::vector<Recipe> repairsOf(const Recipe& recipe, const Nest& nest) {
 }
 
 Names loneStreamsOf(const Nest& nest, const std::string& counter, const Machine& machine) {
-  const std::vector<CacheLevel>& levels = machine.caches.levels;
-  const auto cached =
-      static_cast<double>(levels[std::min<std::size_t>(1, levels.size() - 1)].bytes);
+  const auto cached = static_cast<double>(machine.caches.second().bytes);
   Names arrays;
   for (const NestAccess& use : nest.accesses) {
     const Access& access = use.access;

@@ -227,6 +227,11 @@ Tree applyStoragePhases(const Tree& reordered, const Schedule& schedule, Schedul
   return applyPhase(promote(tree), schedule, Phase::Hints, refused);
 }
 
+std::optional<Dependences> dependencesIfChanged(const Tree& rewritten, const Tree& original) {
+  if (rewritten.body == original.body) return std::nullopt;
+  return computeDependences(rewritten);
+}
+
 } // namespace
 
 bool changesOrder(const Command& command) {
@@ -235,9 +240,7 @@ bool changesOrder(const Command& command) {
 }
 
 std::optional<Dependences> changedDependences(const Tree& tree, const Schedule& schedule) {
-  const Tree rewritten = applyPhase(tree, schedule, Phase::Variables, nullptr);
-  if (rewritten.body == tree.body) return std::nullopt;
-  return computeDependences(rewritten);
+  return dependencesIfChanged(applyPhase(tree, schedule, Phase::Variables, nullptr), tree);
 }
 
 Tree reorderLoops(const Tree& tree, const Schedule& schedule) {
@@ -262,10 +265,8 @@ Tree applySchedule(const Tree& tree, const Dependences& dependences, const Sched
   const Tree rewritten = applyPhase(tree, schedule, Phase::Variables, nullptr);
   const Tree reordered = applyPhase(rewritten, schedule, Phase::Order, nullptr);
   verifyTree(reordered);
-  if (rewritten.body == tree.body)
-    checkLegality(reordered, dependences);
-  else
-    checkLegality(reordered, computeDependences(rewritten));
+  const std::optional<Dependences> changed = dependencesIfChanged(rewritten, tree);
+  checkLegality(reordered, changed ? *changed : dependences);
   Tree result = arrangeStorage(reordered, schedule);
   verifyTree(result);
   return result;
