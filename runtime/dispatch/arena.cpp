@@ -23,6 +23,13 @@ void* mapHugePages(std::size_t bytes) noexcept {
   return pages + skipped;
 }
 
+void* mapFencedPages(std::size_t bytes) noexcept {
+  const KeepErrno keep;
+  auto* pages = static_cast<std::byte*>(mapPages(bytes));
+  if (pages) mprotect(pages + bytes - fenceBytes, fenceBytes, PROT_NONE);
+  return pages;
+}
+
 void unmapPages(void* pages, std::size_t bytes) noexcept {
   const KeepErrno keep;
   if (pages) munmap(pages, bytes);

@@ -13,6 +13,10 @@ void* mapPages(std::size_t bytes) noexcept;
 inline constexpr std::size_t hugePageBytes = std::size_t{2} << 20;
 /// The same, aligned so that the kernel can use huge pages. `bytes` is a multiple of their size.
 void* mapHugePages(std::size_t bytes) noexcept;
+/// A multiple of every page size.
+inline constexpr std::size_t fenceBytes = std::size_t{64} << 10;
+/// The last `fenceBytes` are inaccessible. `bytes` is a multiple of them.
+void* mapFencedPages(std::size_t bytes) noexcept;
 void unmapPages(void* pages, std::size_t bytes) noexcept;
 
 class Arena {

@@ -4,6 +4,7 @@
 #include "runtime/dispatch/rehearsal.h"
 
 #include <algorithm>
+#include <cstring>
 
 namespace loopswap::dispatch {
 namespace {
@@ -80,7 +81,7 @@ std::int32_t Dispatcher::enter(protocol::RegionSlot& slot, Word* frame,
 
   Choice choice = choose(match, call);
   if (!isOriginal(choice.variant)) {
-    if (Lease lease = seats_.lease(*choice.variant, threadIndex())) {
+    if (Lease lease = seats_.lease(*choice.variant)) {
       if (shape.stepsPerPiece.load(relaxed) > 0)
         return runInPieces(shape, choice.timing, std::move(lease), call, frame);
       add(choice.variant->calls, weight);
@@ -140,9 +141,11 @@ std::int32_t Dispatcher::runVariant(Shape& shape, const Choice& choice, const Le
 
   Stopwatch watch; // Filled by `start`.
   if (choice.timing != Timing::None) start(watch, shape, choice, call, frame);
-  // Stress mode also tests that a call can be split.
+  if (const protocol::RegionDescriptor& region = shape.region->descriptor; policy_.stress)
+    std::memset(frame + region.inputCount, spoiledByte, region.outputCount * sizeof(Word));
+  // Stress mode also splits calls, in a rhythm that no cycle of variants shares.
   const std::int64_t split =
-      policy_.stress && steps > 1 && call % 3 == 2
+      policy_.stress && steps > 1 && call * 7 % 19 < 7
           ? 1 + static_cast<std::int64_t>(call * 7919 % static_cast<std::uint64_t>(steps - 1))
           : 0;
   if (split > 0) lease.run(frame, 0, split, host_);
@@ -172,7 +175,7 @@ std::int32_t Dispatcher::runInPieces(Shape& shape, Timing timing, Lease lease, s
     if (!isOriginal(next.variant) && !isOriginal(shape.challenger.load()))
       next = takeTurn(shape).value_or(next);
     timing = Timing::Sample;
-    if (Lease nextLease = seats_.lease(*next.variant, threadIndex())) {
+    if (Lease nextLease = seats_.lease(*next.variant)) {
       lease = std::move(nextLease);
       timing = next.timing;
     }
@@ -182,8 +185,8 @@ std::int32_t Dispatcher::runInPieces(Shape& shape, Timing timing, Lease lease, s
 std::int32_t Dispatcher::rehearse(Shape& shape, const Word* frame, Stopwatch& watch) noexcept {
   Variant* variant = shape.unverified.exchange(nullptr);
   if (!variant) return protocol::runOriginal;
-  const Lease lease = seats_.lease(*variant, threadIndex());
-  const Lease reference = seats_.lease(*shape.reference.load(), threadIndex());
+  const Lease lease = seats_.lease(*variant);
+  const Lease reference = seats_.lease(*shape.reference.load());
   const bool fastMath = shape.region->fastMath;
   watch.shape = &shape;
   watch.variant = variant->id;

@@ -28,7 +28,7 @@ inline constexpr Nanoseconds longestWait = 120'000'000'000;
 class Dispatcher {
 public:
   Dispatcher(Host& host, const Policy& policy)
-      : host_(host), policy_(policy), seats_(policy.threads) {}
+      : host_(host), policy_(policy), seats_(policy.threads, policy.stress) {}
 
   std::int32_t enter(protocol::RegionSlot& slot, Word* frame, protocol::Probe& probe) noexcept;
   void leave(protocol::Probe& probe) noexcept;

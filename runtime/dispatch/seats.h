@@ -5,23 +5,31 @@
 
 #include "runtime/dispatch/region.h"
 
+#include <span>
 #include <utility>
 
 namespace loopswap::dispatch {
 
 struct alignas(64) Seat {
   std::atomic<Variant*> variant = nullptr;
-  std::byte* scratch = nullptr;
-  std::size_t scratchBytes = 0;
+  std::byte* pages = nullptr;
+  std::size_t pageBytes = 0;
+  /// The part of the pages that the variant may use.
+  std::span<std::byte> scratch;
 };
+
+/// Fills what a variant must write before it reads, in stress mode.
+inline constexpr int spoiledByte = 0x5A;
+
+class Seats;
 
 /// The right to run one variant. Empty if it is withdrawn, or there is no seat or no scratch.
 class Lease {
 public:
   Lease() = default;
-  Lease(Seat& seat, Variant& variant) : seat_(&seat), variant_(&variant) {}
   Lease(Lease&& other) noexcept { *this = std::move(other); }
   Lease& operator=(Lease&& other) noexcept {
+    std::swap(seats_, other.seats_);
     std::swap(seat_, other.seat_);
     std::swap(variant_, other.variant_);
     std::swap(entry_, other.entry_);
@@ -38,6 +46,10 @@ public:
 
 private:
   friend class Seats;
+  Lease(const Seats& seats, Seat& seat, Variant& variant)
+      : seats_(&seats), seat_(&seat), variant_(&variant) {}
+
+  const Seats* seats_ = nullptr;
   Seat* seat_ = nullptr;
   Variant* variant_ = nullptr;
   protocol::VariantEntry entry_ = nullptr;
@@ -46,18 +58,24 @@ private:
 class Seats {
 public:
   /// `threads` is the most that one parallel loop uses.
-  explicit Seats(std::uint32_t threads) : threads_(threads) {}
+  /// Under `stress`, scratch is spoiled before each run and ends at an inaccessible page, and a lone
+  /// thread takes the tasks of a parallel loop last first.
+  explicit Seats(std::uint32_t threads, bool stress = false) : threads_(threads), stress_(stress) {}
   ~Seats();
 
-  /// Looks for a free seat from the calling thread's usual one.
-  Lease lease(Variant& variant, std::uint32_t thread) noexcept;
+  /// Takes the calling thread's last seat, or else the first that is free: so no more seats hold
+  /// scratch than calls have run at once.
+  Lease lease(Variant& variant) noexcept;
   /// Once this is false for a variant whose entry was nulled before, its code can be freed.
   [[nodiscard]] bool inUse(const Variant& variant) const;
 
 private:
+  friend class Lease;
+  Seat* take(Variant& variant) noexcept;
   bool furnish(Seat& seat, const Variant& variant) const noexcept;
 
   std::uint32_t threads_;
+  bool stress_;
   std::array<Seat, 512> seats_;
 };
 

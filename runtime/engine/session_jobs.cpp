@@ -231,9 +231,11 @@ void Session::takeProposal(protocol::Proposal proposal) {
     context_.trace.verdict(id_, roster_.find(verdict.schedule), verdict);
   std::vector<protocol::Candidate>& candidates = proposal.candidates;
   if (purpose_ == Purpose::Stress && !candidates.empty()) {
-    // Shapes that are called only once or twice should not all get the same schedules.
-    const std::size_t first = std::size_t{id_.shape} * laterShapeStressVariants % candidates.size();
-    std::ranges::rotate(candidates, candidates.begin() + static_cast<std::ptrdiff_t>(first));
+    // Shapes that are called only once or twice should not all get the same schedules. Every other
+    // one still starts with the planner's first, which is what a real run starts with.
+    const auto rest = std::span(candidates).subspan(candidates.size() > 1 ? id_.shape % 2 : 0);
+    const std::size_t first = std::size_t{id_.shape} * laterShapeStressVariants % rest.size();
+    std::ranges::rotate(rest, rest.begin() + static_cast<std::ptrdiff_t>(first));
   }
   search_.proposed(candidates);
   if (!std::exchange(everProposed_, true) && !settled())

@@ -42,7 +42,7 @@ Stage::Stage(const capture::Capture& capture, protocol::Bytes data, dispatch::Ho
 
 Stage::Call Stage::call(Runner& runner, double limitNs) {
   Call call;
-  const dispatch::Lease lease = seats_->lease(runner.variant, 0);
+  const dispatch::Lease lease = seats_->lease(runner.variant);
   if (!lease) return call;
   const bool clocked = threads_ == 1 && (runner.ns == 0 || runner.ns >= shortestClockedNs);
   const auto timed = [&] {
