@@ -8,9 +8,8 @@ import fcntl
 import json
 import os
 import sys
-from collections import Counter
-from collections.abc import Iterable, Iterator
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
@@ -19,16 +18,24 @@ from typing import Any
 from .generate import generate
 from .program import Program
 from .regression import replay, save
-from .shrink import narrowest_setting, shrink
+from .shrink import fail_alike, narrowest_setting, shrink
+from .totals import Totals
 from .trial import HERE, Bench, Outcome, Setting
 
 BATCH = 25
 SLICE = 75
-LEAST_REORDERED_SHARE = 0.7
+# Ends a campaign in which too few programs count.
+MOST_PROGRAMS = 30_000
+# The planner tiles, packs and streams only what outgrows a cache.
+TINY_CACHES = ("L1=512/2,L2=2K/4,L3=8K/4", "L1=256/2,L2=1K/4,L3=2K/4")
 
 
 def is_fortran(batch: int) -> bool:
     return batch % 12 == 2
+
+
+def is_fast(batch: int) -> bool:
+    return batch % 25 == 7
 
 
 def setting_of(batch: int) -> Setting:
@@ -39,11 +46,16 @@ def setting_of(batch: int) -> Setting:
         flags.append("-ffp-contract=off")
     else:
         flags += random.choice(("", "", "", "-fno-strict-aliasing", "-fwrapv", "-g")).split()
-    return Setting(tuple(flags), threads=2 if random.random() < 0.15 else 1)
+    return Setting(
+        tuple(flags),
+        threads=2 if random.random() < 0.15 else 1,
+        caches=random.choice(TINY_CACHES) if random.random() < 0.5 else "",
+        fp="fast" if is_fast(batch) else "exact",
+    )
 
 
 def program_of(seed: int) -> Program:
-    return generate(seed, is_fortran(seed // BATCH))
+    return generate(seed, is_fortran(seed // BATCH), inexact=is_fast(seed // BATCH))
 
 
 def processor_seconds() -> float:
@@ -60,39 +72,38 @@ def run_batch(bench: Bench, batch: int) -> dict[str, Any]:
     return {"batch": batch, "seconds": seconds, "programs": programs}
 
 
-def finished_batches(directory: Path) -> Iterator[dict[str, Any]]:
-    return (json.loads(path.read_text()) for path in sorted(directory.glob("*.json")))
+def add_batch(totals: Totals, record: dict[str, Any]) -> None:
+    totals.seconds += record["seconds"]
+    for name, fields in record["programs"].items():
+        totals.add(name, Outcome(**fields), is_fortran(record["batch"]), is_fast(record["batch"]))
 
 
-def summarize(records: Iterable[dict[str, Any]]) -> bool:
-    totals: Counter[str] = Counter()
-    seconds = 0.0
-    for record in records:
-        seconds += record["seconds"]
-        for name, fields in record["programs"].items():
-            outcome = Outcome(**fields)
-            if outcome.fault:
-                totals["faults"] += 1
-                print(f"{name}: {outcome.fault.splitlines()[0]}")
-            if outcome.compared:
-                totals.update(programs=1, variants=len(outcome.schedules))
-                totals.update(reordered=outcome.reordered, fortran=is_fortran(record["batch"]))
-    share = totals["reordered"] / max(totals["programs"], 1)
-    print(
-        f"{totals['programs']} programs ({totals['fortran']} in Fortran), {totals['variants']} "
-        f"variants run, {share:.1%} reordered or vectorized, {totals['faults']} faults, "
-        f"{seconds:.0f} processor seconds"
-    )
-    return totals["faults"] == 0 and share >= LEAST_REORDERED_SHARE
+class Results:
+    """The finished batches in a directory, to which other processes may be adding."""
+
+    def __init__(self, directory: Path) -> None:
+        self.directory = directory
+        self._totals = Totals()
+        self._read: set[Path] = set()
+
+    def totals(self) -> Totals:
+        for path in sorted(set(self.directory.glob("*.json")) - self._read):
+            add_batch(self._totals, json.loads(path.read_text()))
+            self._read.add(path)
+        return self._totals
 
 
-def campaign(bench: Bench, directory: Path, first: int, programs: int) -> None:
+def campaign(bench: Bench, results: Results, first: int, programs: int | None) -> None:
     """Skips the batches that are finished, or that another process is running."""
+    directory = results.directory
     directory.mkdir(parents=True, exist_ok=True)
-    for batch in range(first // BATCH, -(-(first + programs) // BATCH)):
+    end = first + (MOST_PROGRAMS if programs is None else programs)
+    for batch in range(first // BATCH, -(-end // BATCH)):
         result, part = directory / f"{batch:06}.json", directory / f"{batch:06}.part"
         if result.exists():
             continue
+        if programs is None and results.totals().large_enough:
+            return
         with part.open("a") as claim:
             try:
                 fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -103,23 +114,33 @@ def campaign(bench: Bench, directory: Path, first: int, programs: int) -> None:
                 part.replace(result)
 
 
+def conclude(totals: Totals, whole: bool) -> bool:
+    print(totals.report())
+    return totals.sound and (totals.large_enough or not whole)
+
+
 def run_slice(bench: Bench) -> bool:
-    records = []
+    totals = Totals()
     for batch in range(SLICE // BATCH):
-        records.append(run_batch(bench, batch))
-        if any(outcome["fault"] for outcome in records[-1]["programs"].values()):
+        add_batch(totals, run_batch(bench, batch))
+        if totals.faults:
             break
-    return summarize(records)
+    return conclude(totals, whole=False)
 
 
 def shrink_to_file(bench: Bench, name: str, directory: Path) -> bool:
     seed = int(name.removeprefix("k"))
+    # Many candidates of a program that hangs will hang too.
+    bench.seconds_per_call = 1
     setting, fault = narrowest_setting(bench, program_of(seed), setting_of(seed // BATCH))
     if not fault:
         print(f"{name} does not fail")
         return False
     directory.mkdir(parents=True, exist_ok=True)
-    print(save(shrink(bench, program_of(seed), setting, fault), setting, fault, directory))
+    print(f"{save(program_of(seed), setting, fault, directory)}: {fault}", flush=True)
+    for program in shrink(program_of(seed), partial(fail_alike, bench, setting, fault)):
+        path = save(program, setting, fault, directory)
+        print(f"{path}: {len(program.body.text())} characters of loops", flush=True)
     return True
 
 
@@ -139,27 +160,27 @@ def main() -> bool:
     commands = parser.add_subparsers(dest="command", required=True)
     running = commands.add_parser("run", help="start or resume a campaign")
     running.add_argument("--first", type=int, default=0, help="the first seed")
-    running.add_argument("--programs", type=int, default=13_000, help=f"in batches of {BATCH}")
+    running.add_argument("--programs", type=int, help="how many seeds; default: until the goals")
     commands.add_parser("slice", help=f"run the first {SLICE} programs, up to the first fault")
     commands.add_parser("status", help="count what has run, and list the faults")
     commands.add_parser("shrink", help="turn a fault into a test").add_argument("name")
     replaying = commands.add_parser("replay", help="run such tests")
     replaying.add_argument("files", type=Path, nargs="*", help="default: all in regressions/")
     options = parser.parse_args()
-    results = options.results or options.build / "campaign"
+    results = Results(options.results or options.build / "campaign")
 
     if options.command == "status":
-        return summarize(finished_batches(results))
+        return conclude(results.totals(), whole=True)
     with TemporaryDirectory(prefix="loopswap-campaign-") as scratch:
         bench = Bench(options.build, Path(scratch))
         if options.command == "shrink":
-            return shrink_to_file(bench, options.name, results)
+            return shrink_to_file(bench, options.name, results.directory)
         if options.command == "replay":
             return replay_as_tap(bench, options.files or sorted(HERE.glob("regressions/*.c")))
         if options.command == "slice":
             return run_slice(bench)
         campaign(bench, results, options.first, options.programs)
-    return summarize(finished_batches(results))
+    return conclude(results.totals(), whole=options.programs is None)
 
 
 if __name__ == "__main__":

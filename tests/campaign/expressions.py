@@ -9,6 +9,14 @@ from .source import FIXED_EXTENT
 
 T = TypeVar("T")
 Counters = tuple[Node, ...]
+CONVERTIBLE: dict[str, tuple[float, float]] = {
+    "u8": (-1, 255),
+    "u16": (-1, 65535),
+    "u32": (-1, 4.2e9),
+    "u64": (-1, 1.8e19),
+    "i64": (-9e18, 9e18),
+}
+"""The reals between these fit the type."""
 
 
 @dataclass
@@ -21,6 +29,8 @@ class Expressions:
     """Signed arithmetic goes through unsigned types."""
     oddity: float
     """Scales the odds of all that hinders optimization."""
+    inexact: bool
+    """Reals may round differently, so none may decide an integer or which cells are touched."""
     arrays: list[Array] = field(default_factory=list)
     variables: list[Variable] = field(default_factory=list)
     readable: list[Variable] = field(default_factory=list)
@@ -88,7 +98,14 @@ class Expressions:
     def cast(self, value: Node, element: str) -> Node:
         if value.sort == element:
             return value
-        if value.sort in REALS and element not in REALS:
+        if value.sort in REALS and element not in REALS and self.inexact:
+            return self.constant(element)
+        if value.sort in REALS and element in CONVERTIBLE and not self.fortran and self.chance(0.6):
+            low, high = CONVERTIBLE[element]
+            scale = self.pick(3, high if self.wraps else 100)
+            c = f"CONVERTED({element}, $0 * ({value.sort}){scale}, {low}, {high})"
+            return Node(element, c, (value,))
+        if value.sort in REALS and element not in (*REALS, "b8"):
             fortran = convert(f"merge($0, {convert('0', value.sort)}, abs($0) < 100)", element)
             return Node(element, f"({element})TRUNCATED($0)", (value,), fortran)
         return Node(element, f"({element})$0", (value,), convert("$0", element))
@@ -145,7 +162,9 @@ class Expressions:
             if not self.fortran:
                 # Adding zero hides the sign of a zero, which fmax leaves open.
                 calls = [f"sqrt{f}($0)", f"sin{f}($0)", f"floor{f}($0)", f"(fmax{f}($0, $1) + 0)"]
-                forms += [(call, "") for call in calls]
+                # The sign of a NaN is left open too.
+                rarer = [f"copysign{f}($0, NOT_NAN($1))", f"fmod{f}($0, $1)", f"pow{f}($0, $1)"]
+                forms += [(call, "") for call in calls + self.random.sample(rarer, 2)]
         else:
             forms = [
                 (f"({element})($0 / 3)", "($0 / 3)"),
@@ -157,6 +176,8 @@ class Expressions:
                 texts = ["($1 > 0 ? $0 / $1 : 1)", "($1 > 0 ? $0 % $1 : 2)", "($0 >> ($1 & 7))"]
                 texts += ["((u64)$0 << ($1 & 31))", "($0 < 0 ? -(u64)$0 : $0)"]
                 texts += ["__builtin_popcount($0)", "__builtin_rotateleft32($0, $1)", "($0 < $1)"]
+                texts += [self.pick("((u32)$0 ? __builtin_clz($0) : 32)", "__builtin_clzll($0|1)")]
+                texts += [f"__builtin_bswap{self.pick(16, 32, 64)}($0)"]
                 forms += [(f"({element}){text}", "") for text in texts]
         c, fortran = self.pick(*forms)
         return Node(element, c, (value, other) if "$1" in c else (value,), fortran)
@@ -191,6 +212,7 @@ class Expressions:
             both = (self.test(counters), self.test(counters))
             return Node("test", self.pick("($0 && $1)", "($0 || $1)"), both)
         element = self.pick(*self.arrays).element
+        element = "i32" if self.inexact and element in REALS else element
         left = self.leaf(element, counters, None)
         if rare:
             return compare(">", left, number(1 if element in REALS else 93, element))
@@ -214,8 +236,13 @@ def cell_at(array: Array, subscripts: tuple[Node, ...]) -> Node:
         c = "".join(f"[{text}]" for text in checked[:1] + holes[1:])
     else:
         flat, *rest = checked if array.layout in ("explicit", "assumed") else holes
-        for text in rest:
+        for text in rest[:-1]:
             flat = f"({flat}) * p + {text}"
+        if array.step != 1:
+            row = f"({flat}) * {abs(array.step)} * p + " if rest else ""
+            flat = f"{row}{array.step} * {checked[-1]}"
+        elif rest:
+            flat = f"({flat}) * p + {rest[-1]}"
         c = f"[{flat}]"
     fortran = ", ".join(f"{hole} + ({array.lower_bound})" for hole in reversed(holes))
     return Node("cell", array.name + c, subscripts, f"{array.name}({fortran})")

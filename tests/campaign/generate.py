@@ -1,17 +1,22 @@
 """One random program for each seed."""
 
+import re
+from collections.abc import Iterator, Mapping
 from random import Random
 
-from .program import Array, Case, Program, block
+from .program import Array, Case, Node, Program, block
 from .source import FIXED_EXTENT
 from .statements import Statements
 
-INTEGERS = ("i8", "u8", "i16", "u16", "i32", "i32", "u32", "i64", "u64")
+INTEGERS = ("i8", "u8", "i16", "u16", "i32", "i32", "u32", "i64", "u64", "b8")
 DEPTHS = (1,) * 4 + (2,) * 15 + (3,) * 9 + (4, 4, 5, 6)
 # Around each vector width, and primes.
 SIZES = (3, 4, 5, 7, 8, 9, 11, 13, 15, 16, 17, 23, 31, 32, 33, 37, 63, 65, 67, 97, 131, 257)
 LARGEST_SIZE = {1: 257, 2: 37, 3: 17, 4: 9, 5: 5, 6: 5}
 LARGEST_SIZE_SOMETIMES = {1: 257, 2: 131, 3: 67, 4: 17, 5: 9, 6: 5}
+LONG_SIZES = (67, 97, 131)
+MOST_WORK = 40_000
+"""Of a case with a long size: iterations, plus the cells that its arrays span."""
 SHAPES_UNTIL_SIZES_ARE_PARAMETERS = 8
 TOUCHES_END = 1 << 20
 """As in harness.h."""
@@ -30,7 +35,11 @@ def make_arrays(dice: Statements, depth: int) -> list[Array]:
         if name == "b" and dice.natural and not dice.fortran and dice.chance(0.15):
             layout, rank = "local", 1
         element = dice.pick(*elements) if dice.chance(0.2) else usual
-        arrays.append(Array(name, element, rank, layout, dice.pick(0, 1, 1, -3)))
+        if name == "c" and not dice.fortran and dice.chance(0.08):
+            # Bytes may overlap any type.
+            element = "u8"
+        step = dice.pick(1, 1, 1, 1, 2, -1, -1, -3) if layout == "assumed" else 1
+        arrays.append(Array(name, element, rank, layout, dice.pick(0, 1, 1, -3), step))
     return [*arrays, Array("at", "i32", 1, "subscripts")]
 
 
@@ -41,21 +50,71 @@ def make_overlaps(dice: Statements, pitch: int) -> tuple[tuple[int, int, int], .
         if array.layout in ("flat", "variable", "fixed", "rows", "subscripts")
     ]
     pairs = [(a, b) for a, one in free for b, other in free if a > b and one == other]
+    if not dice.inexact:
+        hosts = [b for b, other in free if other != "u8" and dice.arrays[b].layout != "subscripts"]
+        pairs += [(a, b) for a, one in free if one == "u8" for b in hosts]
     if dice.fortran or not pairs:
         return ()
-    distance = dice.pick(0, 0, 1, -1, 2, 3, -4, 7, 8, -17, pitch, -pitch, pitch + 1, 8 * pitch)
-    distance = dice.pick(distance, distance, distance, TOUCHES_END, -TOUCHES_END)
-    return ((*dice.pick(*pairs), distance),)
+    distances = (0, 0, 1, -1, 2, 3, -4, 7, 8, -17, pitch, -pitch, pitch + 1, 8 * pitch)
+    guest, host = dice.pick(*pairs)
+    distance = dice.pick(*[dice.pick(*distances)] * 3, TOUCHES_END, -TOUCHES_END)
+    others = [(a, b) for a, b in pairs if a not in (guest, host) and b != guest]
+    if others and dice.chance(0.3):
+        return ((guest, host, distance), (*dice.pick(*others), dice.pick(*distances)))
+    return ((guest, host, distance),)
 
 
-def make_case(dice: Statements, largest: int, awkward: bool) -> Case:
+def is_counted_loop(node: Node) -> bool:
+    return "TICK" in node.c and len(node.parts) == 3
+
+
+def innermost_sizes(node: Node) -> Iterator[str]:
+    if is_counted_loop(node) and "TICK" not in node.parts[2].text():
+        yield from re.findall(r"\b[nml]\b", node.parts[1].text())
+    for part in node.parts:
+        yield from innermost_sizes(part)
+
+
+def reach(index: Node, largest: Mapping[str, int]) -> int:
+    words = re.findall(r"\b\w+", index.text())
+    return max(int(word) if word.isdigit() else largest.get(word, 1) for word in words)
+
+
+def work(node: Node, largest: Mapping[str, int]) -> tuple[int, int]:
+    """Roughly, the iterations and the cells that the widest access spans."""
+    if node.sort == "cell" and node.parts:
+        return 0, reach(node.parts[0], largest) * largest["p"] ** (len(node.parts) - 1)
+    if is_counted_loop(node):
+        trips, counter = reach(node.parts[1], largest), re.findall(r"(\w) = ", node.c)[0]
+        iterations, cells = work(node.parts[2], {**largest, counter: trips})
+        return trips * max(iterations, 1), cells
+    parts = [(0, 0), *(work(part, largest) for part in node.parts)]
+    return sum(iterations for iterations, _ in parts), max(cells for _, cells in parts)
+
+
+def with_long_inner_size(dice: Statements, body: Node, sizes: list[int]) -> list[int]:
+    """The other sizes give way. If that is not enough, nothing changes."""
+    inner = sorted(set(innermost_sizes(body)))
+    dice.random.shuffle(inner)
+    for long in (dice.pick(*LONG_SIZES), LONG_SIZES[0]):
+        for cap in (17, 9, 5, 3):
+            for chosen in inner:
+                tried = {n: long if n == chosen else min(s, cap) for n, s in zip("nml", sizes)}
+                if sum(work(body, tried | {"p": long})) <= MOST_WORK:
+                    return list(tried.values())
+    return sizes
+
+
+def make_case(dice: Statements, body: Node, largest: int, awkward: bool) -> Case:
     choices = [size for size in SIZES if size <= largest]
     choices = [0, 1, 1, 2, *choices[-7:], *choices[:4]] if awkward else choices[-7:]
     sizes = [dice.pick(*choices) for _ in range(3)]
-    if any(array.layout in ("fixed", "local", "rows") for array in dice.arrays):
-        sizes = [min(size, FIXED_EXTENT - 23) for size in sizes]
     if dice.chance(0.4):
         sizes = sizes[:1] * 3
+    if dice.chance(0.3):
+        sizes = with_long_inner_size(dice, body, sizes)
+    if any(array.layout in ("fixed", "local", "rows") for array in dice.arrays):
+        sizes = [min(size, FIXED_EXTENT - 23) for size in sizes]
     pitch = max(sizes) + dice.pick(0, 1, 9, 16)
     if any(array.layout in ("variable", "explicit", "assumed") for array in dice.arrays):
         pitch = 3 * max(sizes) + 25
@@ -65,25 +124,25 @@ def make_case(dice: Statements, largest: int, awkward: bool) -> Case:
     return Case((*sizes, pitch), overlaps)
 
 
-def make_cases(dice: Statements, depth: int, unsigned: bool) -> list[Case]:
+def make_cases(dice: Statements, body: Node, depth: int, unsigned: bool) -> list[Case]:
     largest = LARGEST_SIZE[depth]
     if dice.chance(0.07):
         # Calls that do next to nothing use up the shapes, so that the rest share one.
-        cases = [make_case(dice, largest, awkward=index > 0) for index in range(8)]
+        cases = [make_case(dice, body, largest, awkward=index > 0) for index in range(8)]
         pitch = cases[0].sizes[-1]
         if dice.chance(0.8):
             cases = [Case((*case.sizes[:-1], pitch)) for case in cases]
-        sizes = range(SHAPES_UNTIL_SIZES_ARE_PARAMETERS)
-        return [Case((size if unsigned else -size,) * 3 + (pitch,)) for size in sizes] + cases
+        sizes = [size if unsigned else -size for size in range(SHAPES_UNTIL_SIZES_ARE_PARAMETERS)]
+        return [Case((size, size, size, pitch), filler=True) for size in sizes] + cases
     first_largest = LARGEST_SIZE_SOMETIMES[depth] if dice.chance(0.12) else largest
-    cases = [make_case(dice, first_largest, awkward=dice.chance(0.12))]
+    cases = [make_case(dice, body, first_largest, awkward=dice.chance(0.12))]
     if dice.chance(0.4):
         # Only the guard tells this call from the first.
         cases.append(Case(cases[0].sizes, make_overlaps(dice, cases[0].sizes[-1])))
-    return [*cases, make_case(dice, largest, awkward=True)]
+    return [*cases, make_case(dice, body, largest, awkward=True)]
 
 
-def generate(seed: int, fortran: bool) -> Program:
+def generate(seed: int, fortran: bool, inexact: bool = False) -> Program:
     random = Random(seed)
     dice = Statements(
         random,
@@ -91,10 +150,12 @@ def generate(seed: int, fortran: bool) -> Program:
         natural=fortran or random.random() < 0.4,
         wraps=not fortran and random.random() < 0.75,
         oddity=random.choice((0.2, 0.5, 1, 1, 1.8)),
+        inexact=inexact,
     )
-    depth = dice.pick(*DEPTHS)
-    dice.arrays = make_arrays(dice, depth)
-    nests = [dice.loop((), depth)]
+    in_time = dice.chance(0.06)
+    depth = dice.pick(2, 3, 3) if in_time else dice.pick(*DEPTHS)
+    dice.arrays = make_arrays(dice, depth - in_time)
+    nests = [dice.time_loop(depth - 1) if in_time else dice.loop((), depth)]
     if dice.chance(0.08):
         nests.append(dice.loop((), min(depth, 2)))
 
@@ -108,5 +169,5 @@ def generate(seed: int, fortran: bool) -> Program:
         size_type=size_type,
         sizes_in=dice.pick("arguments", "arguments", "arguments", "struct", "globals"),
         body=block(*nests),
-        cases=tuple(make_cases(dice, depth, size_type in unsigned)),
+        cases=tuple(make_cases(dice, block(*nests), depth, size_type in unsigned)),
     )

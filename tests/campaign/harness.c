@@ -1,5 +1,6 @@
 /* Calls the plain and the marked build of each program on the same data, and compares every byte.
- * Prints "NAME CASE VERDICT" for each case of each program. */
+ * Prints "NAME CASE VERDICT" for each case of each program. HARNESS_SECONDS_PER_CALL limits
+ * the processor time of a call. */
 #include "harness.h"
 
 #include <errno.h>
@@ -18,7 +19,8 @@ enum {
   /* More than stress mode has variants, so that each meets every data set and placement. */
   callsPerPlacement = 17,
   mostTicks = 2000000,
-  secondsPerCall = 10,
+  /* Not zero, so that clearing it shows. */
+  errnoBeforeCall = EXDEV,
 };
 
 /* The bytes from `low` to `high` of its origin are those that the probe build touched. */
@@ -26,6 +28,7 @@ struct Buffer {
   enum Element element;
   long low, high;
   int written;
+  int readAsBytes;        /* An array of bytes lies in this one. */
   char *probed, *guarded; /* The middles of two reserved ranges. */
   char *origin, *pages;
   size_t pageBytes;
@@ -34,12 +37,13 @@ struct Buffer {
 
 static struct Buffer buffers[maxArrays];
 static int dataSet;
-static long ticks;
+static long ticks, secondsPerCall = 10;
+static int realsMayDiffer;
 static sigjmp_buf escape;
 static _Thread_local int mayEscape;
 
 static int widthOf(enum Element element) {
-  static const int widths[] = {1, 1, 1, 2, 2, 4, 4, 8, 8, 4, 8, 4};
+  static const int widths[] = {1, 1, 1, 1, 2, 2, 4, 4, 8, 8, 4, 8, 4};
   return widths[element];
 }
 
@@ -63,6 +67,7 @@ static void fillCell(int buffer, long offset) {
   char* cell = buffers[buffer].probed + offset;
   i64 integer = dataSet == 1 ? (i64)(bits % 4) : (i64)(bits % 201) - 100;
   if (dataSet == 2 && bits % 16 == 0) integer = (i64)scramble(bits);
+  if (element == is_b8) integer = (i64)(bits % 2);
   if (element == is_subscript) integer = (i64)(bits % 7);
   if (element == is_f32)
     *(f32*)cell = (f32)realFrom(bits, 1e-41);
@@ -79,12 +84,26 @@ static void extend(int index, long low, long high) {
   for (; buffer->high < high; buffer->high += width) fillCell(index, buffer->high);
 }
 
+static int isNan(enum Element element, const void* cell) {
+  return (element == is_f32 && __builtin_isnan(*(const f32*)cell)) ||
+         (element == is_f64 && __builtin_isnan(*(const f64*)cell));
+}
+
+/* The bytes of a NaN may differ between builds. */
+static int exposesNan(const struct Buffer* buffer, long low, long high) {
+  const long width = widthOf(buffer->element);
+  for (long offset = low & -width; buffer->readAsBytes && offset < high; offset += width)
+    if (offset < buffer->high && isNan(buffer->element, buffer->probed + offset)) return 1;
+  return 0;
+}
+
 void* touch(const void* address, int bytes, int writes) {
   for (int index = 0; index < maxArrays; ++index) {
     const long offset = (long)((uintptr_t)address - (uintptr_t)buffers[index].probed);
     if (offset < -bufferBytes / 16 || offset > bufferBytes / 16) continue;
     if (bytes < 0 || bytes > bufferBytes / 16) break;
     extend(index, offset, offset + bytes);
+    if (bytes && exposesNan(&buffers[index], offset, offset + bytes)) break;
     buffers[index].written |= writes;
     return (void*)address;
   }
@@ -120,9 +139,10 @@ static int attempt(Entry* entry, struct Call* call) {
   const int caught = sigsetjmp(escape, 0);
   mayEscape = !caught;
   if (caught) return caught;
-  errno = 0;
+  errno = errnoBeforeCall;
   entry(call);
-  call->integers[maxResults - 1] = errno;
+  /* Which of the two comes last is not promised. */
+  call->integers[maxResults - 1] = errno == ERANGE ? EDOM : errno;
   mayEscape = 0;
   return 0;
 }
@@ -132,7 +152,8 @@ static struct Call callFor(const struct Case* shape) {
   memcpy(call.sizes, shape->sizes, sizeof call.sizes);
   for (int array = 0; array < maxArrays; ++array) {
     const struct Buffer* buffer = &buffers[shape->buffers[array]];
-    call.arrays[array] = buffer->origin + (long)shape->offsets[array] * widthOf(buffer->element);
+    call.arrays[array] =
+        buffer->origin + (long)shape->offsets[array] * widthOf(buffers[array].element);
   }
   return call;
 }
@@ -141,9 +162,11 @@ static int isDefined(const struct Program* program, const struct Case* shape) {
   for (int index = 0; index < maxArrays; ++index) {
     struct Buffer* buffer = &buffers[index];
     buffer->element = program->elements[index];
-    buffer->low = buffer->high = buffer->written = 0;
+    buffer->low = buffer->high = buffer->written = buffer->readAsBytes = 0;
     buffer->origin = buffer->probed;
   }
+  for (int array = 0; array < maxArrays; ++array)
+    buffers[shape->buffers[array]].readAsBytes |= program->elements[array] == is_u8;
   struct Call call = callFor(shape);
   for (int array = 0; array < maxArrays; ++array) touch(call.arrays[array], 0, 0);
   ticks = 0;
@@ -185,11 +208,11 @@ static void place(int index, int atEnd) {
 }
 
 static int sameCells(enum Element element, const void* left, const void* right, size_t bytes) {
+  if (realsMayDiffer && (element == is_f32 || element == is_f64)) return 1;
   if (memcmp(left, right, bytes) == 0) return 1;
   const size_t width = (size_t)widthOf(element);
   for (const char *a = left, *b = right; a < (const char*)left + bytes; a += width, b += width) {
-    if (element == is_f32 && __builtin_isnan(*(f32*)a) && __builtin_isnan(*(f32*)b)) continue;
-    if (element == is_f64 && __builtin_isnan(*(f64*)a) && __builtin_isnan(*(f64*)b)) continue;
+    if (isNan(element, a) && isNan(element, b)) continue;
     if (memcmp(a, b, width) != 0) return 0;
   }
   return 1;
@@ -205,6 +228,7 @@ static const char* compareOnce(Entry* marked, const struct Case* shape, const st
     if (buffer->written &&
         !sameCells(buffer->element, buffer->pages, buffer->expected, buffer->pageBytes))
       return "mismatch in an array";
+  if (realsMayDiffer) call.integers[maxResults - 1] = plain->integers[maxResults - 1];
   if (!sameCells(is_f64, call.reals, plain->reals, sizeof call.reals) ||
       !sameCells(is_i64, call.integers, plain->integers, sizeof call.integers))
     return "mismatch in a result";
@@ -212,10 +236,11 @@ static const char* compareOnce(Entry* marked, const struct Case* shape, const st
 }
 
 static const char* compare(const struct Program* program, const struct Case* shape) {
-  const char* verdict = "undefined";
+  int defined = 0, compared = 0;
   for (dataSet = 0; dataSet < dataSets; ++dataSet) {
     setTimer(secondsPerCall);
     if (!isDefined(program, shape)) continue;
+    defined = 1;
     for (int atEnd = 0; atEnd < 2; ++atEnd) {
       for (int index = 0; index < maxArrays; ++index) place(index, atEnd);
       struct Call plain = callFor(shape);
@@ -228,10 +253,12 @@ static const char* compare(const struct Program* program, const struct Case* sha
         const char* fault = compareOnce(program->marked, shape, &plain);
         if (fault) return fault;
       }
-      verdict = "same";
+      compared = 1;
     }
   }
-  return verdict;
+  if (shape->filler) return "filler";
+  if (compared) return "same";
+  return defined ? "plain crashed" : "undefined";
 }
 
 static char* reserve(int protection) {
@@ -242,6 +269,9 @@ static char* reserve(int protection) {
 }
 
 int main(int count, char** names) {
+  const char *seconds = getenv("HARNESS_SECONDS_PER_CALL"), *arithmetic = getenv("LOOPSWAP_FP");
+  if (seconds) secondsPerCall = atol(seconds);
+  realsMayDiffer = arithmetic && !strcmp(arithmetic, "fast");
   for (struct Buffer* buffer = buffers; buffer < buffers + maxArrays; ++buffer) {
     buffer->probed = reserve(PROT_READ | PROT_WRITE);
     buffer->before = reserve(PROT_READ | PROT_WRITE);

@@ -6,6 +6,7 @@
 
 #include <stdint.h>
 
+typedef _Bool b8;
 typedef int8_t i8;
 typedef uint8_t u8;
 typedef int16_t i16;
@@ -18,13 +19,16 @@ typedef float f32;
 typedef double f64;
 
 f64 sqrt(f64), fabs(f64), floor(f64), sin(f64), fmax(f64, f64);
+f64 copysign(f64, f64), fmod(f64, f64), pow(f64, f64);
 f32 sqrtf(f32), fabsf(f32), floorf(f32), sinf(f32), fmaxf(f32, f32);
+f32 copysignf(f32, f32), fmodf(f32, f32), powf(f32, f32);
 
 enum { maxArrays = 8, maxSizes = 4, maxResults = 32, maxCases = 16 };
 
 /* A subscript is an i32 that holds a small number which is not negative. */
 enum Element {
   is_none,
+  is_b8,
   is_i8,
   is_u8,
   is_i16,
@@ -49,11 +53,13 @@ struct Call {
 /* As an offset: the two arrays share only the last, or the first, element of the other one. */
 enum { touchesEnd = 1 << 20, touchesStart = -touchesEnd };
 
-/* Array i starts offsets[i] elements into the buffer of array buffers[i]. */
+/* Array i starts offsets[i] of its own elements into the buffer of array buffers[i]. A filler only
+ * uses up a shape. */
 struct Case {
   i64 sizes[maxSizes];
   int buffers[maxArrays];
   int offsets[maxArrays];
+  int filler;
 };
 
 typedef void Entry(struct Call* call);
@@ -95,6 +101,16 @@ void tick(void);
   ({                                                                                               \
     __auto_type x = (real);                                                                        \
     x > -100 && x < 100 ? (i32)x : 0;                                                              \
+  })
+#define CONVERTED(type, real, low, high)                                                           \
+  ({                                                                                               \
+    __auto_type x = (real);                                                                        \
+    x > low&& x < high ? (type)x : 0;                                                              \
+  })
+#define NOT_NAN(real)                                                                              \
+  ({                                                                                               \
+    __auto_type x = (real);                                                                        \
+    x == x ? x : 1;                                                                                \
   })
 
 #ifdef PROBING

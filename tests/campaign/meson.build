@@ -6,3 +6,6 @@ test('random programs', system_python, args: campaign + ['slice'],
   kwargs: campaign_test)
 test('shrunk programs', system_python, args: campaign + ['replay'], protocol: 'tap',
   kwargs: campaign_test)
+test('campaign bookkeeping', system_python,
+  args: ['-B', '-m', 'unittest', 'tests.campaign.campaign_test'],
+  workdir: meson.project_source_root())

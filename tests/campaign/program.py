@@ -48,13 +48,14 @@ def convert(text: str, element: str) -> str:
 @dataclass(frozen=True)
 class Array:
     """`layout` is flat, restrict, variable, fixed, rows, local or subscripts in C, and explicit or
-    assumed in Fortran."""
+    assumed in Fortran. An assumed one is passed a section with `step` along its rows."""
 
     name: str
     element: str
     rank: int
     layout: str
     lower_bound: int = 0
+    step: int = 1
 
 
 @dataclass(frozen=True)
@@ -67,10 +68,14 @@ class Variable:
 
 @dataclass(frozen=True)
 class Case:
-    """`overlaps` holds (array, the array that it lies in, elements from that one's start)."""
+    """`overlaps` holds (array, the array that it lies in, its elements from that one's start).
+
+    A filler only uses up a shape.
+    """
 
     sizes: tuple[int, ...]
     overlaps: tuple[tuple[int, int, int], ...] = ()
+    filler: bool = False
 
 
 @dataclass(frozen=True)

@@ -19,11 +19,10 @@ def save(program: Program, setting: Setting, fault: str, directory: Path) -> Pat
 
 
 def replay(bench: Bench, path: Path) -> Outcome:
-    """Runs it as it failed, and in stress mode."""
+    """Runs it as it failed, and in stress mode with nothing pinned."""
     setting = Setting(**json.loads(path.read_text().splitlines()[1].removeprefix("//")))
     fortran = path.resolve().with_suffix(".F90")
     bench.build_files(path.resolve(), fortran if fortran.exists() else None, setting.flags)
     outcome = bench.run(["k0"], setting)["k0"]
-    if outcome.fault or setting.mode == "stress":
-        return outcome
-    return bench.run(["k0"], replace(setting, mode="stress", schedule=""))["k0"]
+    unpinned = replace(setting, mode="stress", schedule="")
+    return outcome if outcome.fault or setting == unpinned else bench.run(["k0"], unpinned)["k0"]

@@ -1,11 +1,10 @@
 """Makes a failing program as small as it can be while it still fails in the same way."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 from .program import Node, Program, number
-from .source import c_source
 from .trial import Bench, Setting
 
 CANDIDATES_PER_BUILD = 12
@@ -43,7 +42,7 @@ def jumps_stay_in_loops(node: Node) -> bool:
 def smaller_programs(program: Program) -> list[Program]:
     """The boldest first."""
     cases, variables = program.cases, program.variables
-    found = [replace(program, cases=(case,)) for case in cases if len(cases) > 1]
+    found = [replace(program, cases=(replace(case, filler=False),)) for case in cases]
     bodies = filter(jumps_stay_in_loops, smaller_nodes(program.body))
     found += [replace(program, body=body) for body in sorted(bodies, key=lambda b: len(b.text()))]
     found.append(replace(program, cases=tuple(replace(case, overlaps=()) for case in cases)))
@@ -66,23 +65,39 @@ def narrowest_setting(bench: Bench, program: Program, setting: Setting) -> tuple
     schedules = re.findall(r"\((\w+\(.*)\)$", outcome.fault)
     schedules += sorted(set(outcome.schedules), key=len)
     options = [replace(setting, mode="off")]
-    options += [replace(setting, mode="adapt", schedule=text) for text in ["original", *schedules]]
+    options += [replace(setting, schedule=text) for text in ["original", *schedules]]
     for option in options:
         if fault := bench.run([program.name], option)[program.name].fault:
             return option, fault
     return setting, outcome.fault
 
 
-def shrink(bench: Bench, program: Program, setting: Setting, fault: str) -> Program:
-    passed: set[str] = set()
+def fail_alike(
+    bench: Bench, setting: Setting, fault: str, programs: Sequence[Program]
+) -> list[bool]:
+    renamed = [replace(program, name=f"k{index}") for index, program in enumerate(programs)]
+    outcomes = bench.test(renamed, setting)
+    return [kind_of(outcomes[program.name].fault) == kind_of(fault) for program in renamed]
+
+
+def shrink(
+    program: Program, fail: Callable[[Sequence[Program]], list[bool]]
+) -> Iterator[Program]:
+    """Yields each smaller program that fails. No one edit shrinks the last."""
+    tried = {program}
     while True:
-        candidates = [p for p in smaller_programs(program) if c_source([p]) not in passed]
-        batch = candidates[:CANDIDATES_PER_BUILD]
-        if not batch:
-            return program
-        renamed = [replace(candidate, name=f"k{index}") for index, candidate in enumerate(batch)]
-        outcomes = bench.test(renamed, setting)
-        fails = [kind_of(outcomes[p.name].fault) == kind_of(fault) for p in renamed]
-        passed |= {c_source([p]) for p, failed in zip(batch, fails) if not failed}
-        passed.add(c_source([program]))
-        program = batch[fails.index(True)] if any(fails) else program
+        before, position = program, 0
+        candidates = smaller_programs(program)
+        # Edits that passed are likely to pass again, so they wait for the next pass.
+        while left := [i for i, p in enumerate(candidates) if i >= position and p not in tried]:
+            indices = left[:CANDIDATES_PER_BUILD]
+            failed = dict(zip(indices, fail([candidates[index] for index in indices])))
+            tried.update(candidates[index] for index in indices if not failed[index])
+            position = next(filter(failed.get, indices), indices[-1] + 1)
+            if failed.get(position):
+                program = candidates[position]
+                tried.add(program)
+                yield program
+                candidates = smaller_programs(program)
+        if program == before:
+            return

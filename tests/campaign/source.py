@@ -41,7 +41,7 @@ def c_case(program: Program, case: Case) -> str:
     for array, host, distance in case.overlaps:
         buffers[array], offsets[array] = host, distance
     lists = (", ".join(map(str, values)) for values in (case.sizes, buffers, offsets))
-    return "{{" + "}, {".join(lists) + "}}"
+    return "{{" + "}, {".join(lists) + ("}, .filler = 1}" if case.filler else "}}")
 
 
 def c_table(program: Program) -> str:
@@ -112,12 +112,29 @@ def fortran_array(array: Array, layout: str) -> str:
     return f"{fortran_type(array.element)} :: {array.name}({', '.join([extent] * array.rank)})"
 
 
+def fortran_pointing(index: int, array: Array) -> str:
+    """The section's first element is the one that the harness points at."""
+    address, row = f"call%arrays({index + 1})", f"{abs(array.step)} * p"
+    if array.step < 0:
+        back = f"({row} - 1) * {int(array.element[1:]) // 8}"
+        address = f"transfer(transfer({address}, 0_8) - {back}, {address})"
+    return f"call c_f_pointer({address}, {array.name}, [{row}{', p' * (array.rank - 1)}])"
+
+
+def fortran_section(array: Array) -> str:
+    if array.step == 1:
+        return array.name
+    ends = ":" if array.step > 0 else f"{-array.step} * p:1"
+    return f"{array.name}({ends}:{array.step}{', :' * (array.rank - 1)})"
+
+
 def fortran_program(program: Program) -> str:
     name, arrays, variables = program.name, program.arrays, used_variables(program)
     names = ", ".join(array.name for array in arrays)
     sizes = f"{fortran_type(program.size_type)} :: "
     in_module = program.sizes_in != "arguments"
     dummies = f"{'p' if in_module else 'n, m, l, p'}, {names}, factor, call"
+    actuals = dummies.replace(names, ", ".join(map(fortran_section, arrays)))
     lines = [
         f"module JOIN({name}, BUILD)\nuse harness\nimplicit none",
         sizes + "n, m, l" if in_module else "",
@@ -138,11 +155,8 @@ def fortran_program(program: Program) -> str:
             for a in arrays
         ),
         *(f"{size} = call%sizes({index + 1})" for index, size in enumerate(SIZES)),
-        *(
-            f"call c_f_pointer(call%arrays({i + 1}), {a.name}, [{', '.join('p' * a.rank)}])"
-            for i, a in enumerate(arrays)
-        ),
-        f"factor = call%factor\ncall {name}({dummies})\nend subroutine\nend module",
+        *(fortran_pointing(index, array) for index, array in enumerate(arrays)),
+        f"factor = call%factor\ncall {name}({actuals})\nend subroutine\nend module",
     ]
     return indented("\n".join(lines))
 

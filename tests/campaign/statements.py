@@ -159,7 +159,7 @@ class Statements(Expressions):
         return Node("statement", c, (chooser, *arms))
 
     def simple(self, counters: Counters) -> list[Node]:
-        if self.odd(0.04):
+        if self.odd(0.04) and not self.inexact:
             return self.iterate(counters)
         if self.odd(0.04) and not self.fortran:
             return [self.pick(self.library_call, self.library_call, self.switch)(counters)]
@@ -167,7 +167,7 @@ class Statements(Expressions):
             return [self.leave(counters), self.store(counters)][:: self.pick(1, -1)]
         if self.odd(0.06) and not self.fortran:
             return self.walk(counters)
-        if self.odd(0.08):
+        if self.odd(0.08) and not self.inexact:
             return [self.search(counters)]
         if self.odd(0.1):
             return self.recurrence(counters)
@@ -243,11 +243,24 @@ class Statements(Expressions):
             for _ in range(2):
                 near = tuple(self.offset(s, 2) if self.chance(0.4) else s for s in places[1])
                 value = self.binary("-", self.load(source, cell_at(source, near)), value)
+            if value.sort in REALS:
+                # Or many steps would end in NaN, which hides errors.
+                value = self.binary("*", value, self.cast(Node("f64", "factor"), value.sort))
             nest = self.write(target, cell_at(target, places[0]), value)
             for (c, fortran), bounds in reversed(headers):
                 nest = Node("statement", c, (*bounds, block(nest)), fortran)
             nests.append(nest)
         return nests
+
+    def time_loop(self, depth: int) -> Node:
+        """Has enough steps for a call to be split, and sweeps that ignore which step it is."""
+        t = self.declare("t", "i32", self.odd(0.1), "0").name
+        sweeps = self.stages((), depth)
+        if self.chance(0.25):
+            sweeps.insert(self.pick(0, 1, 2), self.loop((), self.pick(1, depth)))
+        c = f"for ({t} = $0; {t} < $1; ++{t}) {{ TICK\n$2\n}}"
+        parts = (number(0), number(self.pick(33, 34, 37, 40, 65)), block(*sweeps))
+        return Node("statement", c, parts, f"do {t} = $0, $1 - 1\n$2\nend do")
 
     def loop(self, outer: Counters, depth: int, total: Variable | None = None) -> Node:
         counter, bounds = self.counter(len(outer)), self.bounds(outer)

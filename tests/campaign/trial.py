@@ -5,7 +5,7 @@ import os
 import re
 import subprocess
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,9 @@ from .program import Program
 from .source import c_source, fortran_source
 
 HERE = Path(__file__).resolve().parent
-# Unrolling, peeling, splitting and strip-mining keep the order, so they do not count.
-REORDERS = re.compile(r"\b(interchange|jam|slice|reverse|distribute|fuse|lift)\(")
+# Only a deadlock should reach this, even if the processes are stopped for some minutes.
+WALL_SECONDS = 900
+LOOP = re.compile(r"^( *)(\w+) ([^.\s]+)\S* in (.+) \.\. (.+) \{$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -24,13 +25,16 @@ class Setting:
     threads: int = 1
     mode: str = "stress"
     schedule: str = ""
+    caches: str = ""
+    fp: str = "exact"
 
 
 @dataclass
 class Outcome:
     """What became of one program."""
 
-    compared: bool = False
+    cases: dict[str, int] = field(default_factory=dict)
+    """How many had each verdict."""
     fault: str = ""
     schedules: list[str] = field(default_factory=list)
     """One for each variant that was called."""
@@ -38,9 +42,64 @@ class Outcome:
     refusals: list[str] = field(default_factory=list)
     worker_seconds: float = 0
 
+    @property
+    def compared(self) -> bool:
+        return "same" in self.cases
+
 
 class BuildFailure(Exception):
     pass
+
+
+def execute(
+    command: Sequence[str], directory: Path, variables: Mapping[str, str]
+) -> tuple[str, str, str]:
+    """Its output, its errors, and what went wrong with the process, if anything."""
+    try:
+        result = subprocess.run(
+            command,
+            cwd=directory,
+            env={**os.environ, **variables},
+            capture_output=True,
+            timeout=WALL_SECONDS,
+        )
+        output, errors = result.stdout, result.stderr
+        ending = f"ended with status {result.returncode}" if result.returncode else ""
+    except subprocess.TimeoutExpired as expired:
+        output, errors = expired.stdout or b"", expired.stderr or b""
+        ending = f"timed out after {WALL_SECONDS} s"
+    return output.decode(), errors.decode(errors="replace")[:2000].strip(), ending
+
+
+def blame_batch(outcomes: dict[str, Outcome], fault: str) -> dict[str, Outcome]:
+    """Keeps the fault of several programs together, unless fewer of them repeat it."""
+    kind, names = fault.split(":")[0], list(outcomes)
+    if not any(o.fault.startswith((kind, f"batch {kind}")) for o in outcomes.values()):
+        bearer = min(outcomes.values(), key=lambda outcome: bool(outcome.fault))
+        bearer.fault = f"batch {kind} of {names[0]} to {names[-1]}{fault.removeprefix(kind)}"
+    return outcomes
+
+
+def repeating_loops(loops: str) -> Iterator[tuple[str, str, list[str]]]:
+    """Each one's kind, the source loop that it came from, and those that are around it."""
+    around: dict[int, str] = {}
+    for indent, kind, name, first, last in LOOP.findall(loops):
+        around = {level: outer for level, outer in around.items() if level < len(indent)}
+        if first != last:
+            yield kind, name, [outer for outer in around.values() if outer != name]
+            around[len(indent)] = name
+
+
+def is_reordered(loops: str, original: str) -> bool:
+    """Whether it has vectors, or two loops nested the other way round.
+
+    The schedule cannot tell: a command may only unroll, or move a loop of one trip.
+    """
+    nested = {(outer, name) for _, name, around in repeating_loops(original) for outer in around}
+    return any(
+        kind == "vector" or any((name, outer) in nested for outer in around)
+        for kind, name, around in repeating_loops(loops)
+    )
 
 
 def read_trace(trace: Path, outcomes: dict[str, Outcome]) -> None:
@@ -56,7 +115,7 @@ def read_trace(trace: Path, outcomes: dict[str, Outcome]) -> None:
         if "region" not in record:
             continue
         outcome = regions[record["region"]]
-        if kind in ("variant", "result") and record["variant"] != 0:
+        if kind in ("variant", "result"):
             variants[record["region"], record["shape"], record["variant"]].update(record)
         elif kind == "summary":
             worker_ns[record["region"], record["shape"]] = record["worker_ns"]
@@ -68,12 +127,12 @@ def read_trace(trace: Path, outcomes: dict[str, Outcome]) -> None:
             outcome.fault = outcome.fault or f"failure: {record['text']}"
     for (region, _), ns in worker_ns.items():
         regions[region].worker_seconds += ns / 1e9
-    for (region, _, _), variant in variants.items():
-        if variant.get("calls", 0) > 0:
+    for (region, shape, index), variant in variants.items():
+        if index != 0 and variant.get("calls", 0) > 0:
             outcome = regions[region]
             outcome.schedules.append(variant["schedule"])
-            outcome.reordered |= variant["vector_width"] > 1
-            outcome.reordered |= bool(REORDERS.search(variant["schedule"]))
+            original = variants.get((region, shape, 0), {}).get("loops", "")
+            outcome.reordered |= is_reordered(variant["loops"], original)
 
 
 class Bench:
@@ -82,15 +141,14 @@ class Bench:
     def __init__(self, build: Path, directory: Path) -> None:
         self.wrappers = build.resolve() / "tools/wrapper"
         self.directory = directory
+        self.seconds_per_call = 10
         self.compile("clang-22", "-O2", "-c", str(HERE / "harness.c"))
 
     def compile(self, *command: str) -> None:
-        result = subprocess.run(
-            [*command, "-w", f"-I{HERE}"], cwd=self.directory, capture_output=True, text=True
-        )
+        _, errors, ending = execute([*command, "-w", f"-I{HERE}"], self.directory, {})
         # The wrapper only warns when the plugin crashes.
-        if result.returncode != 0 or result.stderr:
-            raise BuildFailure(result.stderr[:2000])
+        if errors or ending:
+            raise BuildFailure(f"{errors} ({ending or 'went on'})".strip())
 
     def build_files(self, c_file: Path, fortran_file: Path | None, flags: Sequence[str]) -> None:
         checks = ["-fsanitize=undefined,float-cast-overflow", "-fsanitize-trap=all"]
@@ -120,22 +178,20 @@ class Bench:
         trace.unlink(missing_ok=True)
         variables = {"MODE": setting.mode, "THREADS": setting.threads, "TRACE": trace}
         variables |= {"SCHEDULE": setting.schedule, "STORE": "off", "COUNTERS": "off"}
-        result = subprocess.run(
-            [self.directory / "programs", *names],
-            env=os.environ | {f"LOOPSWAP_{name}": str(value) for name, value in variables.items()},
-            capture_output=True,
-            text=True,
-        )
-        if result.returncode != 0 and len(names) > 1:
-            return {name: self.run([name], setting)[name] for name in names}
-        outcomes = {name: Outcome() for name in names}
-        if result.returncode != 0:
-            outcomes[names[0]].fault = f"crash of the process, with status {result.returncode}"
-        for line in result.stdout.splitlines():
+        variables |= {"CACHES": setting.caches, "FP": setting.fp}
+        environment = {f"LOOPSWAP_{name}": str(value) for name, value in variables.items()}
+        environment["HARNESS_SECONDS_PER_CALL"] = str(self.seconds_per_call)
+        output, errors, ending = execute(["./programs", *names], self.directory, environment)
+        death = ending and f"process: {ending} ({errors})"
+        if death and len(names) > 1:
+            return blame_batch({name: self.run([name], setting)[name] for name in names}, death)
+        outcomes = {name: Outcome(fault=death) for name in names}
+        for line in output.splitlines():
             name, _, verdict = line.split(" ", 2)
-            outcomes[name].compared |= verdict != "undefined"
-            if verdict not in ("same", "undefined"):
-                outcomes[name].fault = outcomes[name].fault or verdict
+            outcome = outcomes[name]
+            outcome.cases[verdict] = outcome.cases.get(verdict, 0) + 1
+            if verdict not in ("same", "filler", "undefined", "plain crashed"):
+                outcome.fault = outcome.fault or verdict
         read_trace(trace, outcomes)
         return outcomes
 
@@ -146,5 +202,6 @@ class Bench:
             if len(programs) == 1:
                 return {programs[0].name: Outcome(fault=f"build: {failure}")}
             half = len(programs) // 2
-            return self.test(programs[:half], setting) | self.test(programs[half:], setting)
+            outcomes = self.test(programs[:half], setting) | self.test(programs[half:], setting)
+            return blame_batch(outcomes, f"build: {failure}")
         return self.run([program.name for program in programs], setting)
