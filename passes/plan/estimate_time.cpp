@@ -114,7 +114,8 @@ double coldScratchCycles(const Tree& tree, const MissPrediction& misses, const C
     const Array& array = tree.array(reference.array);
     if (array.storage == Storage::Scratch && array.bytes > last.bytes / coresPerLastLevel &&
         uses.emplace(reference.array, reference.written).second)
-      lines += static_cast<double>(ceilDivide(array.bytes, last.lineBytes) * (reference.written ? 2 : 1));
+      lines += static_cast<double>(ceilDivide(array.bytes, last.lineBytes) *
+                                   (reference.written ? 2 : 1));
   }
   return lines * memoryMissCycles.streaming;
 }

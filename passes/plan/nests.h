@@ -47,8 +47,8 @@ struct Nest {
   std::map<std::string, std::string> homes;
   /// For each child of the innermost loop, whether it writes one cell in every iteration.
   std::vector<bool> accumulations;
-  double operations = 0; ///< In one iteration.
-  double work = 0;       ///< In one call.
+  double operations = 0;         ///< In one iteration.
+  double work = 0;               ///< In one call.
   std::int64_t elementBytes = 8; ///< Of most accesses.
   std::int64_t narrowestBytes = 8;
   bool hasNeighbours = false;      ///< Other innermost loops share its outer ones.

@@ -310,8 +310,7 @@ private:
   /// pass by in the order of their memory.
   void addBlocks(Recipe recipe, const NestLoop& loop, const NestLoop& rows, const NestLoop& inner) {
     const std::vector<CacheLevel>& levels = machine_.caches.levels;
-    const std::int64_t room =
-        machine_.caches.second().bytes * 3 / 4 / nest_.elementBytes;
+    const std::int64_t room = machine_.caches.second().bytes * 3 / 4 / nest_.elementBytes;
     if (!loop.constantTrips || !inner.constantTrips || !inner.accumulates ||
         loop.mostTrips <= room / inner.mostTrips)
       return;

@@ -84,13 +84,16 @@ private:
       // Narrower elements beside the main ones then fill a register too.
       if (nest_.narrowestBytes < nest_.elementBytes &&
           recipe_.shape.width * nest_.elementBytes == machine_.target.vectorBytes.front())
-        add([&](Recipe& r) { r.shape = {2 * r.shape.width, ceilDivide(vectors, 2), r.shape.maskedTail}; });
+        add([&](Recipe& r) {
+          r.shape = {2 * r.shape.width, ceilDivide(vectors, 2), r.shape.maskedTail};
+        });
       const NestLoop& loop = nest_.loop(recipe_.vectorLoop);
       if (!loop.constantTrips || loop.mostTrips % recipe_.shape.width > 1)
         add([](Recipe& r) { r.shape.maskedTail = !r.shape.maskedTail; });
     }
     if (!recipe_.jamLoop.empty())
-      for (const std::int64_t other : std::set<std::int64_t>{jam * 2, jam / 2, jam + 2, jam - 2, jam - 1, 2})
+      for (const std::int64_t other :
+           std::set<std::int64_t>{jam * 2, jam / 2, jam + 2, jam - 2, jam - 1, 2})
         if (other != jam) add([&](Recipe& r) { r.jam = other; });
   }
 
@@ -98,7 +101,8 @@ private:
   /// fill the lanes instead, and its length may suit them better.
   void varyLaneLoop() {
     const std::string& lanes = recipe_.vectorLoop;
-    if (lanes.empty() || lanes == order_.back() || !recipe_.blocks.empty() || recipe_.panelRows != 0)
+    if (lanes.empty() || lanes == order_.back() || !recipe_.blocks.empty() ||
+        recipe_.panelRows != 0)
       return;
     for (const std::string& loop : order_ | std::views::take(order_.size() - 1)) {
       const auto movesAlike = [&](const NestAccess& use) {
@@ -106,7 +110,9 @@ private:
       };
       if (loop != lanes && loop != recipe_.jamLoop && !isUnrolled(loop) &&
           std::ranges::all_of(nest_.accesses, movesAlike))
-        add([&](Recipe& r) { std::tie(r.vectorLoop, r.packing) = std::pair(loop, Packing::Whole); });
+        add([&](Recipe& r) {
+          std::tie(r.vectorLoop, r.packing) = std::pair(loop, Packing::Whole);
+        });
     }
   }
 

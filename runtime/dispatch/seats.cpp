@@ -35,10 +35,14 @@ void parallelFor(const protocol::VariantContext* base, std::int64_t first, std::
                  std::int64_t grain, protocol::ParallelBody body, void* closure) {
   const auto& context = static_cast<const CallContext&>(*base);
   if (first >= end) return;
-  const ParallelLoop loop{
-      first, end, std::max<std::int64_t>(grain, 1), body, closure,
-      static_cast<std::byte*>(context.scratch) + aligned(context.variant->scratchBytes),
-      aligned(context.variant->threadScratchBytes)};
+  const ParallelLoop loop{first,
+                          end,
+                          std::max<std::int64_t>(grain, 1),
+                          body,
+                          closure,
+                          static_cast<std::byte*>(context.scratch) +
+                              aligned(context.variant->scratchBytes),
+                          aligned(context.variant->threadScratchBytes)};
   if (context.runsTasksBackwards)
     runBackwards(loop);
   else
@@ -51,7 +55,9 @@ std::int32_t Lease::run(Word* frame, std::int64_t firstStep, std::int64_t endSte
                         Host& host) const noexcept {
   if (seats_->stress_) std::ranges::fill(seat_->scratch, std::byte{spoiledByte});
   const CallContext context{{seat_->scratch.data(), firstStep, endStep, parallelFor},
-                            &host, variant_, seats_->stress_ && seats_->threads_ == 1};
+                            &host,
+                            variant_,
+                            seats_->stress_ && seats_->threads_ == 1};
   return entry_(frame, &context);
 }
 

@@ -58,8 +58,8 @@ private:
 class Seats {
 public:
   /// `threads` is the most that one parallel loop uses.
-  /// Under `stress`, scratch is spoiled before each run and ends at an inaccessible page, and a lone
-  /// thread takes the tasks of a parallel loop last first.
+  /// Under `stress`, scratch is spoiled before each run and ends at an inaccessible page, and a
+  /// lone thread takes the tasks of a parallel loop last first.
   explicit Seats(std::uint32_t threads, bool stress = false) : threads_(threads), stress_(stress) {}
   ~Seats();
 
