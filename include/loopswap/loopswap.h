@@ -19,7 +19,7 @@ enum {
   LOOPSWAP_OK = 0,
   LOOPSWAP_BAD_ARGUMENT = 1,
   LOOPSWAP_WRONG_ORDER = 2,
-  /* In a forked child, or once the process has begun to exit. */
+  /* In a forked child, once the process has begun to exit, or after tuning has failed. */
   LOOPSWAP_STOPPED = 3,
   LOOPSWAP_TIMED_OUT = 4,
   LOOPSWAP_FAILED = 5,

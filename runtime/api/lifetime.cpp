@@ -52,7 +52,11 @@ void watchForks() {
 /// After `pthread_exit` in main, a process lives as long as any thread does, ours included.
 void watchMainThread() {
   pthread_key_t key{};
-  if (gettid() == getpid() && pthread_key_create(&key, [](void*) { stop(); }) == 0)
+  const auto onEnd = [](void*) {
+    stop();
+    if (engine::Service* running = current.load()) running->stopThreads();
+  };
+  if (gettid() == getpid() && pthread_key_create(&key, onEnd) == 0)
     pthread_setspecific(key, &current);
 }
 
@@ -76,10 +80,16 @@ engine::Service* service() { return current.load(); }
 
 void withEngine(const std::function<void(engine::Engine&)>& action) {
   engine::Service* running = current.load();
-  if (!running)
+  if (!running) {
     calledWhileOff = true;
-  else if (!running->withEngine(action))
+    return;
+  }
+  const engine::Service::Turn turn = running->withEngine(action);
+  if (turn == engine::Service::Turn::Stopped)
     throw Failure(LOOPSWAP_STOPPED, "tuning has stopped in this process");
+  if (turn == engine::Service::Turn::TimedOut)
+    throw Failure(LOOPSWAP_TIMED_OUT, "the runtime's thread is held up, as it can be while a "
+                                      "library's constructor or destructor runs");
 }
 
 std::filesystem::path workerProgram() {

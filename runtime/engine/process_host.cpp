@@ -1,6 +1,7 @@
 #include "runtime/engine/process_host.h"
 
 #include "runtime/engine/count_helpers.h"
+#include "runtime/engine/may_be_in_handler.h"
 #include "runtime/keep_errno.h"
 #include "runtime/parallel/parallel.h"
 
@@ -101,7 +102,9 @@ StoreHint ProcessHost::storeHint(const protocol::RegionDescriptor& region) noexc
 void ProcessHost::runParallel(const dispatch::ParallelLoop& loop) noexcept {
   const ParallelRun run = parallelRun_.load();
   const auto inOpenMp = ompInParallel_.load();
-  if (run && loop.end - loop.first >= 2 * loop.grain && !(inOpenMp && inOpenMp()))
+  // TBB allocates, and a handler may have interrupted malloc.
+  if (run && loop.end - loop.first >= 2 * loop.grain && !(inOpenMp && inOpenMp()) &&
+      !mayBeInSignalHandler())
     runCountingHelpers(counters_, loop, run);
   else
     loop.body(loop.closure, loop.first, loop.end, loop.scratch);
@@ -115,11 +118,17 @@ void ProcessHost::startThreads(const std::filesystem::path& module, std::uint32_
   start(threads);
   ompInParallel_ = find<int (*)()>(RTLD_DEFAULT, "omp_in_parallel");
   parallelRun_ = find<ParallelRun>(library, "loopswap_parallel_run");
+  parallelStop_ = find<decltype(&loopswap_parallel_stop)>(library, "loopswap_parallel_stop");
+}
+
+void ProcessHost::stopThreads() {
+  if (const auto stop = parallelStop_.exchange(nullptr)) stop();
 }
 
 void ProcessHost::abandon() {
   engine_ = Engine::Called;
   parallelRun_ = nullptr;
+  parallelStop_ = nullptr;
   doorbell_ = {};
 }
 

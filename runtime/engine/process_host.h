@@ -35,6 +35,7 @@ public:
   const counters::Availability& startCounters() { return counters_.availability(); }
   /// Until this is called, parallel loops are serial. Throws std::runtime_error.
   void startThreads(const std::filesystem::path& module, std::uint32_t threads);
+  void stopThreads();
   /// In a forked child, which has no engine and no threads.
   void abandon();
 
@@ -53,6 +54,7 @@ private:
   counters::Counters counters_;
   std::optional<store::Store> store_;
   std::atomic<ParallelRun> parallelRun_ = nullptr;
+  std::atomic<void (*)() noexcept> parallelStop_ = nullptr;
   std::atomic<int (*)()> ompInParallel_ = nullptr;
 };
 

@@ -1,5 +1,6 @@
 #include "runtime/engine/service.h"
 
+#include "runtime/engine/contain_failures.h"
 #include "runtime/engine/machine.h"
 #include "runtime/move_thread.h"
 #include "runtime/signals_blocked.h"
@@ -8,6 +9,7 @@
 
 #include <cfenv>
 #include <csignal>
+#include <cstring>
 
 namespace loopswap::engine {
 namespace {
@@ -17,6 +19,8 @@ using namespace std::chrono_literals;
 /// How long an exit may be held up to complete the trace.
 constexpr Nanoseconds closingNs = 30'000'000'000;
 constexpr Nanoseconds exitWaitNs = closingNs + 5'000'000'000;
+/// The service thread may be waiting for the dynamic loader, whose lock a caller may hold.
+constexpr auto longestTurnWait = 5s;
 
 /// Several threads may be forking at once.
 [[gnu::tls_model("initial-exec")]] thread_local bool lockedForFork = false;
@@ -34,6 +38,13 @@ jit::WorkerOptions workerOptions(const Config& config, bool isRank) {
     options.idleLimit = 500ms;
   }
   return options;
+}
+
+/// Needs no memory.
+void reportStop(const char* reason) {
+  std::array<char, 320> line{};
+  std::snprintf(line.data(), line.size(), "loopswap: tuning has stopped: %s\n", reason);
+  std::ignore = write(STDERR_FILENO, line.data(), std::strlen(line.data()));
 }
 
 } // namespace
@@ -56,20 +67,19 @@ Service::Service(Config config)
 void Service::run() noexcept {
   pthread_setname_np(pthread_self(), "loopswap");
   std::fesetenv(FE_DFL_ENV);
-  try {
-    serve();
-  } catch (const std::exception& error) {
-    dprintf(STDERR_FILENO, "loopswap: tuning has stopped: %s\n", error.what());
-    const std::scoped_lock lock(mutex_);
-    worker_.dismiss();
+  jit::terminateOnFatalErrors();
+  std::unique_lock lock(mutex_);
+  if (const char* failure = containFailures([&] { serve(lock); })) {
+    reportStop(failure);
+    if (!lock) lock.lock();
+    worker_.kill();
   }
   dispatcher_.stop();
   stopped_ = true;
   host_.wakeCallers();
 }
 
-void Service::serve() {
-  std::unique_lock lock(mutex_);
+void Service::serve(std::unique_lock<std::timed_mutex>& lock) {
   preloaded_ = preloadWinners(parts(), config_, programPath(), describeCpu, stopping_);
   while (!stopping_) {
     await(lock);
@@ -134,21 +144,28 @@ void Service::reportSwaps(std::unique_lock<std::timed_mutex>& lock) {
   lock.lock();
 }
 
-bool Service::withEngine(const std::function<void(Engine&)>& action) {
+Service::Turn Service::withEngine(const std::function<void(Engine&)>& action) {
+  const auto end = std::chrono::steady_clock::now() + longestTurnWait;
   while (true) {
     const std::uint32_t epoch = host_.engineEpoch();
-    if (stopping_ || stopped_) return false;
-    if (const std::scoped_lock lock(mutex_); engine_) {
+    if (stopping_ || stopped_) return Turn::Stopped;
+    std::unique_lock lock(mutex_, end);
+    if (!lock) return Turn::TimedOut;
+    if (stopped_) return Turn::Stopped;
+    if (engine_) {
       action(*engine_);
       break;
     }
+    // In a library's constructor, only this thread can load libpfm4.
+    if (config_.hardwareCounters) host_.startCounters();
     // The engine is started by its own thread, whose affinity and signal mask TBB inherits.
     wanted_ = true;
+    lock.unlock();
     host_.wakeEngine();
     host_.awaitEngine(epoch, tickNs);
   }
   host_.wakeEngine();
-  return true;
+  return Turn::Taken;
 }
 
 void Service::stop() {

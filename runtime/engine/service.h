@@ -23,22 +23,25 @@ public:
 
   dispatch::Dispatcher& dispatcher() { return dispatcher_; }
 
-  /// Runs `action` on the calling thread while the service thread is between steps. False if the
-  /// service has stopped.
-  bool withEngine(const std::function<void(Engine&)>& action);
+  enum class Turn : std::uint8_t { Taken, Stopped, TimedOut };
+
+  /// Runs `action` on the calling thread while the service thread is between steps.
+  Turn withEngine(const std::function<void(Engine&)>& action);
   [[nodiscard]] bool engineWanted() const { return wanted_; }
   /// Call from an action. The listener runs on the service thread, which holds no lock meanwhile.
   void onSwap(std::function<void(const Swap&)> listener) { swapListener_ = std::move(listener); }
 
   /// Completes the trace and the store, and ends the worker and the thread. Variants stay in place.
   void stop();
+  /// Lets the threads of parallel loops end, which makes those loops serial.
+  void stopThreads() { host_.stopThreads(); }
 
   void beforeFork();
   void afterFork(bool inChild);
 
 private:
   void run() noexcept;
-  void serve();
+  void serve(std::unique_lock<std::timed_mutex>& lock);
   void await(std::unique_lock<std::timed_mutex>& lock);
   Parts parts() { return {host_, dispatcher_, worker_, *linker_, complain}; }
   void startEngine();

@@ -31,4 +31,7 @@ inline constexpr std::array symbolsNames{"off", "perf", "jitdump", "gdb"};
 /// ORC's JITLink, set up on first use. Code that has symbols stays mapped, so they stay true.
 std::unique_ptr<Linker> makeOrcLinker(Symbols symbols);
 
+/// From now on LLVM calls the new-handler or std::terminate where it would end the process.
+void terminateOnFatalErrors();
+
 } // namespace loopswap::jit

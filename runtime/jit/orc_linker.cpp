@@ -10,6 +10,7 @@
 #include <llvm/ExecutionEngine/Orc/SelfExecutorProcessControl.h>
 #include <llvm/ExecutionEngine/Orc/Shared/PerfSharedStructs.h>
 #include <llvm/ExecutionEngine/Orc/TargetProcess/JITLoaderPerf.h>
+#include <llvm/Support/ErrorHandling.h>
 #include <llvm/Support/MemoryBuffer.h>
 
 #include <dlfcn.h>
@@ -213,6 +214,14 @@ private:
 
 std::unique_ptr<Linker> makeOrcLinker(Symbols symbols) {
   return std::make_unique<OrcLinker>(symbols);
+}
+
+void terminateOnFatalErrors() {
+  llvm::install_fatal_error_handler([](void*, const char*, bool) { std::terminate(); });
+  llvm::install_bad_alloc_error_handler([](void*, const char*, bool) {
+    if (const std::new_handler handler = std::get_new_handler()) handler();
+    std::terminate();
+  });
 }
 
 } // namespace loopswap::jit

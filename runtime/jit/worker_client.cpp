@@ -122,10 +122,14 @@ void WorkerClient::failAll(const std::string& reason) {
   dismiss();
 }
 
-void WorkerClient::dismiss() {
+void WorkerClient::kill() {
   // It ends by itself when its socket closes, unless it hangs.
   if (process_) syscall(SYS_pidfd_send_signal, process_.get(), SIGKILL, nullptr, 0);
   abandon();
+}
+
+void WorkerClient::dismiss() {
+  kill();
   outgoing_.clear();
   incoming_.clear();
   knownShapes_.clear();

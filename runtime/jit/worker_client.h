@@ -38,6 +38,8 @@ public:
   [[nodiscard]] pollfd interest() const;
   /// Ends the worker. Its jobs get no reply.
   void dismiss();
+  /// Only ends the process, which is safe even after a call that was cut short.
+  void kill();
   /// In a forked child: closes the descriptors, leaving the worker to the parent.
   void abandon();
 

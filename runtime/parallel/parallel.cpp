@@ -12,8 +12,22 @@
 
 namespace {
 
-/// Never destroyed: kernels may run in static destructors.
+/// Not destroyed at exit: kernels may run in static destructors.
 tbb::task_arena* arena = nullptr;
+/// One for each running loop, and one until `loopswap_parallel_stop`.
+std::atomic<int> arenaHolders = 0;
+std::atomic<bool> stopped = false;
+
+bool holdArena() {
+  int holders = stopped ? 0 : arenaHolders.load();
+  while (holders > 0 && !arenaHolders.compare_exchange_weak(holders, holders + 1)) {
+  }
+  return holders > 0;
+}
+
+void releaseArena() {
+  if (--arenaHolders == 0) delete arena;
+}
 
 /// What the helpers' pieces did to state that each thread has for itself.
 struct ThreadEffects {
@@ -48,11 +62,18 @@ void runPieces(const loopswap::dispatch::ParallelLoop& loop, ThreadEffects& effe
 
 void loopswap_parallel_start(std::uint32_t threads) noexcept {
   arena = new (std::nothrow) tbb::task_arena(static_cast<int>(threads));
-  if (arena) arena->execute([&] { tbb::parallel_for(0U, threads, [](std::uint32_t) {}); });
+  if (!arena) return;
+  arena->execute([&] { tbb::parallel_for(0U, threads, [](std::uint32_t) {}); });
+  arenaHolders = 1;
+}
+
+void loopswap_parallel_stop() noexcept {
+  stopped = true;
+  if (arena) releaseArena();
 }
 
 void loopswap_parallel_run(const loopswap::dispatch::ParallelLoop* loop) noexcept {
-  if (!arena) {
+  if (!holdArena()) {
     loop->body(loop->closure, loop->first, loop->end, loop->scratch);
     return;
   }
@@ -64,6 +85,7 @@ void loopswap_parallel_run(const loopswap::dispatch::ParallelLoop* loop) noexcep
   tbb::task_group_context context(tbb::task_group_context::isolated,
                                   tbb::task_group_context::fp_settings);
   arena->execute([&] { runPieces(*loop, effects, context); });
+  releaseArena();
   std::fesetenv(&environment);
   std::feraiseexcept(effects.exceptions);
   errno = effects.error != 0 ? effects.error.load() : errorBefore;

@@ -10,4 +10,6 @@ extern "C" {
 /// Leaves errno as a serial run could have.
 [[gnu::visibility("default")]] void
 loopswap_parallel_run(const loopswap::dispatch::ParallelLoop* loop) noexcept;
+/// Call at most once. Later loops are serial, and the threads end after the last that began before.
+[[gnu::visibility("default")]] void loopswap_parallel_stop() noexcept;
 }

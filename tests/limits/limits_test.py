@@ -53,6 +53,17 @@ class Limits(tool_case.Case):
         schedule = "unroll(i2,40); jam(i1,40); jam(i0,40)"
         self.assertIn("20000 statements", self.explained(source, "--schedule", schedule, status=1))
 
+    def test_dependences(self) -> None:
+        statements = [f"a[(long)b[{s}]] = {s};" for s in range(300)]
+        text = self.explained(kernel(box(8), statements))
+        self.assertRegex(text, r"Left unchanged.*\n.*more than 500000 dependences")
+
+    def test_scratch(self) -> None:
+        body = "double s = 0; for (long k = 0; k < n; ++k) s += b[k] * i0 * i1 * i2;"
+        source = kernel(box(3), [body, "a[(i0 * n + i1) * n + i2] = s;"])
+        options = ("--schedule", "interchange(i0,k)")
+        self.assertIn("too much scratch memory", self.explained(source, *options, status=1))
+
     def test_empty_iterations(self) -> None:
         source = """void report(void);
             void kernel(int n, double* a) {

@@ -10,6 +10,7 @@ namespace loopswap::test {
 namespace {
 
 using testing::AllOf;
+using testing::Contains;
 using testing::HasSubstr;
 using testing::Not;
 
@@ -220,7 +221,35 @@ TEST(Planner, IsDeterministicAndRefinesTheFastestMeasured) {
   EXPECT_THAT(next, testing::Each(Not(testing::AnyOfArray(first))));
   std::string narrower = first[0];
   narrower.replace(narrower.find("vectorize(j,4"), 13, "vectorize(j,2");
-  EXPECT_THAT(next, testing::Contains(narrower));
+  EXPECT_THAT(next, Contains(narrower));
+}
+
+/// All that the planner offers while it is told that its first stays the fastest.
+std::vector<std::string> checkedNeighbours(const std::string& treeText) {
+  const Workbench bench(treeText);
+  Planner planner(bench.prepared().tree, bench.prepared().dependences, avx2());
+  const std::string first = proposals(planner, {}, 1).at(0);
+  std::vector<std::string> schedules = proposals(planner, {{first, 1e3}}, 8);
+  for (const std::string& schedule : schedules)
+    EXPECT_TRUE(bench.runsAlike(bench.apply(schedule))) << schedule;
+  schedules.push_back(first);
+  return schedules;
+}
+
+TEST(Planner, TriesEachLoopThatPackingCanPutInTheLanes) {
+  EXPECT_THAT(checkedNeighbours(R"(array r f64 memory input 0 strides [1920, 80, 8]
+    array t f64 memory input 1 strides [240, 8]  array w f64 memory input 2 strides [1920, 80, 8]
+    for a in 0 .. 39 { for b in 0 .. 23 { for j in 0 .. 9 { for c in 0 .. 29 {
+      r[a][b][j] = fma(t[a][c], w[c][b][j], r[a][b][j]) } } } })"),
+              AllOf(Contains(HasSubstr("vectorize(j,")),
+                    Contains(AllOf(HasSubstr("vectorize(b,"), HasSubstr("pack(w")))));
+}
+
+TEST(Planner, TriesAWidthThatFillsARegisterWithTheNarrowerElements) {
+  EXPECT_THAT(checkedNeighbours(R"(array a f64 memory input 0  array b f64 memory input 1
+    array n i32 memory input 2
+    for i in 0 .. 999 { a[i] = a[i] * b[i]  n[i] = n[i] + 1 })"),
+              AllOf(Contains(HasSubstr("vectorize(i,4")), Contains(HasSubstr("vectorize(i,8"))));
 }
 
 TEST(Planner, AnswersConflictMissesWithPacking) {

@@ -1,6 +1,7 @@
 // The real library and worker server in a real process, under each fault that it must survive.
 #include "tests/runtime/scratch_directory.h"
 
+#include <dlfcn.h>
 #include <gmock/gmock.h>
 #include <sys/wait.h>
 
@@ -12,6 +13,7 @@ namespace {
 using namespace testing;
 
 const std::string stress = "LOOPSWAP_MODE=stress ";
+const std::string parallel = stress + "FAKE_SCHEDULES=Parallel LOOPSWAP_THREADS=2 ";
 
 class Host : public Test {
 protected:
@@ -74,6 +76,39 @@ TEST_F(Host, UnloadsAMarkedLibrary) { EXPECT_EQ(run("unloadsLibrary", "LOOPSWAP_
 TEST_F(Host, HasItsOwnLlvmAndTbb) { EXPECT_EQ(run("besideOtherLibraries", stress), ""); }
 TEST_F(Host, EndsItsMainThread) { EXPECT_EQ(run("endsMainThread"), ""); }
 TEST_F(Host, UsesTheApi) { EXPECT_EQ(run("usesApi", "FAKE_SCHEDULES=Plain"), ""); }
+
+TEST_F(Host, JumpsOutOfVariantsFromAHandler) { EXPECT_EQ(run("jumpsOutOfVariants"), ""); }
+
+TEST_F(Host, EndsItsMainThreadBesideParallelLoops) {
+  EXPECT_EQ(run("endsMainThread", parallel + "timeout -s KILL 60"), "");
+  EXPECT_EQ(run("leavesAThreadCalling", parallel + "timeout -s KILL 60"), "");
+}
+
+TEST_F(Host, RunsParallelLoopsSeriallyInSignalHandlers) {
+  EXPECT_EQ(run("allocatesNothingInHandlers", parallel), "");
+}
+
+TEST_F(Host, UsesTheApiInALibrarysConstructor) {
+  EXPECT_EQ(run("loadsLibrary", "PIN_WHILE_LOADING=Plain timeout -s KILL 60"), "");
+  if (shell("nproc") == "1\n") GTEST_SKIP() << "threads need two processors";
+  // Only the runtime's thread may start TBB, and it cannot until the constructor has returned.
+  EXPECT_THAT(run("loadsLibrary", "PIN_WHILE_LOADING=Plain LOOPSWAP_THREADS=2 timeout -s KILL 60"),
+              HasSubstr("held up"));
+}
+
+TEST_F(Host, SurvivesTheRuntimeRunningOutOfMemoryAtAnyPoint) {
+  if (dlsym(RTLD_DEFAULT, "__asan_init")) GTEST_SKIP() << "ASan's operator new avoids malloc";
+  const int step = std::getenv("FAIL_EVERY_ALLOCATION") != nullptr ? 1 : 97;
+  int failures = 0;
+  for (int allowed = 0;; allowed += step, ++failures) {
+    const std::string output = run(
+        "callsTwoShapes", stress + "LOOPSWAP_TRACE=t LD_PRELOAD='" FAILING_MALLOC "' FAIL_AFTER=" +
+                              std::to_string(allowed));
+    if (output.empty()) break;
+    ASSERT_THAT(output, EndsWith("loopswap: tuning has stopped: out of memory\n")) << allowed;
+  }
+  EXPECT_GT(failures, 10);
+}
 
 TEST_F(Host, StartsNothingWhenOff) {
   EXPECT_EQ(run("staysOnOriginal", "LOOPSWAP_MODE=off LOOPSWAP_TRACE=t"), "");
@@ -165,8 +200,7 @@ TEST_F(Host, WasBuiltForAnotherRelease) {
 }
 
 TEST_F(Host, RunsParallelLoopsWithTbbLoadedOnlyThen) {
-  const std::string parallel = stress + "FAKE_SCHEDULES=Parallel ";
-  EXPECT_EQ(run("loadsTbbOnlyForThreads", parallel), "");
+  EXPECT_EQ(run("loadsTbbOnlyForThreads", stress + "FAKE_SCHEDULES=Parallel"), "");
   EXPECT_EQ(run("loadsTbbOnlyForThreads", parallel + "LOOPSWAP_THREADS=auto"), "");
 }
 
