@@ -185,7 +185,9 @@ public:
         symbols_ == Symbols::Off ? std::make_unique<LinkedCode>(library) : std::make_unique<Code>();
     library.addToLinkOrder(session_->process);
     const llvm::StringRef bytes(reinterpret_cast<const char*>(object.data()), object.size());
-    check(session_->layer.add(library, llvm::MemoryBuffer::getMemBufferCopy(bytes, name)));
+    auto copy = llvm::MemoryBuffer::getMemBufferCopy(bytes, name);
+    if (!copy) throw std::runtime_error("there is no memory for it");
+    check(session_->layer.add(library, std::move(copy)));
 
     session_->cause.clear();
     auto symbol = session_->orc.lookup(

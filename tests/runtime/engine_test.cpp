@@ -278,7 +278,9 @@ TEST(Stress, CyclesThroughTheLegalVariantsFromTheFirstCall) {
   for (std::string& name : ran) name = world.call();
   EXPECT_THAT(
       ran, ElementsAre("good", "awful", "best", "fair", "good", "awful", "best", "fair", "good"));
-  EXPECT_EQ(world.call(999), "best");
+  // The next shape starts alike, and goes on from another place.
+  EXPECT_EQ(world.call(999), "good");
+  EXPECT_EQ(world.call(999), "fair");
 }
 
 TEST(Stress, IsBounded) {

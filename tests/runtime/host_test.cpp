@@ -89,10 +89,10 @@ TEST_F(Host, RunsParallelLoopsSeriallyInSignalHandlers) {
 }
 
 TEST_F(Host, UsesTheApiInALibrarysConstructor) {
-  EXPECT_EQ(run("loadsLibrary", "PIN_WHILE_LOADING=Plain timeout -s KILL 60"), "");
+  EXPECT_EQ(run("loadsLibrary", "MARK_WHILE_LOADING=start timeout -s KILL 60"), "");
   if (shell("nproc") == "1\n") GTEST_SKIP() << "threads need two processors";
   // Only the runtime's thread may start TBB, and it cannot until the constructor has returned.
-  EXPECT_THAT(run("loadsLibrary", "PIN_WHILE_LOADING=Plain LOOPSWAP_THREADS=2 timeout -s KILL 60"),
+  EXPECT_THAT(run("loadsLibrary", "MARK_WHILE_LOADING=start LOOPSWAP_THREADS=2 timeout -s KILL 60"),
               HasSubstr("held up"));
 }
 

@@ -51,6 +51,9 @@ template <int Bytes, int Chains> struct Kernels {
 };
 
 #ifdef __x86_64__
+#ifdef __clang__ // When it tunes for Intel, it would cut these vectors in two.
+[[clang::min_vector_width(512)]]
+#endif
 [[gnu::target("avx512f")]] double runAvx512(const void* array, std::size_t bytes) {
   return Kernels<64, 24>::run(array, bytes);
 }
