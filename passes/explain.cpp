@@ -2,6 +2,7 @@
 
 #include "passes/model/cache_geometry.h"
 #include "passes/model/llvm_loop_costs.h"
+#include "passes/model/predict_misses.h"
 #include "passes/model/rank_loops.h"
 #include "passes/pipeline.h"
 #include "passes/prepare.h"
@@ -39,10 +40,12 @@ std::string carriedDependences(const Dependences& dependences) {
   return text;
 }
 
+CacheGeometry cachesFor(const protocol::ShapeRequest& request) {
+  return request.options.caches.empty() ? hostCaches() : parseCaches(request.options.caches);
+}
+
 std::string loopCosts(const Tree& tree, const protocol::ShapeRequest& request) {
-  const CacheGeometry caches =
-      request.options.caches.empty() ? hostCaches() : parseCaches(request.options.caches);
-  const std::int64_t lineBytes = caches.levels.front().lineBytes;
+  const std::int64_t lineBytes = cachesFor(request).levels.front().lineBytes;
   const std::vector<LlvmLoopCost> theirs = llvmLoopCosts(request, lineBytes);
   std::string text = fmt::format("{:<8}{:>6}{:>12}{:>12}\n", "loop", "line", "loopswap", "LLVM");
   for (const LoopCost& cost : rankLoops(tree, lineBytes)) {
@@ -67,14 +70,26 @@ std::string candidateTable(const std::vector<protocol::Candidate>& candidates) {
   return text;
 }
 
-std::string missesByLine(const protocol::Candidate& candidate) {
+std::string missesByLineAndReference(const MissPrediction& prediction) {
   std::string text;
-  for (const protocol::LineMisses& line : candidate.predictedMissesByLine) {
+  for (const protocol::LineMisses& line : prediction.byLine()) {
     text += fmt::format("line {}:", line.line);
     for (const protocol::LevelMisses& level : line.levels)
       text += fmt::format("  {} {:.3g}", level.level, level.misses);
     text += "\n";
+    for (const ReferencePrediction& reference : prediction.references) {
+      if (reference.line != line.line) continue;
+      text += fmt::format("  {} {}{}:", reference.written ? "write" : "read", reference.array,
+                          reference.indirect ? ", indirect" : "");
+      for (std::size_t level = 0; level < line.levels.size(); ++level)
+        text += fmt::format("  {} {:.3g}", line.levels[level].level, reference.misses.at(level));
+      text += "\n";
+    }
   }
+  for (const LevelPrediction& level : prediction.levels)
+    if (level.fewest < level.most)
+      text += fmt::format("{} in all: from {:.3g} to {:.3g}, as the indices decide\n", level.level,
+                          level.fewest, level.most);
   return text;
 }
 
@@ -101,7 +116,9 @@ void explain(std::ostream& out, const protocol::ShapeRequest& request,
   section(out, "Obstacles", obstacles);
   section(out, "Cache lines touched with each loop innermost, by our count and by LLVM's",
           loopCosts(prepared.tree, request));
-  section(out, "Predicted misses of the original", missesByLine(description.original));
+  const Tree original = arrangeStorage(reorderLoops(prepared.tree, {}), {});
+  section(out, "Predicted misses of the original",
+          missesByLineAndReference(predictMisses(original, cachesFor(request), request.inputs)));
 
   // The first proposal is kept short.
   if (options.schedule.empty()) compiler.propose({});

@@ -100,6 +100,12 @@ struct Measurement {
   double medianNs = 0;
   std::vector<LevelMisses> misses;
   bool missesFromHardware = false;
+  /// Of hardware counts: the levels that are known to include prefetched lines.
+  std::vector<std::string> levelsWithPrefetches;
+  /// Of simulated ones, as in `Simulation`.
+  double sampledShare = 1;
+  double guessedShare = 0;
+  std::vector<LevelMisses> samplingErrors;
 };
 
 /// What the comparison of one measurement with its prediction showed, and what was done about it.
@@ -131,6 +137,8 @@ struct Simulation {
   double sampledShare = 1;
   /// The share whose addresses were guessed, for want of the data that decides them.
   double guessedShare = 0;
+  /// The standard error of each level that has one.
+  std::vector<LevelMisses> samplingErrors;
 };
 
 } // namespace loopswap::protocol

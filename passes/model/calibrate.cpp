@@ -55,16 +55,24 @@ struct Reading {
   bool fromHardware = false;
   /// The prediction rests on guessed trip counts, so a difference says nothing of the caches.
   bool inconclusive = false;
+  bool includesPrefetches = false;
+  double samplingError = 0;
 };
+
+double samplingErrorOf(const protocol::Measurement& measurement, const std::string& level) {
+  const auto& errors = measurement.samplingErrors;
+  const auto found = std::ranges::find(errors, level, &protocol::LevelMisses::level);
+  return found != errors.end() && std::isfinite(found->misses) ? std::abs(found->misses) : 0;
+}
 
 /// The logarithm of how far a reading lies above what was predicted, or below it if negative.
 double excessOf(const Reading& reading, const MissPrediction& prediction, bool allowPrefetch) {
   const LevelPrediction& level = levelOf(prediction, reading.level);
-  double least = level.fewest;
-  double most = level.most;
+  double least = level.fewest - reading.samplingError;
+  double most = level.most + reading.samplingError;
   // Some events leave out prefetched lines, and others count those fetched past the end of a run.
   if (allowPrefetch && reading.fromHardware) {
-    least = std::min(least, level.scattered);
+    if (!reading.includesPrefetches) least = std::min(least, level.scattered);
     most += level.streaming / 4;
   }
   const double noise = 64 + (prediction.accesses * 2e-4);
@@ -103,8 +111,11 @@ public:
         for (std::size_t level = 0; level <= assumed.levels.size(); ++level)
           if (levelOf(assumed_, level).name == measured.level && std::isfinite(measured.misses) &&
               measured.misses >= 0 && observations[index].tree != nullptr)
-            readings_.push_back({index, level, measured.misses, measurement.missesFromHardware,
-                                 hasGuessedTrips(*observations[index].tree)});
+            readings_.push_back(
+                {index, level, measured.misses, measurement.missesFromHardware,
+                 hasGuessedTrips(*observations[index].tree),
+                 std::ranges::count(measurement.levelsWithPrefetches, measured.level) != 0,
+                 samplingErrorOf(measurement, measured.level)});
     }
   }
 

@@ -247,9 +247,12 @@ protocol::Simulation simulateMisses(const Tree& tree, const CacheGeometry& cache
       simulateInDetail(tree, caches, inputs, defaultSimulationBudget, indexData);
   protocol::Simulation simulation{.sampledShare = detailed.sampledShare,
                                   .guessedShare = detailed.guessedShare};
-  for (const SimulatedLevel& level : detailed.levels)
-    if (level.level == "L1" || level.level == "L2" || level.doubtful <= level.misses / 2)
-      simulation.misses.push_back({level.level, level.misses});
+  for (const SimulatedLevel& level : detailed.levels) {
+    if (level.level != "L1" && level.level != "L2" && level.doubtful > level.misses / 2) continue;
+    simulation.misses.push_back({level.level, level.misses});
+    if (level.samplingError > 0)
+      simulation.samplingErrors.push_back({level.level, level.samplingError});
+  }
   return simulation;
 }
 

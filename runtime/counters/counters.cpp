@@ -4,11 +4,13 @@
 #include "runtime/counters/event_group.h"
 #include "runtime/keep_errno.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <mutex>
 #include <pthread.h>
 #include <sched.h>
+#include <sys/resource.h>
 
 namespace loopswap::counters {
 
@@ -20,8 +22,13 @@ struct Team {
 
 namespace {
 
-/// Threads beyond this many at once are not counted.
-constexpr std::size_t maxThreads = 1024;
+/// Threads beyond this many at once are not counted: the application needs its descriptors.
+std::size_t mostThreadsCounting(std::size_t events) {
+  constexpr rlim_t descriptorsForEachOfOurs = 8;
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  return std::clamp<rlim_t>(limit.rlim_cur / descriptorsForEachOfOurs / events, 1, 1024);
+}
 
 /// Differs from its value in the parent process; never 0.
 std::atomic<std::uint64_t> forkGeneration{1};
@@ -66,7 +73,7 @@ struct Counters::State {
     choice = chooseEvents(wanted, system);
     if (choice.events.empty()) return;
     static const int forkError = pthread_atfork(nullptr, nullptr, [] { ++forkGeneration; });
-    slots = std::vector<ThreadSlot>(maxThreads);
+    slots = std::vector<ThreadSlot>(mostThreadsCounting(choice.events.size()));
     if (forkError != 0 || pthread_key_create(&slotOfThread, release) != 0) {
       choice.availability = {.problem = "the process has no thread-specific keys or memory left",
                              .remedy = "free some in the application"};

@@ -7,6 +7,7 @@
 #include <exception>
 #include <mutex>
 #include <new>
+#include <utility>
 
 namespace loopswap::engine {
 namespace {
@@ -55,6 +56,12 @@ const char* containFailures(const std::function<void()>& work) noexcept {
   }
   escape = nullptr;
   return reason.data();
+}
+
+void runUncontained(const std::function<void()>& work) {
+  std::jmp_buf* const target = std::exchange(escape, nullptr);
+  work();
+  escape = target;
 }
 
 } // namespace loopswap::engine

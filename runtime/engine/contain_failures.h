@@ -9,4 +9,7 @@ namespace loopswap::engine {
 /// allocate. Nothing that it was changing may be used again.
 const char* containFailures(const std::function<void()>& work) noexcept;
 
+/// For the application's code within such work: failures in it are thrown as usual.
+void runUncontained(const std::function<void()>& work);
+
 } // namespace loopswap::engine

@@ -21,6 +21,8 @@ struct Machine {
   /// For each hardware counter, its name and its cache level, which may be empty.
   std::vector<std::string> counterNames;
   std::vector<std::string> counterLevels;
+  /// The levels whose counters are known to count prefetched lines too.
+  std::vector<std::string> levelsWithPrefetches;
   std::string counterProblem;
   std::string program; ///< The path of the executable.
 };

@@ -1,7 +1,6 @@
 #include "runtime/engine/process_host.h"
 
 #include "runtime/engine/count_helpers.h"
-#include "runtime/engine/may_be_in_handler.h"
 #include "runtime/keep_errno.h"
 #include "runtime/parallel/parallel.h"
 
@@ -12,6 +11,8 @@
 
 #include <bit>
 #include <climits>
+#include <csignal>
+#include <cstring>
 
 namespace loopswap::engine {
 namespace {
@@ -26,13 +27,22 @@ Nanoseconds read(clockid_t clock) {
   return time.tv_sec * second + time.tv_nsec;
 }
 
+std::uint64_t blockedSignals() {
+  sigset_t blocked{};
+  pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+  std::uint64_t mask = 0;
+  std::memcpy(&mask, &blocked, sizeof mask);
+  return mask;
+}
+
 template <class Function> Function find(void* library, const char* name) {
   return reinterpret_cast<Function>(dlsym(library, name));
 }
 
 } // namespace
 
-ProcessHost::ProcessHost(const Config& config) : counters_(config.counterEvents) {
+ProcessHost::ProcessHost(const Config& config)
+    : counters_(config.counterEvents), blockedAtStart_(blockedSignals()) {
   // Now, because growing the table of descriptors takes milliseconds once there is a second thread.
   makeDoorbell();
   if (!config.store.empty()) store_.emplace(config.store);
@@ -102,9 +112,10 @@ StoreHint ProcessHost::storeHint(const protocol::RegionDescriptor& region) noexc
 void ProcessHost::runParallel(const dispatch::ParallelLoop& loop) noexcept {
   const ParallelRun run = parallelRun_.load();
   const auto inOpenMp = ompInParallel_.load();
-  // TBB allocates, and a handler may have interrupted malloc.
+  // A handler blocks its signal. It may have interrupted malloc, which TBB calls.
+  const auto mayBeInHandler = [this] { return (blockedSignals() & ~blockedAtStart_) != 0; };
   if (run && loop.end - loop.first >= 2 * loop.grain && !(inOpenMp && inOpenMp()) &&
-      !mayBeInSignalHandler())
+      !mayBeInHandler())
     runCountingHelpers(counters_, loop, run);
   else
     loop.body(loop.closure, loop.first, loop.end, loop.scratch);
@@ -115,7 +126,7 @@ void ProcessHost::startThreads(const std::filesystem::path& module, std::uint32_
   if (!library) throw std::runtime_error(dlerror());
   const auto start = find<decltype(&loopswap_parallel_start)>(library, "loopswap_parallel_start");
   if (!start) throw std::runtime_error(dlerror());
-  start(threads);
+  if (!start(threads)) throw std::runtime_error("no more threads can be started");
   ompInParallel_ = find<int (*)()>(RTLD_DEFAULT, "omp_in_parallel");
   parallelRun_ = find<ParallelRun>(library, "loopswap_parallel_run");
   parallelStop_ = find<decltype(&loopswap_parallel_stop)>(library, "loopswap_parallel_stop");

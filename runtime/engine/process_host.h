@@ -52,6 +52,7 @@ private:
   std::atomic<int> doorbellNumber_ = -1;
   std::atomic<std::uint32_t> epoch_ = 0; ///< A futex.
   counters::Counters counters_;
+  std::uint64_t blockedAtStart_; ///< Signals, a bit for each.
   std::optional<store::Store> store_;
   std::atomic<ParallelRun> parallelRun_ = nullptr;
   std::atomic<void (*)() noexcept> parallelStop_ = nullptr;

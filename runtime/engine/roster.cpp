@@ -142,8 +142,14 @@ std::vector<protocol::Measurement> Roster::measurements() const {
   for (VariantId id = 0; id < size(); ++id) {
     const trace::Result known = result(id);
     if (known.samples == 0 || tournament_.standing(id) == Standing::Banned) continue;
-    protocol::Measurement measurement{members_[id].schedule(), known.medianNs,
-                                      known.measured.misses, known.source == "hardware"};
+    protocol::Measurement measurement{members_[id].schedule(),
+                                      known.medianNs,
+                                      known.measured.misses,
+                                      known.source == "hardware",
+                                      context_.machine.levelsWithPrefetches,
+                                      known.measured.sampledShare,
+                                      known.measured.guessedShare,
+                                      known.measured.samplingErrors};
     all.push_back(measurement);
     for (const std::string& synonym : members_[id].synonyms) {
       measurement.schedule = synonym;

@@ -120,6 +120,8 @@ void Service::startEngine() {
     for (const counters::Meter& meter : available.meters) {
       machine.counterNames.push_back(meter.level.empty() ? meter.name : meter.level);
       machine.counterLevels.push_back(meter.level);
+      if (meter.prefetches == counters::Prefetches::Included)
+        machine.levelsWithPrefetches.push_back(meter.level);
     }
     if (!available.problem.empty())
       machine.counterProblem = available.problem + "; " + available.remedy;
@@ -140,7 +142,7 @@ void Service::reportSwaps(std::unique_lock<std::timed_mutex>& lock) {
   if (swaps.empty() || !swapListener_) return;
   const auto listener = swapListener_;
   lock.unlock();
-  for (const Swap& swap : swaps) listener(swap);
+  for (const Swap& swap : swaps) runUncontained([&] { listener(swap); });
   lock.lock();
 }
 
@@ -183,10 +185,10 @@ void Service::stop() {
 void Service::beforeFork() { lockedForFork = !stopped_ && mutex_.try_lock_for(2s); }
 
 void Service::afterFork(bool inChild) {
+  if (inChild) host_.abandon();
   if (inChild && !stopped_) {
     stopping_ = stopped_ = true;
     dispatcher_.stop();
-    host_.abandon();
     worker_.abandon();
     if (engine_) engine_->abandon();
   }

@@ -120,6 +120,8 @@ void Session::record(const dispatch::Event& event) {
   if (sample.counted) {
     dispatch::Counts counts = sample.counts;
     for (double& count : counts) count *= scale;
+    wantsLastVerdicts_ |=
+        everProposed_ && purpose_ == Purpose::Search && roster_[event.variant].recentCounts.empty();
     roster_.addCounts(event.variant, counts);
     traced.counts.assign(counts.begin(), counts.end());
   }

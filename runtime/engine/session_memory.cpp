@@ -74,7 +74,9 @@ void Session::restore(const store::Entry& entry, const std::string& origin) {
     search_.exclude(measurement.schedule);
     const auto id = roster_.find(measurement.schedule);
     if (id && !measurement.missesFromHardware && !measurement.misses.empty())
-      roster_[*id].simulation = protocol::Simulation{measurement.misses};
+      roster_[*id].simulation =
+          protocol::Simulation{measurement.misses, measurement.sampledShare,
+                               measurement.guessedShare, measurement.samplingErrors};
   }
   shape_.typicalNs = static_cast<Nanoseconds>(entry.winnerNs);
   enterPhase(entry.settled ? Phase::Settled : Phase::Resting, "its winner was known");

@@ -9,8 +9,15 @@
 #include <algorithm>
 #include <atomic>
 #include <cfenv>
+#include <chrono>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
 
 namespace {
+
+constexpr std::chrono::milliseconds longestGathering(5);
 
 /// Not destroyed at exit: kernels may run in static destructors.
 tbb::task_arena* arena = nullptr;
@@ -58,13 +65,36 @@ void runPieces(const loopswap::dispatch::ParallelLoop& loop, ThreadEffects& effe
   tbb::parallel_for(tbb::blocked_range<std::int64_t>(0, grains), piece, context);
 }
 
+/// TBB's threads start each other, and end the process if that fails. Throws std::system_error.
+void tryStarting(std::uint32_t count) {
+  std::mutex together;
+  std::vector<std::jthread> threads;
+  const std::scoped_lock lock(together);
+  while (threads.size() < count)
+    threads.emplace_back([&] { const std::scoped_lock turn(together); });
+}
+
+/// Keeps each thread busy until all have come, so that none is started later.
+void gather(std::uint32_t threads) {
+  const auto end = std::chrono::steady_clock::now() + longestGathering;
+  std::atomic<std::uint32_t> present = 0;
+  tbb::parallel_for(0U, threads, [&](std::uint32_t) {
+    for (++present; present < threads && std::chrono::steady_clock::now() < end;)
+      std::this_thread::yield();
+  });
+}
+
 } // namespace
 
-void loopswap_parallel_start(std::uint32_t threads) noexcept {
-  arena = new (std::nothrow) tbb::task_arena(static_cast<int>(threads));
-  if (!arena) return;
-  arena->execute([&] { tbb::parallel_for(0U, threads, [](std::uint32_t) {}); });
+bool loopswap_parallel_start(std::uint32_t threads) noexcept try {
+  tryStarting(threads - 1);
+  auto started = std::make_unique<tbb::task_arena>(static_cast<int>(threads));
+  started->execute([&] { gather(threads); });
+  arena = started.release();
   arenaHolders = 1;
+  return true;
+} catch (const std::exception&) {
+  return false;
 }
 
 void loopswap_parallel_stop() noexcept {

@@ -5,8 +5,9 @@
 #include "runtime/dispatch/host.h"
 
 extern "C" {
-/// Call once. Threads started now inherit the caller's affinity and signal mask.
-[[gnu::visibility("default")]] void loopswap_parallel_start(std::uint32_t threads) noexcept;
+/// Call once. Threads started now inherit the caller's affinity and signal mask. False if they
+/// cannot be.
+[[gnu::visibility("default")]] bool loopswap_parallel_start(std::uint32_t threads) noexcept;
 /// Leaves errno as a serial run could have.
 [[gnu::visibility("default")]] void
 loopswap_parallel_run(const loopswap::dispatch::ParallelLoop* loop) noexcept;

@@ -212,6 +212,8 @@ void Trace::result(ShapeId id, const Result& result) {
               {"measured", toJson(result.measured.misses)}};
   if (result.source == "simulated") fields["sampled_share"] = result.measured.sampledShare;
   if (result.measured.guessedShare > 0) fields["guessed_share"] = result.measured.guessedShare;
+  if (!result.measured.samplingErrors.empty())
+    fields["sampling_errors"] = toJson(result.measured.samplingErrors);
   write("result", id, fields);
 }
 

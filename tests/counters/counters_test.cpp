@@ -13,6 +13,7 @@
 #include <latch>
 #include <linux/perf_event.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <tbb/global_control.h>
 #include <thread>
@@ -110,6 +111,25 @@ TEST(Failures, LaterOnesMeanNotMeasured) {
     EXPECT_FALSE(countsOf(counters));
     EXPECT_EQ(errno, EDOM);
   }).join();
+}
+
+TEST(Failures, ThreadsLeaveTheApplicationItsDescriptors) {
+  rlimit usual{};
+  getrlimit(RLIMIT_NOFILE, &usual);
+  const rlimit low{128, usual.rlim_max};
+  FakePmu pmu;
+  Counters counters("", pmu.system());
+  ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &low), 0);
+  ASSERT_FALSE(counters.availability().meters.empty());
+  setrlimit(RLIMIT_NOFILE, &usual);
+  const std::function<void(int)> readInNestedThreads = [&](int left) {
+    counters.read();
+    if (left > 0)
+      std::thread(readInNestedThreads, left - 1).join();
+    else
+      EXPECT_THAT(pmu.open.size(), testing::AllOf(testing::Gt(128 / 16), testing::Le(128 / 8)));
+  };
+  readInNestedThreads(40);
 }
 
 TEST(Scaling, MultiplexedCountsAreScaledAndSummedByMeter) {

@@ -272,6 +272,19 @@ TEST_F(Calibrate, GivesEachDifferenceItsVerdict) {
   for (const double factor : {0.1, 1.0, 6.0}) EXPECT_EQ(given(factor, true).caches, caches());
 }
 
+TEST_F(Calibrate, AllowsOnlyForWhatTheSourceOfAReadingCanHide) {
+  const double misses = predictMisses(stream, caches()).levels[0].misses;
+  const auto findingOn = [&](const protocol::Measurement& measurement) {
+    return calibrate({{{&stream, measurement}}}, caches()).verdicts.at(0).finding;
+  };
+  EXPECT_EQ(findingOn({"original", 1e5, {{"L1", misses / 10}}, true, {"L1"}}),
+            "fewer misses than predicted");
+  protocol::Measurement sampled{"original", 1e5, {{"L1", 2 * misses}}};
+  EXPECT_EQ(findingOn(sampled), "conflict misses");
+  sampled.samplingErrors = {{"L1", misses}};
+  EXPECT_EQ(findingOn(sampled), "agrees");
+}
+
 TEST_F(Calibrate, WeighsMissesByWhatWasMeasured) {
   const MissPrediction plain = predictMisses(stream, caches());
   const auto weightAfter = [&](const Calibration& calibration) {

@@ -346,6 +346,36 @@ TEST(Trace, UsesHardwareCountersWhenThereAreAny) {
   EXPECT_EQ(recordsOf(directory / "t", "samples").front()["counts"][0][0], 4e4);
 }
 
+TEST(Trace, JudgesTheCountsOfVariantsTimedAfterTheLastProposal) {
+  const ScratchDirectory directory;
+  World world(someFaster, {{"LOOPSWAP_TRACE", directory / "t"}},
+              {.processors = 2,
+               .counterNames = {"L2"},
+               .counterLevels = {"L2"},
+               .levelsWithPrefetches = {"L2"}});
+  world.missRate = 0.01;
+  while (world.runs["good"] < 2) world.call();
+  world.exit();
+  ASSERT_EQ(world.jobs.back().kind, JobKind::Propose);
+  EXPECT_THAT(
+      world.jobs.back().measurements,
+      Contains(AllOf(Field(&protocol::Measurement::schedule, "good"),
+                     Field(&protocol::Measurement::levelsWithPrefetches, ElementsAre("L2")))));
+}
+
+TEST(Trace, SaysHowASimulationWasSampledInLaterRunsToo) {
+  const ScratchDirectory directory;
+  for (const char* trace : {"first", "second"}) {
+    World world(someFaster,
+                {{"LOOPSWAP_STORE", directory / "store"}, {"LOOPSWAP_TRACE", directory / trace}});
+    world.runFor(second);
+    world.exit();
+    const nlohmann::json last = recordsOf(directory / trace, "result").back();
+    EXPECT_EQ(last["sampled_share"], 0.25) << trace;
+    EXPECT_EQ(last["sampling_errors"][0]["misses"], 7) << trace;
+  }
+}
+
 class Stored : public Test {
 protected:
   Stored() {

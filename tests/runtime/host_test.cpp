@@ -13,6 +13,7 @@ namespace {
 using namespace testing;
 
 const std::string stress = "LOOPSWAP_MODE=stress ";
+const std::string failing = "LD_PRELOAD='" FAILING_LIBC "' ";
 const std::string parallel = stress + "FAKE_SCHEDULES=Parallel LOOPSWAP_THREADS=2 ";
 
 class Host : public Test {
@@ -101,13 +102,24 @@ TEST_F(Host, SurvivesTheRuntimeRunningOutOfMemoryAtAnyPoint) {
   const int step = std::getenv("FAIL_EVERY_ALLOCATION") != nullptr ? 1 : 97;
   int failures = 0;
   for (int allowed = 0;; allowed += step, ++failures) {
-    const std::string output = run(
-        "callsTwoShapes", stress + "LOOPSWAP_TRACE=t LD_PRELOAD='" FAILING_MALLOC "' FAIL_AFTER=" +
-                              std::to_string(allowed));
+    const std::string output =
+        run("callsTwoShapes",
+            stress + failing + "LOOPSWAP_TRACE=t FAIL_AFTER=" + std::to_string(allowed));
     if (output.empty()) break;
     ASSERT_THAT(output, EndsWith("loopswap: tuning has stopped: out of memory\n")) << allowed;
   }
   EXPECT_GT(failures, 10);
+}
+
+TEST_F(Host, RunsOutOfMemoryInASwapCallback) {
+  if (dlsym(RTLD_DEFAULT, "__asan_init")) GTEST_SKIP() << "ASan's operator new avoids malloc";
+  EXPECT_EQ(run("failsInSwapCallback", failing), "");
+}
+
+TEST_F(Host, SurvivesHavingNoThreadsLeft) {
+  if (shell("nproc") == "1\n") GTEST_SKIP() << "threads need two processors";
+  EXPECT_EQ(run("alwaysVariants", parallel + failing + "FAIL_THREADS=1"),
+            "loopswap: loops stay on one thread: no more threads can be started\n");
 }
 
 TEST_F(Host, StartsNothingWhenOff) {

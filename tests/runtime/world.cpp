@@ -160,7 +160,9 @@ Reply World::answer(const Job& job, const ShapeRequest& request) {
           &each != &schedules_.front())
         reply.proposal->candidates.push_back(candidateFor(each));
   } else if (job.kind == JobKind::Simulate) {
-    reply.simulation = Simulation{.misses = {{"L1", schedule(job.schedule).ns}}};
+    reply.simulation = Simulation{.misses = {{"L1", schedule(job.schedule).ns}},
+                                  .sampledShare = 0.25,
+                                  .samplingErrors = {{"L1", 7}}};
   } else if (const Schedule& asked = schedule(job.schedule); asked.object.empty()) {
     reply.outcome = Outcome::Refused;
     reply.reason = {8, "it breaks a dependence"};

@@ -30,6 +30,16 @@ class Explain(Case):
         self.assertIn("flow dependence on sum from line 9 to line 9, carried by k", text)
         self.assertRegex(text, r"Loops after .*vectorize\(")
 
+    def test_gives_misses_by_reference_and_a_range_for_indirect_ones(self) -> None:
+        (self.folder / "g.c").write_text(
+            "void gather(int n, double* y, double* x, int* at) {\n"
+            "  for (int i = 0; i < n; ++i) y[i] += x[at[i]];\n}\n"
+        )
+        text = self.loopswap("explain", "g.c", "--kernel", "gather", "--set", "n=1600000").stdout
+        self.assertRegex(text, r"read at:  L1 1e\+05 ")
+        self.assertRegex(text, r"read x, indirect:  L1 2e\+05 ")
+        self.assertRegex(text, r"L1 in all: from 3e\+05 to 1.9e\+06")
+
     def test_names_the_dependence_that_a_schedule_breaks(self) -> None:
         text = self.explain("--schedule", "reverse(k)", status=1)
         self.assertRegex(text, r"breaks the \w+ dependence on sum from line 9")
