@@ -1,6 +1,7 @@
 #include "passes/lower/lower.h"
 
 #include "passes/lower/emitter.h"
+#include "passes/lower/fence_masked_stores.h"
 #include "passes/lower/line_table.h"
 #include "passes/tree/error.h"
 #include "protocol/variant_entry.h"
@@ -88,6 +89,7 @@ LoweredCode lower(const Tree& tree, const Target& target, CodeForm form, const s
     throw Error(Error::Kind::Bug, "lowering made invalid IR: " + problems);
 
   optimize(module, *machine);
+  if (target.cheapMasks) fenceMaskedStores(module);
   return {render(module, *machine, form), layout.scratchBytes, layout.threadScratchBytes};
 }
 

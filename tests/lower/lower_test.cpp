@@ -57,6 +57,21 @@ TEST_P(Lanes, GatherAndScatterWithTheHighestLaneLast) {
   EXPECT_TRUE(has(ir, "llvm.masked.scatter"));
 }
 
+TEST_P(Lanes, StoreNoMoreThanTheActiveLanesOfNarrowedValues) {
+  const std::vector<std::pair<std::string, std::string>> narrowings{
+      {"i16", "i8"}, {"i32", "i8"}, {"i64", "i8"}, {"i32", "i16"}, {"i64", "i16"}, {"i64", "i32"}};
+  for (const auto& [wide, narrow] : narrowings)
+    for (const int active : {1, (GetParam() / 2) + 1, GetParam() - 1}) {
+      if (active == GetParam()) continue;
+      const Workbench bench(
+          fmt::format("inputs 2 array w {0} memory input 0 array v {1} memory input 1 distinct w v "
+                      "v[{2}] = v[{2} + 1] for i in 0 .. {2} - 1 {{ w[i] = w[i] * w[i] "
+                      "if (i <= {3} - 1) {{ v[i] = narrow<{1}>(w[i]) }} }}",
+                      wide, narrow, GetParam(), active));
+      EXPECT_TRUE(has(bench.ir(fmt::format("vectorize(i, {})", GetParam())), "llvm.masked.store"));
+    }
+}
+
 TEST_P(Lanes, ReuseWhatThePredicateHasLoaded) {
   EXPECT_FALSE(has(vectorized("if (b[i] > a[i]) a[i] = b[i]"), "masked.load"));
   EXPECT_FALSE(has(vectorized("if (b[i] > a[-i]) a[-i] = b[i] + 1.0"), "masked.load"));

@@ -1,0 +1,13 @@
+#pragma once
+
+namespace llvm {
+class Module;
+} // namespace llvm
+
+namespace loopswap {
+
+/// Keeps the back end from merging a narrowing into a masked store. With AVX-512, LLVM 22 turns
+/// such a store of one lane into a scalar store of the wider type, which overwrites its neighbour.
+void fenceMaskedStores(llvm::Module& module);
+
+} // namespace loopswap
