@@ -163,7 +163,10 @@ bool Emitter::needsAnActiveLane(std::span<const NodePtr> nodes) const {
 void Emitter::emitWhere(Value* condition, bool skipIfNoLane, const std::function<void()>& emit) {
   Value* const outerMask = lanes_.mask;
   Value* taken = condition;
-  if (condition->getType()->isVectorTy()) {
+  if (const auto* constant = llvm::dyn_cast<llvm::Constant>(condition);
+      constant != nullptr && constant->isAllOnesValue()) {
+    taken = builder_.getTrue();
+  } else if (condition->getType()->isVectorTy()) {
     lanes_.mask =
         outerMask != nullptr ? builder_.CreateLogicalAnd(outerMask, condition) : condition;
     taken = builder_.getTrue();

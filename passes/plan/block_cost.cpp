@@ -17,6 +17,8 @@ using Key = std::uint64_t;
 
 // A prefetcher follows only so many rows at once. Accesses within `streamBytes` are one row.
 constexpr double followedStreams = 10;
+/// With a line in each load, the core itself asks for many more at once.
+constexpr double followedWideStreams = 32;
 constexpr double costPerExtraStream = 0.04;
 /// A row that feeds a single lane is consumed slowly.
 constexpr double weightOfLaneStream = 0.35;
@@ -26,6 +28,10 @@ constexpr double forwardingStallCycles = 8;
 constexpr double unhiddenShare = 0.4;
 /// Counters, addresses and the branch.
 constexpr double loopInstructions = 5;
+/// Wider vectors have fewer units and no faster divider, and cross a line unless they are aligned.
+constexpr double widestPlainBytes = 32;
+constexpr double unalignedTransfers = 1.3;
+constexpr double wideUnalignedTransfers = 2.4;
 /// A spilled value is read back for each use, and its users wait for it.
 constexpr double loadsPerSpill = 4;
 
@@ -41,13 +47,17 @@ struct Work {
   double loads = 0;
   double stores = 0;
   double serialCycles = 0; ///< Dividers and calls, which do not pipeline.
+  bool wide = false;
 
   [[nodiscard]] double instructions() const { return arithmetic + simple + loads + stores; }
   [[nodiscard]] double cycles(double streams) const {
-    const double crowding = std::max(0.0, streams - followedStreams) * costPerExtraStream;
+    const double crowding =
+        std::max(0.0, streams - (wide ? followedWideStreams : followedStreams)) *
+        costPerExtraStream;
     const double pipelined =
-        (1 + crowding) * std::max({arithmetic / 2, (arithmetic + simple) / 3.5, loads / 2,
-                                   1.25 * stores, (instructions() + loopInstructions) / 5});
+        (1 + crowding) *
+        std::max({arithmetic / 2, (arithmetic + simple) / (wide ? 2.2 : 3.5), loads / 2,
+                  1.25 * stores, (instructions() + loopInstructions) / 5});
     return std::max(pipelined, serialCycles) + (unhiddenShare * std::min(pipelined, serialCycles));
   }
 };
@@ -102,16 +112,32 @@ private:
       } else if (const Loop* loop = node->loop()) {
         runLanes(*loop);
       } else if (const Guarded* guard = node->guarded()) {
-        const auto usesLane = [&](const Affine& a) { return vector_ && a.uses(vector_->counter); };
-        const bool masked =
-            std::exchange(masked_, masked_ || std::ranges::any_of(guard->conditions, usesLane));
-        work_.simple += 1;
-        run(guard->body);
-        masked_ = masked;
+        runGuarded(*guard);
       } else {
         work_.loads += 1;
       }
     }
+  }
+
+  void runGuarded(const Guarded& guard) {
+    const bool outer = masked_;
+    if (!std::ranges::all_of(guard.conditions, [&](auto& c) { return holdsInEveryLane(c); })) {
+      const auto usesLane = [&](const Affine& a) { return vector_ && a.uses(vector_->counter); };
+      masked_ |= std::ranges::any_of(guard.conditions, usesLane);
+      work_.simple += 1;
+    }
+    run(guard.body);
+    masked_ = outer;
+  }
+
+  /// Only if that shows from the lanes' numbers alone.
+  [[nodiscard]] bool holdsInEveryLane(const Affine& condition) const {
+    if (vector_ == nullptr || unrolled_ == nullptr ||
+        !condition.without(vector_->counter).without(unrolled_->counter).isConstant())
+      return false;
+    const std::int64_t first = condition.evaluate(counters_);
+    const auto lastLane = static_cast<std::int64_t>(width_) - 1;
+    return first >= 0 && first + (lastLane * condition.factorOf(vector_->counter)) >= 0;
   }
 
   void runLanes(const Loop& loop) {
@@ -130,6 +156,11 @@ private:
   [[nodiscard]] double registersFor(Type type, bool vector) const {
     const double bytes = width_ * static_cast<double>(bytesOf(type));
     return vector ? std::ceil(bytes / static_cast<double>(target_.vectorBytes.front())) : 1;
+  }
+
+  [[nodiscard]] bool isWide(Type type, bool vector) const {
+    return vector && std::min(width_ * static_cast<double>(bytesOf(type)),
+                              static_cast<double>(target_.vectorBytes.front())) > widestPlainBytes;
   }
 
   /// The same for every run of an access, and costly to find.
@@ -183,7 +214,10 @@ private:
     switch (facts.pattern) {
     case LanePattern::Uniform: return facts.inRegister ? 0 : 1;
     case LanePattern::Reversed: work_.simple += 2 * registers; [[fallthrough]];
-    case LanePattern::Contiguous: return facts.inRegister ? 0 : 1.3 * registers;
+    case LanePattern::Contiguous:
+      if (facts.inRegister) return 0;
+      return registers * (facts.inApplication && isWide(type, true) ? wideUnalignedTransfers
+                                                                    : unalignedTransfers);
     case LanePattern::Gathered: work_.simple += 2 * width_; [[fallthrough]];
     default: work_.simple += 1.5 * width_; return facts.inRegister ? 0 : width_;
     }
@@ -264,8 +298,10 @@ private:
   double charge(const ExprNode& node, bool vector, double count) {
     const bool single = node.type == Type::F32;
     const double lanes = vector ? width_ : 1;
+    const double dividerPasses = count * (isWide(node.type, vector) ? 2 : 1);
+    work_.wide |= isWide(node.type, vector);
     if (node.op == Op::Sqrt || isSquareRootCall(node)) {
-      work_.serialCycles += count * (single ? 5.5 : 8.5);
+      work_.serialCycles += dividerPasses * (single ? 5.5 : 8.5);
       return single ? 15 : 20;
     }
     if (node.op == Op::Call || node.op == Op::FRem) {
@@ -280,7 +316,9 @@ private:
     const bool byReciprocal =
         node.op == Op::FDiv && node.relaxed && node.operands[1]->op == Op::Constant;
     switch (byReciprocal ? Op::FMul : node.op) {
-    case Op::FDiv: work_.serialCycles += count * (single ? 3.5 : 4.5); return single ? 11 : 13;
+    case Op::FDiv:
+      work_.serialCycles += dividerPasses * (single ? 3.5 : 4.5);
+      return single ? 11 : 13;
     case Op::Fma:
     case Op::FMul: work_.arithmetic += count; return 4;
     case Op::FAdd:

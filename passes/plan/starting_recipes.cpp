@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 #include <ranges>
 
 namespace loopswap {
@@ -80,10 +81,20 @@ private:
     return legalized_({.order = order}).has_value();
   }
 
+  /// Under a mask, strided lanes are gathered and scattered, which is slow everywhere. A loop of
+  /// one and a half vectors needs no mask.
+  [[nodiscard]] bool masksTail(const NestLoop& loop) const {
+    const auto third = static_cast<std::uint64_t>(loop.mostTrips / 3);
+    const bool endsInAHalf = loop.constantTrips && loop.mostTrips % 3 == 0 && third > 1 &&
+                             std::has_single_bit(third) && loop.mostTrips < 2 * widthFor(nullptr);
+    return machine_.target.cheapMasks && loop.stridedShare == 0 && !endsInAHalf;
+  }
+
   [[nodiscard]] std::int64_t widthFor(const NestLoop* loop) const {
     const std::int64_t widest = machine_.target.vectorBytes.front() / nest_.elementBytes;
     if (loop == nullptr) return widest;
-    const auto fitting = std::bit_floor(static_cast<std::uint64_t>(loop->mostTrips));
+    const auto trips = static_cast<std::uint64_t>(loop->mostTrips);
+    const auto fitting = masksTail(*loop) ? std::bit_ceil(trips) : std::bit_floor(trips);
     const std::int64_t width = std::min(widest, static_cast<std::int64_t>(fitting));
     return loop->stridedShare > 0 ? std::min(width, widestStridedLanes) : width;
   }
@@ -96,8 +107,9 @@ private:
 
   [[nodiscard]] VectorShape shapeFor(const NestLoop& loop, std::int64_t vectors) const {
     const std::int64_t width = widthFor(&loop);
-    return {width, std::clamp<std::int64_t>(loop.mostTrips / width, 1, vectors),
-            machine_.target.cheapMasks};
+    const std::int64_t all =
+        masksTail(loop) ? ceilDivide(loop.mostTrips, width) : loop.mostTrips / width;
+    return {width, std::clamp<std::int64_t>(all, 1, vectors), masksTail(loop)};
   }
 
   /// Shortest strides innermost, among as many inner loops as may move. A loop that no access
@@ -234,12 +246,27 @@ private:
       recipe.unrolls = {{inner.counter, recipe.shape.width}};
     if (!offer(recipe)) return;
     const NestLoop* rows = sharingLoop(loop, inner);
-    if (rows == nullptr) return;
+    if (rows == nullptr) {
+      if (longSum && !strided && 2 * recipe.shape.vectors <= copies(vectors))
+        addMoreSums(recipe, loop, inner, copies(vectors));
+      return;
+    }
     const std::size_t offered = recipes_.size();
     addRegisterTile(recipe, loop, *rows, inner);
     // Rows that cannot be jammed, as a time loop's, still share a packed operand.
     recipe.packing = Packing::Whole;
     if (recipes_.size() == offered && inner.stridedShare > 0) offer(recipe);
+  }
+
+  /// Where the lanes' loop is too short to keep `sums` vectors going, the next one adds its own.
+  void addMoreSums(Recipe recipe, const NestLoop& loop, const NestLoop& inner, std::int64_t sums) {
+    const auto other = std::ranges::find_if(loops_, [&](const NestLoop* candidate) {
+      return candidate != &loop && candidate != &inner && !candidate->accumulates;
+    });
+    if (other == loops_.end()) return;
+    recipe.jamLoop = (*other)->counter;
+    recipe.jam = std::min((*other)->mostTrips, sums / recipe.shape.vectors);
+    offer(recipe);
   }
 
   /// A row needs a register for each vector of each sum and of each operand that the inner loop
@@ -249,13 +276,15 @@ private:
     std::int64_t shared = nest_.operations > 3 ? 1 : 0;
     std::int64_t own = 0;
     for (const NestAccess& use : nest_.accesses) {
-      const std::int64_t registers = usesVariable(use.access, lanes.counter) ? vectors : 1;
+      const std::int64_t needed = usesVariable(use.access, lanes.counter) ? vectors : 1;
       if (!usesVariable(use.access, inner.counter))
-        own += registers;
+        own += needed;
       else if (use.inMemory)
-        shared += registers;
+        shared += needed;
     }
-    return (machine_.target.vectorRegisters - shared) / std::max(own, vectors);
+    // The compiler spills if it has no room to schedule the loads.
+    const std::int64_t registers = machine_.target.vectorRegisters;
+    return (registers - std::max(shared, registers / 4)) / std::max(own, vectors);
   }
 
   /// As many accumulators as leave registers for one row of operands and one broadcast.
@@ -337,7 +366,8 @@ private:
   /// stay in the last cache while it sweeps them.
   [[nodiscard]] std::int64_t panelRowsFor(const Recipe& recipe, const NestLoop& loop,
                                           const NestLoop& rows, const NestLoop& inner) const {
-    const std::int64_t unit = recipe.jam * recipe.shape.width * recipe.shape.vectors;
+    const std::int64_t lanes = recipe.shape.width * recipe.shape.vectors;
+    const std::int64_t unit = std::min(recipe.jam * lanes, 4 * std::lcm(recipe.jam, lanes));
     const std::int64_t cached =
         machine_.caches.levels.back().bytes / 8 / nest_.elementBytes / inner.mostTrips;
     const std::int64_t wanted = loop.constantTrips && inner.constantTrips

@@ -10,6 +10,8 @@ namespace {
 
 constexpr double mostOperationsInLanes = 600;
 constexpr std::size_t mostJammedLoopsTried = 3;
+/// Of all the vectors side by side, when a loop is first jammed.
+constexpr std::int64_t mostJammedBytes = 256;
 constexpr double operationsPerTask = 60'000;
 
 /// Where a cell that the innermost loop keeps reading is also the one it writes.
@@ -53,6 +55,9 @@ private:
     Recipe changed = recipe_;
     change(changed);
     const std::int64_t copies = changed.jam * changed.shape.vectors;
+    const VectorShape& shape = changed.shape;
+    const std::int64_t fewestTrips =
+        (shape.width * shape.vectors) - (shape.maskedTail ? shape.width - 2 : 0);
     const bool fits =
         changed.jam >= 1 && changed.shape.vectors >= 1 &&
         copies <=
@@ -60,8 +65,7 @@ private:
         (copies == 1 || static_cast<double>(copies) * nest_.operations <= mostOperationsInLanes) &&
         (changed.jam == 1 || changed.jam <= nest_.loop(changed.jamLoop).mostTrips) &&
         (changed.vectorLoop.empty() ||
-         (changed.shape.width >= 2 &&
-          changed.shape.width * changed.shape.vectors <= nest_.loop(changed.vectorLoop).mostTrips));
+         (changed.shape.width >= 2 && fewestTrips <= nest_.loop(changed.vectorLoop).mostTrips));
     // Rows that stream side by side leave lines half written, and each then goes to memory twice.
     if (!fits || (changed.streams && changed.jam > 1)) return;
     fitBlocksToLanes(changed);
@@ -111,7 +115,9 @@ private:
       if (loop != lanes && loop != recipe_.jamLoop && !isUnrolled(loop) &&
           std::ranges::all_of(nest_.accesses, movesAlike))
         add([&](Recipe& r) {
-          std::tie(r.vectorLoop, r.packing) = std::pair(loop, Packing::Whole);
+          r.vectorLoop = loop;
+          r.packing = Packing::Whole;
+          r.shape.maskedTail &= nest_.loop(loop).stridedShare == 0;
         });
     }
   }
@@ -131,7 +137,8 @@ private:
       for (const std::int64_t factor : {2, 4})
         add([&](Recipe& r) {
           std::tie(r.jamLoop, r.jam) = std::pair(loop, factor);
-          r.shape.vectors = std::min(r.shape.vectors, machine_.target.vectorRegisters / 2 / factor);
+          r.shape.vectors = std::min(
+              r.shape.vectors, mostJammedBytes / machine_.target.vectorBytes.front() / factor);
         });
     }
   }

@@ -84,7 +84,10 @@ private:
     const Range count = first && last ? rangeOf(*last - *first + 1, context) : Range{};
     const std::int64_t most = std::min(count.max.value_or(strips.size), strips.size - 1);
     if (most < 1) return {};
-    const VectorShape smaller = edgeShape(shape, most, count.min == most);
+    VectorShape smaller = edgeShape(shape, most, count.min == most);
+    // The masked vector joins the whole ones, and needs no pass of its own through inner loops.
+    if (shape.maskedTail && count.min == most && most > shape.width && hasLoops(strips.points.body))
+      smaller.vectors = ceilDivide(most, shape.width);
     if (lanesOf(smaller) == strips.size) return lanes(strips, shape, strips.points.bounds, context);
     const std::string name = names_.fresh(loop_ + ".e");
     const Loop rest = reindexed(strips.points, name, Affine::of(name));

@@ -72,6 +72,18 @@ TEST_P(Lanes, StoreNoMoreThanTheActiveLanesOfNarrowedValues) {
     }
 }
 
+TEST_P(Lanes, TakeAMaskedTailThroughInnerLoopsWithTheWholeVectors) {
+  const std::string ir =
+      Workbench(arrays +
+                fmt::format("for i in 0 .. {} {{ for k in 0 .. 30 {{ a[i] = a[i] + b[i + k] }} }}",
+                            2 * GetParam()))
+          .ir(fmt::format("vectorize(i, {}, 4, masked)", GetParam()));
+  EXPECT_EQ(ir.find("\nfor.k"), ir.rfind("\nfor.k"));
+  EXPECT_TRUE(has(ir, "\nfor.k"));
+  EXPECT_TRUE(has(ir, "= load " + vectorOf("double")));
+  EXPECT_TRUE(has(ir, "llvm.masked.load"));
+}
+
 TEST_P(Lanes, ReuseWhatThePredicateHasLoaded) {
   EXPECT_FALSE(has(vectorized("if (b[i] > a[i]) a[i] = b[i]"), "masked.load"));
   EXPECT_FALSE(has(vectorized("if (b[i] > a[-i]) a[-i] = b[i] + 1.0"), "masked.load"));

@@ -67,8 +67,36 @@ TEST(Planner, SizesTheRegisterTileFromTheTarget) {
   EXPECT_THAT(firstProposal(bench),
               AllOf(HasSubstr("jam(i,4); vectorize(j,4,3)"), HasSubstr("pack(b,")));
   EXPECT_THAT(firstProposal(bench, machineWith({64, 32, 16}, 32)),
-              HasSubstr("jam(i,9); vectorize(j,8,3)"));
-  EXPECT_THAT(firstProposal(bench, machineWith({16}, 32)), HasSubstr("jam(i,9); vectorize(j,2,3)"));
+              HasSubstr("jam(i,8); vectorize(j,8,3)"));
+  EXPECT_THAT(firstProposal(bench, machineWith({16}, 32)), HasSubstr("jam(i,8); vectorize(j,2,3)"));
+}
+
+TEST(Planner, MasksATailOnlyWhereThatSavesAPass) {
+  Machine masking = machineWith({64, 32, 16}, 32);
+  masking.target.cheapMasks = true;
+  const auto proposalFor = [&](int columns) {
+    return checkedProposal(squareArrays("ab", 100) + fmt::format(R"(array s f64 local
+      for i in 0 .. 99 {{ for j in 0 .. {} {{
+        s[i][j] = 0.0
+        for k in 0 .. 39 {{ s[i][j] = s[i][j] + sqrt(llvm.fabs(a[i + k][j])) }}
+        b[i][j] = s[i][j]
+      }} }})",
+                                                                 columns - 1),
+                           masking);
+  };
+  EXPECT_THAT(proposalFor(7), HasSubstr("vectorize(j,8,masked)"));
+  EXPECT_THAT(proposalFor(12), Not(HasSubstr("masked")));
+}
+
+TEST(Planner, JamsRowsWhereTheLanesAloneMakeTooFewSums) {
+  EXPECT_THAT(checkedProposal(R"(array a f64 memory input 0 strides [32, 8]
+    array b f64 memory input 1 strides [32, 8]  array s f64 local
+    for j in 0 .. 3 { for i in 0 .. 199 {
+      s[j][i] = 0.0
+      for k in 0 .. 199 { s[j][i] = s[j][i] + a[i + k][j] }
+      b[i][j] = s[j][i]
+    } })"),
+              AllOf(HasSubstr("jam(i,8)"), HasSubstr("vectorize(j,4")));
 }
 
 TEST(Planner, GivesATriangularFactorizationRegisterTiles) {
