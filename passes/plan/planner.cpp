@@ -252,6 +252,10 @@ std::vector<Planner::Option*> Planner::climbFrom(Option& start) {
       break;
     const std::vector<Option*>& further = neighboursOf(best);
     if (further.empty() || further.front()->priced.ns > best.priced.ns * clearGain) break;
+    // A second turn of the same knob leaves little to learn from the first.
+    if (knobBetween(current->priced, best.priced) ==
+        knobBetween(best.priced, further.front()->priced))
+      std::rotate(ranked.begin(), ranked.begin() + 1, ranked.end());
     ranked.insert(ranked.begin(), further.front());
     current = &best;
   }

@@ -17,6 +17,7 @@ constexpr double mostUnrolledOperations = 400;
 constexpr double longestBodyWithChoices = 400;
 /// Wider transpositions and gathers of narrow elements compile slowly and gain little.
 constexpr std::int64_t widestStridedLanes = 16;
+constexpr std::int64_t widestCheapShuffleBytes = 32;
 /// Each block sends the rows and sums through memory again, which costs more than reading a block
 /// of this size from the last level, in order.
 constexpr std::int64_t leastBlockBytes = 2 << 20;
@@ -245,6 +246,11 @@ private:
         inner.stridedShare < 1)
       recipe.unrolls = {{inner.counter, recipe.shape.width}};
     if (!offer(recipe)) return;
+    if (strided && recipe.shape.width * nest_.elementBytes > widestCheapShuffleBytes) {
+      Recipe narrower = recipe;
+      narrower.shape.width /= 2;
+      offer(narrower);
+    }
     const NestLoop* rows = sharingLoop(loop, inner);
     if (rows == nullptr) {
       if (longSum && !strided && 2 * recipe.shape.vectors <= copies(vectors))

@@ -124,6 +124,14 @@ TEST(Planner, SkewsASweepWhoseLoopsAllCarryDependences) {
               HasSubstr("skew(j,i)"));
 }
 
+TEST(Planner, TransposesASkewedSweepInNarrowerVectorsThanTheWidest) {
+  EXPECT_THAT(checkedProposal(squareArrays("u", 400) + R"(
+    for i in 1 .. 398 { for j in 1 .. 398 {
+      u[i][j] = (u[i][j - 1] + u[i][j + 1] + u[i - 1][j] + u[i + 1][j]) * 0.2 } })",
+                              machineWith({64, 32, 16}, 32)),
+              HasSubstr("skew(j,i); vectorize(i,4,"));
+}
+
 TEST(Planner, SkewsATableThatAlsoFeedsARunningMaximum) {
   EXPECT_THAT(checkedProposal(R"(array s i32 memory input 0 strides [1000, 4]
     array out i32 memory input 1
