@@ -70,19 +70,31 @@ std::string candidateTable(const std::vector<protocol::Candidate>& candidates) {
   return text;
 }
 
-std::string missesByLineAndReference(const MissPrediction& prediction) {
+std::map<std::string, std::vector<double>> missesByUseOn(std::uint32_t line,
+                                                         const MissPrediction& prediction) {
+  std::map<std::string, std::vector<double>> byUse;
+  for (const ReferencePrediction& reference : prediction.references) {
+    if (reference.line != line) continue;
+    std::vector<double>& sums =
+        byUse[fmt::format("{} {}{}", reference.written ? "write" : "read", reference.array,
+                          reference.indirect ? ", indirect" : "")];
+    sums.resize(reference.misses.size());
+    std::ranges::transform(sums, reference.misses, sums.begin(), std::plus());
+  }
+  return byUse;
+}
+
+std::string missesByLineAndArray(const MissPrediction& prediction) {
   std::string text;
   for (const protocol::LineMisses& line : prediction.byLine()) {
     text += fmt::format("line {}:", line.line);
     for (const protocol::LevelMisses& level : line.levels)
       text += fmt::format("  {} {:.3g}", level.level, level.misses);
     text += "\n";
-    for (const ReferencePrediction& reference : prediction.references) {
-      if (reference.line != line.line) continue;
-      text += fmt::format("  {} {}{}:", reference.written ? "write" : "read", reference.array,
-                          reference.indirect ? ", indirect" : "");
-      for (std::size_t level = 0; level < line.levels.size(); ++level)
-        text += fmt::format("  {} {:.3g}", line.levels[level].level, reference.misses.at(level));
+    for (const auto& [use, misses] : missesByUseOn(line.line, prediction)) {
+      text += "  " + use + ":";
+      for (std::size_t level = 0; level < misses.size(); ++level)
+        text += fmt::format("  {} {:.3g}", line.levels.at(level).level, misses[level]);
       text += "\n";
     }
   }
@@ -118,7 +130,7 @@ void explain(std::ostream& out, const protocol::ShapeRequest& request,
           loopCosts(prepared.tree, request));
   const Tree original = arrangeStorage(reorderLoops(prepared.tree, {}), {});
   section(out, "Predicted misses of the original",
-          missesByLineAndReference(predictMisses(original, cachesFor(request), request.inputs)));
+          missesByLineAndArray(predictMisses(original, cachesFor(request), request.inputs)));
 
   // The first proposal is kept short.
   if (options.schedule.empty()) compiler.propose({});

@@ -26,7 +26,9 @@ void findVectorMath(Target& target) {
 
 Target detectTarget() {
   Target target{.cpu = llvm::sys::getHostCPUName().str()};
-  const llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
+  llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
+  // With it, LLVM 22 never finishes lowering some shuffles of 64 bytes.
+  if (features.contains("avx512vbmi")) features["avx512vbmi"] = false;
   std::set<std::string> sorted;
   for (const auto& feature : features)
     sorted.insert((feature.getValue() ? "+" : "-") + feature.getKey().str());

@@ -87,7 +87,7 @@ std::int64_t parseSize(std::string_view text, std::string_view item) {
     if (unit == prefix || unit == prefix + "B" || unit == prefix + "IB") return number * scale;
     scale *= kibibyte;
   }
-  reject(item, "the units are K, M and G");
+  reject(item, "a size is a whole number, and the units are K, M and G");
 }
 
 /// `fields` are "SIZE/WAYS/LINE", or the first of them.

@@ -81,6 +81,14 @@ double excessOf(const Reading& reading, const MissPrediction& prediction, bool a
 
 bool agrees(double excess) { return std::abs(excess) <= std::log(tolerance); }
 
+/// Whether it takes the range that indirect accesses leave open to explain a reading.
+bool agreesOnlyByRange(const Reading& reading, MissPrediction prediction) {
+  LevelPrediction& level =
+      reading.level < prediction.levels.size() ? prediction.levels[reading.level] : prediction.tlb;
+  level.fewest = level.most = level.misses;
+  return !agrees(excessOf(reading, prediction, false));
+}
+
 /// With the overlap that an out-of-order core achieves: only the order of magnitude matters.
 double nanosecondsPerMiss(const std::string& level) {
   if (level == "L1") return 0.7;
@@ -210,7 +218,9 @@ private:
                                    predicted.conflicts > after.accesses / 100;
     if (matters && (foreseenConflicts || (excess > 0 && !agrees(excess))))
       return diagnose(Cause::Conflicts, "trying packed operands");
-    if (agrees(excessOf(reading, after, false))) return verdict("agrees", "");
+    if (agrees(excessOf(reading, after, false)))
+      return agreesOnlyByRange(reading, after) ? verdict("depends on data", "ranking by time")
+                                               : verdict("agrees", "");
     if (agrees(excess)) return diagnose(Cause::Prefetch, "weighing streams by what was counted");
     if (!matters) return verdict(findingOf(Cause::NotMemoryBound), "ranking by time");
     return verdict("fewer misses than predicted", "ranking by time");

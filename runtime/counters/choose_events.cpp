@@ -125,7 +125,8 @@ std::optional<Failure> tryNamed(Choice& choice, const Meter& meter, const System
   for (std::string name; std::getline(names, name, '+');) {
     const Encoded encoded = system.encode(name);
     if (!encoded.encoding)
-      return Failure{encoded.problem, "install libpfm4, and name events as it lists them"};
+      return Failure{encoded.problem,
+                     "name events as libpfm4 lists them, after L1=, L2=, L3=, TLB= or nothing"};
     encodings.push_back(*encoded.encoding);
   }
   return tryAdding(choice, meter, encodings, system);

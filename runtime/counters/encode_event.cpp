@@ -33,7 +33,7 @@ std::optional<Library> load() {
 
 Encoded encodeEvent(const std::string& name) {
   static const std::optional<Library> library = load();
-  if (!library) return {.problem = "libpfm.so.4 could not be loaded"};
+  if (!library) return {.problem = "libpfm.so.4 could not be loaded: install libpfm4"};
 
   perf_event_attr attributes{};
   pfm_perf_encode_arg_t request{};

@@ -74,6 +74,7 @@ struct Context : Parts {
   Config config;
   Machine machine;
   Nanoseconds origin;
+  std::size_t verifiedCount = 0; ///< Of variants that gave the original's results in verify mode.
   /// Stored objects are used only if they were made under the same one.
   std::string compilerIdentity = identityOf(compiler);
   CodeKeeper code;

@@ -81,6 +81,10 @@ void Engine::finish() {
   noteUse();
   for (const auto& session : sessions_) session->account(true);
   reportUntouched();
+  if (const std::size_t count = context_.verifiedCount; context_.config.mode == Mode::Verify)
+    context_.trace.note(count == 0 ? "warning" : "info",
+                        "variants that were verified against the original: " +
+                            std::to_string(count));
   context_.trace.end();
   flushTrace();
 }

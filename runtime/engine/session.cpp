@@ -92,6 +92,7 @@ void Session::handle(const dispatch::Event& event) {
   case EventKind::Unrunnable: ban(event.variant, "there is no memory to run it"); break;
   case EventKind::Mismatched: reportMismatch(event.variant); break;
   case EventKind::Verified:
+    ++context_.verifiedCount;
     std::erase(unverified_, event.variant);
     if (!unverified_.empty()) shape_.unverified = roster_[unverified_.front()].variant;
     admit(event.variant);

@@ -168,6 +168,8 @@ void Session::handle(const Task& task, protocol::Reply reply) {
       context_.compiler.forget(workerShape());
       break;
     }
+    if (reply.outcome == Outcome::Failed && breakdown.empty())
+      context_.warn("worker", place() + " runs its original code: " + reply.reason.text, id_);
     if (!reply.description) reply.description = protocol::ShapeDescription{.refusal = reply.reason};
     describe(std::move(*reply.description));
     break;

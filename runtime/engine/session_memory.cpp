@@ -57,6 +57,12 @@ void Session::restore(const store::Entry& entry, const std::string& origin) {
   inputs_ = entry.request.inputs;
   describe(entry.description);
   if (phase_ == Phase::Closed) return;
+  if (const std::string& caches = entry.request.options.caches; caches != context_.config.caches)
+    context_.trace.note(
+        "warning",
+        place() + ": the stored predictions were made " +
+            (caches.empty() ? "without LOOPSWAP_CACHES" : "with LOOPSWAP_CACHES=" + caches),
+        id_);
   inherited_ = entry.measurements;
   inheritedTunedNs_ = entry.tunedNs;
   originalRecalled_ = entry.originalNs > 0;

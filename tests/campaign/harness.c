@@ -168,7 +168,12 @@ static int isDefined(const struct Program* program, const struct Case* shape) {
   for (int array = 0; array < maxArrays; ++array)
     buffers[shape->buffers[array]].readAsBytes |= program->elements[array] == is_u8;
   struct Call call = callFor(shape);
-  for (int array = 0; array < maxArrays; ++array) touch(call.arrays[array], 0, 0);
+  for (int array = 0; array < maxArrays; ++array) {
+    /* An offset that was measured on a runaway call is out of reach. */
+    if (labs((long)shape->offsets[array] * widthOf(buffers[array].element)) > bufferBytes / 16)
+      return 0;
+    touch(call.arrays[array], 0, 0);
+  }
   ticks = 0;
   return attempt(program->probe, &call) == 0;
 }

@@ -84,6 +84,13 @@ TEST_P(Lanes, TakeAMaskedTailThroughInnerLoopsWithTheWholeVectors) {
   EXPECT_TRUE(has(ir, "llvm.masked.load"));
 }
 
+TEST(Bytes, AreReversedAndWidenedUnderAMaskInTheWidestVectors) {
+  const Workbench bench(
+      "inputs 2 array z i8 memory input 0 array x i32 memory input 1 distinct z x "
+      "for i in 0 .. 96 { x[-i] = sext<i32>(z[-i] + z[-i] - z[-i - 113]) }");
+  EXPECT_TRUE(has(bench.ir("vectorize(i, 64, 2, masked)"), "llvm.masked.store.v64i32"));
+}
+
 TEST_P(Lanes, ReuseWhatThePredicateHasLoaded) {
   EXPECT_FALSE(has(vectorized("if (b[i] > a[i]) a[i] = b[i]"), "masked.load"));
   EXPECT_FALSE(has(vectorized("if (b[i] > a[-i]) a[-i] = b[i] + 1.0"), "masked.load"));

@@ -285,6 +285,18 @@ TEST_F(Calibrate, AllowsOnlyForWhatTheSourceOfAReadingCanHide) {
   EXPECT_EQ(findingOn(sampled), "agrees");
 }
 
+TEST_F(Calibrate, DoesNotCallItAgreementIfOnlyTheRangeOfIndirectAccessesFits) {
+  const Tree gather = vectors("for i in 0 .. 799999 { a[i] = b[0 @ 8L * fptosi<i64>(a[i])] }");
+  const double misses = predictMisses(gather, caches()).levels[0].misses;
+  const auto findingAt = [&](double factor) {
+    return calibrate({{{&gather, {"original", 1e5, {{"L1", factor * misses}}}}}}, caches())
+        .verdicts.at(0)
+        .finding;
+  };
+  EXPECT_EQ(findingAt(1.1), "agrees");
+  EXPECT_EQ(findingAt(3), "depends on data");
+}
+
 TEST_F(Calibrate, WeighsMissesByWhatWasMeasured) {
   const MissPrediction plain = predictMisses(stream, caches());
   const auto weightAfter = [&](const Calibration& calibration) {

@@ -391,6 +391,18 @@ protected:
   std::filesystem::path entry;
 };
 
+TEST_F(Stored, PredictionsForOtherCachesAreSaidToBe) {
+  settings["LOOPSWAP_TRACE"] = directory / "t";
+  for (const bool whatIf : {false, true}) {
+    if (whatIf) settings["LOOPSWAP_CACHES"] = "L1=8K";
+    World world(someFaster, settings);
+    world.call();
+    world.exit();
+    EXPECT_EQ(contentsOf(directory / "t").find("made without LOOPSWAP_CACHES") != std::string::npos,
+              whatIf);
+  }
+}
+
 TEST_F(Stored, WinnerRunsTheFirstCallWithNoWorker) {
   World world(someFaster, settings);
   EXPECT_EQ(world.call(), "best");

@@ -160,6 +160,12 @@ TEST_F(Host, SurvivesAMissingWorker) {
   EXPECT_EQ(shell("grep -c /absent t"), "1\n");
 }
 
+TEST_F(Host, IsToldOnceOfAWorkerThatEndsAtOnce) {
+  EXPECT_THAT(
+      run("changesShapesInVain", stress + "LOOPSWAP_WORKER=/bin/true"),
+      MatchesRegex("loopswap: update.c:7: update runs its original code: the worker[^\n]*\n"));
+}
+
 TEST_F(Host, IsToldOnceOfACacheGeometryThatTheWorkerRejects) {
   EXPECT_EQ(run("shapes", stress + "LOOPSWAP_CACHES=L1"),
             "loopswap: ignoring LOOPSWAP_CACHES=L1: it needs a size\n");
@@ -223,6 +229,14 @@ TEST_F(Host, NeverRunsAVariantThatFailsVerification) {
   EXPECT_THAT(contentsOf(directory / "d/update:7.shape0.variant1.txt"), HasSubstr("n = 1000"));
   EXPECT_THAT(run("alwaysVariants", stress + "FAKE_SCHEDULES=Wrong"),
               HasSubstr("data == expected"));
+}
+
+TEST_F(Host, IsToldHowManyVariantsWereVerified) {
+  const std::string verify = "LOOPSWAP_MODE=verify LOOPSWAP_TRACE=t ";
+  EXPECT_EQ(run("untilSwapped", verify + "FAKE_SCHEDULES=Plain"), "");
+  EXPECT_THAT(contentsOf(directory / "t"), HasSubstr("verified against the original: 1"));
+  EXPECT_EQ(run("staysOnOriginal", verify + "FAKE_SCHEDULES=unlinkable"), "");
+  EXPECT_THAT(contentsOf(directory / "t"), HasSubstr("verified against the original: 0"));
 }
 
 TEST_F(Host, NamesVariantsForPerf) {

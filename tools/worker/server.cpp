@@ -7,6 +7,7 @@
 #include <tbb/info.h>
 #include <tbb/task_arena.h>
 
+#include <malloc.h>
 #include <sched.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -110,6 +111,9 @@ void yieldToApplication() {
     setrlimit(RLIMIT_DATA, &data);
   }
 #endif
+  // A thread whose own heap finds no address space would map pages for each allocation.
+  if (rlimit space{}; getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur < maxDataBytes)
+    mallopt(M_ARENA_MAX, 1);
   std::ofstream("/proc/self/oom_score_adj") << 1000;
   const sched_param noPriority{};
   // From SCHED_IDLE this would be a step up.
