@@ -163,7 +163,9 @@ class Expressions:
                 # Adding zero hides the sign of a zero, which fmax leaves open.
                 calls = [f"sqrt{f}($0)", f"sin{f}($0)", f"floor{f}($0)", f"(fmax{f}($0, $1) + 0)"]
                 # The sign of a NaN is left open too.
-                rarer = [f"copysign{f}($0, NOT_NAN($1))", f"fmod{f}($0, $1)", f"pow{f}($0, $1)"]
+                rarer = [f"copysign{f}($0, NOT_NAN($1))", f"fmod{f}($0, $1)"]
+                # A plain build rewrites `pow` where unrolling makes an operand a constant.
+                rarer.append(f"pow{f}($0 * factor, $1 * factor)")
                 forms += [(call, "") for call in calls + self.random.sample(rarer, 2)]
         else:
             forms = [

@@ -47,9 +47,11 @@ bool examineWorker(std::ostream& out, const std::optional<std::filesystem::path>
   // The dynamic loader says here which library it lacks.
   if (program && problem.ends_with("died"))
     if (const std::string said = trimmed(wrapper::runProcess({*program}, "").diagnostics);
-        !said.empty())
+        !said.empty() && !said.starts_with("loopswap-worker is started"))
       out << "  It says: " << report::printable(said) << '\n';
-  out << "  Remedy: reinstall loopswap and LLVM's shared library, or correct LOOPSWAP_WORKER.\n"
+  out << "  Remedy: reinstall loopswap and LLVM's shared library, correct LOOPSWAP_WORKER, or "
+         "raise "
+         "`ulimit -v`.\n"
          "  Until then, programs run their original loops or stored winners.\n\n";
   return false;
 }
