@@ -74,14 +74,16 @@ struct ShapeCompiler::State {
 };
 
 ShapeCompiler::ShapeCompiler(const protocol::ShapeRequest& request)
+    : ShapeCompiler(request, hostTarget()) {}
+
+ShapeCompiler::ShapeCompiler(const protocol::ShapeRequest& request, const Target& target)
     : state_(std::make_unique<State>()) {
   State& state = *state_;
   protocol::ShapeDescription& description = state.description;
   state.options = request.options;
-  state.machine = {hostTarget(),
-                   request.options.caches.empty() ? hostCaches()
-                                                  : parseCaches(request.options.caches),
-                   request.options.threads, request.inputs};
+  state.machine = {
+      target, request.options.caches.empty() ? hostCaches() : parseCaches(request.options.caches),
+      request.options.threads, request.inputs};
   try {
     const EffortLimit effort;
     state.prepared = prepare(raiseRegion(request.bitcode, request.roles, request.inputs),

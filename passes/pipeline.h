@@ -8,6 +8,7 @@
 namespace loopswap {
 
 struct PreparedTree;
+struct Target;
 
 /// Every method may be called from several threads at once. Failures are thrown as `Error`.
 class ShapeCompiler {
@@ -15,6 +16,7 @@ public:
   /// Raises and analyses the region. A region that cannot be optimized is a refusal in the
   /// description, not a failure.
   explicit ShapeCompiler(const protocol::ShapeRequest& request);
+  ShapeCompiler(const protocol::ShapeRequest& request, const Target& target);
   ~ShapeCompiler();
 
   [[nodiscard]] const protocol::ShapeDescription& description() const;

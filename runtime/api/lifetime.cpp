@@ -28,7 +28,11 @@ std::filesystem::path& chosenWorker() {
 void start(engine::Config config) {
   chosenWorker() = config.worker;
   if (capture::startRecording(config)) return;
-  if (config.mode != engine::Mode::Off) current = new engine::Service(std::move(config));
+  if (config.mode == engine::Mode::Off) return;
+  if (engine::runsUnderValgrind())
+    engine::complain("under Valgrind the original code runs");
+  else
+    current = new engine::Service(std::move(config));
 }
 
 [[gnu::destructor]] void stop() {

@@ -37,6 +37,10 @@ std::string describeCpu() {
          std::string(hash.data(), std::to_chars(hash.begin(), hash.end(), digest, 16).ptr) + ")";
 }
 
+bool runsUnderValgrind() {
+  return environmentValue("LD_PRELOAD").find("/vgpreload_core-") != std::string::npos;
+}
+
 std::string programPath() {
   std::error_code error;
   return std::filesystem::read_symlink("/proc/self/exe", error);

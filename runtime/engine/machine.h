@@ -13,6 +13,8 @@ namespace loopswap::engine {
 std::uint32_t allowedProcessors();
 /// The model, and a hash of everything that decides which instructions it runs.
 std::string describeCpu();
+/// Its simulated processor lacks instructions of the real one, for which the worker compiles.
+bool runsUnderValgrind();
 /// The path of the running executable, or empty.
 std::string programPath();
 /// From the variables that MPI launchers set.

@@ -48,8 +48,9 @@ std::string runCommand(const std::vector<std::string>& command) {
   return std::move(outcome.diagnostics);
 }
 
-void compileWorkload(const std::filesystem::path& source, const std::string& object) {
-  runCommand({LOOPSWAP_CC, "--kernel", "kernel", "-O2", "-march=native", "-fno-math-errno", "-fPIC",
+void compileWorkload(const std::filesystem::path& source, const std::string& object,
+                     const std::string& cpu) {
+  runCommand({LOOPSWAP_CC, "--kernel", "kernel", "-O2", "-march=" + cpu, "-fno-math-errno", "-fPIC",
               "-DWORKLOAD=\"" + std::filesystem::absolute(source).string() + "\"", "-c",
               std::string(MODEL_TESTS) + "/workload_host.c", "-o", object});
 }

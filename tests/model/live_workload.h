@@ -73,7 +73,8 @@ private:
 std::string runCommand(const std::vector<std::string>& command);
 
 /// With the plugin, and with the functions of workload_host.c in place of `main`.
-void compileWorkload(const std::filesystem::path& source, const std::string& object);
+void compileWorkload(const std::filesystem::path& source, const std::string& object,
+                     const std::string& cpu = "native");
 
 /// Of the calling thread.
 double processorNs();

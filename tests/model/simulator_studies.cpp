@@ -1,3 +1,4 @@
+#include "passes/lower/lower.h"
 #include "passes/model/index_data.h"
 #include "passes/model/predict_misses.h"
 #include "passes/model/simulate_misses.h"
@@ -57,11 +58,17 @@ void compareOneTree(const Tree& tree, std::span<const protocol::Word> inputs,
   fmt::print(" {:4.0f} M/s", series[kind + "million accesses a second"].back());
 }
 
+/// Valgrind does not run AVX-512.
+Target valgrindTarget() {
+  if (hostTarget().vectorBytes.front() < 64) return hostTarget();
+  return {.cpu = "x86-64-v3", .vectorBytes = {32, 16}};
+}
+
 /// Returns the misses of one call, and fills in the inputs that it had.
 double runUnderCachegrind(const LiveWorkload& workload, const protocol::CompiledVariant& variant,
                           std::int64_t steps, std::vector<protocol::Word>& inputs) {
   const fixture::ScratchDirectory folder;
-  compileWorkload(workload.source(), folder / "workload.o");
+  compileWorkload(workload.source(), folder / "workload.o", valgrindTarget().cpu);
   std::ofstream(folder / "variant.o") << std::string(variant.object.begin(), variant.object.end());
   // Valgrind cannot read all of the debug information that LLVM writes.
   runCommand({"clang++-22", "-std=c++20", "-I", PROTOCOL_HEADERS, "-Wl,--strip-debug",
@@ -101,7 +108,7 @@ void compareWithSimulator(LiveWorkload& workload, Series& series) {
 }
 
 void compareWithCachegrind(LiveWorkload& workload, Series& series) {
-  ShapeCompiler compiler(workload.request());
+  ShapeCompiler compiler(workload.request(), valgrindTarget());
   workload.accept(compiler.description());
   const std::string schedule = compiler.propose({}).candidates.at(0).schedule;
   std::vector<protocol::Word> inputs;

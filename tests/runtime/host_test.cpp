@@ -122,6 +122,12 @@ TEST_F(Host, SurvivesHavingNoThreadsLeft) {
             "loopswap: loops stay on one thread: no more threads can be started\n");
 }
 
+TEST_F(Host, StaysOnTheOriginalUnderValgrind) {
+  if (dlsym(RTLD_DEFAULT, "__asan_init")) GTEST_SKIP() << "Valgrind cannot run with ASan";
+  EXPECT_EQ(run("staysOnOriginal", stress + "valgrind -q --tool=none"),
+            "loopswap: under Valgrind the original code runs\n");
+}
+
 TEST_F(Host, StartsNothingWhenOff) {
   EXPECT_EQ(run("staysOnOriginal", "LOOPSWAP_MODE=off LOOPSWAP_TRACE=t"), "");
   EXPECT_TRUE(is_empty(directory / "."));
