@@ -43,11 +43,16 @@ public:
     return tried;
   }
 
-  /// Of the schedules that could be near the best.
+  /// Of the schedules that could be near the best. The cut is set by the median, since one
+  /// disturbed duel can make a schedule look far ahead.
   std::map<std::string, double> race() {
+    std::vector<double> ratios;
+    ratios.reserve(known_.size());
+    for (const auto& [schedule, known] : known_) ratios.push_back(known.ratio);
+    std::ranges::sort(ratios);
     std::set<std::string> contenders;
     for (const auto& [schedule, known] : known_)
-      if (known.ratio < 1.5 * bestRatio_) contenders.insert(schedule);
+      if (known.ratio < 1.2 * ratios[ratios.size() / 2]) contenders.insert(schedule);
     return trials_.race(contenders, 11);
   }
 

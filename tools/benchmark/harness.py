@@ -80,7 +80,8 @@ class Harness:
         libraries = [flag for flag in contender.flags if flag.startswith("-l")]
         options = [flag for flag in contender.flags if flag not in libraries]
         command = [compiler, *options, *FLAGS, f"-I{HEADER.parent}", str(source), *libraries, "-lm"]
-        inputs = (command, os.stat(compiler).st_mtime_ns, source.read_bytes(), HEADER.read_bytes())
+        sources = [source, HEADER, *(Path(flag) for flag in options if flag.endswith(".cpp"))]
+        inputs = (command, os.stat(compiler).st_mtime_ns, [path.read_bytes() for path in sources])
         key = hashlib.sha256(repr((inputs, processor())).encode()).hexdigest()[:12]
         program = self.cache.absolute() / f"{source.stem}-{key}"
         # loopswap's plugin and runtime change without its command changing.
