@@ -40,12 +40,8 @@ std::string carriedDependences(const Dependences& dependences) {
   return text;
 }
 
-CacheGeometry cachesFor(const protocol::ShapeRequest& request) {
-  return request.options.caches.empty() ? hostCaches() : parseCaches(request.options.caches);
-}
-
 std::string loopCosts(const Tree& tree, const protocol::ShapeRequest& request) {
-  const std::int64_t lineBytes = cachesFor(request).levels.front().lineBytes;
+  const std::int64_t lineBytes = parseCaches(request.options.caches).levels.front().lineBytes;
   const std::vector<LlvmLoopCost> theirs = llvmLoopCosts(request, lineBytes);
   std::string text = fmt::format("{:<8}{:>6}{:>12}{:>12}\n", "loop", "line", "loopswap", "LLVM");
   for (const LoopCost& cost : rankLoops(tree, lineBytes)) {
@@ -130,7 +126,8 @@ void explain(std::ostream& out, const protocol::ShapeRequest& request,
           loopCosts(prepared.tree, request));
   const Tree original = arrangeStorage(reorderLoops(prepared.tree, {}), {});
   section(out, "Predicted misses of the original",
-          missesByLineAndArray(predictMisses(original, cachesFor(request), request.inputs)));
+          missesByLineAndArray(
+              predictMisses(original, parseCaches(request.options.caches), request.inputs)));
 
   // The first proposal is kept short.
   if (options.schedule.empty()) compiler.propose({});

@@ -81,9 +81,8 @@ ShapeCompiler::ShapeCompiler(const protocol::ShapeRequest& request, const Target
   State& state = *state_;
   protocol::ShapeDescription& description = state.description;
   state.options = request.options;
-  state.machine = {
-      target, request.options.caches.empty() ? hostCaches() : parseCaches(request.options.caches),
-      request.options.threads, request.inputs};
+  state.machine = {target, parseCaches(request.options.caches), request.options.threads,
+                   request.inputs};
   try {
     const EffortLimit effort;
     state.prepared = prepare(raiseRegion(request.bitcode, request.roles, request.inputs),
