@@ -27,6 +27,8 @@ struct CacheGeometry {
 
   /// Or the first, if it is the only one.
   [[nodiscard]] const CacheLevel& second() const { return levels[levels.size() > 1 ? 1 : 0]; }
+  /// What one core can count on of the last level, which others share.
+  [[nodiscard]] std::int64_t shareOfLastBytes() const { return levels.back().bytes / 8; }
   bool operator==(const CacheGeometry&) const = default;
 };
 

@@ -65,7 +65,12 @@ double samplingErrorOf(const protocol::Measurement& measurement, const std::stri
   return found != errors.end() && std::isfinite(found->misses) ? std::abs(found->misses) : 0;
 }
 
-/// The logarithm of how far a reading lies above what was predicted, or below it if negative.
+/// The logarithm of how far a reading lies above a range, or below it if negative.
+double excessOver(const Reading& reading, double least, double most, double accesses) {
+  const double noise = 64 + (accesses * 2e-4);
+  return std::log((reading.misses + noise) / (std::clamp(reading.misses, least, most) + noise));
+}
+
 double excessOf(const Reading& reading, const MissPrediction& prediction, bool allowPrefetch) {
   const LevelPrediction& level = levelOf(prediction, reading.level);
   double least = level.fewest - reading.samplingError;
@@ -75,18 +80,16 @@ double excessOf(const Reading& reading, const MissPrediction& prediction, bool a
     if (!reading.includesPrefetches) least = std::min(least, level.scattered);
     most += level.streaming / 4;
   }
-  const double noise = 64 + (prediction.accesses * 2e-4);
-  return std::log((reading.misses + noise) / (std::clamp(reading.misses, least, most) + noise));
+  return excessOver(reading, least, most, prediction.accesses);
 }
 
 bool agrees(double excess) { return std::abs(excess) <= std::log(tolerance); }
 
 /// Whether it takes the range that indirect accesses leave open to explain a reading.
-bool agreesOnlyByRange(const Reading& reading, MissPrediction prediction) {
-  LevelPrediction& level =
-      reading.level < prediction.levels.size() ? prediction.levels[reading.level] : prediction.tlb;
-  level.fewest = level.most = level.misses;
-  return !agrees(excessOf(reading, prediction, false));
+bool agreesOnlyByRange(const Reading& reading, const MissPrediction& prediction) {
+  const double likeliest = levelOf(prediction, reading.level).misses;
+  return !agrees(excessOver(reading, likeliest - reading.samplingError,
+                            likeliest + reading.samplingError, prediction.accesses));
 }
 
 /// With the overlap that an out-of-order core achieves: only the order of magnitude matters.

@@ -28,8 +28,6 @@ constexpr double forwardingStallCycles = 8;
 constexpr double unhiddenShare = 0.4;
 /// Counters, addresses and the branch.
 constexpr double loopInstructions = 5;
-/// Wider vectors have fewer units and no faster divider, and cross a line unless they are aligned.
-constexpr double widestPlainBytes = 32;
 constexpr double unalignedTransfers = 1.3;
 constexpr double wideUnalignedTransfers = 2.4;
 /// A spilled value is read back for each use, and its users wait for it.
@@ -159,8 +157,9 @@ private:
   }
 
   [[nodiscard]] bool isWide(Type type, bool vector) const {
-    return vector && std::min(width_ * static_cast<double>(bytesOf(type)),
-                              static_cast<double>(target_.vectorBytes.front())) > widestPlainBytes;
+    return vector &&
+           std::min(width_ * static_cast<double>(bytesOf(type)),
+                    static_cast<double>(target_.vectorBytes.front())) > Target::widestPlainBytes;
   }
 
   /// The same for every run of an access, and costly to find.

@@ -20,7 +20,6 @@ constexpr double stragglingTasks = 0.25;
 /// How many instructions a core looks ahead; shorter chains overlap with the next ones.
 constexpr double reorderWindow = 100;
 constexpr double tlbMissCycles = 16;
-constexpr std::int64_t coresPerLastLevel = 8;
 
 /// For the misses that a prefetcher sees coming, and for the others.
 struct MissCycles {
@@ -107,14 +106,15 @@ MissCycles memoryCycles(const MissPrediction& misses) {
 
 /// The prediction gives one thread the whole last level, which other cores share. Scratch beyond a
 /// fair share of it is fetched from memory, written back, and fetched again to be read.
-double coldScratchCycles(const Tree& tree, const MissPrediction& misses, const CacheLevel& last) {
+double coldScratchCycles(const Tree& tree, const MissPrediction& misses,
+                         const CacheGeometry& caches) {
   std::set<std::pair<std::string, bool>> uses;
   double lines = 0;
   for (const ReferencePrediction& reference : misses.references) {
     const Array& array = tree.array(reference.array);
-    if (array.storage == Storage::Scratch && array.bytes > last.bytes / coresPerLastLevel &&
+    if (array.storage == Storage::Scratch && array.bytes > caches.shareOfLastBytes() &&
         uses.emplace(reference.array, reference.written).second)
-      lines += static_cast<double>(ceilDivide(array.bytes, last.lineBytes) *
+      lines += static_cast<double>(ceilDivide(array.bytes, caches.levels.back().lineBytes) *
                                    (reference.written ? 2 : 1));
   }
   return lines * memoryMissCycles.streaming;
@@ -125,7 +125,7 @@ double coldScratchCycles(const Tree& tree, const MissPrediction& misses, const C
 double estimateTime(const Tree& tree, const MissPrediction& misses, const Machine& machine) {
   const ComputeEstimate compute(tree, machine);
   auto [streaming, scattered] = memoryCycles(misses);
-  streaming += coldScratchCycles(tree, misses, machine.caches.levels.back());
+  streaming += coldScratchCycles(tree, misses, machine.caches);
   const double memory = (streaming + scattered) / compute.speedUpFromThreads();
   const double unhidden = std::lerp(unhiddenShare.streaming, unhiddenShare.scattered,
                                     scattered / std::max(1.0, streaming + scattered));

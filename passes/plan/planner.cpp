@@ -274,6 +274,7 @@ Planner::propose(const std::vector<protocol::Measurement>& measurements, std::si
       measured.emplace(measurement.medianNs, known->second);
   }
   std::vector<std::vector<Option*>> queues(1);
+  // Making them legal can turn starts that differed into the same one.
   std::set<std::string> distinctStarts;
   const auto best = std::ranges::find_if(
       starts_, [&](Option* start) { return !candidateOf(*start).schedule.empty(); });

@@ -17,7 +17,6 @@ constexpr double mostUnrolledOperations = 400;
 constexpr double longestBodyWithChoices = 400;
 /// Wider transpositions and gathers of narrow elements compile slowly and gain little.
 constexpr std::int64_t widestStridedLanes = 16;
-constexpr std::int64_t widestCheapShuffleBytes = 32;
 /// Each block sends the rows and sums through memory again, which costs more than reading a block
 /// of this size from the last level, in order.
 constexpr std::int64_t leastBlockBytes = 2 << 20;
@@ -246,7 +245,7 @@ private:
         inner.stridedShare < 1)
       recipe.unrolls = {{inner.counter, recipe.shape.width}};
     if (!offer(recipe)) return;
-    if (strided && recipe.shape.width * nest_.elementBytes > widestCheapShuffleBytes) {
+    if (strided && recipe.shape.width * nest_.elementBytes > Target::widestPlainBytes) {
       Recipe narrower = recipe;
       narrower.shape.width /= 2;
       offer(narrower);
@@ -375,7 +374,7 @@ private:
     const std::int64_t lanes = recipe.shape.width * recipe.shape.vectors;
     const std::int64_t unit = std::min(recipe.jam * lanes, 4 * std::lcm(recipe.jam, lanes));
     const std::int64_t cached =
-        machine_.caches.levels.back().bytes / 8 / nest_.elementBytes / inner.mostTrips;
+        machine_.caches.shareOfLastBytes() / nest_.elementBytes / inner.mostTrips;
     const std::int64_t wanted = loop.constantTrips && inner.constantTrips
                                     ? std::min(cached, rows.mostTrips + unit - 1)
                                     : std::min(cached, rows.mostTrips / 10);

@@ -223,7 +223,7 @@ private:
     for (const NestAccess& use : nest_.accesses)
       if (use.inMemory && use.written) bytes += nest_.bytesTouchedBy(use.access);
     if (recipe_.vectorLoop == innermost && loop.stridedShare == 0 && !loop.accumulates &&
-        bytes > static_cast<double>(machine_.caches.levels.back().bytes) / 8)
+        bytes > static_cast<double>(machine_.caches.shareOfLastBytes()))
       add([](Recipe& r) { r.streams = !r.streams; });
     if (recipe_.vectorLoop == innermost && loop.unalignedIterations != 0)
       add([](Recipe& r) { r.aligns = !r.aligns; });

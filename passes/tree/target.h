@@ -9,6 +9,10 @@ namespace loopswap {
 
 /// All that planning and lowering know of a CPU.
 struct Target {
+  /// Wider vectors have fewer units, dearer shuffles and no faster divider, and cross a cache line
+  /// unless they are aligned.
+  static constexpr std::int64_t widestPlainBytes = 32;
+
   std::string cpu;
   std::string features;
   /// The sizes of its vector registers, widest first.
