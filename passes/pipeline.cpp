@@ -93,6 +93,7 @@ ShapeCompiler::ShapeCompiler(const protocol::ShapeRequest& request, const Target
       description.refusal = {0, *prepared.refusal};
       return;
     }
+    description.whyNotCopyable = prepared.whyNotCopyable;
     description.stepCount = prepared.stepCount;
     state.originalIterations = countIterations(prepared.tree);
     description.flops = countFlops(prepared.tree);

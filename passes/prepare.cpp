@@ -13,7 +13,8 @@ namespace loopswap {
 
 PreparedTree prepare(const Tree& raised, std::span<const std::uint64_t> inputs, bool fastMath) {
   ResolvedAliases resolved = resolveAliases(assumeRowsFit(raised), inputs);
-  PreparedTree prepared{resolved.tree, std::move(resolved.guard), std::move(resolved.refusal)};
+  PreparedTree prepared{resolved.tree, std::move(resolved.guard), std::move(resolved.refusal),
+                        std::move(resolved.whyNotCopyable)};
   if (prepared.refusal) return prepared;
   Tree tree = delinearize(prepared.tree);
   if (fastMath) tree = relaxArithmetic(tree);

@@ -13,6 +13,7 @@ struct PreparedTree {
   protocol::Guard guard;
   /// If set, no variant may run, and there are no dependences.
   std::optional<std::string> refusal;
+  std::string whyNotCopyable;
   std::int64_t stepCount = 0;
   Dependences dependences;
 };

@@ -1,15 +1,17 @@
 #pragma once
 
 #include <csignal>
+#include <initializer_list>
 
 namespace loopswap {
 
-/// Blocks every signal on this thread for a while, and so in the threads that it starts meanwhile.
+/// Blocks signals on this thread for a while, and so in the threads that it starts meanwhile.
 class SignalsBlocked {
 public:
-  SignalsBlocked() {
+  explicit SignalsBlocked(std::initializer_list<int> exceptions = {}) {
     sigset_t all;
     sigfillset(&all);
+    for (const int signal : exceptions) sigdelset(&all, signal);
     pthread_sigmask(SIG_SETMASK, &all, &before_);
   }
   ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }

@@ -27,6 +27,11 @@ enum RegionFlag : std::uint32_t {
   ToleratesFlushing = 1U << 1,
 };
 
+struct MathFunction {
+  const char* name;
+  const void* address;
+};
+
 struct RegionDescriptor {
   std::uint32_t abiVersion;
   std::uint32_t flags;
@@ -47,6 +52,10 @@ struct RegionDescriptor {
   /// A rough count of the instructions that a call with this complete frame executes, or 0 if
   /// that is unknown. May be null.
   double (*estimateWork)(const Word* frame);
+  /// What the original's calls of libm are bound to, so that variants round as it does: an
+  /// application may have definitions of its own that no lookup by name would find.
+  const MathFunction* mathFunctions;
+  std::uint64_t mathFunctionCount;
 };
 
 /// One per region, in writable memory. The plugin initializes it to {1, 0, null, descriptor}.

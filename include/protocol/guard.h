@@ -85,8 +85,8 @@ struct Guard {
   /// Like `nonNegative` and `ranges`, but these alone may use findings.
   std::vector<InputSum> inspectedNonNegative;
   std::vector<ByteRange> inspectedRanges;
-  /// The ranges hold every byte the region touches, and all of their bytes can be read, so a call
-  /// can be copied and replayed. False with indirect accesses or conditions that depend on data.
+  /// Every array has a range, and the region reaches both ends of each. False with parameters,
+  /// indirect accesses or conditions that depend on data.
   bool coversAllAccesses = false;
 
   /// Whether checking it takes more than the frame.

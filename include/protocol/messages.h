@@ -92,6 +92,8 @@ struct ShapeDescription {
   std::vector<Remark> remarks;
   /// The data that decides addresses and trip counts. A job to simulate brings copies of it.
   std::vector<DataRange> indexData;
+  /// Why a call would not do the same on copies of the guard's ranges; empty if it would.
+  std::string whyNotCopyable;
 };
 
 /// What is known of a schedule that ran.

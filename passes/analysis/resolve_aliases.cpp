@@ -1,6 +1,7 @@
 #include "passes/analysis/resolve_aliases.h"
 
 #include "passes/analysis/inspector.h"
+#include "passes/analysis/why_not_copyable.h"
 #include "passes/tree/error.h"
 
 #include <algorithm>
@@ -58,6 +59,7 @@ public:
       if (footprint.bounded || footprint.inspected) guardArray(name, footprint);
     findUncheckablePairs();
     for (const WatchedCell& cell : tree_.watched) guardCell(cell);
+    result_.whyNotCopyable = whyNotCopyable(result_.tree, uses());
     mergeGroups();
     return std::move(result_);
   }
@@ -339,6 +341,14 @@ private:
           {cell.addressInput, tree_.array(name).input, address - baseOf(name)});
     }
     result_.guard.ranges.push_back(range);
+  }
+
+  [[nodiscard]] std::vector<ArrayUse> uses() const {
+    std::vector<ArrayUse> all;
+    all.reserve(footprints_.size());
+    for (const auto& [name, footprint] : footprints_)
+      all.push_back({name, footprint.bounded || footprint.inspected, footprint.written});
+    return all;
   }
 
   void mergeGroups() {

@@ -14,6 +14,8 @@ struct ResolvedAliases {
   protocol::Guard guard;
   /// Set if no variant can run this call.
   std::optional<std::string> refusal;
+  /// As in `protocol::ShapeDescription`.
+  std::string whyNotCopyable;
 };
 
 /// Takes a raised tree and the inputs of one call.

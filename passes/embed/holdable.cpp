@@ -10,14 +10,20 @@ namespace {
 
 using namespace llvm;
 
-bool isMathName(StringRef name) {
-  static const StringSet<> names = {
-      "acos",      "acosh", "asin",  "asinh",  "atan",  "atan2", "atanh",    "cbrt",  "ceil",
-      "copysign",  "cos",   "cosh",  "erf",    "erfc",  "exp",   "exp10",    "exp2",  "expm1",
-      "fabs",      "fdim",  "floor", "fma",    "fmax",  "fmin",  "fmod",     "hypot", "log",
-      "log10",     "log1p", "log2",  "logb",   "pow",   "round", "sin",      "sinh",  "sqrt",
-      "remainder", "tan",   "tanh",  "tgamma", "trunc", "rint",  "nearbyint"};
+/// Libraries differ in how they round these.
+bool isInexactName(StringRef name) {
+  static const StringSet<> names = {"acos", "acosh", "asin",  "asinh", "atan",  "atan2", "atanh",
+                                    "cbrt", "cos",   "cosh",  "erf",   "erfc",  "exp",   "exp10",
+                                    "exp2", "expm1", "hypot", "log",   "log10", "log1p", "log2",
+                                    "pow",  "sin",   "sinh",  "tan",   "tanh",  "tgamma"};
   return names.contains(name);
+}
+
+bool isMathName(StringRef name) {
+  static const StringSet<> exact = {"ceil", "copysign", "fabs", "fdim", "floor",     "fma",
+                                    "fmax", "fmin",     "fmod", "logb", "nearbyint", "remainder",
+                                    "rint", "round",    "sqrt", "trunc"};
+  return exact.contains(name) || isInexactName(name);
 }
 
 bool isHoldableIntrinsic(const IntrinsicInst& call) {
@@ -86,6 +92,16 @@ bool isMathCall(const CallBase& call) {
   if (!type->isDoubleTy() && !(type->isFloatTy() && name.consume_back("f"))) return false;
   return isMathName(name) && !call.isNoBuiltin() &&
          all_of(call.args(), [&](const Value* argument) { return argument->getType() == type; });
+}
+
+std::string inexactFunctionOf(const CallBase& call) {
+  const StringRef suffix = call.getType()->isFloatTy() ? "f" : "";
+  StringRef stem;
+  if (isa<IntrinsicInst>(call))
+    stem = Intrinsic::getBaseName(call.getIntrinsicID()).split('.').second;
+  else if (isMathCall(call))
+    stem = call.getCalledFunction()->getName().drop_back(suffix.size());
+  return isInexactName(stem) ? (stem + suffix).str() : "";
 }
 
 std::string whyOpaque(const Instruction& instruction) {

@@ -37,6 +37,15 @@ std::uint32_t flagsOf(const Region& region) {
          (strict ? 0U : protocol::ToleratesFlushing);
 }
 
+/// An array of protocol::MathFunction.
+Constant* addMathFunctions(Module& module, const Region& region) {
+  if (region.mathFunctions.empty()) return nullptr;
+  SmallVector<Constant*> entries;
+  for (Function* function : region.mathFunctions)
+    entries.push_back(ConstantStruct::getAnon({addText(module, function->getName()), function}));
+  return addConstant(module, ConstantStruct::getAnon(entries), "loopswap.functions");
+}
+
 /// Field for field a protocol::RegionDescriptor.
 Constant* addDescriptor(Module& module, const Region& region) {
   LLVMContext& context = module.getContext();
@@ -66,7 +75,8 @@ Constant* addDescriptor(Module& module, const Region& region) {
            addConstant(module, ConstantDataArray::get(context, roles), "loopswap.roles"),
            addConstant(module, nameTable, "loopswap.names"), bitcode, values.getInt64(bytes.size()),
            values.getInt64(hash.low64), values.getInt64(hash.high64), orNull(region.completeFrame),
-           orNull(region.estimateWork)}),
+           orNull(region.estimateWork), orNull(addMathFunctions(module, region)),
+           values.getInt64(region.mathFunctions.size())}),
       "loopswap.descriptor");
 }
 

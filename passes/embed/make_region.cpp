@@ -111,7 +111,7 @@ Region makeRegion(const Kernel& kernel, Loop& nest, FunctionAnalysisManager& ana
   giveParameters(region);
   embedTables(region);
   writeBitcode(region);
-  keepPowerCalls(nest);
+  region.mathFunctions = keepMathCalls(nest).takeVector();
   return region;
 }
 

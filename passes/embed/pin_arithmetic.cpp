@@ -6,6 +6,7 @@
 #include <llvm/Analysis/OptimizationRemarkEmitter.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
@@ -112,8 +113,7 @@ void expandIntegerPower(Instruction& call) {
 
 bool isPower(const Instruction& instruction) {
   const auto* call = dyn_cast<CallInst>(&instruction);
-  return intrinsicOf(instruction) == Intrinsic::pow ||
-         (call && isMathCall(*call) && call->getCalledFunction()->getName().starts_with("pow"));
+  return call != nullptr && inexactFunctionOf(*call).starts_with("pow");
 }
 
 void simplifyPower(CallInst& call, FunctionAnalysisManager& analyses) {
@@ -158,19 +158,23 @@ void pinRelaxedArithmetic(Function& copy) {
   pinContraction(relaxed, copy);
 }
 
-void keepPowerCalls(Loop& nest) {
+SetVector<Function*> keepMathCalls(Loop& nest) {
+  SetVector<Function*> callees;
   for (Instruction& instruction : instructionsOf(nest)) {
-    if (!isPower(instruction) || instruction.hasApproxFunc()) continue;
-    auto& call = cast<CallInst>(instruction);
-    if (intrinsicOf(call) == Intrinsic::pow) {
-      const char* name = call.getType()->isFloatTy() ? "powf" : "pow";
-      call.setCalledFunction(call.getModule()->getOrInsertFunction(name, call.getFunctionType()));
-      call.setDoesNotAccessMemory();
-      call.setDoesNotThrow();
-      call.addFnAttr(Attribute::WillReturn);
+    auto* call = dyn_cast<CallInst>(&instruction);
+    const std::string name = call != nullptr ? inexactFunctionOf(*call) : "";
+    if (name.empty() || call->hasApproxFunc()) continue;
+    if (isa<IntrinsicInst>(call)) {
+      call->setCalledFunction(
+          call->getModule()->getOrInsertFunction(name, call->getFunctionType()));
+      call->setDoesNotAccessMemory();
+      call->setDoesNotThrow();
+      call->addFnAttr(Attribute::WillReturn);
     }
-    call.addFnAttr(Attribute::NoBuiltin);
+    call->addFnAttr(Attribute::NoBuiltin);
+    if (auto* callee = dyn_cast<Function>(call->getCalledOperand())) callees.insert(callee);
   }
+  return callees;
 }
 
 } // namespace loopswap::embed

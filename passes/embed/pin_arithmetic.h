@@ -1,6 +1,7 @@
 // Settles, before a nest is copied, every choice of rounding that the compiler would make later.
 #pragma once
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/IR/PassManager.h>
 
 namespace llvm {
@@ -17,8 +18,8 @@ void pinArithmetic(llvm::Loop& nest, llvm::FunctionAnalysisManager& analyses);
 /// Does the same for the reassociable arithmetic of a copy.
 void pinRelaxedArithmetic(llvm::Function& copy);
 
-/// Call once the nest is copied. Keeps the compiler from turning pow into a product, which rounds
-/// differently, when it later learns the value of an operand.
-void keepPowerCalls(llvm::Loop& nest);
+/// Call once the nest is copied. A compiler that later learns an operand would work out a call
+/// itself, or turn pow into a product, and round otherwise than libm. Returns the functions kept.
+llvm::SetVector<llvm::Function*> keepMathCalls(llvm::Loop& nest);
 
 } // namespace loopswap::embed

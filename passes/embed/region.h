@@ -77,6 +77,7 @@ struct Region {
   /// In the host's module. Either may be null.
   llvm::Function* completeFrame = nullptr;
   llvm::Function* estimateWork = nullptr;
+  llvm::SmallVector<llvm::Function*, 0> mathFunctions;
   std::string bitcode;
 
   /// The name itself, or with a suffix ".2", ".3" and so on if an input has it.

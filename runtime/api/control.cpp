@@ -5,6 +5,7 @@
 #include "runtime/text.h"
 
 #include <algorithm>
+#include <thread>
 
 namespace loopswap::api {
 namespace {

@@ -74,7 +74,8 @@ void watchMainThread() {
     watchMainThread();
     start(std::move(config));
   } catch (const std::exception& error) {
-    dprintf(STDERR_FILENO, "loopswap: cannot start, so the original code runs: %s\n", error.what());
+    dprintf(STDERR_FILENO, "loopswap: cannot start, so the original code runs: %s\n",
+            dynamic_cast<const std::bad_alloc*>(&error) ? "out of memory" : error.what());
   }
 }
 

@@ -50,13 +50,9 @@ void addInspectedRanges(const protocol::Guard& guard, const Word* frame,
                         std::vector<Extent>& extents) {
   dispatch::Findings findings{};
   if (!dispatch::inspectIndices(guard, frame, findings)) return;
-  for (const protocol::ByteRange& range : guard.inspectedRanges) {
-    std::int64_t begin = 0;
-    std::int64_t end = 0;
-    if (dispatch::evaluate(range.begin, frame, &findings, begin) &&
-        dispatch::evaluate(range.end, frame, &findings, end) && begin < end)
-      extents.push_back({frame[range.base] + begin, frame[range.base] + end});
-  }
+  for (const protocol::ByteRange& range : guard.inspectedRanges)
+    if (Extent extent; dispatch::locate(range, frame, &findings, extent) && !extent.empty())
+      extents.push_back(extent);
 }
 
 } // namespace

@@ -88,7 +88,8 @@ Dispatcher::Match Dispatcher::admit(Region& region, const Word* frame) noexcept 
   // Inspecting tables is slow, and of no use unless a variant may run.
   const Shape& shape = *match.shape;
   if (const protocol::Guard& guard = shape.contract.load()->guard; guard.readsMemory())
-    match.guarded = (shape.incumbent.load() != &shape.original || shape.roundCallsLeft > 0) &&
+    match.guarded = (shape.incumbent.load() != &shape.original || shape.roundCallsLeft > 0 ||
+                     shape.unverified.load()) &&
                     checkRows(guard, frame);
   return match;
 }

@@ -1,7 +1,6 @@
 #include "runtime/dispatch/check_guard.h"
 
 #include "runtime/dispatch/arena.h"
-#include "runtime/dispatch/inspect_indices.h"
 
 #include <algorithm>
 #include <bit>
@@ -101,14 +100,6 @@ bool anyConflict(std::span<Piece> pieces) {
   return false;
 }
 
-bool locateWith(const ByteRange& range, const Word* frame, const Findings* findings,
-                Extent& extent) {
-  std::int64_t begin = 0;
-  std::int64_t end = 0;
-  return evaluate(range.begin, frame, findings, begin) &&
-         evaluate(range.end, frame, findings, end) && place(frame[range.base], begin, end, extent);
-}
-
 /// Variants take math calls to touch no array, so errno must not be in one.
 void addErrno(Pieces& pieces) {
   const auto error = reinterpret_cast<std::uint64_t>(&errno);
@@ -119,7 +110,7 @@ bool addRanges(const std::vector<ByteRange>& ranges, const Word* frame, const Fi
                Pieces& pieces) {
   for (const ByteRange& range : ranges) {
     Extent extent;
-    if (!locateWith(range, frame, findings, extent)) return false;
+    if (!locate(range, frame, findings, extent)) return false;
     pieces.add(extent, range.group, range.written);
   }
   return true;
@@ -148,7 +139,15 @@ bool addRows(const RowRanges& rows, const Word* frame, Pieces& pieces, std::uint
 } // namespace
 
 bool locate(const ByteRange& range, const Word* frame, Extent& extent) noexcept {
-  return locateWith(range, frame, nullptr, extent);
+  return locate(range, frame, nullptr, extent);
+}
+
+bool locate(const ByteRange& range, const Word* frame, const Findings* findings,
+            Extent& extent) noexcept {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+  return evaluate(range.begin, frame, findings, begin) &&
+         evaluate(range.end, frame, findings, end) && place(frame[range.base], begin, end, extent);
 }
 
 bool checkGuard(const Guard& guard, const Word* frame) noexcept {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "protocol/embedded_region.h"
-#include "protocol/guard.h"
+#include "runtime/dispatch/inspect_indices.h"
 
 namespace loopswap::dispatch {
 
@@ -15,6 +14,10 @@ struct Extent {
 
 /// False on overflow.
 bool locate(const protocol::ByteRange& range, const protocol::Word* frame, Extent& extent) noexcept;
+
+/// The same for a range that may use `findings`.
+bool locate(const protocol::ByteRange& range, const protocol::Word* frame, const Findings* findings,
+            Extent& extent) noexcept;
 
 /// The guard but for its rows and inspections. It reads nothing but the frame, and never calls
 /// malloc.

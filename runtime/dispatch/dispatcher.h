@@ -27,8 +27,11 @@ inline constexpr Nanoseconds longestWait = 120'000'000'000;
 
 class Dispatcher {
 public:
+  /// Throws std::bad_alloc.
   Dispatcher(Host& host, const Policy& policy)
-      : host_(host), policy_(policy), seats_(policy.threads, policy.stress) {}
+      : host_(host), policy_(policy), seats_(policy.threads, policy.stress) {
+    if (!arena_.make<Word>()) throw std::bad_alloc();
+  }
 
   std::int32_t enter(protocol::RegionSlot& slot, Word* frame, protocol::Probe& probe) noexcept;
   void leave(protocol::Probe& probe) noexcept;

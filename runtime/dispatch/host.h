@@ -41,6 +41,8 @@ public:
   /// Returns once the epoch is no longer `seen`, or after `timeout`, or sooner.
   virtual void awaitEngine(std::uint32_t seen, Nanoseconds timeout) noexcept = 0;
   virtual StoreHint storeHint(const protocol::RegionDescriptor& region) noexcept = 0;
+  /// Besides the caller and the engine.
+  virtual bool hasOtherThreads() noexcept = 0;
   virtual void runParallel(const ParallelLoop& loop) noexcept = 0;
 };
 

@@ -20,6 +20,13 @@ bool holds(const dl_phdr_info& library, const void* address, std::size_t bytes) 
   });
 }
 
+bool callsAlike(const Preloaded& offer, const Region& region) {
+  for (const protocol::MathFunction& own : region.mathFunctions())
+    for (const protocol::MathFunction& linked : offer.imports)
+      if (std::strcmp(own.name, linked.name) == 0 && own.address != linked.address) return false;
+  return true;
+}
+
 /// Call before any other thread can see the sizes.
 void startOnPreloaded(Sizes& sizes, const Region& region) {
   Preloaded* offer = region.preloaded ? region.preloaded->load() : nullptr;
@@ -28,7 +35,7 @@ void startOnPreloaded(Sizes& sizes, const Region& region) {
         offer->inputCount != region.descriptor.inputCount || offer->fastMath != region.fastMath ||
         !std::ranges::equal(offer->inputs, sizes.inputs) ||
         !std::ranges::equal(offer->values, std::span(sizes.values, sizes.inputs.size())) ||
-        offer->taken.exchange(true))
+        !callsAlike(*offer, region) || offer->taken.exchange(true))
       continue;
     Shape& shape = sizes.first;
     shape.preloaded = offer;
@@ -109,7 +116,11 @@ Region* Region::make(protocol::RegionSlot& slot, Arena& arena) noexcept {
   const auto* roles = arena.copy(source.inputRoles, source.inputCount);
   auto* names = arena.make<const char*>(source.inputCount);
   auto* folded = arena.make<std::uint32_t>(source.inputCount);
-  if (!region || !roles || !names || !folded) return nullptr;
+  auto* functions = arena.copy(source.mathFunctions, source.mathFunctionCount);
+  if (!region || !roles || !names || !folded || !functions) return nullptr;
+  for (protocol::MathFunction& function : std::span(functions, source.mathFunctionCount))
+    if (function.name = arena.copy(function.name, std::strlen(function.name) + 1); !function.name)
+      return nullptr;
 
   std::size_t foldedCount = 0;
   for (std::uint32_t input = 0; input < source.inputCount; ++input) {
@@ -124,6 +135,7 @@ Region* Region::make(protocol::RegionSlot& slot, Arena& arena) noexcept {
   region->descriptor.file = arena.copy(source.file);
   region->descriptor.inputRoles = roles;
   region->descriptor.inputNames = names;
+  region->descriptor.mathFunctions = functions;
   region->descriptor.bitcode = nullptr;
   return region;
 }

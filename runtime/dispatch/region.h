@@ -37,6 +37,8 @@ struct Preloaded {
   /// As in Sizes.
   std::span<const std::uint32_t> inputs;
   std::span<const Word> values;
+  /// The functions that its code calls, as they were found by name.
+  std::span<const protocol::MathFunction> imports;
   Contract contract;
   Variant variant; ///< With id 0 if the original is to run.
   std::atomic<bool> taken = false;
@@ -131,6 +133,9 @@ struct Region {
   bool copyBitcode(Arena& arena) noexcept;
   /// Arms the slot again, unless its library has been unloaded. Not for callers.
   void rearm();
+  [[nodiscard]] std::span<const protocol::MathFunction> mathFunctions() const {
+    return {descriptor.mathFunctions, descriptor.mathFunctionCount};
+  }
 
   /// The library that holds the slot can be unloaded at any time, so only callers may use it.
   protocol::RegionSlot* slot = nullptr;

@@ -1,22 +1,16 @@
 #include "runtime/dispatch/rehearsal.h"
 
-#include "runtime/dispatch/check_guard.h"
 #include "runtime/keep_errno.h"
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <numeric>
 
 namespace loopswap::dispatch {
 namespace {
 
-using protocol::ByteRange;
-using protocol::Guard;
-
-constexpr std::uint64_t pageBytes = 4096;
-
-void* at(std::uint64_t address) { return reinterpret_cast<void*>(address); }
+/// What the spare copies of a written stretch hold.
+enum Spare : std::uint8_t { Before, ByReference };
 
 template <class Float, class Bits>
 bool closeAs(const std::byte* expected, const std::byte* actual, Float tolerance) {
@@ -27,29 +21,6 @@ bool closeAs(const std::byte* expected, const std::byte* actual, Float tolerance
   if (std::isnan(a)) return Bits(std::bit_cast<Bits>(a) << 1) == Bits(std::bit_cast<Bits>(b) << 1);
   // Small integers read as denormals, and everything is within a share of infinity.
   return tolerance > 0 && std::isnormal(a) && std::abs(a - b) <= tolerance * std::abs(a);
-}
-
-void findLeaders(const Guard& guard, std::span<Word> leader) {
-  std::iota(leader.begin(), leader.end(), 0);
-  const auto join = [&](std::uint32_t a, std::uint32_t b) {
-    const Word kept = std::min(leader[a], leader[b]);
-    const Word dropped = std::max(leader[a], leader[b]);
-    std::ranges::replace(leader, dropped, kept);
-  };
-  for (const auto& distance : guard.distances) join(distance.pointer, distance.origin);
-  for (const ByteRange& a : guard.ranges)
-    for (const ByteRange& b : guard.ranges)
-      if (a.group == b.group) join(a.base, b.base);
-}
-
-/// The whole pages around all ranges that move with `input`.
-Extent pagesLedBy(std::uint32_t input, const Guard& guard, const Word* frame, const Word* leader) {
-  Extent all{~std::uint64_t{0}, 0};
-  for (const ByteRange& range : guard.ranges)
-    if (Extent one; leader[range.base] == input && locate(range, frame, one) && !one.empty())
-      all = {std::min(all.begin, one.begin), std::max(all.end, one.end)};
-  if (all.empty()) return {};
-  return {all.begin / pageBytes * pageBytes, (all.end + pageBytes - 1) / pageBytes * pageBytes};
 }
 
 } // namespace
@@ -72,83 +43,69 @@ bool sameValues(const void* expected, const void* actual, std::size_t bytes,
   return true;
 }
 
+Rehearsal::Rehearsal(const Shape& shape, const Word* frame, bool fastMath, Host& host) noexcept
+    : copy_(shape.contract.load()->guard, {frame, shape.region->descriptor.inputCount},
+            std::size_t{2} * shape.region->descriptor.outputCount),
+      fastMath_(fastMath), hasOtherThreads_(host.hasOtherThreads()) {}
+
 Rehearsal* Rehearsal::perform(const Shape& shape, const Word* frame, const Lease& variant,
                               const Lease& reference, bool fastMath, Host& host) noexcept {
-  const Contract& contract = *shape.contract.load();
-  const std::size_t inputs = shape.region->descriptor.inputCount;
-  const std::size_t outputs = shape.region->descriptor.outputCount;
-  const std::size_t bytes = sizeof(Rehearsal) + (3 * inputs + 2 * outputs) * sizeof(Word);
-  void* pages = mapPages(bytes);
+  void* pages = mapPages(sizeof(Rehearsal));
   if (!pages) return nullptr;
-
-  auto* self = new (pages) Rehearsal;
-  self->guard_ = &contract.guard;
-  self->bytes_ = bytes;
-  self->inputCount_ = inputs;
-  self->fastMath_ = fastMath;
-  self->realFrame_ = reinterpret_cast<Word*>(self + 1);
-  self->leader_ = self->realFrame_ + inputs;
-  self->copyFrame_ = self->leader_ + inputs;
-  std::copy_n(frame, inputs, self->realFrame_);
-  if (!self->copyData()) {
-    unmapPages(pages, bytes);
+  auto* self = new (pages) Rehearsal(shape, frame, fastMath, host);
+  const CallCopy& copy = self->copy_;
+  if (!copy) {
+    self->conclude();
     return nullptr;
   }
 
   const KeepErrno keep;
-  Word* results = self->copyFrame_ + inputs;
+  const auto forEachWritten = [&](const auto& action) {
+    for (const CallCopy::Stretch& stretch : copy.stretches())
+      if (stretch.written) action(stretch, stretch.real.bytes());
+  };
+  const std::int64_t steps = shape.contract.load()->stepCount;
+  const std::size_t outputs = shape.region->descriptor.outputCount;
+  Word* results = copy.frame() + shape.region->descriptor.inputCount;
   Word* expected = results + outputs;
-  const std::int32_t expectedExit = reference.run(self->copyFrame_, 0, contract.stepCount, host);
+  forEachWritten([&](auto& s, auto bytes) { std::memcpy(copy.spare(s, Before), s.copy, bytes); });
+  const std::int32_t expectedExit = reference.run(copy.frame(), 0, steps, host);
   std::swap_ranges(results, expected, expected);
-  self->restoreCopy();
-  const std::int32_t exit = variant.run(self->copyFrame_, 0, contract.stepCount, host);
+  forEachWritten(
+      [&](auto& s, auto bytes) { std::memcpy(copy.spare(s, ByReference), s.copy, bytes); });
+  forEachWritten([&](auto& s, auto bytes) { std::memcpy(s.copy, copy.spare(s, Before), bytes); });
+  const std::int32_t exit = variant.run(copy.frame(), 0, steps, host);
   self->resultsAgree_ =
       exit == expectedExit && sameValues(expected, results, outputs * sizeof(Word), fastMath);
   return self;
 }
 
-bool Rehearsal::copyData() noexcept {
-  findLeaders(*guard_, {leader_, inputCount_});
-  for (std::uint32_t input = 0; input < inputCount_; ++input)
-    dataBytes_ += pagesLedBy(input, *guard_, realFrame_, leader_).bytes();
-  data_ = static_cast<std::byte*>(mapPages(++dataBytes_));
-  if (!data_) return false;
-
-  std::copy_n(realFrame_, inputCount_, copyFrame_);
-  auto free = reinterpret_cast<std::uint64_t>(data_);
-  for (std::uint32_t input = 0; input < inputCount_; ++input) {
-    const Extent pages = pagesLedBy(input, *guard_, realFrame_, leader_);
-    if (pages.empty()) continue;
-    for (std::uint32_t follower = 0; follower < inputCount_; ++follower)
-      if (leader_[follower] == input) copyFrame_[follower] += free - pages.begin;
-    free += pages.bytes();
+bool Rehearsal::agreesWithOriginal(const CallCopy::Stretch& stretch) noexcept {
+  for (std::size_t first = 0; first < stretch.real.bytes(); first += real_.size()) {
+    const std::size_t bytes = std::min<std::size_t>(real_.size(), stretch.real.bytes() - first);
+    const std::byte* byVariant = stretch.copy + first;
+    const std::byte* before = copy_.spare(stretch, Before) + first;
+    const std::byte* byReference = copy_.spare(stretch, ByReference) + first;
+    std::copy_n(before, bytes, real_.begin());
+    readWherePossible(real_.data(),
+                      {stretch.real.begin + first, stretch.real.begin + first + bytes});
+    if (sameValues(real_.data(), byVariant, bytes, fastMath_)) continue;
+    if (!hasOtherThreads_) return false;
+    // They may be writing between this call's elements.
+    for (std::size_t i = 0; i < bytes; ++i)
+      if (byVariant[i] == before[i] && byReference[i] == before[i]) real_[i] = before[i];
+    if (!sameValues(real_.data(), byVariant, bytes, fastMath_)) return false;
   }
-  restoreCopy();
   return true;
-}
-
-void Rehearsal::restoreCopy() noexcept {
-  for (const ByteRange& range : guard_->ranges) {
-    Extent real;
-    Extent copy;
-    // A base of 0 is a watched cell whose load was skipped.
-    if (realFrame_[range.base] != 0 && locate(range, realFrame_, real) && !real.empty() &&
-        locate(range, copyFrame_, copy))
-      std::memcpy(at(copy.begin), at(real.begin), real.bytes());
-  }
 }
 
 bool Rehearsal::conclude() noexcept {
   const bool agreed =
-      resultsAgree_ && std::ranges::all_of(guard_->ranges, [&](const ByteRange& range) {
-        Extent real;
-        Extent copy;
-        if (!range.written || !locate(range, realFrame_, real) || real.empty()) return true;
-        return locate(range, copyFrame_, copy) &&
-               sameValues(at(real.begin), at(copy.begin), real.bytes(), fastMath_);
+      resultsAgree_ && std::ranges::all_of(copy_.stretches(), [&](const auto& stretch) {
+        return !stretch.written || agreesWithOriginal(stretch);
       });
-  unmapPages(data_, dataBytes_);
-  unmapPages(this, bytes_);
+  this->~Rehearsal();
+  unmapPages(this, sizeof(Rehearsal));
   return agreed;
 }
 

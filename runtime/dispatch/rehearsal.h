@@ -2,35 +2,30 @@
 // and the two are compared.
 #pragma once
 
+#include "runtime/dispatch/call_copy.h"
 #include "runtime/dispatch/seats.h"
 
 namespace loopswap::dispatch {
 
-/// It lives at the start of its own pages, followed by the copy.
+/// It lives in pages of its own.
 class Rehearsal {
 public:
   /// The original's scalar results never reach the runtime, so the variant's are compared with
-  /// those of `reference`. Null if there is not enough memory.
+  /// those of `reference`. Null if the data cannot be copied.
   static Rehearsal* perform(const Shape& shape, const Word* frame, const Lease& variant,
                             const Lease& reference, bool fastMath, Host& host) noexcept;
   /// Call once the original has run. Returns whether all agreed, and frees the rehearsal.
   bool conclude() noexcept;
 
 private:
-  [[nodiscard]] bool copyData() noexcept;
-  void restoreCopy() noexcept;
+  Rehearsal(const Shape& shape, const Word* frame, bool fastMath, Host& host) noexcept;
+  bool agreesWithOriginal(const CallCopy::Stretch& stretch) noexcept;
 
-  const protocol::Guard* guard_ = nullptr;
-  std::size_t bytes_ = 0;
-  std::uint32_t inputCount_ = 0;
-  bool fastMath_ = false;
+  CallCopy copy_;
+  bool fastMath_;
+  bool hasOtherThreads_;
   bool resultsAgree_ = false;
-  Word* realFrame_ = nullptr;
-  Word* copyFrame_ = nullptr;
-  /// For each input, the lowest-numbered one that must move with it.
-  Word* leader_ = nullptr;
-  std::byte* data_ = nullptr;
-  std::size_t dataBytes_ = 0;
+  std::array<std::byte, 1 << 16> real_{}; ///< A piece of what the original left.
 };
 
 /// Whether two stretches of memory hold the same values: NaNs may differ in sign, and with

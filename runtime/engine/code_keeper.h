@@ -14,8 +14,8 @@ public:
 
   /// Makes a variant runnable, and returns the size of its code. Throws std::runtime_error.
   std::size_t load(dispatch::Variant& variant, std::span<const std::uint8_t> object,
-                   const std::string& name) {
-    return keep(variant, linker_.link(object, name));
+                   const std::string& name, std::span<const protocol::MathFunction> functions) {
+    return keep(variant, linker_.link(object, name, functions));
   }
 
   /// The same, with code that is already linked.

@@ -56,6 +56,7 @@ private:
   void openTrace();
   void flushTrace();
   void reportUntouched();
+  void reportVerified();
   Session* handle(const dispatch::Event& event);
   Session* welcome(const dispatch::Event& event);
   Session* restore(const dispatch::Event& event, const std::vector<const store::Entry*>& entries);

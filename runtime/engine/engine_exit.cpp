@@ -11,9 +11,10 @@ void Engine::reportUntouched() {
     const std::string place = std::string(region->descriptor.kernel) + ", line " +
                               std::to_string(region->descriptor.line);
     if (region->sawOtherFloatMode)
-      context_.trace.note("info", place + ": the original ran the calls that were made with "
-                                          "another rounding mode, with floating-point traps, or in "
-                                          "exact mode with denormals flushed to zero");
+      context_.trace.note("warning", place +
+                                         ": the original ran the calls that were made with "
+                                         "another rounding mode, with floating-point traps, or in "
+                                         "exact mode with denormals flushed to zero");
     else if (record.shapeCount == 0 && policyFor(context_.config).tunes)
       context_.trace.note("info", place + ": its calls were too few or too short to tune");
   }
@@ -27,6 +28,15 @@ void Engine::reportUntouched() {
                              " matches no region that ran";
     if (!matched && !regions_.empty()) context_.warn(text, text);
   }
+}
+
+void Engine::reportVerified() {
+  const std::string text =
+      "variants that were verified against the original: " + std::to_string(context_.verifiedCount);
+  if (context_.verifiedCount == 0)
+    context_.warn(text, text);
+  else
+    context_.trace.note("info", text);
 }
 
 void Engine::close() {
@@ -81,10 +91,7 @@ void Engine::finish() {
   noteUse();
   for (const auto& session : sessions_) session->account(true);
   reportUntouched();
-  if (const std::size_t count = context_.verifiedCount; context_.config.mode == Mode::Verify)
-    context_.trace.note(count == 0 ? "warning" : "info",
-                        "variants that were verified against the original: " +
-                            std::to_string(count));
+  if (context_.config.mode == Mode::Verify) reportVerified();
   context_.trace.end();
   flushTrace();
 }

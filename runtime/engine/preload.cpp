@@ -19,7 +19,8 @@ void prepare(PreloadedWinner& winner, Mode mode, jit::Linker& linker) {
   winner.values = entry.key.sizes;
   winner.contract = {entry.description.guard, entry.description.stepCount};
   if (runner.object.empty()) return;
-  winner.code = linker.link(runner.object, entry.kernel);
+  winner.code = linker.link(runner.object, entry.kernel, {});
+  winner.imports = winner.code->imports;
   winner.variant.id = 1;
   winner.variant.entry = winner.code->entry;
   winner.variant.scratchBytes = runner.scratchBytes;

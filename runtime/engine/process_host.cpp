@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 #include <linux/futex.h>
 #include <sys/eventfd.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include <bit>
@@ -109,6 +110,13 @@ StoreHint ProcessHost::storeHint(const protocol::RegionDescriptor& region) noexc
   return store_ ? store_->hintFor(region) : StoreHint();
 }
 
+bool ProcessHost::hasOtherThreads() noexcept {
+  const KeepErrno keep;
+  // The directory has a link for each thread, and the usual two.
+  struct stat tasks{};
+  return stat("/proc/self/task", &tasks) != 0 || tasks.st_nlink != 2 + 2;
+}
+
 void ProcessHost::runParallel(const dispatch::ParallelLoop& loop) noexcept {
   const ParallelRun run = parallelRun_.load();
   const auto inOpenMp = ompInParallel_.load();
@@ -126,7 +134,7 @@ void ProcessHost::startThreads(const std::filesystem::path& module, std::uint32_
   if (!library) throw std::runtime_error(dlerror());
   const auto start = find<decltype(&loopswap_parallel_start)>(library, "loopswap_parallel_start");
   if (!start) throw std::runtime_error(dlerror());
-  if (!start(threads)) throw std::runtime_error("no more threads can be started");
+  if (const char* problem = start(threads)) throw std::runtime_error(problem);
   ompInParallel_ = find<int (*)()>(RTLD_DEFAULT, "omp_in_parallel");
   parallelRun_ = find<ParallelRun>(library, "loopswap_parallel_run");
   parallelStop_ = find<decltype(&loopswap_parallel_stop)>(library, "loopswap_parallel_stop");

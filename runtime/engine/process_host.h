@@ -27,6 +27,7 @@ public:
   std::uint32_t engineEpoch() noexcept override { return epoch_.load(); }
   void awaitEngine(std::uint32_t seen, dispatch::Nanoseconds timeout) noexcept override;
   StoreHint storeHint(const protocol::RegionDescriptor& region) noexcept override;
+  bool hasOtherThreads() noexcept override;
   void runParallel(const dispatch::ParallelLoop& loop) noexcept override;
 
   /// For the engine: returns after `wakeEngine`, when `worker` is ready, or after `timeout`.

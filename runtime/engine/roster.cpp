@@ -44,7 +44,8 @@ std::pair<dispatch::Variant*, std::size_t> Roster::load(const protocol::Compiled
   variant->id = id;
   variant->scratchBytes = compiled.scratchBytes;
   variant->threadScratchBytes = compiled.threadScratchBytes;
-  return {variant, context_.code.load(*variant, compiled.object, nameOf(id))};
+  return {variant, context_.code.load(*variant, compiled.object, nameOf(id),
+                                      shape_.region->mathFunctions())};
 }
 
 std::pair<VariantId, bool> Roster::add(protocol::CompiledVariant compiled,

@@ -4,12 +4,14 @@
 #include "runtime/engine/machine.h"
 #include "runtime/move_thread.h"
 #include "runtime/signals_blocked.h"
+#include "runtime/thread.h"
 
 #include <sched.h>
 
 #include <cfenv>
 #include <csignal>
 #include <cstring>
+#include <thread>
 
 namespace loopswap::engine {
 namespace {
@@ -21,6 +23,8 @@ constexpr Nanoseconds closingNs = 30'000'000'000;
 constexpr Nanoseconds exitWaitNs = closingNs + 5'000'000'000;
 /// The service thread may be waiting for the dynamic loader, whose lock a caller may hold.
 constexpr auto longestTurnWait = 5s;
+/// The usual size, since the application's callbacks run on it.
+constexpr std::size_t usableStackBytes = std::size_t{8} << 20;
 
 /// Several threads may be forking at once.
 [[gnu::tls_model("initial-exec")]] thread_local bool lockedForFork = false;
@@ -59,9 +63,13 @@ Service::Service(Config config)
       linker_(jit::makeOrcLinker(config_.symbols)) {
   if (config_.threads > 1) parallelModule_ = findCompanion("libloopswap-parallel.so", "parallel");
   const SignalsBlocked blocked;
-  thread_ = std::thread([this] { run(); });
+  const auto body = [](void* self) -> void* {
+    static_cast<Service*>(self)->run();
+    return nullptr;
+  };
+  thread_ = startThread(stackBytesFor(usableStackBytes), body, this);
   // The kernel often queues a new thread behind its creator, whose first kernel it then interrupts.
-  moveOff(sched_getcpu(), thread_.native_handle());
+  moveOff(sched_getcpu(), thread_);
 }
 
 void Service::run() noexcept {
@@ -92,9 +100,10 @@ void Service::serve(std::unique_lock<std::timed_mutex>& lock) {
     engine_->step();
     reportSwaps(lock);
   }
-  const bool tracesCalls = dispatcher_.newestRegion() && !config_.tracePattern.empty();
+  const bool reportsCalls =
+      dispatcher_.newestRegion() && (!config_.tracePattern.empty() || config_.mode == Mode::Verify);
   const bool storesCalls = !dispatcher_.events().empty() && !config_.store.empty();
-  if (!engine_ && (tracesCalls || storesCalls || dispatcher_.foreignAbi())) startEngine();
+  if (!engine_ && (reportsCalls || storesCalls || dispatcher_.foreignAbi())) startEngine();
   if (!engine_) return;
   engine_->close();
   for (const Nanoseconds end = host_.now() + closingNs; !engine_->closed() && host_.now() < end;) {
@@ -160,7 +169,7 @@ Service::Turn Service::withEngine(const std::function<void(Engine&)>& action) {
     }
     // In a library's constructor, only this thread can load libpfm4.
     if (config_.hardwareCounters) host_.startCounters();
-    // The engine is started by its own thread, whose affinity and signal mask TBB inherits.
+    // The engine is started by its own thread, whose affinity TBB's threads inherit.
     wanted_ = true;
     lock.unlock();
     host_.wakeEngine();
@@ -173,13 +182,13 @@ Service::Turn Service::withEngine(const std::function<void(Engine&)>& action) {
 void Service::stop() {
   // A child of vfork or of a raw clone gets here without the fork handlers having run.
   if (getpid() != process_ || stopping_.exchange(true)) return;
-  if (std::this_thread::get_id() == thread_.get_id()) return;
+  if (pthread_equal(pthread_self(), thread_)) return;
   host_.wakeEngine();
   const Nanoseconds end = host_.now() + exitWaitNs;
   for (std::uint32_t epoch = host_.engineEpoch(); !stopped_ && host_.now() < end;
        epoch = host_.engineEpoch())
     if (!stopped_) host_.awaitEngine(epoch, tickNs);
-  if (stopped_) thread_.join();
+  if (stopped_) pthread_join(thread_, nullptr);
 }
 
 void Service::beforeFork() { lockedForFork = !stopped_ && mutex_.try_lock_for(2s); }

@@ -6,8 +6,9 @@
 #include "runtime/engine/process_host.h"
 #include "runtime/jit/worker_client.h"
 
+#include <pthread.h>
+
 #include <mutex>
-#include <thread>
 
 namespace loopswap::engine {
 
@@ -67,7 +68,7 @@ private:
   std::list<PreloadedWinner> preloaded_;
   std::optional<Engine> engine_;
   std::function<void(const Swap&)> swapListener_;
-  std::thread thread_;
+  pthread_t thread_{};
 };
 
 } // namespace loopswap::engine

@@ -56,6 +56,7 @@ void Session::choose(const std::string& schedule, const std::string& origin) {
   phase_ = Phase::Searching;
   chosenSchedule_ = schedule;
   chosenOrigin_ = origin;
+  chosen_.reset();
   shape_.growing = false;
   cancelRound();
 }
@@ -89,7 +90,9 @@ void Session::handle(const dispatch::Event& event) {
   case EventKind::WantsMore: holdCaller(); break;
   case EventKind::Hot: break;
   case EventKind::Timed: record(event); break;
-  case EventKind::Unrunnable: ban(event.variant, "there is no memory to run it"); break;
+  case EventKind::Unrunnable:
+    ban(event.variant, "there is no memory to run it, or verify mode cannot copy its data");
+    break;
   case EventKind::Mismatched: reportMismatch(event.variant); break;
   case EventKind::Verified:
     ++context_.verifiedCount;
@@ -132,7 +135,7 @@ void Session::record(const dispatch::Event& event) {
 void Session::admit(VariantId id) {
   if (purpose_ == Purpose::Search) {
     tournament_.enter(id);
-  } else if (purpose_ == Purpose::Chosen) {
+  } else if (purpose_ == Purpose::Chosen && id == chosen_) {
     install(id, chosenOrigin_);
     enterPhase(Phase::Settled, "its schedule is fixed");
   }
@@ -163,7 +166,12 @@ void Session::reportMismatch(VariantId id) {
       if (!mkdtemp(directory.data())) throw std::system_error(errno, std::generic_category());
     }
     roster_.dump(0, directory, request());
-    text += "; the reproducer is " + roster_.dump(id, directory, request()) + ".txt";
+    const std::string pin = roster_.dump(id, directory, request()) + ".schedules";
+    const protocol::RegionDescriptor& region = shape_.region->descriptor;
+    const std::string lines = "version 1\n[" + std::string(region.kernel) + ":" +
+                              std::to_string(region.line) + "] " + roster_[id].schedule() + "\n";
+    store::replaceFile(pin, {lines.begin(), lines.end()});
+    text += "; to reproduce this, set LOOPSWAP_SCHEDULE to @" + pin;
   } catch (const std::system_error& error) {
     text += std::string("; cannot write a reproducer: ") + error.what();
   }

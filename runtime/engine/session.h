@@ -188,6 +188,7 @@ private:
   bool wantsLastVerdicts_ = false;
   std::string chosenSchedule_; ///< Until its compile is submitted.
   std::string chosenOrigin_;
+  std::optional<VariantId> chosen_;
   std::string provenSchedule_; ///< Until it is compiled.
   std::deque<VariantId> unverified_;
   bool referenceAsked_ = false;

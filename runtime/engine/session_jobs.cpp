@@ -199,9 +199,11 @@ void Session::describe(protocol::ShapeDescription description) {
   const protocol::Guard& guard = description.guard;
   if (!dispatch::fitsFrame(guard, shape_.region->descriptor.inputCount))
     description = {.refusal = protocol::Remark{.text = "its guard names an input that it lacks"}};
-  if (context_.config.mode == Mode::Verify && !description.refusal &&
-      (!guard.coversAllAccesses || !guard.rows.empty()))
-    description.refusal = {.text = "verify mode cannot copy the data that it uses"};
+  if (context_.config.mode == Mode::Verify && !description.whyNotCopyable.empty()) {
+    description.refusal = {.text = "verify mode cannot run it on copies: " +
+                                   description.whyNotCopyable};
+    context_.warn("copy " + place(), place() + ": " + description.refusal->text, id_);
+  }
   description.original.schedule = protocol::originalSchedule;
   description_ = std::move(description);
   roster_[0].compiled = {.candidate = description_->original, .loops = description_->originalLoops};
@@ -306,9 +308,11 @@ void Session::takeVariant(const Task& task, protocol::Reply reply) {
 void Session::useVariant(const Task& task, VariantId id, bool isNew) {
   if (isNew) dump(id);
   if (task.isChosen != (purpose_ == Purpose::Chosen) || (!isNew && !task.isChosen)) return;
-  if (context_.config.mode == Mode::Verify && isNew) {
-    unverified_.push_back(id);
-    if (unverified_.size() == 1 && shape_.reference.load()) shape_.unverified = roster_[id].variant;
+  if (task.isChosen) chosen_ = id;
+  if (context_.config.mode == Mode::Verify && isNew) unverified_.push_back(id);
+  if (std::ranges::count(unverified_, id) > 0) {
+    if (isNew && unverified_.size() == 1 && shape_.reference.load())
+      shape_.unverified = roster_[id].variant;
   } else if (purpose_ == Purpose::Stress) {
     shape_.incumbent = roster_[id].variant;
     shape_.growing = true;

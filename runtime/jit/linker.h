@@ -6,6 +6,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 namespace loopswap::jit {
 
@@ -14,14 +15,17 @@ struct Code {
   virtual ~Code() = default;
   protocol::VariantEntry entry = nullptr;
   std::size_t bytes = 0;
+  /// What it calls. The names last as long as the linker.
+  std::vector<protocol::MathFunction> imports;
 };
 
 class Linker {
 public:
   virtual ~Linker() = default;
-  /// `name` is what profilers show. Throws std::runtime_error.
-  virtual std::unique_ptr<Code> link(std::span<const std::uint8_t> object,
-                                     const std::string& name) = 0;
+  /// `name` is what profilers show. Functions other than those given are looked up in the process.
+  /// Throws std::runtime_error.
+  virtual std::unique_ptr<Code> link(std::span<const std::uint8_t> object, const std::string& name,
+                                     std::span<const protocol::MathFunction> functions) = 0;
 };
 
 /// Who is told of each variant: nobody, /tmp/perf-PID.map, perf's jitdump file, or gdb.

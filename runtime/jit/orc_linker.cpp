@@ -18,6 +18,7 @@
 #include <unistd.h>
 
 #include <cinttypes>
+#include <set>
 #include <stdexcept>
 
 namespace loopswap::jit {
@@ -61,7 +62,8 @@ bool isExecutable(orc::MemProt protection) {
   return (llvm::to_underlying(protection) & llvm::to_underlying(orc::MemProt::Exec)) != 0;
 }
 
-/// Notes where the code of the object being linked has gone, and gives its functions `name`.
+/// Notes where the code of the object being linked has gone and what it calls, and gives its
+/// functions `name`.
 class CodeLocator : public orc::LinkGraphLinkingLayer::Plugin {
 public:
   void modifyPassConfig(orc::MaterializationResponsibility& /*owner*/,
@@ -78,6 +80,10 @@ public:
     passes.PostFixupPasses.emplace_back([this](llvm::jitlink::LinkGraph& graph) {
       for (llvm::jitlink::Symbol* symbol : graph.defined_symbols())
         if (symbol->hasName() && symbol->isCallable()) symbol->setName(graph.intern(name));
+      imports.clear();
+      for (const llvm::jitlink::Symbol* symbol : graph.external_symbols())
+        imports.push_back({importNames_.emplace(*symbol->getName()).first->c_str(),
+                           symbol->getAddress().toPtr<const void*>()});
       return llvm::Error::success();
     });
   }
@@ -93,6 +99,10 @@ public:
 
   std::string name;
   std::vector<orc::ExecutorAddrRange> ranges;
+  std::vector<protocol::MathFunction> imports;
+
+private:
+  std::set<std::string> importNames_;
 };
 
 /// Every variant defines the same symbol, so each has a library of its own.
@@ -176,14 +186,18 @@ class OrcLinker : public Linker {
 public:
   explicit OrcLinker(Symbols symbols) : symbols_(symbols) {}
 
-  std::unique_ptr<Code> link(std::span<const std::uint8_t> object,
-                             const std::string& name) override {
+  std::unique_ptr<Code> link(std::span<const std::uint8_t> object, const std::string& name,
+                             std::span<const protocol::MathFunction> functions) override {
     if (!session_) session_ = std::make_unique<Session>(symbols_);
     session_->locator->name = name;
     orc::JITDylib& library = session_->orc.createBareJITDylib(std::to_string(++count_));
     std::unique_ptr<Code> code =
         symbols_ == Symbols::Off ? std::make_unique<LinkedCode>(library) : std::make_unique<Code>();
     library.addToLinkOrder(session_->process);
+    for (const auto& [callee, address] : functions)
+      check(library.define(orc::absoluteSymbols(
+          {{session_->orc.intern(callee),
+            {orc::ExecutorAddr::fromPtr(address), llvm::JITSymbolFlags::Exported}}})));
     const llvm::StringRef bytes(reinterpret_cast<const char*>(object.data()), object.size());
     auto copy = llvm::MemoryBuffer::getMemBufferCopy(bytes, name);
     if (!copy) throw std::runtime_error("there is no memory for it");
@@ -202,6 +216,7 @@ public:
     code->entry = symbol->getAddress().toPtr<protocol::VariantEntry>();
     for (const orc::ExecutorAddrRange& range : session_->locator->ranges)
       code->bytes += range.size();
+    code->imports = session_->locator->imports;
     if (symbols_ == Symbols::PerfMap) appendToPerfMap(session_->locator->ranges, name);
     return code;
   }

@@ -1,5 +1,6 @@
 #include "runtime/jit/worker_client.h"
 
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -16,6 +17,16 @@ namespace {
 using namespace protocol;
 
 constexpr unsigned maxFailures = 8;
+constexpr rlim_t ampleAddressSpace = rlim_t{1} << 30;
+
+/// It is not our child, so its status cannot be had.
+std::string describeDeath() {
+  rlimit space{};
+  if (getrlimit(RLIMIT_AS, &space) != 0 || space.rlim_cur >= ampleAddressSpace)
+    return "the worker died";
+  return "the worker died, perhaps because `ulimit -v` leaves it only " +
+         std::to_string(space.rlim_cur >> 20) + " MB";
+}
 
 } // namespace
 
@@ -88,7 +99,7 @@ void WorkerClient::exchange() {
   for (;;) {
     const ssize_t count = recv(socket_.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
     if (count < 0 && (errno == EAGAIN || errno == EINTR)) break;
-    if (count <= 0) throw std::runtime_error("the worker died");
+    if (count <= 0) throw std::runtime_error(describeDeath());
     incoming_.insert(incoming_.end(), buffer.begin(), buffer.begin() + count);
     while (const auto payload = unpack(incoming_)) {
       Reply reply = decodeReply(*payload);

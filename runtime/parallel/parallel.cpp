@@ -1,10 +1,15 @@
 #include "runtime/parallel/parallel.h"
 
 #include "runtime/move_thread.h"
+#include "runtime/signals_blocked.h"
+#include "runtime/thread.h"
 
 #include <tbb/blocked_range.h>
+#include <tbb/global_control.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
+
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
@@ -13,14 +18,19 @@
 #include <memory>
 #include <mutex>
 #include <thread>
+#include <utility>
 #include <vector>
 
 namespace {
 
 constexpr std::chrono::milliseconds longestGathering(5);
+constexpr std::chrono::milliseconds longestNarrowing(50);
+constexpr std::size_t leastStackBytes = std::size_t{2} << 20;
+constexpr const char* noThreads = "no more threads can be started";
 
 /// Not destroyed at exit: kernels may run in static destructors.
 tbb::task_arena* arena = nullptr;
+tbb::global_control* stackSize = nullptr;
 /// One for each running loop, and one until `loopswap_parallel_stop`.
 std::atomic<int> arenaHolders = 0;
 std::atomic<bool> stopped = false;
@@ -65,13 +75,52 @@ void runPieces(const loopswap::dispatch::ParallelLoop& loop, ThreadEffects& effe
   tbb::parallel_for(tbb::blocked_range<std::int64_t>(0, grains), piece, context);
 }
 
-/// TBB's threads start each other, and end the process if that fails. Throws std::system_error.
-void tryStarting(std::uint32_t count) {
+/// As the helpers' own arithmetic would have. `feraiseexcept` puts some flags in the x87's word
+/// instead, where they go off if the application later turns traps on.
+void raiseFlags(int exceptions) {
+#ifdef __x86_64__
+  __builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | exceptions);
+#else
+  std::feraiseexcept(exceptions);
+#endif
+}
+
+/// TBB takes its limit from the main thread's affinity, once. An OpenMP runtime narrows that for a
+/// moment as it starts.
+void awaitMainThreadsProcessors(std::uint32_t threads) {
+  const auto end = std::chrono::steady_clock::now() + longestNarrowing;
+  for (cpu_set_t allowed; sched_getaffinity(getpid(), sizeof allowed, &allowed) == 0 &&
+                          std::cmp_less(CPU_COUNT(&allowed), threads) &&
+                          std::chrono::steady_clock::now() < end;)
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}
+
+/// Returns the size of its threads' stacks.
+std::size_t leaveRoomForThreadLocals() {
+  constexpr auto setting = tbb::global_control::thread_stack_size;
+  const std::size_t needed = loopswap::stackBytesFor(leastStackBytes);
+  if (needed > tbb::global_control::active_value(setting))
+    stackSize = new tbb::global_control(setting, needed);
+  return tbb::global_control::active_value(setting);
+}
+
+/// TBB's threads start each other, and end the process if that fails.
+bool canStart(std::uint32_t count, std::size_t stackBytes) {
   std::mutex together;
-  std::vector<std::jthread> threads;
-  const std::scoped_lock lock(together);
-  while (threads.size() < count)
-    threads.emplace_back([&] { const std::scoped_lock turn(together); });
+  const auto wait = [](void* mutex) -> void* {
+    const std::scoped_lock turn(*static_cast<std::mutex*>(mutex));
+    return nullptr;
+  };
+  std::vector<pthread_t> threads;
+  threads.reserve(count);
+  try {
+    const std::scoped_lock lock(together);
+    while (threads.size() < count)
+      threads.push_back(loopswap::startThread(stackBytes, wait, &together));
+  } catch (const std::system_error&) { // NOLINT(bugprone-empty-catch): the count tells.
+  }
+  for (const pthread_t thread : threads) pthread_join(thread, nullptr);
+  return threads.size() == count;
 }
 
 /// Keeps each thread busy until all have come, so that none is started later.
@@ -86,15 +135,24 @@ void gather(std::uint32_t threads) {
 
 } // namespace
 
-bool loopswap_parallel_start(std::uint32_t threads) noexcept try {
-  tryStarting(threads - 1);
+const char* loopswap_parallel_start(std::uint32_t wanted) noexcept try {
+  awaitMainThreadsProcessors(wanted);
+  // Asking for more than it allows makes TBB write to standard error.
+  const auto threads = static_cast<std::uint32_t>(std::min<std::size_t>(
+      wanted, tbb::global_control::active_value(tbb::global_control::max_allowed_parallelism)));
+  if (threads < 2)
+    return "TBB allows no more: the main thread is bound to one processor, or the application "
+           "has set that limit";
+  if (!canStart(threads - 1, leaveRoomForThreadLocals())) return noThreads;
+  // An application may handle faults in its arrays, to map them or to track writes.
+  const loopswap::SignalsBlocked allBut({SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS});
   auto started = std::make_unique<tbb::task_arena>(static_cast<int>(threads));
   started->execute([&] { gather(threads); });
   arena = started.release();
   arenaHolders = 1;
-  return true;
+  return nullptr;
 } catch (const std::exception&) {
-  return false;
+  return noThreads;
 }
 
 void loopswap_parallel_stop() noexcept {
@@ -117,6 +175,6 @@ void loopswap_parallel_run(const loopswap::dispatch::ParallelLoop* loop) noexcep
   arena->execute([&] { runPieces(*loop, effects, context); });
   releaseArena();
   std::fesetenv(&environment);
-  std::feraiseexcept(effects.exceptions);
+  raiseFlags(effects.exceptions);
   errno = effects.error != 0 ? effects.error.load() : errorBefore;
 }

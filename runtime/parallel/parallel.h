@@ -5,9 +5,9 @@
 #include "runtime/dispatch/host.h"
 
 extern "C" {
-/// Call once. Threads started now inherit the caller's affinity and signal mask. False if they
-/// cannot be.
-[[gnu::visibility("default")]] bool loopswap_parallel_start(std::uint32_t threads) noexcept;
+/// Call once. The threads take no signals but those of their own faults. Returns null, or why there
+/// are none.
+[[gnu::visibility("default")]] const char* loopswap_parallel_start(std::uint32_t wanted) noexcept;
 /// Leaves errno as a serial run could have.
 [[gnu::visibility("default")]] void
 loopswap_parallel_run(const loopswap::dispatch::ParallelLoop* loop) noexcept;

@@ -21,7 +21,7 @@ LOOPSWAP_DEFINE_FIELDS(Remark, line, text)
 LOOPSWAP_DEFINE_FIELDS(DataRange, input, offset, bytes)
 LOOPSWAP_DEFINE_FIELDS(DataCopy, input, offset, bytes)
 LOOPSWAP_DEFINE_FIELDS(ShapeDescription, refusal, guard, stepCount, flops, original, originalLoops,
-                       remarks, indexData)
+                       remarks, indexData, whyNotCopyable)
 LOOPSWAP_DEFINE_FIELDS(Measurement, schedule, medianNs, misses, missesFromHardware,
                        levelsWithPrefetches, sampledShare, guessedShare, samplingErrors)
 LOOPSWAP_DEFINE_FIELDS(Verdict, schedule, level, finding, response)

@@ -36,6 +36,17 @@ TEST(FixedRanges, FollowFromTheOperations) {
 
 const std::string gather = "a[i] = b[0 @ sext<i64>(x[i]) * 8L]";
 
+TEST(Copying, NeedsRangesForStoresAndNoAddressesAsValues) {
+  const auto obstacle = [](const std::string& statement) {
+    return preparedFrom("for i in 0 .. 99 { " + statement + " }").whyNotCopyable;
+  };
+  EXPECT_EQ(obstacle(gather), "");
+  EXPECT_EQ(obstacle("a[0 @ sext<i64>(x[0 @ sext<i64>(y[i]) * 4L]) * 8L] = 1.0"),
+            "the range of its stores to a is not known");
+  EXPECT_EQ(obstacle("a[i] = b[0 @ sext<i64>(x[0 @ sext<i64>(y[i]) * 4L]) * 8L]"),
+            "it is not known whether a and b overlap");
+}
+
 TEST(Inspections, FindTheRangeOfAGather) {
   const PreparedTree prepared = preparedFrom("for i in 2 .. 99 { " + gather + " }");
   ASSERT_EQ(prepared.guard.inspections.size(), 1U);

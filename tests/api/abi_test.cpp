@@ -154,8 +154,17 @@ FIELD(bitcodeSize, 64, 8);
 FIELD(contentHash, 72, 16);
 FIELD(completeFrame, 88, 8);
 FIELD(estimateWork, 96, 8);
+FIELD(mathFunctions, 104, 8);
+FIELD(mathFunctionCount, 112, 8);
 static_assert(sizeof(protocol::Probe) == 128, "it is on the application's stack");
 } // namespace descriptor
+
+namespace function {
+using Struct = protocol::MathFunction;
+FIELD(name, 0, 8);
+FIELD(address, 8, 8);
+static_assert(sizeof(Struct) == 16, "it comes in arrays, so it cannot grow");
+} // namespace function
 
 namespace note {
 using Struct = protocol::RegionNote;

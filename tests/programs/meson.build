@@ -1,12 +1,14 @@
-programs_test = executable('programs_test', 'constructs_test.cpp', 'program.cpp', 'traps_test.cpp',
+programs_test = executable('programs_test',
+  'applications_test.cpp', 'constructs_test.cpp', 'program.cpp', 'traps_test.cpp',
   dependencies: [workspace_dep, json_dep], override_options: ['unity=on', 'optimization=0'])
 
 test('embedded copies', programs_test, args: '--gtest_filter=*/Copies.*', protocol: 'gtest',
   depends: toolchain, timeout: 600)
 if is_variable('worker_exe')
   foreach name, filter : {
-    'constructs': '*/Variants.*', 'traps': '*/Traps.*_baseline', 'native traps': '*/Traps.*_native'}
+    'applications': 'Application.*', 'constructs': '*/Variants.*',
+    'traps': '*/Traps.*_baseline', 'native traps': '*/Traps.*_native'}
     test(name, programs_test, args: '--gtest_filter=' + filter, protocol: 'gtest',
-      depends: toolchain + [worker_exe], timeout: 1200)
+      depends: toolchain + [worker_exe, parallel_module], timeout: 1200)
   endforeach
 endif

@@ -23,6 +23,9 @@ struct Traced {
   std::string refusals;
 };
 
+/// By line.
+std::map<int, Traced> regionsIn(const std::string& traceText);
+
 class Program : public Workspace {
 public:
   /// `file` is under tests/programs. Builds it both ways, and runs the plain build.

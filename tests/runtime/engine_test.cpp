@@ -285,6 +285,20 @@ TEST(Pins, AreRefusedWithTheReason) {
   EXPECT_THAT(world.complaints, ElementsAre(HasSubstr("it breaks a dependence")));
 }
 
+TEST(Pins, WaitForTheirOwnVerification) {
+  for (const std::string pinned : {"good", "fair"}) {
+    World world(someFaster, {{"LOOPSWAP_MODE", "verify"}});
+    while (world.compiled().empty()) world.call();
+    world.idle(second);
+    ASSERT_THAT(world.compiled(), Contains("good"));
+    world.engine().pin({.kernel = "update", .schedule = pinned});
+    world.idle(second);
+    EXPECT_THAT(world.engine().takeSwaps(), IsEmpty());
+    EXPECT_EQ(world.runFor(second), pinned);
+    EXPECT_THAT(world.engine().takeSwaps(), ElementsAre(Field(&engine::Swap::schedule, pinned)));
+  }
+}
+
 TEST(Pins, ReplaceAWinnerEvenWithAFreedLoser) {
   World world(someFaster);
   world.runFor(second);

@@ -13,6 +13,7 @@ namespace {
 using namespace testing;
 
 const std::string stress = "LOOPSWAP_MODE=stress ";
+const std::string verify = "LOOPSWAP_MODE=verify ";
 const std::string failing = "LD_PRELOAD='" FAILING_LIBC "' ";
 const std::string parallel = stress + "FAKE_SCHEDULES=Parallel LOOPSWAP_THREADS=2 ";
 
@@ -74,7 +75,7 @@ TEST_F(Host, ThrowsAndJumpsOutOfARegion) { EXPECT_EQ(run("leavesAbruptly"), "");
 TEST_F(Host, CallsRecursively) { EXPECT_EQ(run("recurses"), ""); }
 TEST_F(Host, ChangesRoundingAndTraps) { EXPECT_EQ(run("changesFloatModes", stress), ""); }
 TEST_F(Host, UnloadsAMarkedLibrary) { EXPECT_EQ(run("unloadsLibrary", "LOOPSWAP_TRACE=t"), ""); }
-TEST_F(Host, HasItsOwnLlvmAndTbb) { EXPECT_EQ(run("besideOtherLibraries", stress), ""); }
+TEST_F(Host, HasItsOwnLlvm) { EXPECT_EQ(run("besideAnotherLlvm", stress), ""); }
 TEST_F(Host, EndsItsMainThread) { EXPECT_EQ(run("endsMainThread"), ""); }
 TEST_F(Host, UsesTheApi) { EXPECT_EQ(run("usesApi", "FAKE_SCHEDULES=Plain"), ""); }
 
@@ -120,6 +121,27 @@ TEST_F(Host, SurvivesHavingNoThreadsLeft) {
   if (shell("nproc") == "1\n") GTEST_SKIP() << "threads need two processors";
   EXPECT_EQ(run("alwaysVariants", parallel + failing + "FAIL_THREADS=1"),
             "loopswap: loops stay on one thread: no more threads can be started\n");
+}
+
+TEST_F(Host, BindsItsMainThreadToOneProcessor) {
+  if (shell("nproc") == "1\n") GTEST_SKIP() << "threads need two processors";
+  EXPECT_THAT(
+      run("bindsItsMainThread", parallel),
+      MatchesRegex("loopswap: loops stay on one thread: [^\n]*main thread is bound[^\n]*\n"));
+}
+
+TEST_F(Host, HasLargeThreadLocals) {
+  EXPECT_EQ(run("alwaysVariants", "ulimit -s 256; LD_PRELOAD='" THREAD_LOCALS "' " + parallel), "");
+}
+
+TEST_F(Host, IsToldOfTooLittleAddressSpace) {
+  if (dlsym(RTLD_DEFAULT, "__asan_init")) GTEST_SKIP() << "ASan needs terabytes of it";
+  EXPECT_EQ(run("staysOnOriginal", "ulimit -v 36000; " + stress),
+            "loopswap: cannot start, so the original code runs: out of memory\n");
+  EXPECT_EQ(shell("ulimit -v 512000; LOOPSWAP_TRACE=t FAKE_SCHEDULES='killed Plain' '" HOST
+                  "' untilSwapped"),
+            "");
+  EXPECT_THAT(contentsOf(directory / "t"), HasSubstr("`ulimit -v` leaves it only 500 MB"));
 }
 
 TEST_F(Host, StaysOnTheOriginalUnderValgrind) {
@@ -202,6 +224,9 @@ TEST_F(Host, FlushesDenormals) {
 TEST_F(Host, SurvivesAFullDisk) {
   EXPECT_THAT(run("withFullDisk", stress + "LOOPSWAP_TRACE=t FAKE_PID_FILE="),
               MatchesRegex("loopswap: cannot write the trace[^\n]*\n"));
+  EXPECT_THAT(run("withFullDisk", "LOOPSWAP_STORE=a FAKE_PID_FILE="),
+              MatchesRegex("loopswap: cannot write to the store[^\n]*too large\n"));
+  EXPECT_EQ(shell("find a -type f"), "");
 }
 
 TEST_F(Host, SurvivesBeingDeniedExecutableMemory) {
@@ -229,20 +254,30 @@ TEST_F(Host, RunsParallelLoopsWithTbbLoadedOnlyThen) {
 }
 
 TEST_F(Host, NeverRunsAVariantThatFailsVerification) {
-  EXPECT_THAT(
-      run("untilSwapped", "LOOPSWAP_MODE=verify LOOPSWAP_DUMP=d FAKE_SCHEDULES='Wrong Scratch'"),
-      MatchesRegex("loopswap: [^\n]*'Wrong' gave other results[^\n]*variant1.txt\n"));
-  EXPECT_THAT(contentsOf(directory / "d/update:7.shape0.variant1.txt"), HasSubstr("n = 1000"));
+  for (const std::string scenario : {"untilSwapped", "besideAnIdleThread"})
+    for (const std::string faulty : {"Wrong", "Idle", "Astray"})
+      EXPECT_THAT(run(scenario, verify + "LOOPSWAP_DUMP=d FAKE_SCHEDULES='" + faulty + " Scratch'"),
+                  MatchesRegex("loopswap: [^\n]*'" + faulty + "' gave other results[^\n]*\n"));
   EXPECT_THAT(run("alwaysVariants", stress + "FAKE_SCHEDULES=Wrong"),
               HasSubstr("data == expected"));
 }
 
+TEST_F(Host, IsGivenAReproducerForAMismatch) {
+  const std::string stem = "loopswap-mismatch-*/update:7.shape0.variant1";
+  EXPECT_THAT(run("untilSwapped", verify + "TMPDIR=$PWD FAKE_SCHEDULES='Wrong Scratch'"),
+              MatchesRegex(".*set LOOPSWAP_SCHEDULE to @.*variant1.schedules\n"));
+  EXPECT_THAT(shell("cat " + stem + ".txt"), HasSubstr("n = 1000"));
+  EXPECT_THAT(run("untilWarned", verify +
+                                     "TMPDIR=$PWD LOOPSWAP_TRACE=t LOOPSWAP_SCHEDULE=@$(echo " +
+                                     stem + ".schedules)"),
+              HasSubstr("Wrong' gave other results"));
+}
+
 TEST_F(Host, IsToldHowManyVariantsWereVerified) {
-  const std::string verify = "LOOPSWAP_MODE=verify LOOPSWAP_TRACE=t ";
-  EXPECT_EQ(run("untilSwapped", verify + "FAKE_SCHEDULES=Plain"), "");
+  EXPECT_EQ(run("untilSwapped", verify + "LOOPSWAP_TRACE=t FAKE_SCHEDULES=Plain"), "");
   EXPECT_THAT(contentsOf(directory / "t"), HasSubstr("verified against the original: 1"));
-  EXPECT_EQ(run("staysOnOriginal", verify + "FAKE_SCHEDULES=unlinkable"), "");
-  EXPECT_THAT(contentsOf(directory / "t"), HasSubstr("verified against the original: 0"));
+  EXPECT_EQ(run("staysOnOriginal", verify + "FAKE_SCHEDULES=unlinkable"),
+            "loopswap: variants that were verified against the original: 0\n");
 }
 
 TEST_F(Host, NamesVariantsForPerf) {

@@ -144,7 +144,8 @@ struct FragileCode : jit::Code {
 };
 
 struct FragileLinker : jit::Linker {
-  std::unique_ptr<jit::Code> link(std::span<const std::uint8_t>, const std::string&) override {
+  std::unique_ptr<jit::Code> link(std::span<const std::uint8_t>, const std::string&,
+                                  std::span<const protocol::MathFunction>) override {
     return std::make_unique<FragileCode>(count++ % 2);
   }
   int count = 0;
@@ -192,7 +193,7 @@ TEST(Dispatch, ThreadsGetRightResultsThroughSwaps) {
   for (int swap = 1; swap <= 100 * scale; ++swap) {
     auto* variant = dispatcher.arena().make<dispatch::Variant>();
     variant->id = swap;
-    keeper.load(*variant, {}, "");
+    keeper.load(*variant, {}, "", {});
     if (dispatch::Variant* old = shape.incumbent.exchange(variant); old->id != 0)
       keeper.withdraw(*old);
     for (keeper.freeUnused(); FragileCode::copies[swap % 2] > 0 || variant->calls == 0;

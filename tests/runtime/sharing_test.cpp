@@ -43,6 +43,20 @@ TEST_F(Stored, WinnerRunsTheFirstCallWithNoWorker) {
   EXPECT_THAT(world.jobs, IsEmpty());
 }
 
+TEST_F(Stored, PreloadedWinnerIsLinkedAgainForAnotherMathFunction) {
+  for (const void* address : {static_cast<const void*>(nullptr), static_cast<const void*>(this)}) {
+    const protocol::MathFunction own{"exp", address};
+    World world(someFaster, settings);
+    world.region.mathFunctions = &own;
+    world.region.mathFunctionCount = 1;
+    world.preload();
+    ASSERT_EQ(world.liveCode, 1);
+    EXPECT_EQ(world.call(), "best");
+    EXPECT_EQ(world.linkedTo, address);
+    EXPECT_EQ(world.liveCode, address ? 2 : 1);
+  }
+}
+
 TEST_F(Stored, GuardStillApplies) {
   World world(someFaster, settings);
   EXPECT_EQ(world.call(1000, 1), "original");

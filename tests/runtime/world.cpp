@@ -56,7 +56,7 @@ std::string World::call(std::int64_t n, std::int64_t yOffset) {
   if (computes) {
     expected.assign(x, x + n);
     expected.insert(expected.end(), x + std::max(n, yOffset), x + yOffset + n);
-    update(0, n, expected.data(), &expected[std::min(n, yOffset)]);
+    update(0, n, expected.data(), expected.data() + std::min(n, yOffset));
   }
 
   std::array frame{Word(n), reinterpret_cast<Word>(x), reinterpret_cast<Word>(x + yOffset)};
@@ -67,7 +67,7 @@ std::string World::call(std::int64_t n, std::int64_t yOffset) {
     run(schedules_.front(), static_cast<double>(n));
   }
   if (verdict == runOriginalThenLeave) dispatcher_.leave(probe);
-  if (computes && !std::equal(x + yOffset, x + yOffset + n, &expected[std::min(n, yOffset)]))
+  if (computes && !std::equal(x + yOffset, x + yOffset + n, expected.data() + std::min(n, yOffset)))
     throw std::logic_error(lastRan_ + " gave a wrong result");
   pass(0);
   return lastRan_;
@@ -190,9 +190,12 @@ std::vector<Reply> World::collect() {
 }
 
 std::unique_ptr<jit::Code> World::link(std::span<const std::uint8_t> object,
-                                       const std::string& /*name*/) {
+                                       const std::string& /*name*/,
+                                       std::span<const MathFunction> functions) {
   auto code = std::make_unique<CountedCode>(liveCode);
   code->entry = entries.at(&schedule({object.begin(), object.end()}) - schedules_.data());
+  code->imports = {{"exp", functions.empty() ? nullptr : functions.front().address}};
+  linkedTo = code->imports.front().address;
   return code;
 }
 

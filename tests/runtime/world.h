@@ -57,6 +57,8 @@ public:
   std::vector<std::string> complaints;
   std::map<std::string, int> runs;
   int liveCode = 0;
+  /// All code calls `exp`. In the last to be linked, it is this; null is the one found by name.
+  const void* linkedTo = nullptr;
   int waits = 0; ///< By callers, for the engine.
   [[nodiscard]] std::vector<std::string> compiled() const;
 
@@ -72,6 +74,7 @@ public:
   std::uint32_t engineEpoch() noexcept override { return epoch_; }
   void awaitEngine(std::uint32_t seen, dispatch::Nanoseconds timeout) noexcept override;
   StoreHint storeHint(const protocol::RegionDescriptor& stored) noexcept override;
+  bool hasOtherThreads() noexcept override { return false; }
   void runParallel(const dispatch::ParallelLoop& /*loop*/) noexcept override { std::abort(); }
 
   /// What the linked code does.
@@ -84,8 +87,8 @@ private:
   std::vector<protocol::Reply> collect() override;
   [[nodiscard]] std::string breakdown() const override { return {}; }
   [[nodiscard]] std::string identity() const override { return "test"; }
-  std::unique_ptr<jit::Code> link(std::span<const std::uint8_t> object,
-                                  const std::string& name) override;
+  std::unique_ptr<jit::Code> link(std::span<const std::uint8_t> object, const std::string& name,
+                                  std::span<const protocol::MathFunction> functions) override;
 
   protocol::Reply answer(const protocol::Job& job, const protocol::ShapeRequest& request);
   [[nodiscard]] double nextEngineTime() const;

@@ -42,7 +42,8 @@ template <void (*Spoil)(Word*)> std::int32_t spoiled(Word* frame, const VariantC
 struct FunctionLinker : jit::Linker {
   protocol::VariantEntry next = nullptr;
   std::unique_ptr<jit::Code> link(std::span<const std::uint8_t> /*object*/,
-                                  const std::string& /*name*/) override {
+                                  const std::string& /*name*/,
+                                  std::span<const protocol::MathFunction> /*functions*/) override {
     auto code = std::make_unique<jit::Code>();
     code->entry = next;
     return code;

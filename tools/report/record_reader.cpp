@@ -235,7 +235,8 @@ void RecordReader::addRecord(const std::string& type, const Json& record) {
   } else if (type == "shape") {
     describeShape(regionOf(record), record);
   } else if (type == "note") {
-    const std::string subject = maybe<Id>(record, "region") ? regionOf(record).kernel + ": " : "";
+    std::string subject = maybe<Id>(record, "region") ? regionOf(record).kernel + ": " : "";
+    if (text(record, "text").find(": " + subject) != std::string::npos) subject.clear();
     trace_.notes.push_back({moment(record), text(record, "level"), subject + text(record, "text")});
   } else if (type == "mark") {
     trace_.notes.push_back({moment(record), "mark", text(record, "name")});

@@ -157,7 +157,11 @@ private:
   void writeColdRegions() {
     const auto cold = std::ranges::count_if(
         trace_.regions, [](const auto& entry) { return entry.second.shapes.empty(); });
-    if (cold > 0) line(counted(cold, "region") + " ran too briefly to be tuned.");
+    // A warning may give another cause.
+    const bool warned = std::ranges::count(trace_.notes, "warning", &Note::level) > 0;
+    if (cold > 0)
+      line(counted(cold, "region") +
+           (warned ? " ran no variant." : " ran too briefly to be tuned."));
   }
 
   void writeNotes(bool anyTable) {
@@ -173,7 +177,8 @@ private:
         if (!process.counterNote.empty()) once("Counters: " + process.counterNote, Emphasis::Faint);
     }
     for (const Note& note : trace_.notes)
-      if (note.level == "warning" || options_.reasons) once(note.level + ": " + note.text);
+      if (note.level == "warning" || options_.reasons || trace_.processes.front().mode == "verify")
+        once(note.level + ": " + note.text);
   }
 
   /// Many processes tend to say the same.

@@ -20,7 +20,7 @@ constexpr double longestProbedNs = 500e6;
 } // namespace
 
 Runner::Runner(protocol::CompiledVariant compiled, jit::Linker& linker)
-    : compiled(std::move(compiled)), code(linker.link(this->compiled.object, schedule())) {
+    : compiled(std::move(compiled)), code(linker.link(this->compiled.object, schedule(), {})) {
   variant.entry = code->entry;
   variant.scratchBytes = this->compiled.scratchBytes;
   variant.threadScratchBytes = this->compiled.threadScratchBytes;
