@@ -250,6 +250,9 @@ private:
     builder_.SetInsertPoint(exit.block);
     builder_.CreateCondBr(builder_.CreateIsNotNull(pending), timed, after, unlikely_);
     builder_.SetInsertPoint(timed);
+    // Verify mode looks for the original's results where it told a variant to put them.
+    for (const auto& [input, shadow] : zip(region_.inputs, passed_))
+      if (input.source == Source::Shadow && input.written) copyLocal(shadow, input.host);
     callRuntime("loopswap_leave", builder_.getVoidTy(), {slot_, &storage_})
         ->addFnAttr(Attribute::get(host_.getContext(), "call-inline-cost", "0"));
     builder_.CreateBr(after);

@@ -276,6 +276,7 @@ void Session::takeVariant(const Task& task, protocol::Reply reply) {
     if (reply.variant && task.isReference) {
       shape_.reference = roster_.load(*reply.variant, 0).first;
       shape_.unverified = unverified_.empty() ? nullptr : roster_[unverified_.front()].variant;
+      if (holdingCaller_) releaseCaller();
       return;
     }
     if (reply.variant) {
@@ -323,7 +324,8 @@ void Session::useVariant(const Task& task, VariantId id, bool isNew) {
   } else {
     admit(id);
   }
-  if (holdingCaller_) releaseCaller();
+  const bool awaitsReference = !unverified_.empty() && !shape_.reference.load();
+  if (holdingCaller_ && !awaitsReference) releaseCaller();
 }
 
 void Session::dump(VariantId id) {

@@ -122,6 +122,14 @@ TEST_P(Variants, ComputeWhatThePlainBuildDoes) {
   });
 }
 
+TEST_P(Variants, PassVerification) {
+  const Outcome outcome = program().run("LOOPSWAP_MODE=verify LOOPSWAP_SCHEDULE=original "
+                                        "LOOPSWAP_TRACE=t LOOPSWAP_COUNTERS=off ./marked");
+  EXPECT_EQ(outcome.output, program().check("./plain"));
+  EXPECT_THAT(outcome.errors, Not(HasSubstr("other results")));
+  EXPECT_THAT(program().read("t"), testing::ContainsRegex("against the original: [1-9]"));
+}
+
 std::vector<Build> buildsWith(const std::string& flags) {
   return {{"ControlFlow", "control_flow.c", flags},
           {"Memory", "memory.c", flags},

@@ -267,9 +267,8 @@ TEST_F(Host, IsGivenAReproducerForAMismatch) {
   EXPECT_THAT(run("untilSwapped", verify + "TMPDIR=$PWD FAKE_SCHEDULES='Wrong Scratch'"),
               MatchesRegex(".*set LOOPSWAP_SCHEDULE to @.*variant1.schedules\n"));
   EXPECT_THAT(shell("cat " + stem + ".txt"), HasSubstr("n = 1000"));
-  EXPECT_THAT(run("untilWarned", verify +
-                                     "TMPDIR=$PWD LOOPSWAP_TRACE=t LOOPSWAP_SCHEDULE=@$(echo " +
-                                     stem + ".schedules)"),
+  EXPECT_THAT(run("staysOnOriginal",
+                  verify + "TMPDIR=$PWD LOOPSWAP_SCHEDULE=@$(echo " + stem + ".schedules)"),
               HasSubstr("Wrong' gave other results"));
 }
 
