@@ -26,15 +26,11 @@ Word addressOf(const std::byte* place) { return reinterpret_cast<Word>(place); }
 /// For each input, the lowest-numbered one that must move with it.
 void findLeaders(const Guard& guard, std::span<Word> leader) {
   std::iota(leader.begin(), leader.end(), 0);
-  const auto join = [&](std::uint32_t a, std::uint32_t b) {
-    const Word kept = std::min(leader[a], leader[b]);
-    const Word dropped = std::max(leader[a], leader[b]);
+  for (const auto& distance : guard.distances) {
+    const Word kept = std::min(leader[distance.pointer], leader[distance.origin]);
+    const Word dropped = std::max(leader[distance.pointer], leader[distance.origin]);
     std::ranges::replace(leader, dropped, kept);
-  };
-  for (const auto& distance : guard.distances) join(distance.pointer, distance.origin);
-  for (const ByteRange& a : guard.ranges)
-    for (const ByteRange& b : guard.ranges)
-      if (a.group == b.group) join(a.base, b.base);
+  }
 }
 
 struct RowLayout {

@@ -41,8 +41,8 @@ TEST_F(Application, IsVerifiedWhereverItsDataCanBeCopied) {
     EXPECT_EQ(outcome.output, "done\n");
     EXPECT_THAT(outcome.errors,
                 MatchesRegex("(loopswap: [^\n]*k_addresses[^\n]*with the address of x\n)+"));
-    EXPECT_EQ(regionsOnVariants(), 8);
-    EXPECT_THAT(read("t"), HasSubstr("verified against the original: 8"));
+    EXPECT_EQ(regionsOnVariants(), 9);
+    EXPECT_THAT(read("t"), HasSubstr("verified against the original: 9"));
   }
 }
 

@@ -55,6 +55,11 @@ KERNEL double k_sum(int n, const double* x, double* y) {
   return *y = sum;
 }
 
+/* One size is on the stack and one is not, so terabytes lie between them. */
+KERNEL void k_far_sizes(const int* first, const int* end, int* y) {
+  for (int j = *first; j < *end; j++) y[j] += *first;
+}
+
 KERNEL void k_addresses(int n, double* x, double** where) {
   for (int j = 0; j < n; j++) x[j] += 1, where[j] = &x[j];
 }
@@ -87,6 +92,8 @@ int main(void) {
   SETTLE(k_scatter(n, order, a, b));
   SETTLE(k_gather(n, order, a, b));
   SETTLE(k_sum(n * n, a, b));
+  int end = n, counts[N] = {0};
+  SETTLE(k_far_sizes(&order[1], &end, counts));
   SETTLE(k_addresses(n, a, places));
   SETTLE(k_bounds(n, a, b));
   double* shared = calloc(2 * many, sizeof(double));
