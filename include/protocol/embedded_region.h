@@ -25,6 +25,8 @@ enum RegionFlag : std::uint32_t {
   /// Variants may run while denormals are flushed: the region has no floating-point arithmetic, or
   /// the user's flags let all of it be reassociated.
   ToleratesFlushing = 1U << 1,
+  /// The user's flags let the compiler change how some of its arithmetic rounds.
+  RoundsFreely = 1U << 2,
 };
 
 struct MathFunction {

@@ -2,6 +2,7 @@
 
 #include "passes/embed/holdable.h"
 #include "passes/embed/loop_values.h"
+#include "passes/embed/pragma_reorders_sums.h"
 #include "passes/embed/prepare_kernels.h"
 #include "passes/embed/source_names.h"
 
@@ -128,28 +129,11 @@ Verdict checkStrides(const Loop& loop, const LoopInfo& loops) {
   return std::nullopt;
 }
 
-bool accumulatesReals(const Loop& loop) {
-  return any_of(instructionsOf(loop), [&](const Instruction& instruction) {
-    if (const auto* store = dyn_cast<StoreInst>(&instruction))
-      return store->getValueOperand()->getType()->isFloatingPointTy() &&
-             loop.isLoopInvariant(store->getPointerOperand());
-    return isa<PHINode>(instruction) && instruction.getParent() == loop.getHeader() &&
-           instruction.getType()->isFloatingPointTy();
-  });
-}
-
-/// A pragma lets LLVM reorder the original's sums, in an order that no variant could repeat.
-Verdict checkPragmas(const Loop& nest) {
-  for (const Loop* loop : nest.getLoopsInPreorder()) {
-    const bool forced = getBooleanLoopAttribute(loop, "llvm.loop.vectorize.enable") ||
-                        getIntLoopAttribute(loop, "llvm.loop.vectorize.width") > 1;
-    const bool reassociates = any_of(instructionsOf(*loop), [](const Instruction& instruction) {
-      return isa<FPMathOperator>(instruction) && instruction.hasAllowReassoc();
-    });
-    if (forced && !reassociates && loop->isInnermost() && accumulatesReals(*loop))
+Verdict checkPragmas(const Loop& nest, ScalarEvolution& evolution) {
+  for (const Loop* loop : nest.getLoopsInPreorder())
+    if (pragmaReordersSums(*loop, evolution))
       return Objection{"holds a floating-point reduction that a SIMD pragma reorders",
                        loop->getHeader()->getTerminator()};
-  }
   return std::nullopt;
 }
 
@@ -206,7 +190,8 @@ private:
     if (Verdict objection = checkControlFlow(loop, loops_)) return objection;
     if (Verdict objection = checkBasePointers(loop, loops_)) return objection;
     if (Verdict objection = checkStrides(loop, loops_)) return objection;
-    if (Verdict objection = checkPragmas(loop)) return objection;
+    auto& evolution = analyses_.getResult<ScalarEvolutionAnalysis>(*kernel_.function);
+    if (Verdict objection = checkPragmas(loop, evolution)) return objection;
     return checkVectorLibrary(loop, analyses_.getResult<TargetLibraryAnalysis>(*kernel_.function));
   }
 

@@ -33,7 +33,13 @@ std::uint32_t flagsOf(const Region& region) {
     return isa<BinaryOperator, FCmpInst, CallInst>(instruction) &&
            isa<FPMathOperator>(instruction) && !instruction.hasAllowReassoc();
   });
-  return (region.kernel->fast ? protocol::FastMathRequested : 0U) |
+  const bool free = any_of(instructions(*region.copy), [](const Instruction& instruction) {
+    return isa<FPMathOperator>(instruction) &&
+           (instruction.hasAllowReassoc() || instruction.hasAllowReciprocal() ||
+            instruction.hasApproxFunc());
+  });
+  return (free ? protocol::RoundsFreely : 0U) |
+         (region.kernel->fast ? protocol::FastMathRequested : 0U) |
          (strict ? 0U : protocol::ToleratesFlushing);
 }
 

@@ -172,6 +172,7 @@ SetVector<Function*> keepMathCalls(Loop& nest) {
       call->addFnAttr(Attribute::WillReturn);
     }
     call->addFnAttr(Attribute::NoBuiltin);
+    call->addFnAttr(Attribute::NoInline); // Under LTO its body could be contracted otherwise here.
     if (auto* callee = dyn_cast<Function>(call->getCalledOperand())) callees.insert(callee);
   }
   return callees;

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <numeric>
 #include <utility>
 
@@ -22,6 +23,14 @@ constexpr std::uint64_t pageBytes = 4096;
 constexpr std::uint64_t lineBytes = 64;
 
 Word addressOf(const std::byte* place) { return reinterpret_cast<Word>(place); }
+
+/// Then an unreadable page may be one that the application fills when it is touched.
+bool handlesFaults() {
+  return std::ranges::any_of(std::array{SIGSEGV, SIGBUS}, [](int signal) {
+    struct sigaction action{};
+    return sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_DFL;
+  });
+}
 
 /// For each input, the lowest-numbered one that must move with it.
 void findLeaders(const Guard& guard, std::span<Word> leader) {
@@ -59,7 +68,7 @@ bool readWherePossible(std::byte* to, Extent from) noexcept {
     const iovec into{to + (at - from.begin), from.end - at};
     const iovec source{reinterpret_cast<void*>(at), from.end - at};
     const ssize_t count = process_vm_readv(gettid(), &into, 1, &source, 1, 0);
-    if (count < 0 && errno != EFAULT) return false;
+    if (count < 0 && (errno != EFAULT || handlesFaults())) return false;
     at += count > 0 ? count : pageBytes - at % pageBytes;
   }
   return true;

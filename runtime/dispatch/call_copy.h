@@ -8,7 +8,8 @@
 namespace loopswap::dispatch {
 
 /// Copies what can be read of the application's memory, and leaves the rest of `to` as it is: a
-/// range may span pages that the original never touches. False if the system forbids that.
+/// range may span pages that the original never touches. False if the system forbids that,
+/// or if the original might make such a page readable.
 bool readWherePossible(std::byte* to, Extent from) noexcept;
 
 /// It takes no lock and never calls malloc.

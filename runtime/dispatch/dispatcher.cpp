@@ -187,7 +187,8 @@ std::int32_t Dispatcher::rehearse(Shape& shape, const Word* frame, Stopwatch& wa
   if (!variant) return protocol::runOriginal;
   const Lease lease = seats_.lease(*variant);
   const Lease reference = seats_.lease(*shape.reference.load());
-  const bool fastMath = shape.region->fastMath;
+  const bool fastMath =
+      shape.region->fastMath || (shape.region->descriptor.flags & protocol::RoundsFreely) != 0;
   watch.shape = &shape;
   watch.variant = variant->id;
   watch.rehearsal = lease && reference

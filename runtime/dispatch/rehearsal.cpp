@@ -20,7 +20,8 @@ bool closeAs(const std::byte* expected, const std::byte* actual, Float tolerance
   std::memcpy(&b, actual, sizeof b);
   if (std::isnan(a)) return Bits(std::bit_cast<Bits>(a) << 1) == Bits(std::bit_cast<Bits>(b) << 1);
   // Small integers read as denormals, and everything is within a share of infinity.
-  return tolerance > 0 && std::isnormal(a) && std::abs(a - b) <= tolerance * std::abs(a);
+  return tolerance > 0 &&
+         (a == b || (std::isnormal(a) && std::abs(a - b) <= tolerance * std::abs(a)));
 }
 
 } // namespace

@@ -50,6 +50,7 @@ TEST(Abi, KeepsTheConstantsOfRegions) {
               ElementsAre(InputRole{0}, InputRole{1}, InputRole{2}, InputRole{3}));
   EXPECT_EQ(FastMathRequested, 1);
   EXPECT_EQ(ToleratesFlushing, 2);
+  EXPECT_EQ(RoundsFreely, 4);
   EXPECT_EQ(runOriginal, 0);
   EXPECT_EQ(runOriginalThenLeave, -1);
   EXPECT_STREQ(regionFunctionName, "loopswap.region");

@@ -32,12 +32,53 @@ TEST_F(Application, KeepsItsOwnMathFunctionsWhateverTheCompilerKnows) {
   }
 }
 
+TEST_F(Application, KeepsItsOwnMathFunctionsOutOfLine) {
+  check("loopswap-cc --kernel kernel -O2 -S -emit-llvm -o k.ll" + source("own_math.c"));
+  EXPECT_THAT(read("k.ll"), ContainsRegex("attributes #[0-9]+ = \\{ nobuiltin noinline"));
+}
+
+TEST_F(Application, LinksWithoutLibmIfThePlainBuildDoes) {
+  write("k.c", R"(#include <math.h>
+    static void k(int n, double t, double* a) { for (int i = 0; i < n; i++) a[i] += exp(t); }
+    int main(int count, char** words) { double a[9] = {0}; k(count, 0, a); return a[0] != 1; })");
+  check("clang -O2 k.c; loopswap-cc --kernel k -O2 -c k.c; loopswap-cc k.o; ./a.out");
+}
+
+TEST_F(Application, IsVerifiedWithinAToleranceIfItsFlagsFreeTheRounding) {
+  write("k.c", R"(double a[999], b[999];
+    __attribute__((noinline)) void k(int n) { for (int i = 0; i < n; i++) b[i] = a[i] / 3; }
+    int main(int count, char** words) { for (int i = 0; i < 999; i++) a[i] = i; k(998 + count); })");
+  check("loopswap-cc --kernel k -O2 -freciprocal-math k.c");
+  check("LOOPSWAP_MODE=verify LOOPSWAP_TRACE=t LOOPSWAP_SCHEDULE='unroll(i,2)' ./a.out");
+  EXPECT_THAT(read("t"), HasSubstr("verified against the original: 1"));
+}
+
+TEST_F(Application, IsNotVerifiedOnPagesThatItFillsOnDemand) {
+  write("k.c", R"(#include <signal.h>
+    #include <sys/mman.h>
+    int *page, quotients[99];
+    void fill(int signal) { mprotect(page, 4096, 3); for (int i = 0; i < 99; i++) page[i] = 2; }
+    __attribute__((noinline)) void k(int n, int* by) { for (int i = 0; i < n; i++) quotients[i] = 8 / by[i]; }
+    int main(int count, char** words) {
+      page = mmap(0, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+      signal(SIGSEGV, fill);
+      k(98 + count, page);
+      return quotients[98] != 4;
+    })");
+  check("loopswap-cc --kernel k -O2 k.c");
+  const Outcome outcome =
+      run("LOOPSWAP_MODE=verify LOOPSWAP_TRACE=t LOOPSWAP_SCHEDULE='unroll(i,2)' ./a.out");
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_THAT(read("t"), HasSubstr("verify mode cannot copy its data"));
+}
+
 TEST_F(Application, IsVerifiedWhereverItsDataCanBeCopied) {
   check("loopswap-cc --kernel 'k_*' -O2 -fopenmp -I \"$SOURCE/include\"" + source("copied_data.c"));
   for (const std::string fp : {"exact LOOPSWAP_SCHEDULE='unroll(j,2)'",
                                "fast LOOPSWAP_SCHEDULE='unroll(j,2)\n[k_sum] vectorize(j,4)'"}) {
-    const Outcome outcome =
-        run("LOOPSWAP_MODE=verify LOOPSWAP_TRACE=t LOOPSWAP_FP=" + fp + " ./a.out");
+    const Outcome outcome = run("ASAN_OPTIONS=$ASAN_OPTIONS:handle_segv=0:handle_sigbus=0 "
+                                "LOOPSWAP_MODE=verify LOOPSWAP_TRACE=t LOOPSWAP_FP=" +
+                                fp + " ./a.out");
     EXPECT_EQ(outcome.output, "done\n");
     EXPECT_THAT(outcome.errors,
                 MatchesRegex("(loopswap: [^\n]*k_addresses[^\n]*with the address of x\n)+"));

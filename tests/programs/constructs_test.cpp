@@ -135,7 +135,7 @@ std::vector<Build> buildsWith(const std::string& flags) {
           {"Memory", "memory.c", flags},
           {"Indirect", "indirect.c", flags},
           {"Arithmetic", "arithmetic.c", flags},
-          {"OpenMp", "openmp.c", flags + " -fopenmp"},
+          {"OpenMp", "openmp.c", flags + " -fopenmp -Wno-pass-failed"},
           {"Cxx", "classes.cc", flags + " -std=c++20"},
           {"Fortran", "arrays.f90", flags + " -fopenmp -ffp-contract=off"}};
 }

@@ -17,6 +17,8 @@ const std::string verify = "LOOPSWAP_MODE=verify ";
 const std::string failing = "LD_PRELOAD='" FAILING_LIBC "' ";
 const std::string parallel = stress + "FAKE_SCHEDULES=Parallel LOOPSWAP_THREADS=2 ";
 
+bool underAsan() { return dlsym(RTLD_DEFAULT, "__asan_init") != nullptr; }
+
 class Host : public Test {
 protected:
   /// Runs a shell command, and returns all that it printed, followed by any failure status.
@@ -99,7 +101,7 @@ TEST_F(Host, UsesTheApiInALibrarysConstructor) {
 }
 
 TEST_F(Host, SurvivesTheRuntimeRunningOutOfMemoryAtAnyPoint) {
-  if (dlsym(RTLD_DEFAULT, "__asan_init")) GTEST_SKIP() << "ASan's operator new avoids malloc";
+  if (underAsan()) GTEST_SKIP() << "ASan's operator new avoids malloc";
   const int step = std::getenv("FAIL_EVERY_ALLOCATION") != nullptr ? 1 : 97;
   int failures = 0;
   for (int allowed = 0;; allowed += step, ++failures) {
@@ -113,7 +115,7 @@ TEST_F(Host, SurvivesTheRuntimeRunningOutOfMemoryAtAnyPoint) {
 }
 
 TEST_F(Host, RunsOutOfMemoryInASwapCallback) {
-  if (dlsym(RTLD_DEFAULT, "__asan_init")) GTEST_SKIP() << "ASan's operator new avoids malloc";
+  if (underAsan()) GTEST_SKIP() << "ASan's operator new avoids malloc";
   EXPECT_EQ(run("failsInSwapCallback", failing), "");
 }
 
@@ -135,7 +137,7 @@ TEST_F(Host, HasLargeThreadLocals) {
 }
 
 TEST_F(Host, IsToldOfTooLittleAddressSpace) {
-  if (dlsym(RTLD_DEFAULT, "__asan_init")) GTEST_SKIP() << "ASan needs terabytes of it";
+  if (underAsan()) GTEST_SKIP() << "ASan needs terabytes of it";
   EXPECT_EQ(run("staysOnOriginal", "ulimit -v 36000; " + stress),
             "loopswap: cannot start, so the original code runs: out of memory\n");
   EXPECT_EQ(shell("ulimit -v 512000; LOOPSWAP_TRACE=t FAKE_SCHEDULES='killed Plain' '" HOST
@@ -145,7 +147,7 @@ TEST_F(Host, IsToldOfTooLittleAddressSpace) {
 }
 
 TEST_F(Host, StaysOnTheOriginalUnderValgrind) {
-  if (dlsym(RTLD_DEFAULT, "__asan_init")) GTEST_SKIP() << "Valgrind cannot run with ASan";
+  if (underAsan()) GTEST_SKIP() << "Valgrind cannot run with ASan";
   EXPECT_EQ(run("staysOnOriginal", stress + "valgrind -q --tool=none"),
             "loopswap: under Valgrind the original code runs\n");
 }
@@ -171,6 +173,7 @@ TEST_F(Host, SurvivesAWorkerThatSendsGarbage) {
   EXPECT_THAT(firstCompileAmong("garbage Plain"), HasSubstr("unreadable"));
 }
 TEST_F(Host, SurvivesAWorkerThatRunsOutOfMemory) {
+  if (underAsan()) GTEST_SKIP() << "ASan needs the worker to have no limit";
   EXPECT_THAT(firstCompileAmong("hoards Plain"), MatchesRegex("failed: .*bad_alloc.*"));
 }
 TEST_F(Host, SurvivesAnObjectThatDoesNotLink) {

@@ -117,6 +117,7 @@ TEST(Verify, ExcusesOnlyTheSignOfANanAndFastModesRounding) {
   };
   EXPECT_TRUE(same(std::nan(""), -std::nan(""), false));
   EXPECT_FALSE(same(0.0, -0.0, false));
+  EXPECT_TRUE(same(0.0, -0.0, true));
   EXPECT_FALSE(same(-1, -2, false));
   EXPECT_FALSE(same(1.0, 1 + 1e-12, false));
   EXPECT_TRUE(same(1.0, 1 - 1e-12, true));

@@ -93,6 +93,9 @@ Outcome attempt(const Invocation& invocation) {
   if (clang) command.emplace_back("--end-no-unused-arguments");
   append(command, invocation.line.passed);
   for (const std::string& word : invocation.lastInputs) append(command, {"-Xlinker", word});
+  // Regions keep calls that a plain build may have worked out, and so never needed libm for.
+  if (invocation.runtime || !invocation.lastInputs.empty())
+    command.emplace_back("-Wl,--push-state,--as-needed,-lm,--pop-state");
   return runProcess(command, invocation.input);
 }
 

@@ -74,6 +74,48 @@ KERNEL float k_simd_sum(int n, const float* f) {
   return sum;
 }
 
+KERNEL void k_simd_sum_in_memory(int n, const double* restrict a, double* restrict c) {
+  for (int j = 0; j < n; j++) { // expect: stays SIMD pragma
+#pragma clang loop vectorize(enable)
+    for (int i = 0; i < n; i++) c[j] += a[i * n + j];
+  }
+}
+
+KERNEL double k_simd_sum_around_a_loop(int n, const double* a) {
+  double sum = 0;
+#pragma omp simd reduction(+ : sum) // expect: stays SIMD pragma
+  for (int i = 0; i < n; i++)
+    for (int d = 0; d < 2; d++) sum += a[2 * i + d];
+  return sum;
+}
+
+KERNEL double k_simd_sum_beside_a_free_one(int n, const double* restrict a, double* restrict c) {
+  double sum = 0;
+#pragma clang loop vectorize(enable)
+  for (int i = 0; i < n; i++) { // expect: stays SIMD pragma
+    sum += a[i];
+    {
+#pragma clang fp reassociate(on)
+      c[i] = a[i] * 3;
+    }
+  }
+  return sum;
+}
+
+KERNEL void k_simd_steps(int n, double step, double* a) {
+#pragma clang loop vectorize(enable)
+  for (int i = 1; i < n; i++) a[i] = a[i - 1] + step; // expect: stays SIMD pragma
+}
+
+KERNEL void k_simd_around_a_sum(int n, const double* restrict a, double* restrict c) {
+#pragma omp simd // expect: region vectorized
+  for (int i = 0; i < n; i++) {
+    double sum = 0;
+    for (int d = 0; d < 3; d++) sum += a[3 * i + d];
+    c[i] = sum;
+  }
+}
+
 KERNEL void k_task(int n, double* a) {
 #pragma omp parallel num_threads(2)
 #pragma omp single
@@ -100,6 +142,11 @@ int main(void) {
   CHECK(k_split_by_hand(many, data.a));
   CHECK(k_simd(many, data.b, data.a));
   CHECK_VALUE(k_simd_sum(many, data.f));
+  CHECK(k_simd_sum_in_memory(n, data.a, data.c));
+  CHECK_VALUE(k_simd_sum_around_a_loop(many, data.a));
+  CHECK_VALUE(k_simd_sum_beside_a_free_one(many, data.a, data.c));
+  CHECK(k_simd_steps(many, 0.1, data.a));
+  CHECK(k_simd_around_a_sum(many, data.a, data.c));
   CHECK(k_task(many, data.a));
   return 0;
 }
