@@ -1,5 +1,7 @@
+# It is preloaded, so its code can run before a sanitizer has started.
 copy_runner = shared_module('copy_runner', 'copy_runner.cpp',
-  include_directories: project_includes, dependencies: llvm_dep, override_options: 'optimization=0')
+  include_directories: project_includes, dependencies: llvm_dep,
+  override_options: ['optimization=0', 'b_sanitize=none'])
 toolchain = [embed_plugin, runtime_lib, copy_runner]
 foreach name, wrapper : wrapper_executables
   toolchain += wrapper
