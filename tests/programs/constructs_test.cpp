@@ -104,7 +104,16 @@ TEST_P(Copies, AreEmbeddedAndComputeWhatThePlainBuildDoes) {
   });
 }
 
+void expectToPassVerification(const Program& program) {
+  const Outcome outcome = program.run("LOOPSWAP_MODE=verify LOOPSWAP_SCHEDULE=original "
+                                      "LOOPSWAP_TRACE=t LOOPSWAP_COUNTERS=off ./marked");
+  EXPECT_EQ(outcome.output, program.check("./plain"));
+  EXPECT_THAT(outcome.errors, Not(HasSubstr("other results")));
+  EXPECT_THAT(program.read("t"), testing::ContainsRegex("against the original: [1-9]"));
+}
+
 TEST_P(Variants, ComputeWhatThePlainBuildDoes) {
+  expectToPassVerification(program());
   std::map<int, Traced> trace = program().expectPlainOutputIn("stress");
   forEachExpectation([&](const Expectation& expectation) {
     const Traced& region = trace[expectation.line];
@@ -120,14 +129,6 @@ TEST_P(Variants, ComputeWhatThePlainBuildDoes) {
       EXPECT_GT(region.interchangedCalls, 0);
     }
   });
-}
-
-TEST_P(Variants, PassVerification) {
-  const Outcome outcome = program().run("LOOPSWAP_MODE=verify LOOPSWAP_SCHEDULE=original "
-                                        "LOOPSWAP_TRACE=t LOOPSWAP_COUNTERS=off ./marked");
-  EXPECT_EQ(outcome.output, program().check("./plain"));
-  EXPECT_THAT(outcome.errors, Not(HasSubstr("other results")));
-  EXPECT_THAT(program().read("t"), testing::ContainsRegex("against the original: [1-9]"));
 }
 
 std::vector<Build> buildsWith(const std::string& flags) {

@@ -13,3 +13,7 @@ runtime_test = executable('runtime_test',
   override_options: 'optimization=0')
 test('runtime', runtime_test, protocol: 'gtest', timeout: 300,
   depends: [fixture_targets, loopswap_command, embed_plugin, worker_exe])
+
+swap_test = executable('swap_test', 'swap_test.cpp', dependencies: [gtest_deps, engine_dep],
+  include_directories: project_includes, override_options: 'optimization=0')
+test('swapping', swap_test, protocol: 'gtest', timeout: 300)
