@@ -27,6 +27,10 @@ enum RegionFlag : std::uint32_t {
   ToleratesFlushing = 1U << 1,
   /// The user's flags let the compiler change how some of its arithmetic rounds.
   RoundsFreely = 1U << 2,
+  /// The original leaves out stores to static work arrays that nothing reads. Variants make them.
+  OmitsDeadStores = 1U << 3,
+  /// The compiler put none of the original in vectors.
+  OriginalIsScalar = 1U << 4,
 };
 
 struct MathFunction {

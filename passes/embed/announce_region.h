@@ -1,10 +1,10 @@
 #pragma once
 
-#include "passes/embed/region.h"
+#include "passes/embed/region_table.h"
 
 namespace loopswap::embed {
 
-/// Adds the note of protocol/region_note.h to the region's module.
-void announceRegion(const Region& region);
+/// Adds the note of protocol/region_note.h to the module.
+void announceRegion(llvm::Module& module, const RegionRecord& region);
 
 } // namespace loopswap::embed

@@ -1,12 +1,21 @@
 #include "passes/embed/embed_regions.h"
 
+#include "passes/embed/add_slot.h"
 #include "passes/embed/announce_region.h"
+#include "passes/embed/expand_dispatch.h"
+#include "passes/embed/fences.h"
 #include "passes/embed/insert_dispatch.h"
-#include "passes/embed/listing.h"
+#include "passes/embed/locate_regions.h"
+#include "passes/embed/loop_values.h"
 #include "passes/embed/make_region.h"
+#include "passes/embed/mark_constant_tables.h"
+#include "passes/embed/pin_arithmetic.h"
 #include "passes/embed/prepare_kernels.h"
+#include "passes/embed/review_regions.h"
+#include "passes/embed/simplify_static_arrays.h"
 
 #include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Verifier.h>
 
 namespace loopswap::embed {
@@ -22,36 +31,65 @@ bool runtimeExistsFor(const Triple& target) {
          (target.isX86() || target.isAArch64());
 }
 
-void embedKernels(Module& module, FunctionAnalysisManager& analyses, bool optimizing) {
-  Selection selection = selectKernels(module);
-  recordSelection(module, selection);
-  prepareKernels(selection.kernels, analyses, optimizing);
+RegionRecord recordOf(const Region& region) {
+  const Kernel& kernel = *region.kernel;
+  return {.loop = {kernel.name, fileOf(*kernel.function), region.line},
+          .loopDepth = region.loopDepth,
+          .instructionCount = static_cast<unsigned>(instructionsOf(*region.nest).size()),
+          .frameWords = static_cast<unsigned>(region.inputs.size() + region.outputCount),
+          .requested = isRequested(kernel, *region.nest),
+          .fuses = targetFuses(*kernel.function)};
+}
 
-  std::optional<Listing> listing;
-  if (const auto directory = linesOfVariable(listingVariable); !directory.empty())
-    listing.emplace(directory.front(), module);
-  std::vector<SkippedLoop> skipped;
-  for (const Kernel& kernel : selection.kernels) {
-    std::vector<Region> regions;
-    for (Loop* nest : findNests(kernel, analyses, optimizing, skipped)) {
-      regions.push_back(makeRegion(kernel, *nest, analyses, selection.language));
-      announceRegion(regions.back());
-      if (listing) listing->add(regions.back());
-    }
-    if (regions.empty()) continue;
-    analyses.invalidate(*kernel.function, PreservedAnalyses::none());
-    insertDispatch(*kernel.function, regions);
-    // The wrapper answers a crash by compiling without the plugin.
-    if (verifyFunction(*kernel.function, &errs()))
-      reportFatalInternalError("loopswap broke " + Twine(kernel.name));
-  }
-  llvm::sort(skipped, [](const auto& a, const auto& b) { return a.line < b.line; });
-  if (listing) listing->write(selection, skipped);
+/// The runtime then knows better how soon a long call could end.
+void flagScalarOriginals(Module& module, RegionTable& regions) {
+  const auto hasVectors = [](const BasicBlock* block) {
+    return any_of(*block, [](const Instruction& each) {
+      return each.getType()->isVectorTy() || isa<MemIntrinsic>(each);
+    });
+  };
+  MapVector<Value*, bool> vectorized;
+  for (Function& host : module)
+    for (const auto& [region, presence] : locateRegions(host, regions))
+      for (const auto& [armed, blocks] : presence.copies)
+        vectorized[armed->getArgOperand(0)] |= any_of(blocks, hasVectors);
+  for (const auto& [slot, anyVectors] : vectorized)
+    if (!anyVectors) addFlag(*cast<GlobalVariable>(slot), protocol::OriginalIsScalar);
+}
+
+/// The wrapper answers a crash by compiling without the plugin.
+void requireValid(const Function& function) {
+  if (verifyFunction(function, &errs()))
+    reportFatalInternalError("loopswap broke " + function.getName());
 }
 
 } // namespace
 
-void embedRegions(Module& module, FunctionAnalysisManager& analyses, bool optimizing) {
+void Embedding::embedKernels(Module& module, FunctionAnalysisManager& analyses, bool optimizing) {
+  Selection selection = selectKernels(module);
+  recordSelection(module, selection);
+  prepareKernels(selection.kernels, analyses, optimizing);
+  if (!selection.kernels.empty()) markConstantTables(module);
+
+  if (const auto directory = linesOfVariable(listingVariable); !directory.empty())
+    listing_.emplace(directory.front(), module, selection);
+  for (const Kernel& kernel : selection.kernels) {
+    const unsigned first = regions_.records.size();
+    std::vector<Region> regions;
+    for (Loop* nest : findNests(kernel, analyses, optimizing, skipped_)) {
+      regions.push_back(makeRegion(kernel, *nest, analyses, selection.language));
+      fenceOperands(*nest, regions_.records.size());
+      regions_.records.push_back(recordOf(regions.back()));
+      if (listing_) listing_->add(regions.back());
+    }
+    for (const auto [index, region] : enumerate(regions)) insertDispatch(region, first + index);
+    analyses.invalidate(*kernel.function, PreservedAnalyses::none());
+    requireValid(*kernel.function);
+    if (optimizing) simplifyInlinedCode(kernel, analyses);
+  }
+}
+
+void Embedding::begin(Module& module, FunctionAnalysisManager& analyses, bool optimizing) {
   if (runtimeExistsFor(module.getTargetTriple()) && !module.getNamedMetadata(doneMetadataName)) {
     module.getOrInsertNamedMetadata(doneMetadataName);
     const bool discardsNames = module.getContext().shouldDiscardValueNames();
@@ -60,6 +98,38 @@ void embedRegions(Module& module, FunctionAnalysisManager& analyses, bool optimi
     module.getContext().setDiscardValueNames(discardsNames);
   }
   if (!linesOfVariable(stripDebugVariable).empty()) StripDebugInfo(module);
+}
+
+bool Embedding::review(Function& host, FunctionAnalysisManager& analyses) {
+  return !regions_.records.empty() && reviewRegions(host, analyses, regions_);
+}
+
+void Embedding::pin(Module& module, FunctionAnalysisManager& analyses, bool linkerOptimizes) {
+  if (regions_.records.empty()) return;
+  markConstantTables(module);
+  for (Function* host : simplifyStaticArrays(module, regions_))
+    analyses.invalidate(*host, PreservedAnalyses::none());
+  for (Function& host : module) {
+    const bool reviewed = reviewRegions(host, analyses, regions_);
+    if (pinOriginals(host, regions_, linkerOptimizes) || reviewed)
+      analyses.invalidate(host, PreservedAnalyses::none());
+  }
+}
+
+void Embedding::finish(Module& module, FunctionAnalysisManager& analyses) {
+  if (!regions_.records.empty()) {
+    for (Function& host : module) withdrawStreams(host, analyses, regions_);
+    flagScalarOriginals(module, regions_);
+    for (Function& host : module)
+      if (expandDispatch(host, regions_)) requireValid(host);
+    for (Function& declaration : make_early_inc_range(module))
+      if (isMarkerDeclaration(declaration)) declaration.eraseFromParent();
+  }
+  for (const RegionRecord& region : regions_.records)
+    if (!region.withdrawn()) announceRegion(module, region);
+  if (listing_) listing_->write(regions_, std::move(skipped_));
+  // With -ffat-lto-objects the module is optimized once more.
+  *this = {};
 }
 
 } // namespace loopswap::embed

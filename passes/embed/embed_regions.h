@@ -1,12 +1,34 @@
-// The plugin's pass.
+// The plugin's work on one module.
+//
+// It copies loop nests early, while they still look like the source, and calls the runtime only
+// after LLVM has optimized the originals, so that those are as fast as in a plain build. In
+// between, markers stand for the dispatch and fences watch for constants. plugin.cpp says where in
+// LLVM's pipeline each step runs.
 #pragma once
 
-#include <llvm/IR/PassManager.h>
+#include "passes/embed/listing.h"
+#include "passes/embed/region_table.h"
 
 namespace loopswap::embed {
 
-/// Embeds a copy of each selected loop nest, and puts a slot before the original.
-/// `optimizing` is false at -O0.
-void embedRegions(llvm::Module& module, llvm::FunctionAnalysisManager& analyses, bool optimizing);
+class Embedding {
+public:
+  /// Embeds a copy of each selected loop nest, and puts markers around the original.
+  /// `optimizing` is false at -O0.
+  void begin(llvm::Module& module, llvm::FunctionAnalysisManager& analyses, bool optimizing);
+  /// For a function that is being simplified. Returns whether it changed.
+  bool review(llvm::Function& host, llvm::FunctionAnalysisManager& analyses);
+  /// After inlining, before vectorization. See `pinOriginals`.
+  void pin(llvm::Module& module, llvm::FunctionAnalysisManager& analyses, bool linkerOptimizes);
+  /// Expands the markers, and writes the notes and the listing.
+  void finish(llvm::Module& module, llvm::FunctionAnalysisManager& analyses);
+
+private:
+  void embedKernels(llvm::Module& module, llvm::FunctionAnalysisManager& analyses, bool optimizing);
+
+  RegionTable regions_;
+  std::vector<SkippedLoop> skipped_;
+  std::optional<Listing> listing_;
+};
 
 } // namespace loopswap::embed

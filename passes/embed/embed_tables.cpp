@@ -2,7 +2,6 @@
 
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
-#include <llvm/Transforms/Utils/GlobalStatus.h>
 
 namespace loopswap::embed {
 namespace {
@@ -13,14 +12,9 @@ constexpr std::uint64_t largestEmbeddedTable = 4096;
 
 Constant* contentsOfGlobal(Value* pointer) {
   auto* global = dyn_cast<GlobalVariable>(pointer);
-  if (global == nullptr || !global->hasDefinitiveInitializer()) return nullptr;
-  if (global->isConstant()) return global->getInitializer();
-  // A static array that is only ever read is as good.
-  GlobalStatus status;
-  const bool neverWritten = global->hasLocalLinkage() &&
-                            !GlobalStatus::analyzeGlobal(global, status) &&
-                            status.StoredType == GlobalStatus::NotStored;
-  return neverWritten ? global->getInitializer() : nullptr;
+  return global != nullptr && global->isConstant() && global->hasDefinitiveInitializer()
+             ? global->getInitializer()
+             : nullptr;
 }
 
 /// Of a local array that is only read, once it has been copied whole from a constant.

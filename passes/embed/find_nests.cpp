@@ -11,6 +11,7 @@
 #include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Operator.h>
 #include <llvm/Support/Path.h>
@@ -22,8 +23,6 @@ using namespace llvm;
 
 constexpr std::size_t largestRegion = 5000;
 constexpr unsigned deepestRegion = 16;
-/// Fewer instructions per call than this cannot repay the guard.
-constexpr double leastWorthwhileWork = 2000;
 
 struct Objection {
   std::string reason;
@@ -148,6 +147,20 @@ Verdict checkVectorLibrary(const Loop& loop, const TargetLibraryInfo& library) {
   return std::nullopt;
 }
 
+/// The backend merges the two into `sincos` where it sees that they have one operand, and that
+/// function does not always round as they do.
+Verdict checkSineAndCosine(const Loop& loop) {
+  SmallDenseMap<const Type*, Intrinsic::ID> called;
+  for (const Instruction& instruction : instructionsOf(loop))
+    if (const auto* call = dyn_cast<IntrinsicInst>(&instruction);
+        call != nullptr && is_contained({Intrinsic::sin, Intrinsic::cos}, call->getIntrinsicID()) &&
+        !call->hasApproxFunc() &&
+        called.try_emplace(call->getType(), call->getIntrinsicID()).first->second !=
+            call->getIntrinsicID())
+      return Objection{"calls sin and cos, which the compiler may merge into sincos", call};
+  return std::nullopt;
+}
+
 /// Infinite unless every trip count is a constant.
 double mostWorkOf(const Loop& loop, const LoopInfo& loops, ScalarEvolution& evolution) {
   const unsigned trips = evolution.getSmallConstantMaxTripCount(&loop);
@@ -177,7 +190,7 @@ private:
       skip(loop, *objection);
       for (Loop* inner : loop) visit(*inner);
     } else if (const Verdict waste =
-                   kernel_.named && loop.isOutermost() ? std::nullopt : checkWorth(loop)) {
+                   isRequested(kernel_, loop) ? std::nullopt : checkWorth(loop)) {
       skip(loop, *waste);
     } else {
       nests_.push_back(&loop);
@@ -192,13 +205,14 @@ private:
     if (Verdict objection = checkStrides(loop, loops_)) return objection;
     auto& evolution = analyses_.getResult<ScalarEvolutionAnalysis>(*kernel_.function);
     if (Verdict objection = checkPragmas(loop, evolution)) return objection;
+    if (Verdict objection = checkSineAndCosine(loop)) return objection;
     return checkVectorLibrary(loop, analyses_.getResult<TargetLibraryAnalysis>(*kernel_.function));
   }
 
   [[nodiscard]] Verdict checkWorth(const Loop& loop) const {
     auto& evolution = analyses_.getResult<ScalarEvolutionAnalysis>(*kernel_.function);
     if (mostWorkOf(loop, loops_, evolution) < leastWorthwhileWork)
-      return Objection{"is too short to be worth tuning"};
+      return Objection{tooShortReason};
     const auto isCounter = [&](const PHINode& phi) { return isInduction(phi, loop); };
     if (loop.isInnermost() && !loop.getHeader()->phis().empty() &&
         none_of(loop.getHeader()->phis(), isCounter))
@@ -226,6 +240,10 @@ private:
 std::vector<Loop*> findNests(const Kernel& kernel, FunctionAnalysisManager& analyses,
                              bool optimizing, std::vector<SkippedLoop>& skipped) {
   return NestFinder(kernel, analyses, whyUntouchable(*kernel.function, optimizing), skipped).find();
+}
+
+bool isRequested(const Kernel& kernel, const Loop& loop) {
+  return kernel.named && loop.isOutermost();
 }
 
 std::string fileOf(const Function& function) {

@@ -1,11 +1,11 @@
-// Puts each region's slot, and the path to its variants, in front of the original.
+// Puts a choice before a region's original: run it, or let a variant run and skip it.
 #pragma once
 
 #include "passes/embed/region.h"
 
 namespace loopswap::embed {
 
-/// For all the regions of one function, which share a frame. Changes its control flow.
-void insertDispatch(llvm::Function& host, const std::vector<Region>& regions);
+/// The choice is made of markers, tagged with `number`.
+void insertDispatch(const Region& region, unsigned number);
 
 } // namespace loopswap::embed

@@ -117,27 +117,39 @@ std::string sourceOf(const Module& module) {
 
 } // namespace
 
-Listing::Listing(std::string directory, Module& module)
-    : directory_(std::move(directory)), module_(module), source_(sourceOf(module)) {}
+Listing::Listing(std::string directory, Module& module, const Selection& selection)
+    : directory_(std::move(directory)), module_(&module), source_(sourceOf(module)),
+      kernels_(selection.selectedNames), functions_(kernels_) {
+  append_range(functions_, selection.otherNames);
+}
 
 void Listing::add(const Region& region) {
-  ConstantGuesser guesser(module_);
+  ConstantGuesser guesser(*module_);
   json::Array inputs;
   for (const Input& input : region.inputs) inputs.push_back(describe(input, guesser));
   for (const WatchedCell& cell : region.watched)
     (*inputs[cell.addressInput].getAsObject())["watched"] = true;
-  const std::string bitcode = writeFile(std::to_string(regions_.size()) + ".bc", region.bitcode);
-  regions_.push_back(json::Object{{"kernel", text(region.kernel->name)},
+  regions_.push_back({json::Object{{"kernel", text(region.kernel->name)},
                                   {"file", text(fileOf(*region.kernel->function))},
                                   {"line", region.line},
                                   {"loop_depth", region.loopDepth},
                                   {"fast", region.kernel->fast},
                                   {"output_count", region.outputCount},
-                                  {"bitcode", text(bitcode)},
-                                  {"inputs", std::move(inputs)}});
+{"inputs", std::move(inputs)}}, region.bitcode});
 }
 
-void Listing::write(const Selection& selection, const std::vector<SkippedLoop>& skipped) {
+void Listing::write(const RegionTable& table, std::vector<SkippedLoop> skipped) {
+  json::Array regions;
+  for (auto [record, entry] : zip_equal(table.records, regions_)) {
+    if (record.withdrawn()) {
+      skipped.push_back(record.loop);
+      continue;
+    }
+    entry.description["bitcode"] =
+        text(writeFile(std::to_string(regions.size()) + ".bc", entry.bitcode));
+    regions.push_back(std::move(entry.description));
+  }
+  llvm::sort(skipped, [](const auto& a, const auto& b) { return a.line < b.line; });
   json::Array loops;
   for (const SkippedLoop& loop : skipped)
     loops.push_back(json::Object{{"kernel", text(loop.kernel)},
@@ -145,13 +157,11 @@ void Listing::write(const Selection& selection, const std::vector<SkippedLoop>& 
                                  {"line", loop.line},
                                  {"reason", text(loop.reason)},
                                  {"reason_line", loop.reasonLine}});
-  std::vector<std::string> functions = selection.selectedNames;
-  append_range(functions, selection.otherNames);
   const json::Value listing = json::Object{{"format", formatVersion},
                                            {"source", text(source_)},
-                                           {"kernels", texts(selection.selectedNames)},
-                                           {"functions", texts(functions)},
-                                           {"regions", std::move(regions_)},
+                                           {"kernels", texts(kernels_)},
+                                           {"functions", texts(functions_)},
+                                           {"regions", std::move(regions)},
                                            {"skipped", std::move(loops)}};
   writeFile("json", formatv("{0:2}\n", listing).str());
 }

@@ -1,8 +1,8 @@
 // The file that `--list-regions` asks for; docs/building.md gives its format.
 #pragma once
 
-#include "passes/embed/find_nests.h"
 #include "passes/embed/region.h"
+#include "passes/embed/region_table.h"
 
 #include <llvm/Support/JSON.h>
 
@@ -10,19 +10,27 @@ namespace loopswap::embed {
 
 class Listing {
 public:
-  Listing(std::string directory, llvm::Module& module);
+  Listing(std::string directory, llvm::Module& module, const Selection& selection);
 
-  /// Call before the region's dispatch is inserted.
+  /// Call in the order of the regions' numbers, before the region's dispatch is inserted.
   void add(const Region& region);
-  void write(const Selection& selection, const std::vector<SkippedLoop>& skipped);
+  /// A region that was withdrawn is listed among the skipped loops.
+  void write(const RegionTable& table, std::vector<SkippedLoop> skipped);
 
 private:
+  struct Entry {
+    llvm::json::Object description;
+    std::string bitcode;
+  };
+
   std::string writeFile(const std::string& suffix, llvm::StringRef contents);
 
   std::string directory_;
-  llvm::Module& module_;
+  llvm::Module* module_;
   std::string source_;
-  llvm::json::Array regions_;
+  std::vector<std::string> kernels_;
+  std::vector<std::string> functions_;
+  std::vector<Entry> regions_;
 };
 
 } // namespace loopswap::embed

@@ -93,15 +93,25 @@ void writeBitcode(Region& region) {
   WriteBitcodeToFile(module, out);
 }
 
+SetVector<Function*> mathFunctionsOf(const Loop& nest) {
+  SetVector<Function*> functions;
+  for (Instruction& instruction : instructionsOf(nest))
+    if (auto* call = dyn_cast<CallInst>(&instruction))
+      if (auto* callee = dyn_cast_or_null<Function>(libraryFunctionOf(*call).getCallee()))
+        functions.insert(callee);
+  return functions;
+}
+
 } // namespace
 
 Region makeRegion(const Kernel& kernel, Loop& nest, FunctionAnalysisManager& analyses,
                   Language language) {
   hoistThreadLocalAddresses(nest);
-  pinArithmetic(nest, analyses);
+  const bool fuses = targetFuses(*kernel.function);
+  pinSharedArithmetic(nest, analyses, fuses);
   HostMemory memory(nest, analyses, language);
   Region region = copyNest(kernel, nest, memory);
-  pinRelaxedArithmetic(*region.copy);
+  pinCopiedArithmetic(*region.copy, fuses);
   {
     CopyAnalyses copy(*region.copy, analyses.getResult<TargetLibraryAnalysis>(*kernel.function));
     deriveInputs(region, memory, copy);
@@ -111,7 +121,7 @@ Region makeRegion(const Kernel& kernel, Loop& nest, FunctionAnalysisManager& ana
   giveParameters(region);
   embedTables(region);
   writeBitcode(region);
-  region.mathFunctions = keepMathCalls(nest).takeVector();
+  region.mathFunctions = mathFunctionsOf(nest).takeVector();
   return region;
 }
 

@@ -17,17 +17,6 @@ namespace {
 
 using namespace llvm;
 
-bool targetFuses(const Function& function) {
-  const Triple& triple = function.getParent()->getTargetTriple();
-  if (!triple.isX86()) return true;
-  std::string error;
-  const Target* target = TargetRegistry::lookupTarget(triple, error);
-  const std::unique_ptr<MCSubtargetInfo> processor(target->createMCSubtargetInfo(
-      triple, function.getFnAttribute("target-cpu").getValueAsString(),
-      function.getFnAttribute("target-features").getValueAsString()));
-  return processor->checkFeatures("+fma") || processor->checkFeatures("+fma4");
-}
-
 Intrinsic::ID intrinsicOf(const Instruction& instruction) {
   const auto* call = dyn_cast<CallInst>(&instruction);
   return call != nullptr ? call->getIntrinsicID() : Intrinsic::not_intrinsic;
@@ -80,18 +69,12 @@ void fusePair(Instruction& sum) {
   }
 }
 
-void pinContraction(const std::vector<WeakVH>& arithmetic, const Function& function) {
-  if (arithmetic.empty()) return;
-  const bool fuses = targetFuses(function);
-  for (Value* value : arithmetic) {
-    auto* instruction = cast_or_null<Instruction>(value);
-    if (instruction == nullptr) continue;
-    if (intrinsicOf(*instruction) == Intrinsic::fmuladd)
-      pinMulAdd(*instruction, fuses);
-    else if (fuses && instruction->hasAllowContract() &&
-             is_contained({Instruction::FAdd, Instruction::FSub}, instruction->getOpcode()))
-      fusePair(*instruction);
-  }
+void pinPairs(const std::vector<WeakVH>& arithmetic, bool fuses) {
+  for (Value* value : arithmetic)
+    if (auto* sum = cast_or_null<Instruction>(value);
+        fuses && sum != nullptr && sum->hasAllowContract() &&
+        is_contained({Instruction::FAdd, Instruction::FSub}, sum->getOpcode()))
+      fusePair(*sum);
   for (Value* value : arithmetic)
     if (value != nullptr) cast<Instruction>(value)->setHasAllowContract(false);
 }
@@ -136,46 +119,62 @@ void simplifyPower(CallInst& call, FunctionAnalysisManager& analyses) {
 
 } // namespace
 
-void pinArithmetic(Loop& nest, FunctionAnalysisManager& analyses) {
-  Function& function = *nest.getHeader()->getParent();
+bool targetFuses(const Function& function) {
+  const Triple& triple = function.getParent()->getTargetTriple();
+  if (!triple.isX86()) return true;
+  std::string error;
+  const Target* target = TargetRegistry::lookupTarget(triple, error);
+  const std::unique_ptr<MCSubtargetInfo> processor(target->createMCSubtargetInfo(
+      triple, function.getFnAttribute("target-cpu").getValueAsString(),
+      function.getFnAttribute("target-features").getValueAsString()));
+  return processor->checkFeatures("+fma") || processor->checkFeatures("+fma4");
+}
+
+void pinSharedArithmetic(Loop& nest, FunctionAnalysisManager& analyses, bool fuses) {
+  const Function& function = *nest.getHeader()->getParent();
   for (Instruction& instruction : instructionsOf(nest))
     if (!function.hasOptNone() && isPower(instruction) && !instruction.hasAllowReassoc())
       simplifyPower(cast<CallInst>(instruction), analyses);
-  for (Instruction& instruction : instructionsOf(nest))
-    if (intrinsicOf(instruction) == Intrinsic::powi) expandIntegerPower(instruction);
   std::vector<WeakVH> exact;
   for (Instruction& instruction : instructionsOf(nest))
     if (isa<FPMathOperator>(instruction) && !instruction.hasAllowReassoc())
       exact.emplace_back(&instruction);
-  pinContraction(exact, function);
+  pinPairs(exact, fuses);
 }
 
-void pinRelaxedArithmetic(Function& copy) {
-  std::vector<WeakVH> relaxed;
+void pinCopiedArithmetic(Function& copy, bool fuses) {
+  for (Instruction& instruction : make_early_inc_range(instructions(copy)))
+    pinIntrinsic(instruction, fuses);
+  std::vector<WeakVH> arithmetic;
   for (Instruction& instruction : instructions(copy))
-    if (isa<FPMathOperator>(instruction) && instruction.hasAllowReassoc())
-      relaxed.emplace_back(&instruction);
-  pinContraction(relaxed, copy);
+    if (isa<FPMathOperator>(instruction)) arithmetic.emplace_back(&instruction);
+  pinPairs(arithmetic, fuses);
 }
 
-SetVector<Function*> keepMathCalls(Loop& nest) {
-  SetVector<Function*> callees;
-  for (Instruction& instruction : instructionsOf(nest)) {
-    auto* call = dyn_cast<CallInst>(&instruction);
-    const std::string name = call != nullptr ? inexactFunctionOf(*call) : "";
-    if (name.empty() || call->hasApproxFunc()) continue;
-    if (isa<IntrinsicInst>(call)) {
-      call->setCalledFunction(
-          call->getModule()->getOrInsertFunction(name, call->getFunctionType()));
-      call->setDoesNotAccessMemory();
-      call->setDoesNotThrow();
-      call->addFnAttr(Attribute::WillReturn);
-    }
-    call->addFnAttr(Attribute::NoBuiltin);
-    call->addFnAttr(Attribute::NoInline); // Under LTO its body could be contracted otherwise here.
-    if (auto* callee = dyn_cast<Function>(call->getCalledOperand())) callees.insert(callee);
+void pinIntrinsic(Instruction& operation, bool fuses) {
+  if (intrinsicOf(operation) == Intrinsic::fmuladd)
+    pinMulAdd(operation, fuses);
+  else if (intrinsicOf(operation) == Intrinsic::powi)
+    expandIntegerPower(operation);
+}
+
+FunctionCallee libraryFunctionOf(CallInst& call) {
+  const std::string name = inexactFunctionOf(call);
+  if (name.empty() || call.hasApproxFunc()) return {};
+  return call.getModule()->getOrInsertFunction(name, call.getFunctionType());
+}
+
+void keepAsCall(CallInst& call) {
+  FunctionCallee callee = libraryFunctionOf(call);
+  if (!callee) return;
+  if (isa<IntrinsicInst>(call)) {
+    call.setCalledFunction(callee);
+    call.setDoesNotAccessMemory();
+    call.setDoesNotThrow();
+    call.addFnAttr(Attribute::WillReturn);
   }
-  return callees;
+  call.addFnAttr(Attribute::NoBuiltin);
+  call.addFnAttr(Attribute::NoInline); // Its body could be contracted otherwise here.
 }
 
 } // namespace loopswap::embed

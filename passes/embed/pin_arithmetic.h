@@ -1,7 +1,7 @@
-// Settles, before a nest is copied, every choice of rounding that the compiler would make later.
+// Settles the choices of rounding that the compiler would otherwise make for each version apart.
 #pragma once
 
-#include <llvm/ADT/SetVector.h>
+#include <llvm/IR/Instructions.h>
 #include <llvm/IR/PassManager.h>
 
 namespace llvm {
@@ -10,16 +10,24 @@ class Loop;
 
 namespace loopswap::embed {
 
-/// Turns each fmuladd and contractible pair into an fma or two operations, as the target would,
-/// and rewrites the powers that LLVM would rewrite. Arithmetic that the user lets the compiler
-/// reassociate has no fixed bits to keep, and is left for the original to be as fast as ever.
-void pinArithmetic(llvm::Loop& nest, llvm::FunctionAnalysisManager& analyses);
+/// Whether the function's target computes an fmuladd with one rounding. Below, that is `fuses`.
+bool targetFuses(const llvm::Function& function);
 
-/// Does the same for the reassociable arithmetic of a copy.
-void pinRelaxedArithmetic(llvm::Function& copy);
+/// Call before the nest is copied. Fuses the contractible pairs that the target would, and rewrites
+/// the powers that LLVM would. Arithmetic that the user lets the compiler reassociate has no fixed
+/// bits to keep, and is left for the original to be as fast as ever.
+void pinSharedArithmetic(llvm::Loop& nest, llvm::FunctionAnalysisManager& analyses, bool fuses);
 
-/// Call once the nest is copied. A compiler that later learns an operand would work out a call
-/// itself, or turn pow into a product, and round otherwise than libm. Returns the functions kept.
-llvm::SetVector<llvm::Function*> keepMathCalls(llvm::Loop& nest);
+/// Settles all that is still open in the copy.
+void pinCopiedArithmetic(llvm::Function& copy, bool fuses);
+
+/// Replaces an fmuladd or a powi by what the backend would make of it, and leaves anything else.
+void pinIntrinsic(llvm::Instruction& operation, bool fuses);
+
+/// The libm function that must give the call's result. Null if any would do, or it is no math call.
+llvm::FunctionCallee libraryFunctionOf(llvm::CallInst& call);
+
+/// Keeps a math call from being folded or rewritten, at the price of not being vectorized around.
+void keepAsCall(llvm::CallInst& call);
 
 } // namespace loopswap::embed

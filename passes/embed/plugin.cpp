@@ -2,6 +2,7 @@
 #include "passes/embed/embed_regions.h"
 #include "passes/embed/source_names.h"
 
+#include <llvm/Analysis/GlobalsModRef.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Plugins/PassPlugin.h>
@@ -11,16 +12,22 @@ namespace {
 
 using namespace llvm;
 
-struct EmbedPass : PassInfoMixin<EmbedPass> {
-  bool optimizing = true;
+struct ModuleStep : PassInfoMixin<ModuleStep> {
+  std::function<void(Module&, FunctionAnalysisManager&)> step;
 
   PreservedAnalyses run(Module& module, ModuleAnalysisManager& analyses) const {
-    embedRegions(module,
-                 analyses.getResult<FunctionAnalysisManagerModuleProxy>(module).getManager(),
-                 optimizing);
+    step(module, analyses.getResult<FunctionAnalysisManagerModuleProxy>(module).getManager());
     return PreservedAnalyses::none();
   }
   static bool isRequired() { return true; }
+};
+
+struct ReviewPass : PassInfoMixin<ReviewPass> {
+  std::shared_ptr<Embedding> embedding;
+
+  PreservedAnalyses run(Function& host, FunctionAnalysisManager& analyses) const {
+    return embedding->review(host, analyses) ? PreservedAnalyses::none() : PreservedAnalyses::all();
+  }
 };
 
 struct KeepNamesPass : PassInfoMixin<KeepNamesPass> {
@@ -31,15 +38,39 @@ struct KeepNamesPass : PassInfoMixin<KeepNamesPass> {
   static bool isRequired() { return true; }
 };
 
-/// Early, because later the nests are already unrolled and vectorized.
+bool isAtLinkTime(ThinOrFullLTOPhase phase) {
+  return phase == ThinOrFullLTOPhase::ThinLTOPostLink ||
+         phase == ThinOrFullLTOPhase::FullLTOPostLink;
+}
+
 void registerPass(PassBuilder& pipelines) {
+  const auto embedding = std::make_shared<Embedding>();
   pipelines.registerPipelineStartEPCallback(
       [](ModulePassManager& passes, OptimizationLevel) { passes.addPass(KeepNamesPass()); });
   pipelines.registerPipelineEarlySimplificationEPCallback(
-      [](ModulePassManager& passes, OptimizationLevel level, ThinOrFullLTOPhase phase) {
-        if (phase != ThinOrFullLTOPhase::ThinLTOPostLink &&
-            phase != ThinOrFullLTOPhase::FullLTOPostLink)
-          passes.addPass(EmbedPass{.optimizing = level != OptimizationLevel::O0});
+      [=](ModulePassManager& passes, OptimizationLevel level, ThinOrFullLTOPhase phase) {
+        if (isAtLinkTime(phase)) return;
+        passes.addPass(ModuleStep{.step = [=](Module& module, FunctionAnalysisManager& analyses) {
+          embedding->begin(module, analyses, level != OptimizationLevel::O0);
+        }});
+      });
+  // These points come often, so the usual passes are still ahead of what a review frees.
+  pipelines.registerPeepholeEPCallback([=](FunctionPassManager& passes, OptimizationLevel) {
+    passes.addPass(ReviewPass{.embedding = embedding});
+  });
+  pipelines.registerOptimizerEarlyEPCallback(
+      [=](ModulePassManager& passes, OptimizationLevel, ThinOrFullLTOPhase phase) {
+        if (isAtLinkTime(phase)) return;
+        passes.addPass(ModuleStep{.step = [=](Module& module, FunctionAnalysisManager& analyses) {
+          embedding->pin(module, analyses, phase != ThinOrFullLTOPhase::None);
+        }});
+      });
+  pipelines.registerOptimizerLastEPCallback(
+      [=](ModulePassManager& passes, OptimizationLevel, ThinOrFullLTOPhase phase) {
+        if (isAtLinkTime(phase)) return;
+        passes.addPass(ModuleStep{.step = std::bind_front(&Embedding::finish, embedding)});
+        // The program's pointers now reach the runtime.
+        passes.addPass(InvalidateAnalysisPass<GlobalsAA>());
       });
 }
 

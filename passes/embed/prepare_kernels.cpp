@@ -1,7 +1,9 @@
 #include "passes/embed/prepare_kernels.h"
 
+#include "passes/embed/folding.h"
 #include "passes/embed/holdable.h"
 #include "passes/embed/loop_values.h"
+#include "passes/embed/run_pass.h"
 
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/InlineCost.h>
@@ -76,8 +78,9 @@ public:
     return calls;
   }
 
-  /// Inlines the calls, and those that they bring in.
-  void inlineAll(std::vector<CallBase*> calls) {
+  /// Inlines the calls, and those that they bring in. Returns how many loads that adds.
+  unsigned inlineAll(std::vector<CallBase*> calls) {
+    unsigned loads = 0;
     while (!calls.empty()) {
       CallBase* call = calls.back();
       calls.pop_back();
@@ -85,9 +88,11 @@ public:
       Function* callee = call->getCalledFunction();
       if (!InlineFunction(*call, result, /*MergeAttributes=*/true).isSuccess()) continue;
       inlined_.insert(callee);
+      loads += count_if(instructions(*callee), IsaPred<LoadInst>);
       for (CallBase* inner : result.InlinedCallSites)
         if (summaryOfCallee(*inner)) calls.push_back(inner);
     }
+    return loads;
   }
 
   [[nodiscard]] bool madeUnused(const Function& function) const {
@@ -116,13 +121,20 @@ private:
            AttributeFuncs::areInlineCompatible(caller, callee);
   }
 
-  std::optional<Summary> summaryOfCallee(const CallBase& call) {
+  std::optional<Summary> summaryOfFunctionCalled(const CallBase& call) {
     Function* callee = call.getCalledFunction();
     if (callee == nullptr || !mayInline(call, *callee)) return std::nullopt;
     // Recursion finds the empty entry.
     if (const auto [known, isNew] = summaries_.try_emplace(callee); !isNew) return known->second;
     const std::optional<Summary> summary = summarize(*callee);
     return summaries_[callee] = summary;
+  }
+
+  /// The plain build may keep a larger callee apart, and then does not fold what it is passed.
+  std::optional<Summary> summaryOfCallee(const CallBase& call) {
+    const std::optional<Summary> summary = summaryOfFunctionCalled(call);
+    if (!summary || (optimizing_ && summary->size <= largestAccessor)) return summary;
+    return inliningMayChangeBits(call) ? std::nullopt : summary;
   }
 
   /// Returns false if the block does something opaque.
@@ -173,12 +185,6 @@ private:
   SmallPtrSet<const Function*, 32> inlined_;
   DenseMap<const Function*, std::optional<Summary>> summaries_;
 };
-
-/// Not through a pass manager, which would skip the functions of an -O0 build.
-template <typename Pass>
-void run(Pass pass, Function& function, FunctionAnalysisManager& analyses) {
-  analyses.invalidate(function, pass.run(function, analyses));
-}
 
 /// Flang copies whole descriptors inside loops, and SROA leaves the unread parts behind.
 void removeUnreadLocals(Function& function) {
@@ -244,14 +250,15 @@ void unpackScalars(Function& function, FunctionAnalysisManager& analyses) {
 }
 
 /// Returns false if the function has no loop.
-bool prepare(Function& function, Inliner& inliner, FunctionAnalysisManager& analyses) {
+bool prepare(Kernel& kernel, Inliner& inliner, FunctionAnalysisManager& analyses) {
+  Function& function = *kernel.function;
   // The second round sees the calls that were made through a pointer.
   for (int round = 0; round < 2; ++round) {
     const LoopInfo& loops = analyses.getResult<LoopAnalysis>(function);
     std::vector<CallBase*> calls = inliner.worthwhileCalls(function, loops);
     if (calls.empty() && loops.empty()) return false;
     if (calls.empty() && round > 0) break;
-    inliner.inlineAll(std::move(calls));
+    kernel.inlinedLoads += inliner.inlineAll(std::move(calls));
     cleanUp(function, analyses);
   }
   if (any_of(analyses.getResult<LoopAnalysis>(function).getLoopsInPreorder(), packsScalars))
@@ -279,11 +286,21 @@ std::string whyUntouchable(const Function& function, bool optimizing) {
 void prepareKernels(std::vector<Kernel>& kernels, FunctionAnalysisManager& analyses,
                     bool optimizing) {
   Inliner inliner(kernels, optimizing);
+  for (Kernel& kernel : kernels)
+    if (whyUntouchable(*kernel.function, optimizing).empty() &&
+        (inliner.madeUnused(*kernel.function) || !prepare(kernel, inliner, analyses)))
+      kernel.function = nullptr;
   erase_if(kernels, [&](const Kernel& kernel) {
-    if (!whyUntouchable(*kernel.function, optimizing).empty()) return false;
-    return inliner.madeUnused(*kernel.function) || !prepare(*kernel.function, inliner, analyses);
+    return kernel.function == nullptr || inliner.madeUnused(*kernel.function);
   });
-  erase_if(kernels, [&](const Kernel& kernel) { return inliner.madeUnused(*kernel.function); });
+}
+
+void simplifyInlinedCode(const Kernel& kernel, FunctionAnalysisManager& analyses) {
+  // EarlyCSE looks past stores for only so many loads of a function.
+  constexpr unsigned loadsPerRound = 500;
+  constexpr unsigned mostRounds = 8;
+  for (unsigned round = 0; round < std::min(kernel.inlinedLoads / loadsPerRound, mostRounds); ++round)
+    run(EarlyCSEPass(/*UseMemorySSA=*/true), *kernel.function, analyses);
 }
 
 } // namespace loopswap::embed

@@ -13,6 +13,10 @@ namespace loopswap::embed {
 void prepareKernels(std::vector<Kernel>& kernels, llvm::FunctionAnalysisManager& analyses,
                     bool optimizing);
 
+/// Call once the nests are copied. LLVM simplifies each callee before it inlines it, and would not
+/// make up for that in a host that was given many at once.
+void simplifyInlinedCode(const Kernel& kernel, llvm::FunctionAnalysisManager& analyses);
+
 /// Why the function must stay exactly as the compiler made it; empty if it need not.
 std::string whyUntouchable(const llvm::Function& function, bool optimizing);
 

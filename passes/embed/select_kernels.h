@@ -17,6 +17,8 @@ struct Kernel {
   bool fast = false;
   /// Chosen by name or by a marker, not just by --auto.
   bool named = false;
+  /// Of the callees that `prepareKernels` inlined into it, before any clean-up.
+  unsigned inlinedLoads = 0;
 };
 
 struct Selection {

@@ -1,0 +1,105 @@
+#include "passes/embed/add_slot.h"
+
+#include "passes/embed/find_nests.h"
+
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/Support/xxhash.h>
+
+namespace loopswap::embed {
+namespace {
+
+using namespace llvm;
+
+GlobalVariable* addConstant(Module& module, Constant* value, const char* name) {
+  auto* global =
+      new GlobalVariable(module, value->getType(), true, GlobalValue::PrivateLinkage, value, name);
+  global->setUnnamedAddr(GlobalValue::UnnamedAddr::Global);
+  return global;
+}
+
+Constant* addText(Module& module, StringRef text) {
+  return addConstant(module, ConstantDataArray::getString(module.getContext(), text),
+                     "loopswap.text");
+}
+
+std::uint32_t flagsOf(const Region& region) {
+  const bool strict = any_of(instructions(*region.copy), [](const Instruction& instruction) {
+    return isa<BinaryOperator, FCmpInst, CallInst>(instruction) &&
+           isa<FPMathOperator>(instruction) && !instruction.hasAllowReassoc();
+  });
+  const bool free = any_of(instructions(*region.copy), [](const Instruction& instruction) {
+    return isa<FPMathOperator>(instruction) &&
+           (instruction.hasAllowReassoc() || instruction.hasAllowReciprocal() ||
+            instruction.hasApproxFunc());
+  });
+  return (free ? protocol::RoundsFreely : 0U) |
+         (region.kernel->fast ? protocol::FastMathRequested : 0U) |
+         (strict ? 0U : protocol::ToleratesFlushing);
+}
+
+/// An array of protocol::MathFunction.
+Constant* addMathFunctions(Module& module, const Region& region) {
+  if (region.mathFunctions.empty()) return nullptr;
+  SmallVector<Constant*> entries;
+  for (Function* function : region.mathFunctions)
+    entries.push_back(ConstantStruct::getAnon({addText(module, function->getName()), function}));
+  return addConstant(module, ConstantStruct::getAnon(entries), "loopswap.functions");
+}
+
+/// Field for field a protocol::RegionDescriptor.
+Constant* addDescriptor(Module& module, const Region& region) {
+  LLVMContext& context = module.getContext();
+  IRBuilder<> values(context);
+  SmallVector<std::uint8_t> roles;
+  SmallVector<Constant*> names;
+  for (const Input& input : region.inputs) {
+    roles.push_back(static_cast<std::uint8_t>(input.role));
+    names.push_back(addText(module, input.name));
+  }
+  const ArrayRef<std::uint8_t> bytes = arrayRefFromStringRef(region.bitcode);
+  GlobalVariable* bitcode =
+      addConstant(module, ConstantDataArray::get(context, bytes), "loopswap.bitcode");
+  bitcode->setAlignment(Align(4));
+  const XXH128_hash_t hash = xxh3_128bits(bytes);
+  const auto orNull = [&](Constant* function) {
+    return function != nullptr ? function : Constant::getNullValue(values.getPtrTy());
+  };
+  Constant* nameTable = ConstantArray::get(ArrayType::get(values.getPtrTy(), names.size()), names);
+  return addConstant(
+      module,
+      ConstantStruct::getAnon(
+          {values.getInt32(protocol::regionAbiVersion), values.getInt32(flagsOf(region)),
+           addText(module, region.kernel->name), addText(module, fileOf(*region.kernel->function)),
+           values.getInt32(region.line), values.getInt32(region.inputs.size()),
+           values.getInt32(region.outputCount), values.getInt32(region.loopDepth),
+           addConstant(module, ConstantDataArray::get(context, roles), "loopswap.roles"),
+           addConstant(module, nameTable, "loopswap.names"), bitcode, values.getInt64(bytes.size()),
+           values.getInt64(hash.low64), values.getInt64(hash.high64), orNull(region.completeFrame),
+           orNull(region.estimateWork), orNull(addMathFunctions(module, region)),
+           values.getInt64(region.mathFunctions.size())}),
+      "loopswap.descriptor");
+}
+
+} // namespace
+
+GlobalVariable* addSlot(Module& module, const Region& region) {
+  IRBuilder<> values(module.getContext());
+  Constant* initial = ConstantStruct::getAnon({values.getInt32(1), values.getInt32(0),
+                                               Constant::getNullValue(values.getPtrTy()),
+                                               addDescriptor(module, region)});
+  return new GlobalVariable(module, initial->getType(), false, GlobalValue::InternalLinkage,
+                            initial, "loopswap.slot");
+}
+
+void addFlag(GlobalVariable& slot, protocol::RegionFlag flag) {
+  auto* descriptor = cast<GlobalVariable>(slot.getInitializer()->operands().end()[-1]);
+  SmallVector<Constant*> fields;
+  for (Value* field : descriptor->getInitializer()->operand_values())
+    fields.push_back(cast<Constant>(field));
+  Constant*& flags = fields[offsetof(protocol::RegionDescriptor, flags) / sizeof(std::uint32_t)];
+  flags = ConstantInt::get(flags->getType(), cast<ConstantInt>(flags)->getZExtValue() | flag);
+  descriptor->setInitializer(ConstantStruct::getAnon(fields));
+}
+
+} // namespace loopswap::embed

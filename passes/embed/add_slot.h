@@ -1,0 +1,13 @@
+// The data that a region leaves in the application.
+#pragma once
+
+#include "passes/embed/region.h"
+
+namespace loopswap::embed {
+
+/// A protocol::RegionSlot, with its descriptor and bitcode. All of it goes if the dispatch does.
+llvm::GlobalVariable* addSlot(llvm::Module& module, const Region& region);
+
+void addFlag(llvm::GlobalVariable& slot, protocol::RegionFlag flag);
+
+} // namespace loopswap::embed

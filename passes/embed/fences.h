@@ -1,0 +1,23 @@
+// Fences on the operands of a region's original, which keep LLVM from folding them unseen.
+//
+// Constants appear as the host is inlined and unrolled, long after the region was copied. A fence
+// costs the optimizer nothing and is copied with its operation, so each copy can be checked for
+// what it has learned. The fences are gone before the vectorizer runs.
+#pragma once
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/IR/Instructions.h>
+
+namespace llvm {
+class Loop;
+}
+
+namespace loopswap::embed {
+
+/// Fences each operation that `roundsByOperands`. The fences are tagged with `region`.
+void fenceOperands(llvm::Loop& nest, unsigned region);
+bool isFence(const llvm::Value& value);
+llvm::SmallSetVector<llvm::CallInst*, 8> operationsBehind(llvm::ArrayRef<llvm::CallInst*> fences);
+void removeFence(llvm::CallInst& fence);
+
+} // namespace loopswap::embed

@@ -1,0 +1,39 @@
+#include "passes/embed/locate_regions.h"
+
+#include "passes/embed/fences.h"
+
+#include <llvm/IR/InstIterator.h>
+
+namespace loopswap::embed {
+
+using namespace llvm;
+
+MapVector<RegionRecord*, Presence> locateRegions(Function& host, RegionTable& regions) {
+  MapVector<RegionRecord*, Presence> found;
+  DenseMap<const BasicBlock*, CallInst*> armedIn;
+  SmallVector<CallInst*> leaves;
+  for (Instruction& instruction : instructions(host)) {
+    if (!regionTagOf(instruction)) continue;
+    auto* call = cast<CallInst>(&instruction);
+    if (isFence(*call)) found[&regions.at(*call)].fences.push_back(call);
+    if (markerOf(*call) == Marker::Leave) leaves.push_back(call);
+    if (markerOf(*call) != Marker::Armed) continue;
+    armedIn[call->getParent()] = call;
+    found[&regions.at(*call)].copies[call];
+  }
+  for (const CallInst* leave : leaves) {
+    Blocks between;
+    SmallVector<CallInst*> starts;
+    for (SmallVector<const BasicBlock*> pending(predecessors(leave->getParent())); !pending.empty();) {
+      const BasicBlock* block = pending.pop_back_val();
+      if (CallInst* armed = armedIn.lookup(block))
+        starts.push_back(armed);
+      else if (between.insert(block).second)
+        append_range(pending, predecessors(block));
+    }
+    for (CallInst* armed : starts) found[&regions.at(*armed)].copies[armed].insert_range(between);
+  }
+  return found;
+}
+
+} // namespace loopswap::embed

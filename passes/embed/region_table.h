@@ -1,0 +1,34 @@
+// What the plugin remembers of a module's regions while LLVM optimizes it.
+#pragma once
+
+#include "passes/embed/find_nests.h"
+#include "passes/embed/markers.h"
+
+namespace loopswap::embed {
+
+struct RegionRecord {
+  /// Where the nest is. It has a reason once the dispatch of some copy of it was withdrawn.
+  SkippedLoop loop;
+  unsigned loopDepth = 0;
+  unsigned instructionCount = 0;
+  unsigned frameWords = 0;
+  bool requested = false; ///< See `isRequested`.
+  /// The variants fuse each fmuladd.
+  bool fuses = false;
+  /// The optimized module has a dispatch for it.
+  bool dispatched = false;
+
+  /// False for a region whose function was merely unused.
+  [[nodiscard]] bool withdrawn() const { return !dispatched && !loop.reason.empty(); }
+};
+
+struct RegionTable {
+  /// By the number that the region's markers and fences are tagged with.
+  std::vector<RegionRecord> records;
+
+  RegionRecord& at(const llvm::Value& tagged) {
+    return records.at(regionTagOf(tagged).value_or(records.size()));
+  }
+};
+
+} // namespace loopswap::embed

@@ -1,0 +1,154 @@
+#include "passes/embed/review_regions.h"
+
+#include "passes/embed/fences.h"
+#include "passes/embed/folding.h"
+#include "passes/embed/holdable.h"
+#include "passes/embed/locate_regions.h"
+#include "passes/embed/loop_values.h"
+#include "passes/embed/pin_arithmetic.h"
+#include "passes/embed/run_pass.h"
+#include "passes/embed/source_names.h"
+
+#include <llvm/Analysis/ScalarEvolution.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Transforms/Scalar/InstSimplifyPass.h>
+#include <llvm/Transforms/Scalar/SimplifyCFG.h>
+
+namespace loopswap::embed {
+namespace {
+
+using namespace llvm;
+
+/// In instructions, before any optimization.
+constexpr unsigned largestStream = 64;
+
+/// Infinite unless every trip count is bounded by a constant.
+double mostWorkIn(const Blocks& blocks, const LoopInfo& loops, ScalarEvolution& evolution) {
+  double total = 0;
+  for (const BasicBlock* block : blocks) {
+    auto work = static_cast<double>(block->size());
+    for (const Loop* loop = loops.getLoopFor(block); loop && blocks.contains(loop->getHeader());
+         loop = loop->getParentLoop()) {
+      const unsigned trips = evolution.getSmallConstantMaxTripCount(loop);
+      if (trips == 0) return HUGE_VAL;
+      work *= trips;
+    }
+    total += work;
+  }
+  return total;
+}
+
+/// Whole vectors go from memory through arithmetic to memory, with no lane handled alone.
+bool streamsInWideVectors(const Loop& loop) {
+  const Module& module = *loop.getHeader()->getModule();
+  const unsigned wideBits = module.getTargetTriple().isX86() ? 256 : 128;
+  bool wide = false;
+  for (const Instruction& instruction : instructionsOf(loop)) {
+    const auto* call = dyn_cast<CallBase>(&instruction);
+    if (isa<ExtractElementInst, InsertElementInst, ShuffleVectorInst>(instruction) ||
+        (call != nullptr && (!call->doesNotAccessMemory() || !inexactFunctionOf(*call).empty())))
+      return false;
+    wide |= isa<LoadInst, StoreInst>(instruction) &&
+            module.getDataLayout().getTypeSizeInBits(getLoadStoreType(&instruction))
+                    .getKnownMinValue() >= wideBits;
+  }
+  return wide;
+}
+
+void withdraw(CallInst& armed, RegionRecord& region, const std::string& reason, unsigned line = 0) {
+  region.loop.reason = reason;
+  region.loop.reasonLine = line != 0 ? line : region.loop.line;
+  armed.replaceAllUsesWith(ConstantInt::getFalse(armed.getContext()));
+  armed.eraseFromParent();
+}
+
+void removeWithdrawnCode(Function& host, FunctionAnalysisManager& analyses) {
+  analyses.invalidate(host, PreservedAnalyses::none());
+  // The first round folds the test before the nest, and the second those after it.
+  for (int round = 0; round < 2; ++round) {
+    run(SimplifyCFGPass(), host, analyses);
+    run(InstSimplifyPass(), host, analyses);
+  }
+}
+
+/// Returns the operation to blame and the reason, or null.
+std::pair<const CallInst*, const char*> findChangedRounding(const Presence& presence,
+                                                            const RegionRecord& region, bool fuses,
+                                                            ConstantValues& values) {
+  for (CallInst* operation : operationsBehind(presence.fences)) {
+    if (operation->getIntrinsicID() == Intrinsic::fmuladd && fuses != region.fuses)
+      return {operation, "is inlined into a function whose target rounds a * b + c otherwise"};
+    if (foldingMayChangeBits(*operation, values, fuses))
+      return {operation, "has operands that become constants, which the compiler rounds otherwise "
+                         "than a variant would"};
+  }
+  return {};
+}
+
+} // namespace
+
+bool reviewRegions(Function& host, FunctionAnalysisManager& analyses, RegionTable& regions) {
+  auto found = locateRegions(host, regions);
+  if (found.empty()) return false;
+  auto& loops = analyses.getResult<LoopAnalysis>(host);
+  auto& evolution = analyses.getResult<ScalarEvolutionAnalysis>(host);
+  const bool fuses = targetFuses(host);
+  ConstantValues values(loops, evolution);
+  bool withdrew = false;
+  SmallVector<CallInst*> needless;
+  for (auto& [region, own] : found) {
+    // Fences do not say which copy they belong to, so one that may fold counts against all.
+    const auto [culprit, reason] = findChangedRounding(own, *region, fuses, values);
+    bool keepsAny = false;
+    for (auto& [armed, blocks] : own.copies) {
+      const bool isShort = !region->requested && !blocks.empty() &&
+                           mostWorkIn(blocks, loops, evolution) < leastWorthwhileWork;
+      if (culprit != nullptr)
+        withdraw(*armed, *region, reason, lineOf(culprit->getDebugLoc().get()));
+      else if (isShort)
+        withdraw(*armed, *region, tooShortReason);
+      (culprit != nullptr || isShort ? withdrew : keepsAny) = true;
+    }
+    if (!keepsAny) append_range(needless, own.fences);
+  }
+  for (CallInst* fence : needless) removeFence(*fence);
+  if (withdrew) removeWithdrawnCode(host, analyses);
+  return withdrew || !needless.empty();
+}
+
+bool pinOriginals(Function& host, RegionTable& regions, bool linkerOptimizes) {
+  const auto found = locateRegions(host, regions);
+  for (const auto& [region, own] : found) {
+    const auto operations = operationsBehind(own.fences);
+    for (CallInst* fence : own.fences) removeFence(*fence);
+    for (CallInst* operation : operations) {
+      if (linkerOptimizes) keepAsCall(*operation);
+      // A product of constants that passed the review is exact, and LLVM may as well fold it.
+      if (!all_of(drop_end(operation->args()), IsaPred<Constant>))
+        pinIntrinsic(*operation, region->fuses);
+    }
+  }
+  return !found.empty();
+}
+
+bool withdrawStreams(Function& host, FunctionAnalysisManager& analyses, RegionTable& regions) {
+  bool withdrew = false;
+  for (auto& [region, own] : locateRegions(host, regions)) {
+    if (region->requested || region->loopDepth > 1 || region->instructionCount > largestStream)
+      continue;
+    const LoopInfo& loops = analyses.getResult<LoopAnalysis>(host);
+    const auto headsStream = [&](const BasicBlock* block) {
+      return loops.isLoopHeader(block) && streamsInWideVectors(*loops.getLoopFor(block));
+    };
+    for (auto& [armed, blocks] : own.copies)
+      if (any_of(blocks, headsStream)) {
+        withdraw(*armed, *region, "is a small loop that the compiler has already vectorized");
+        withdrew = true;
+      }
+  }
+  if (withdrew) removeWithdrawnCode(host, analyses);
+  return withdrew;
+}
+
+} // namespace loopswap::embed
