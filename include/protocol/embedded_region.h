@@ -64,11 +64,16 @@ struct RegionDescriptor {
   std::uint64_t mathFunctionCount;
 };
 
-/// One per region, in writable memory. The plugin initializes it to {1, 0, null, descriptor}.
+inline constexpr unsigned testableInputs = 32;
+
+/// One per region, in writable memory. The plugin initializes `armed` to 1.
 struct RegionSlot {
-  /// Read with a relaxed atomic load before every call; at 0 the runtime is not called at all.
+  /// Read with a relaxed atomic load before every call. The runtime is called if this has a bit in
+  /// common with 1 or with a tested size. So 0 means never, 1 always, and high bits alone let only
+  /// larger calls through.
   std::uint32_t armed;
-  std::uint32_t reserved;
+  /// A bit for each input that is such a size.
+  std::uint32_t testedSizes;
   void* runtimeState;
   const RegionDescriptor* descriptor;
 };

@@ -83,9 +83,24 @@ Constant* addDescriptor(Module& module, const Region& region) {
 
 } // namespace
 
+SmallVector<unsigned> testedSizesOf(const Region& region) {
+  // Each costs every call an instruction.
+  constexpr unsigned mostTested = 2;
+  SmallVector<unsigned> sizes;
+  for (const auto [index, input] : enumerate(region.inputs))
+    if (sizes.size() < mostTested && index < protocol::testableInputs &&
+        input.source == Source::Value && input.type->isIntegerTy() &&
+        (input.role == protocol::InputRole::Size || input.role == protocol::InputRole::Bound) &&
+        !input.type->isIntegerTy(1))
+      sizes.push_back(index);
+  return sizes;
+}
+
 GlobalVariable* addSlot(Module& module, const Region& region) {
   IRBuilder<> values(module.getContext());
-  Constant* initial = ConstantStruct::getAnon({values.getInt32(1), values.getInt32(0),
+  std::uint32_t tested = 0;
+  for (const unsigned input : testedSizesOf(region)) tested |= 1U << input;
+  Constant* initial = ConstantStruct::getAnon({values.getInt32(1), values.getInt32(tested),
                                                Constant::getNullValue(values.getPtrTy()),
                                                addDescriptor(module, region)});
   return new GlobalVariable(module, initial->getType(), false, GlobalValue::InternalLinkage,

@@ -5,6 +5,9 @@
 
 namespace loopswap::embed {
 
+/// The inputs that the host tests against `RegionSlot::armed`.
+llvm::SmallVector<unsigned> testedSizesOf(const Region& region);
+
 /// A protocol::RegionSlot, with its descriptor and bitcode. All of it goes if the dispatch does.
 llvm::GlobalVariable* addSlot(llvm::Module& module, const Region& region);
 

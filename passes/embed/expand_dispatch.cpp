@@ -57,7 +57,11 @@ Value* expandMarker(CallInst& call, Marker marker, AllocaInst& storage) {
   case Marker::Armed: {
     LoadInst* flag = builder.CreateLoad(builder.getInt32Ty(), call.getArgOperand(0));
     flag->setAtomic(AtomicOrdering::Monotonic);
-    return builder.CreateIsNotNull(flag);
+    if (call.arg_size() == 1) return builder.CreateIsNotNull(flag);
+    Value* bits = builder.getInt32(1);
+    for (Value* size : drop_begin(call.args()))
+      bits = builder.CreateOr(builder.CreateSExtOrTrunc(size, builder.getInt32Ty()), bits);
+    return builder.CreateIsNotNull(builder.CreateAnd(flag, builder.CreateFreeze(bits)));
   }
   case Marker::Enter:
     for (const auto [index, input] : enumerate(drop_begin(call.args())))

@@ -39,7 +39,7 @@ public:
     BasicBlock* armed = addBlock("loopswap.armed");
     before->getTerminator()->eraseFromParent();
     builder_.SetInsertPoint(before);
-    CallInst* isArmed = mark(Marker::Armed, builder_.getInt1Ty(), {slot_});
+    CallInst* isArmed = mark(Marker::Armed, builder_.getInt1Ty(), slotAndSizes());
     builder_.CreateCondBr(isArmed, armed, original, unlikely_);
 
     builder_.SetInsertPoint(armed);
@@ -79,6 +79,12 @@ private:
   CallInst* mark(Marker marker, Type* result, ArrayRef<Value*> arguments,
                  MemoryEffects effects = MemoryEffects::none()) {
     return createMarker(builder_, marker, number_, result, arguments, effects);
+  }
+
+  SmallVector<Value*> slotAndSizes() const {
+    SmallVector<Value*> arguments = {slot_};
+    for (const unsigned input : testedSizesOf(region_)) arguments.push_back(region_.inputs[input].host);
+    return arguments;
   }
 
   Value* addressOfCell(const Input& cell) {

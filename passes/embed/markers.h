@@ -11,7 +11,7 @@
 namespace loopswap::embed {
 
 enum class Marker : std::uint8_t {
-  Armed,  ///< (slot): whether the runtime wants to hear of this call.
+  Armed,  ///< (slot, sizes...): whether the runtime wants to hear of this call.
   Enter,  ///< (slot, inputs...): `loopswap_enter`. It reads; Access markers do its writing.
   Access, ///< (pointers...): touches memory as the runtime does there, and expands to nothing.
   Output, ///< (word): that word of the frame.

@@ -1,6 +1,8 @@
 #include "runtime/dispatch/check_guard.h"
 #include "runtime/dispatch/dispatcher.h"
 
+#include <bit>
+
 namespace loopswap::dispatch {
 namespace {
 
@@ -11,14 +13,28 @@ constexpr int maxPatternsPerSizes = 8;
 
 constexpr Nanoseconds hotNs = 1'000'000;
 /// A shorter call, with its clock readings, cannot win back the cost of dispatch.
-constexpr Nanoseconds shortestUsefulCallNs = 100;
+constexpr Nanoseconds shortestUsefulCallNs = 200;
+/// A second thread costs a program glibc's single-thread paths, so the engine is started only once
+/// regions have taken one part in this many of the run.
+constexpr Nanoseconds leastShareOfRun = 20;
+/// Shorter calls lose over 2% to dispatch, and cannot doze until there is an engine to wake them.
+constexpr Nanoseconds shortestPatientCallNs = 2500;
+
 /// In estimated instructions.
 constexpr double hotWork = 5e6;
-constexpr double longWork = 1e9;
-constexpr double nsPerWork = 0.25;
+/// Enough that the worker may finish something while the call runs.
+constexpr double overlappedWork = 2e8;
+/// The estimate counts instructions before any optimization, so their time varies widely.
+constexpr double mostNsPerWork = 0.25;
+constexpr double leastNsPerScalarWork = 0.03;
+constexpr double leastNsPerVectorWork = 0.007;
+/// The worker needs about half of this to start and to describe a shape.
+constexpr Nanoseconds shortestLongCallNs = 30'000'000;
 
-constexpr std::int32_t firstLookCalls = 16384;
+constexpr std::int32_t firstLookCalls = 1024;
 constexpr std::int32_t laterLookCalls = 128;
+/// A region whose calls are long enough to gain stays awake until they have taken this long.
+constexpr Nanoseconds leastWatchedNs = 4 * hotNs;
 /// Calls further apart than this pay under 0.5% for being dispatched. A trace is worth more, since
 /// it cannot count the calls of a region that dozes.
 constexpr Nanoseconds dozeIntervalNs = 50'000;
@@ -26,6 +42,22 @@ constexpr Nanoseconds tracedDozeIntervalNs = 10'000;
 
 double workOf(const Region& region, const Word* frame) {
   return region.descriptor.estimateWork ? region.descriptor.estimateWork(frame) : 0;
+}
+
+Nanoseconds timeOfWork(double work, double nsPerWork) {
+  return static_cast<Nanoseconds>(std::min<double>(work * nsPerWork, longestWait));
+}
+
+/// The original is very unlikely to do this work any sooner.
+Nanoseconds leastTimeOf(const Region& region, double work) {
+  const bool scalar = (region.descriptor.flags & protocol::OriginalIsScalar) != 0;
+  return timeOfWork(work, scalar ? leastNsPerScalarWork : leastNsPerVectorWork);
+}
+
+/// The value of `RegionSlot::armed` that lets through only sizes of over twice those in `seen`.
+std::uint32_t maskAbove(std::uint32_t seen) {
+  const int bits = std::bit_width(seen | 1U) + 1;
+  return bits < 32 ? ~0U << bits : 0;
 }
 
 } // namespace
@@ -114,27 +146,31 @@ void Dispatcher::askForMore(Shape& shape) noexcept {
     shape.gate = 0;
 }
 
-// Nothing if the region is not in the store. A call waits for no longer than the winner can save.
-std::optional<Nanoseconds> Dispatcher::patienceForStore(Region& region) noexcept {
+// Nothing if the region is not in the store. A call waits for no longer than the winner can save,
+// or than the call itself could take.
+std::optional<Nanoseconds> Dispatcher::patienceForStore(Region& region, double work) noexcept {
   StoreHint hint = region.storeHint.load();
   if (hint.stored == Stored::NotLookedUp)
     region.storeHint = hint = host_.storeHint(region.descriptor);
   if (hint.stored == Stored::Nothing) return std::nullopt;
   if (!policy_.tunes && hint.stored == Stored::Variants) return longestStoreWaitNs;
-  return hint.savingNs < loadingNs ? 0 : hint.savingNs;
+  Nanoseconds patience = hint.savingNs;
+  if (work > 0) patience = std::min(patience, timeOfWork(work, mostNsPerWork));
+  return patience < loadingNs ? 0 : patience;
 }
 
 void Dispatcher::greet(Shape& shape, const Word* frame) noexcept {
   const double work = workOf(*shape.region, frame);
-  const bool isLong =
-      policy_.tunes && policy_.waitsForLongCalls && work >= longWork && !shape.preloaded;
+  const Nanoseconds leastNs = leastTimeOf(*shape.region, work);
+  const bool isLong = policy_.tunes && policy_.waitsForLongCalls && leastNs >= shortestLongCallNs &&
+                      !shape.preloaded;
   std::optional<Nanoseconds> patience = 0;
   if (policy_.stress || askAlways_.load())
     patience = longestWait;
   else if (isLong)
-    patience = static_cast<Nanoseconds>(std::min<double>(work * nsPerWork, longestWait));
+    patience = leastNs;
   else if (!shape.preloaded)
-    patience = patienceForStore(*shape.region);
+    patience = patienceForStore(*shape.region, work);
 
   const EventKind kind = isLong ? EventKind::LongCall : EventKind::FirstCall;
   if (patience == 0) {
@@ -149,20 +185,44 @@ void Dispatcher::greet(Shape& shape, const Word* frame) noexcept {
   shape.greeted = true;
 }
 
+void Dispatcher::addWatchedTime(const Stopwatch& watch, Nanoseconds ns,
+                                Nanoseconds weight) noexcept {
+  Shape& shape = *watch.shape;
+  const auto add = [&](std::atomic<Nanoseconds>& sum) {
+    return sum.fetch_add(ns * weight, relaxed) + ns * weight;
+  };
+  const Nanoseconds own = add(shape.watchedNs);
+  add(shape.region->watchedNs);
+  const Nanoseconds all = add(watchedNs_);
+  // One call that was interrupted must not outweigh all the others.
+  shape.region->lookSurplusNs.fetch_add(
+      std::min(ns, 4 * shortestUsefulCallNs) - shortestUsefulCallNs, relaxed);
+
+  const Nanoseconds typical = own / static_cast<Nanoseconds>(watch.call + 1);
+  const Nanoseconds now = watch.start + ns;
+  const bool worthAnEngine = all * leastShareOfRun >= now - origin_ &&
+                             (runIsLongEnough(now) || typical < shortestPatientCallNs);
+  if (own >= hotNs && typical >= shortestUsefulCallNs && (engineRuns_.load(relaxed) || worthAnEngine))
+    shape.hot.store(true, relaxed);
+}
+
 void Dispatcher::reportIfHot(Shape& shape, const Word* frame) noexcept {
   if (!policy_.tunes) return;
   Region& region = *shape.region;
-  const auto calls = static_cast<Nanoseconds>(shape.calls.load(relaxed));
-  const Nanoseconds watched = shape.watchedNs.load(relaxed);
+  const bool isFirst = shape.calls.load(relaxed) == 0;
   // Only one shape of a region is taken on trust: later ones may never be seen again.
-  const bool hot = calls == 0 ? !region.trusted.load(relaxed) && workOf(region, frame) >= hotWork
-                              : watched >= hotNs && watched >= calls * shortestUsefulCallNs;
+  const bool hot = isFirst ? !region.trusted.load(relaxed) && workOf(region, frame) >= hotWork
+                           : shape.hot.load(relaxed);
   if (!hot || shape.attended.exchange(true)) return;
   region.trusted = true;
-  if (!announce(EventKind::Hot, shape, frame, workOf(region, frame))) {
+  const double work = workOf(region, frame);
+  // A search across runs compiles beside even a short call, so that the exit need not wait as long.
+  const bool overlaps = (work >= overlappedWork || region.storeHint.load().stored > Stored::Nothing) &&
+                        runIsLongEnough(host_.now() + leastTimeOf(region, work));
+  if (!announce(EventKind::Hot, shape, frame, work)) {
     shape.watchedNs = 0;
-    shape.attended = false;
-  } else if (calls > 0) {
+    shape.hot = shape.attended = false;
+  } else if (!isFirst || overlaps) {
     host_.wakeEngine();
   }
 }
@@ -195,23 +255,34 @@ void Dispatcher::awaitGate(Shape& shape) noexcept {
   shape.blockedNs += now - start;
 }
 
-std::int32_t Dispatcher::passOver(Region& region) noexcept {
+std::int32_t Dispatcher::passOver(Region& region, const Word* frame) noexcept {
   if (policy_.stress || region.activeShapes.load(relaxed) > 0) return protocol::runOriginal;
   const std::int32_t left = region.lookCallsLeft.load(relaxed);
   region.lookCallsLeft.store(left - 1, relaxed);
   if (left == region.lookCalls.load(relaxed)) region.lookStart.store(host_.now(), relaxed);
-  if (left > 1) return protocol::runOriginal;
+  std::uint32_t sizes = region.lookSizes.load(relaxed);
+  for (std::uint32_t tested = region.slot->testedSizes; tested != 0; tested &= tested - 1)
+    sizes |= static_cast<std::uint32_t>(frame[std::countr_zero(tested)]);
+  region.lookSizes.store(sizes, relaxed);
+  if (left <= 1) endLook(region);
+  return protocol::runOriginal;
+}
 
+void Dispatcher::endLook(Region& region) noexcept {
   const Nanoseconds took = host_.now() - region.lookStart.load(relaxed);
   const Nanoseconds interval = policy_.traced ? tracedDozeIntervalNs : dozeIntervalNs;
-  if (took < region.lookCalls.load(relaxed) * interval) {
-    std::atomic_ref(region.slot->armed).store(0);
+  const std::uint32_t sizes = region.lookSizes.exchange(0, relaxed);
+  const bool mayGetHot =
+      region.lookSurplusNs.exchange(0, relaxed) > 0 && policy_.tunes && !stopped_.load() &&
+      (!engineRuns_.load(relaxed) || region.watchedNs.load(relaxed) < leastWatchedNs);
+  if (!mayGetHot && took < region.lookCalls.load(relaxed) * interval) {
+    // There may be no engine to look again, so much larger calls still come through.
+    std::atomic_ref(region.slot->armed).store(region.slot->testedSizes != 0 ? maskAbove(sizes) : 0);
     region.dozing = true;
     if (region.activeShapes.load() > 0) host_.wakeEngine();
   }
   region.lookCalls.store(laterLookCalls, relaxed);
   region.lookCallsLeft.store(laterLookCalls, relaxed);
-  return protocol::runOriginal;
 }
 
 } // namespace loopswap::dispatch

@@ -182,8 +182,12 @@ bool checkRows(const Guard& guard, const Word* frame) noexcept {
   return !anyConflict(pieces.all());
 }
 
-double guardCostNs(const Guard& guard, const Word* frame) {
-  double ns = 4.0 * static_cast<double>(guard.ranges.size()) + inspectionCostNs(guard, frame);
+double dispatchCostNs(const Guard& guard, const Word* frame, std::size_t inputCount) {
+  constexpr double callNs = 30;
+  constexpr double inputNs = 1.5;
+  constexpr double rangeNs = 8;
+  double ns = callNs + inputNs * static_cast<double>(inputCount) +
+              rangeNs * static_cast<double>(guard.ranges.size()) + inspectionCostNs(guard, frame);
   for (const RowRanges& rows : guard.rows)
     if (Extent table; locate(rows.table, frame, table))
       ns += 25.0 * static_cast<double>(table.bytes()) / sizeof(Word);

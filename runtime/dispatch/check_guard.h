@@ -25,8 +25,10 @@ bool checkGuard(const protocol::Guard& guard, const protocol::Word* frame) noexc
 /// The rest, for a frame that passed `checkGuard`. It reads tables of row pointers and of
 /// subscripts.
 bool checkRows(const protocol::Guard& guard, const protocol::Word* frame) noexcept;
-/// Roughly how long both take.
-double guardCostNs(const protocol::Guard& guard, const protocol::Word* frame);
+/// Roughly how long it takes to get from the host to a variant: to fill a frame of `inputCount`
+/// inputs, find its shape, and make both checks.
+double dispatchCostNs(const protocol::Guard& guard, const protocol::Word* frame,
+                      std::size_t inputCount);
 
 /// Whether the guard names only inputs that exist.
 bool fitsFrame(const protocol::Guard& guard, std::uint32_t inputCount);

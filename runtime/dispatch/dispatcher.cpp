@@ -62,18 +62,19 @@ std::int32_t Dispatcher::enter(protocol::RegionSlot& slot, Word* frame,
   const auto complete = region->descriptor.completeFrame;
   if (!floatEnvironmentIsDefault(region->toleratesFlushing)) {
     if (!region->sawOtherFloatMode.load(relaxed)) region->sawOtherFloatMode = true;
-    return passOver(*region);
+    return passOver(*region, frame);
   }
-  if (complete && !complete(frame)) return passOver(*region);
+  if (complete && !complete(frame)) return passOver(*region, frame);
   const Match match = admit(*region, frame);
-  if (!match.shape) return passOver(*region);
+  if (!match.shape) return passOver(*region, frame);
 
   Shape& shape = *match.shape;
   if (!shape.attended.load(relaxed)) reportIfHot(shape, frame);
   const std::uint64_t call = shape.calls.load(relaxed);
   const std::uint32_t weight = weightOf(call);
   add(shape.calls, weight);
-  if (call < eagerCalls && call > 0 && shape.announced.load(relaxed)) host_.wakeEngine();
+  if (call < eagerCalls && call > 0 && shape.announced.load(relaxed) && engineRuns_.load(relaxed))
+    host_.wakeEngine();
   if (match.guarded && shape.unverified.load(relaxed)) {
     add(shape.original.calls, weight);
     return rehearse(shape, frame, *new (&probe) Stopwatch);
@@ -91,7 +92,7 @@ std::int32_t Dispatcher::enter(protocol::RegionSlot& slot, Word* frame,
     choice = {&shape.original, Timing::None};
   }
   add(shape.original.calls, weight);
-  passOver(*region);
+  passOver(*region, frame);
   if (choice.timing == Timing::None) return protocol::runOriginal;
   start(*new (&probe) Stopwatch, shape, choice, call, frame);
   return protocol::runOriginalThenLeave;
@@ -228,7 +229,7 @@ void Dispatcher::finish(const Stopwatch& watch, double share) noexcept {
     const std::uint64_t weight = watch.call < watchEveryCallUpTo   ? 1
                                  : watch.call < countEveryCallUpTo ? watchPeriod
                                                                    : countPeriod;
-    shape.watchedNs.fetch_add(ns * static_cast<Nanoseconds>(weight), relaxed);
+    addWatchedTime(watch, ns, static_cast<Nanoseconds>(weight));
     return;
   }
   const std::optional<Counts> counts = host_.countsSince(watch.counters);
@@ -245,7 +246,9 @@ void Dispatcher::finish(const Stopwatch& watch, double share) noexcept {
                 .shape = &shape,
                 .sample = {watch.start, ns, watch.call, share, watch.work, threadIndex(), inRound,
                            counts.has_value(), counts.value_or(Counts{})}});
-  if (endsRound || (watch.call < eagerCalls && share < 1)) host_.wakeEngine();
+  // A shape that was taken to be hot on trust has now been called again.
+  const bool provedHot = !engineRuns_.load(relaxed) && watch.call > 0 && runIsLongEnough(end);
+  if (endsRound || provedHot || (watch.call < eagerCalls && share < 1)) host_.wakeEngine();
 }
 
 bool Dispatcher::tell(EventKind kind, Shape& shape, std::uint32_t variant) noexcept {

@@ -22,6 +22,9 @@ struct Policy {
   std::uint32_t threads = 1;
 };
 
+/// A shorter run could not win back what it takes to start the engine and to write the store.
+inline constexpr Nanoseconds shortestTunedRunNs = 20'000'000;
+
 /// No caller waits longer at a gate.
 inline constexpr Nanoseconds longestWait = 120'000'000'000;
 
@@ -38,6 +41,11 @@ public:
 
   /// With no engine to answer, callers keep to the variants they have.
   void stop() noexcept { stopped_ = true; }
+  /// From now on it will notice events, and regions that doze, without being woken.
+  void noteEngineRuns() noexcept { engineRuns_ = true; }
+  [[nodiscard]] bool runIsLongEnough(Nanoseconds now) const noexcept {
+    return now - origin_ >= shortestTunedRunNs;
+  }
   void askAboutEveryShape() { askAlways_ = true; }
   /// From one thread only. It must stay for as long as calls are made.
   void offer(Preloaded& winner) {
@@ -84,11 +92,13 @@ private:
   Match awaitShape(Region& region, const Word* frame) noexcept;
   void askForMore(Shape& shape) noexcept;
   void greet(Shape& shape, const Word* frame) noexcept;
-  std::optional<Nanoseconds> patienceForStore(Region& region) noexcept;
+  std::optional<Nanoseconds> patienceForStore(Region& region, double work) noexcept;
+  void addWatchedTime(const Stopwatch& watch, Nanoseconds ns, Nanoseconds weight) noexcept;
   void reportIfHot(Shape& shape, const Word* frame) noexcept;
   bool announce(EventKind kind, Shape& shape, const Word* frame, double work) noexcept;
   void awaitGate(Shape& shape) noexcept;
-  std::int32_t passOver(Region& region) noexcept;
+  std::int32_t passOver(Region& region, const Word* frame) noexcept;
+  void endLook(Region& region) noexcept;
 
   // dispatcher.cpp: from a shape to a finished call.
   Choice choose(const Match& match, std::uint64_t call) const noexcept;
@@ -105,7 +115,11 @@ private:
 
   Host& host_;
   Policy policy_;
+  Nanoseconds origin_ = host_.now();
   std::atomic<bool> stopped_ = false;
+  std::atomic<bool> engineRuns_ = false;
+  /// The sum of all regions'.
+  std::atomic<Nanoseconds> watchedNs_ = 0;
   std::atomic<bool> askAlways_ = policy_.asksAlways;
   std::atomic<std::int64_t> foreignAbi_ = -1;
   std::atomic<Region*> newestRegion_ = nullptr;

@@ -83,6 +83,8 @@ struct Shape {
   /// Until the engine attends to a shape, callers only add up its time.
   std::atomic<bool> attended = false;
   std::atomic<Nanoseconds> watchedNs = 0;
+  /// That time has become worth the engine's while. The next call says so.
+  std::atomic<bool> hot = false;
   std::atomic<std::uint64_t> calls = 0;
   std::atomic<std::uint64_t> nextSampleCall = 0;
   std::atomic<std::uint64_t> samplePeriod = 1;
@@ -166,6 +168,12 @@ struct Region {
   std::atomic<std::int32_t> lookCallsLeft = 0;
   std::atomic<std::int32_t> lookCalls = 0;
   std::atomic<Nanoseconds> lookStart = 0;
+  /// The tested sizes of this look's calls, or-ed together.
+  std::atomic<std::uint32_t> lookSizes = 0;
+  /// Of this look's calls that were watched, how much longer they took than a call must to gain.
+  std::atomic<Nanoseconds> lookSurplusNs = 0;
+  /// The sum of its shapes'.
+  std::atomic<Nanoseconds> watchedNs = 0;
 };
 
 /// Adds an undescribed shape after `last`, and returns whichever shape now follows it. Null if

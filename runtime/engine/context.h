@@ -8,6 +8,7 @@
 #include "runtime/trace/trace.h"
 #include "runtime/tune/budget.h"
 
+#include <bitset>
 #include <set>
 
 namespace loopswap::engine {
@@ -25,6 +26,10 @@ struct Machine {
   std::vector<std::string> levelsWithPrefetches;
   std::string counterProblem;
   std::string program; ///< The path of the executable.
+  std::uint32_t rankCount = 1;
+  /// As in ProcessorLoad.
+  std::function<bool(std::size_t workerThreads, double workerNs)> hasIdleProcessor =
+      [](std::size_t, double) { return true; };
 };
 
 struct Parts {
@@ -86,6 +91,8 @@ struct Context : Parts {
   bool closing = false;
   std::optional<Nanoseconds> workerIdleSince = 0;
   std::vector<Swap> swaps; ///< Not yet reported to the application.
+  /// By region, a bit for each thread that has been seen to call it.
+  std::map<const dispatch::Region*, std::bitset<1024>> callingThreads;
   std::set<std::string> warned;
   std::string lastWarning;
 };

@@ -53,6 +53,8 @@ void Engine::openTrace() {
 }
 
 void Engine::step() {
+  context_.dispatcher.noteEngineRuns();
+  chargeWorker();
   std::vector<Session*> touched;
   for (std::uint64_t count = 0; count < dispatch::EventQueue::capacity; ++count) {
     const auto event = context_.dispatcher.events().pop();
@@ -65,9 +67,27 @@ void Engine::step() {
   // Collecting also sends, and a job can fail at once.
   do collectReplies();
   while (startJob());
+  throttle_.apply(jobs_.size(), jobsAreDemanded());
   for (auto& [region, record] : regions_)
     if (region->dozing.load() && region->activeShapes > 0 && region->dozing.exchange(false))
       region->rearm();
+}
+
+Nanoseconds Engine::patienceNs() const {
+  const Nanoseconds patience = throttle_.patienceNs().value_or(tickNs);
+  return context_.closing ? std::clamp<Nanoseconds>(exitDeadline_ - context_.host.now(), 0, patience)
+                          : patience;
+}
+
+bool Engine::jobsAreDemanded() const {
+  return context_.closing ||
+         std::ranges::any_of(jobs_, [](const auto& job) { return job.second.session->isDemanded(); });
+}
+
+void Engine::chargeWorker() {
+  const double lostNs = throttle_.account(jobs_.size(), jobsAreDemanded());
+  for (const auto& [id, job] : jobs_)
+    job.session->noteSharedTime(lostNs / static_cast<double>(jobs_.size()));
 }
 
 void Engine::meetRegions() {
@@ -205,7 +225,7 @@ bool Engine::startJob() {
 
   std::optional<RunningJob> best;
   const auto rank = [](const RunningJob& job) {
-    return std::tuple(job.task.urgent, job.task.kind != protocol::JobKind::Simulate,
+    return std::tuple(job.task.urgent, job.session->isDemanded(), job.task.kind != protocol::JobKind::Simulate,
                       job.session->heat());
   };
   for (const auto& session : sessions_) {
@@ -214,7 +234,9 @@ bool Engine::startJob() {
       if (RunningJob job{session.get(), std::move(*task)}; !best || rank(job) > rank(*best))
         best = std::move(job);
   }
-  if (!best || !context_.compiler.admits(best->task.urgent || context_.closing)) return false;
+  if (!best || !(context_.closing || best->session->isDemanded() || throttle_.admits()) ||
+      !context_.compiler.admits(best->task.urgent || context_.closing))
+    return false;
   RunningJob& job = jobs_[++jobCount_] = std::move(*best);
   context_.workerIdleSince.reset();
   job.session->submit(job.task, jobCount_);

@@ -4,10 +4,14 @@
 
 #include "runtime/engine/archive.h"
 #include "runtime/engine/session.h"
+#include "runtime/engine/throttle.h"
 
 namespace loopswap::engine {
 
 inline constexpr Nanoseconds tickNs = 100'000'000;
+/// How long an exit may wait for the worker: to simulate for a trace, and for anything else.
+inline constexpr Nanoseconds longestTracedExitNs = 30'000'000'000;
+inline constexpr Nanoseconds longestExitNs = 40'000'000;
 
 dispatch::Policy policyFor(const Config& config);
 
@@ -17,7 +21,9 @@ public:
   Engine(const Parts& parts, Config config, Machine machine, Nanoseconds origin);
 
   void step();
-  /// The application is exiting. Step until `closed`, or until out of patience, and then `finish`.
+  /// The longest that its owner may wait before the next step.
+  [[nodiscard]] Nanoseconds patienceNs() const;
+  /// The application is exiting. Step until `closed`, and then `finish`.
   void close();
   [[nodiscard]] bool closed() const;
   void finish();
@@ -63,15 +69,19 @@ private:
   Session& open(dispatch::Shape& shape, const dispatch::Event& event);
   void collectReplies();
   bool startJob();
+  void chargeWorker();
+  [[nodiscard]] bool jobsAreDemanded() const;
   void tick();
   void wakeDozingRegions();
   void adoptNeighboursWinners();
   void saveChanges(bool exiting);
   [[nodiscard]] std::vector<Session*> sessionsByHeat() const;
   void noteUse();
+  void bequeathBudget();
 
   Context context_;
   Archive archive_;
+  Throttle throttle_{context_};
   dispatch::Region* newestRegion_ = nullptr;
   std::map<dispatch::Region*, RegionRecord> regions_;
   std::vector<std::unique_ptr<Session>> sessions_;
@@ -80,7 +90,9 @@ private:
   std::uint64_t jobCount_ = 0;
   Nanoseconds nextTick_ = 0;
   Nanoseconds nextStoreLook_ = 0;
-  bool lingered_ = false;
+  std::size_t lingerers_ = 0;
+  Nanoseconds closedAt_ = 0;
+  Nanoseconds exitDeadline_ = 0;
   /// Until ranks have compared their shapes, each assumes that all have the same.
   std::uint32_t rank_ = 0;
   std::uint32_t rankCount_ = 1;

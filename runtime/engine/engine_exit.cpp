@@ -42,28 +42,41 @@ void Engine::reportVerified() {
 void Engine::close() {
   context_.dispatcher.stop();
   context_.host.wakeCallers();
+  chargeWorker();
   context_.closing = true;
   context_.trace.stopClock();
+  closedAt_ = context_.host.now();
+  const bool simulates = context_.trace.isOpen() && context_.config.simulates;
+  exitDeadline_ = closedAt_ + (simulates ? longestTracedExitNs : longestExitNs);
   step();
   for (const auto& session : sessions_) session->endRun();
   context_.paused = true;
+  bequeathBudget();
   saveChanges(true);
 
   // One shape for each processor, so that the exit waits for about one compile.
-  std::size_t room = std::min<std::size_t>(context_.machine.processors, maxJobs);
+  const std::size_t room = std::min<std::size_t>(context_.machine.processors, maxJobs);
   for (Session* session : sessionsByHeat())
-    if (room > 0 && session->mayLinger() &&
+    if (lingerers_ < room && session->mayLinger() &&
         archive_.keepsObjects(store::hashText(session->shape().region->descriptor))) {
       session->linger();
-      lingered_ = true;
-      --room;
+      ++lingerers_;
     }
   step();
 }
 
 bool Engine::closed() const {
+  if (context_.host.now() >= exitDeadline_) return true;
   return context_.trace.isOpen() ? jobs_.empty()
                                  : std::ranges::none_of(sessions_, &Session::lingers);
+}
+
+// The next run adds up the parts of the shapes that it meets.
+void Engine::bequeathBudget() {
+  const auto heirs = static_cast<double>(std::ranges::count_if(sessions_, &Session::relays));
+  const double runNs = static_cast<double>(closedAt_ - context_.origin);
+  for (const auto& session : sessions_)
+    if (session->relays()) session->bequeath(context_.budget.legacyNs(runNs) / heirs);
 }
 
 std::vector<Session*> Engine::sessionsByHeat() const {
@@ -85,9 +98,13 @@ void Engine::noteUse() {
 }
 
 void Engine::finish() {
+  // Any longer wait was for the trace's simulations.
+  const auto heldNs = static_cast<double>(std::min(context_.host.now() - closedAt_, longestExitNs));
+  for (const auto& session : sessions_)
+    session->stopLingering(heldNs / static_cast<double>(std::max<std::size_t>(lingerers_, 1)));
   tick();
-  for (const auto& session : sessions_) session->stopLingering();
-  if (context_.trace.isOpen() || lingered_) saveChanges(true); // With what the worker just added.
+  bequeathBudget();
+  if (context_.trace.isOpen() || lingerers_ > 0) saveChanges(true); // With what the worker added.
   noteUse();
   for (const auto& session : sessions_) session->account(true);
   reportUntouched();

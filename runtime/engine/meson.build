@@ -1,7 +1,7 @@
 engine_args = ['-DLOOPSWAP_RELEASE="@0@"'.format(meson.project_version())]
 engine_lib = static_library('engine',
   'archive.cpp', 'config.cpp', 'contain_failures.cpp', 'engine.cpp', 'engine_exit.cpp',
-  'machine.cpp', 'pins.cpp', 'process_host.cpp', 'preload.cpp', 'relay.cpp', 'roster.cpp',
+  'machine.cpp', 'mapped_twice.cpp', 'processor_load.cpp', 'throttle.cpp', 'pins.cpp', 'process_host.cpp', 'preload.cpp', 'relay.cpp', 'roster.cpp',
   'service.cpp', 'session.cpp', 'session_jobs.cpp', 'session_memory.cpp', 'session_relay.cpp',
   kwargs: runtime_part, cpp_args: engine_args, dependencies: xxhash_dep)
 engine_dep = declare_dependency(compile_args: engine_args,

@@ -1,6 +1,5 @@
 #include "runtime/engine/relay.h"
 
-#include "runtime/tune/budget.h"
 #include "runtime/tune/statistics.h"
 
 namespace loopswap::engine {
@@ -8,8 +7,6 @@ namespace {
 
 constexpr std::size_t longestDuel = 8;
 constexpr std::uint32_t patience = 6;
-/// Here the user waits for all exploring, so most of what variants save is theirs to keep.
-constexpr double reinvestedShare = 0.125;
 
 void keepLast(std::vector<double>& times, std::size_t count) {
   if (times.size() > count) times.erase(times.begin(), times.end() - std::ptrdiff_t(count));
@@ -25,16 +22,6 @@ const protocol::CompiledVariant& runnerOf(const store::Entry& entry, Mode mode) 
     return entry.winner;
   const std::size_t trials = history.challengerTimes.size();
   return trials == 0 || trials < history.winnerTimes.size() ? *history.challenger : entry.winner;
-}
-
-void Relay::bookRun(double runNs, double savedNs) {
-  ++history.runs;
-  history.creditNs += budgetShare_ * runNs + savedNs * (savedNs > 0 ? reinvestedShare : 1);
-}
-
-bool Relay::affordsChallenger(double shapeNs) const {
-  const double availableNs = tune::Budget(0).availableNs(0, history.promising) + history.creditNs;
-  return !over() && availableNs > shapeNs / 2;
 }
 
 bool Relay::over() const { return history.losses >= patience; }

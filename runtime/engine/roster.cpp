@@ -130,7 +130,8 @@ trace::Result Roster::result(VariantId id) const {
                        .highNs = time.high,
                        .state = stateName(tournament_.standing(id), time.median > 0),
                        .source = "hardware",
-                       .measured = {countedMisses(member)}};
+                       .measured = {countedMisses(member)},
+ .speedup = tournament_.speedup(id)};
   if (result.measured.misses.empty()) {
     result.measured = member.simulation.value_or(protocol::Simulation{});
     result.source = result.measured.misses.empty() ? "unavailable" : "simulated";
@@ -180,14 +181,14 @@ double Roster::callsRun() const {
 
 double Roster::runNs() const {
   double total = 0;
-  for (VariantId id = 0; id < size(); ++id) total += members_[id].calls() * medianNs(id);
+  for (const Member& member : members_) total += member.spentNs();
   return total;
 }
 
-double Roster::savedNs(double originalNs) const {
+double Roster::savedNs(const std::function<std::optional<double>(VariantId)>& speedupOf) const {
   double total = 0;
-  for (VariantId id = 1; id < size() && originalNs > 0; ++id)
-    if (medianNs(id) > 0) total += members_[id].calls() * (originalNs - medianNs(id));
+  for (VariantId id = 1; id < size(); ++id)
+    total += members_[id].spentNs() * (speedupOf(id).value_or(1) - 1);
   return total;
 }
 

@@ -17,6 +17,10 @@ struct Member {
   /// Calls that it ran a part of: how many parts, and how many whole calls they add up to.
   std::uint64_t pieces = 0;
   double pieceCalls = 0;
+  /// Over its timed calls, each of which stands for those that were not: the sum of their real
+  /// times, and of their weights. A median would miss that some calls do far more work.
+  double weightedNs = 0;
+  double weight = 0;
   std::vector<dispatch::Counts> recentCounts;
   std::optional<protocol::Simulation> simulation;
   bool simulationAsked = false;
@@ -25,6 +29,7 @@ struct Member {
 
   [[nodiscard]] const std::string& schedule() const { return compiled.candidate.schedule; }
   [[nodiscard]] double calls() const { return static_cast<double>(variant->calls) + pieceCalls; }
+  [[nodiscard]] double spentNs() const { return weight > 0 ? calls() * weightedNs / weight : 0; }
 };
 
 class Roster {
@@ -59,9 +64,11 @@ public:
   [[nodiscard]] std::optional<VariantId> nextToSimulate() const;
   /// Whole calls, and the parts of one that is under way.
   [[nodiscard]] double callsRun() const;
+  /// Summed over threads.
   [[nodiscard]] double runNs() const;
-  /// Against an original that takes `originalNs` a call.
-  [[nodiscard]] double savedNs(double originalNs) const;
+  /// Likewise, against code over which each variant has the given speed-up. Those without one count
+  /// as saving nothing.
+  [[nodiscard]] double savedNs(const std::function<std::optional<double>(VariantId)>& speedupOf) const;
 
   /// Writes a variant's schedule, loops and object, and returns their path without its extension.
   /// Throws std::system_error.

@@ -26,6 +26,11 @@ constexpr double firstCallTrialEnd = 0.75;
 /// A worker would only compete with a shorter call, unless there is a second.
 constexpr double shortCallNs = 50e6;
 
+constexpr std::uint64_t leastCallsForRecall = 3;
+constexpr double mostCallsOnPrediction = 16;
+/// Two calls of the original then add 2% to the shape's time so far.
+constexpr double callsPerGainForRecheck = 100;
+
 constexpr Nanoseconds roundSlackNs = 50'000'000;
 constexpr Nanoseconds longestHoldNs = 2'000'000'000;
 
@@ -40,8 +45,7 @@ Session::Session(Context& context, dispatch::Shape& shape, trace::ShapeId id,
       inputs_(call.inputs, call.inputs + shape.region->descriptor.inputCount),
       liveInputs_(call.inputs), work_(call.sample.work), started_(call.sample.start),
       purpose_(context.config.mode == Mode::Stress ? Purpose::Stress : Purpose::Search),
-      search_(scheduleLimit, patience), roster_(context, shape, id, tournament_),
-      relay_(context.config.budgetShare) {
+      search_(scheduleLimit, patience), roster_(context, shape, id, tournament_) {
   if (const std::uint64_t calls = shape.calls; calls > 0)
     shape.typicalNs = shape.watchedNs / static_cast<Nanoseconds>(calls);
   shape.greeted = shape.attended = shape.announced = true;
@@ -69,7 +73,7 @@ void Session::holdCaller() {
   if (!everProposed_) divide(0, 1); // Every rank that waits needs the best candidate.
   // The call's own time earns its share of the budget in advance.
   const double patienceNs = std::max<double>(0, shape_.gate - context_.host.now());
-  const bool affordable = context_.budget.availableNs(context_.runNs() + patienceNs, true) > 0;
+  const bool affordable = context_.budget.affordsTrials(context_.runNs() + patienceNs);
   if (settled() ||
       (purpose_ == Purpose::Search && (context_.paused || roster_.size() > 1 || !affordable)))
     releaseCaller();
@@ -113,10 +117,16 @@ void Session::record(const dispatch::Event& event) {
   if (event.variant == 0 || !context_.competedSince(sample.start) ||
       roster_.medianNs(event.variant) == 0)
     tournament_.record(event.variant, ns, sample.inRound, sample.share);
+  Member& member = roster_[event.variant];
   if (sample.share < 1) {
-    ++roster_[event.variant].pieces;
-    roster_[event.variant].pieceCalls += sample.share;
+    ++member.pieces;
+    member.pieceCalls += sample.share;
   }
+  const double weight = sample.inRound ? 1 : static_cast<double>(shape_.samplePeriod);
+  member.weightedNs += weight * static_cast<double>(sample.ns);
+  member.weight += weight * sample.share;
+  auto& threads = context_.callingThreads[shape_.region];
+  threads.set(sample.thread % threads.size());
   roundSamplesDue_ -= sample.inRound;
   samplesSinceRound_ = sample.inRound ? 0 : samplesSinceRound_ + 1;
 
@@ -204,7 +214,9 @@ bool Session::roundIsOpen() {
 
 void Session::decide() {
   const bool roundEnded = std::exchange(roundRunning_, false);
-  if (const auto decision = roundEnded ? tournament_.judge() : std::nullopt) {
+  const auto decision = roundEnded ? tournament_.judge() : std::nullopt;
+  if (roundEnded) account(false);
+  if (decision) {
     duelled_ = true;
     crossRunDuel_.reset();
     if (decision->swapped) announceSwap(decision->loser, "faster");
@@ -216,9 +228,13 @@ void Session::decide() {
       roster_.withdraw(losers[place]);
   }
   resumeIfDue();
-  recallOriginalIfCheap();
-  const bool hasChallenger = tournament_.nextChallenger().has_value();
-  if (hasChallenger && longCallAffordsTrials() && !yieldsToWorker())
+  recallOriginalIfDue();
+  const std::optional<VariantId> challenger = tournament_.nextChallenger();
+  const bool hasChallenger = challenger.has_value();
+  // Running the original loses nothing against the plain build.
+  const bool affordable = challenger == 0U || context_.config.mode != Mode::Adapt ||
+                          context_.budget.affordsTrials(context_.runNs());
+  if (hasChallenger && affordable && longCallAffordsTrials() && !yieldsToWorker())
     startRound();
   else if (phase_ == Phase::Settled && tournament_.drifted())
     reopen("the winner's time has changed");
@@ -255,7 +271,7 @@ bool Session::yieldsToWorker() const {
 bool Session::longCallAffordsTrials() const {
   if (shape_.stepsPerPiece == 0 || shape_.calls >= 2) return true;
   const double firstNs = roster_.medianNs(1);
-  return roster_.savedNs(firstNs) >= -firstCallTrialShare * firstNs &&
+  return savingOverFirstNs() >= -firstCallTrialShare * firstNs &&
          roster_.callsRun() < firstCallTrialEnd;
 }
 
@@ -290,17 +306,23 @@ void Session::startRound() {
   shape_.roundCallsLeft = static_cast<std::int32_t>(roundSamplesDue_);
 }
 
-// A variant that was installed on a prediction, or that beat a single cold call, has not yet shown
-// that it is faster. A slow original is run only when that is a small part of the time so far.
-void Session::recallOriginalIfCheap() {
-  const double winnerNs = roster_.medianNs(tournament_.incumbent());
-  if (tournament_.standing(0) != Standing::Lost || tournament_.sampleCount(0) >= 2 ||
-      originalRecalled_ || crossRunDuel_ || winnerNs == 0 || shape_.calls < 3)
+// Every winner meets the original in each run that is long enough, since it may have been installed
+// on a prediction, or have won under other conditions.
+void Session::recallOriginalIfDue() {
+  const VariantId incumbent = tournament_.incumbent();
+  const double winnerNs = roster_.medianNs(incumbent);
+  const bool hasMet = tournament_.sampleCount(0) >= 2 && tournament_.speedup(incumbent);
+  if (tournament_.standing(0) != Standing::Lost || hasMet || originalRecalled_ || crossRunDuel_ ||
+      winnerNs == 0 || shape_.calls < leastCallsForRecall)
     return;
+  // The more the winner is thought to gain, the more a call of the original gives up.
+  const double gain = originalNs() / winnerNs - 1;
+  const double callsDue = originalMeasured() ? callsPerGainForRecheck * gain
+                                             : std::min(2 * gain, mostCallsOnPrediction);
   // Whoever asks for a trace wants to see the speedup, and will spend more to know it.
-  const double bearableNs =
-      context_.trace.isOpen() ? std::max(roster_.runNs(), longCallNs) : roster_.runNs() / 10;
-  if (originalNs() > 2 * winnerNs && originalNs() > bearableNs) return;
+  const bool forTrace = context_.trace.isOpen() && !originalMeasured() &&
+                        originalNs() <= std::max(roster_.runNs(), longCallNs);
+  if (static_cast<double>(shape_.calls) < callsDue && !forTrace) return;
   originalRecalled_ = true;
   tournament_.recall(0);
 }
@@ -391,7 +413,11 @@ void Session::steerCallers() {
 }
 
 bool Session::dormant() const {
-  if (purpose_ != Purpose::Search || holdingCaller_ || promising_ || !untouched()) return false;
+  if (purpose_ != Purpose::Search || holdingCaller_ || !untouched() || preparesNextRun())
+    return false;
+  // Earlier runs have shown that the worker gets nowhere in a run this short.
+  if (relay_.over() && isBrief()) return true;
+  if (promising_) return false;
   // Without a time, the first call is still under way.
   const double ns = heat() > 0 ? heat() : static_cast<double>(context_.host.now() - started_);
   return shape_.calls < 2 && ns < shortCallNs;

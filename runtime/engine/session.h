@@ -37,6 +37,8 @@ public:
   /// A caller is at the closed gate. It is opened when waiting longer would be of no use.
   void holdCaller();
   [[nodiscard]] bool holdsCaller() const { return holdingCaller_; }
+  /// The application waits for its jobs, or has asked for them, so the budget has no say.
+  [[nodiscard]] bool isDemanded() const { return holdingCaller_ || purpose_ != Purpose::Search; }
   /// It is timing threads, from which a job would take a processor.
   [[nodiscard]] bool needsIdleWorker() const;
   void handle(const dispatch::Event& event);
@@ -78,18 +80,24 @@ public:
   bool takeChange(bool exiting);
   /// Updates the budget, and writes results to the trace if they are due or `now` is set.
   void account(bool now);
+  /// One of its jobs took this much of a processor that the application wanted.
+  void noteSharedTime(double ns) { totals_.sharedNs += ns; }
 
   // session_relay.cpp: this run's part in a search across runs.
 
   /// Carries on from the entry's history.
   void inherit(const store::Entry& entry);
-  /// The application is exiting: adds this run's times and earnings to the history.
+  /// The application is exiting: adds this run's times to the history.
   void endRun();
-  /// Whether the history can pay for holding up the exit to compile the next run's challenger.
+  [[nodiscard]] bool relays() const { return relaying_; }
+  /// Stores a part of the budget's legacy with this shape.
+  void bequeath(double ns) { relay_.history.creditNs = ns; }
+  /// Whether the budget can pay for holding up the exit to compile the next run's challenger.
   [[nodiscard]] bool mayLinger() const;
   void linger();
   [[nodiscard]] bool lingers() const;
-  void stopLingering();
+  /// The exit was held up for `heldNs` on this shape's account.
+  void stopLingering(double heldNs);
 
   [[nodiscard]] const dispatch::Shape& shape() const { return shape_; }
   [[nodiscard]] trace::ShapeId id() const { return id_; }
@@ -119,7 +127,7 @@ private:
   bool roundIsOpen();
   void startRound();
   void cancelRound();
-  void recallOriginalIfCheap();
+  void recallOriginalIfDue();
   void resumeIfDue();
   [[nodiscard]] bool yieldsToWorker() const;
   [[nodiscard]] bool longCallAffordsTrials() const;
@@ -130,7 +138,7 @@ private:
   void releaseCaller();
   void closeStressCycle();
 
-  [[nodiscard]] double availableNs() const;
+  [[nodiscard]] double allowanceNs() const;
   [[nodiscard]] std::optional<Task> closingTask() const;
   [[nodiscard]] std::optional<Task> nextSearchTask() const;
   [[nodiscard]] std::optional<Task> simulationTask() const;
@@ -140,6 +148,8 @@ private:
   }
   [[nodiscard]] std::string place() const;
   void describe(protocol::ShapeDescription description);
+  void refuseIfUnsafe(protocol::ShapeDescription& description);
+  void limitWait();
   void takeProposal(protocol::Proposal proposal);
   void takeVariant(const Task& task, protocol::Reply reply);
   void useVariant(const Task& task, VariantId id, bool isNew);
@@ -148,6 +158,13 @@ private:
   [[nodiscard]] std::vector<protocol::Measurement> measurements() const;
   [[nodiscard]] double originalNs() const;
   [[nodiscard]] bool originalMeasured() const;
+  /// Over the original, if both were timed.
+  [[nodiscard]] std::optional<double> measuredSpeedup(VariantId id) const;
+  /// Of the application's own time, net of dispatch. 0 unless the original was timed.
+  [[nodiscard]] double measuredSavingNs() const;
+  /// Against the first variant, for a shape whose original has not run.
+  [[nodiscard]] double savingOverFirstNs() const;
+  [[nodiscard]] double concurrency() const;
   void restoreVariants(const store::Entry& entry, const std::string& origin);
   /// The incumbent, unless that is only on trial for this run.
   [[nodiscard]] VariantId winner() const {
@@ -157,10 +174,13 @@ private:
   void traceShape();
 
   [[nodiscard]] bool mattersToRun() const;
+  [[nodiscard]] bool isBrief() const;
+  [[nodiscard]] bool winnerIsInDoubt() const;
+  [[nodiscard]] bool preparesNextRun() const;
+  [[nodiscard]] std::optional<VariantId> undecidedVariant() const;
   void nominate(VariantId id);
-  void nominateKnownVariant();
   [[nodiscard]] std::optional<Task> lingeringTask() const;
-  void takeForNextRun(VariantId id, bool proven);
+  void takeForNextRun(VariantId id);
 
   Context& context_;
   dispatch::Shape& shape_;
@@ -217,10 +237,12 @@ private:
   std::optional<CrossRunDuel> crossRunDuel_;
   bool duelled_ = false;        ///< This run has decided a duel by itself.
   bool relaying_ = false;       ///< It has not, and is exiting.
-  Nanoseconds lingerUntil_ = 0; ///< 0 if it never lingered.
-  double lingeredNs_ = 0;
+  bool lingered_ = false;
+  bool lingering_ = false;
+  double heldExitNs_ = 0;
 
   trace::Summary totals_;
+  double dispatchNs_ = 0; ///< For each call.
   double simulationNs_ = 0;
   std::optional<double> lastSimulationNs_;
   double bookedNs_ = 0;

@@ -1,6 +1,8 @@
 #include "runtime/dispatch/check_guard.h"
 #include "runtime/engine/copy_data.h"
+#include "runtime/engine/mapped_twice.h"
 #include "runtime/engine/session.h"
+#include "runtime/read_text.h"
 
 #include <algorithm>
 
@@ -10,7 +12,6 @@ namespace {
 using protocol::JobKind;
 using protocol::Outcome;
 
-constexpr double dispatchNs = 15;
 constexpr std::size_t compileAhead = 2;
 /// Simulation goes ahead of compiling while it has had less than this share of the worker.
 constexpr double simulationShare = 0.15;
@@ -21,6 +22,8 @@ constexpr double firstSimulationNs = 200e6;
 /// A first call waits for a variant only if that is predicted to save more than this.
 constexpr double compileNs = 30e6;
 constexpr double waitedSpeedup = 1.15;
+/// Of the original's predicted time, which can be too long by twice and more.
+constexpr double waitedShare = 0.4;
 
 constexpr VariantId firstShapeStressVariants = 16;
 constexpr VariantId laterShapeStressVariants = 3;
@@ -49,26 +52,28 @@ std::optional<Task> Session::nextTask() const {
     return search_.wantsProposal() ? std::optional(Task{JobKind::Propose, true}) : std::nullopt;
   }
   if (purpose_ == Purpose::Stress || context_.paused) return std::nullopt;
+  if (preparesNextRun() && (settled() || shape_.calls < 2) && shape_.stepsPerPiece == 0)
+    return allowanceNs() > 0 ? lingeringTask() : std::nullopt;
   // One variant is enough for a call that may be the only one, unless it can change in mid-call.
   if (shape_.calls < 2 && roster_.size() > 1 && shape_.stepsPerPiece == 0) return std::nullopt;
   if (!longCallAffordsTrials()) return std::nullopt;
-  if (availableNs() > 0) return nextSearchTask();
+  if (allowanceNs() > 0) return nextSearchTask();
   // The first proposal is the part of the analysis that tells whether the shape is promising.
   if (!everProposed_ && !settled() && mayAnalyse && search_.wantsProposal())
     return Task{JobKind::Propose};
   return std::nullopt;
 }
 
-double Session::availableNs() const {
+double Session::allowanceNs() const {
   // The model may be wrong, so even a shape without hope gets one variant.
   const bool hopeless = everProposed_ && !hopeful_ && !promising_ && roster_.size() > 1 &&
                         tournament_.incumbent() == 0;
   return hopeless ? context_.budget.spareNs(context_.runNs())
-                  : context_.budget.availableNs(context_.runNs(), promising_);
+                  : context_.budget.allowanceNs(context_.runNs(), promising_);
 }
 
 std::optional<Task> Session::closingTask() const {
-  if (lingers()) return lingeringTask();
+  if (lingering_) return lingeringTask();
   if (!context_.trace.isOpen()) return std::nullopt;
   if (untouched() && !describeFailed_ && mattersToRun()) return Task{JobKind::Describe};
   if (auto task = simulationTask()) return task;
@@ -77,7 +82,7 @@ std::optional<Task> Session::closingTask() const {
 }
 
 std::optional<Task> Session::nextSearchTask() const {
-  const bool affordsSimulation = availableNs() > lastSimulationNs_.value_or(firstSimulationNs);
+  const bool affordsSimulation = allowanceNs() > lastSimulationNs_.value_or(firstSimulationNs);
   std::optional<Task> simulation =
       workerUsed_ && affordsSimulation && shape_.calls >= 2 ? simulationTask() : std::nullopt;
   if (settled()) return simulation;
@@ -147,10 +152,8 @@ void Session::handle(const Task& task, protocol::Reply reply) {
   --pendingJobs_;
   totals_.workerNs += reply.processorNs;
   workerFailed_ |= reply.outcome == Outcome::Failed;
-  // Time that the application waits is booked as such.
-  if (lingerUntil_ != 0 && task.kind != JobKind::Simulate) lingeredNs_ += reply.processorNs;
-  if (workerFailed_) lingerUntil_ = std::min<Nanoseconds>(lingerUntil_, 1);
-  if (!task.urgent) context_.budget.spend(reply.processorNs);
+  lingering_ &= !workerFailed_;
+  if (!task.urgent) context_.budget.useWorker(reply.processorNs);
   const std::string breakdown = context_.compiler.breakdown();
   if (reply.outcome == Outcome::Failed && task.kind != JobKind::Compile && breakdown.empty())
     context_.trace.note("warning", reply.reason.text, id_);
@@ -172,6 +175,7 @@ void Session::handle(const Task& task, protocol::Reply reply) {
       context_.warn("worker", place() + " runs its original code: " + reply.reason.text, id_);
     if (!reply.description) reply.description = protocol::ShapeDescription{.refusal = reply.reason};
     describe(std::move(*reply.description));
+    limitWait();
     break;
   case JobKind::Propose: takeProposal(reply.proposal.value_or(protocol::Proposal{})); break;
   case JobKind::Compile: takeVariant(task, std::move(reply)); break;
@@ -195,15 +199,39 @@ std::string Session::place() const {
   return std::string(region.file) + ":" + std::to_string(region.line) + ": " + region.kernel;
 }
 
-void Session::describe(protocol::ShapeDescription description) {
-  const protocol::Guard& guard = description.guard;
-  if (!dispatch::fitsFrame(guard, shape_.region->descriptor.inputCount))
+void Session::refuseIfUnsafe(protocol::ShapeDescription& description) {
+  const protocol::RegionDescriptor& region = shape_.region->descriptor;
+  if (!dispatch::fitsFrame(description.guard, region.inputCount))
     description = {.refusal = protocol::Remark{.text = "its guard names an input that it lacks"}};
+  std::vector<std::uint64_t> pointers;
+  for (std::uint32_t input = 0; input < region.inputCount; ++input)
+    if (region.inputRoles[input] == protocol::InputRole::Pointer)
+      pointers.push_back(liveInputs_[input]);
+  // A stored winner is not held up by this: it comes from a run that passed.
+  if (workerUsed_ && isMappedTwice(readText("/proc/self/maps"), pointers))
+    description.refusal = {.text = "one of its arrays is in a file that is mapped twice, so its "
+                                   "addresses do not show which arrays overlap"};
+  if ((region.flags & protocol::OmitsDeadStores) != 0 && description.whyNotCopyable.empty() &&
+      context_.config.mode == Mode::Verify)
+    description.whyNotCopyable = "the original leaves out its stores to a static work array";
   if (context_.config.mode == Mode::Verify && !description.whyNotCopyable.empty()) {
     description.refusal = {.text = "verify mode cannot run it on copies: " +
                                    description.whyNotCopyable};
     context_.warn("copy " + place(), place() + ": " + description.refusal->text, id_);
   }
+}
+
+// The caller came with the patience for the shortest time that its call could take.
+void Session::limitWait() {
+  Nanoseconds until = shape_.gate;
+  if (!holdingCaller_ || purpose_ != Purpose::Search || until == 0 || !description_) return;
+  const auto patience = static_cast<Nanoseconds>(
+      std::min<double>(waitedShare * description_->original.predictedNs, dispatch::longestWait));
+  shape_.gate.compare_exchange_strong(until, std::max(until, started_ + patience));
+}
+
+void Session::describe(protocol::ShapeDescription description) {
+  refuseIfUnsafe(description);
   description.original.schedule = protocol::originalSchedule;
   description_ = std::move(description);
   roster_[0].compiled = {.candidate = description_->original, .loops = description_->originalLoops};
@@ -211,7 +239,8 @@ void Session::describe(protocol::ShapeDescription description) {
   // A refusal's guard may be of no use in telling calls apart.
   if (description_->refusal && !dispatch::checkGuard(contract_.guard, inputs_.data()))
     contract_.guard = {};
-  tournament_.setDispatchNs(dispatchNs + dispatch::guardCostNs(contract_.guard, inputs_.data()));
+  dispatchNs_ = dispatch::dispatchCostNs(contract_.guard, inputs_.data(), inputs_.size());
+  tournament_.setDispatchNs(dispatchNs_);
   shape_.contract = &contract_;
   traceShape();
   dump(0);
@@ -251,21 +280,13 @@ void Session::takeProposal(protocol::Proposal proposal) {
   promising_ |= bestNs > 0 && predictedNs >= tune::Budget::promisingSpeedup * bestNs;
   hopeful_ |= predictedNs >= tune::Budget::hopefulSpeedup * bestNs;
   relay_.history.promising |= promising_;
-  if (!holdingCaller_) return;
-  const double savingNs = predictedNs - bestNs;
-  if (savingNs < compileNs || predictedNs < waitedSpeedup * bestNs) {
+  if (holdingCaller_ && (predictedNs - bestNs < compileNs || predictedNs < waitedSpeedup * bestNs))
     releaseCaller();
-  } else if (Nanoseconds until = shape_.gate; until != 0) {
-    const auto patience =
-        static_cast<Nanoseconds>(std::min<double>(savingNs, dispatch::longestWait));
-    shape_.gate.compare_exchange_strong(until, std::max(until, context_.host.now() + patience));
-  }
 }
 
 void Session::takeVariant(const Task& task, protocol::Reply reply) {
   --pendingCompiles_;
-  const bool proven = task.schedule == provenSchedule_;
-  if (proven) provenSchedule_.clear();
+  if (task.schedule == provenSchedule_) provenSchedule_.clear();
   trace::Compilation compilation{.start = task.start,
                                  .schedule = task.schedule,
                                  .outcome =
@@ -294,7 +315,7 @@ void Session::takeVariant(const Task& task, protocol::Reply reply) {
   if (!isNew && purpose_ == Purpose::Search) search_.noteDropped();
   if (compilation.variant) {
     useVariant(task, *compilation.variant, isNew);
-    if (relaying_ && isNew) takeForNextRun(*compilation.variant, proven);
+    if (relaying_ && isNew) takeForNextRun(*compilation.variant);
   } else if (task.isReference) {
     enterPhase(Phase::Closed, "there is nothing to verify against: " + compilation.reason.text);
   } else if (task.isChosen) {

@@ -65,7 +65,6 @@ void Session::restore(const store::Entry& entry, const std::string& origin) {
         id_);
   inherited_ = entry.measurements;
   inheritedTunedNs_ = entry.tunedNs;
-  originalRecalled_ = entry.originalNs > 0;
   inStore_ = origin == "store";
   try {
     restoreVariants(entry, origin);
@@ -156,6 +155,37 @@ bool Session::originalMeasured() const {
   return roster_.medianNs(0) > 0 || findIn(inherited_, protocol::originalSchedule);
 }
 
+std::optional<double> Session::measuredSpeedup(VariantId id) const {
+  if (const std::optional<double> inDuels = tournament_.speedup(id)) return inDuels;
+  // Two times from one run are better compared than two from different runs.
+  const protocol::Measurement* original = findIn(inherited_, protocol::originalSchedule);
+  const protocol::Measurement* own = findIn(inherited_, roster_[id].schedule());
+  if (roster_.medianNs(0) == 0 && original && own && own->medianNs > 0)
+    return original->medianNs / own->medianNs;
+  if (!originalMeasured() || roster_.medianNs(id) == 0) return std::nullopt;
+  return originalNs() / roster_.medianNs(id);
+}
+
+double Session::concurrency() const {
+  const auto threads = context_.callingThreads.find(shape_.region);
+  if (threads == context_.callingThreads.end()) return 1;
+  return static_cast<double>(std::min<std::size_t>(threads->second.count(), context_.machine.processors));
+}
+
+double Session::measuredSavingNs() const {
+  if (!originalMeasured()) return 0;
+  const double savedNs = roster_.savedNs([this](VariantId id) { return measuredSpeedup(id); });
+  return (savedNs - roster_.callsRun() * dispatchNs_) / concurrency();
+}
+
+double Session::savingOverFirstNs() const {
+  const double firstNs = roster_.size() > 1 ? roster_.medianNs(1) : 0;
+  return roster_.savedNs([&](VariantId id) -> std::optional<double> {
+    if (firstNs == 0 || roster_.medianNs(id) == 0) return std::nullopt;
+    return firstNs / roster_.medianNs(id);
+  });
+}
+
 double Session::savingNs() const {
   const auto timeOf = [&](VariantId id) {
     const protocol::Measurement* known = findIn(inherited_, roster_[id].schedule());
@@ -191,12 +221,17 @@ std::optional<store::Entry> Session::toEntry() const {
                      .description = described ? *description_ : protocol::ShapeDescription(),
                      .winner = roster_[winner()].compiled,
                      .measurements = measurements(),
-                     .settled = phase_ == Phase::Settled,
+                     .settled = phase_ == Phase::Settled && (winner() == 0 || originalMeasured()),
                      .tunedNs = inheritedTunedNs_ + tunedNs,
                      .described = described,
                      .savingNs = savingNs(),
                      .history = relay_.history};
   if (crossRunDuel_) entry.history.challenger = roster_[crossRunDuel_->challenger].compiled;
+  // The next run learns the speed-up from these two times, which may be far apart.
+  if (const std::optional<double> speedup = tournament_.speedup(winner()); speedup && winner() != 0)
+    for (protocol::Measurement& measurement : entry.measurements)
+      if (measurement.schedule == protocol::originalSchedule)
+        measurement.medianNs = *speedup * roster_.medianNs(winner());
   entry.request = request();
   store::forgetData(entry.request);
   for (const std::uint32_t input : entry.key.inputs)
@@ -228,20 +263,27 @@ bool Session::takeChange(bool exiting) {
 }
 
 void Session::account(bool now) {
-  totals_.blockedNs = static_cast<double>(shape_.blockedNs);
-  const double balanceNs = roster_.savedNs(originalNs()) - totals_.blockedNs;
+  totals_.blockedNs = static_cast<double>(shape_.blockedNs) + heldExitNs_;
+  totals_.savedNs = measuredSavingNs();
+  // A wait for a variant is set against what that saves, once this is known.
+  const bool onPrediction = !originalMeasured() && tournament_.incumbent() != 0;
+  double balanceNs =
+      onPrediction ? savingOverFirstNs() : totals_.savedNs - totals_.blockedNs / concurrency();
+  // Trials within a first call have a limit of their own.
+  if (onPrediction && shape_.calls < 2) balanceNs = std::max(0.0, balanceNs);
   context_.budget.save(balanceNs - std::exchange(bookedNs_, balanceNs));
 
   const Nanoseconds time = context_.host.now();
   if (!context_.trace.isOpen() || (!now && time < nextReport_)) return;
   nextReport_ = time + std::max(firstReportNs, time - started_);
   for (VariantId id = 0; id < roster_.size(); ++id) context_.trace.result(id_, roster_.result(id));
-  // What is reported as saved rests on measurements alone.
   totals_.calls = shape_.calls;
   totals_.winner = tournament_.incumbent();
   totals_.runNs = heat();
-  totals_.savedNs = originalMeasured() ? roster_.savedNs(originalNs()) : 0;
-  context_.trace.summary(id_, totals_);
+  // Threads spend their times side by side.
+  trace::Summary summary = totals_;
+  for (double* ns : {&summary.runNs, &summary.trialNs, &summary.blockedNs}) *ns /= concurrency();
+  context_.trace.summary(id_, summary);
 }
 
 void Session::traceShape() {

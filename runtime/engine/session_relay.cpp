@@ -13,7 +13,6 @@ constexpr std::uint64_t briefCalls = 8;
 constexpr Nanoseconds briefNs = 500'000'000;
 constexpr double leastShapeNs = 1e6;
 constexpr double leastShareOfRun = 0.02;
-constexpr Nanoseconds longestLingerNs = 1'000'000'000;
 
 } // namespace
 
@@ -21,10 +20,42 @@ void Session::inherit(const store::Entry& entry) {
   relay_.history = entry.history;
   relay_.history.challenger.reset();
   relay_.history.runs = std::max(1U, entry.history.runs);
+  // Only the rank that will write the remainder back may spend it.
+  if (context_.machine.rank.value_or(0) == 0)
+    context_.budget.inherit(std::exchange(relay_.history.creditNs, 0));
 }
 
 bool Session::mattersToRun() const {
-  return heat() >= std::max(leastShapeNs, leastShareOfRun * context_.runNs());
+  return heat() / concurrency() >= std::max(leastShapeNs, leastShareOfRun * context_.runNs());
+}
+
+bool Session::isBrief() const {
+  return shape_.stepsPerPiece == 0 &&
+         (shape_.calls < briefCalls || context_.host.now() - started_ < briefNs);
+}
+
+/// The original was never timed, or not in this run, in which the winner has been no faster.
+bool Session::winnerIsInDoubt() const {
+  return winner() != 0 && tournament_.sampleCount(0) == 0 && roster_.medianNs(winner()) > 0 &&
+         (!originalMeasured() || roster_.medianNs(winner()) >= originalNs());
+}
+
+std::optional<VariantId> Session::undecidedVariant() const {
+  for (VariantId id = 1; id < roster_.size(); ++id)
+    if (const Standing standing = tournament_.standing(id); standing == Standing::Fresh ||
+                                                            standing == Standing::Duelling ||
+                                                            standing == Standing::Postponed)
+      return id;
+  return std::nullopt;
+}
+
+bool Session::preparesNextRun() const {
+  // Only a program that is run again gets a challenger. A winner's first reuse is left in peace.
+  const std::uint32_t earlierRuns = relay_.history.runs - (relaying_ ? 1 : 0);
+  return earlierRuns >= (winner() == 0 ? 1U : 2U) && !crossRunDuel_ && !duelled_ &&
+         !relay_.over() && (phase_ == Phase::Searching || phase_ == Phase::Resting) && isBrief() &&
+         !undecidedVariant() && context_.machine.rank.value_or(0) == 0 &&
+         context_.budget.legacyNs(context_.runNs()) >= 0;
 }
 
 void Session::nominate(VariantId id) {
@@ -34,20 +65,26 @@ void Session::nominate(VariantId id) {
 
 void Session::endRun() {
   if (purpose_ != Purpose::Search || context_.config.mode != Mode::Adapt || context_.paused ||
-      context_.machine.rank.value_or(0) != 0 || phase_ == Phase::Settled ||
-      (phase_ == Phase::Closed && relay_.history.runs == 0))
+      context_.machine.rank.value_or(0) != 0)
     return;
-  const Nanoseconds age = context_.host.now() - started_;
-  const bool brief = shape_.stepsPerPiece == 0 && (shape_.calls < briefCalls || age < briefNs);
-  if (phase_ == Phase::Resting && !brief) {
-    relay_.history.restedNs += static_cast<double>(age);
+  account(false);
+  const bool inDoubt = !crossRunDuel_ && winnerIsInDoubt();
+  if (inDoubt && phase_ == Phase::Settled) phase_ = Phase::Resting;
+  if (phase_ == Phase::Settled || (phase_ == Phase::Closed && relay_.history.runs == 0)) return;
+  if (phase_ == Phase::Resting && !isBrief()) {
+    relay_.history.restedNs += static_cast<double>(context_.host.now() - started_);
     changed_ = true;
   }
-  relaying_ = !duelled_ && !relay_.over() && (crossRunDuel_ || (brief && mattersToRun()));
+  // A longer run that could not afford a variant leaves its budget to the next.
+  const bool gotNowhere = isBrief() || roster_.size() == 1;
+  relaying_ = inDoubt || (!duelled_ && (crossRunDuel_ || (!relay_.over() && gotNowhere && mattersToRun())));
   if (!relaying_) return;
 
-  relay_.bookRun(context_.runNs(), roster_.savedNs(originalNs()));
-  if (!crossRunDuel_ && relay_.affordsChallenger(heat())) nominateKnownVariant();
+  ++relay_.history.runs;
+  // The winner's earlier times are from before whatever has slowed it down.
+  if (inDoubt && originalMeasured()) relay_.history.winnerTimes.clear();
+  if (const auto challenger = inDoubt ? 0 : undecidedVariant(); challenger && !crossRunDuel_)
+    nominate(*challenger);
   relay_.record(roster_.medianNs(winner()),
                 crossRunDuel_ ? roster_.medianNs(crossRunDuel_->challenger) : 0);
   if (const std::optional<bool> won = relay_.judge(); won && crossRunDuel_) {
@@ -56,36 +93,14 @@ void Session::endRun() {
   }
 }
 
-void Session::nominateKnownVariant() {
-  // A winner that was only predicted, and not by much, has yet to beat the original.
-  const double winnerNs = roster_.medianNs(winner());
-  if (winner() != 0 && !originalMeasured() && originalNs() < 2 * winnerNs) {
-    nominate(0);
-    return;
-  }
-  for (VariantId id = 1; id < roster_.size() && !crossRunDuel_; ++id)
-    if (const Standing standing = tournament_.standing(id); standing == Standing::Fresh ||
-                                                            standing == Standing::Duelling ||
-                                                            standing == Standing::Postponed)
-      nominate(id);
-}
-
-bool Session::mayLinger() const {
-  // Only a program that is run again is held up. A winner's first reuse is left in peace.
-  const std::uint32_t earliestRun = winner() == 0 ? 2 : 3;
-  return relaying_ && !crossRunDuel_ && phase_ != Phase::Closed &&
-         relay_.history.runs >= earliestRun && relay_.affordsChallenger(heat()) &&
-         context_.budget.availableNs(context_.runNs(), relay_.history.promising) > 0;
-}
+bool Session::mayLinger() const { return relaying_ && preparesNextRun(); }
 
 void Session::linger() {
-  lingerUntil_ = context_.host.now() + longestLingerNs;
+  lingering_ = lingered_ = true;
   context_.trace.note("info", "the exit waits for a variant to try in the next run", id_);
 }
 
-bool Session::lingers() const {
-  return context_.host.now() < lingerUntil_ && (pendingJobs_ > 0 || lingeringTask());
-}
+bool Session::lingers() const { return lingering_ && (pendingJobs_ > 0 || lingeringTask()); }
 
 std::optional<Task> Session::lingeringTask() const {
   if (pendingJobs_ > 0 || phase_ == Phase::Closed) return std::nullopt;
@@ -94,25 +109,22 @@ std::optional<Task> Session::lingeringTask() const {
   return search_.wantsProposal() ? std::optional(Task{JobKind::Propose}) : std::nullopt;
 }
 
-void Session::takeForNextRun(VariantId id, bool proven) {
-  if (crossRunDuel_) return;
-  if (proven) {
-    install(id, "store");
-    relay_.history.winnerTimes.clear();
-  } else {
-    nominate(id);
-  }
-  lingerUntil_ = std::min<Nanoseconds>(lingerUntil_, 1);
+void Session::takeForNextRun(VariantId id) {
+  if (!crossRunDuel_) nominate(id);
+  lingering_ = false;
 }
 
-void Session::stopLingering() {
-  if (lingerUntil_ == 0) return;
-  relay_.spend(lingeredNs_ + (pendingJobs_ > 0 ? longestLingerNs : 0));
+void Session::stopLingering(double heldNs) {
+  if (!lingered_) return;
+  lingering_ = false;
+  heldExitNs_ = heldNs;
   if (workerFailed_ || crossRunDuel_) return;
   if (phase_ == Phase::Closed)
     relay_.giveUp();
   else if (pendingJobs_ == 0 && everProposed_ && search_.over())
     enterPhase(Phase::Settled, "no candidates are left");
+  else
+    relay_.noteFailure();
 }
 
 } // namespace loopswap::engine

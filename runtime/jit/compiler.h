@@ -15,6 +15,10 @@ public:
   /// Frees what is kept about a shape. Jobs for it may still follow.
   virtual void forget(std::uint64_t shape) = 0;
   virtual std::vector<protocol::Reply> collect() = 0;
+  /// The processor time that jobs have used since the last call, the unfinished ones included.
+  virtual double takeProcessorNs() = 0;
+  /// While it is suspended, jobs use no processor and cannot time out. Repeat the call now and then.
+  virtual void setSuspended(bool suspended) = 0;
   /// Why every job will fail from now on, or empty.
   [[nodiscard]] virtual std::string breakdown() const = 0;
   /// Equal only for compilers that give the same objects.

@@ -17,6 +17,9 @@ namespace {
 using namespace protocol;
 
 constexpr unsigned maxFailures = 8;
+constexpr clockid_t noClock = std::numeric_limits<clockid_t>::max();
+/// After this much processor time the worker has set the timer that resumes it.
+constexpr double startUpNs = 30e6;
 constexpr rlim_t ampleAddressSpace = rlim_t{1} << 30;
 
 /// It is not our child, so its status cannot be had.
@@ -60,6 +63,31 @@ void WorkerClient::start() {
   // Unlike a process id, this can never come to mean another process.
   process_ = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, worker.process, 0)));
   socket_ = std::move(worker.socket);
+  reportedNs_ = 0;
+  if (clock_getcpuclockid(worker.process, &processorClock_) != 0) processorClock_ = noClock;
+}
+
+double WorkerClient::takeProcessorNs() {
+  timespec time{};
+  if (!socket_ || clock_gettime(processorClock_, &time) != 0) return 0;
+  const double totalNs = 1e9 * static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec);
+  return std::max(0.0, totalNs - std::exchange(reportedNs_, totalNs));
+}
+
+void WorkerClient::sendSignal(int signal) {
+  if (process_) syscall(SYS_pidfd_send_signal, process_.get(), signal, nullptr, 0);
+}
+
+// The worker resumes itself now and then, so that it notices an application that was killed.
+void WorkerClient::setSuspended(bool suspended) {
+  if (suspended && reportedNs_ >= startUpNs) {
+    sendSignal(SIGSTOP);
+    if (!suspendedSince_) suspendedSince_ = Clock::now();
+  } else if (const auto since = std::exchange(suspendedSince_, {})) {
+    sendSignal(SIGCONT);
+    for (auto& [job, deadline] : deadlines_)
+      deadline = std::min(deadline + (Clock::now() - *since), Clock::now() + options_.jobLimit);
+  }
 }
 
 void WorkerClient::submit(Job job, const ShapeRequest& request) {
@@ -108,7 +136,7 @@ void WorkerClient::exchange() {
       lastBusy_ = Clock::now();
     }
   }
-  if (!deadlines_.empty() && deadlines_.begin()->second < Clock::now())
+  if (!suspendedSince_ && !deadlines_.empty() && deadlines_.begin()->second < Clock::now())
     throw std::runtime_error("the worker took too long: the limit for a job is " +
                              std::to_string(options_.jobLimit.count()) + " ms");
 }
@@ -135,7 +163,7 @@ void WorkerClient::failAll(const std::string& reason) {
 
 void WorkerClient::kill() {
   // It ends by itself when its socket closes, unless it hangs.
-  if (process_) syscall(SYS_pidfd_send_signal, process_.get(), SIGKILL, nullptr, 0);
+  sendSignal(SIGKILL);
   abandon();
 }
 
@@ -151,6 +179,7 @@ void WorkerClient::abandon() {
   socket_ = {};
   process_ = {};
   permit_ = {};
+  suspendedSince_.reset();
 }
 
 pollfd WorkerClient::interest() const {

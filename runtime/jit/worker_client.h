@@ -31,6 +31,8 @@ public:
   void submit(protocol::Job job, const protocol::ShapeRequest& request) override;
   void forget(std::uint64_t shape) override;
   std::vector<protocol::Reply> collect() override;
+  double takeProcessorNs() override;
+  void setSuspended(bool suspended) override;
   [[nodiscard]] std::string breakdown() const override { return breakdown_; }
   [[nodiscard]] std::string identity() const override;
 
@@ -50,6 +52,7 @@ private:
   void start();
   void enqueue(const protocol::Job& job);
   void exchange();
+  void sendSignal(int signal);
   void failAll(const std::string& reason);
 
   WorkerOptions options_;
@@ -63,6 +66,9 @@ private:
   std::vector<protocol::Reply> replies_;
   Clock::time_point lastBusy_;
   Clock::time_point nextPermitAttempt_;
+  clockid_t processorClock_{};
+  double reportedNs_ = 0; ///< Of this worker's processor time.
+  std::optional<Clock::time_point> suspendedSince_;
   unsigned failures_ = 0;
   std::string breakdown_;
 };

@@ -210,6 +210,7 @@ void Trace::result(ShapeId id, const Result& result) {
               {"state", result.state},
               {"source", result.source},
               {"measured", toJson(result.measured.misses)}};
+  if (result.speedup) fields["speedup"] = *result.speedup;
   if (result.source == "simulated") fields["sampled_share"] = result.measured.sampledShare;
   if (result.measured.guessedShare > 0) fields["guessed_share"] = result.measured.guessedShare;
   if (!result.measured.samplingErrors.empty())
@@ -245,7 +246,8 @@ void Trace::summary(ShapeId id, const Summary& summary) {
          {"saved_ns", summary.savedNs},
          {"trial_ns", summary.trialNs},
          {"blocked_ns", summary.blockedNs},
-         {"worker_ns", summary.workerNs}});
+         {"worker_ns", summary.workerNs},
+         {"shared_ns", summary.sharedNs}});
 }
 
 void Trace::note(const std::string& level, const std::string& text, std::optional<ShapeId> id) {

@@ -62,6 +62,7 @@ struct Result {
   std::string state;
   std::string source;
   protocol::Simulation measured;
+  std::optional<double> speedup;
 };
 
 struct Summary {
@@ -72,6 +73,7 @@ struct Summary {
   double trialNs = 0;
   double blockedNs = 0;
   double workerNs = 0;
+  double sharedNs = 0;
 };
 
 /// Replaces %r, %p and %%.

@@ -1,32 +1,55 @@
+// What a process may spend on tuning.
+//
+// There are two limits. The balance is in the application's own time: it pays for trials, for
+// waits, and for a worker that takes a processor from the application. The worker's allowance
+// bounds its processor time even where that is idle, since it still shares caches and memory.
+// Only savings that were measured add to either.
 #pragma once
 
 #include <algorithm>
 
 namespace loopswap::tune {
 
-/// What a process may spend on exploring: the worker's processor time, and the time lost in trials.
 class Budget {
 public:
-  /// `share` of the run time may be spent without any return.
+  /// `share` of the run time may be lost without any return.
   explicit Budget(double share) : share_(share) {}
 
-  void spend(double ns) { spentNs_ += ns; }
-  /// Negative if a trial was slower than the original.
+  /// Time that the application lost to something other than running a variant.
+  void pay(double ns) { paidNs_ += ns; }
+  /// Negative if variants were slower than the original.
   void save(double ns) { savedNs_ += ns; }
+  void useWorker(double ns) { workerNs_ += ns; }
+  /// What earlier runs left over, or if negative, still owe.
+  void inherit(double ns) { inheritedNs_ += ns; }
 
-  /// `promising`: the model predicts that this shape can run at least 1.5 times as fast.
-  [[nodiscard]] double availableNs(double runNs, bool promising) const {
-    return openingNs + (promising ? advanceNs : 0) + share_ * runNs + savedNs_ - spentNs_;
+  [[nodiscard]] double balanceNs(double runNs) const {
+    return share_ * runNs + savedNs_ + inheritedNs_ - paidNs_;
+  }
+  [[nodiscard]] bool affordsTrials(double runNs) const {
+    return balanceNs(runNs) + trialOpeningNs > 0;
+  }
+  /// What a later run inherits. Most of what variants saved is the user's to keep, and half of the
+  /// share is left for the costs of starting and storing, which are not measured.
+  [[nodiscard]] double legacyNs(double runNs) const {
+    const double keptNs = share_ / 2 * runNs + std::max(0.0, savedNs_) * (1 - reinvestedShare);
+    return std::min(balanceNs(runNs) - keptNs, largestLegacyNs);
+  }
+
+  /// Of the worker's time. `promising`: the model predicts `promisingSpeedup` for this shape.
+  [[nodiscard]] double allowanceNs(double runNs, bool promising) const {
+    return openingNs + (promising ? advanceNs : 0) + idleFactor * share_ * runNs + savedNs_ -
+           workerNs_;
   }
   /// For a shape that is not expected to gain. It may never pay anything back, so it gets no
-  /// opening, and half of the share to leave room for the job that overdraws.
+  /// opening, and only half of the plain share.
   [[nodiscard]] double spareNs(double runNs) const {
-    return share_ / 2 * runNs + savedNs_ - spentNs_;
+    return share_ / 2 * runNs + savedNs_ - workerNs_;
   }
   /// For analysing a shape, which is the only way to learn whether it is promising. The advance is
   /// lent for that too, in proportion to the time that the shape has taken.
   [[nodiscard]] bool affordsAnalysis(double runNs, double shapeNs) const {
-    return availableNs(runNs, false) + std::min(advanceNs, shapeNs / 2) > 0;
+    return allowanceNs(runNs, false) + std::min(advanceNs, shapeNs / 2) > 0;
   }
 
   static constexpr double promisingSpeedup = 1.5;
@@ -36,10 +59,18 @@ private:
   /// Enough to start the worker and try one variant.
   static constexpr double openingNs = 1e8;
   static constexpr double advanceNs = 5e8;
+  /// A worker on an idle processor is taken to cost the application at most a tenth of its time.
+  static constexpr double idleFactor = 10;
+  static constexpr double trialOpeningNs = 1e7;
+  static constexpr double reinvestedShare = 0.125;
+  /// No single run should pay for a long history.
+  static constexpr double largestLegacyNs = 3e8;
 
   double share_;
-  double spentNs_ = 0;
+  double paidNs_ = 0;
   double savedNs_ = 0;
+  double workerNs_ = 0;
+  double inheritedNs_ = 0;
 };
 
 } // namespace loopswap::tune

@@ -91,6 +91,7 @@ std::optional<Decision> Tournament::judge() {
   const auto theirs = last(holder.times, std::max(duelSamples_, minIncumbentSamples));
   const auto ours = last(arms_[*challenger_].times, duelSamples_);
   Gain gain = compareTimes(theirs, ours);
+  noteGain(gain.value);
   if (incumbent_ == 0) gain.value -= std::log1p(dispatchNs_ / estimateMedian(ours).median);
   if (challenger_ == 0U) gain.value += std::log1p(dispatchNs_ / estimateMedian(theirs).median);
 
@@ -102,6 +103,23 @@ std::optional<Decision> Tournament::judge() {
   if (duelSamples_ >= maxDuelSamples)
     return endDuel(gain.value - 2 * gain.standardError > smallestGain);
   return std::nullopt;
+}
+
+void Tournament::noteGain(double gain) {
+  std::optional<double>& holder = arms_[incumbent_].logSpeed;
+  if (!holder) {
+    // It was installed without a duel, so it starts a new chain.
+    for (Arm& each : arms_) each.logSpeed.reset();
+    holder = 0;
+  }
+  arms_[challenger_.value_or(0)].logSpeed = holder.value_or(0) + gain;
+}
+
+std::optional<double> Tournament::speedup(VariantId id) const {
+  if (id >= arms_.size()) return std::nullopt;
+  const std::optional<double> own = arms_[id].logSpeed;
+  const std::optional<double> original = arms_[0].logSpeed;
+  return own && original ? std::optional(std::exp(*own - *original)) : std::nullopt;
 }
 
 Decision Tournament::endDuel(bool challengerWon) {

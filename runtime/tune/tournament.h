@@ -74,6 +74,9 @@ public:
   [[nodiscard]] std::uint64_t sampleCount(VariantId id) const;
   /// Of its recent calls.
   [[nodiscard]] std::optional<Estimate> estimate(VariantId id) const;
+  /// Over the original, if a chain of duels links the two. The calls of a duel are close in time,
+  /// so unlike a ratio of medians this does not change with the machine's pace.
+  [[nodiscard]] std::optional<double> speedup(VariantId id) const;
 
 private:
   struct Arm {
@@ -84,10 +87,13 @@ private:
     /// Its only time is that of its first call, with cold caches and pages.
     bool onlyWarmUp = false;
     mutable std::optional<Estimate> estimate;
+    /// The logarithm of its speed. Only differences mean anything.
+    std::optional<double> logSpeed;
   };
 
   Arm& arm(VariantId id);
   void keep(VariantId id, double ns, double share);
+  void noteGain(double gain);
   void openDuel(VariantId id);
   Decision endDuel(bool challengerWon);
   [[nodiscard]] std::optional<VariantId> firstFresh() const;

@@ -30,7 +30,7 @@ void useGuard(const Guard& guard) {
   constexpr std::array<Word, 3> frame{5, 4096, 4112};
   if (!dispatch::fitsFrame(guard, frame.size())) return;
   dispatch::checkGuard(guard, frame.data());
-  require(dispatch::guardCostNs(guard, frame.data()) >= 0, "a guard has a cost");
+  require(dispatch::dispatchCostNs(guard, frame.data(), frame.size()) >= 0, "a guard has a cost");
 }
 
 template <void (*Read)(const Bytes&)> void unlessRefused(std::string_view input) {

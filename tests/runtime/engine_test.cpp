@@ -36,7 +36,7 @@ TEST(Search, DoesNotTimeThreadsWhileTheWorkerTakesTheirProcessor) {
 TEST(Search, SwapsAsSoonAsTheFirstVariantIsCompiled) {
   World world(someFaster);
   while (world.runs["good"] < 4) world.call();
-  EXPECT_LT(world.elapsedNs(), World::describeNs + World::compileNs + 25 * millisecond);
+  EXPECT_LT(world.elapsedNs(), world.describeNs + world.compileNs + 25 * millisecond);
 }
 
 TEST(Search, GivesThePlannerItsMeasurements) {
@@ -65,32 +65,6 @@ TEST(Search, WaitsWhilePaused) {
   EXPECT_THAT(world.jobs, IsEmpty());
   world.engine().setPaused(false);
   EXPECT_EQ(world.runFor(second), "best");
-}
-
-TEST(Budget, LimitsASearchThatPromisesNothing) {
-  World world(many(1e6, 1.2e6, 0, 60));
-  world.computes = false;
-  EXPECT_EQ(world.runFor(4 * second), "original");
-  EXPECT_EQ(world.compiled().size(), 1);
-  world.runFor(30 * second);
-  EXPECT_THAT(world.compiled().size(), AllOf(Ge(3), Le(6)));
-}
-
-TEST(Budget, GivesTwoPercentToASearchThatPromisesLittle) {
-  std::vector<Schedule> schedules = many(1e6, 1.2e6, 0, 60);
-  schedules[1].predictedNs = 0.8e6;
-  World world(schedules);
-  world.computes = false;
-  EXPECT_EQ(world.runFor(34 * second), "original");
-  EXPECT_THAT(world.compiled().size(), AllOf(Ge(8), Le(13)));
-}
-
-TEST(Budget, AdvancesHalfASecondOnAPromise) {
-  std::vector<Schedule> schedules = many(1e6, 1.2e6, 0, 60);
-  schedules[1].predictedNs = 0.5e6;
-  World world(schedules);
-  world.runFor(2 * second);
-  EXPECT_THAT(world.compiled().size(), AllOf(Ge(8), Le(11)));
 }
 
 TEST(Drift, ReopensTheSearch) {
@@ -170,19 +144,29 @@ TEST(TinyRegions, AreTimedInBatches) {
 }
 
 TEST(TinyRegions, DoNotTakeAVariantThatCannotPayForDispatch) {
-  World world({{"original", 120}, {"slightly", 110}});
+  World world({{"original", 240}, {"slightly", 220}});
   world.computes = false;
   world.runFor(5 * millisecond);
   world.idle(200 * millisecond);
   EXPECT_EQ(world.runFor(20 * millisecond), "original");
   EXPECT_GT(world.runs["slightly"], 0);
-  EXPECT_EQ(world.slot.armed, 0);
+  EXPECT_FALSE(world.dispatches());
 }
 
-TEST(TinyRegions, DozeWithoutAWorkerAndWakeForLargerCalls) {
+TEST(TinyRegions, DozeWithoutAnEngineAndWakeForLargerCalls) {
+  World world({{"original", 4e4}, {"fast", 1e4}});
+  for (int call = 0; call < 20'000; ++call) world.call(1 + call % 3);
+  EXPECT_FALSE(world.dispatches(3));
+  EXPECT_FALSE(world.engineStarted);
+  EXPECT_EQ(world.runFor(second), "fast");
+}
+
+TEST(TinyRegions, ThatTestNoSizeAreLookedAtAgainByTheEngine) {
   World world(someFaster);
+  world.slot.testedSizes = 0;
+  world.engineStarted = true;
   for (int call = 0; call < 20'000; ++call) world.call(0);
-  EXPECT_EQ(world.slot.armed, 0);
+  EXPECT_FALSE(world.dispatches());
   EXPECT_THAT(world.jobs, IsEmpty());
   EXPECT_EQ(world.runFor(second), "best");
 }
@@ -193,7 +177,7 @@ TEST(TinyRegions, ThatCannotGainStopBeingDispatched) {
   world.runFor(second);
   int armed = 0;
   for (int call = 0; call < 10'000; ++call) {
-    armed += static_cast<int>(world.slot.armed);
+    armed += static_cast<int>(world.dispatches());
     world.call();
   }
   EXPECT_LT(armed, 500);
@@ -212,15 +196,29 @@ TEST(LongCall, DoesNotWaitForACompileThatCannotPay) {
   World world({{"original", 5 * second}, {"same", 4.9 * second}});
   world.region.estimateWork = workOfLongCall;
   EXPECT_EQ(world.call(), "original");
-  EXPECT_LT(world.elapsedNs(), 5 * second + World::describeNs + World::compileNs);
+  EXPECT_LT(world.elapsedNs(), 5 * second + world.describeNs + world.compileNs);
+}
+
+TEST(LongCall, WaitsNoLongerThanItWouldHaveRun) {
+  // Vectors can do a billion estimated instructions in 8 ms, and the model may expect thrice that.
+  for (const double work : {1e9, 5e9}) {
+    const double originalNs = 0.008 * work;
+    World world({{"original", originalNs, 2.4 * originalNs}, {"fast", 1e6}});
+    static double estimate = 0;
+    estimate = work;
+    world.region.estimateWork = [](const Word*) { return estimate; };
+    world.describeNs = 14 * millisecond;
+    EXPECT_EQ(world.call(), "original");
+    EXPECT_LT(world.elapsedNs(), work < 2e9 ? originalNs + 1 : 2 * originalNs);
+  }
 }
 
 TEST(LongCall, StopsWaitingWhenThatKeepsGainingNothing) {
   World world({{"original", 0.1 * second}});
-  world.region.estimateWork = [](const Word*) { return 1e9; };
+  world.region.estimateWork = [](const Word*) { return 1e10; };
   for (int n = 1000; n < 1030; ++n) world.call(n);
   const double plainNs = 30 * 0.1 * second * 1.015;
-  EXPECT_LT(world.elapsedNs(), 1.02 * plainNs + 0.7 * second);
+  EXPECT_LT(world.elapsedNs(), 1.02 * plainNs + 0.1 * second);
 }
 
 TEST(LongCall, IsTunedWhileItRuns) {
@@ -238,6 +236,15 @@ TEST(LongCall, ReturnsToTheOriginalIfThePredictionWasWrong) {
   world.region.estimateWork = workOfLongCall;
   EXPECT_EQ(world.call(), "overrated");
   EXPECT_EQ(world.runFor(20 * second), "original");
+}
+
+TEST(LongCall, MeetsTheOriginalHoweverGoodThePredictionWas) {
+  World world({{"original", 1e8, 1e10}, {"overrated", 1.1e8, 1e7}});
+  world.region.estimateWork = workOfLongCall;
+  EXPECT_EQ(world.call(), "overrated");
+  for (int call = 0; call < 60; ++call) world.call();
+  EXPECT_EQ(world.call(), "original");
+  EXPECT_LT(world.runs["overrated"], 30);
 }
 
 TEST(LongCall, TimesTheOriginalOnceForATrace) {

@@ -27,6 +27,8 @@ protected:
     World world(schedules, settings);
     world.region.estimateWork = workOfShortCall;
     world.noise = noise;
+    world.describeNs = 15 * millisecond;
+    world.compileNs = compileNs;
     world.random.seed(++seed);
     if (preloads) world.preload();
     world.idle(20 * millisecond);
@@ -37,7 +39,17 @@ protected:
     result.jobs = world.jobs.size();
     result.totalNs = world.elapsedNs();
     result.exitNs = result.totalNs - ranNs;
+    EXPECT_LT(result.exitNs, 50 * millisecond);
     return result;
+  }
+
+  /// Returns the runs.
+  std::vector<Run> finishSearch() {
+    std::vector<Run> runs;
+    do runs.push_back(run());
+    while (!entries().at(0).settled && runs.size() < 200);
+    EXPECT_TRUE(entries().at(0).settled);
+    return runs;
   }
 
   std::vector<store::Entry> entries() {
@@ -53,6 +65,7 @@ protected:
                                   {"awful", 60 * millisecond, 9 * millisecond},
                                   {"best", 4 * millisecond}};
   double noise = 0;
+  double compileNs = 20 * millisecond;
   unsigned seed = 0;
 };
 
@@ -63,10 +76,15 @@ TEST_F(ShortRuns, TheFirstStartsNoWorkerAndWaitsForNothing) {
 }
 
 TEST_F(ShortRuns, FinishTheSearchBetweenThem) {
-  std::vector<std::string> ran(12);
-  for (std::string& name : ran) name = run().ran;
-  EXPECT_THAT(ran, ElementsAre("original", "original", "good", "awful", "best", "good", "best",
-                               "best", "best", "best", "best", "best"));
+  std::vector<std::string> ran;
+  double lostNs = 0;
+  for (const Run& each : finishSearch()) {
+    if (ran.empty() || ran.back() != each.ran) ran.push_back(each.ran);
+    lostNs += each.totalNs - 40 * millisecond;
+    EXPECT_LT(lostNs, 50 * millisecond);
+  }
+  EXPECT_THAT(ran, ElementsAre("original", "good", "awful", "good", "best"));
+  EXPECT_LT(lostNs, 0);
   const Run last = run();
   EXPECT_EQ(last.jobs, 0);
   EXPECT_EQ(last.totalNs, 24 * millisecond);
@@ -102,15 +120,24 @@ TEST_F(ShortRuns, ThatCannotGainStayWithinOneBudget) {
   for (int i = 0; i < 20; ++i) schedules.push_back({std::to_string(i), 22 * millisecond});
   double totalNs = 0;
   for (int i = 0; i < 100; ++i) totalNs += run().totalNs;
-  EXPECT_LT(totalNs, 1.02 * 100 * 40 * millisecond + 220 * millisecond);
+  EXPECT_LT(totalNs, 1.03 * 100 * 40 * millisecond);
   EXPECT_EQ(winner(), "original");
+}
+
+TEST_F(ShortRuns, GiveUpOnAWorkerThatIsTooSlowForThem) {
+  compileNs = second;
+  double totalNs = 0;
+  for (int i = 0; i < 700; ++i) totalNs += run().totalNs;
+  EXPECT_LT(totalNs, 1.01 * 700 * 40 * millisecond);
+  EXPECT_THAT(run(), FieldsAre("original", 0, 0, 0, _));
+  EXPECT_EQ(entries().at(0).history.losses, 6);
 }
 
 TEST_F(ShortRuns, DoNotTakeASlowerVariantUnderNoise) {
   schedules = {{"original", 20 * millisecond}};
   for (int i = 0; i < 6; ++i) schedules.push_back({std::to_string(i), 21 * millisecond, 1e6});
   noise = 0.2;
-  for (int i = 0; i < 80; ++i) run();
+  for (int i = 0; i < 400; ++i) run();
   EXPECT_GE(entries().at(0).history.losses, 4);
   EXPECT_EQ(winner(), "original");
 }
@@ -123,7 +150,7 @@ TEST_F(ShortRuns, AreNotHeldUpForAStoreThatOthersCanWrite) {
 }
 
 TEST_F(ShortRuns, CompileTheWinnerOfAnotherReleaseAgain) {
-  for (int i = 0; i < 12; ++i) run();
+  finishSearch();
   store::Entry old = entries().at(0);
   old.compiler = "older";
   store::Store(directory / "store").save(old);
@@ -138,7 +165,7 @@ TEST_F(ShortRuns, LeaveOneEntryForPointersThatAlias) {
 }
 
 TEST_F(ShortRuns, WaitForAWinnerOnlyIfItIsNotPreloadedAndSavesEnough) {
-  for (int i = 0; i < 12; ++i) run();
+  finishSearch();
   EXPECT_THAT(run(true), FieldsAre("best", 0, _, _, _));
   EXPECT_THAT(run(false), FieldsAre("best", Gt(0), _, _, _));
 
@@ -151,7 +178,7 @@ TEST_F(ShortRuns, WaitForAWinnerOnlyIfItIsNotPreloadedAndSavesEnough) {
 }
 
 TEST_F(ShortRuns, CheckThePreloadedWinnersGuard) {
-  for (int i = 0; i < 12; ++i) run();
+  finishSearch();
   EXPECT_EQ(run(true, 1).ran, "original");
 }
 
@@ -190,6 +217,43 @@ TEST_F(ShortRuns, OfEqualLengthTakeUpASubstantialSearch) {
     compiles.push_back(world.compiled().size());
   }
   EXPECT_THAT(compiles, ElementsAre(Ge(6), 0, _, Ge(6)));
+}
+
+TEST_F(ShortRuns, TimeTheOriginalBeforeKeepingAWinnerThatWasOnlyPredicted) {
+  schedules = {{"original", 1e8, 1e10}, {"overrated", 2.2e8, 1e7}};
+  std::vector<std::string> ran;
+  for (int i = 0; i < 8; ++i) {
+    World world(schedules, settings);
+    world.region.estimateWork = [](const Word*) { return 2e10; };
+    world.preload();
+    ran.push_back(world.call());
+    world.exit();
+    EXPECT_FALSE(entries().at(0).settled && winner() != "original");
+  }
+  EXPECT_THAT(std::span(ran).first(3), ElementsAre("overrated", "overrated", "original"));
+  EXPECT_EQ(winner(), "original");
+}
+
+TEST_F(ShortRuns, DropAStoredWinnerThatHasBecomeALoser) {
+  schedules = {{"original", 20 * millisecond}, {"good", 8 * millisecond}};
+  finishSearch();
+  ASSERT_EQ(winner(), "good");
+  schedules[1].ns = 30 * millisecond;
+  for (int i = 0; i < 12; ++i) run();
+  EXPECT_EQ(winner(), "original");
+}
+
+TEST_F(ShortRuns, LeaveALongerRunToCheckTheirWinnerAgain) {
+  schedules = {{"original", 20 * millisecond}, {"good", 16 * millisecond}};
+  for (const char* expected : {"good", "original"}) {
+    World world(schedules, settings);
+    world.preload();
+    EXPECT_EQ(world.runFor(5 * second), expected);
+    world.exit();
+    EXPECT_EQ(winner(), expected);
+    // As when the same region is built with other flags.
+    schedules[0].ns = 12 * millisecond;
+  }
 }
 
 TEST(LongCall, StopsTrialsThatEatIntoItsOnlyCall) {

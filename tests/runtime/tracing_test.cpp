@@ -26,9 +26,69 @@ TEST(Trace, HasSimulatedMissesForEveryVariantThatRan) {
     EXPECT_EQ(result["measured"][0]["misses"], world.schedule(variant["schedule"]).ns);
   }
   const double savedNs = 3e6 * world.runs["good"] + 3.2e6 * 20 - 36e6;
-  EXPECT_NEAR(recordsOf(directory / "t", "summary").back()["saved_ns"], savedNs, 1e3);
+  const double dispatchNs = savedNs - double(recordsOf(directory / "t", "summary").back()["saved_ns"]);
+  EXPECT_THAT(dispatchNs / (world.runs["good"] + world.runs["original"]), AllOf(Gt(30), Lt(100)));
   EXPECT_EQ(recordsOf(directory / "t", "swap").size(), 2);
   EXPECT_EQ(recordsOf(directory / "t", "end").size(), 1);
+}
+
+/// Checks the last summary against a clock. Returns the time really saved.
+double expectTrueSummary(World& world, const std::filesystem::path& trace, double plainNs) {
+  const double tookNs = world.elapsedNs();
+  world.exit();
+  const nlohmann::json summary = recordsOf(trace, "summary").back();
+  const double netNs = double(summary["saved_ns"]) - double(summary["blocked_ns"]) -
+                       double(summary["shared_ns"]);
+  EXPECT_NEAR(netNs, plainNs - tookNs, 0.02 * plainNs);
+  EXPECT_LT(summary["run_ns"], 1.02 * tookNs);
+  return plainNs - tookNs;
+}
+
+TEST(Trace, ClaimsNoSavingForAMachineThatGotFaster) {
+  const ScratchDirectory directory;
+  World world({{"original", 4e6}, {"good", 3e6}}, {{"LOOPSWAP_TRACE", directory / "t"}});
+  double plainNs = 0;
+  for (int call = 0; call < 3000; ++call) {
+    if (call == 200)
+      for (const char* name : {"original", "good"}) world.schedule(name).ns *= 0.8;
+    plainNs += world.schedule("original").ns;
+    world.call();
+  }
+  EXPECT_GT(expectTrueSummary(world, directory / "t", plainNs), 0.2 * plainNs);
+  EXPECT_NEAR(recordsOf(directory / "t", "result").back()["speedup"], 4.0 / 3, 0.01);
+}
+
+TEST(Trace, CountsEachCallAtItsOwnSize) {
+  const ScratchDirectory directory;
+  World world({{"original", 4e6}, {"good", 2e6}}, {{"LOOPSWAP_TRACE", directory / "t"}});
+  world.computes = false;
+  world.region.estimateWork = [](const Word* frame) { return static_cast<double>(frame[N]); };
+  double plainNs = 0;
+  for (int n = 3000; n > 0; --n) {
+    plainNs += 4e3 * n;
+    world.call(n);
+  }
+  EXPECT_GT(expectTrueSummary(world, directory / "t", plainNs), 0.4 * plainNs);
+}
+
+TEST(Trace, CountsTheWorkersTimeOnTheApplicationsProcessorAsLost) {
+  const ScratchDirectory directory;
+  World world(many(1e6, 1e6, 0, 60),
+              {{"LOOPSWAP_TRACE", directory / "t"}, {"LOOPSWAP_BUDGET", "20"}});
+  world.hasIdleProcessor = world.computes = false;
+  for (int call = 0; call < 3000; ++call) world.call();
+  EXPECT_LT(expectTrueSummary(world, directory / "t", 3000 * 1e6), -0.2 * second);
+}
+
+TEST(Trace, HoldsUpTheExitOnlyToSimulate) {
+  const ScratchDirectory directory;
+  World world(someFaster, {{"LOOPSWAP_TRACE", directory / "t"}, {"LOOPSWAP_COUNTERS", "off"}});
+  world.compileNs = second;
+  world.runFor(100 * millisecond);
+  ASSERT_THAT(world.compiled(), Not(IsEmpty()));
+  const double ranNs = world.elapsedNs();
+  world.exit();
+  EXPECT_LT(world.elapsedNs() - ranNs, 50 * millisecond);
 }
 
 TEST(Trace, UsesHardwareCountersWhenThereAreAny) {

@@ -24,7 +24,7 @@ constexpr auto entries = makeEntries(std::make_index_sequence<64>());
 RegionSlot& freshSlot(const RegionDescriptor& region) {
   static std::array<RegionSlot, 16> slots;
   static std::size_t used = 0;
-  return slots[used++ % slots.size()] = {.armed = 1, .descriptor = &region};
+  return slots[used++ % slots.size()] = {.armed = 1, .testedSizes = 1U << N, .descriptor = &region};
 }
 
 struct CountedCode : jit::Code {
@@ -41,6 +41,7 @@ World::World(std::vector<Schedule> schedules, const engine::Settings& settings,
       config_(engine::parseConfig(settings, machine.processors)),
       dispatcher_(*this, engine::policyFor(config_)) {
   const auto complain = [this](const std::string& text) { complaints.push_back(text); };
+  machine.hasIdleProcessor = [this](std::size_t, double) { return hasIdleProcessor; };
   engine_.emplace(engine::Parts{*this, dispatcher_, *this, *this, complain}, config_,
                   std::move(machine), 0);
 }
@@ -61,7 +62,7 @@ std::string World::call(std::int64_t n, std::int64_t yOffset) {
 
   std::array frame{Word(n), reinterpret_cast<Word>(x), reinterpret_cast<Word>(x + yOffset)};
   Probe probe;
-  const std::int32_t verdict = slot.armed ? dispatcher_.enter(slot, frame.data(), probe) : 0;
+  const std::int32_t verdict = dispatches(n) ? dispatcher_.enter(slot, frame.data(), probe) : 0;
   if (verdict <= 0) {
     if (computes) update(0, n, x, x + yOffset);
     run(schedules_.front(), static_cast<double>(n));
@@ -71,6 +72,10 @@ std::string World::call(std::int64_t n, std::int64_t yOffset) {
     throw std::logic_error(lastRan_ + " gave a wrong result");
   pass(0);
   return lastRan_;
+}
+
+bool World::dispatches(std::int64_t n) const {
+  return (slot.armed & (slot.testedSizes != 0 ? n | 1 : 1)) != 0;
 }
 
 std::string World::runFor(double ns, std::int64_t n) {
@@ -92,23 +97,42 @@ std::int32_t World::runVariant(std::size_t index, Word* frame, const VariantCont
 void World::run(const Schedule& ran, double steps) {
   ++runs[lastRan_ = ran.name];
   const double slowdown = replies_.empty() ? 1 : ran.slowdownBesideWorker;
-  pass(slowdown * ran.ns * steps / 1000 * std::exp(noise * std::normal_distribution()(random)));
+  double ns = slowdown * ran.ns * steps / 1000 * std::exp(noise * std::normal_distribution()(random));
+  while (ns > 0) {
+    const double before = workerNs;
+    pass(ns);
+    ns = hasIdleProcessor ? 0 : workerNs - before;
+    offProcessorNs_ += ns;
+  }
 }
 
 double World::nextEngineTime() const {
+  if (!engineStarted) return HUGE_VAL;
   if (rung_) return now_;
-  const double tick = lastStep_ + engine::tickNs;
-  return std::max(now_, replies_.empty() ? tick : std::min(tick, replies_.begin()->first));
+  const double tick = lastStep_ + static_cast<double>(std::max<std::int64_t>(1, engine_->patienceNs()));
+  return std::max(now_, replies_.empty() || suspended_ ? tick : std::min(tick, replies_.begin()->first));
+}
+
+void World::advanceTo(double time) {
+  const double ns = time - std::exchange(now_, time);
+  if (!suspended_) {
+    workerNs += replies_.empty() ? 0 : ns;
+    return;
+  }
+  std::multimap<double, Reply> later;
+  for (auto& [due, reply] : replies_) later.emplace(due + ns, std::move(reply));
+  replies_ = std::move(later);
 }
 
 void World::pass(double ns) {
   const double end = now_ + ns;
   while (nextEngineTime() <= end) {
-    lastStep_ = now_ = nextEngineTime();
+    advanceTo(nextEngineTime());
+    lastStep_ = now_;
     rung_ = false;
     engine_->step();
   }
-  now_ = end;
+  advanceTo(end);
 }
 
 void World::idle(double ns) { pass(ns); }
@@ -121,9 +145,11 @@ void World::awaitEngine(std::uint32_t seen, dispatch::Nanoseconds timeout) noexc
 void World::preload() {
   preloaded_ = engine::preloadWinners(
       {*this, dispatcher_, *this, *this}, config_, "", [] { return "test"; }, false);
+  engineStarted |= !preloaded_.empty();
 }
 
 void World::exit() {
+  engineStarted = true;
   engine_->close();
   while (!engine_->closed()) pass(millisecond);
   engine_->finish();
@@ -154,6 +180,7 @@ Reply World::answer(const Job& job, const ShapeRequest& request) {
     if (assumesAnyOverlap) reply.description->guard.ranges.clear();
     reply.processorNs = describeNs;
   } else if (job.kind == JobKind::Propose) {
+    reply.processorNs = proposeNs;
     reply.proposal = Proposal();
     for (const Schedule& each : schedules_)
       if (std::ranges::count(job.measurements, each.name, &Measurement::schedule) == 0 &&

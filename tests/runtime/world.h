@@ -30,6 +30,8 @@ public:
 
   /// Makes one call, checks its result, and returns what ran its last step.
   std::string call(std::int64_t n = 1000, std::int64_t yOffset = 100'000);
+  /// Whether such a call would reach the runtime.
+  [[nodiscard]] bool dispatches(std::int64_t n = 1000) const;
   /// Calls for this long, and returns what ran most of the last hundred calls.
   std::string runFor(double ns, std::int64_t n = 1000);
   void idle(double ns);
@@ -37,7 +39,9 @@ public:
   void preload();
   void exit();
 
-  engine::Engine& engine() { return *engine_; }
+  engine::Engine& engine() {
+ engineStarted = true;
+ return *engine_; }
   Schedule& schedule(const std::string& name);
   [[nodiscard]] double elapsedNs() const { return now_; }
 
@@ -49,6 +53,10 @@ public:
   /// If set, the hardware counts this many misses for each nanosecond.
   std::optional<double> missRate;
   bool computes = true;
+  /// Otherwise the application stands still for as long as the worker runs.
+  bool hasIdleProcessor = true;
+  double workerNs = 0; ///< The processor time that it has used.
+  bool engineStarted = false;
   /// Its guard has no ranges, as when nothing is known of an indirect access.
   bool assumesAnyOverlap = false;
   std::vector<protocol::RowRanges> rows; ///< Added to every guard.
@@ -62,14 +70,15 @@ public:
   int waits = 0; ///< By callers, for the engine.
   [[nodiscard]] std::vector<std::string> compiled() const;
 
-  static constexpr double describeNs = 40 * millisecond;
-  static constexpr double compileNs = 60 * millisecond;
+  double describeNs = 40 * millisecond;
+  double proposeNs = 5 * millisecond;
+  double compileNs = 60 * millisecond;
 
   dispatch::Nanoseconds now() noexcept override { return static_cast<dispatch::Nanoseconds>(now_); }
-  dispatch::Nanoseconds threadTime() noexcept override { return now(); }
+  dispatch::Nanoseconds threadTime() noexcept override { return now() - static_cast<dispatch::Nanoseconds>(offProcessorNs_); }
   dispatch::CounterSnapshot readCounters() noexcept override;
   std::optional<dispatch::Counts> countsSince(const dispatch::CounterSnapshot&) noexcept override;
-  void wakeEngine() noexcept override { rung_ = true; }
+  void wakeEngine() noexcept override { rung_ = engineStarted = true; }
   void wakeCallers() noexcept override { ++epoch_; }
   std::uint32_t engineEpoch() noexcept override { return epoch_; }
   void awaitEngine(std::uint32_t seen, dispatch::Nanoseconds timeout) noexcept override;
@@ -85,6 +94,8 @@ private:
   void submit(protocol::Job job, const protocol::ShapeRequest& request) override;
   void forget(std::uint64_t /*shape*/) override {}
   std::vector<protocol::Reply> collect() override;
+  double takeProcessorNs() override { return workerNs - std::exchange(takenNs_, workerNs); }
+  void setSuspended(bool suspended) override { suspended_ = suspended; }
   [[nodiscard]] std::string breakdown() const override { return {}; }
   [[nodiscard]] std::string identity() const override { return "test"; }
   std::unique_ptr<jit::Code> link(std::span<const std::uint8_t> object, const std::string& name,
@@ -93,13 +104,17 @@ private:
   protocol::Reply answer(const protocol::Job& job, const protocol::ShapeRequest& request);
   [[nodiscard]] double nextEngineTime() const;
   void pass(double ns);
+  void advanceTo(double time);
   void run(const Schedule& ran, double steps);
 
   std::vector<Schedule> schedules_;
   engine::Config config_;
   double now_ = 0;
+  double offProcessorNs_ = 0;
   double lastStep_ = 0;
   bool rung_ = false;
+  bool suspended_ = false;
+  double takenNs_ = 0;
   std::uint32_t epoch_ = 0;
   std::multimap<double, protocol::Reply> replies_; ///< By when they arrive.
   std::string lastRan_;

@@ -23,7 +23,7 @@ Json totalsJson(const Totals& totals) {
   return {{"calls", totals.calls},       {"run_ns", totals.runNs},
           {"saved_ns", totals.savedNs},  {"net_saved_ns", totals.netSavedNs()},
           {"trial_ns", totals.trialNs},  {"blocked_ns", totals.blockedNs},
-          {"worker_ns", totals.workerNs}};
+          {"worker_ns", totals.workerNs}, {"shared_ns", totals.sharedNs}};
 }
 
 Json missesJson(const Variant& variant) {

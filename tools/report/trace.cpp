@@ -23,6 +23,7 @@ Totals& Totals::operator+=(const Totals& other) {
   trialNs += other.trialNs;
   blockedNs += other.blockedNs;
   workerNs += other.workerNs;
+  sharedNs += other.sharedNs;
   return *this;
 }
 
@@ -37,6 +38,7 @@ std::string Shape::label() const {
 }
 
 std::optional<double> Shape::speedUp(const Variant& variant) const {
+  if (variant.speedup) return variant.speedup;
   const double original = variants.at(0).medianNs.value_or(0);
   const double own = variant.medianNs.value_or(0);
   if (original <= 0 || own <= 0) return std::nullopt;
@@ -44,7 +46,7 @@ std::optional<double> Shape::speedUp(const Variant& variant) const {
 }
 
 bool Shape::lacksBaseline() const {
-  return winner != 0 && !variants.at(0).medianNs && totals.savedNs <= 0;
+  return winner != 0 && !speedUp(variants.at(winner)) && !variants.at(0).medianNs && totals.savedNs <= 0;
 }
 
 std::string Region::location() const { return line > 0 ? fmt::format("{}:{}", file, line) : file; }

@@ -46,6 +46,7 @@ struct Variant {
   std::int64_t calls = 0;
   std::int64_t timedCalls = 0;
   std::optional<double> medianNs;
+  std::optional<double> speedup; ///< From duels. Older traces have only the medians.
   std::optional<double> lowNs;
   std::optional<double> highNs;
   std::string state = "untried";
@@ -104,8 +105,9 @@ struct Totals {
   double trialNs = 0;
   double blockedNs = 0;
   double workerNs = 0;
+  double sharedNs = 0; ///< The part of `workerNs` that was taken from the application.
 
-  [[nodiscard]] double netSavedNs() const { return savedNs - blockedNs; }
+  [[nodiscard]] double netSavedNs() const { return savedNs - blockedNs - sharedNs; }
   Totals& operator+=(const Totals& other);
 };
 

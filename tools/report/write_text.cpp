@@ -91,9 +91,11 @@ private:
                      processes > 1 ? fmt::format(", summed over {} processes,", processes) : "",
                      duration(trace_.runNs()), duration(totals.runNs), first.mode));
     if (!isStress()) line(saving(trace_), Emphasis::Strong);
-    line(fmt::format("Tuning cost {} in trials and {} of waiting; the worker compiled for {}.",
-                     duration(totals.trialNs), duration(totals.blockedNs),
-                     duration(totals.workerNs)));
+    line(fmt::format("Tuning cost {} in trials and {} of waiting; the worker compiled for {}{}.",
+                     duration(totals.trialNs), duration(totals.blockedNs), duration(totals.workerNs),
+                     totals.sharedNs > 0 ? fmt::format(", {} of it on the program's processors",
+                                                       duration(totals.sharedNs))
+                                         : ""));
   }
 
   void writeShape(const Region& region, const Shape& shape) {

@@ -9,7 +9,6 @@
 namespace loopswap::tuner {
 namespace {
 
-constexpr double dispatchCallNs = 15;
 constexpr double shortestSampleNs = 100e3;
 constexpr double mostCallsPerSample = 400;
 /// Reading the thread's clock would swamp a shorter call.
@@ -36,8 +35,8 @@ Stage::Stage(const capture::Capture& capture, protocol::Bytes data, dispatch::Ho
     : replay_(capture, std::move(data)), host_(host), threads_(capture.entry.key.threads),
       seats_(std::make_unique<dispatch::Seats>(threads_)),
       stepCount_(capture.entry.description.stepCount),
-      dispatchNs_(dispatchCallNs +
-                  dispatch::guardCostNs(capture.entry.description.guard, replay_.frame())),
+      dispatchNs_(dispatch::dispatchCostNs(capture.entry.description.guard, replay_.frame(),
+                                           capture.inputs.size())),
       floatEnvironment_(capture.floatEnvironment) {}
 
 Stage::Call Stage::call(Runner& runner, double limitNs) {

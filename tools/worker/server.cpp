@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <fstream>
 #include <map>
 #include <mutex>
@@ -100,6 +101,22 @@ private:
   std::atomic<double> startUpNs_ = processorNs(CLOCK_PROCESS_CPUTIME_ID);
 };
 
+/// The runtime stops this process to spare the application, which may be killed meanwhile.
+void resumePeriodically() {
+  constexpr timespec period{.tv_sec = 5};
+  const itimerspec schedule{.it_interval = period, .it_value = period};
+  sigevent event{};
+  event.sigev_notify = SIGEV_SIGNAL;
+  event.sigev_signo = SIGCONT;
+  // A timer whose signal is ignored may not be armed again.
+  struct sigaction action{};
+  action.sa_handler = [](int) {};
+  action.sa_flags = SA_RESTART;
+  sigaction(SIGCONT, &action, nullptr);
+  if (timer_t timer{}; timer_create(CLOCK_MONOTONIC, &event, &timer) == 0)
+    timer_settime(timer, 0, &schedule, nullptr);
+}
+
 } // namespace
 
 void yieldToApplication() {
@@ -121,6 +138,7 @@ void yieldToApplication() {
 }
 
 void serve(int socket, const ShapeOpener& open) {
+  resumePeriodically();
   yieldToApplication();
   // The runtime decides how many jobs run at once. The reading thread runs none.
   const int threads = std::clamp(tbb::info::default_concurrency(), 2, maxThreads);

@@ -23,9 +23,10 @@ function verdict(report) {
     `${process.fp} arithmetic`,
   ];
   const [headline, explanation] = saving(report);
+  const shared = totals.shared_ns > 0 ? `, ${duration(totals.shared_ns)} of it on the program's processors` : "";
   const cost =
     `Tuning cost ${duration(totals.trial_ns)} in trials and ${duration(totals.blocked_ns)} of ` +
-    `waiting, and the worker compiled for ${duration(totals.worker_ns)}.`;
+    `waiting, and the worker compiled for ${duration(totals.worker_ns)}${shared}.`;
   return [
     caption(facts.filter((fact) => fact).join(" · ")),
     element("h1", {}, headline),

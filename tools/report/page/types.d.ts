@@ -7,6 +7,7 @@ interface Totals {
   trial_ns: number;
   blocked_ns: number;
   worker_ns: number;
+  shared_ns: number;
 }
 
 interface Misses {

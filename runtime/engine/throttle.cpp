@@ -1,0 +1,68 @@
+#include "runtime/engine/throttle.h"
+
+#include <bit>
+
+namespace loopswap::engine {
+namespace {
+
+constexpr Nanoseconds sampleIntervalNs = 10'000'000;
+/// Older samples say nothing of the present.
+constexpr Nanoseconds staleNs = 250'000'000;
+/// Of the last four samples. Fewer can be other programs that woke for a moment.
+constexpr int leastBusySamples = 3;
+constexpr unsigned allSamples = 0b1111;
+
+/// About what a first variant takes. Less would be wasted if the run ended soon after.
+constexpr double burstNs = 120e6;
+
+} // namespace
+
+void Throttle::sample(std::size_t workerThreads) {
+  const Nanoseconds now = context_.host.now();
+  if (lastSample_ && now - *lastSample_ < sampleIntervalNs) return;
+  const bool fresh = !lastSample_ || now - *lastSample_ > staleNs;
+  lastSample_ = now;
+  const bool busy = !context_.machine.hasIdleProcessor(workerThreads, workerNs_);
+  // A lone sample counts for just enough to be overruled by the next.
+  busySamples_ = fresh ? (busy ? 0b1101 : 0b0011) : (busySamples_ << 1 | unsigned{busy}) & allSamples;
+  contended_ = std::popcount(busySamples_) >= leastBusySamples;
+}
+
+// Ranks wait for each other, so the losses of all add up. The first gets half of the job's budget,
+// and the others can take its winners from the store.
+double Throttle::price() const {
+  const Machine& machine = context_.machine;
+  if (machine.rankCount < 2) return 1;
+  return machine.rank.value_or(0) == 0 ? 2 : 2.0 * (machine.rankCount - 1);
+}
+
+double Throttle::account(std::size_t jobs, bool exempt) {
+  const double usedNs = context_.compiler.takeProcessorNs();
+  workerNs_ += usedNs;
+  if (jobs > 0 && !exempt) sample(running_ ? jobs : 0);
+  if (exempt || !contended_) return 0;
+  context_.budget.pay(usedNs * price());
+  return usedNs;
+}
+
+bool Throttle::admits() {
+  // In the other modes, the user has asked for the compiling.
+  if (context_.config.mode != Mode::Adapt) return true;
+  if (!running_) sample(0);
+  const double balanceNs = context_.budget.balanceNs(context_.runNs());
+  inBurst_ = contended_ && balanceNs > (inBurst_ ? 0 : burstNs * price());
+  return !contended_ || inBurst_;
+}
+
+void Throttle::apply(std::size_t jobs, bool exempt) {
+  running_ = jobs > 0 && (exempt || admits());
+  context_.compiler.setSuspended(jobs > 0 && !running_);
+}
+
+std::optional<Nanoseconds> Throttle::patienceNs() const {
+  // A verdict that one more sample could overturn is checked soon.
+  const bool doubtful = contended_ && busySamples_ != allSamples;
+  return running_ || doubtful ? std::optional(sampleIntervalNs) : std::nullopt;
+}
+
+} // namespace loopswap::engine
