@@ -187,7 +187,7 @@ void Dispatcher::awaitGate(Shape& shape) noexcept {
     const std::uint32_t epoch = host_.engineEpoch();
     Nanoseconds until = shape.gate.load();
     if (until == 0) break;
-    if (until > now && !stopped_.load())
+    if (until > now && !stopped_.load() && host_.ensureEngine())
       host_.awaitEngine(epoch, until - now);
     else
       shape.gate.compare_exchange_strong(until, 0);

@@ -34,7 +34,10 @@ public:
   virtual Nanoseconds threadTime() noexcept = 0;
   virtual CounterSnapshot readCounters() noexcept = 0;
   virtual std::optional<Counts> countsSince(const CounterSnapshot& before) noexcept = 0;
+  /// Starts the engine if it has not started. In a signal handler, that is put off.
   virtual void wakeEngine() noexcept = 0;
+  /// Starts it likewise, and returns whether it has started. Until then, nothing opens a gate.
+  virtual bool ensureEngine() noexcept { return true; }
   /// The engine calls this when it has opened a gate. It changes the epoch.
   virtual void wakeCallers() noexcept = 0;
   virtual std::uint32_t engineEpoch() noexcept = 0;
