@@ -84,6 +84,9 @@ LoweredCode lower(const Tree& tree, const Target& target, CodeForm form, const s
   Emitter(layout, protocol::variantSymbolName,
           llvm::FunctionType::get(llvm::Type::getInt32Ty(context), {pointer, pointer}, false))
       .emitVariant();
+  // A crash handler or a profiler may walk the stack from any instruction.
+  for (llvm::Function& function : module)
+    if (!function.isDeclaration()) function.setUWTableKind(llvm::UWTableKind::Async);
   std::string problems;
   if (llvm::raw_string_ostream stream(problems); llvm::verifyModule(module, &stream))
     throw Error(Error::Kind::Bug, "lowering made invalid IR: " + problems);
