@@ -1,6 +1,12 @@
+# See system_calls.cpp. What else is imported has a name that ISO C reserves.
+winners_args = ['-fno-exceptions', '-g0', '-fno-builtin-bcmp', '-U_FILE_OFFSET_BITS']
+foreach function : ['madvise', 'mmap', 'mprotect', 'munmap', 'secure_getenv']
+  winners_args += '-D@0@=loopswap_winners_@0@'.format(function)
+endforeach
+
 # This is linked into applications, which have neither our sanitizers nor our compiler's bitcode.
-winners_lib = static_library('loopswap-winners', 'dispatch_winners.cpp',
+winners_lib = static_library('loopswap-winners', 'dispatch_winners.cpp', 'system_calls.cpp',
   '../dispatch/arena.cpp', '../dispatch/check_guard.cpp', '../dispatch/inspect_indices.cpp',
-  kwargs: runtime_part, cpp_args: ['-fno-exceptions', '-g0'],
+  kwargs: runtime_part, cpp_args: winners_args,
   override_options: ['b_sanitize=none', 'b_coverage=false', 'b_lto=false'],
   install: true, install_dir: get_option('libdir') / 'loopswap')
