@@ -1,1 +1,2 @@
-trace_lib = static_library('trace', 'trace.cpp', kwargs: runtime_part, dependencies: json_dep)
+trace_lib = static_library('trace', 'trace.cpp', 'trace_file.cpp',
+  kwargs: runtime_part, dependencies: json_dep)

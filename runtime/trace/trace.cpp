@@ -1,13 +1,13 @@
 #include "runtime/trace/trace.h"
 
+#include "runtime/read_text.h"
+
 #include <nlohmann/json.hpp>
 
-#include <sys/file.h>
 #include <sys/utsname.h>
 
 #include <chrono>
-#include <fstream>
-#include <system_error>
+#include <sstream>
 
 namespace loopswap::trace {
 namespace {
@@ -34,20 +34,9 @@ Json toJson(const protocol::Remark& remark) {
 
 std::vector<std::string> commandLine() {
   std::vector<std::string> words;
-  std::ifstream file("/proc/self/cmdline");
+  std::istringstream file(readText("/proc/self/cmdline"));
   for (std::string word; std::getline(file, word, '\0');) words.push_back(word);
   return words;
-}
-
-/// Empty if another process is writing it.
-Descriptor claim(const std::string& path) {
-  Descriptor file(::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
-  if (!file) throw std::system_error(errno, std::generic_category(), path);
-  if (flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) return {};
-  // A pipe or a device cannot be truncated, and need not be.
-  if (ftruncate(file.get(), 0) != 0 && errno != EINVAL)
-    throw std::system_error(errno, std::generic_category(), path);
-  return file;
 }
 
 } // namespace
@@ -68,24 +57,23 @@ std::string expandPath(const std::string& pattern, std::uint32_t rank, pid_t pro
 }
 
 void Trace::open(const std::string& path, const Header& header) {
-  file_ = claim(path_ = path);
-  if (!file_) file_ = claim(path_ = path + "." + std::to_string(getpid()));
+  file_.open(path);
   utsname machine{};
   uname(&machine);
   const std::chrono::nanoseconds unixTime = std::chrono::system_clock::now().time_since_epoch();
-  pending_ = lineOf({{"type", "header"},
-                     {"format", "loopswap-trace"},
-                     {"version", 1},
-                     {"runtime", header.release},
-                     {"pid", getpid()},
-                     {"rank", header.rank},
-                     {"host", std::string(machine.nodename)},
-                     {"command", commandLine()},
-                     {"start_unix_ns", unixTime.count() - (clock_() - origin_)},
-                     {"cpu", header.cpu},
-                     {"mode", header.mode},
-                     {"fp", header.fastMath ? "fast" : "exact"},
-                     {"threads", header.threads}});
+  file_.append(lineOf({{"type", "header"},
+                       {"format", "loopswap-trace"},
+                       {"version", 1},
+                       {"runtime", header.release},
+                       {"pid", getpid()},
+                       {"rank", header.rank},
+                       {"host", std::string(machine.nodename)},
+                       {"command", commandLine()},
+                       {"start_unix_ns", unixTime.count() - (clock_() - origin_)},
+                       {"cpu", header.cpu},
+                       {"mode", header.mode},
+                       {"fp", header.fastMath ? "fast" : "exact"},
+                       {"threads", header.threads}}));
   counterColumns_ = header.counterEvents.size();
   write("counters", {},
         {{"source", header.counterSource},
@@ -98,15 +86,15 @@ void Trace::write(const char* type, std::optional<ShapeId> id, const Json& field
   Json record{{"type", type}, {"t", clock_() - origin_}};
   if (id) record.update({{"region", id->region}, {"shape", id->shape}});
   record.update(fields);
-  pending_ += lineOf(record);
+  file_.append(lineOf(record));
 }
 
 void Trace::flush() {
   writeSamples();
-  if (!file_ || file_.writeAll(std::exchange(pending_, {}))) return;
-  const int error = errno;
-  close();
-  throw std::system_error(error, std::generic_category(), path_);
+  if (ended_)
+    file_.drain();
+  else
+    file_.flush();
 }
 
 void Trace::region(std::uint32_t id, const protocol::RegionDescriptor& region,
@@ -257,6 +245,7 @@ void Trace::mark(const std::string& name) { write("mark", {}, {{"name", name}});
 void Trace::end() {
   writeSamples();
   write("end", {}, Json::object());
+  ended_ = true;
 }
 
 } // namespace loopswap::trace

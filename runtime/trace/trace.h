@@ -2,7 +2,7 @@
 #pragma once
 
 #include "protocol/messages.h"
-#include "runtime/descriptor.h"
+#include "runtime/trace/trace_file.h"
 
 #include <nlohmann/json_fwd.hpp>
 
@@ -87,9 +87,9 @@ public:
   /// Throws std::system_error.
   void open(const std::string& path, const Header& header);
   [[nodiscard]] bool isOpen() const { return static_cast<bool>(file_); }
-  /// Throws std::system_error, once.
+  /// Waits for a slow reader only after `end`. Throws std::system_error, once.
   void flush();
-  void close() { file_ = {}; }
+  void close() { file_.close(); }
 
   void region(std::uint32_t id, const protocol::RegionDescriptor& region, const std::string& hash);
   void shape(ShapeId id, const ShapeFacts& facts, const protocol::ShapeDescription& description);
@@ -125,9 +125,8 @@ private:
 
   std::function<std::int64_t()> clock_;
   std::int64_t origin_;
-  std::string path_;
-  Descriptor file_;
-  std::string pending_;
+  TraceFile file_;
+  bool ended_ = false;
   std::size_t counterColumns_ = 0;
   std::map<ShapeId, SampleBuffer> samples_;
 };
