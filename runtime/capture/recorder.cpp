@@ -2,7 +2,7 @@
 
 #include "runtime/capture/album.h"
 #include "runtime/dispatch/float_environment.h"
-#include "runtime/text.h"
+#include "runtime/path_setting.h"
 
 #include <ctime>
 
@@ -76,7 +76,7 @@ double heatOf(const Shape& shape, std::uint64_t call, const Word* frame) {
 
 bool startRecording(const engine::Config& config) {
   const std::string directory = environmentValue(directoryVariable);
-  if (directory.empty()) return false;
+  if (directory.empty() || meansNoPath(directory)) return false;
   // Never destroyed: kernels may run in static destructors.
   if (!arena) arena = new dispatch::Arena(std::size_t{32} << 20);
   fastMath = config.fastMath;

@@ -1,11 +1,14 @@
 #include "runtime/engine/config.h"
 
+#include "runtime/path_setting.h"
 #include "runtime/store/store.h"
-#include "runtime/text.h"
+
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <numeric>
 
 namespace loopswap::engine {
 namespace {
@@ -61,6 +64,7 @@ void setCounters(Config& config, const std::string& value) {
 }
 
 void setSchedule(Config& config, const std::string& value) {
+  if (meansNoPath(value)) return;
   if (!value.starts_with('@')) {
     config.pins = parsePins(value);
     return;
@@ -75,6 +79,28 @@ void setStore(Config& config, const std::string& value) {
   if (!directory.empty()) config.store = anchored(directory);
 }
 
+void setTrace(Config& config, const std::string& value) {
+  if (meansNoPath(value)) return;
+  // Only what the user wrote is a pattern.
+  const std::filesystem::path directory =
+      value.starts_with('/') ? "" : withPercentEscaped(std::filesystem::current_path());
+  config.tracePattern = directory / value;
+}
+
+void setDump(Config& config, const std::string& value) {
+  if (meansNoPath(value)) return;
+  if (std::error_code error;
+      std::filesystem::exists(value, error) && !std::filesystem::is_directory(value, error))
+    throw std::invalid_argument("it is not a directory");
+  config.dump = anchored(value);
+}
+
+void setWorker(Config& config, const std::string& value) {
+  if (meansNoPath(value))
+    throw std::invalid_argument("it must name a program; LOOPSWAP_MODE=off turns tuning off");
+  config.worker = anchored(value);
+}
+
 using Text = const std::string&;
 constexpr std::array<Variable, 12> variables{{
     {"LOOPSWAP_MODE", [](Config& c, Text v) { c.mode = static_cast<Mode>(choose(v, modeNames)); }},
@@ -86,11 +112,40 @@ constexpr std::array<Variable, 12> variables{{
     {"LOOPSWAP_SYMBOLS",
      [](Config& c, Text v) { c.symbols = jit::Symbols(choose(v, jit::symbolsNames)); }},
     {"LOOPSWAP_SCHEDULE", setSchedule},
-    {"LOOPSWAP_TRACE", [](Config& c, Text v) { c.tracePattern = anchored(v); }},
+    {"LOOPSWAP_TRACE", setTrace},
     {.name = "LOOPSWAP_STORE", .set = setStore, .setsWhenEmpty = true},
-    {"LOOPSWAP_DUMP", [](Config& c, Text v) { c.dump = anchored(v); }},
-    {"LOOPSWAP_WORKER", [](Config& c, Text v) { c.worker = anchored(v); }},
+    {"LOOPSWAP_DUMP", setDump},
+    {"LOOPSWAP_WORKER", setWorker},
 }};
+
+/// Whether loopswap's own tools set it, to pass something to each other.
+bool isInternal(std::string_view name) {
+  return name == "LOOPSWAP_CAPTURE" || name.starts_with("LOOPSWAP_PLUGIN_") ||
+         name.starts_with("LOOPSWAP_TEST_");
+}
+
+/// The Levenshtein distance.
+std::size_t editDistance(const std::string& from, const std::string& to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t column = 1; column < row.size(); ++column) {
+      const std::size_t replaced = diagonal + (letter == to[column - 1] ? 0 : 1);
+      diagonal = row[column];
+      row[column] = std::min({replaced, row[column] + 1, row[column - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+const char* nearestSetting(const std::string& name) {
+  return std::ranges::min(variables, {},
+                          [&](const Variable& variable) {
+                            return editDistance(lowerCase(name), lowerCase(variable.name));
+                          })
+      .name;
+}
 
 } // namespace
 
@@ -101,6 +156,19 @@ Settings environmentSettings() {
   for (const Variable& variable : variables)
     settings[variable.name] = environmentValue(variable.name);
   return settings;
+}
+
+std::vector<std::string> unknownVariables() {
+  std::vector<std::string> messages;
+  for (char** variable = __environ; variable && *variable; ++variable) {
+    const std::string_view text = *variable;
+    if (!text.starts_with("LOOPSWAP_")) continue;
+    const std::string name(text.substr(0, text.find('=')));
+    if (!isSetting(name) && !isInternal(name))
+      messages.push_back("ignoring " + name + ": there is no such variable; the nearest is " +
+                         nearestSetting(name));
+  }
+  return messages;
 }
 
 bool isSetting(const std::string& name) {

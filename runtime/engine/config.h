@@ -38,6 +38,8 @@ using Settings = std::map<std::string, std::string>;
 
 /// Every variable; one that is not set is empty.
 Settings environmentSettings();
+/// A message for each variable in the environment that has our prefix but is not ours.
+std::vector<std::string> unknownVariables();
 bool isSetting(const std::string& name);
 /// An empty value means the default. With no LOOPSWAP_STORE at all, there is no store.
 /// `processors` is how many the process may use.

@@ -1,8 +1,9 @@
 #include "runtime/store/store.h"
 
 #include "runtime/descriptor.h"
-#include "runtime/text.h"
+#include "runtime/path_setting.h"
 
+#include <dirent.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <xxhash.h>
@@ -43,12 +44,20 @@ bool hasOurName(const fs::path& path) {
 }
 
 /// Other processes may be deleting the same things, so errors mean only that less is found.
+/// `opendir`, and so a directory iterator, would use the application's heap.
 std::vector<fs::path> childrenOf(const fs::path& directory) {
   std::vector<fs::path> children;
-  std::error_code error;
-  for (fs::directory_iterator child(directory, error), end; !error && child != end;
-       child.increment(error))
-    if (hasOurName(child->path()) && !child->is_symlink(error)) children.push_back(child->path());
+  const Descriptor listing(open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  std::array<dirent64, 32> buffer; // Filled by getdents64, with records of any length.
+  const auto* records = reinterpret_cast<const char*>(buffer.data());
+  for (ssize_t bytes = 0; (bytes = getdents64(listing.get(), buffer.data(), sizeof buffer)) > 0;)
+    for (ssize_t offset = 0; offset < bytes;) {
+      const auto* record = reinterpret_cast<const dirent64*>(records + offset);
+      offset += record->d_reclen;
+      fs::path child = directory / static_cast<const char*>(record->d_name);
+      if (std::error_code error; hasOurName(child) && !fs::is_symlink(child, error))
+        children.push_back(std::move(child));
+    }
   std::ranges::sort(children);
   return children;
 }
@@ -112,12 +121,12 @@ void removeIfEmpty(const fs::path& directory) {
 } // namespace
 
 fs::path directoryFor(const std::string& setting) {
-  if (lowerCase(setting) == "off") return {};
+  if (meansNoPath(setting)) return {};
   if (!setting.empty()) return setting;
   if (const fs::path cache = environmentValue("XDG_CACHE_HOME"); cache.is_absolute())
     return cache / "loopswap";
   const fs::path home = environmentValue("HOME");
-  return home.empty() ? home : home / ".cache" / "loopswap";
+  return home.empty() || meansNoPath(home.native()) ? fs::path() : home / ".cache" / "loopswap";
 }
 
 fs::path configuredDirectory() { return directoryFor(environmentValue("LOOPSWAP_STORE")); }

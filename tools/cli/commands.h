@@ -10,13 +10,17 @@
 
 namespace CLI {
 class App;
-}
+class Validator;
+} // namespace CLI
 
 namespace loopswap::cli {
 
 /// The help of the command ends with the example.
 CLI::App& addCommand(CLI::App& parent, const std::string& name, const std::string& summary,
                      const std::string& example);
+
+/// For an option that names a file to write. It refuses `none`, `off` and the like.
+CLI::Validator outputFile();
 
 /// Lets a command end in `[--] PROGRAM [ARGUMENT]...`, which `programOf` then gives word for word.
 /// As a positional option, CLI11 would split an argument such as "[1,2]".

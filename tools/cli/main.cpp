@@ -1,3 +1,4 @@
+#include "runtime/path_setting.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/terminal.h"
 
@@ -75,6 +76,15 @@ int runCommandLine(int argc, char** argv) {
 CLI::App& addCommand(CLI::App& parent, const std::string& name, const std::string& summary,
                      const std::string& example) {
   return *parent.add_subcommand(name, summary)->footer("Example:\n  " + example);
+}
+
+CLI::Validator outputFile() {
+  const auto complaint = [](const std::string& name) {
+    return meansNoPath(name)
+               ? "it takes a file's name; for a file called " + name + ", write ./" + name
+               : std::string();
+  };
+  return {complaint, ""};
 }
 
 void acceptProgram(CLI::App& command) {

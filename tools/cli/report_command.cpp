@@ -100,7 +100,9 @@ void addReportCommand(CLI::App& app) {
   command.add_option("--format", options->format, "Default: by the output's extension, else text")
       ->type_name("")
       ->transform(CLI::IsMember({"text", "json", "csv", "html", "perfetto"}, CLI::ignore_case));
-  command.add_option("-o,--output", options->output, "Default: standard output")->type_name("FILE");
+  command.add_option("-o,--output", options->output, "Default: standard output")
+      ->type_name("FILE")
+      ->check(outputFile());
   command
       .add_option("--baseline", options->baseline, "Compare with the run that left these traces")
       ->type_name("FILE");

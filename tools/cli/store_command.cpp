@@ -94,6 +94,7 @@ void addStoreCommand(CLI::App& app) {
         fmt::print("entries exported: {}\n", entries.size());
       })
       ->add_option("file,-o,--output", *file, "The file to write")
+      ->check(outputFile())
       ->required();
 
   const auto sources = std::make_shared<std::vector<std::string>>();

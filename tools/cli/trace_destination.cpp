@@ -1,5 +1,7 @@
 #include "tools/cli/trace_destination.h"
 
+#include "runtime/path_setting.h"
+
 #include <glob.h>
 #include <unistd.h>
 
@@ -11,12 +13,6 @@ namespace loopswap::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string withPercentEscaped(const std::string& path) {
-  std::string escaped;
-  for (const char character : path) escaped.append(character == '%' ? 2 : 1, character);
-  return escaped;
-}
 
 std::string globFor(const std::string& pattern) {
   std::string glob;
@@ -47,7 +43,7 @@ void requireWritable(const fs::path& name) {
 }
 
 TraceDestination::TraceDestination(const std::string& name) {
-  if (name.empty()) {
+  if (name.empty() || meansNoPath(name)) {
     pattern_ = withPercentEscaped(temporaryDirectory_.emplace().path()) + "/%r-%p.trace";
     return;
   }

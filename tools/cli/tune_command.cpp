@@ -158,7 +158,8 @@ void addTuneCommand(CLI::App& app, std::vector<std::string> tail) {
       ->type_name("SECONDS")
       ->check(CLI::Range(0.001, 1e7).description(""));
   command.add_option("-o,--output", options->output, "Also export the winners, for cc --winners")
-      ->type_name("FILE");
+      ->type_name("FILE")
+      ->check(outputFile());
   command.add_option("--kernel", options->kernels, "A function of FILE to tune; by default, all")
       ->type_name("NAME")
       ->allow_extra_args(false);

@@ -1,7 +1,7 @@
 #include "tools/doctor/examine_worker.h"
 
 #include "runtime/jit/run_jobs.h"
-#include "runtime/text.h"
+#include "runtime/path_setting.h"
 #include "tools/report/text_table.h"
 #include "tools/wrapper/installation.h"
 #include "tools/wrapper/process.h"
@@ -29,7 +29,7 @@ std::string askWorker(const std::filesystem::path& program) {
 
 std::optional<std::filesystem::path> findWorker() {
   const char* named = std::getenv("LOOPSWAP_WORKER");
-  if (named != nullptr && !trimmed(named).empty()) return trimmed(named);
+  if (named != nullptr && !trimmed(named).empty() && !meansNoPath(named)) return trimmed(named);
   return wrapper::findPart(wrapper::Part::Worker);
 }
 
