@@ -5,6 +5,7 @@
 #include "runtime/engine/machine.h"
 #include "runtime/jit/run_jobs.h"
 #include "runtime/keep_errno.h"
+#include "runtime/report_without_memory.h"
 #include "runtime/signals_blocked.h"
 
 #include <algorithm>
@@ -92,8 +93,7 @@ template <class Work> void Album::exclusively(const Work& work) noexcept {
     work();
   } catch (const std::exception& error) {
     static std::once_flag said;
-    std::call_once(
-        said, [&] { dprintf(STDERR_FILENO, "loopswap: cannot save a call: %s\n", error.what()); });
+    std::call_once(said, [&] { reportWithoutMemory("cannot save a call", error.what()); });
   }
 }
 

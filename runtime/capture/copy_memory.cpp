@@ -2,12 +2,13 @@
 
 #include "runtime/descriptor.h"
 #include "runtime/dispatch/inspect_indices.h"
+#include "runtime/read_text.h"
 
 #include <sys/syscall.h>
 
 #include <algorithm>
 #include <cstring>
-#include <fstream>
+#include <sstream>
 
 namespace loopswap::capture {
 namespace {
@@ -19,7 +20,7 @@ constexpr std::uint64_t windowBefore = std::uint64_t{1} << 20;
 constexpr std::uint64_t windowAfter = std::uint64_t{256} << 20;
 
 Extent windowAround(Word pointer) {
-  std::ifstream maps("/proc/self/maps");
+  std::istringstream maps(readText("/proc/self/maps"));
   for (std::string line; std::getline(maps, line);) {
     char* dash = nullptr;
     const std::uint64_t begin = std::strtoull(line.c_str(), &dash, 16);

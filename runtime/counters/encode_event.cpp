@@ -1,5 +1,7 @@
 #include "runtime/counters/encode_event.h"
 
+#include "runtime/libc/process.h"
+
 #include <dlfcn.h>
 #include <mutex>
 #include <perfmon/pfmlib_perf_event.h>
@@ -32,6 +34,8 @@ std::optional<Library> load() {
 } // namespace
 
 Encoded encodeEvent(const std::string& name) {
+  if (!libc::allocatorIsThreadSafe())
+    return {.problem = "libpfm4 would call the program's own malloc from another thread"};
   static const std::optional<Library> library = load();
   if (!library) return {.problem = "libpfm.so.4 could not be loaded: install libpfm4"};
 

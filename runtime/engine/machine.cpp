@@ -1,5 +1,6 @@
 #include "runtime/engine/machine.h"
 
+#include "runtime/read_text.h"
 #include "runtime/text.h"
 
 #include <xxhash.h>
@@ -10,7 +11,7 @@
 
 #include <array>
 #include <charconv>
-#include <fstream>
+#include <sstream>
 
 namespace loopswap::engine {
 
@@ -23,7 +24,8 @@ std::uint32_t allowedProcessors() {
 std::string describeCpu() {
   std::string model = "unknown";
   std::string traits;
-  std::ifstream info("/proc/cpuinfo");
+  // Only the first processor is wanted, and the kernel is slow to describe hundreds.
+  std::istringstream info(readText("/proc/cpuinfo", 8192));
   for (std::string line; std::getline(info, line) && !line.empty();) {
     const std::string name = trimmed(line.substr(0, line.find(':')));
     if (name == "model name") model = trimmed(line.substr(line.find(':') + 1));
@@ -56,12 +58,19 @@ std::optional<std::uint32_t> launcherRank() {
   return std::nullopt;
 }
 
+const std::filesystem::path& libraryPath() {
+  static const std::filesystem::path path = [] {
+    Dl_info library{};
+    dladdr(reinterpret_cast<void*>(&libraryPath), &library);
+    std::error_code error;
+    return std::filesystem::absolute(library.dli_fname ? library.dli_fname : "", error);
+  }();
+  return path;
+}
+
 std::filesystem::path findCompanion(const char* name, const char* built) {
-  Dl_info library{};
-  dladdr(reinterpret_cast<void*>(&findCompanion), &library);
   std::error_code error;
-  const std::filesystem::path home =
-      std::filesystem::canonical(library.dli_fname ? library.dli_fname : "", error).parent_path();
+  const std::filesystem::path home = std::filesystem::canonical(libraryPath(), error).parent_path();
   const std::filesystem::path inBuild = home / built / name;
   return std::filesystem::exists(inBuild, error) ? inBuild : home / "loopswap" / name;
 }
@@ -69,7 +78,7 @@ std::filesystem::path findCompanion(const char* name, const char* built) {
 std::vector<std::string> workerEnvironment() {
   // hwloc's plugins load X11 and OpenCL, which takes milliseconds, and know nothing of caches.
   std::vector<std::string> variables{"HWLOC_PLUGINS_PATH="};
-  for (char** variable = environ; variable && *variable; ++variable)
+  for (char** variable = __environ; variable && *variable; ++variable)
     if (const std::string_view text = *variable;
         !text.starts_with("LD_PRELOAD=") && !text.starts_with("LD_AUDIT="))
       variables.emplace_back(text);

@@ -19,6 +19,9 @@ bool runsUnderValgrind();
 std::string programPath();
 /// From the variables that MPI launchers set.
 std::optional<std::uint32_t> launcherRank();
+/// Where this library is. The loader may know only a relative path, so the first call must come
+/// before the application can change its directory.
+const std::filesystem::path& libraryPath();
 /// A file that comes with this library: in `loopswap` beside it once installed, or else at `built`
 /// from it.
 std::filesystem::path findCompanion(const char* name, const char* built);

@@ -1,11 +1,16 @@
 #include "runtime/jit/linker.h"
 
+#include "runtime/jit/code_area.h"
+#include "runtime/libc/process.h"
+
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/ExecutionEngine/JITLink/JITLink.h>
 #include <llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>
 #include <llvm/ExecutionEngine/Orc/Core.h>
 #include <llvm/ExecutionEngine/Orc/Debugging/DebugInfoSupport.h>
 #include <llvm/ExecutionEngine/Orc/Debugging/ELFDebugObjectPlugin.h>
 #include <llvm/ExecutionEngine/Orc/Debugging/PerfSupportPlugin.h>
+#include <llvm/ExecutionEngine/Orc/MapperJITLinkMemoryManager.h>
 #include <llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h>
 #include <llvm/ExecutionEngine/Orc/SelfExecutorProcessControl.h>
 #include <llvm/ExecutionEngine/Orc/Shared/PerfSharedStructs.h>
@@ -17,11 +22,20 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <cinttypes>
+#include <mutex>
+#include <optional>
 #include <set>
 #include <stdexcept>
 
 namespace loopswap::jit {
+
+// deferred_constructors.ld defines these. Programs that are linked without it have none to run.
+using Constructor = void (*)();
+[[gnu::weak, gnu::visibility("hidden")]] extern const Constructor
+    firstConstructor asm("loopswap_llvm_constructors");
+[[gnu::weak, gnu::visibility("hidden")]] extern const Constructor
+    endOfConstructors asm("loopswap_llvm_constructors_end");
+
 namespace {
 
 namespace orc = llvm::orc;
@@ -35,13 +49,62 @@ template <class T> T checked(llvm::Expected<T> value) {
   return std::move(*value);
 }
 
-/// The application's own definition comes first, as it does for the original.
-void* findFunction(const std::string& name) {
-  void* address = dlsym(RTLD_DEFAULT, name.c_str());
-  for (const char* library : {"libm.so.6", "libmvec.so.1", "libgcc_s.so.1"})
-    if (void* handle = address ? nullptr : dlopen(library, RTLD_NOW | RTLD_LOCAL))
-      address = dlsym(handle, name.c_str());
-  return address;
+void constructLlvm() {
+  static std::once_flag constructed;
+  std::call_once(constructed, [] {
+    for (const Constructor construct : std::span(&firstConstructor, &endOfConstructors))
+      construct();
+  });
+}
+
+void* vectorMathFunction(const char* name) {
+  if (!llvm::StringRef(name).starts_with("_ZGV") || !libc::allocatorIsThreadSafe()) return nullptr;
+  void* library = dlopen("libmvec.so.1", RTLD_NOW | RTLD_LOCAL);
+  return library ? dlsym(library, name) : nullptr;
+}
+
+/// A math function is the application's own if it has one, as it is for the original. The others,
+/// such as `memcpy`, are called by the code generator's choice, and so are always the system's.
+void* findFunction(const char* name) {
+  // Since libm has the name, `dlsym` will not fail, and so will not allocate an error message.
+  if (libc::mathFunction(name)) return dlsym(RTLD_DEFAULT, name);
+  if (void* address = libc::cFunction(name)) return address;
+  if (void* address = libc::supportFunction(name)) return address;
+  return vectorMathFunction(name);
+}
+
+/// Takes memory from the code area, and maps more only when that is full.
+class CodeAreaMapper : public orc::InProcessMemoryMapper {
+public:
+  CodeAreaMapper(std::size_t pageBytes, bool usesArea)
+      : InProcessMemoryMapper(pageBytes),
+        unused_(usesArea ? acquireCodeArea() : std::span<std::byte>()),
+        holdsArea_(!unused_.empty()) {}
+  ~CodeAreaMapper() override {
+    if (holdsArea_) releaseCodeArea();
+  }
+
+  void reserve(std::size_t bytes, OnReservedFunction reserved) override {
+    if (bytes > unused_.size()) return InProcessMemoryMapper::reserve(bytes, std::move(reserved));
+    const std::span all = std::exchange(unused_, {});
+    reserved(orc::ExecutorAddrRange(orc::ExecutorAddr::fromPtr(all.data()), all.size()));
+  }
+
+  /// ORC asks for this when a link fails, although other variants may share the reservation.
+  void release(llvm::ArrayRef<orc::ExecutorAddr> /*starts*/, OnReleasedFunction released) override {
+    released(llvm::Error::success());
+  }
+
+private:
+  std::span<std::byte> unused_;
+  bool holdsArea_;
+};
+
+std::unique_ptr<llvm::jitlink::JITLinkMemoryManager> makeMemoryManager(Symbols symbols) {
+  const auto pageBytes = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
+  // gdb ignores a JIT's object if it lies within a library.
+  return std::make_unique<orc::MapperJITLinkMemoryManager>(
+      pageBytes, std::make_unique<CodeAreaMapper>(pageBytes, symbols != Symbols::Gdb));
 }
 
 class ProcessSymbols : public orc::DefinitionGenerator {
@@ -51,7 +114,7 @@ public:
                             const orc::SymbolLookupSet& wanted) override {
     orc::SymbolMap found;
     for (const auto& [name, flags] : wanted)
-      if (void* address = findFunction((*name).str()))
+      if (void* address = findFunction((*name).str().c_str()))
         found[name] = {orc::ExecutorAddr::fromPtr(address), llvm::JITSymbolFlags::Exported};
     if (found.empty()) return llvm::Error::success();
     return library.define(orc::absoluteSymbols(std::move(found)));
@@ -62,14 +125,44 @@ bool isExecutable(orc::MemProt protection) {
   return (llvm::to_underlying(protection) & llvm::to_underlying(orc::MemProt::Exec)) != 0;
 }
 
-/// Notes where the code of the object being linked has gone and what it calls, and gives its
-/// functions `name`.
+/// The pages that hold the object's code and data.
+orc::ExecutorAddrRange pagesOf(llvm::jitlink::LinkGraph& graph) {
+  std::uint64_t begin = UINT64_MAX;
+  std::uint64_t end = 0;
+  for (const auto& section : graph.sections()) {
+    const llvm::jitlink::SectionRange range(section);
+    if (range.empty() || section.getMemLifetime() != orc::MemLifetime::Standard) continue;
+    begin = std::min(begin, range.getStart().getValue());
+    end = std::max(end, range.getEnd().getValue());
+  }
+  const auto pageBytes = static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
+  return {orc::ExecutorAddr(llvm::alignDown(begin, pageBytes)),
+          orc::ExecutorAddr(llvm::alignTo(end, pageBytes))};
+}
+
+/// JITLink makes each record of `.eh_frame` a block. In an FDE, the function's address follows the
+/// record's length and its pointer to the common entry.
+std::vector<FunctionFrame> framesOf(llvm::jitlink::LinkGraph& graph) {
+  constexpr std::size_t functionOffset = 8;
+  std::vector<FunctionFrame> frames;
+  if (llvm::jitlink::Section* section = graph.findSectionByName(".eh_frame"))
+    for (const llvm::jitlink::Block* record : section->blocks())
+      for (const llvm::jitlink::Edge& edge : record->edges())
+        if (edge.getOffset() == functionOffset)
+          frames.push_back({edge.getTarget().getAddress().getValue() + edge.getAddend(),
+                            record->getAddress().getValue()});
+  return frames;
+}
+
+/// Notes where the object being linked has gone and what it calls, and gives its functions `name`.
 class CodeLocator : public orc::LinkGraphLinkingLayer::Plugin {
 public:
   void modifyPassConfig(orc::MaterializationResponsibility& /*owner*/,
                         llvm::jitlink::LinkGraph& /*graph*/,
                         llvm::jitlink::PassConfiguration& passes) override {
     passes.PostAllocationPasses.emplace_back([this](llvm::jitlink::LinkGraph& graph) {
+      pages = pagesOf(graph);
+      frames = framesOf(graph);
       ranges.clear();
       for (const auto& section : graph.sections())
         if (isExecutable(section.getMemProt()))
@@ -98,6 +191,8 @@ public:
                                    orc::ResourceKey /*from*/) override {}
 
   std::string name;
+  orc::ExecutorAddrRange pages;
+  std::vector<FunctionFrame> frames;
   std::vector<orc::ExecutorAddrRange> ranges;
   std::vector<protocol::MathFunction> imports;
 
@@ -108,13 +203,18 @@ private:
 /// Every variant defines the same symbol, so each has a library of its own.
 class LinkedCode : public Code {
 public:
-  explicit LinkedCode(orc::JITDylib& library) : library_(library) {}
+  LinkedCode(orc::JITDylib& library, bool staysMapped)
+      : library_(library), staysMapped_(staysMapped) {}
   ~LinkedCode() override {
-    llvm::consumeError(library_.getExecutionSession().removeJITDylib(library_));
+    frames.reset();
+    if (!staysMapped_) llvm::consumeError(library_.getExecutionSession().removeJITDylib(library_));
   }
+
+  std::optional<PublishedFrames> frames;
 
 private:
   orc::JITDylib& library_;
+  bool staysMapped_;
 };
 
 /// ORC moves each line 64 bytes on, for an ELF header that perf now allows for by itself.
@@ -137,7 +237,7 @@ struct Session {
   explicit Session(Symbols symbols)
       : orc(checked(orc::SelfExecutorProcessControl::Create(
             nullptr, std::make_unique<orc::InPlaceTaskDispatcher>()))),
-        layer(orc), process(orc.createBareJITDylib("process")) {
+        layer(orc, makeMemoryManager(symbols)), process(orc.createBareJITDylib("process")) {
     orc.setErrorReporter([this](llvm::Error error) { cause = llvm::toString(std::move(error)); });
     process.addGenerator(std::make_unique<ProcessSymbols>());
     layer.addPlugin(locator);
@@ -176,9 +276,11 @@ void appendToPerfMap(std::span<const orc::ExecutorAddrRange> ranges, const std::
   const std::string path = "/tmp/perf-" + std::to_string(getpid()) + ".map";
   const int file = open(path.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW, 0600);
   if (file < 0) return;
-  for (const orc::ExecutorAddrRange& range : ranges)
-    dprintf(file, "%" PRIx64 " %" PRIx64 " %s\n", range.Start.getValue(), range.size(),
-            name.c_str());
+  for (const orc::ExecutorAddrRange& range : ranges) {
+    const std::string line = llvm::utohexstr(range.Start.getValue(), /*LowerCase=*/true) + " " +
+                             llvm::utohexstr(range.size(), /*LowerCase=*/true) + " " + name + "\n";
+    std::ignore = write(file, line.data(), line.size());
+  }
   close(file);
 }
 
@@ -188,11 +290,11 @@ public:
 
   std::unique_ptr<Code> link(std::span<const std::uint8_t> object, const std::string& name,
                              std::span<const protocol::MathFunction> functions) override {
+    constructLlvm();
     if (!session_) session_ = std::make_unique<Session>(symbols_);
     session_->locator->name = name;
     orc::JITDylib& library = session_->orc.createBareJITDylib(std::to_string(++count_));
-    std::unique_ptr<Code> code =
-        symbols_ == Symbols::Off ? std::make_unique<LinkedCode>(library) : std::make_unique<Code>();
+    auto code = std::make_unique<LinkedCode>(library, symbols_ != Symbols::Off);
     library.addToLinkOrder(session_->process);
     for (const auto& [callee, address] : functions)
       check(library.define(orc::absoluteSymbols(
@@ -217,6 +319,8 @@ public:
     for (const orc::ExecutorAddrRange& range : session_->locator->ranges)
       code->bytes += range.size();
     code->imports = session_->locator->imports;
+    const orc::ExecutorAddrRange pages = session_->locator->pages;
+    code->frames.emplace(pages.Start.getValue(), pages.End.getValue(), session_->locator->frames);
     if (symbols_ == Symbols::PerfMap) appendToPerfMap(session_->locator->ranges, name);
     return code;
   }

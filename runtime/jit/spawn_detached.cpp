@@ -5,7 +5,9 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -26,15 +28,8 @@ std::vector<char*> nullTerminated(const std::vector<std::string>& strings) {
 
 struct Launch {
   Launch(const Spawn& spawn, int socket)
-      : arguments(nullTerminated(spawn.arguments)), environment(nullTerminated(spawn.environment)) {
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, socket, protocol::workerSocket);
-    posix_spawn_file_actions_addclosefrom_np(&files, protocol::workerSocket + 1);
-    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, spawn.log.c_str(),
-                                     O_WRONLY | O_CREAT | O_APPEND, 0600);
-    posix_spawn_file_actions_adddup2(&files, STDOUT_FILENO, STDERR_FILENO);
-
+      : arguments(nullTerminated(spawn.arguments)), environment(nullTerminated(spawn.environment)),
+        log(spawn.log.c_str()), socket(socket) {
     sigset_t signals;
     posix_spawnattr_init(&attributes);
     sigemptyset(&signals);
@@ -44,26 +39,58 @@ struct Launch {
     posix_spawnattr_setflags(&attributes,
                              POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
   }
-  ~Launch() {
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&files);
-  }
+  ~Launch() { posix_spawnattr_destroy(&attributes); }
   Launch(const Launch&) = delete;
   Launch& operator=(const Launch&) = delete;
 
   std::vector<char*> arguments;
   std::vector<char*> environment;
-  posix_spawn_file_actions_t files{};
+  const char* log;
+  int socket;
   posix_spawnattr_t attributes{};
   pid_t process = 0;
   int error = 0;
 };
 
+/// The copy stays open across `exec`.
+bool duplicate(long descriptor, int number) {
+  return (descriptor == number ? syscall(SYS_fcntl, descriptor, F_SETFD, 0)
+                               : syscall(SYS_dup3, descriptor, number, 0)) >= 0;
+}
+
+bool openAs(int number, const char* path, int flags) {
+  // Opening a FIFO must not wait for its other end.
+  const long file = syscall(SYS_openat, AT_FDCWD, path, flags | O_CLOEXEC | O_NONBLOCK, 0600);
+  return file >= 0 && duplicate(file, number);
+}
+
+void closeFrom(int first) {
+  if (syscall(SYS_close_range, first, ~0U, 0) == 0) return;
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  for (rlim_t descriptor = first; descriptor < limit.rlim_cur; ++descriptor)
+    syscall(SYS_close, descriptor);
+}
+
+/// The go-between has a table of descriptors of its own, which the worker inherits. File actions of
+/// `posix_spawn` would use the application's heap. These are raw system calls, since a sanitizer
+/// would take the library's wrappers for changes to the application's table.
+bool arrangeDescriptors(const Launch& launch) {
+  if (!duplicate(launch.socket, protocol::workerSocket)) return false;
+  closeFrom(protocol::workerSocket + 1);
+  return openAs(STDIN_FILENO, "/dev/null", O_RDONLY) &&
+         (openAs(STDOUT_FILENO, launch.log, O_WRONLY | O_CREAT | O_APPEND) ||
+          openAs(STDOUT_FILENO, "/dev/null", O_WRONLY)) &&
+         duplicate(STDOUT_FILENO, STDERR_FILENO);
+}
+
 int goBetween(void* argument) {
   Launch& launch = *static_cast<Launch*>(argument);
   launch.error =
-      posix_spawn(&launch.process, launch.arguments[0], &launch.files, &launch.attributes,
-                  launch.arguments.data(), launch.environment.data());
+      arrangeDescriptors(launch)
+          ? posix_spawn(&launch.process, launch.arguments[0], nullptr, &launch.attributes,
+                        launch.arguments.data(), launch.environment.data())
+          : errno;
   return 0;
 }
 

@@ -12,7 +12,7 @@ namespace loopswap::jit {
 struct Spawn {
   std::vector<std::string> arguments; ///< The first is the program's path.
   std::vector<std::string> environment;
-  std::string log = "/dev/null"; ///< Gets standard output and error.
+  std::string log = "/dev/null"; ///< Gets standard output and error, if it can be opened.
 };
 
 struct Spawned {

@@ -1,0 +1,22 @@
+// What the process had when this library was loaded: its system libraries, and its allocator.
+//
+// The library's own `malloc` is always glibc's. But glibc calls the application's from `dlopen`,
+// `pthread_create`, `fopen` and many more, and so do TBB and libpfm4.
+#pragma once
+
+namespace loopswap::libc {
+
+/// Whether the application's `malloc` is one that is known to allow calls from any thread: glibc's,
+/// a sanitizer's, or one of the well-known replacements.
+bool allocatorIsThreadSafe();
+/// Whether the application's `malloc` was built with loopswap, so that a call of a region may come
+/// from the middle of it.
+bool allocatorMayCallRegions();
+
+/// A function of the system's C, math or compiler support library, whatever else has that name.
+/// Null if the library has none.
+void* cFunction(const char* name);
+void* mathFunction(const char* name);
+void* supportFunction(const char* name);
+
+} // namespace loopswap::libc
