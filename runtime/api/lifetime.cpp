@@ -4,6 +4,8 @@
 #include "runtime/capture/recorder.h"
 #include "runtime/engine/machine.h"
 #include "runtime/keep_errno.h"
+#include "runtime/libc/process.h"
+#include "runtime/report_without_memory.h"
 
 #include <pthread.h>
 
@@ -29,6 +31,11 @@ void start(engine::Config config) {
   chosenWorker() = config.worker;
   if (capture::startRecording(config)) return;
   if (config.mode == engine::Mode::Off) return;
+  if (config.symbols == jit::Symbols::Jitdump && !libc::allocatorIsThreadSafe()) {
+    engine::complain("writing a perf map instead of a jitdump, for which LLVM would call the "
+                     "program's own malloc from another thread");
+    config.symbols = jit::Symbols::PerfMap;
+  }
   if (engine::runsUnderValgrind())
     engine::complain("under Valgrind the original code runs");
   else
@@ -68,14 +75,17 @@ void watchMainThread() {
   const KeepErrno keep;
   loadingProcess = getpid();
   try {
+    engine::libraryPath();
+    for (const std::string& problem : engine::unknownVariables()) engine::complain(problem);
     engine::Config config = engine::parseConfig(settings(), engine::allowedProcessors());
     for (const std::string& problem : config.problems) engine::complain(problem);
     watchForks();
     watchMainThread();
     start(std::move(config));
   } catch (const std::exception& error) {
-    dprintf(STDERR_FILENO, "loopswap: cannot start, so the original code runs: %s\n",
-            dynamic_cast<const std::bad_alloc*>(&error) ? "out of memory" : error.what());
+    reportWithoutMemory("cannot start, so the original code runs",
+                        dynamic_cast<const std::bad_alloc*>(&error) ? "out of memory"
+                                                                    : error.what());
   }
 }
 
@@ -127,8 +137,10 @@ extern "C" {
 
 std::int32_t loopswap_enter(protocol::RegionSlot* slot, protocol::Word* frame,
                             protocol::Probe* probe) noexcept {
-  if (engine::Service* service = api::current.load(std::memory_order_acquire))
+  if (engine::Service* service = api::current.load(std::memory_order_acquire)) {
+    service->startIfOwed();
     return service->dispatcher().enter(*slot, frame, *probe);
+  }
   api::calledWhileOff = true;
   if (capture::isRecording()) return capture::enter(*slot, frame, *probe);
   std::atomic_ref(slot->armed).store(0, std::memory_order_relaxed);

@@ -3,6 +3,7 @@ engine_lib = static_library('engine',
   'archive.cpp', 'config.cpp', 'contain_failures.cpp', 'engine.cpp', 'engine_exit.cpp',
   'machine.cpp', 'pins.cpp', 'process_host.cpp', 'preload.cpp', 'relay.cpp', 'roster.cpp',
   'service.cpp', 'session.cpp', 'session_jobs.cpp', 'session_memory.cpp', 'session_relay.cpp',
+  'signal_context.cpp',
   kwargs: runtime_part, cpp_args: engine_args, dependencies: xxhash_dep)
 engine_dep = declare_dependency(compile_args: engine_args,
   link_with: [engine_lib, dispatch_lib, tune_lib, jit_lib, trace_lib],

@@ -2,6 +2,7 @@
 
 #include "runtime/engine/count_helpers.h"
 #include "runtime/keep_errno.h"
+#include "runtime/libc/process.h"
 #include "runtime/parallel/parallel.h"
 
 #include <dlfcn.h>
@@ -44,8 +45,6 @@ template <class Function> Function find(void* library, const char* name) {
 
 ProcessHost::ProcessHost(const Config& config)
     : counters_(config.counterEvents), blockedAtStart_(blockedSignals()) {
-  // Now, because growing the table of descriptors takes milliseconds once there is a second thread.
-  makeDoorbell();
   if (!config.store.empty()) store_.emplace(config.store);
 }
 
@@ -130,6 +129,8 @@ void ProcessHost::runParallel(const dispatch::ParallelLoop& loop) noexcept {
 }
 
 void ProcessHost::startThreads(const std::filesystem::path& module, std::uint32_t threads) {
+  if (!libc::allocatorIsThreadSafe())
+    throw std::runtime_error("TBB would call the program's own malloc from other threads");
   void* library = dlopen(module.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!library) throw std::runtime_error(dlerror());
   const auto start = find<decltype(&loopswap_parallel_start)>(library, "loopswap_parallel_start");

@@ -13,7 +13,8 @@
 
 namespace loopswap::engine {
 
-class ProcessHost final : public dispatch::Host {
+/// It expects the engine to be running. The service's own host starts it on demand.
+class ProcessHost : public dispatch::Host {
 public:
   explicit ProcessHost(const Config& config);
 
@@ -30,6 +31,9 @@ public:
   bool hasOtherThreads() noexcept override;
   void runParallel(const dispatch::ParallelLoop& loop) noexcept override;
 
+  /// Call before the engine's thread starts: growing the table of descriptors takes milliseconds
+  /// once there is a second thread.
+  void makeDoorbell();
   /// For the engine: returns after `wakeEngine`, when `worker` is ready, or after `timeout`.
   void sleep(pollfd worker, dispatch::Nanoseconds timeout);
   /// Until this is called, nothing is counted.
@@ -44,8 +48,6 @@ private:
   using ParallelRun = void (*)(const dispatch::ParallelLoop*) noexcept;
 
   enum class Engine : std::uint32_t { Awake, Called, OnFutex, InPoll };
-
-  void makeDoorbell();
 
   std::atomic<Engine> engine_ = Engine::Awake; ///< A futex.
   /// Ends a `poll`. The engine replaces it if the application closes it; callers use its number.

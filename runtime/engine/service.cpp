@@ -2,15 +2,15 @@
 
 #include "runtime/engine/contain_failures.h"
 #include "runtime/engine/machine.h"
-#include "runtime/move_thread.h"
+#include "runtime/engine/signal_context.h"
+#include "runtime/keep_errno.h"
+#include "runtime/libc/process.h"
+#include "runtime/report_without_memory.h"
 #include "runtime/signals_blocked.h"
 #include "runtime/thread.h"
 
-#include <sched.h>
-
 #include <cfenv>
 #include <csignal>
-#include <cstring>
 #include <thread>
 
 namespace loopswap::engine {
@@ -29,13 +29,14 @@ constexpr std::size_t usableStackBytes = std::size_t{8} << 20;
 /// Several threads may be forking at once.
 [[gnu::tls_model("initial-exec")]] thread_local bool lockedForFork = false;
 
-jit::WorkerOptions workerOptions(const Config& config, bool isRank) {
+jit::WorkerOptions workerOptions(const Config& config, std::vector<std::string> environment,
+                                 bool isRank) {
   const std::filesystem::path program =
       config.worker.empty() ? findCompanion("loopswap-worker", "../tools/worker") : config.worker;
-  jit::WorkerOptions options{.spawn = {{program, "serve"}, workerEnvironment()}};
+  jit::WorkerOptions options{.spawn = {{program, "serve"}, std::move(environment)}};
   if (std::error_code error; !config.dump.empty()) {
     std::filesystem::create_directories(config.dump, error);
-    if (access(config.dump.c_str(), W_OK) == 0) options.spawn.log = config.dump / "worker.log";
+    options.spawn.log = config.dump / "worker.log";
   }
   if (isRank) {
     options.nodeLimit = std::max(4U, std::thread::hardware_concurrency() / 8);
@@ -44,35 +45,95 @@ jit::WorkerOptions workerOptions(const Config& config, bool isRank) {
   return options;
 }
 
-/// Needs no memory.
-void reportStop(const char* reason) {
-  std::array<char, 320> line{};
-  std::snprintf(line.data(), line.size(), "loopswap: tuning has stopped: %s\n", reason);
-  std::ignore = write(STDERR_FILENO, line.data(), std::strlen(line.data()));
-}
+void reportStop(const char* reason) { reportWithoutMemory("tuning has stopped", reason); }
 
 } // namespace
 
-void complain(const std::string& text) { dprintf(STDERR_FILENO, "loopswap: %s\n", text.c_str()); }
+// `dprintf` would allocate a buffer on the application's heap.
+void complain(const std::string& text) {
+  const std::string line = "loopswap: " + text + "\n";
+  std::ignore = write(STDERR_FILENO, line.data(), line.size());
+}
 
-// The thread starts now rather than at the first call, which might be in a signal handler.
 Service::Service(Config config)
-    : config_(std::move(config)), host_(config_), dispatcher_(host_, policyFor(config_)),
-      rank_(launcherRank()), processors_(allowedProcessors()),
-      worker_(workerOptions(config_, rank_.has_value())),
-      linker_(jit::makeOrcLinker(config_.symbols)) {
-  if (config_.threads > 1) parallelModule_ = findCompanion("libloopswap-parallel.so", "parallel");
+    : config_(std::move(config)), host_(*this), dispatcher_(host_, policyFor(config_)),
+      rank_(launcherRank()), workerEnvironment_(workerEnvironment()) {
+  // `pthread_create` calls the application's `calloc`. If a call of a region may come from the
+  // middle of that allocator, no later moment is known to be safe.
+  if (libc::allocatorMayCallRegions() || hasWinnersToPreload()) start();
+}
+
+bool Service::hasWinnersToPreload() const {
+  return !config_.store.empty() && (config_.mode == Mode::Adapt || config_.mode == Mode::Frozen) &&
+         !store::Store(config_.store).usedBy(programPath()).empty();
+}
+
+bool Service::hasWorkAtExit() {
+  const bool reportsCalls =
+      dispatcher_.newestRegion() && (!config_.tracePattern.empty() || config_.mode == Mode::Verify);
+  const bool storesCalls = !dispatcher_.events().empty() && !config_.store.empty();
+  return reportsCalls || storesCalls || dispatcher_.foreignAbi();
+}
+
+void Service::StartingHost::wakeEngine() noexcept {
+  ProcessHost::wakeEngine();
+  ensureEngine();
+}
+
+bool Service::StartingHost::ensureEngine() noexcept {
+  if (service_.threadState_ == Thread::NotStarted) service_.startUnlessInHandler();
+  return service_.threadState_ >= Thread::Starting;
+}
+
+// A handler may have interrupted `malloc` or the loader, both of which `pthread_create` enters.
+void Service::startUnlessInHandler() noexcept {
+  const KeepErrno keep;
+  const bool putOff = threadState_ == Thread::NotStarted && mayBeInSignalHandler();
+  startOwed_ = putOff;
+  if (!putOff) start();
+}
+
+void Service::start() noexcept {
+  // A child of vfork or of a raw clone gets here without the fork handlers having run.
+  if (getpid() != process_) return;
+  // The new thread inherits this mask. It also keeps a handler from waiting for the start that it
+  // has interrupted.
   const SignalsBlocked blocked;
+  if (Thread before = Thread::NotStarted;
+      !threadState_.compare_exchange_strong(before, Thread::Starting))
+    return;
+  int cancellation = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
+  host_.makeDoorbell();
   const auto body = [](void* self) -> void* {
     static_cast<Service*>(self)->run();
     return nullptr;
   };
-  thread_ = startThread(stackBytesFor(usableStackBytes), body, this);
-  // The kernel often queues a new thread behind its creator, whose first kernel it then interrupts.
-  moveOff(sched_getcpu(), thread_);
+  try {
+    thread_ = startThread(stackBytesFor(usableStackBytes), body, this);
+    placement_.applyTo(thread_);
+    threadState_ = Thread::Started;
+    host_.wakeCallers();
+  } catch (const std::exception& error) {
+    reportStop(error.what());
+    threadState_ = Thread::Never;
+    markStopped();
+  }
+  pthread_setcancelstate(cancellation, nullptr);
+}
+
+void Service::markStopped() noexcept {
+  dispatcher_.stop();
+  stopped_ = true;
+  host_.wakeCallers();
 }
 
 void Service::run() noexcept {
+  // The worker and TBB's threads inherit this thread's placement, which its creator is still
+  // setting.
+  for (std::uint32_t epoch = host_.engineEpoch(); threadState_ == Thread::Starting;
+       epoch = host_.engineEpoch())
+    host_.awaitEngine(epoch, tickNs);
   pthread_setname_np(pthread_self(), "loopswap");
   std::fesetenv(FE_DFL_ENV);
   jit::terminateOnFatalErrors();
@@ -80,14 +141,14 @@ void Service::run() noexcept {
   if (const char* failure = containFailures([&] { serve(lock); })) {
     reportStop(failure);
     if (!lock) lock.lock();
-    worker_.kill();
+    if (worker_) worker_->kill();
   }
-  dispatcher_.stop();
-  stopped_ = true;
-  host_.wakeCallers();
+  markStopped();
 }
 
 void Service::serve(std::unique_lock<std::timed_mutex>& lock) {
+  worker_.emplace(workerOptions(config_, std::move(workerEnvironment_), rank_.has_value()));
+  linker_ = jit::makeOrcLinker(config_.symbols);
   preloaded_ = preloadWinners(parts(), config_, programPath(), describeCpu, stopping_);
   while (!stopping_) {
     await(lock);
@@ -100,30 +161,29 @@ void Service::serve(std::unique_lock<std::timed_mutex>& lock) {
     engine_->step();
     reportSwaps(lock);
   }
-  const bool reportsCalls =
-      dispatcher_.newestRegion() && (!config_.tracePattern.empty() || config_.mode == Mode::Verify);
-  const bool storesCalls = !dispatcher_.events().empty() && !config_.store.empty();
-  if (!engine_ && (reportsCalls || storesCalls || dispatcher_.foreignAbi())) startEngine();
+  if (!engine_ && hasWorkAtExit()) startEngine();
   if (!engine_) return;
   engine_->close();
   for (const Nanoseconds end = host_.now() + closingNs; !engine_->closed() && host_.now() < end;) {
     await(lock);
     engine_->step();
   }
-  worker_.dismiss();
+  worker_->dismiss();
   engine_->finish();
 }
 
 void Service::await(std::unique_lock<std::timed_mutex>& lock) {
-  const pollfd worker = worker_.interest();
+  const pollfd worker = worker_->interest();
   lock.unlock();
   host_.sleep(worker, tickNs);
   lock.lock();
 }
 
 void Service::startEngine() {
-  Machine machine{
-      .cpu = describeCpu(), .processors = processors_, .rank = rank_, .program = programPath()};
+  Machine machine{.cpu = describeCpu(),
+                  .processors = placement_.processors(),
+                  .rank = rank_,
+                  .program = programPath()};
   if (config_.hardwareCounters) {
     const counters::Availability& available = host_.startCounters();
     for (const counters::Meter& meter : available.meters) {
@@ -139,7 +199,8 @@ void Service::startEngine() {
                " (the valid values are auto, simulated, off and lists of libpfm4 events)");
   }
   try {
-    if (config_.threads > 1) host_.startThreads(parallelModule_, config_.threads);
+    if (config_.threads > 1)
+      host_.startThreads(findCompanion("libloopswap-parallel.so", "parallel"), config_.threads);
   } catch (const std::runtime_error& error) {
     complain(std::string("loops stay on one thread: ") + error.what());
   }
@@ -172,6 +233,9 @@ Service::Turn Service::withEngine(const std::function<void(Engine&)>& action) {
     // The engine is started by its own thread, whose affinity TBB's threads inherit.
     wanted_ = true;
     lock.unlock();
+    // No function of the API may be called from a signal handler, so there is nothing to put off.
+    start();
+    if (threadState_ == Thread::NotStarted) return Turn::Stopped;
     host_.wakeEngine();
     host_.awaitEngine(epoch, tickNs);
   }
@@ -182,13 +246,17 @@ Service::Turn Service::withEngine(const std::function<void(Engine&)>& action) {
 void Service::stop() {
   // A child of vfork or of a raw clone gets here without the fork handlers having run.
   if (getpid() != process_ || stopping_.exchange(true)) return;
-  if (pthread_equal(pthread_self(), thread_)) return;
+  if (threadState_ == Thread::NotStarted && hasWorkAtExit()) startUnlessInHandler();
+  if (Thread before = Thread::NotStarted;
+      threadState_.compare_exchange_strong(before, Thread::Never))
+    markStopped();
+  if (threadState_ == Thread::Started && pthread_equal(pthread_self(), thread_)) return;
   host_.wakeEngine();
   const Nanoseconds end = host_.now() + exitWaitNs;
   for (std::uint32_t epoch = host_.engineEpoch(); !stopped_ && host_.now() < end;
        epoch = host_.engineEpoch())
     if (!stopped_) host_.awaitEngine(epoch, tickNs);
-  if (stopped_) pthread_join(thread_, nullptr);
+  if (stopped_ && threadState_ == Thread::Started) pthread_join(thread_, nullptr);
 }
 
 void Service::beforeFork() { lockedForFork = !stopped_ && mutex_.try_lock_for(2s); }
@@ -197,8 +265,9 @@ void Service::afterFork(bool inChild) {
   if (inChild) host_.abandon();
   if (inChild && !stopped_) {
     stopping_ = stopped_ = true;
+    threadState_ = Thread::Never;
     dispatcher_.stop();
-    worker_.abandon();
+    if (worker_) worker_->abandon();
     if (engine_) engine_->abandon();
   }
   if (std::exchange(lockedForFork, false)) mutex_.unlock();

@@ -1,9 +1,12 @@
-// The runtime of a process: the dispatcher, and one thread that steps the engine.
+// The runtime of a process: the dispatcher, and one thread that steps the engine. The thread starts
+// only when there is work for it, since a second thread slows stdio, malloc and shared_ptr for the
+// rest of the run, and makes `unshare` fail.
 #pragma once
 
 #include "runtime/engine/engine.h"
 #include "runtime/engine/preload.h"
 #include "runtime/engine/process_host.h"
+#include "runtime/engine/thread_placement.h"
 #include "runtime/jit/worker_client.h"
 
 #include <pthread.h>
@@ -18,11 +21,15 @@ void complain(const std::string& text);
 /// Never destroyed, since kernels may run until the process is gone.
 class Service {
 public:
-  /// Starts the thread, which preloads winners and then sleeps until a region is called. Throws
-  /// std::system_error.
+  /// Throws std::bad_alloc.
   explicit Service(Config config);
 
   dispatch::Dispatcher& dispatcher() { return dispatcher_; }
+
+  /// Call at each entry. It starts the thread if a signal handler had to put that off.
+  void startIfOwed() noexcept {
+    if (startOwed_.load(std::memory_order_relaxed)) startUnlessInHandler();
+  }
 
   enum class Turn : std::uint8_t { Taken, Stopped, TimedOut };
 
@@ -41,21 +48,42 @@ public:
   void afterFork(bool inChild);
 
 private:
+  class StartingHost final : public ProcessHost {
+  public:
+    explicit StartingHost(Service& service) : ProcessHost(service.config_), service_(service) {}
+    void wakeEngine() noexcept override;
+    bool ensureEngine() noexcept override;
+
+  private:
+    Service& service_;
+  };
+
+  /// Never: it could not start, or the process is exiting or is a forked child.
+  enum class Thread : std::uint8_t { NotStarted, Never, Starting, Started };
+
+  [[nodiscard]] bool hasWinnersToPreload() const;
+  [[nodiscard]] bool hasWorkAtExit();
+  void startUnlessInHandler() noexcept;
+  void start() noexcept;
+  void markStopped() noexcept;
   void run() noexcept;
   void serve(std::unique_lock<std::timed_mutex>& lock);
   void await(std::unique_lock<std::timed_mutex>& lock);
-  Parts parts() { return {host_, dispatcher_, worker_, *linker_, complain}; }
+  Parts parts() { return {host_, dispatcher_, *worker_, *linker_, complain}; }
   void startEngine();
   void reportSwaps(std::unique_lock<std::timed_mutex>& lock);
 
   Config config_;
-  ProcessHost host_;
+  StartingHost host_;
   dispatch::Dispatcher dispatcher_;
   Nanoseconds origin_ = host_.now();
   std::optional<std::uint32_t> rank_;
-  std::uint32_t processors_;
-  std::filesystem::path parallelModule_;
+  ThreadPlacement placement_;
+  /// Copied at the start, since the application may change its environment at any time.
+  std::vector<std::string> workerEnvironment_;
   pid_t process_ = getpid();
+  std::atomic<Thread> threadState_ = Thread::NotStarted;
+  std::atomic<bool> startOwed_ = false;
   std::atomic<bool> stopping_ = false;
   std::atomic<bool> stopped_ = false;
   std::atomic<bool> wanted_ = false; ///< The application has asked for the engine.
@@ -63,7 +91,7 @@ private:
   /// Guards what follows. The service thread holds it except while it sleeps, so a fork that takes
   /// it never catches that thread inside the loader or LLVM.
   std::timed_mutex mutex_;
-  jit::WorkerClient worker_;
+  std::optional<jit::WorkerClient> worker_;
   std::unique_ptr<jit::Linker> linker_;
   std::list<PreloadedWinner> preloaded_;
   std::optional<Engine> engine_;
