@@ -81,6 +81,25 @@ TEST_F(Host, HasItsOwnLlvm) { EXPECT_EQ(run("besideAnotherLlvm", stress), ""); }
 TEST_F(Host, EndsItsMainThread) { EXPECT_EQ(run("endsMainThread"), ""); }
 TEST_F(Host, UsesTheApi) { EXPECT_EQ(run("usesApi", "FAKE_SCHEDULES=Plain"), ""); }
 
+TEST_F(Host, StartsTheRuntimesThreadAtASafeMoment) {
+  for (const char* scenario : {"startsOnlyOutsideHandlers", "startsWithSignalsBlocked",
+                               "startsFromManyThreads", "startsFromAPinnedThread",
+                               "forksBeforeTheStart", "startsForTheApi", "callsOnlyAfterTheEnd"})
+    EXPECT_EQ(run(scenario, stress + "timeout -s KILL 60"), "") << scenario;
+}
+
+TEST_F(Host, ExitsBeforeTheRuntimesThreadHasStarted) {
+  const std::string traced = stress + "LOOPSWAP_TRACE=t timeout -s KILL 20";
+  EXPECT_EQ(run("exitsFromAHandler", traced), "");
+  EXPECT_EQ(run("callsOnlyInAHandler", traced), "");
+  EXPECT_EQ(recordsOf(directory / "t", "end").size(), 1);
+}
+
+TEST_F(Host, SurvivesTheRuntimeGettingNoThread) {
+  EXPECT_THAT(run("staysOnOriginal", stress + failing + "FAIL_ALL_THREADS=1"),
+              MatchesRegex("loopswap: tuning has stopped: cannot start a thread[^\n]*\n"));
+}
+
 TEST_F(Host, JumpsOutOfVariantsFromAHandler) { EXPECT_EQ(run("jumpsOutOfVariants"), ""); }
 
 TEST_F(Host, EndsItsMainThreadBesideParallelLoops) {
@@ -138,7 +157,7 @@ TEST_F(Host, HasLargeThreadLocals) {
 
 TEST_F(Host, IsToldOfTooLittleAddressSpace) {
   if (underAsan()) GTEST_SKIP() << "ASan needs terabytes of it";
-  EXPECT_EQ(run("staysOnOriginal", "ulimit -v 36000; " + stress),
+  EXPECT_EQ(run("staysOnOriginal", "ulimit -v 52000; " + stress),
             "loopswap: cannot start, so the original code runs: out of memory\n");
   EXPECT_EQ(shell("ulimit -v 512000; LOOPSWAP_TRACE=t FAKE_SCHEDULES='killed Plain' '" HOST
                   "' untilSwapped"),

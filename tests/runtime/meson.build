@@ -2,6 +2,7 @@ subdir('fixture')
 
 # Unoptimized: most of the compile time is GoogleTest's and the JSON library's.
 runtime_test = executable('runtime_test',
+  'frames_test.cpp',
   'engine_test.cpp', 'host_test.cpp', 'parts_test.cpp', 'seats_test.cpp', 'sharing_test.cpp',
   'short_runs_test.cpp', 'tracing_test.cpp', 'world.cpp',
   cpp_args: fixture_args + ['-DLOOPSWAP="@0@"'.format(loopswap_command.full_path()),
