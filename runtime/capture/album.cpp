@@ -97,7 +97,7 @@ template <class Work> void Album::exclusively(const Work& work) noexcept {
   }
 }
 
-void Album::consider(dispatch::Shape& shape, const Word* frame, double heatNs) noexcept {
+void Album::consider(dispatch::Shape& shape, const Word* frame, double heatNs, double work) noexcept {
   exclusively([&] {
     if (shape.attended.exchange(true) || !shape.region->copyBitcode(arena_)) return;
     if (records_.size() >= maxRecords && !records_.contains(&shape)) return;
@@ -105,6 +105,7 @@ void Album::consider(dispatch::Shape& shape, const Word* frame, double heatNs) n
     if (record.stem.empty()) describe(record, shape, frame);
     if (record.capture.entry.description.refusal) return write(record, shape);
     if (heatNs >= record.nextTryNs) {
+      record.work = work;
       record.nextTryNs = 2 * heatNs;
       save(record, frame, heatNs);
       write(record, shape);
@@ -185,6 +186,8 @@ bool Album::makeRoom(std::uint64_t bytes, double heatNs) {
 void Album::write(Record& record, const dispatch::Shape& shape) {
   record.capture.calls = shape.calls;
   record.capture.totalNs = static_cast<double>(shape.watchedNs);
+  if (const double work = shape.watchedWork; work > 0)
+    record.capture.typicalNs = record.capture.totalNs * record.work / work;
   writeCapture(record.stem + ".call", record.capture);
 }
 

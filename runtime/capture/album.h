@@ -16,7 +16,7 @@ public:
   Album(std::filesystem::path directory, engine::Config config, dispatch::Arena& arena);
 
   /// Saves this call if it can. Marks the shape as attended once there is no use in asking again.
-  void consider(dispatch::Shape& shape, const protocol::Word* frame, double heatNs) noexcept;
+  void consider(dispatch::Shape& shape, const protocol::Word* frame, double heatNs, double work) noexcept;
   /// Writes down the shape's time so far.
   void update(const dispatch::Shape& shape) noexcept;
   void finish() noexcept;
@@ -26,6 +26,7 @@ private:
     Capture capture;
     dispatch::Contract contract;
     std::string stem;
+    double work = 0; ///< Of the saved call, in the unit of `Shape::watchedWork`.
     double nextTryNs = 0;
   };
 

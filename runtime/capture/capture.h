@@ -30,6 +30,8 @@ struct Capture {
   /// Of the original, in the application.
   std::uint64_t calls = 0;
   double totalNs = 0;
+  /// What a call with the saved call's amount of work takes there, or 0 if that is unknown.
+  double typicalNs = 0;
 };
 
 /// These throw std::runtime_error.

@@ -27,6 +27,7 @@ struct Stopwatch {
   Nanoseconds threadStart;
   Nanoseconds start;
   Nanoseconds weight;
+  double work;
 };
 static_assert(sizeof(Stopwatch) <= sizeof(protocol::Probe));
 
@@ -64,12 +65,10 @@ Shape* shapeOf(Region& region, const Word* frame) {
 }
 
 /// The time that the shape has taken, or for a first call is expected to take.
-double heatOf(const Shape& shape, std::uint64_t call, const Word* frame) {
+double heatOf(const Shape& shape, std::uint64_t call, double work) {
   if (call > 0) return static_cast<double>(shape.watchedNs.load());
-  const Region& region = *shape.region;
-  const double work = region.descriptor.estimateWork ? region.descriptor.estimateWork(frame) : 0;
   if (work >= hotWork) return std::max<double>(work * nsPerWork, hotNs);
-  return work == 0 && !region.bitcode.load() ? hotNs : 0;
+  return work == 0 && !shape.region->bitcode.load() ? hotNs : 0;
 }
 
 } // namespace
@@ -102,10 +101,13 @@ std::int32_t enter(protocol::RegionSlot& slot, Word* frame, protocol::Probe& pro
 
   const std::uint64_t call = shape->calls++;
   if (call >= timeEveryCallUpTo && call % timingPeriod != 0) return protocol::runOriginal;
-  if (const double heatNs = heatOf(*shape, call, frame); heatNs >= hotNs && !shape->attended)
-    album.load()->consider(*shape, frame, heatNs);
+  const double work = region->descriptor.estimateWork ? region->descriptor.estimateWork(frame) : 0;
+  // Without an estimate, all calls count alike.
+  const double units = std::max(work, 1.0);
+  if (const double heatNs = heatOf(*shape, call, work); heatNs >= hotNs && !shape->attended)
+    album.load()->consider(*shape, frame, heatNs, units);
   const auto weight = static_cast<Nanoseconds>(call < timeEveryCallUpTo ? 1 : timingPeriod);
-  new (&probe) Stopwatch{shape, now(CLOCK_THREAD_CPUTIME_ID), now(), weight};
+  new (&probe) Stopwatch{shape, now(CLOCK_THREAD_CPUTIME_ID), now(), weight, units};
   return protocol::runOriginalThenLeave;
 }
 
@@ -115,6 +117,7 @@ void leave(protocol::Probe& probe) noexcept {
   // Without what the thread spent off its processor.
   const Nanoseconds added =
       std::min(ns, now(CLOCK_THREAD_CPUTIME_ID) - watch.threadStart) * watch.weight;
+  watch.shape->watchedWork += watch.work * static_cast<double>(watch.weight);
   const Nanoseconds before = watch.shape->watchedNs.fetch_add(added);
   // Whenever the time passes a power of two, in case the program does not end in order.
   if ((before ^ (before + added)) > before && watch.shape->contract.load())

@@ -83,6 +83,8 @@ struct Shape {
   /// Until the engine attends to a shape, callers only add up its time.
   std::atomic<bool> attended = false;
   std::atomic<Nanoseconds> watchedNs = 0;
+  /// For `tune`: the estimated work of the calls in that time.
+  std::atomic<double> watchedWork = 0;
   /// That time has become worth the engine's while. The next call says so.
   std::atomic<bool> hot = false;
   std::atomic<std::uint64_t> calls = 0;

@@ -14,6 +14,19 @@
 #include <sstream>
 
 namespace loopswap::engine {
+namespace {
+
+std::optional<std::uint32_t> firstNumberIn(std::initializer_list<const char*> variables) {
+  for (const char* name : variables) {
+    const std::string value = environmentValue(name);
+    std::uint32_t number = 0;
+    if (std::from_chars(value.data(), value.data() + value.size(), number).ec == std::errc())
+      return number;
+  }
+  return std::nullopt;
+}
+
+} // namespace
 
 std::uint32_t allowedProcessors() {
   std::array<cpu_set_t, 8> mask{};
@@ -49,13 +62,14 @@ std::string programPath() {
 }
 
 std::optional<std::uint32_t> launcherRank() {
-  for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
-    const std::string value = environmentValue(name);
-    std::uint32_t rank = 0;
-    if (std::from_chars(value.data(), value.data() + value.size(), rank).ec == std::errc())
-      return rank;
-  }
-  return std::nullopt;
+  return firstNumberIn({"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"});
+}
+
+std::uint32_t launcherRankCount() {
+  // A launcher that gives only the rank has at least so many.
+  return std::max(
+      firstNumberIn({"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}).value_or(1),
+      launcherRank().value_or(0) + 1);
 }
 
 const std::filesystem::path& libraryPath() {

@@ -19,6 +19,7 @@ bool runsUnderValgrind();
 std::string programPath();
 /// From the variables that MPI launchers set.
 std::optional<std::uint32_t> launcherRank();
+std::uint32_t launcherRankCount();
 /// Where this library is. The loader may know only a relative path, so the first call must come
 /// before the application can change its directory.
 const std::filesystem::path& libraryPath();

@@ -2,9 +2,11 @@
 
 #include "runtime/engine/contain_failures.h"
 #include "runtime/engine/machine.h"
+#include "runtime/engine/processor_load.h"
 #include "runtime/engine/signal_context.h"
 #include "runtime/keep_errno.h"
 #include "runtime/libc/process.h"
+#include "runtime/read_text.h"
 #include "runtime/report_without_memory.h"
 #include "runtime/signals_blocked.h"
 #include "runtime/thread.h"
@@ -18,9 +20,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// How long an exit may be held up to complete the trace.
-constexpr Nanoseconds closingNs = 30'000'000'000;
-constexpr Nanoseconds exitWaitNs = closingNs + 5'000'000'000;
+constexpr Nanoseconds exitWaitNs = longestTracedExitNs + 5'000'000'000;
 /// The service thread may be waiting for the dynamic loader, whose lock a caller may hold.
 constexpr auto longestTurnWait = 5s;
 /// The usual size, since the application's callbacks run on it.
@@ -57,7 +57,7 @@ void complain(const std::string& text) {
 
 Service::Service(Config config)
     : config_(std::move(config)), host_(*this), dispatcher_(host_, policyFor(config_)),
-      rank_(launcherRank()), workerEnvironment_(workerEnvironment()) {
+      rank_(launcherRank()), rankCount_(launcherRankCount()), workerEnvironment_(workerEnvironment()) {
   // `pthread_create` calls the application's `calloc`. If a call of a region may come from the
   // middle of that allocator, no later moment is known to be safe.
   if (libc::allocatorMayCallRegions() || hasWinnersToPreload()) start();
@@ -71,7 +71,8 @@ bool Service::hasWinnersToPreload() const {
 bool Service::hasWorkAtExit() {
   const bool reportsCalls =
       dispatcher_.newestRegion() && (!config_.tracePattern.empty() || config_.mode == Mode::Verify);
-  const bool storesCalls = !dispatcher_.events().empty() && !config_.store.empty();
+  const bool storesCalls = !dispatcher_.events().empty() && !config_.store.empty() &&
+ dispatcher_.runIsLongEnough(host_.now());
   return reportsCalls || storesCalls || dispatcher_.foreignAbi();
 }
 
@@ -164,7 +165,7 @@ void Service::serve(std::unique_lock<std::timed_mutex>& lock) {
   if (!engine_ && hasWorkAtExit()) startEngine();
   if (!engine_) return;
   engine_->close();
-  for (const Nanoseconds end = host_.now() + closingNs; !engine_->closed() && host_.now() < end;) {
+  while (!engine_->closed()) {
     await(lock);
     engine_->step();
   }
@@ -174,8 +175,9 @@ void Service::serve(std::unique_lock<std::timed_mutex>& lock) {
 
 void Service::await(std::unique_lock<std::timed_mutex>& lock) {
   const pollfd worker = worker_->interest();
+  const Nanoseconds patience = engine_ ? engine_->patienceNs() : tickNs;
   lock.unlock();
-  host_.sleep(worker, tickNs);
+  host_.sleep(worker, patience);
   lock.lock();
 }
 
@@ -183,7 +185,12 @@ void Service::startEngine() {
   Machine machine{.cpu = describeCpu(),
                   .processors = placement_.processors(),
                   .rank = rank_,
-                  .program = programPath()};
+                  .program = programPath(),
+                  .rankCount = rankCount_};
+  machine.hasIdleProcessor = std::bind_front(
+      &ProcessorLoad::hasIdleProcessor,
+      ProcessorLoad(placement_.mask(), std::thread::hardware_concurrency(),
+                    [](const std::string& path) { return readText(path.c_str()); }));
   if (config_.hardwareCounters) {
     const counters::Availability& available = host_.startCounters();
     for (const counters::Meter& meter : available.meters) {

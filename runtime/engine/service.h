@@ -78,6 +78,7 @@ private:
   dispatch::Dispatcher dispatcher_;
   Nanoseconds origin_ = host_.now();
   std::optional<std::uint32_t> rank_;
+  std::uint32_t rankCount_;
   ThreadPlacement placement_;
   /// Copied at the start, since the application may change its environment at any time.
   std::vector<std::string> workerEnvironment_;

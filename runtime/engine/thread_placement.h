@@ -21,6 +21,9 @@ public:
     return count > 0 ? count : 1;
   }
 
+  /// The first 1,024 processors.
+  [[nodiscard]] const cpu_set_t& mask() const { return allowed_.front(); }
+
   void applyTo(pthread_t thread) const noexcept {
     pthread_setschedparam(thread, policy_, &priority_);
     pthread_setaffinity_np(thread, sizeof allowed_, allowed_.data());

@@ -222,13 +222,10 @@ void DeepSearch::holdFinal() {
   leaders_.sort([](const Runner& a, const Runner& b) { return a.ns < b.ns; });
 }
 
-/// In its own program the original may know constants that its copy here does not.
+/// A variant must beat the application's own code, which may know more than its copy here does. A
+/// longer time there is not taken: it can come from cold caches, which a variant would meet too.
 double DeepSearch::originalNs() const {
-  const bool callsAreAlike =
-      std::ranges::count(capture_.entry.request.roles, protocol::InputRole::Bound) == 0;
-  if (!callsAreAlike || capture_.totalNs <= 0) return original_->ns;
-  const double inProgramNs = capture_.totalNs / static_cast<double>(capture_.calls);
-  return inProgramNs < 0.8 * original_->ns ? inProgramNs : original_->ns;
+  return capture_.typicalNs > 0 ? std::min(capture_.typicalNs, original_->ns) : original_->ns;
 }
 
 const Runner& DeepSearch::winner() const {
