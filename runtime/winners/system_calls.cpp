@@ -1,8 +1,7 @@
 // The dispatcher of winners is linked into the application, where a call of `mmap` would reach a
 // function of the application's that has this name. The build renames each such call, and these
-// are the functions that it then reaches. They return the kernel's result, and leave errno alone.
+// are the functions that it then reaches. They leave errno alone.
 #include <sys/auxv.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -42,10 +41,12 @@ long systemCall(long number, const void* address, std::size_t bytes, long third 
 
 } // namespace
 
+extern "C" {
+
 void* mmap(void* address, std::size_t bytes, int protection, int flags, int file,
            off_t offset) noexcept {
   const long result = systemCall(SYS_mmap, address, bytes, protection, flags, file, offset);
-  return result < 0 ? MAP_FAILED : reinterpret_cast<void*>(result);
+  return reinterpret_cast<void*>(result < 0 ? -1 : result);
 }
 
 int munmap(void* address, std::size_t bytes) noexcept {
@@ -67,4 +68,5 @@ char* secure_getenv(const char* name) noexcept {
     if (std::strncmp(*variable, name, length) == 0 && (*variable)[length] == '=')
       return *variable + length + 1;
   return nullptr;
+}
 }

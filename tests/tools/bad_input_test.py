@@ -3,6 +3,7 @@
 import fcntl
 import os
 import subprocess
+from subprocess import PIPE
 
 from tool_case import DATA, TRACE, Case, main
 
@@ -47,7 +48,7 @@ class BadInput(Case):
 
     def test_no_option_makes_a_file_of_none(self) -> None:
         for word in NO_PATH:
-            for command in (("report", TRACE), ("store", "export"), ("tune", DATA / "tuned.c")):
+            for command in (("report", str(TRACE)), ("store", "export"), ("tune", "absent.c")):
                 self.assertIn("write ./", self.loopswap(*command, "-o", word, status=2).stderr)
             self.loopswap("store", "list", status=1, LOOPSWAP_STORE=word)
         self.build()
@@ -90,8 +91,9 @@ class BadInput(Case):
         self.loopswap("cc", "--kernel", "kernel", "-O2", "late.c")
         os.mkfifo(self.folder / "fifo")
         environment = {"LOOPSWAP_STORE": "off", "LOOPSWAP_TRACE": "fifo"}
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        with subprocess.Popen("./a.out", cwd=self.folder, env=environment, **pipes) as program:
+        with subprocess.Popen(
+            "./a.out", cwd=self.folder, env=environment, stdin=PIPE, stdout=PIPE
+        ) as program:
             assert program.stdin and program.stdout
             self.assertEqual(program.stdout.readline(), b"flushed\n")
             with open(self.folder / "fifo") as reader:
