@@ -79,7 +79,7 @@ std::pair<const CallInst*, const char*> findChangedRounding(const Presence& pres
   for (CallInst* operation : operationsBehind(presence.fences)) {
     if (operation->getIntrinsicID() == Intrinsic::fmuladd && fuses != region.fuses)
       return {operation, "is inlined into a function whose target rounds a * b + c otherwise"};
-    if (foldingMayChangeBits(*operation, values, fuses))
+    if (!operation->getFunction()->hasOptNone() && foldingMayChangeBits(*operation, values, fuses))
       return {operation, "has operands that become constants, which the compiler rounds otherwise "
                          "than a variant would"};
   }

@@ -46,6 +46,7 @@ void Session::restoreVariants(const store::Entry& entry, const std::string& orig
       preloaded && preloaded->code)
     roster_.adopt(runner, preloaded->variant, std::move(preloaded->code));
   install(add(runner), &runner == &entry.winner ? origin : "trial");
+  relay_.history.runs = entry.history.runs;
   if (!relays) return;
   inherit(entry);
   if (entry.history.challenger) crossRunDuel_ = {add(entry.winner), add(*entry.history.challenger)};

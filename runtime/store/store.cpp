@@ -227,7 +227,9 @@ bool Store::save(const Entry& entry) {
     isNew = false;
     if (old.described && !entry.described) return false;
     const bool oldIsUsable = old.compiler == entry.compiler || entry.compiler.empty();
-    if (oldIsUsable && old.settled && !entry.settled) return false;
+    // Only a run that started from the finished search may open it again.
+    const bool reopens = entry.history.runs > old.history.runs && entry.tunedNs == old.tunedNs;
+    if (oldIsUsable && old.settled && !entry.settled && !reopens) return false;
     if (entry.compiler.empty() && old.described && old.winnerNs > 0 &&
         old.winnerNs <= entry.winnerNs)
       return false;

@@ -82,7 +82,7 @@ TEST_F(Plugin, KeepsTheFreedomOfFastMath) {
       for (int i = 0; i < n; i++) sum += a[i] * b[i];
       return sum;
     })",
-                                   "-O2 -march=haswell -ffast-math");
+                                   "-O2 -march=haswell -ffast-math --kernel dot");
   EXPECT_THAT(host, HasSubstr("llvm.vector.reduce.fadd"));
   EXPECT_THAT(region(), ContainsRegex("call reassoc .*llvm.fma"));
 }
@@ -121,6 +121,39 @@ TEST_F(Plugin, SkipsShortLoopsOnlyIfNobodyAskedForThem) {
   EXPECT_THAT(compile(source), Not(HasSubstr("loopswap_enter")));
   EXPECT_THAT(listing(), HasSubstr("is too short to be worth tuning"));
   EXPECT_THAT(compile(source, "-O2 --kernel kernel"), HasSubstr("loopswap_enter"));
+}
+
+TEST_F(Plugin, DropsTheDispatchFromACopyThatHasBecomeShort) {
+  const std::string host = compile(R"(
+    double dot(int n, double* a) { double s = 0; for (int i = 0; i < n; i++) s += a[i] * a[i]; return s; }
+    double three(double* a) { return dot(3, a); }
+    double many(double* a) { return dot(3000, a); })");
+  const auto body = [&](const std::string& name) {
+    const std::size_t start = host.find("double @" + name);
+    return host.substr(start, host.find("\n}", start) - start);
+  };
+  EXPECT_THAT(body("three"), Not(HasSubstr("loopswap")));
+  EXPECT_THAT(body("many"), HasSubstr("loopswap_enter"));
+  EXPECT_THAT(host, Not(ContainsRegex("loopswap.marker|arithmetic.fence")));
+}
+
+TEST_F(Plugin, LeavesALoneStreamAloneOnlyIfItHasWideVectorsAndNobodyAskedForIt) {
+  const std::string source =
+      "void kernel(int n, double* a, double* b) { for (int i = 0; i < n; i++) a[i] += 3 * b[i]; }";
+  EXPECT_THAT(compile(source, "-O2 -march=haswell"), Not(HasSubstr("loopswap_enter")));
+  EXPECT_THAT(listing(), HasSubstr("the compiler has already vectorized"));
+  EXPECT_THAT(compile(source, "-O2 -march=x86-64"), HasSubstr("loopswap_enter"));
+  EXPECT_THAT(compile(source, "-O2 -march=haswell --kernel kernel"), HasSubstr("loopswap_enter"));
+}
+
+TEST_F(Plugin, KeepsStaticArraysApartFromEveryPointer) {
+  // Only because no pointer can lead to `table` is no overlap checked before the vector loop.
+  const std::string host = compile(R"(
+    static double table[1000];
+    void fill(int n) { for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) table[j] += i; }
+    void kernel(int n, double* a) { for (int i = 0; i < n; i++) a[i] += table[i]; })");
+  EXPECT_THAT(host, AllOf(HasSubstr("loopswap_enter"), HasSubstr("<2 x double>"),
+                          Not(HasSubstr("memcheck"))));
 }
 
 TEST_F(Plugin, LeavesCheckedCodeAlone) {

@@ -21,19 +21,22 @@ protected:
   }
 };
 
-TEST_F(Application, KeepsItsOwnMathFunctionsWhateverTheCompilerKnows) {
+TEST_F(Application, KeepsItsOwnMathFunctions) {
   check("clang -DOWN -fno-builtin -c -o own.o" + source("own_math.c"));
   for (const std::string flags : {"-O2", "-O3 -march=native -fno-math-errno"}) {
     check("loopswap-cc --kernel kernel " + flags + source("own_math.c") + "own.o");
+    // The plain build works out the calls of the second nest with the compiler's library.
+    const std::string plain = check("clang -o plain " + flags + source("own_math.c") + "own.o; ./plain");
+    EXPECT_THAT(plain, StartsWith("222 232 "));
     for (const std::string mode : {"off", "stress"})
-      EXPECT_EQ(check("LOOPSWAP_TRACE=t LOOPSWAP_MODE=" + mode + " ./a.out"), "222 232\n")
+      EXPECT_EQ(check("LOOPSWAP_TRACE=t LOOPSWAP_MODE=" + mode + " ./a.out"), plain)
           << flags << " " << mode;
     EXPECT_EQ(regionsOnVariants(), 1);
   }
 }
 
-TEST_F(Application, KeepsItsOwnMathFunctionsOutOfLine) {
-  check("loopswap-cc --kernel kernel -O2 -S -emit-llvm -o k.ll" + source("own_math.c"));
+TEST_F(Application, KeepsItsOwnMathFunctionsOutOfLineWhenTheLinkerOptimizes) {
+  check("loopswap-cc --kernel kernel -O2 -flto -S -o k.ll" + source("own_math.c"));
   EXPECT_THAT(read("k.ll"), ContainsRegex("attributes #[0-9]+ = \\{ nobuiltin noinline"));
 }
 

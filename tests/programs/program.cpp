@@ -39,13 +39,14 @@ Program::Program(const std::string& file, const std::string& kernels, const std:
                                 : file.ends_with(".cc") ? std::pair{"clang++", "c++"}
                                                         : std::pair{"flang", "fortran"};
   const std::string arguments = " " + flags + " \"$SOURCE/tests/programs/" + file + "\" -lm";
-  check(std::string("loopswap-") + wrapper + " --list-regions . --kernel '" + kernels + "'" +
-        arguments + " -o marked");
-  plainOutput_ = check(plain + arguments + " -o plain; ./plain");
-  EXPECT_NE(plainOutput_, "");
+  check(std::string("loopswap-") + wrapper + " --list-regions ." +
+        (kernels.empty() ? "" : " --kernel '" + kernels + "'") + arguments + " -o marked");
+  check(plain + arguments + " -o plain");
 }
 
 void Program::expectPlainOutput(const std::string& environment) const {
+  if (plainOutput_.empty()) plainOutput_ = check("./plain");
+  EXPECT_NE(plainOutput_, "");
   EXPECT_EQ(check(environment + " ./marked"), plainOutput_) << environment;
 }
 

@@ -28,7 +28,7 @@ std::map<int, Traced> regionsIn(const std::string& traceText);
 
 class Program : public Workspace {
 public:
-  /// `file` is under tests/programs. Builds it both ways, and runs the plain build.
+  /// `file` is under tests/programs. Builds it both ways. No `kernels` means `--auto`.
   Program(const std::string& file, const std::string& kernels, const std::string& flags);
 
   /// Fails the test unless the marked build, with these variables set, prints the same.
@@ -39,7 +39,7 @@ public:
 
 private:
   std::string name_;
-  std::string plainOutput_;
+  mutable std::string plainOutput_;
 };
 
 } // namespace loopswap::test
