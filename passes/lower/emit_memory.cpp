@@ -225,9 +225,10 @@ void Emitter::emitAssignment(const Statement& statement) {
   emitStore(target, emitExpr(updated), false);
 }
 
-/// Where masked stores are slow, a statement that reads its target in every lane may store the old
-/// values back: another thread's store to them would race with that read. Some lane is active, so a
-/// vector within one page cannot fault. False if that does not apply.
+/// Where masked stores are slow, a statement whose source tests its target in every lane may store
+/// the old values back. Another thread's store to them would race with that test, and another
+/// thread's load sees the same bits. Some lane is active, so a vector within one page cannot fault.
+/// False if that does not apply.
 bool Emitter::emitBlendedStore(const Statement& statement, Value* value) {
   const Access& target = statement.target;
   const Array& array = tree_.array(target.array);
@@ -235,7 +236,7 @@ bool Emitter::emitBlendedStore(const Statement& statement, Value* value) {
   if (layout_.target.cheapMasks || lanes_.mask == nullptr || lanes_.mask != lanes_.ownMask ||
       array.storage == Storage::Register || target.type == Type::I1 ||
       (pattern != LanePattern::Contiguous && pattern != LanePattern::Reversed) ||
-      !isReadByPredicate(target, statement))
+      !isTestedBySource(target, statement))
     return false;
   const std::int64_t bytes = lanes_.width * bytesOf(target.type);
   const std::int64_t below = pattern == LanePattern::Reversed ? bytes - bytesOf(target.type) : 0;

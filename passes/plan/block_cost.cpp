@@ -235,9 +235,9 @@ private:
     if (statement.predicate && facts.inRegister) load(statement.target);
     // A later store to the same cell makes this one dead.
     if (computed_.try_emplace(mix(cell, 1), value).second)
-      work_.stores += stores * (!masked || target_.cheapMasks                                ? 1
-                                : !masked_ && isReadByPredicate(statement.target, statement) ? 2
-                                                                                             : 5);
+      work_.stores += stores * (!masked || target_.cheapMasks                               ? 1
+                                : !masked_ && isTestedBySource(statement.target, statement) ? 2
+                                                                                            : 5);
     if (facts.pattern == LanePattern::Contiguous || facts.pattern == LanePattern::Reversed)
       vectorStores_.emplace(facts.array, facts.offset.evaluate(counters_));
     if (masked || statement.predicate) work_.simple += masked ? 1.5 : 2.5;

@@ -27,7 +27,7 @@ bool hasDistinctCells(const Stage& stage, const Array& array) {
 }
 
 /// Whether the members surely write every cell of the stage. Storing any other cell, even with the
-/// value that it has, faults if its page is read-only.
+/// value that it had, faults if its page is read-only, and may undo another thread's store.
 bool writesEveryCell(const Stage& stage, const References& references) {
   return std::ranges::any_of(stage.members, [&](const Reference& member) {
     if (!member.writes || member.statement->predicate) return false;
@@ -165,12 +165,24 @@ private:
       append(result_.before,
              forEachCell(*stage, buffer->cell,
                          reduction ? identityOf(*reduction, held->type) : original, context_));
+    const Expr changed = storesOnlyChanges ? differ(held, valueAtEntry(*stage, *buffer)) : nullptr;
     if (written)
-      append(result_.after,
-             forEachCell(*stage, stage->cells,
-                         reduction ? accumulate(*reduction, original, held) : held, context_,
-                         storesOnlyChanges ? differ(held, original) : nullptr));
+      append(result_.after, forEachCell(*stage, stage->cells,
+                                        reduction ? accumulate(*reduction, original, held) : held,
+                                        context_, changed));
     stages_.emplace_back(std::move(*stage), *buffer);
+  }
+
+  /// What a cell of the filled buffer held before the loop, for use after it. Memory still has that
+  /// value only if no other thread can write the cell; otherwise this keeps a second copy.
+  Expr valueAtEntry(const Stage& stage, const Buffer& buffer) {
+    if (isTestedBySource(stage.cells, *stage.members.front().statement))
+      return makeLoad(stage.cells);
+    Access saved = buffer.cell;
+    saved.array = names_.fresh(stage.cells.array + ".old");
+    tree_.arrays[saved.array] = buffer.array;
+    append(result_.before, forEachCell(stage, saved, makeLoad(buffer.cell), context_));
+    return makeLoad(saved);
   }
 
   NodePtr node_;

@@ -97,6 +97,24 @@ TEST_P(Lanes, ReuseWhatThePredicateHasLoaded) {
   EXPECT_TRUE(has(vectorized("if (a[i] > 0.0) a[i] = b[i]"), "masked.load"));
 }
 
+TEST(BlendedStores, WriteOnlyCellsThatTheSourceTests) {
+  Target slowMasks = hostTarget();
+  slowMasks.cheapMasks = false;
+  const auto storesEveryLane = [&](const std::string& test) {
+    const Workbench bench(arrays + "for i in 0 .. 35 { if (" + test + ") a[i] = b[i] }");
+    const Tree finished = bench.apply("vectorize(i, 4)");
+    EXPECT_TRUE(bench.runsAlike(finished));
+    const std::string ir = lower(finished, slowMasks, CodeForm::LlvmIr).bytes;
+    EXPECT_TRUE(has(ir, "llvm.masked.store"));
+    return static_cast<bool>(has(ir, "store <4 x double>"));
+  };
+  EXPECT_TRUE(storesEveryLane("b[i] > a[i]"));
+  EXPECT_TRUE(storesEveryLane("b[i] > llvm.fabs(a[i]) ? x[i] > 50 : false"));
+  EXPECT_FALSE(storesEveryLane("x[i] > 50"));
+  EXPECT_FALSE(storesEveryLane("x[i] > 50 ? b[i] > a[i] : false"));
+  EXPECT_FALSE(storesEveryLane("(x[i] > 50) & (b[i] > a[i])"));
+}
+
 TEST(Registers, AreNotCarriedAroundALoopThatMayNotRun) {
   const std::string ir =
       Workbench(arrays + "for i in 0 .. 9 { for j in 0 .. i - 1 { a[i] = a[i] + b[j] } }")

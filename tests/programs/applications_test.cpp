@@ -87,6 +87,19 @@ TEST_F(Application, IsVerifiedWhereverItsDataCanBeCopied) {
   }
 }
 
+TEST_F(Application, LosesNoUpdateOfACellThatAConditionLeavesToAnotherThread) {
+  for (const std::string flags : {"-O2", "-O3 -march=native"}) {
+    check("loopswap-cc --kernel 'kernel*' -fopenmp " + flags + source("shared_cells.c"));
+    EXPECT_EQ(check("LOOPSWAP_TRACE=t LOOPSWAP_COUNTERS=off LOOPSWAP_MODE=stress ./a.out"),
+              "0 and 0 updates lost\n")
+        << flags;
+    EXPECT_EQ(regionsOnVariants(), 3) << flags;
+    // The shared cell went to a register, and the interleaved cells into vectors.
+    EXPECT_THAT(read("t"), HasSubstr("result.r = "));
+    EXPECT_THAT(read("t"), ContainsRegex(R"(j\.v\] = matrix)"));
+  }
+}
+
 TEST_F(Application, IsUndisturbedByHelperThreads) {
   if (check("nproc") == "1\n") GTEST_SKIP() << "threads need two processors";
   check("loopswap-c++ --kernel 'kernel*' -O2" + source("helper_threads.cc") + "-ltbb");

@@ -326,7 +326,7 @@ TEST(Promotion, LeavesACellThatIsAlsoReachedInAnotherWay) {
 TEST(Promotion, WritesBackNoCellThatTheOriginalOnlyReads) {
   const Workbench conditional(arrays + "for j in 0 .. 7 { c[j] = b[0] if (x[j] > 99) b[0] = 1.0 }",
                               {.readOnly = {1}});
-  const std::string onlyChanges = "if (bitcast<i64>(b.r) != bitcast<i64>(b[0])) b[0] = b.r";
+  const std::string onlyChanges = "if (bitcast<i64>(b.r) != bitcast<i64>(b.old)) b[0] = b.r";
   ASSERT_TRUE(oneLine(printBody(conditional.apply("original").body)).ends_with(onlyChanges));
   EXPECT_TRUE(conditional.runsAlike(conditional.apply("original")));
 
@@ -336,6 +336,24 @@ TEST(Promotion, WritesBackNoCellThatTheOriginalOnlyReads) {
       {.readOnly = {1}});
   ASSERT_TRUE(oneLine(printBody(guarded.apply("original").body)).ends_with(onlyChanges));
   EXPECT_TRUE(guarded.runsAlike(guarded.apply("original")));
+}
+
+TEST(Promotion, LoadsACellAgainOnlyIfNoOtherThreadCanWriteIt) {
+  const auto promoted = [](const std::string& test) {
+    return Workbench(arrays + "distinct b x for j in 0 .. 7 { if (" + test + ") x[0] = i32(j) }")
+        .loops("original");
+  };
+  for (const char* test : {"x[0] < 50", "x[0] < 50 ? b[j] > 0.0 : false", "(x[0] & 3) != i32(j)",
+                           "b[j] * sitofp<f64>(x[0]) < c[j]", "b[0 @ 8L * sext<i64>(x[0])] < 0.5"})
+    EXPECT_TRUE(promoted(test).ends_with("if (x.r != x[0]) x[0] = x.r")) << promoted(test);
+  // In each of these the source may have tested `b[j]` first, and left `x[0]` alone.
+  for (const char* test :
+       {"b[j] > 0.0 ? x[0] < 50 : false", "(b[j] > 0.0) & (x[0] < 50)", "(b[j] > 0.0) | (x[0] < 5)",
+        "(b[j] > 0.0 ? x[0] : 99) < 50", "(sext<i32>(b[j] > 0.0) & x[0]) != 0"}) {
+    const std::string loops = promoted(test);
+    EXPECT_TRUE(loops.starts_with("x.r = x[0] x.old = x.r for j")) << loops;
+    EXPECT_TRUE(loops.ends_with("if (x.r != x.old) x[0] = x.r")) << loops;
+  }
 }
 
 TEST(Promotion, KeepsConditionalMinimaInVectors) {
