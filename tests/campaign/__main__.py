@@ -46,12 +46,13 @@ def setting_of(batch: int) -> Setting:
         flags.append("-ffp-contract=off")
     else:
         flags += random.choice(("", "", "", "-fno-strict-aliasing", "-fwrapv", "-g")).split()
-    return Setting(
-        tuple(flags),
-        threads=2 if random.random() < 0.15 else 1,
-        caches=random.choice(TINY_CACHES) if random.random() < 0.5 else "",
-        fp="fast" if is_fast(batch) else "exact",
-    )
+    threads = 2 if random.random() < 0.15 else 1
+    caches = random.choice(TINY_CACHES) if random.random() < 0.5 else ""
+    if not is_fortran(batch):
+        flags.append("-fopenmp-simd")
+        flags += ["-fno-math-errno"] * (random.random() < 0.4)
+        flags += ["-ffp-contract=off"] * (random.random() < 0.1)
+    return Setting(tuple(flags), threads, caches=caches, fp="fast" if is_fast(batch) else "exact")
 
 
 def program_of(seed: int) -> Program:

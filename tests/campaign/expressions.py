@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import TypeVar
 
-from .program import REALS, Array, Node, Variable, convert, number
+from .program import REALS, Array, Node, Table, Variable, convert, number
 from .source import FIXED_EXTENT
 
 T = TypeVar("T")
@@ -17,6 +17,10 @@ CONVERTIBLE: dict[str, tuple[float, float]] = {
     "i64": (-9e18, 9e18),
 }
 """The reals between these fit the type."""
+TABLE_COUNTER = Node("index", "q")
+"""Runs over the entries of the tables."""
+EXPONENTS = ("2.0", "2.0", "0.5", "0.5", "-1.0", "3.0", "1.0", "10.0")
+"""A compiler may rewrite `pow` where an operand is one of these."""
 
 
 @dataclass
@@ -31,6 +35,12 @@ class Expressions:
     """Scales the odds of all that hinders optimization."""
     inexact: bool
     """Reals may round differently, so none may decide an integer or which cells are touched."""
+    calls_math: bool = False
+    adds_products: bool = False
+    """Many sums could be fused with a product."""
+    has_pragmas: bool = False
+    tables: list[Table] = field(default_factory=list)
+    constants: list[Variable] = field(default_factory=list)
     arrays: list[Array] = field(default_factory=list)
     variables: list[Variable] = field(default_factory=list)
     readable: list[Variable] = field(default_factory=list)
@@ -113,10 +123,45 @@ class Expressions:
     def constant(self, element: str) -> Node:
         if element not in REALS:
             return number(self.pick(0, 1, 2, 3, 7, -1, -5, 100), element)
-        text = self.pick("0.5", "0.3", "-0.7", "1.1", "0.0", "1.0", "0.125")
-        if element == "f32":
-            return Node(element, f"({text}f)", fortran=f"({text})")
-        return Node(element, f"({text})", fortran=f"({text}d0)")
+        return real(self.pick("0.5", "0.3", "-0.7", "1.1", "0.0", "1.0", "0.125"), element)
+
+    def late_constant(self, element: str, counters: Counters) -> Node:
+        """A real that the compiler knows only after inlining, or after unrolling a short loop."""
+        if self.tables and TABLE_COUNTER in counters and self.chance(0.85):
+            table = self.pick(*self.tables)
+            return self.cast(Node(table.element, f"{table.name}[$0]", (TABLE_COUNTER,)), element)
+        known = [Node(constant.type, constant.name) for constant in self.constants]
+        known += [Node(t.element, f"{t.name}[{self.pick(0, 1, 2)}]") for t in self.tables]
+        return self.cast(self.pick(*known), element) if known else self.constant(element)
+
+    def plus_late_product(self, value: Node, counters: Counters) -> Node:
+        """The product is rounded if the compiler works it out, and not if it is fused."""
+        product = self.binary("*", *(self.late_constant(value.sort, counters) for _ in range(2)))
+        return self.binary(self.pick("+", "+", "-"), *(value, product)[:: self.pick(1, -1)])
+
+    def power(self, value: Node, other: Node, counters: Counters) -> Node:
+        element = value.sort
+        literal = real(self.pick(*EXPONENTS), element)
+        known = [self.late_constant(element, counters)] * 2
+        exponent = self.pick(literal, *known, *(self.cast(c, element) for c in counters[-1:]))
+        size = magnitude(value)
+        base = size if self.fortran else self.pick(size, value)
+        parts = self.pick((base, exponent), (base, exponent), (literal, value), (size, other))
+        return Node(element, f"pow{'f' * (element == 'f32')}($0, $1)", parts, "($0 ** $1)")
+
+    def math_call(self, value: Node, other: Node, counters: Counters) -> Node:
+        if self.chance(0.4):
+            return self.power(value, other, counters)
+        element = value.sort
+        f = "f" if element == "f32" else ""
+        operand = self.late_constant(element, counters) if self.chance(0.2) else value
+        name = self.pick("exp", "log", "sin", "cos", "sincos")
+        if name == "sincos":
+            c = f"(sin{f}($0) * $1 + cos{f}($0))"
+            return Node(element, c, (operand, other), "(sin($0) * $1 + cos($0))")
+        if name == "log" and (self.fortran or self.chance(0.8)):
+            operand = self.binary("+", magnitude(operand), real("0.3", element))
+        return Node(element, f"{name}{f}($0)", (operand,), f"{name}($0)")
 
     def leaf(self, element: str, counters: Counters, avoid: Array | None) -> Node:
         arrays = [a for a in self.arrays if a.layout != "subscripts"]
@@ -164,8 +209,7 @@ class Expressions:
                 calls = [f"sqrt{f}($0)", f"sin{f}($0)", f"floor{f}($0)", f"(fmax{f}($0, $1) + 0)"]
                 # The sign of a NaN is left open too.
                 rarer = [f"copysign{f}($0, NOT_NAN($1))", f"fmod{f}($0, $1)"]
-                # A plain build rewrites `pow` where unrolling makes an operand a constant.
-                rarer.append(f"pow{f}($0 * factor, $1 * factor)")
+                rarer.append(f"pow{f}($0, $1)")
                 forms += [(call, "") for call in calls + self.random.sample(rarer, 2)]
         else:
             forms = [
@@ -187,6 +231,14 @@ class Expressions:
     def value(
         self, element: str, counters: Counters, depth: int, avoid: Array | None = None
     ) -> Node:
+        if element in REALS and self.calls_math and self.chance(0.25):
+            operand = self.value(element, counters, depth - 1, avoid)
+            return self.math_call(operand, self.leaf(element, counters, avoid), counters)
+        if element in REALS and self.constants and self.chance(0.35):
+            return self.plus_late_product(self.value(element, counters, depth - 1, avoid), counters)
+        if element in REALS and self.adds_products and self.chance(0.4):
+            product = self.binary("*", *(self.leaf(element, counters, avoid) for _ in range(2)))
+            return self.binary("+", product, self.value(element, counters, depth - 1, avoid))
         if depth <= 0 or self.chance(0.2):
             return self.leaf(element, counters, avoid)
         left = self.value(element, counters, depth - 1, avoid)
@@ -220,6 +272,16 @@ class Expressions:
             return compare(">", left, number(1 if element in REALS else 93, element))
         right = self.leaf(element, counters, None) if self.chance(0.4) else self.constant(element)
         return compare(self.pick("<", "<=", ">", ">", "==", "!="), left, right)
+
+
+def real(text: str, element: str) -> Node:
+    if element == "f32":
+        return Node(element, f"({text}f)", fortran=f"({text})")
+    return Node(element, f"({text})", fortran=f"({text}d0)")
+
+
+def magnitude(value: Node) -> Node:
+    return Node(value.sort, f"fabs{'f' * (value.sort == 'f32')}($0)", (value,), "abs($0)")
 
 
 def compare(relation: str, left: Node, right: Node) -> Node:

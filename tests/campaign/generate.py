@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterator, Mapping
 from random import Random
 
-from .program import Array, Case, Node, Program, block
+from .expressions import EXPONENTS, real
+from .program import REALS, Array, Case, Node, Program, Table, Variable, block
 from .source import FIXED_EXTENT
 from .statements import Statements
+from .threads import make_shared_arrays, shared_nest
 
 INTEGERS = ("i8", "u8", "i16", "u16", "i32", "i32", "u32", "i64", "u64", "b8")
 DEPTHS = (1,) * 4 + (2,) * 15 + (3,) * 9 + (4, 4, 5, 6)
@@ -20,11 +22,16 @@ MOST_WORK = 40_000
 SHAPES_UNTIL_SIZES_ARE_PARAMETERS = 8
 TOUCHES_END = 1 << 20
 """As in harness.h."""
+INEXACT_FACTORS = ("0.8", "1.9", "3.4", "0.3", "-0.7", "1.1")
+"""The product of any two of these has to be rounded."""
 
 
 def make_arrays(dice: Statements, depth: int) -> list[Array]:
     elements = ("i32", "i64", "f32", "f64") if dice.fortran else INTEGERS + ("f32", "f64") * 3
     usual = dice.pick("f64", "f64", "f32", dice.pick(*elements), dice.pick(*elements))
+    needs_reals = any((dice.calls_math, dice.adds_products, dice.tables, dice.constants))
+    if needs_reals and usual not in REALS:
+        usual = dice.pick(*REALS)
     layouts = ["flat"] * 8 + ["restrict"] + ["variable", "variable", "fixed", "rows"] * dice.natural
     arrays = []
     for name in "abcde"[: dice.pick(2, 3, 3, 4, 4, 5)]:
@@ -43,6 +50,28 @@ def make_arrays(dice: Statements, depth: int) -> list[Array]:
     return [*arrays, Array("at", "i32", 1, "subscripts")]
 
 
+def make_tables(random: Random) -> list[Table]:
+    element, length = random.choice(("f64", "f64", "f32")), random.choice((3, 4, 4, 5, 8))
+    return [
+        Table(
+            name,
+            element,
+            tuple(real(text, element).c for text in random.choices(texts, k=length)),
+            random.choice(("static const", "static", "const")),
+        )
+        for name, texts in (("gaps", INEXACT_FACTORS), ("rates", INEXACT_FACTORS + EXPONENTS))
+    ]
+
+
+def make_constants(random: Random) -> list[Variable]:
+    element = random.choice(("f64", "f64", "f32"))
+    choices = {"gain": INEXACT_FACTORS, "bias": INEXACT_FACTORS, "power": EXPONENTS}
+    return [
+        Variable(name, element, False, real(random.choice(texts), element).c)
+        for name, texts in choices.items()
+    ]
+
+
 def make_overlaps(dice: Statements, pitch: int) -> tuple[tuple[int, int, int], ...]:
     free = [
         (index, array.element)
@@ -56,7 +85,8 @@ def make_overlaps(dice: Statements, pitch: int) -> tuple[tuple[int, int, int], .
     if dice.fortran or not pairs:
         return ()
     distances = (0, 0, 1, -1, 2, 3, -4, 7, 8, -17, pitch, -pitch, pitch + 1, 8 * pitch)
-    guest, host = dice.pick(*pairs)
+    # Most stores go to the first two arrays, and an overlap matters only where one is written.
+    guest, host = dice.pick(*pairs, *[pair for pair in pairs if min(pair) < 2] * 3)
     distance = dice.pick(*[dice.pick(*distances)] * 3, TOUCHES_END, -TOUCHES_END)
     others = [(a, b) for a, b in pairs if a not in (guest, host) and b != guest]
     if others and dice.chance(0.3):
@@ -116,7 +146,7 @@ def make_case(dice: Statements, body: Node, largest: int, awkward: bool) -> Case
     if any(array.layout in ("fixed", "local", "rows") for array in dice.arrays):
         sizes = [min(size, FIXED_EXTENT - 23) for size in sizes]
     pitch = max(sizes) + dice.pick(0, 1, 9, 16)
-    if any(array.layout in ("variable", "explicit", "assumed") for array in dice.arrays):
+    if any(array.layout in ("sized", "variable", "explicit", "assumed") for array in dice.arrays):
         pitch = 3 * max(sizes) + 25
     elif awkward and dice.chance(0.4):
         pitch = dice.pick(pitch // 2, min(sizes), 0, 1, *([] if dice.natural else [-pitch] * 3))
@@ -136,14 +166,21 @@ def make_cases(dice: Statements, body: Node, depth: int, unsigned: bool) -> list
         return [Case((size, size, size, pitch), filler=True) for size in sizes] + cases
     first_largest = LARGEST_SIZE_SOMETIMES[depth] if dice.chance(0.12) else largest
     cases = [make_case(dice, body, first_largest, awkward=dice.chance(0.12))]
-    if dice.chance(0.4):
+    if dice.chance(0.6):
         # Only the guard tells this call from the first.
         cases.append(Case(cases[0].sizes, make_overlaps(dice, cases[0].sizes[-1])))
     return [*cases, make_case(dice, body, largest, awkward=True)]
 
 
 def generate(seed: int, fortran: bool, inexact: bool = False) -> Program:
-    random = Random(seed)
+    random, traits = Random(seed), Random(f"traits {seed}")
+
+    def in_c(odds: float) -> bool:
+        return traits.random() < odds and not fortran
+
+    threads = 2 if traits.random() < 0.12 else 1
+    target = traits.choice(("attribute", "clones", "pragma")) if in_c(0.1) else ""
+    has_pragmas = in_c(0.12)
     dice = Statements(
         random,
         fortran,
@@ -151,23 +188,41 @@ def generate(seed: int, fortran: bool, inexact: bool = False) -> Program:
         wraps=not fortran and random.random() < 0.75,
         oddity=random.choice((0.2, 0.5, 1, 1, 1.8)),
         inexact=inexact,
+        calls_math=traits.random() < 0.15,
+        adds_products=bool(target) or has_pragmas,
+        has_pragmas=has_pragmas,
+        tables=make_tables(traits) if in_c(0.1) else [],
+        constants=make_constants(traits) if in_c(0.1) else [],
     )
-    in_time = dice.chance(0.06)
-    depth = dice.pick(2, 3, 3) if in_time else dice.pick(*DEPTHS)
-    dice.arrays = make_arrays(dice, depth - in_time)
-    nests = [dice.time_loop(depth - 1) if in_time else dice.loop((), depth)]
-    if dice.chance(0.08):
-        nests.append(dice.loop((), min(depth, 2)))
+    inlined = in_c(0.75 if target or dice.constants else 0.05)
+    if threads > 1:
+        depth = dice.pick(1, 1, 2, 2, 2, 3)
+        dice.arrays = make_shared_arrays(dice, depth)
+        nests = [shared_nest(dice, depth)]
+    else:
+        in_time = dice.chance(0.06)
+        depth = dice.pick(2, 3, 3) if in_time else dice.pick(*DEPTHS)
+        dice.arrays = make_arrays(dice, depth - in_time)
+        nests = [dice.time_loop(depth - 1) if in_time else dice.loop((), depth)]
+        if dice.chance(0.08):
+            nests.append(dice.loop((), min(depth, 2)))
 
     unsigned = ("u32", "u64") if dice.natural and not fortran else ()
     size_type = dice.pick("i32", "i32", "i32", "i64", *unsigned)
+    sizes_in = dice.pick("arguments", "arguments", "arguments", "struct", "globals")
     return Program(
         name=f"k{seed}",
         fortran=fortran,
         arrays=tuple(dice.arrays),
         variables=tuple(dice.variables),
         size_type=size_type,
-        sizes_in=dice.pick("arguments", "arguments", "arguments", "struct", "globals"),
+        # Threads would race to set the sizes anywhere else.
+        sizes_in=sizes_in if threads == 1 else "arguments",
         body=block(*nests),
         cases=tuple(make_cases(dice, block(*nests), depth, size_type in unsigned)),
+        tables=tuple(dice.tables),
+        constants=tuple(dice.constants),
+        inlining=traits.choice(("inline", "always_inline")) if inlined else "noinline",
+        target=target,
+        threads=threads,
     )

@@ -2,6 +2,7 @@
  * Prints "NAME CASE VERDICT" for each case of each program. HARNESS_SECONDS_PER_CALL limits
  * the processor time of a call. */
 #include "harness.h"
+#include "preempt.h"
 
 #include <errno.h>
 #include <setjmp.h>
@@ -39,7 +40,7 @@ static struct Buffer buffers[maxArrays];
 static int dataSet;
 static long ticks, secondsPerCall = 10;
 static int realsMayDiffer;
-static sigjmp_buf escape;
+static _Thread_local sigjmp_buf escape;
 static _Thread_local int mayEscape;
 
 static int widthOf(enum Element element) {
@@ -97,17 +98,28 @@ static int exposesNan(const struct Buffer* buffer, long low, long high) {
   return 0;
 }
 
-void* touch(const void* address, int bytes, int writes) {
+/* Extends the buffer that the bytes lie in, and returns it. */
+static struct Buffer* bufferWith(const void* address, int bytes) {
   for (int index = 0; index < maxArrays; ++index) {
     const long offset = (long)((uintptr_t)address - (uintptr_t)buffers[index].probed);
     if (offset < -bufferBytes / 16 || offset > bufferBytes / 16) continue;
     if (bytes < 0 || bytes > bufferBytes / 16) break;
     extend(index, offset, offset + bytes);
-    if (bytes && exposesNan(&buffers[index], offset, offset + bytes)) break;
-    buffers[index].written |= writes;
-    return (void*)address;
+    return &buffers[index];
   }
   __builtin_trap();
+}
+
+void provide(const void* address, int bytes) { bufferWith(address, bytes); }
+
+void* touch(const void* address, int bytes, int writes) {
+  struct Buffer* buffer = bufferWith(address, bytes);
+  const long first = (const char*)address - buffer->probed, width = widthOf(buffer->element);
+  if (bytes && exposesNan(buffer, first, first + bytes)) __builtin_trap();
+  for (long offset = first & -width; offset < first + bytes; offset += width)
+    if (races(buffer->probed + offset, writes)) __builtin_trap();
+  buffer->written |= writes;
+  return (void*)address;
 }
 
 i64 within(i64 subscript, i64 extent) {
@@ -125,7 +137,8 @@ void pointAtRows(void** rows, int count, void* first, i64 pitch) {
   for (int row = 0; row < count; ++row) rows[row] = (void*)((intptr_t)first + row * pitch);
 }
 
-static void onSignal(int number) {
+static void onSignal(int number, siginfo_t* information, void* context) {
+  if (number == SIGSEGV && preemptIfStoreTo(information->si_addr)) return;
   if (mayEscape) siglongjmp(escape, number);
   _exit(128 + number);
 }
@@ -142,13 +155,14 @@ static int attempt(Entry* entry, struct Call* call) {
   errno = errnoBeforeCall;
   entry(call);
   /* Which of the two comes last is not promised. */
-  call->integers[maxResults - 1] = errno == ERANGE ? EDOM : errno;
+  if (mathSetsErrno && !realsMayDiffer)
+    call->integers[maxResults - 1] = errno == ERANGE ? EDOM : errno;
   mayEscape = 0;
   return 0;
 }
 
-static struct Call callFor(const struct Case* shape) {
-  struct Call call = {.factor = 0.3 + dataSet / 7.0};
+static struct Call callFor(const struct Case* shape, int thread) {
+  struct Call call = {.factor = 0.3 + dataSet / 7.0, .thread = thread};
   memcpy(call.sizes, shape->sizes, sizeof call.sizes);
   for (int array = 0; array < maxArrays; ++array) {
     const struct Buffer* buffer = &buffers[shape->buffers[array]];
@@ -167,15 +181,23 @@ static int isDefined(const struct Program* program, const struct Case* shape) {
   }
   for (int array = 0; array < maxArrays; ++array)
     buffers[shape->buffers[array]].readAsBytes |= program->elements[array] == is_u8;
-  struct Call call = callFor(shape);
+  struct Call call = callFor(shape, 0);
   for (int array = 0; array < maxArrays; ++array) {
     /* An offset that was measured on a runaway call is out of reach. */
     if (labs((long)shape->offsets[array] * widthOf(buffers[array].element)) > bufferBytes / 16)
       return 0;
-    touch(call.arrays[array], 0, 0);
+    provide(call.arrays[array], 0);
   }
   ticks = 0;
-  return attempt(program->probe, &call) == 0;
+  if (program->threaded) beginActors();
+  int caught = 0;
+  for (int thread = 0; thread <= program->threaded && !caught; ++thread) {
+    nextActor();
+    call = callFor(shape, thread);
+    caught = attempt(program->probe, &call);
+  }
+  endActors();
+  return !caught;
 }
 
 static struct Case withEdgesMeasured(const struct Program* program, struct Case shape) {
@@ -223,39 +245,74 @@ static int sameCells(enum Element element, const void* left, const void* right, 
   return 1;
 }
 
-static const char* compareOnce(Entry* marked, const struct Case* shape, const struct Call* plain) {
+/* One thread's call, and the signal that ended it. */
+struct Run {
+  Entry* entry;
+  struct Call call;
+  int caught;
+};
+
+static void* perform(void* argument) {
+  struct Run* run = argument;
+  run->caught = attempt(run->entry, &run->call);
+  return NULL;
+}
+
+/* The round decides which thread starts, and at its first store to which buffer the other runs. */
+static void performTogether(struct Run runs[2], int round) {
+  struct Buffer* written[maxArrays];
+  int count = 0;
+  for (struct Buffer* buffer = buffers; buffer < buffers + maxArrays; ++buffer)
+    if (buffer->written) written[count++] = buffer;
+  const u64 choice = scramble((u64)round);
+  const struct Buffer* watched = count ? written[choice / 2 % (u64)count] : NULL;
+  preemptAtFirstStore(watched ? watched->pages : NULL, watched ? watched->pageBytes : 0, perform,
+                      &runs[1 - choice % 2]);
+  perform(&runs[choice % 2]);
+  endPreemption();
+}
+
+static const char* compareOnce(const struct Program* program, const struct Case* shape,
+                               const struct Call plain[2], int round) {
   for (struct Buffer* buffer = buffers; buffer < buffers + maxArrays; ++buffer)
     if (buffer->written) memcpy(buffer->pages, buffer->before, buffer->pageBytes);
-  struct Call call = callFor(shape);
-  const int caught = attempt(marked, &call);
-  if (caught) return caught == SIGVTALRM ? "hang" : "crash";
+  struct Run runs[2] = {{program->marked, callFor(shape, 0)}, {program->marked, callFor(shape, 1)}};
+  if (program->threaded)
+    performTogether(runs, round);
+  else
+    perform(&runs[0]);
+  for (const struct Run* run = runs; run < runs + 2; ++run)
+    if (run->caught) return run->caught == SIGVTALRM ? "hang" : "crash";
   for (const struct Buffer* buffer = buffers; buffer < buffers + maxArrays; ++buffer)
     if (buffer->written &&
         !sameCells(buffer->element, buffer->pages, buffer->expected, buffer->pageBytes))
       return "mismatch in an array";
-  if (realsMayDiffer) call.integers[maxResults - 1] = plain->integers[maxResults - 1];
-  if (!sameCells(is_f64, call.reals, plain->reals, sizeof call.reals) ||
-      !sameCells(is_i64, call.integers, plain->integers, sizeof call.integers))
-    return "mismatch in a result";
+  for (int thread = 0; thread <= program->threaded; ++thread) {
+    const struct Call* call = &runs[thread].call;
+    if (!sameCells(is_f64, call->reals, plain[thread].reals, sizeof call->reals) ||
+        !sameCells(is_i64, call->integers, plain[thread].integers, sizeof call->integers))
+      return "mismatch in a result";
+  }
   return NULL;
 }
 
 static const char* compare(const struct Program* program, const struct Case* shape) {
-  int defined = 0, compared = 0;
+  int defined = 0, compared = 0, round = 0;
   for (dataSet = 0; dataSet < dataSets; ++dataSet) {
     setTimer(secondsPerCall);
     if (!isDefined(program, shape)) continue;
     defined = 1;
     for (int atEnd = 0; atEnd < 2; ++atEnd) {
       for (int index = 0; index < maxArrays; ++index) place(index, atEnd);
-      struct Call plain = callFor(shape);
+      struct Call plain[2] = {callFor(shape, 0), callFor(shape, 1)};
       /* The plain compiler may itself read ahead, or store what was there. */
-      if (attempt(program->plain, &plain)) continue;
+      if (attempt(program->plain, &plain[0])) continue;
+      if (program->threaded && attempt(program->plain, &plain[1])) continue;
       for (struct Buffer* buffer = buffers; buffer < buffers + maxArrays; ++buffer)
         memcpy(buffer->expected, buffer->pages, buffer->pageBytes);
       for (int call = 0; call < callsPerPlacement; ++call) {
         setTimer(secondsPerCall);
-        const char* fault = compareOnce(program->marked, shape, &plain);
+        const char* fault = compareOnce(program, shape, plain, round++);
         if (fault) return fault;
       }
       compared = 1;
@@ -285,7 +342,8 @@ int main(int count, char** names) {
   }
   const int signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGVTALRM};
   for (size_t index = 0; index < sizeof signals / sizeof *signals; ++index)
-    sigaction(signals[index], &(struct sigaction){.sa_handler = onSignal, .sa_flags = SA_NODEFER},
+    sigaction(signals[index],
+              &(struct sigaction){.sa_sigaction = onSignal, .sa_flags = SA_NODEFER | SA_SIGINFO},
               NULL);
   setlinebuf(stdout);
 

@@ -19,9 +19,9 @@ typedef float f32;
 typedef double f64;
 
 f64 sqrt(f64), fabs(f64), floor(f64), sin(f64), fmax(f64, f64);
-f64 copysign(f64, f64), fmod(f64, f64), pow(f64, f64);
+f64 copysign(f64, f64), fmod(f64, f64), pow(f64, f64), exp(f64), log(f64), cos(f64);
 f32 sqrtf(f32), fabsf(f32), floorf(f32), sinf(f32), fmaxf(f32, f32);
-f32 copysignf(f32, f32), fmodf(f32, f32), powf(f32, f32);
+f32 copysignf(f32, f32), fmodf(f32, f32), powf(f32, f32), expf(f32), logf(f32), cosf(f32);
 
 enum { maxArrays = 8, maxSizes = 4, maxResults = 32, maxCases = 16 };
 
@@ -48,6 +48,7 @@ struct Call {
   f64 factor;
   f64 reals[maxResults];
   i64 integers[maxResults];
+  i32 thread;
 };
 
 /* As an offset: the two arrays share only the last, or the first, element of the other one. */
@@ -70,10 +71,13 @@ struct Program {
   enum Element elements[maxArrays];
   int caseCount;
   struct Case cases[maxCases];
+  /* Threads 0 and 1 both call it, at the same time and on the same arrays. */
+  int threaded;
 };
 
 /* Ends with a null. */
 extern const struct Program* const programs[];
+extern const int mathSetsErrno;
 
 static const f64 weights[] = {0.25, -1.5, 0, 3, 0.1};
 static const i32 steps[] = {1, 0, 3, 2, 1};
@@ -83,8 +87,14 @@ void opaque(void);
 void pointAtRows(void** rows, int count, void* first, i64 pitch);
 
 void* touch(const void* address, int bytes, int writes);
+/* Makes the bytes exist, without an access to them. */
+void provide(const void* address, int bytes);
 i64 within(i64 subscript, i64 extent);
 void tick(void);
+
+/* See races.c. */
+void beginActors(void), nextActor(void), endActors(void);
+int races(const void* cell, int writes);
 
 #define JOIN_(name, build) name##_##build
 #define JOIN(name, build) JOIN_(name, build)
@@ -113,13 +123,45 @@ void tick(void);
     x == x ? x : 1;                                                                                \
   })
 
+#ifdef __x86_64__
+#define WITH_FMA __attribute__((target("avx2,fma")))
+#define CLONED_WITH_FMA __attribute__((target_clones("fma", "default")))
+#define BEGIN_FMA _Pragma("clang attribute push(WITH_FMA, apply_to = function)")
+#define END_FMA _Pragma("clang attribute pop")
+#else
+#define WITH_FMA
+#define CLONED_WITH_FMA
+#define BEGIN_FMA
+#define END_FMA
+#endif
+
+/* Under -march=native, this still gives a helper another target than its caller's. */
+#ifdef __FMA__
+#define WITHOUT_FMA __attribute__((target("no-fma")))
+#else
+#define WITHOUT_FMA
+#endif
+
 #ifdef PROBING
+#ifdef __NO_MATH_ERRNO__
+const int mathSetsErrno = 0;
+#else
+const int mathSetsErrno = 1;
+#endif
+#define EXISTS(pointer, count) provide(pointer, (count) * sizeof *(pointer));
+#define BEGIN_LANES beginActors();
+#define NEXT_LANE nextActor();
+#define END_LANES endActors();
 #define R(cell) (*(__typeof__(cell)*)touch(&(cell), sizeof(cell), 0))
 #define W(cell) (*(__typeof__(cell)*)touch(&(cell), sizeof(cell), 1))
 #define IN(subscript, extent) within(subscript, extent)
 #define TICK tick();
 #define SPAN(cell, count, writes) touch(&(cell), (int)((count) * sizeof(cell)), writes)
 #else
+#define EXISTS(pointer, count)
+#define BEGIN_LANES
+#define NEXT_LANE
+#define END_LANES
 #define R(cell) cell
 #define W(cell) cell
 #define IN(subscript, extent) (subscript)

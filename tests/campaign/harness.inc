@@ -10,6 +10,7 @@ module harness
     real(8) :: factor
     real(8) :: reals(32)
     integer(8) :: integers(32)
+    integer(4) :: thread
   end type
   interface
     subroutine opaque() bind(c)

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 REALS = ("f32", "f64")
 SIZES = ("n", "m", "l", "p")
 """The last one is the pitch of the arrays' rows."""
+HEADER_CELLS = 4
+"""How many cells an array whose layout is sized is declared to have at least."""
 
 
 @dataclass(frozen=True)
@@ -47,8 +49,11 @@ def convert(text: str, element: str) -> str:
 
 @dataclass(frozen=True)
 class Array:
-    """`layout` is flat, restrict, variable, fixed, rows, local or subscripts in C, and explicit or
-    assumed in Fortran. An assumed one is passed a section with `step` along its rows."""
+    """`layout` is flat, restrict, sized, variable, fixed, rows, local or subscripts in C, and
+    explicit or assumed in Fortran.
+
+    An assumed one is passed a section with `step` along its rows.
+    """
 
     name: str
     element: str
@@ -67,6 +72,16 @@ class Variable:
 
 
 @dataclass(frozen=True)
+class Table:
+    """A short array that nothing writes. `storage` is const, static, or static const."""
+
+    name: str
+    element: str
+    entries: tuple[str, ...]
+    storage: str
+
+
+@dataclass(frozen=True)
 class Case:
     """`overlaps` holds (array, the array that it lies in, its elements from that one's start).
 
@@ -80,7 +95,12 @@ class Case:
 
 @dataclass(frozen=True)
 class Program:
-    """`sizes_in` is arguments, struct or globals."""
+    """`sizes_in` is arguments, struct or globals.
+
+    `constants` are arguments of the kernel, for which its only caller passes their `start`.
+    `inlining` is noinline, inline or always_inline. `target` is empty, or says how FMA is turned on
+    for the function that the loops end up in: by attribute, clones or pragma.
+    """
 
     name: str
     fortran: bool
@@ -90,3 +110,8 @@ class Program:
     sizes_in: str
     body: Node
     cases: tuple[Case, ...]
+    tables: tuple[Table, ...] = ()
+    constants: tuple[Variable, ...] = ()
+    inlining: str = "noinline"
+    target: str = ""
+    threads: int = 1

@@ -47,6 +47,7 @@ def smaller_programs(program: Program) -> list[Program]:
     found += [replace(program, body=body) for body in sorted(bodies, key=lambda b: len(b.text()))]
     found.append(replace(program, cases=tuple(replace(case, overlaps=()) for case in cases)))
     found += [replace(program, sizes_in="arguments"), replace(program, size_type="i32")]
+    found += [replace(program, target=""), replace(program, inlining="noinline")]
     for dead in variables:
         kept = tuple(replace(v, live_out=False) if v == dead else v for v in variables)
         found.append(replace(program, variables=kept))

@@ -3,10 +3,22 @@
 import re
 from collections.abc import Sequence
 
-from .program import REALS, SIZES, Array, Case, Program, Variable
+from .program import HEADER_CELLS, REALS, SIZES, Array, Case, Program, Variable
 
 FIXED_EXTENT = 120
 OPENS_BLOCK = re.compile(r"{( TICK)?$| then$|^(do|subroutine|module) |^(else|contains)$")
+INLINING = {
+    "noinline": "__attribute__((noinline))\nstatic",
+    "inline": "static inline",
+    "always_inline": "__attribute__((always_inline))\nstatic inline",
+}
+TARGETS = {
+    "": ("", ""),
+    "attribute": ("WITH_FMA", ""),
+    "clones": ("CLONED_WITH_FMA", ""),
+    "pragma": ("BEGIN_FMA", "END_FMA"),
+}
+"""What stands before and after a function."""
 
 
 def indented(text: str) -> str:
@@ -32,6 +44,8 @@ def c_parameter(array: Array) -> str:
     if array.layout in ("variable", "fixed"):
         extent = "p" if array.layout == "variable" else FIXED_EXTENT
         return f"{array.element} {array.name}[]" + f"[{extent}]" * (array.rank - 1)
+    if array.layout == "sized":
+        return f"{array.element} {array.name}[static {HEADER_CELLS}]"
     pointer = {"rows": "**", "restrict": "* restrict"}.get(array.layout, "*")
     return f"{array.element}{pointer} {array.name}"
 
@@ -52,7 +66,17 @@ def c_table(program: Program) -> str:
         f"#ifdef PROBING\nEntry {name}_plain, {name}_marked;\n"
         f'static const struct Program {name}_program = {{"{name}", {name}_probe, {name}_plain, '
         f"{name}_marked,\n  {{{', '.join('is_' + element for element in elements)}}}, "
-        f"{len(program.cases)}, {{{cases}}}}};\n#endif\n"
+        f"{len(program.cases)}, {{{cases}}}, .threaded = {program.threads - 1}}};\n#endif\n"
+    )
+
+
+def c_claim(name: str, element: str) -> str:
+    """Its parameter lets the compiler load the cell before the test, even once it is inlined."""
+    return (
+        f"void {name}(b8 mine, {element} cell[static 1], {element} value, i64 count) {{\n"
+        "EXISTS(cell, 1)\nfor (i64 i = 0; i < count; ++i) { TICK\n"
+        f"if (mine && R(*cell) < value) W(*cell) = value;\nvalue = ({element})(value / 2 + 1);\n"
+        "}\n}\n"
     )
 
 
@@ -68,8 +92,20 @@ def c_program(program: Program) -> str:
         owner = "g->" if program.sizes_in == "struct" else f"ENTRY({name}_sizes)."
         body = re.sub(r"\b[nml]\b", lambda size: owner + size[0], body)
 
+    if "CLAIM(" in body:
+        head += c_claim(f"ENTRY({name}_claim)", program.arrays[0].element)
+        body = body.replace("CLAIM(", f"ENTRY({name}_claim)(")
+    parameters += [f"{constant.type} {constant.name}" for constant in program.constants]
+    arguments += [constant.start for constant in program.constants]
+
     locals_ = [f"{v.type} {v.name} = {v.start};" for v in used_variables(program)]
+    locals_ += ["const i32 me = call->thread;"] * (program.threads > 1)
+    for table in program.tables:
+        entries = ", ".join(table.entries)
+        locals_.append(f"{table.storage} {table.element} {table.name}[] = {{{entries}}};")
     for index, array in enumerate(program.arrays):
+        if array.layout == "sized":
+            locals_.append(f"EXISTS({array.name}, {HEADER_CELLS})")
         if array.layout == "local":
             locals_.append(f"{array.element} {array.name}[{FIXED_EXTENT}] = {{1, 2, 3}};")
             continue
@@ -80,16 +116,28 @@ def c_program(program: Program) -> str:
             setup += f"pointAtRows((void**){array.name}, {FIXED_EXTENT}, call->arrays[{index}], "
             setup += f"call->sizes[3] * (i64)sizeof({array.element}));\n"
     stores = [f"call->{kind}[{index}] = {value};" for kind, index, value in results(program)]
-    lines = [
-        f"{head}__attribute__((noinline))",
-        f"static void {name}({', '.join(parameters)}, f64 factor, struct Call* call) {{",
+    # A function with clones is never inlined, and clang will not be told so.
+    has_clones = (program.inlining, program.target) == ("noinline", "clones")
+    linkage = "static" if has_clones else INLINING[program.inlining]
+    kernel = [
+        f"{linkage} void {name}({', '.join(parameters)}, f64 factor, struct Call* call) {{",
         *locals_,
         body,
         "done:;",
         *stores,
-        f"}}\nvoid ENTRY({name})(struct Call* call) {{",
+        "}",
+    ]
+    entry = [
+        f"void ENTRY({name})(struct Call* call) {{",
         f"{setup}{name}({', '.join(arguments)}, call->factor, call);\n}}",
     ]
+    before, after = TARGETS[program.target]
+    if program.inlining == "noinline":
+        lines = [head, before, *kernel, after, *entry]
+    else:
+        # Under -march=native, clang will not inline a helper with a target into a clone.
+        narrower = "WITHOUT_FMA" if program.target in ("attribute", "pragma") else ""
+        lines = [head, narrower, *kernel, before, *entry, after]
     return indented("\n".join(lines)) + c_table(program)
 
 
@@ -143,6 +191,7 @@ def fortran_program(program: Program) -> str:
         *(fortran_array(array, array.layout) for array in arrays),
         "real(8) :: factor\ntype(call_t) :: call",
         *(f"{fortran_type(variable.type)} :: {variable.name}" for variable in variables),
+        "integer(4) :: me\nme = call%thread" if program.threads > 1 else "",
         *(f"{variable.name} = {variable.start}" for variable in variables),
         program.body.text(fortran=True),
         "9 continue",

@@ -2,10 +2,20 @@
 
 from dataclasses import dataclass
 
-from .expressions import Counters, Expressions, cell_at, compare
+from .expressions import TABLE_COUNTER, Counters, Expressions, cell_at, compare
 from .program import REALS, Array, Node, Variable, block, convert, number
 
 COUNTER_NAMES = "ijkuvw"
+LOOP_HINTS = (
+    "unroll(enable)",
+    "unroll(full)",
+    "unroll(disable)",
+    "unroll_count(4)",
+    "vectorize(enable)",
+    "vectorize(disable)",
+    "vectorize_width(4)",
+    "interleave_count(2)",
+)
 
 
 def assign(target: str, value: Node) -> Node:
@@ -158,7 +168,31 @@ class Statements(Expressions):
         c = "switch ($0 & 3) {\ncase 0:;\n$1\ncase 1:;\n$2\nbreak;\ncase 3:;\n$3\n}"
         return Node("statement", c, (chooser, *arms))
 
+    def table_loop(self, outer: Counters) -> list[Node]:
+        """Is short enough to be unrolled, which makes constants of the entries that it reads."""
+        q = self.declare(TABLE_COUNTER.c, "i32", False, "0").name
+        counters, array = (*outer, TABLE_COUNTER), self.target(outer)
+        element = array.element if array.element in REALS else "f64"
+        c = f"for ({q} = $0; {q} < $1; ++{q}) {{ TICK\n$2\n}}"
+        bounds = (number(0), number(len(self.tables[0].entries)))
+        value = self.value(element, counters, self.pick(0, 1), array)
+        if self.chance(0.5):
+            value = self.plus_late_product(value, counters)
+            store = self.write(array, self.cell(array, counters), value)
+            return [Node("statement", c, (*bounds, block(store)))]
+        total = Node(element, self.declare(f"total_{element}", element, False).name)
+        weighted = self.binary("*", self.late_constant(element, counters), value)
+        more = self.pick(self.binary("+", total, weighted), self.plus_late_product(total, counters))
+        return [
+            assign(total.c, self.leaf(element, outer, array)),
+            Node("statement", c, (*bounds, block(assign(total.c, more)))),
+            self.write(array, self.cell(array, outer), total),
+        ]
+
     def simple(self, counters: Counters) -> list[Node]:
+        if self.has_pragmas and self.chance(0.2):
+            c = f"{{\n#pragma STDC FP_CONTRACT {self.pick('OFF', 'OFF', 'ON')}\n$0\n}}"
+            return [Node("statement", c, (block(*self.simple(counters)),))]
         if self.odd(0.04) and not self.inexact:
             return self.iterate(counters)
         if self.odd(0.04) and not self.fortran:
@@ -221,7 +255,26 @@ class Statements(Expressions):
                 f"for ({i} = $0; ; {i} += {step}) {{ TICK\nif ({i} + 1 >= $1) break;\n$2\n}}",
                 f"{i} = $1; while ({i}-- > MAX($0, 0)) {{ TICK\n$2\n}}",
             ]
-        return self.pick(*forms), upward
+        c = self.pick(*forms)
+        if self.has_pragmas and c.startswith("for") and self.chance(0.4):
+            c = f"#pragma clang loop {self.pick(*LOOP_HINTS)}\n{c}"
+        return c, upward
+
+    def simd_loop(self, counters: Counters, bounds: tuple[Node, Node]) -> Node:
+        """Its iterations are meant to be independent. The probe build checks that they are."""
+        arrays, i = self.arrays, counters[-1].c
+        array = self.pick(*(a for a in arrays[:2] if a.layout != "local"))
+        cell = cell_at(array, ((number(0),) * 2 + counters)[-array.rank :])
+        self.arrays = [other for other in arrays if other != array]
+        value = self.value(array.element, counters, 2)
+        if self.chance(0.5):
+            value = self.binary("+", self.load(array, cell), value)
+        store = self.write(array, cell, value)
+        store = when(self.test(counters), block(store)) if self.chance(0.3) else store
+        self.arrays = arrays
+        head = f"#pragma omp simd\nfor ({i} = $0; {i} < $1; ++{i}) {{ TICK"
+        c = f"BEGIN_LANES\n{head}\nNEXT_LANE\n$2\n}}\nEND_LANES"
+        return Node("statement", c, (*bounds, block(store)))
 
     def inner_sum(self, counters: Counters, depth: int) -> list[Node]:
         """A total that starts before a loop and is stored after it."""
@@ -265,9 +318,12 @@ class Statements(Expressions):
     def loop(self, outer: Counters, depth: int, total: Variable | None = None) -> Node:
         counter, bounds = self.counter(len(outer)), self.bounds(outer)
         counters = (*outer, Node("index", counter.name))
+        if self.has_pragmas and depth == 1 and total is None and self.chance(0.5):
+            return self.simd_loop(counters, bounds)
         visible = len(self.readable)
         body: list[Node] = []
         if depth == 1:
+            body += self.table_loop(counters) if self.tables else []
             body += [self.reduce(total, counters)] if total else []
             for _ in range(self.pick(0, 0, 0, 1) if total else self.pick(1, 1, 1, 2, 2, 3)):
                 body += self.simple(counters)

@@ -16,6 +16,7 @@ from .source import c_source, fortran_source
 HERE = Path(__file__).resolve().parent
 # Only a deadlock should reach this, even if the processes are stopped for some minutes.
 WALL_SECONDS = 900
+HARNESS = ("harness", "preempt", "races")
 LOOP = re.compile(r"^( *)(\w+) ([^.\s]+)\S* in (.+) \.\. (.+) \{$", re.MULTILINE)
 
 
@@ -142,7 +143,7 @@ class Bench:
         self.wrappers = build.resolve() / "tools/wrapper"
         self.directory = directory
         self.seconds_per_call = 10
-        self.compile("clang-22", "-O2", "-c", str(HERE / "harness.c"))
+        self.compile("clang-22", "-O2", "-c", *(str(HERE / f"{name}.c") for name in HARNESS))
 
     def compile(self, *command: str) -> None:
         _, errors, ending = execute([*command, "-w", f"-I{HERE}"], self.directory, {})
@@ -155,6 +156,8 @@ class Bench:
         # The probe must round as the others do, to take the same branches.
         rounding = [flag for flag in flags if flag.startswith(("-march", "-ffp-contract"))]
         probe = ["-DPROBING", "-DBUILD=probe", *checks, *rounding]
+        # The harness learns from the probe whether errno means anything.
+        probe += ["-fno-math-errno"] * bool(fortran_file or "-fno-math-errno" in flags)
         self.compile("clang-22", *probe, "-c", str(c_file), "-o", "probe.o")
         plain = "flang-22" if fortran_file else "clang-22"
         marked = "loopswap-fortran" if fortran_file else "loopswap-cc"
@@ -163,7 +166,7 @@ class Bench:
             defines = [f"-DBUILD={name}", f"-DBUILD_NAME='{name}'"]
             source = str(fortran_file or c_file)
             self.compile(*compiler, *flags, *defines, "-c", source, "-o", f"{name}.o")
-        objects = ["harness.o", "probe.o", "plain.o", "marked.o"]
+        objects = [f"{name}.o" for name in (*HARNESS, "probe", "plain", "marked")]
         self.compile(str(self.wrappers / marked), *objects, "-lm", "-o", "programs")
 
     def build(self, programs: Sequence[Program], flags: Sequence[str]) -> None:

@@ -53,6 +53,12 @@ MUTANTS = [
         "written.begin == other.begin",
     ),
     Mutant(
+        "store-back",
+        "passes/transform/promote.cpp",
+        "if (isTestedBySource(stage.cells, *stage.members.front().statement))",
+        "if (!stage.members.empty())",
+    ),
+    Mutant(
         "exit-value",
         "passes/lower/emit_memory.cpp",
         "CreateExtractElement(vector, lanes_.width - 1)",
