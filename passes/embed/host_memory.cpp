@@ -11,6 +11,7 @@
 #include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/Module.h>
 
 namespace loopswap::embed {
 namespace {
@@ -123,7 +124,11 @@ bool HostMemory::canPassByValue(const Cell& cell) {
     const auto& local = *cast<AllocaInst>(cell.variable);
     if (startsLifetimeInside(local) || useOf(local) == LocalUse::Private) return false;
     // The host stores the last value even if the nest did not, which another thread could notice.
-    if (cell.written && language_ != Language::Fortran && !local.getName().starts_with(".omp.") &&
+    // A Fortran procedure shares its locals with other running threads only through tasks.
+    const bool unshared = local.getName().starts_with(".omp.") ||
+                          (language_ == Language::Fortran &&
+                           local.getModule()->getFunction("__kmpc_omp_task_alloc") == nullptr);
+    if (cell.written && !unshared &&
         PointerMayBeCapturedBefore(&local, true, nest_.getHeader()->getTerminator(), &dominators_))
       return false;
   }
