@@ -30,7 +30,8 @@ void addConstant(Constants& constants, Constant* value) {
 void addEntries(Constants& constants, Constant& table, const Type& type) {
   if (table.getType() == &type) return addConstant(constants, &table);
   for (unsigned index = 0; !constants.hasOthers; ++index) {
-    Constant* part = table.getType()->isAggregateType() ? table.getAggregateElement(index) : nullptr;
+    Constant* part =
+        table.getType()->isAggregateType() ? table.getAggregateElement(index) : nullptr;
     if (part == nullptr) return;
     addEntries(constants, *part, type);
   }
@@ -101,7 +102,8 @@ std::optional<Constants> ConstantValues::evaluate(Instruction& instruction) {
   if (auto* phi = dyn_cast<PHINode>(&instruction)) return ofPhi(*phi);
   if (const auto* call = dyn_cast<CallBase>(&instruction)) {
     if (isFence(*call)) return of(*call->getArgOperand(0));
-    const bool pure = isMathCall(*call) || (isa<IntrinsicInst>(call) && call->doesNotAccessMemory());
+    const bool pure =
+        isMathCall(*call) || (isa<IntrinsicInst>(call) && call->doesNotAccessMemory());
     return pure ? ofOperation(instruction) : std::nullopt;
   }
   return isa<UnaryOperator, BinaryOperator, CastInst, CmpInst, SelectInst, FreezeInst>(instruction)
@@ -128,8 +130,9 @@ std::optional<Constants> ConstantValues::ofPhi(PHINode& phi) {
       loops_->isLoopHeader(phi.getParent()) ? loops_->getLoopFor(phi.getParent()) : nullptr;
   const unsigned trips = loop != nullptr ? evolution_->getSmallConstantMaxTripCount(loop) : 0;
   if (loop != nullptr) {
-    const bool unrolls = hasUnrollTransformation(loop) == TM_ForcedByUser ||
-                         double(trips) * double(instructionsOf(*loop).size()) <= largestUnrolledLoop;
+    const bool unrolls =
+        hasUnrollTransformation(loop) == TM_ForcedByUser ||
+        double(trips) * double(instructionsOf(*loop).size()) <= largestUnrolledLoop;
     if (trips == 0 || !unrolls) return std::nullopt;
     // What the loop carries is constant if it starts so, and stays so on that assumption.
     known_[&phi] = Constants{.hasOthers = true};
@@ -150,9 +153,8 @@ std::optional<Constants> ConstantValues::ofPhi(PHINode& phi) {
 }
 
 Constants ConstantValues::valuesOfCounter(PHINode& phi, unsigned trips) const {
-  const auto* series = phi.getType()->isIntegerTy()
-                           ? dyn_cast<SCEVAddRecExpr>(evolution_->getSCEV(&phi))
-                           : nullptr;
+  const auto* series =
+      phi.getType()->isIntegerTy() ? dyn_cast<SCEVAddRecExpr>(evolution_->getSCEV(&phi)) : nullptr;
   Constants values{.hasOthers = series == nullptr};
   for (unsigned trip = 0; trip < trips && !values.hasOthers; ++trip) {
     const auto* value = dyn_cast<SCEVConstant>(

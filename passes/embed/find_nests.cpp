@@ -189,8 +189,7 @@ private:
     if (const Verdict objection = judge(loop)) {
       skip(loop, *objection);
       for (Loop* inner : loop) visit(*inner);
-    } else if (const Verdict waste =
-                   isRequested(kernel_, loop) ? std::nullopt : checkWorth(loop)) {
+    } else if (const Verdict waste = isRequested(kernel_, loop) ? std::nullopt : checkWorth(loop)) {
       skip(loop, *waste);
     } else {
       nests_.push_back(&loop);
@@ -211,8 +210,7 @@ private:
 
   [[nodiscard]] Verdict checkWorth(const Loop& loop) const {
     auto& evolution = analyses_.getResult<ScalarEvolutionAnalysis>(*kernel_.function);
-    if (mostWorkOf(loop, loops_, evolution) < leastWorthwhileWork)
-      return Objection{tooShortReason};
+    if (mostWorkOf(loop, loops_, evolution) < leastWorthwhileWork) return Objection{tooShortReason};
     const auto isCounter = [&](const PHINode& phi) { return isInduction(phi, loop); };
     if (loop.isInnermost() && !loop.getHeader()->phis().empty() &&
         none_of(loop.getHeader()->phis(), isCounter))

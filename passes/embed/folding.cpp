@@ -83,18 +83,18 @@ bool calleeMayFold(const CallBase& call, ConstantValues& outer, unsigned depth) 
   ConstantValues inner;
   bool learnsConstants = false;
   for (const auto [parameter, argument] : zip(callee->args(), call.args()))
-    if (const auto known = argument->getType()->isPointerTy() ? std::nullopt : outer.of(*argument)) {
+    if (const auto known =
+            argument->getType()->isPointerTy() ? std::nullopt : outer.of(*argument)) {
       inner.assume(parameter, *known);
       learnsConstants = true;
     }
   if (!learnsConstants) return false;
   const bool fuses = targetFuses(*callee);
   return any_of(instructions(*callee), [&](Instruction& instruction) {
-           auto* each = dyn_cast<CallBase>(&instruction);
-           return each != nullptr &&
-                  (roundsByOperands(*each) ? foldingMayChangeBits(*each, inner, fuses)
-                                           : calleeMayFold(*each, inner, depth - 1));
-         });
+    auto* each = dyn_cast<CallBase>(&instruction);
+    return each != nullptr && (roundsByOperands(*each) ? foldingMayChangeBits(*each, inner, fuses)
+                                                       : calleeMayFold(*each, inner, depth - 1));
+  });
 }
 
 } // namespace

@@ -83,7 +83,8 @@ private:
 
   SmallVector<Value*> slotAndSizes() const {
     SmallVector<Value*> arguments = {slot_};
-    for (const unsigned input : testedSizesOf(region_)) arguments.push_back(region_.inputs[input].host);
+    for (const unsigned input : testedSizesOf(region_))
+      arguments.push_back(region_.inputs[input].host);
     return arguments;
   }
 

@@ -130,12 +130,13 @@ void Listing::add(const Region& region) {
   for (const WatchedCell& cell : region.watched)
     (*inputs[cell.addressInput].getAsObject())["watched"] = true;
   regions_.push_back({json::Object{{"kernel", text(region.kernel->name)},
-                                  {"file", text(fileOf(*region.kernel->function))},
-                                  {"line", region.line},
-                                  {"loop_depth", region.loopDepth},
-                                  {"fast", region.kernel->fast},
-                                  {"output_count", region.outputCount},
-{"inputs", std::move(inputs)}}, region.bitcode});
+                                   {"file", text(fileOf(*region.kernel->function))},
+                                   {"line", region.line},
+                                   {"loop_depth", region.loopDepth},
+                                   {"fast", region.kernel->fast},
+                                   {"output_count", region.outputCount},
+                                   {"inputs", std::move(inputs)}},
+                      region.bitcode});
 }
 
 void Listing::write(const RegionTable& table, std::vector<SkippedLoop> skipped) {
@@ -157,12 +158,10 @@ void Listing::write(const RegionTable& table, std::vector<SkippedLoop> skipped) 
                                  {"line", loop.line},
                                  {"reason", text(loop.reason)},
                                  {"reason_line", loop.reasonLine}});
-  const json::Value listing = json::Object{{"format", formatVersion},
-                                           {"source", text(source_)},
-                                           {"kernels", texts(kernels_)},
-                                           {"functions", texts(functions_)},
-                                           {"regions", std::move(regions)},
-                                           {"skipped", std::move(loops)}};
+  const json::Value listing =
+      json::Object{{"format", formatVersion},       {"source", text(source_)},
+                   {"kernels", texts(kernels_)},    {"functions", texts(functions_)},
+                   {"regions", std::move(regions)}, {"skipped", std::move(loops)}};
   writeFile("json", formatv("{0:2}\n", listing).str());
 }
 

@@ -24,7 +24,8 @@ MapVector<RegionRecord*, Presence> locateRegions(Function& host, RegionTable& re
   for (const CallInst* leave : leaves) {
     Blocks between;
     SmallVector<CallInst*> starts;
-    for (SmallVector<const BasicBlock*> pending(predecessors(leave->getParent())); !pending.empty();) {
+    for (SmallVector<const BasicBlock*> pending(predecessors(leave->getParent()));
+         !pending.empty();) {
       const BasicBlock* block = pending.pop_back_val();
       if (CallInst* armed = armedIn.lookup(block))
         starts.push_back(armed);

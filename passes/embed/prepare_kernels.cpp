@@ -299,7 +299,8 @@ void simplifyInlinedCode(const Kernel& kernel, FunctionAnalysisManager& analyses
   // EarlyCSE looks past stores for only so many loads of a function.
   constexpr unsigned loadsPerRound = 500;
   constexpr unsigned mostRounds = 8;
-  for (unsigned round = 0; round < std::min(kernel.inlinedLoads / loadsPerRound, mostRounds); ++round)
+  for (unsigned round = 0; round < std::min(kernel.inlinedLoads / loadsPerRound, mostRounds);
+       ++round)
     run(EarlyCSEPass(/*UseMemorySSA=*/true), *kernel.function, analyses);
 }
 

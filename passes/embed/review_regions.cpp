@@ -50,7 +50,8 @@ bool streamsInWideVectors(const Loop& loop) {
         (call != nullptr && (!call->doesNotAccessMemory() || !inexactFunctionOf(*call).empty())))
       return false;
     wide |= isa<LoadInst, StoreInst>(instruction) &&
-            module.getDataLayout().getTypeSizeInBits(getLoadStoreType(&instruction))
+            module.getDataLayout()
+                    .getTypeSizeInBits(getLoadStoreType(&instruction))
                     .getKnownMinValue() >= wideBits;
   }
   return wide;

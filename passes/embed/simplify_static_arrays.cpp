@@ -69,8 +69,8 @@ public:
         !areApart(accesses.elements, layout))
       return;
     for (auto& [offset, element] : accesses.elements) {
-      Constant* initial =
-          ConstantFoldLoadFromConst(array.getInitializer(), element.type, APInt(64, offset), layout);
+      Constant* initial = ConstantFoldLoadFromConst(array.getInitializer(), element.type,
+                                                    APInt(64, offset), layout);
       const bool neverChanges =
           initial != nullptr && all_of(element.stores, [&](const StoreInst* store) {
             return store->getValueOperand() == initial;

@@ -97,7 +97,8 @@ template <class Work> void Album::exclusively(const Work& work) noexcept {
   }
 }
 
-void Album::consider(dispatch::Shape& shape, const Word* frame, double heatNs, double work) noexcept {
+void Album::consider(dispatch::Shape& shape, const Word* frame, double heatNs,
+                     double work) noexcept {
   exclusively([&] {
     if (shape.attended.exchange(true) || !shape.region->copyBitcode(arena_)) return;
     if (records_.size() >= maxRecords && !records_.contains(&shape)) return;

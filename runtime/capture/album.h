@@ -16,7 +16,8 @@ public:
   Album(std::filesystem::path directory, engine::Config config, dispatch::Arena& arena);
 
   /// Saves this call if it can. Marks the shape as attended once there is no use in asking again.
-  void consider(dispatch::Shape& shape, const protocol::Word* frame, double heatNs, double work) noexcept;
+  void consider(dispatch::Shape& shape, const protocol::Word* frame, double heatNs,
+                double work) noexcept;
   /// Writes down the shape's time so far.
   void update(const dispatch::Shape& shape) noexcept;
   void finish() noexcept;

@@ -202,7 +202,8 @@ void Dispatcher::addWatchedTime(const Stopwatch& watch, Nanoseconds ns,
   const Nanoseconds now = watch.start + ns;
   const bool worthAnEngine = all * leastShareOfRun >= now - origin_ &&
                              (runIsLongEnough(now) || typical < shortestPatientCallNs);
-  if (own >= hotNs && typical >= shortestUsefulCallNs && (engineRuns_.load(relaxed) || worthAnEngine))
+  if (own >= hotNs && typical >= shortestUsefulCallNs &&
+      (engineRuns_.load(relaxed) || worthAnEngine))
     shape.hot.store(true, relaxed);
 }
 
@@ -217,8 +218,9 @@ void Dispatcher::reportIfHot(Shape& shape, const Word* frame) noexcept {
   region.trusted = true;
   const double work = workOf(region, frame);
   // A search across runs compiles beside even a short call, so that the exit need not wait as long.
-  const bool overlaps = (work >= overlappedWork || region.storeHint.load().stored > Stored::Nothing) &&
-                        runIsLongEnough(host_.now() + leastTimeOf(region, work));
+  const bool overlaps =
+      (work >= overlappedWork || region.storeHint.load().stored > Stored::Nothing) &&
+      runIsLongEnough(host_.now() + leastTimeOf(region, work));
   if (!announce(EventKind::Hot, shape, frame, work)) {
     shape.watchedNs = 0;
     shape.hot = shape.attended = false;

@@ -75,13 +75,15 @@ void Engine::step() {
 
 Nanoseconds Engine::patienceNs() const {
   const Nanoseconds patience = throttle_.patienceNs().value_or(tickNs);
-  return context_.closing ? std::clamp<Nanoseconds>(exitDeadline_ - context_.host.now(), 0, patience)
-                          : patience;
+  return context_.closing
+             ? std::clamp<Nanoseconds>(exitDeadline_ - context_.host.now(), 0, patience)
+             : patience;
 }
 
 bool Engine::jobsAreDemanded() const {
-  return context_.closing ||
-         std::ranges::any_of(jobs_, [](const auto& job) { return job.second.session->isDemanded(); });
+  return context_.closing || std::ranges::any_of(jobs_, [](const auto& job) {
+           return job.second.session->isDemanded();
+         });
 }
 
 void Engine::chargeWorker() {
@@ -225,8 +227,8 @@ bool Engine::startJob() {
 
   std::optional<RunningJob> best;
   const auto rank = [](const RunningJob& job) {
-    return std::tuple(job.task.urgent, job.session->isDemanded(), job.task.kind != protocol::JobKind::Simulate,
-                      job.session->heat());
+    return std::tuple(job.task.urgent, job.session->isDemanded(),
+                      job.task.kind != protocol::JobKind::Simulate, job.session->heat());
   };
   for (const auto& session : sessions_) {
     if (backgroundIsFull && !session->holdsCaller()) continue;

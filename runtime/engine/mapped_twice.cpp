@@ -46,7 +46,8 @@ bool isMappedTwice(const std::string& maps, std::span<const std::uint64_t> addre
   return std::ranges::any_of(mappings, [&](const Mapping& mapping) {
     const auto isInside = [&](std::uint64_t at) { return at >= mapping.begin && at < mapping.end; };
     return std::ranges::any_of(addresses, isInside) &&
-           std::ranges::any_of(mappings, [&](auto& other) { return mapping.sharesBytesWith(other); });
+           std::ranges::any_of(mappings,
+                               [&](auto& other) { return mapping.sharesBytesWith(other); });
   });
 }
 

@@ -39,10 +39,10 @@ double ProcessorLoad::readQuota() const {
     for (std::string path = line.substr(second + 1) + "/"; !path.empty();) {
       path.erase(std::min(path.size() - 1, path.rfind('/')));
       const std::string folder = "/sys/fs/cgroup/" + controllers + path + "/";
-      least = std::min(least, quotaOf(controllers.empty()
-                                          ? read_(folder + "cpu.max")
-                                          : read_(folder + "cpu.cfs_quota_us") + " " +
-                                                read_(folder + "cpu.cfs_period_us")));
+      least =
+          std::min(least, quotaOf(controllers.empty() ? read_(folder + "cpu.max")
+                                                      : read_(folder + "cpu.cfs_quota_us") + " " +
+                                                            read_(folder + "cpu.cfs_period_us")));
     }
   }
   return least;

@@ -131,7 +131,7 @@ trace::Result Roster::result(VariantId id) const {
                        .state = stateName(tournament_.standing(id), time.median > 0),
                        .source = "hardware",
                        .measured = {countedMisses(member)},
- .speedup = tournament_.speedup(id)};
+                       .speedup = tournament_.speedup(id)};
   if (result.measured.misses.empty()) {
     result.measured = member.simulation.value_or(protocol::Simulation{});
     result.source = result.measured.misses.empty() ? "unavailable" : "simulated";

@@ -68,7 +68,8 @@ public:
   [[nodiscard]] double runNs() const;
   /// Likewise, against code over which each variant has the given speed-up. Those without one count
   /// as saving nothing.
-  [[nodiscard]] double savedNs(const std::function<std::optional<double>(VariantId)>& speedupOf) const;
+  [[nodiscard]] double
+  savedNs(const std::function<std::optional<double>(VariantId)>& speedupOf) const;
 
   /// Writes a variant's schedule, loops and object, and returns their path without its extension.
   /// Throws std::system_error.

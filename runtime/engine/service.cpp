@@ -57,7 +57,8 @@ void complain(const std::string& text) {
 
 Service::Service(Config config)
     : config_(std::move(config)), host_(*this), dispatcher_(host_, policyFor(config_)),
-      rank_(launcherRank()), rankCount_(launcherRankCount()), workerEnvironment_(workerEnvironment()) {
+      rank_(launcherRank()), rankCount_(launcherRankCount()),
+      workerEnvironment_(workerEnvironment()) {
   // `pthread_create` calls the application's `calloc`. If a call of a region may come from the
   // middle of that allocator, no later moment is known to be safe.
   if (libc::allocatorMayCallRegions() || hasWinnersToPreload()) start();
@@ -72,7 +73,7 @@ bool Service::hasWorkAtExit() {
   const bool reportsCalls =
       dispatcher_.newestRegion() && (!config_.tracePattern.empty() || config_.mode == Mode::Verify);
   const bool storesCalls = !dispatcher_.events().empty() && !config_.store.empty() &&
- dispatcher_.runIsLongEnough(host_.now());
+                           dispatcher_.runIsLongEnough(host_.now());
   return reportsCalls || storesCalls || dispatcher_.foreignAbi();
 }
 

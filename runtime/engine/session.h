@@ -235,8 +235,8 @@ private:
 
   Relay relay_;
   std::optional<CrossRunDuel> crossRunDuel_;
-  bool duelled_ = false;        ///< This run has decided a duel by itself.
-  bool relaying_ = false;       ///< It has not, and is exiting.
+  bool duelled_ = false;  ///< This run has decided a duel by itself.
+  bool relaying_ = false; ///< It has not, and is exiting.
   bool lingered_ = false;
   bool lingering_ = false;
   double heldExitNs_ = 0;

@@ -170,7 +170,8 @@ std::optional<double> Session::measuredSpeedup(VariantId id) const {
 double Session::concurrency() const {
   const auto threads = context_.callingThreads.find(shape_.region);
   if (threads == context_.callingThreads.end()) return 1;
-  return static_cast<double>(std::min<std::size_t>(threads->second.count(), context_.machine.processors));
+  return static_cast<double>(
+      std::min<std::size_t>(threads->second.count(), context_.machine.processors));
 }
 
 double Session::measuredSavingNs() const {

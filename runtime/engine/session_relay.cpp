@@ -77,7 +77,8 @@ void Session::endRun() {
   }
   // A longer run that could not afford a variant leaves its budget to the next.
   const bool gotNowhere = isBrief() || roster_.size() == 1;
-  relaying_ = inDoubt || (!duelled_ && (crossRunDuel_ || (!relay_.over() && gotNowhere && mattersToRun())));
+  relaying_ =
+      inDoubt || (!duelled_ && (crossRunDuel_ || (!relay_.over() && gotNowhere && mattersToRun())));
   if (!relaying_) return;
 
   ++relay_.history.runs;

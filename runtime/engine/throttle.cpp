@@ -24,7 +24,8 @@ void Throttle::sample(std::size_t workerThreads) {
   lastSample_ = now;
   const bool busy = !context_.machine.hasIdleProcessor(workerThreads, workerNs_);
   // A lone sample counts for just enough to be overruled by the next.
-  busySamples_ = fresh ? (busy ? 0b1101 : 0b0011) : (busySamples_ << 1 | unsigned{busy}) & allSamples;
+  busySamples_ =
+      fresh ? (busy ? 0b1101 : 0b0011) : (busySamples_ << 1 | unsigned{busy}) & allSamples;
   contended_ = std::popcount(busySamples_) >= leastBusySamples;
 }
 

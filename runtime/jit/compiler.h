@@ -17,7 +17,8 @@ public:
   virtual std::vector<protocol::Reply> collect() = 0;
   /// The processor time that jobs have used since the last call, the unfinished ones included.
   virtual double takeProcessorNs() = 0;
-  /// While it is suspended, jobs use no processor and cannot time out. Repeat the call now and then.
+  /// While it is suspended, jobs use no processor and cannot time out. Repeat the call now and
+  /// then.
   virtual void setSuspended(bool suspended) = 0;
   /// Why every job will fail from now on, or empty.
   [[nodiscard]] virtual std::string breakdown() const = 0;

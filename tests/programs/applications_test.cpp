@@ -26,7 +26,8 @@ TEST_F(Application, KeepsItsOwnMathFunctions) {
   for (const std::string flags : {"-O2", "-O3 -march=native -fno-math-errno"}) {
     check("loopswap-cc --kernel kernel " + flags + source("own_math.c") + "own.o");
     // The plain build works out the calls of the second nest with the compiler's library.
-    const std::string plain = check("clang -o plain " + flags + source("own_math.c") + "own.o; ./plain");
+    const std::string plain =
+        check("clang -o plain " + flags + source("own_math.c") + "own.o; ./plain");
     EXPECT_THAT(plain, StartsWith("222 232 "));
     for (const std::string mode : {"off", "stress"})
       EXPECT_EQ(check("LOOPSWAP_TRACE=t LOOPSWAP_MODE=" + mode + " ./a.out"), plain)

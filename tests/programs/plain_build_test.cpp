@@ -30,7 +30,8 @@ TEST_P(Untuned, ExecutesNoMoreInstructionsThanThePlainBuild) {
   const auto count = [&](const std::string& name) {
     return std::stod(program.check("WORKLOAD_SECONDS=0 LOOPSWAP_MODE=off valgrind --tool=callgrind "
                                    "--toggle-collect=main --callgrind-out-file=counts ./" +
-                                   name + " < input > log 2>&1 && sed -n 's/^summary: //p' counts"));
+                                   name +
+                                   " < input > log 2>&1 && sed -n 's/^summary: //p' counts"));
   };
   const double plain = count("plain");
   EXPECT_GT(plain, 2e6);
@@ -40,13 +41,12 @@ TEST_P(Untuned, ExecutesNoMoreInstructionsThanThePlainBuild) {
             program.check("WORKLOAD_SECONDS=0 ./plain < input 2> log"));
 }
 
-INSTANTIATE_TEST_SUITE_P(
-    PlainBuild, Untuned,
-    Values(Case{"constant_cos.c", "-O3"}, Case{"small_helpers.c", "-O3"},
-           Case{"many_regions.c", "-O2"}, Case{"copy_characters.c", "-O2"},
-           Case{"shared_pointers.cc", "-O2"},
-           Case{"power_among_divisions.f90", "-O3 -ffp-contract=off"},
-           Case{"track_filter.c", "-O3 -fno-math-errno -I \"$SOURCE\""}));
+INSTANTIATE_TEST_SUITE_P(PlainBuild, Untuned,
+                         Values(Case{"constant_cos.c", "-O3"}, Case{"small_helpers.c", "-O3"},
+                                Case{"many_regions.c", "-O2"}, Case{"copy_characters.c", "-O2"},
+                                Case{"shared_pointers.cc", "-O2"},
+                                Case{"power_among_divisions.f90", "-O3 -ffp-contract=off"},
+                                Case{"track_filter.c", "-O3 -fno-math-errno -I \"$SOURCE\""}));
 
 class Bits : public TestWithParam<Case> {};
 
@@ -54,7 +54,8 @@ TEST_P(Bits, AreThoseOfThePlainBuild) {
   const Program program("plain_build/" + GetParam().file, "*", GetParam().flags);
   program.expectPlainOutputIn("off");
   const std::map<int, Traced> traced = program.expectPlainOutputIn("stress");
-  std::istringstream source(readFile(sourceTree() / "tests/programs/plain_build" / GetParam().file));
+  std::istringstream source(
+      readFile(sourceTree() / "tests/programs/plain_build" / GetParam().file));
   int line = 0;
   for (std::string text; ++line, std::getline(source, text);)
     if (text.ends_with("// tuned")) {
@@ -102,7 +103,8 @@ TEST(PlainBuild, KeepsItsWorkArraysRightWhenVariantsAndTheOriginalTakeTurns) {
   EXPECT_GT(regionsIn(here.read("t"))[6].variantCalls, 0);
   const Outcome verified = here.run("LOOPSWAP_MODE=verify LOOPSWAP_SCHEDULE='unroll(i,2)' ./a.out");
   EXPECT_EQ(verified.output, plain);
-  EXPECT_THAT(verified.errors, AllOf(HasSubstr("static work array"), Not(HasSubstr("other results"))));
+  EXPECT_THAT(verified.errors,
+              AllOf(HasSubstr("static work array"), Not(HasSubstr("other results"))));
 }
 
 TEST(PlainBuild, RunsTheOriginalOnAFileThatIsMappedTwice) {
@@ -122,7 +124,8 @@ TEST(PlainBuild, StartsNoWorkerForAShortJobWithARankOnEveryCore) {
   const std::string launch =
       "OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 LOOPSWAP_COUNTERS=off "
       "LOOPSWAP_TRACE=%r.trace taskset -c \"$(awk '/^Cpus_allowed_list/ {print $2 + 0}' "
-      "/proc/self/status)\" mpirun --oversubscribe --bind-to none --mca mpi_yield_when_idle 1 -np 2 ";
+      "/proc/self/status)\" mpirun --oversubscribe --bind-to none --mca mpi_yield_when_idle 1 -np "
+      "2 ";
   EXPECT_EQ(here.run(launch + "./marked 40").output, here.run(launch + "./plain 40").output);
   for (const char* trace : {"0.trace", "1.trace"})
     EXPECT_THAT(here.read(trace),

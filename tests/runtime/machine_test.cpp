@@ -26,8 +26,9 @@ protected:
     files["/proc/stat"] = "cpu  1 1 1 1 1 1 1 1 0 0\n";
     for (int processor = 0; processor < 8; ++processor) {
       const int idle = processor == 1 ? idleOnSecond : 0;
-      files["/proc/stat"] += "cpu" + std::to_string(processor) + " " + std::to_string(total - idle) +
-                             " 0 0 " + std::to_string(idle) + " 0 0 0 0 0 0\n";
+      files["/proc/stat"] += "cpu" + std::to_string(processor) + " " +
+                             std::to_string(total - idle) + " 0 0 " + std::to_string(idle) +
+                             " 0 0 0 0 0 0\n";
     }
   }
 

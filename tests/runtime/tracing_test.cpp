@@ -26,7 +26,8 @@ TEST(Trace, HasSimulatedMissesForEveryVariantThatRan) {
     EXPECT_EQ(result["measured"][0]["misses"], world.schedule(variant["schedule"]).ns);
   }
   const double savedNs = 3e6 * world.runs["good"] + 3.2e6 * 20 - 36e6;
-  const double dispatchNs = savedNs - double(recordsOf(directory / "t", "summary").back()["saved_ns"]);
+  const double dispatchNs =
+      savedNs - double(recordsOf(directory / "t", "summary").back()["saved_ns"]);
   EXPECT_THAT(dispatchNs / (world.runs["good"] + world.runs["original"]), AllOf(Gt(30), Lt(100)));
   EXPECT_EQ(recordsOf(directory / "t", "swap").size(), 2);
   EXPECT_EQ(recordsOf(directory / "t", "end").size(), 1);
@@ -37,8 +38,8 @@ double expectTrueSummary(World& world, const std::filesystem::path& trace, doubl
   const double tookNs = world.elapsedNs();
   world.exit();
   const nlohmann::json summary = recordsOf(trace, "summary").back();
-  const double netNs = double(summary["saved_ns"]) - double(summary["blocked_ns"]) -
-                       double(summary["shared_ns"]);
+  const double netNs =
+      double(summary["saved_ns"]) - double(summary["blocked_ns"]) - double(summary["shared_ns"]);
   EXPECT_NEAR(netNs, plainNs - tookNs, 0.02 * plainNs);
   EXPECT_LT(summary["run_ns"], 1.02 * tookNs);
   return plainNs - tookNs;

@@ -97,7 +97,8 @@ std::int32_t World::runVariant(std::size_t index, Word* frame, const VariantCont
 void World::run(const Schedule& ran, double steps) {
   ++runs[lastRan_ = ran.name];
   const double slowdown = replies_.empty() ? 1 : ran.slowdownBesideWorker;
-  double ns = slowdown * ran.ns * steps / 1000 * std::exp(noise * std::normal_distribution()(random));
+  double ns =
+      slowdown * ran.ns * steps / 1000 * std::exp(noise * std::normal_distribution()(random));
   while (ns > 0) {
     const double before = workerNs;
     pass(ns);
@@ -109,8 +110,10 @@ void World::run(const Schedule& ran, double steps) {
 double World::nextEngineTime() const {
   if (!engineStarted) return HUGE_VAL;
   if (rung_) return now_;
-  const double tick = lastStep_ + static_cast<double>(std::max<std::int64_t>(1, engine_->patienceNs()));
-  return std::max(now_, replies_.empty() || suspended_ ? tick : std::min(tick, replies_.begin()->first));
+  const double tick =
+      lastStep_ + static_cast<double>(std::max<std::int64_t>(1, engine_->patienceNs()));
+  return std::max(now_,
+                  replies_.empty() || suspended_ ? tick : std::min(tick, replies_.begin()->first));
 }
 
 void World::advanceTo(double time) {

@@ -40,8 +40,9 @@ public:
   void exit();
 
   engine::Engine& engine() {
- engineStarted = true;
- return *engine_; }
+    engineStarted = true;
+    return *engine_;
+  }
   Schedule& schedule(const std::string& name);
   [[nodiscard]] double elapsedNs() const { return now_; }
 
@@ -75,7 +76,9 @@ public:
   double compileNs = 60 * millisecond;
 
   dispatch::Nanoseconds now() noexcept override { return static_cast<dispatch::Nanoseconds>(now_); }
-  dispatch::Nanoseconds threadTime() noexcept override { return now() - static_cast<dispatch::Nanoseconds>(offProcessorNs_); }
+  dispatch::Nanoseconds threadTime() noexcept override {
+    return now() - static_cast<dispatch::Nanoseconds>(offProcessorNs_);
+  }
   dispatch::CounterSnapshot readCounters() noexcept override;
   std::optional<dispatch::Counts> countsSince(const dispatch::CounterSnapshot&) noexcept override;
   void wakeEngine() noexcept override { rung_ = engineStarted = true; }

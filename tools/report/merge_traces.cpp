@@ -40,7 +40,8 @@ void assignToProcess(Trace& trace, std::uint32_t process) {
 void mergeTimes(Variant& into, const Variant& from, double share) {
   if (!from.medianNs) return;
   into.medianNs = into.medianNs ? std::lerp(*into.medianNs, *from.medianNs, share) : from.medianNs;
-  if (from.speedup) into.speedup = std::lerp(into.speedup.value_or(*from.speedup), *from.speedup, share);
+  if (from.speedup)
+    into.speedup = std::lerp(into.speedup.value_or(*from.speedup), *from.speedup, share);
   if (from.lowNs) into.lowNs = std::min(into.lowNs.value_or(*from.lowNs), *from.lowNs);
   if (from.highNs) into.highNs = std::max(into.highNs.value_or(*from.highNs), *from.highNs);
 }

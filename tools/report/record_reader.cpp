@@ -141,11 +141,11 @@ void describeVariant(Shape& shape, const Json& record) {
 void readResult(Variant& variant, const Json& record) {
   std::tie(variant.calls, variant.timedCalls, variant.medianNs, variant.lowNs, variant.highNs,
            variant.state, variant.source, variant.measured, variant.sampledShare, variant.speedup) =
-      std::tuple(integer(record, "calls"), integer(record, "samples"),
-                 maybe<double>(record, "median_ns"), maybe<double>(record, "low_ns"),
-                 maybe<double>(record, "high_ns"), text(record, "state"),
-                 maybe<std::string>(record, "source").value_or("unavailable"),
-                 misses(record, "measured"), maybe<double>(record, "sampled_share"), maybe<double>(record, "speedup"));
+      std::tuple(
+          integer(record, "calls"), integer(record, "samples"), maybe<double>(record, "median_ns"),
+          maybe<double>(record, "low_ns"), maybe<double>(record, "high_ns"), text(record, "state"),
+          maybe<std::string>(record, "source").value_or("unavailable"), misses(record, "measured"),
+          maybe<double>(record, "sampled_share"), maybe<double>(record, "speedup"));
   if (variant.source == "unavailable") variant.measured.clear();
 }
 
@@ -168,11 +168,11 @@ void readVerdict(Shape& shape, const Json& record) {
 }
 
 void readSummary(Shape& shape, const Json& record) {
-  std::tie(shape.winner, shape.totals) =
-      std::tuple(variantId(shape, record, "winner"),
-                 Totals{integer(record, "calls"), number(record, "run_ns"),
-                        number(record, "saved_ns"), number(record, "trial_ns"),
-                        number(record, "blocked_ns"), number(record, "worker_ns"), number(record, "shared_ns")});
+  std::tie(shape.winner, shape.totals) = std::tuple(
+      variantId(shape, record, "winner"),
+      Totals{integer(record, "calls"), number(record, "run_ns"), number(record, "saved_ns"),
+             number(record, "trial_ns"), number(record, "blocked_ns"), number(record, "worker_ns"),
+             number(record, "shared_ns")});
 }
 
 std::vector<Sample> readSamples(const Json& record) {

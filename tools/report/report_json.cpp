@@ -20,9 +20,9 @@ template <typename Range, typename Convert> Json arrayOf(const Range& range, Con
 Json remarkJson(const Remark& remark) { return {{"line", remark.line}, {"text", remark.text}}; }
 
 Json totalsJson(const Totals& totals) {
-  return {{"calls", totals.calls},       {"run_ns", totals.runNs},
-          {"saved_ns", totals.savedNs},  {"net_saved_ns", totals.netSavedNs()},
-          {"trial_ns", totals.trialNs},  {"blocked_ns", totals.blockedNs},
+  return {{"calls", totals.calls},        {"run_ns", totals.runNs},
+          {"saved_ns", totals.savedNs},   {"net_saved_ns", totals.netSavedNs()},
+          {"trial_ns", totals.trialNs},   {"blocked_ns", totals.blockedNs},
           {"worker_ns", totals.workerNs}, {"shared_ns", totals.sharedNs}};
 }
 

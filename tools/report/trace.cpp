@@ -46,7 +46,8 @@ std::optional<double> Shape::speedUp(const Variant& variant) const {
 }
 
 bool Shape::lacksBaseline() const {
-  return winner != 0 && !speedUp(variants.at(winner)) && !variants.at(0).medianNs && totals.savedNs <= 0;
+  return winner != 0 && !speedUp(variants.at(winner)) && !variants.at(0).medianNs &&
+         totals.savedNs <= 0;
 }
 
 std::string Region::location() const { return line > 0 ? fmt::format("{}:{}", file, line) : file; }

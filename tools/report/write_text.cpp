@@ -92,7 +92,8 @@ private:
                      duration(trace_.runNs()), duration(totals.runNs), first.mode));
     if (!isStress()) line(saving(trace_), Emphasis::Strong);
     line(fmt::format("Tuning cost {} in trials and {} of waiting; the worker compiled for {}{}.",
-                     duration(totals.trialNs), duration(totals.blockedNs), duration(totals.workerNs),
+                     duration(totals.trialNs), duration(totals.blockedNs),
+                     duration(totals.workerNs),
                      totals.sharedNs > 0 ? fmt::format(", {} of it on the program's processors",
                                                        duration(totals.sharedNs))
                                          : ""));
