@@ -109,7 +109,26 @@ class Commands(Case):
         self.assertIn("`kill $$` failed with signal 15", self.failure("true", "kill $$"))
         self.assertIn("`false` failed", self.failure("--before", "false", "true", "true"))
 
+    def test_slices_let_commands_wait_for_each_other(self) -> None:
+        def waits(own: str, other: str) -> str:
+            return f"touch {own}; timeout 20 sh -c 'until [ -e {other} ]; do sleep 0.01; done'"
+
+        self.report("--slice", "5", "--rounds", "2", waits("a", "b"), waits("b", "a"))
+
+    def test_slices_stop_detached_processes_and_leave_none_stopped(self) -> None:
+        detached = "setsid -f sh -c 'echo $$ > pid; until [ -e seen ]; do sleep 0.01; done; >left'"
+        owner = f"{detached}; timeout 20 sh -c 'until [ -e left ]; do sleep 0.01; done'"
+        stopped = "[ -s pid ] && grep -qs State:.T /proc/$(cat pid)/status"
+        watcher = f"timeout 20 sh -c 'until {stopped}; do sleep 0.01; done'; s=$?; >seen; exit $s"
+        options = ["--slice", "5", "--rounds", "2", "--before", "rm -f pid seen left"]
+        self.report(*options, owner, watcher)
+
+    def test_slices_report_failures_and_differences(self) -> None:
+        self.assertIn("`exit 3` failed with status 3", self.failure("--slice", "5", ":", "exit 3"))
+        self.assertIn("line 3", self.failure("--slice", "5", "--same-output", "seq 2", "seq 3"))
+
     def test_bad_arguments(self) -> None:
+        self.assertIn("positive", self.failure("--slice", "0", "true", "true", status=2))
         self.assertIn("required", self.failure("true", status=2))
         self.assertIn("at least 2", self.failure("--rounds", "1", "true", "true", status=2))
         self.assertIn("negative", self.failure("--warm-up", "-1", "true", "true", status=2))
