@@ -1,9 +1,7 @@
 #pragma once
 
-#include <fcntl.h>
-#include <unistd.h>
+#include "runtime/descriptor.h"
 
-#include <array>
 #include <cstdint>
 #include <string>
 
@@ -11,18 +9,19 @@ namespace loopswap {
 
 /// What can be read of a file whose size is not known, as under /proc. Reading ends once there are
 /// `enoughBytes`. A stream would open the file with `fopen`, which uses the application's heap.
-inline std::string readText(const char* path, std::size_t enoughBytes = SIZE_MAX) {
+inline std::string readText(const Descriptor& file, std::size_t enoughBytes = SIZE_MAX) {
   std::string text;
-  const int file = open(path, O_RDONLY | O_CLOEXEC);
-  if (file < 0) return text;
   std::array<char, 4096> buffer; // Filled by read.
   while (text.size() < enoughBytes) {
-    const ssize_t count = read(file, buffer.data(), buffer.size());
+    const ssize_t count = read(file.get(), buffer.data(), buffer.size());
     if (count <= 0) break;
     text.append(buffer.data(), count);
   }
-  close(file);
   return text;
+}
+
+inline std::string readText(const char* path, std::size_t enoughBytes = SIZE_MAX) {
+  return readText(Descriptor(open(path, O_RDONLY | O_CLOEXEC)), enoughBytes);
 }
 
 } // namespace loopswap

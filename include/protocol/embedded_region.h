@@ -1,5 +1,6 @@
 // What the plugin leaves in an application for each region, and how the application calls the
-// runtime. Applications outlive the release that built them: only append, and raise the version.
+// runtime. Applications outlive the release that built them: only append, and raise the version
+// if an earlier runtime could no longer run the region.
 #pragma once
 
 #include <cstdint>
@@ -31,6 +32,8 @@ enum RegionFlag : std::uint32_t {
   OmitsDeadStores = 1U << 3,
   /// The compiler put none of the original in vectors.
   OriginalIsScalar = 1U << 4,
+  /// Some loop runs under a condition or can end early, so `estimateWork` may be far too high.
+  MaySkipWork = 1U << 5,
 };
 
 struct MathFunction {

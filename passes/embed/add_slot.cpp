@@ -33,7 +33,7 @@ std::uint32_t flagsOf(const Region& region) {
            (instruction.hasAllowReassoc() || instruction.hasAllowReciprocal() ||
             instruction.hasApproxFunc());
   });
-  return (free ? protocol::RoundsFreely : 0U) |
+  return (free ? protocol::RoundsFreely : 0U) | (region.maySkipWork ? protocol::MaySkipWork : 0U) |
          (region.kernel->fast ? protocol::FastMathRequested : 0U) |
          (strict ? 0U : protocol::ToleratesFlushing);
 }

@@ -3,6 +3,7 @@
 #include "passes/embed/fences.h"
 #include "passes/embed/holdable.h"
 #include "passes/embed/loop_values.h"
+#include "passes/embed/markers.h"
 
 #include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>
@@ -25,6 +26,11 @@ void addConstant(Constants& constants, Constant* value) {
     constants.hasOthers = true;
   else
     constants.listed.insert(value);
+}
+
+void addAll(Constants& constants, const Constants& more) {
+  constants.hasOthers |= more.hasOthers;
+  for (Constant* value : more.listed) addConstant(constants, value);
 }
 
 void addEntries(Constants& constants, Constant& table, const Type& type) {
@@ -67,6 +73,21 @@ std::optional<Constants> entriesLoadedBy(LoadInst& load) {
   return entries;
 }
 
+/// Markers are left out, since they do nothing that the original does not.
+SmallVector<Instruction*> writersOf(AllocaInst& local) {
+  SmallVector<Instruction*> writers;
+  for (SmallVector<Value*> addresses = {&local}; !addresses.empty();)
+    for (User* user : addresses.pop_back_val()->users()) {
+      auto* instruction = cast<Instruction>(user);
+      if (isa<GetElementPtrInst>(instruction))
+        addresses.push_back(instruction);
+      else if (instruction->mayWriteToMemory() && !instruction->isLifetimeStartOrEnd() &&
+               !markerOf(*instruction))
+        writers.push_back(instruction);
+    }
+  return writers;
+}
+
 /// Folds the instruction over every choice of the operands that follow those already `chosen`.
 void addResults(Constants& results, Instruction& instruction, ArrayRef<Constants> operands,
                 SmallVector<Constant*>& chosen) {
@@ -98,7 +119,10 @@ std::optional<Constants> ConstantValues::of(Value& value) {
 }
 
 std::optional<Constants> ConstantValues::evaluate(Instruction& instruction) {
-  if (auto* load = dyn_cast<LoadInst>(&instruction)) return entriesLoadedBy(*load);
+  if (auto* load = dyn_cast<LoadInst>(&instruction)) {
+    auto* local = dyn_cast<AllocaInst>(getUnderlyingObject(load->getPointerOperand()));
+    return local != nullptr ? ofLocalTable(*load, *local) : entriesLoadedBy(*load);
+  }
   if (auto* phi = dyn_cast<PHINode>(&instruction)) return ofPhi(*phi);
   if (const auto* call = dyn_cast<CallBase>(&instruction)) {
     if (isFence(*call)) return of(*call->getArgOperand(0));
@@ -142,14 +166,69 @@ std::optional<Constants> ConstantValues::ofPhi(PHINode& phi) {
   for (Value* incoming : phi.incoming_values()) {
     const std::optional<Constants> known = of(*incoming);
     if (!known) {
-      for (const Value* assumed : drop_begin(found_, foundBefore)) known_.erase(assumed);
-      found_.resize(foundBefore);
+      forgetFoundSince(foundBefore);
       return std::nullopt;
     }
-    merged.hasOthers |= known->hasOthers;
-    for (Constant* value : known->listed) addConstant(merged, value);
+    addAll(merged, *known);
   }
   return loop != nullptr ? valuesOfCounter(phi, trips) : merged;
+}
+
+void ConstantValues::forgetFoundSince(std::size_t count) {
+  for (const Value* assumed : drop_begin(found_, count)) known_.erase(assumed);
+  found_.resize(count);
+}
+
+std::optional<Constants> ConstantValues::ofArms(Value& value, unsigned depth) {
+  if (std::optional<Constants> whole = of(value); whole || depth == 0) return whole;
+  if (isFence(value)) return ofArms(*cast<CallInst>(value).getArgOperand(0), depth);
+  auto* choice = dyn_cast<Instruction>(&value);
+  // LLVM moves no operation across a loop's back edge.
+  const bool merges = isa<PHINode>(value) && loops_ && !loops_->isLoopHeader(choice->getParent());
+  if (!merges && !isa<SelectInst>(value)) return std::nullopt;
+  Constants arms;
+  for (Value* arm : drop_begin(choice->operand_values(), merges ? 0 : 1))
+    if (const std::optional<Constants> known = ofArms(*arm, depth - 1)) addAll(arms, *known);
+  return arms.listed.empty() && !arms.hasOthers ? std::nullopt : std::optional(arms);
+}
+
+bool ConstantValues::isConstantPlace(Value& address) {
+  auto* element = dyn_cast<GetElementPtrInst>(&address);
+  if (element == nullptr) return isa<AllocaInst>(address);
+  return isConstantPlace(*element->getPointerOperand()) &&
+         all_of(element->indices(), [&](Value* index) { return of(*index).has_value(); });
+}
+
+std::optional<Constants> ConstantValues::ofEntryStoredBy(const StoreInst& store) {
+  return isConstantPlace(*store.getOperand(1)) ? of(*store.getOperand(0)) : std::nullopt;
+}
+
+// Once all loops over the table are unrolled, LLVM puts its entries in registers.
+std::optional<Constants> ConstantValues::ofLocalTable(LoadInst& load, AllocaInst& table) {
+  if (!isConstantPlace(*load.getPointerOperand())) return std::nullopt;
+  // An entry may be made from the one before.
+  known_[&load] = Constants{.hasOthers = true};
+  const std::size_t foundBefore = found_.size();
+  Constants entries;
+  bool holdsData = false;
+  for (Instruction* writer : writersOf(table)) {
+    if (const auto* store = dyn_cast<StoreInst>(writer)) {
+      const std::optional<Constants> stored = ofEntryStoredBy(*store);
+      if (stored) addAll(entries, *stored);
+      // One entry that is data leaves the others constant.
+      holdsData |= !stored && store->getPointerOperand()->stripInBoundsConstantOffsets() != &table;
+    } else if (auto* copy = dyn_cast<MemTransferInst>(writer)) {
+      if (auto* source = dyn_cast<GlobalVariable>(getUnderlyingObject(copy->getSource()));
+          source != nullptr && source->isConstant() && source->hasDefinitiveInitializer())
+        addEntries(entries, *source->getInitializer(), *load.getType());
+    } else {
+      holdsData |= !isa<MemSetInst>(writer);
+    }
+  }
+  entries.listed.remove_if([&](Constant* entry) { return entry->getType() != load.getType(); });
+  if (!holdsData && (entries.hasOthers || !entries.listed.empty())) return entries;
+  forgetFoundSince(foundBefore);
+  return std::nullopt;
 }
 
 Constants ConstantValues::valuesOfCounter(PHINode& phi, unsigned trips) const {

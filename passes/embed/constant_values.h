@@ -33,12 +33,20 @@ public:
 
   /// Nothing if the value is known only at run time.
   std::optional<Constants> of(llvm::Value& value);
+  /// Like `of`, but a choice counts as its constant arms, into which LLVM moves an operation.
+  std::optional<Constants> ofArms(llvm::Value& value, unsigned depth = 4);
+  /// Nothing unless the store puts constants at constant places in a local array.
+  std::optional<Constants> ofEntryStoredBy(const llvm::StoreInst& store);
   /// For a parameter, when one call is considered.
   void assume(llvm::Value& value, const Constants& constants) { known_[&value] = constants; }
 
 private:
   std::optional<Constants> evaluate(llvm::Instruction& instruction);
   std::optional<Constants> ofPhi(llvm::PHINode& phi);
+  std::optional<Constants> ofLocalTable(llvm::LoadInst& load, llvm::AllocaInst& table);
+  bool isConstantPlace(llvm::Value& address);
+  /// Call when an assumption has failed, with the size that `found_` had before it was made.
+  void forgetFoundSince(std::size_t count);
   std::optional<Constants> ofOperation(llvm::Instruction& instruction);
   [[nodiscard]] Constants valuesOfCounter(llvm::PHINode& phi, unsigned trips) const;
 

@@ -110,9 +110,8 @@ void Embedding::pin(Module& module, FunctionAnalysisManager& analyses, bool link
   for (Function* host : simplifyStaticArrays(module, regions_))
     analyses.invalidate(*host, PreservedAnalyses::none());
   for (Function& host : module) {
-    const bool reviewed = reviewRegions(host, analyses, regions_);
-    if (pinOriginals(host, regions_, linkerOptimizes) || reviewed)
-      analyses.invalidate(host, PreservedAnalyses::none());
+    reviewRegions(host, analyses, regions_);
+    pinOriginals(host, analyses, regions_, linkerOptimizes);
   }
 }
 

@@ -3,6 +3,9 @@
 #include "passes/embed/folding.h"
 #include "passes/embed/loop_values.h"
 #include "passes/embed/markers.h"
+#include "passes/embed/run_pass.h"
+
+#include <llvm/Transforms/AggressiveInstCombine/AggressiveInstCombine.h>
 
 namespace loopswap::embed {
 
@@ -45,9 +48,16 @@ SmallSetVector<CallInst*, 8> operationsBehind(ArrayRef<CallInst*> fences) {
   return operations;
 }
 
-void removeFence(CallInst& fence) {
-  fence.replaceAllUsesWith(fence.getArgOperand(0));
-  fence.eraseFromParent();
+void removeFences(ArrayRef<CallInst*> fences) {
+  for (CallInst* fence : fences) {
+    fence->replaceAllUsesWith(fence->getArgOperand(0));
+    fence->eraseFromParent();
+  }
+}
+
+void simplifyUnfenced(Function& host, FunctionAnalysisManager& analyses) {
+  analyses.invalidate(host, PreservedAnalyses::none());
+  if (!host.hasOptNone()) run(AggressiveInstCombinePass(), host, analyses);
 }
 
 } // namespace loopswap::embed

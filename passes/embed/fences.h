@@ -7,6 +7,7 @@
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/IR/Instructions.h>
+#include <llvm/IR/PassManager.h>
 
 namespace llvm {
 class Loop;
@@ -18,6 +19,9 @@ namespace loopswap::embed {
 void fenceOperands(llvm::Loop& nest, unsigned region);
 bool isFence(const llvm::Value& value);
 llvm::SmallSetVector<llvm::CallInst*, 8> operationsBehind(llvm::ArrayRef<llvm::CallInst*> fences);
-void removeFence(llvm::CallInst& fence);
+void removeFences(llvm::ArrayRef<llvm::CallInst*> fences);
+/// Call once fences are gone. A fence hides that a product is a square, and LLVM asks only once
+/// whether the operand of a `sqrt` can be negative. Unless it cannot, the loop stays scalar.
+void simplifyUnfenced(llvm::Function& host, llvm::FunctionAnalysisManager& analyses);
 
 } // namespace loopswap::embed

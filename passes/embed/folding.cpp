@@ -38,10 +38,14 @@ bool productMayBeInexact(const Constants& first, const Constants& second) {
 
 /// With three constants LLVM fuses on any target, and with two it never does.
 bool foldingChangesMulAdd(CallBase& call, ConstantValues& values, bool fuses) {
-  const std::optional<Constants> first = values.of(*call.getArgOperand(0));
-  const std::optional<Constants> second = first ? values.of(*call.getArgOperand(1)) : std::nullopt;
-  return first && second && productMayBeInexact(*first, *second) &&
-         (fuses || values.of(*call.getArgOperand(2)));
+  // Only an operation that folds altogether is moved into the arms of a choice.
+  const auto operand = [&](unsigned index) {
+    Value& value = *call.getArgOperand(index);
+    return fuses ? values.of(value) : values.ofArms(value);
+  };
+  const std::optional<Constants> first = operand(0);
+  const std::optional<Constants> second = first ? operand(1) : std::nullopt;
+  return first && second && productMayBeInexact(*first, *second) && (fuses || operand(2));
 }
 
 Value& behindFence(Value& operand) {

@@ -117,6 +117,7 @@ Region makeRegion(const Kernel& kernel, Loop& nest, FunctionAnalysisManager& ana
     deriveInputs(region, memory, copy);
     classifyInputs(region, copy.loops);
     region.estimateWork = writeWorkEstimate(region, copy);
+    region.maySkipWork = maySkipWork(copy);
   }
   giveParameters(region);
   embedTables(region);

@@ -1,6 +1,9 @@
 #include "passes/embed/markers.h"
 
+#include <llvm/Analysis/AliasAnalysis.h>
+#include <llvm/IR/InstIterator.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Transforms/IPO/FunctionAttrs.h>
 
 namespace loopswap::embed {
 namespace {
@@ -57,6 +60,19 @@ std::optional<Marker> markerOf(const Value& value) {
 
 bool isMarkerDeclaration(const Function& function) {
   return function.hasFnAttribute(markerAttribute);
+}
+
+bool inferEffectsWithoutMarkers(Function& host, FunctionAnalysisManager& analyses) {
+  if (!host.hasExactDefinition()) return false;
+  SmallVector<std::pair<CallInst*, AttributeList>> markers;
+  for (Instruction& instruction : instructions(host))
+    if (auto* call = dyn_cast<CallInst>(&instruction); call != nullptr && markerOf(*call))
+      markers.emplace_back(call, call->getAttributes());
+  if (markers.empty()) return false;
+  for (const auto& [call, attributes] : markers) call->setMemoryEffects(MemoryEffects::none());
+  host.setMemoryEffects(computeFunctionBodyMemoryAccess(host, analyses.getResult<AAManager>(host)));
+  for (const auto& [call, attributes] : markers) call->setAttributes(attributes);
+  return true;
 }
 
 void tagWithRegion(CallBase& call, unsigned region) {

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/PassManager.h>
 
 namespace loopswap::embed {
 
@@ -25,6 +26,9 @@ llvm::CallInst* createMarker(llvm::IRBuilderBase& builder, Marker marker, unsign
                              llvm::MemoryEffects effects = llvm::MemoryEffects::none());
 std::optional<Marker> markerOf(const llvm::Value& value);
 bool isMarkerDeclaration(const llvm::Function& function);
+/// Gives a function with markers the memory effects that LLVM would infer without them, so that
+/// its calls are hoisted, merged and deleted as in a plain build. Returns whether it has any.
+bool inferEffectsWithoutMarkers(llvm::Function& host, llvm::FunctionAnalysisManager& analyses);
 
 /// Copies of a call keep its region's number, and calls of different regions are never merged.
 void tagWithRegion(llvm::CallBase& call, unsigned region);

@@ -1,5 +1,6 @@
 // The entry point that clang and flang call for -fpass-plugin.
 #include "passes/embed/embed_regions.h"
+#include "passes/embed/markers.h"
 #include "passes/embed/source_names.h"
 
 #include <llvm/Analysis/GlobalsModRef.h>
@@ -27,6 +28,13 @@ struct ReviewPass : PassInfoMixin<ReviewPass> {
 
   PreservedAnalyses run(Function& host, FunctionAnalysisManager& analyses) const {
     return embedding->review(host, analyses) ? PreservedAnalyses::none() : PreservedAnalyses::all();
+  }
+};
+
+struct InferEffectsPass : PassInfoMixin<InferEffectsPass> {
+  static PreservedAnalyses run(Function& host, FunctionAnalysisManager& analyses) {
+    return inferEffectsWithoutMarkers(host, analyses) ? PreservedAnalyses::none()
+                                                      : PreservedAnalyses::all();
   }
 };
 
@@ -58,6 +66,9 @@ void registerPass(PassBuilder& pipelines) {
   pipelines.registerPeepholeEPCallback([=](FunctionPassManager& passes, OptimizationLevel) {
     passes.addPass(ReviewPass{.embedding = embedding});
   });
+  // LLVM infers a function's effects just after this point, and then turns to its callers.
+  pipelines.registerScalarOptimizerLateEPCallback(
+      [](FunctionPassManager& passes, OptimizationLevel) { passes.addPass(InferEffectsPass()); });
   pipelines.registerOptimizerEarlyEPCallback(
       [=](ModulePassManager& passes, OptimizationLevel, ThinOrFullLTOPhase phase) {
         if (isAtLinkTime(phase)) return;

@@ -77,6 +77,7 @@ struct Region {
   /// In the host's module. Either may be null.
   llvm::Function* completeFrame = nullptr;
   llvm::Function* estimateWork = nullptr;
+  bool maySkipWork = false;
   llvm::SmallVector<llvm::Function*, 0> mathFunctions;
   std::string bitcode;
 

@@ -57,6 +57,19 @@ bool streamsInWideVectors(const Loop& loop) {
   return wide;
 }
 
+/// Behind a dispatch, the entries would not become constants for the code that uses them.
+bool fillsLocalTable(const Blocks& blocks, const LoopInfo& loops, ConstantValues& values) {
+  bool fills = false;
+  for (const BasicBlock* block : blocks)
+    for (const Instruction& instruction : *block)
+      if (const auto* store = dyn_cast<StoreInst>(&instruction);
+          store != nullptr && loops.getLoopFor(block) != nullptr) {
+        if (!values.ofEntryStoredBy(*store)) return false;
+        fills = true;
+      }
+  return fills;
+}
+
 void withdraw(CallInst& armed, RegionRecord& region, const std::string& reason, unsigned line = 0) {
   region.loop.reason = reason;
   region.loop.reasonLine = line != 0 ? line : region.loop.line;
@@ -103,8 +116,9 @@ bool reviewRegions(Function& host, FunctionAnalysisManager& analyses, RegionTabl
     const auto [culprit, reason] = findChangedRounding(own, *region, fuses, values);
     bool keepsAny = false;
     for (auto& [armed, blocks] : own.copies) {
-      const bool isShort = !region->requested && !blocks.empty() &&
-                           mostWorkIn(blocks, loops, evolution) < leastWorthwhileWork;
+      const bool isShort = fillsLocalTable(blocks, loops, values) ||
+                           (!region->requested && !blocks.empty() &&
+                            mostWorkIn(blocks, loops, evolution) < leastWorthwhileWork);
       if (culprit != nullptr)
         withdraw(*armed, *region, reason, lineOf(culprit->getDebugLoc().get()));
       else if (isShort)
@@ -113,16 +127,18 @@ bool reviewRegions(Function& host, FunctionAnalysisManager& analyses, RegionTabl
     }
     if (!keepsAny) append_range(needless, own.fences);
   }
-  for (CallInst* fence : needless) removeFence(*fence);
+  removeFences(needless);
   if (withdrew) removeWithdrawnCode(host, analyses);
+  if (!needless.empty()) simplifyUnfenced(host, analyses);
   return withdrew || !needless.empty();
 }
 
-bool pinOriginals(Function& host, RegionTable& regions, bool linkerOptimizes) {
+void pinOriginals(Function& host, FunctionAnalysisManager& analyses, RegionTable& regions,
+                  bool linkerOptimizes) {
   const auto found = locateRegions(host, regions);
   for (const auto& [region, own] : found) {
     const auto operations = operationsBehind(own.fences);
-    for (CallInst* fence : own.fences) removeFence(*fence);
+    removeFences(own.fences);
     for (CallInst* operation : operations) {
       if (linkerOptimizes) keepAsCall(*operation);
       // A product of constants that passed the review is exact, and LLVM may as well fold it.
@@ -130,7 +146,7 @@ bool pinOriginals(Function& host, RegionTable& regions, bool linkerOptimizes) {
         pinIntrinsic(*operation, region->fuses);
     }
   }
-  return !found.empty();
+  if (!found.empty()) simplifyUnfenced(host, analyses);
 }
 
 bool withdrawStreams(Function& host, FunctionAnalysisManager& analyses, RegionTable& regions) {

@@ -7,7 +7,7 @@
 
 namespace loopswap::embed {
 
-// Each returns whether it changed the function.
+// Those with a result say whether they changed the function.
 
 /// Withdraws the regions that constants or a new target would make round otherwise, and the copies
 /// that have become short.
@@ -16,7 +16,8 @@ bool reviewRegions(llvm::Function& host, llvm::FunctionAnalysisManager& analyses
 
 /// Call after the last inlining and review. `linkerOptimizes` means that constants may still appear
 /// where the plugin does not see them.
-bool pinOriginals(llvm::Function& host, RegionTable& regions, bool linkerOptimizes);
+void pinOriginals(llvm::Function& host, llvm::FunctionAnalysisManager& analyses,
+                  RegionTable& regions, bool linkerOptimizes);
 
 /// Call after vectorization. Withdraws the lone, small loops that already stream in wide vectors.
 bool withdrawStreams(llvm::Function& host, llvm::FunctionAnalysisManager& analyses,

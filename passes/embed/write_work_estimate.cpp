@@ -51,4 +51,13 @@ Function* writeWorkEstimate(const Region& region, CopyAnalyses& analyses) {
   return evaluator.finish(evaluator.builder().CreateFMul(trips, each));
 }
 
+bool maySkipWork(const CopyAnalyses& analyses) {
+  return any_of(analyses.loops.getLoopsInPreorder(), [&](const Loop* loop) {
+    const Loop* outer = loop->getParentLoop();
+    const BasicBlock* latch = outer != nullptr ? outer->getLoopLatch() : loop->getHeader();
+    return loop->getExitingBlock() == nullptr || latch == nullptr ||
+           !analyses.dominators.dominates(loop->getHeader(), latch);
+  });
+}
+
 } // namespace loopswap::embed

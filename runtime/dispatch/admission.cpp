@@ -50,6 +50,7 @@ Nanoseconds timeOfWork(double work, double nsPerWork) {
 
 /// The original is very unlikely to do this work any sooner.
 Nanoseconds leastTimeOf(const Region& region, double work) {
+  if ((region.descriptor.flags & protocol::MaySkipWork) != 0) return 0;
   const bool scalar = (region.descriptor.flags & protocol::OriginalIsScalar) != 0;
   return timeOfWork(work, scalar ? leastNsPerScalarWork : leastNsPerVectorWork);
 }

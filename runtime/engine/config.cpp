@@ -124,6 +124,13 @@ bool isInternal(std::string_view name) {
          name.starts_with("LOOPSWAP_TEST_");
 }
 
+/// Environment modules set these for every package that they load.
+bool describesInstallation(std::string_view name) {
+  constexpr std::array<std::string_view, 5> names = {
+      "LOOPSWAP_ROOT", "LOOPSWAP_DIR", "LOOPSWAP_HOME", "LOOPSWAP_PREFIX", "LOOPSWAP_VERSION"};
+  return std::ranges::count(names, name) > 0;
+}
+
 /// The Levenshtein distance.
 std::size_t editDistance(const std::string& from, const std::string& to) {
   std::vector<std::size_t> row(to.size() + 1);
@@ -164,7 +171,7 @@ std::vector<std::string> unknownVariables() {
     const std::string_view text = *variable;
     if (!text.starts_with("LOOPSWAP_")) continue;
     const std::string name(text.substr(0, text.find('=')));
-    if (!isSetting(name) && !isInternal(name))
+    if (!isSetting(name) && !isInternal(name) && !describesInstallation(name))
       messages.push_back("ignoring " + name + ": there is no such variable; the nearest is " +
                          nearestSetting(name));
   }

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "runtime/dispatch/dispatcher.h"
+#include "runtime/engine/calling_threads.h"
 #include "runtime/engine/code_keeper.h"
 #include "runtime/engine/config.h"
 #include "runtime/jit/compiler.h"
 #include "runtime/trace/trace.h"
 #include "runtime/tune/budget.h"
 
-#include <bitset>
 #include <set>
 
 namespace loopswap::engine {
@@ -91,8 +91,7 @@ struct Context : Parts {
   bool closing = false;
   std::optional<Nanoseconds> workerIdleSince = 0;
   std::vector<Swap> swaps; ///< Not yet reported to the application.
-  /// By region, a bit for each thread that has been seen to call it.
-  std::map<const dispatch::Region*, std::bitset<1024>> callingThreads;
+  std::map<const dispatch::Region*, CallingThreads> callingThreads;
   std::set<std::string> warned;
   std::string lastWarning;
 };

@@ -1,5 +1,5 @@
-// Links the winners that the program used last time while it is still starting, so that their first
-// calls need not wait for anything.
+// Links the winners that the program used last time, so that first calls which are still to come
+// need not wait for anything.
 #pragma once
 
 #include "runtime/engine/context.h"

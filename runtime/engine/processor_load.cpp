@@ -1,7 +1,11 @@
 #include "runtime/engine/processor_load.h"
 
+#include "runtime/read_text.h"
+
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <memory>
 #include <sstream>
 
 namespace loopswap::engine {
@@ -21,6 +25,15 @@ double quotaOf(const std::string& quotaAndPeriod) {
 }
 
 } // namespace
+
+ProcessorLoad::Reader systemFileReader() {
+  return [files = std::make_shared<std::map<std::string, Descriptor>>()](const std::string& path) {
+    Descriptor& file = (*files)[path];
+    if (lseek(file.get(), 0, SEEK_SET) != 0)
+      file = Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    return readText(file);
+  };
+}
 
 ProcessorLoad::ProcessorLoad(const cpu_set_t& allowed, unsigned online, Reader read)
     : allowed_(allowed), online_(online), read_(std::move(read)) {}

@@ -41,4 +41,8 @@ private:
   bool maskHadRoom_ = false;
 };
 
+/// Reads the real files, and keeps them open. Opening one takes the lowest free descriptor for a
+/// moment, in which an application that picks its own numbers with `dup2` would lose that file.
+ProcessorLoad::Reader systemFileReader();
+
 } // namespace loopswap::engine

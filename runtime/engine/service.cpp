@@ -6,11 +6,11 @@
 #include "runtime/engine/signal_context.h"
 #include "runtime/keep_errno.h"
 #include "runtime/libc/process.h"
-#include "runtime/read_text.h"
 #include "runtime/report_without_memory.h"
 #include "runtime/signals_blocked.h"
 #include "runtime/thread.h"
 
+#include <bit>
 #include <cfenv>
 #include <csignal>
 #include <thread>
@@ -61,12 +61,7 @@ Service::Service(Config config)
       workerEnvironment_(workerEnvironment()) {
   // `pthread_create` calls the application's `calloc`. If a call of a region may come from the
   // middle of that allocator, no later moment is known to be safe.
-  if (libc::allocatorMayCallRegions() || hasWinnersToPreload()) start();
-}
-
-bool Service::hasWinnersToPreload() const {
-  return !config_.store.empty() && (config_.mode == Mode::Adapt || config_.mode == Mode::Frozen) &&
-         !store::Store(config_.store).usedBy(programPath()).empty();
+  if (libc::allocatorMayCallRegions()) start();
 }
 
 bool Service::hasWorkAtExit() {
@@ -91,8 +86,20 @@ bool Service::StartingHost::ensureEngine() noexcept {
 void Service::startUnlessInHandler() noexcept {
   const KeepErrno keep;
   const bool putOff = threadState_ == Thread::NotStarted && mayBeInSignalHandler();
-  startOwed_ = putOff;
-  if (!putOff) start();
+  if (std::uint32_t none = 0; putOff) {
+    callsSinceStartWasOwed_.compare_exchange_strong(none, 1);
+  } else {
+    callsSinceStartWasOwed_ = 0;
+    start();
+  }
+}
+
+// A stack that cannot be walked, such as a coroutine's, may look like a handler's for good.
+void Service::retryStart() noexcept {
+  constexpr std::uint32_t eagerRetries = 64;
+  if (const std::uint32_t calls = callsSinceStartWasOwed_.fetch_add(1, std::memory_order_relaxed);
+      calls < eagerRetries || std::has_single_bit(calls))
+    startUnlessInHandler();
 }
 
 void Service::start() noexcept {
@@ -106,12 +113,15 @@ void Service::start() noexcept {
     return;
   int cancellation = 0;
   pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
-  host_.makeDoorbell();
   const auto body = [](void* self) -> void* {
     static_cast<Service*>(self)->run();
     return nullptr;
   };
   try {
+    // Such a filter may end the process for starting a thread or a worker.
+    if (systemCallFilterCount() > filtersAtLoad_)
+      throw std::runtime_error("the program has restricted its system calls");
+    host_.makeDoorbell();
     thread_ = startThread(stackBytesFor(usableStackBytes), body, this);
     placement_.applyTo(thread_);
     threadState_ = Thread::Started;
@@ -151,17 +161,12 @@ void Service::run() noexcept {
 void Service::serve(std::unique_lock<std::timed_mutex>& lock) {
   worker_.emplace(workerOptions(config_, std::move(workerEnvironment_), rank_.has_value()));
   linker_ = jit::makeOrcLinker(config_.symbols);
+  // The call that started this thread may be waiting, so it comes before those yet to be made.
+  if (!stopping_) step(lock);
   preloaded_ = preloadWinners(parts(), config_, programPath(), describeCpu, stopping_);
   while (!stopping_) {
     await(lock);
-    if (stopping_) break;
-    if (!engine_ && (dispatcher_.newestRegion() || dispatcher_.foreignAbi() || wanted_)) {
-      startEngine();
-      host_.wakeCallers();
-    }
-    if (!engine_) continue;
-    engine_->step();
-    reportSwaps(lock);
+    if (!stopping_) step(lock);
   }
   if (!engine_ && hasWorkAtExit()) startEngine();
   if (!engine_) return;
@@ -172,6 +177,16 @@ void Service::serve(std::unique_lock<std::timed_mutex>& lock) {
   }
   worker_->dismiss();
   engine_->finish();
+}
+
+void Service::step(std::unique_lock<std::timed_mutex>& lock) {
+  if (!engine_ && (dispatcher_.newestRegion() || dispatcher_.foreignAbi() || wanted_)) {
+    startEngine();
+    host_.wakeCallers();
+  }
+  if (!engine_) return;
+  engine_->step();
+  reportSwaps(lock);
 }
 
 void Service::await(std::unique_lock<std::timed_mutex>& lock) {
@@ -190,8 +205,7 @@ void Service::startEngine() {
                   .rankCount = rankCount_};
   machine.hasIdleProcessor = std::bind_front(
       &ProcessorLoad::hasIdleProcessor,
-      ProcessorLoad(placement_.mask(), std::thread::hardware_concurrency(),
-                    [](const std::string& path) { return readText(path.c_str()); }));
+      ProcessorLoad(placement_.mask(), std::thread::hardware_concurrency(), systemFileReader()));
   if (config_.hardwareCounters) {
     const counters::Availability& available = host_.startCounters();
     for (const counters::Meter& meter : available.meters) {

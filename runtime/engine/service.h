@@ -6,6 +6,7 @@
 #include "runtime/engine/engine.h"
 #include "runtime/engine/preload.h"
 #include "runtime/engine/process_host.h"
+#include "runtime/engine/system_call_filters.h"
 #include "runtime/engine/thread_placement.h"
 #include "runtime/jit/worker_client.h"
 
@@ -28,7 +29,7 @@ public:
 
   /// Call at each entry. It starts the thread if a signal handler had to put that off.
   void startIfOwed() noexcept {
-    if (startOwed_.load(std::memory_order_relaxed)) startUnlessInHandler();
+    if (callsSinceStartWasOwed_.load(std::memory_order_relaxed) != 0) retryStart();
   }
 
   enum class Turn : std::uint8_t { Taken, Stopped, TimedOut };
@@ -61,13 +62,14 @@ private:
   /// Never: it could not start, or the process is exiting or is a forked child.
   enum class Thread : std::uint8_t { NotStarted, Never, Starting, Started };
 
-  [[nodiscard]] bool hasWinnersToPreload() const;
   [[nodiscard]] bool hasWorkAtExit();
   void startUnlessInHandler() noexcept;
+  void retryStart() noexcept;
   void start() noexcept;
   void markStopped() noexcept;
   void run() noexcept;
   void serve(std::unique_lock<std::timed_mutex>& lock);
+  void step(std::unique_lock<std::timed_mutex>& lock);
   void await(std::unique_lock<std::timed_mutex>& lock);
   Parts parts() { return {host_, dispatcher_, *worker_, *linker_, complain}; }
   void startEngine();
@@ -83,8 +85,9 @@ private:
   /// Copied at the start, since the application may change its environment at any time.
   std::vector<std::string> workerEnvironment_;
   pid_t process_ = getpid();
+  int filtersAtLoad_ = systemCallFilterCount();
   std::atomic<Thread> threadState_ = Thread::NotStarted;
-  std::atomic<bool> startOwed_ = false;
+  std::atomic<std::uint32_t> callsSinceStartWasOwed_ = 0;
   std::atomic<bool> stopping_ = false;
   std::atomic<bool> stopped_ = false;
   std::atomic<bool> wanted_ = false; ///< The application has asked for the engine.

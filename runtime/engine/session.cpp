@@ -30,6 +30,8 @@ constexpr std::uint64_t leastCallsForRecall = 3;
 constexpr double mostCallsOnPrediction = 16;
 /// Two calls of the original then add 2% to the shape's time so far.
 constexpr double callsPerGainForRecheck = 100;
+/// A winner that has become much faster than it was has other data, for which it may not have won.
+constexpr double leastTrustedScale = 0.5;
 
 constexpr Nanoseconds roundSlackNs = 50'000'000;
 constexpr Nanoseconds longestHoldNs = 2'000'000'000;
@@ -125,8 +127,7 @@ void Session::record(const dispatch::Event& event) {
   const double weight = sample.inRound ? 1 : static_cast<double>(shape_.samplePeriod);
   member.weightedNs += weight * static_cast<double>(sample.ns);
   member.weight += weight * sample.share;
-  auto& threads = context_.callingThreads[shape_.region];
-  threads.set(sample.thread % threads.size());
+  context_.callingThreads[shape_.region].note(sample);
   roundSamplesDue_ -= sample.inRound;
   samplesSinceRound_ = sample.inRound ? 0 : samplesSinceRound_ + 1;
 
@@ -316,9 +317,10 @@ void Session::recallOriginalIfDue() {
       winnerNs == 0 || shape_.calls < leastCallsForRecall)
     return;
   // The more the winner is thought to gain, the more a call of the original gives up.
-  const double gain = originalNs() / winnerNs - 1;
-  const double callsDue = originalMeasured() ? callsPerGainForRecheck * gain
-                                             : std::min(2 * gain, mostCallsOnPrediction);
+  const double gain = originalNs() * std::min(1.0, timeScale()) / winnerNs - 1;
+  const bool isTrusted = originalMeasured() && timeScale() > leastTrustedScale;
+  const double callsDue =
+      isTrusted ? callsPerGainForRecheck * gain : std::min(2 * gain, mostCallsOnPrediction);
   // Whoever asks for a trace wants to see the speedup, and will spend more to know it.
   const bool forTrace = context_.trace.isOpen() && !originalMeasured() &&
                         originalNs() <= std::max(roster_.runNs(), longCallNs);

@@ -155,7 +155,10 @@ private:
   void useVariant(const Task& task, VariantId id, bool isNew);
   void dump(VariantId id);
 
+  /// In the terms of the run that timed the original.
   [[nodiscard]] std::vector<protocol::Measurement> measurements() const;
+  /// A time of this run over the same time in that run.
+  [[nodiscard]] double timeScale() const;
   [[nodiscard]] double originalNs() const;
   [[nodiscard]] bool originalMeasured() const;
   /// Over the original, if both were timed.

@@ -140,9 +140,18 @@ bool Session::learn(const store::Entry& pooled, std::uint32_t rank) {
 
 std::vector<protocol::Measurement> Session::measurements() const {
   std::vector<protocol::Measurement> all = roster_.measurements();
+  for (protocol::Measurement& measurement : all) measurement.medianNs /= timeScale();
   for (const protocol::Measurement& measurement : inherited_)
     if (!findIn(all, measurement.schedule)) all.push_back(measurement);
   return all;
+}
+
+// The same sizes can take far more or less time with other data, or on a busier machine. Until the
+// original is timed again, only the variant that was restored links this run to the earlier one.
+double Session::timeScale() const {
+  if (roster_.medianNs(0) > 0 || roster_.size() < 2 || roster_.medianNs(1) == 0) return 1;
+  const protocol::Measurement* earlier = findIn(inherited_, roster_[1].schedule());
+  return earlier && earlier->medianNs > 0 ? roster_.medianNs(1) / earlier->medianNs : 1;
 }
 
 /// Measured if possible, and otherwise predicted.
@@ -158,20 +167,15 @@ bool Session::originalMeasured() const {
 
 std::optional<double> Session::measuredSpeedup(VariantId id) const {
   if (const std::optional<double> inDuels = tournament_.speedup(id)) return inDuels;
-  // Two times from one run are better compared than two from different runs.
-  const protocol::Measurement* original = findIn(inherited_, protocol::originalSchedule);
-  const protocol::Measurement* own = findIn(inherited_, roster_[id].schedule());
-  if (roster_.medianNs(0) == 0 && original && own && own->medianNs > 0)
-    return original->medianNs / own->medianNs;
   if (!originalMeasured() || roster_.medianNs(id) == 0) return std::nullopt;
-  return originalNs() / roster_.medianNs(id);
+  return originalNs() * timeScale() / roster_.medianNs(id);
 }
 
 double Session::concurrency() const {
   const auto threads = context_.callingThreads.find(shape_.region);
   if (threads == context_.callingThreads.end()) return 1;
   return static_cast<double>(
-      std::min<std::size_t>(threads->second.count(), context_.machine.processors));
+      std::min<std::size_t>(threads->second.mostAtOnce(), context_.machine.processors));
 }
 
 double Session::measuredSavingNs() const {
@@ -192,11 +196,11 @@ double Session::savingNs() const {
   const auto timeOf = [&](VariantId id) {
     const protocol::Measurement* known = findIn(inherited_, roster_[id].schedule());
     if (roster_.medianNs(id) > 0) return roster_.medianNs(id);
-    return known ? known->medianNs : roster_[id].compiled.candidate.predictedNs;
+    return known ? known->medianNs * timeScale() : roster_[id].compiled.candidate.predictedNs;
   };
   const double ns =
       std::min(timeOf(winner()), timeOf(crossRunDuel_ ? crossRunDuel_->challenger : winner()));
-  return static_cast<double>(shape_.calls) * (originalNs() - ns);
+  return static_cast<double>(shape_.calls) * (originalNs() * timeScale() - ns);
 }
 
 std::optional<store::Address> Session::address() const {

@@ -15,8 +15,10 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t mostPendingBytes = std::size_t{16} << 20;
-/// At the end, a reader has this long to come or to take more.
+/// At the end, a reader has this long to take more.
 constexpr auto longestStall = 500ms;
+/// One that has not come during the whole run is unlikely to.
+constexpr auto longestWaitForReader = 10ms;
 constexpr const char* stalled = " has no reader, or one that has stalled";
 
 bool isFifo(const std::string& path) {
@@ -88,7 +90,9 @@ void TraceFile::flush() {
 void TraceFile::drain() {
   auto lastProgress = std::chrono::steady_clock::now();
   for (flush(); *this && !pending_.empty();) {
-    if (std::chrono::steady_clock::now() - lastProgress > longestStall) fail(ETIMEDOUT, stalled);
+    if (std::chrono::steady_clock::now() - lastProgress >
+        (awaitsReader_ ? longestWaitForReader : longestStall))
+      fail(ETIMEDOUT, stalled);
     // Nothing announces a FIFO's first reader, so the wait is short.
     pollfd room{.fd = file_.get(), .events = POLLOUT};
     poll(&room, 1, 10);

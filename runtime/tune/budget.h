@@ -21,7 +21,7 @@ public:
   void save(double ns) { savedNs_ += ns; }
   void useWorker(double ns) { workerNs_ += ns; }
   /// What earlier runs left over, or if negative, still owe.
-  void inherit(double ns) { inheritedNs_ += ns; }
+  void inherit(double ns) { inheritedNs_ += std::min(ns, largestLegacyNs); }
 
   [[nodiscard]] double balanceNs(double runNs) const {
     return share_ * runNs + savedNs_ + inheritedNs_ - paidNs_;

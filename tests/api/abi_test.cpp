@@ -51,6 +51,10 @@ TEST(Abi, KeepsTheConstantsOfRegions) {
   EXPECT_EQ(FastMathRequested, 1);
   EXPECT_EQ(ToleratesFlushing, 2);
   EXPECT_EQ(RoundsFreely, 4);
+  EXPECT_EQ(OmitsDeadStores, 8);
+  EXPECT_EQ(OriginalIsScalar, 16);
+  EXPECT_EQ(MaySkipWork, 32);
+  EXPECT_EQ(RoundsFreely, 4);
   EXPECT_EQ(runOriginal, 0);
   EXPECT_EQ(runOriginalThenLeave, -1);
   EXPECT_STREQ(regionFunctionName, "loopswap.region");

@@ -136,7 +136,12 @@ class Expressions:
 
     def plus_late_product(self, value: Node, counters: Counters) -> Node:
         """The product is rounded if the compiler works it out, and not if it is fused."""
-        product = self.binary("*", *(self.late_constant(value.sort, counters) for _ in range(2)))
+        first, second = (self.late_constant(value.sort, counters) for _ in range(2))
+        if not self.fortran and self.chance(0.2):
+            # The compiler moves the whole operation into the arm in which all is constant.
+            first = Node(value.sort, "($0 < 0 ? $1 : $0)", (value, first))
+            value = self.late_constant(value.sort, counters)
+        product = self.binary("*", first, second)
         return self.binary(self.pick("+", "+", "-"), *(value, product)[:: self.pick(1, -1)])
 
     def power(self, value: Node, other: Node, counters: Counters) -> Node:

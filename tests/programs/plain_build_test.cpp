@@ -44,7 +44,7 @@ TEST_P(Untuned, ExecutesNoMoreInstructionsThanThePlainBuild) {
 INSTANTIATE_TEST_SUITE_P(PlainBuild, Untuned,
                          Values(Case{"constant_cos.c", "-O3"}, Case{"small_helpers.c", "-O3"},
                                 Case{"many_regions.c", "-O2"}, Case{"copy_characters.c", "-O2"},
-                                Case{"shared_pointers.cc", "-O2"},
+                                Case{"shared_pointers.cc", "-O2"}, Case{"sums_of_squares.c", "-O3"}, Case{"invariant_call.c", "-O2"},
                                 Case{"power_among_divisions.f90", "-O3 -ffp-contract=off"},
                                 Case{"track_filter.c", "-O3 -fno-math-errno -I \"$SOURCE\""}));
 
@@ -105,6 +105,46 @@ TEST(PlainBuild, KeepsItsWorkArraysRightWhenVariantsAndTheOriginalTakeTurns) {
   EXPECT_EQ(verified.output, plain);
   EXPECT_THAT(verified.errors,
               AllOf(HasSubstr("static work array"), Not(HasSubstr("other results"))));
+}
+
+TEST(PlainBuild, LeavesAVariableInANamedSectionWritable) {
+  const Workspace here;
+  here.write("k.c", R"(static int option __attribute__((section("options"))) = 1;
+    extern int __start_options[];
+    void k(int n, double* y) { for (int i = 0; i < n; i++) y[i] += 1; }
+    int main(void) { __start_options[0] = 5; return option; })");
+  EXPECT_EQ(here.run("loopswap-cc --auto -O0 k.c && ./a.out").status, 5);
+}
+
+TEST(PlainBuild, GivesALeafNoStackCanary) {
+  const Workspace here;
+  here.write("k.c", "void k(int n, double* y) { for (int i = 0; i < n; i++) y[i] += 1; }");
+  EXPECT_THAT(here.check("loopswap-cc --kernel k -O2 -fstack-protector-strong -S -o - k.c"),
+              AllOf(HasSubstr("loopswap_enter"), Not(HasSubstr("__stack_chk_fail"))));
+}
+
+TEST(PlainBuild, DoesNotHoldUpAFirstCallThatMaySkipItsWork) {
+  const Workspace here;
+  here.write("k.c", R"(#include <stdlib.h>
+    __attribute__((noinline)) void k(int n, const int* on, double* restrict c, const double* a) {
+      for (int i = 0; i < n; i++)
+        if (CONDITION)
+          for (int j = 0; j < n; j++)
+            for (int k = 0; k < n; k++) c[i * n + j] += a[i * n + k] * a[k * n + j];
+    }
+    int main(int count, char** words) {
+      const int n = 599 + count;
+      double* c = calloc(n * n, 8);
+      k(n, calloc(n, 4), c, calloc(n * n, 8));
+      return c[n];
+    })");
+  const auto waitsUnder = [&](const std::string& condition) {
+    here.check("loopswap-cc --kernel k -O2 k.c -DCONDITION=" + condition +
+               " && LOOPSWAP_COUNTERS=off LOOPSWAP_TRACE=t ./a.out");
+    return here.run("grep -q '\"blocked_ns\":[1-9]' t").status == 0;
+  };
+  EXPECT_TRUE(waitsUnder("1"));
+  EXPECT_FALSE(waitsUnder("'on[i]'"));
 }
 
 TEST(PlainBuild, RunsTheOriginalOnAFileThatIsMappedTwice) {

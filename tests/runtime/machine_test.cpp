@@ -1,13 +1,39 @@
-// What the engine reads from /proc and /sys.
+// What the engine learns of the machine and the process.
+#include "runtime/engine/calling_threads.h"
 #include "runtime/engine/mapped_twice.h"
 #include "runtime/engine/processor_load.h"
 
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 
 #include <map>
 
 namespace loopswap::engine {
 namespace {
+
+TEST(CallingThreads, CountOnlyIfTheyOverlap) {
+  CallingThreads inTurn;
+  CallingThreads together;
+  for (std::uint32_t thread = 0; thread < 6; ++thread)
+    for (const dispatch::Nanoseconds start : {0, 50}) {
+      inTurn.note({.start = 100 * thread + start, .ns = 50, .thread = thread});
+      together.note({.start = 10 * thread + start, .ns = 5, .thread = thread});
+    }
+  EXPECT_EQ(inTurn.mostAtOnce(), 1);
+  EXPECT_EQ(together.mostAtOnce(), 6);
+}
+
+TEST(SystemFileReader, TakesNoFurtherDescriptor) {
+  const ProcessorLoad::Reader read = systemFileReader();
+  ASSERT_FALSE(read("/proc/loadavg").empty());
+  rlimit usual{};
+  getrlimit(RLIMIT_NOFILE, &usual);
+  const rlimit none{0, usual.rlim_max};
+  setrlimit(RLIMIT_NOFILE, &none);
+  const std::string again = read("/proc/loadavg");
+  setrlimit(RLIMIT_NOFILE, &usual);
+  EXPECT_FALSE(again.empty());
+}
 
 class Load : public testing::Test {
 protected:

@@ -43,6 +43,26 @@ TEST_F(Stored, WinnerRunsTheFirstCallWithNoWorker) {
   EXPECT_THAT(world.jobs, IsEmpty());
 }
 
+TEST_F(Stored, SpeedUpIsNotInflatedByARunOnEasierData) {
+  const store::Store stored(directory / "store");
+  const store::Address address = stored.usedBy("").at(0);
+  store::Entry before = stored.load(address);
+  // Only an unfinished search is written back after a run this short.
+  before.settled = false;
+  store::replaceFile(entry, store::encodeEntries({before}));
+  std::vector<Schedule> easier = someFaster;
+  for (Schedule& schedule : easier) schedule.ns /= 10;
+  World world(easier, settings);
+  for (int call = 0; call < 2; ++call) world.call();
+  world.idle(second);
+  world.exit();
+  const store::Entry after = stored.load(address);
+  ASSERT_EQ(world.runs["original"], 0);
+  ASSERT_NE(after.history.runs + after.history.restedNs,
+            before.history.runs + before.history.restedNs);
+  EXPECT_NEAR(after.originalNs / after.winnerNs, 5, 0.5);
+}
+
 TEST_F(Stored, PreloadedWinnerIsLinkedAgainForAnotherMathFunction) {
   for (const void* address : {static_cast<const void*>(nullptr), static_cast<const void*>(this)}) {
     const protocol::MathFunction own{"exp", address};

@@ -31,6 +31,7 @@ class BadInput(Case):
                 rf"\Aloopswap: ignoring LOOPSWAP_{wrong}: .* LOOPSWAP_{right}\n\Z",
             )
         self.assertEqual(self.warnings(LOOPSWAP_PLUGIN_AUTO="1", LOOPSWAP_CAPTURE=""), "")
+        self.assertEqual(self.warnings(LOOPSWAP_ROOT="/modules/loopswap"), "")
 
     def test_no_variable_makes_a_file_of_none(self) -> None:
         self.build()

@@ -171,6 +171,19 @@ class Isolation(Case):
             self.assert_ok("./a.out", LOOPSWAP_MODE=mode, LOOPSWAP_STORE="store")
         self.assertFalse((self.folder / "store").exists())
 
+    def test_starts_none_either_after_a_run_that_stored_winners(self) -> None:
+        self.build(HOSTS / "tuned.c")
+        self.assert_ok("./a.out", "until swapped", LOOPSWAP_STORE="store")
+        self.assertTrue(any((self.folder / "store/v1/programs").iterdir()))
+        self.build(HOSTS / "cold.c", "-DCALLS=0")
+        self.assert_ok("./a.out", LOOPSWAP_STORE="store")
+
+    def test_starts_no_thread_in_a_program_that_has_forbidden_it(self) -> None:
+        self.build(HOSTS / "sandboxed.c")
+        if self.call("./a.out", LOOPSWAP_MODE="off").stdout == "no seccomp\n":
+            self.skipTest("the kernel has no seccomp filters")
+        self.assert_ok("./a.out", warning="restricted its system calls")
+
     def assert_stacks_reach_main(self, faulting: str, **variables: str) -> None:
         *stacks, file, offset = self.call("./a.out", status=0, **variables).stdout.splitlines()
         symbols = self.call("nm", "-n", "--defined-only", file).stdout.splitlines()

@@ -30,6 +30,36 @@ APART void localTable(int n) {
   }
 }
 
+// Loops of this length are unrolled only after the vectorizer has run.
+APART void longLocalTable(int n) {
+  for (int i = 0; i < n / 8; i++) {
+    double weights[24];
+    float angles[24];
+    for (int s = 0; s < 24; s++) weights[s] = 0.1 * (s + 1), angles[s] = 0.37f * (s + 1);
+    for (int s = 0; s < 24; s++) y[24 * i + s] = x[s] + weights[s] * 0.7;
+    for (int s = 0; s < 24; s++) yf[24 * i + s] = xf[i] * sinhf(angles[s]);
+  }
+}
+
+APART void tableBeforeTheNest(int n) {
+  double weights[4];
+  for (int s = 0; s < 4; s++) weights[s] = 0.1 * (s + 1);
+  for (int i = 0; i < n; i++)
+    for (int s = 0; s < 4; s++) y[4 * i + s] = x[i] + weights[s] * 0.7;
+}
+
+APART void localAccumulators(int n) {
+  double sums[24];
+  for (int s = 0; s < 24; s++) sums[s] = 0.3;
+  for (int i = 0; i < n - 24; i++) // tuned
+    for (int s = 0; s < 24; s++) sums[s] = sums[s] * 0.7 + x[i + s];
+  memcpy(y, sums, sizeof sums);
+}
+
+APART void constantArm(int n) {
+  for (int i = 0; i < n; i++) y[i] = (x[i] < 0.5 ? 0.1 : x[i]) * 10.0 - 1.0;
+}
+
 APART void counter(int n) {
   for (int i = 0; i < n; i++)
     for (int s = 0; s < 4; s++) y[4 * i + s] = x[i] + (s + 3) * 0.1;
@@ -118,6 +148,7 @@ static void factorsAtRunTime(int n) {
 int main(int count, char** words) {
   for (volatile int i = 0; i < N; i++) xf[i] = x[i] = i / 777.0;
   SHOW(staticTable), SHOW(tableAsArgument), SHOW(localTable), SHOW(counter);
+  SHOW(longLocalTable), SHOW(tableBeforeTheNest), SHOW(localAccumulators), SHOW(constantArm);
   SHOW(factorsByInlining), SHOW(factorsAtRunTime), SHOW(threeConstants);
   SHOW(powers), SHOW(powersOfEight), SHOW(floatFunctions), SHOW(sineAndCosine);
   SHOW(constantsForALargeHelper), SHOW(exactProducts), SHOW(powerThatStaysACall);

@@ -6,8 +6,12 @@
 #include <sched.h>
 #include <sys/single_threaded.h>
 
+#ifndef CALLS
+#define CALLS 10
+#endif
+
 int main(void) {
-  for (int call = 0; call < 10; call++) kernel(size / 64);
+  for (int call = 0; call < CALLS; call++) kernel(size / 64);
   // The fast paths of stdio, malloc and shared_ptr depend on this flag.
   if (!__libc_single_threaded) return puts("there has been a second thread"), 1;
   // This has the same condition as CLONE_NEWUSER, and needs no privilege.
