@@ -37,6 +37,7 @@ RegionRecord recordOf(const Region& region) {
           .loopDepth = region.loopDepth,
           .instructionCount = static_cast<unsigned>(instructionsOf(*region.nest).size()),
           .frameWords = static_cast<unsigned>(region.inputs.size() + region.outputCount),
+          .inNamedKernel = kernel.named,
           .requested = isRequested(kernel, *region.nest),
           .fuses = targetFuses(*kernel.function)};
 }
@@ -124,8 +125,8 @@ void Embedding::finish(Module& module, FunctionAnalysisManager& analyses) {
     for (Function& declaration : make_early_inc_range(module))
       if (isMarkerDeclaration(declaration)) declaration.eraseFromParent();
   }
-  for (const RegionRecord& region : regions_.records)
-    if (!region.withdrawn()) announceRegion(module, region);
+  // Even a withdrawn region gets its note, so that a program which pins it works with any flags.
+  for (const RegionRecord& region : regions_.records) announceRegion(module, region);
   if (listing_) listing_->write(regions_, std::move(skipped_));
   // With -ffat-lto-objects the module is optimized once more.
   *this = {};

@@ -99,8 +99,8 @@ bool expandDispatch(Function& host, RegionTable& regions) {
   AllocaInst* storage = builder.CreateAlloca(
       ArrayType::get(builder.getInt64Ty(), probeWords + frameWords), nullptr, "loopswap.frame");
   // The program never indexes the frame, so it is no reason to give the host a stack canary.
-  storage->setMetadata("stack-protector", MDNode::get(host.getContext(),
-                                                      ConstantAsMetadata::get(builder.getInt32(0))));
+  storage->setMetadata("stack-protector", MDNode::get(host.getContext(), ConstantAsMetadata::get(
+                                                                             builder.getInt32(0))));
   host.removeFnAttr(Attribute::Memory);
   for (CallInst* call : markers) {
     if (Value* result = expandMarker(*call, markerOf(*call).value_or(Marker::Access), *storage))

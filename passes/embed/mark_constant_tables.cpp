@@ -37,8 +37,9 @@ bool isOnlyRead(const GlobalVariable& variable) {
 void markConstantTables(Module& module) {
   // A variable in a named section can be written through the symbols at that section's ends.
   for (GlobalVariable& variable : module.globals())
-    if (variable.hasLocalLinkage() && variable.hasDefinitiveInitializer() && !variable.hasSection() &&
-        !variable.isConstant() && !variable.use_empty() && isOnlyRead(variable))
+    if (variable.hasLocalLinkage() && variable.hasDefinitiveInitializer() &&
+        !variable.hasSection() && !variable.isConstant() && !variable.use_empty() &&
+        isOnlyRead(variable))
       variable.setConstant(true);
 }
 

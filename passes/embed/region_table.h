@@ -12,6 +12,7 @@ struct RegionRecord {
   unsigned loopDepth = 0;
   unsigned instructionCount = 0;
   unsigned frameWords = 0;
+  bool inNamedKernel = false;
   bool requested = false; ///< See `isRequested`.
   /// The variants fuse each fmuladd.
   bool fuses = false;

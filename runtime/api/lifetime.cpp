@@ -29,6 +29,7 @@ std::filesystem::path& chosenWorker() {
 
 void start(engine::Config config) {
   chosenWorker() = config.worker;
+  config.awaited = libc::programWaitsForTuning();
   if (capture::startRecording(config)) return;
   if (config.mode == engine::Mode::Off) return;
   if (config.symbols == jit::Symbols::Jitdump && !libc::allocatorIsThreadSafe()) {

@@ -204,7 +204,7 @@ void Dispatcher::addWatchedTime(const Stopwatch& watch, Nanoseconds ns,
   const bool worthAnEngine = all * leastShareOfRun >= now - origin_ &&
                              (runIsLongEnough(now) || typical < shortestPatientCallNs);
   if (own >= hotNs && typical >= shortestUsefulCallNs &&
-      (engineRuns_.load(relaxed) || worthAnEngine))
+      (engineRuns_.load(relaxed) || policy_.awaited || worthAnEngine))
     shape.hot.store(true, relaxed);
 }
 

@@ -19,6 +19,8 @@ struct Policy {
   bool asksAlways = false;
   /// The engine hears of the first region at once, and not at its next tick.
   bool traced = false;
+  /// The application asks whether tuning has ended, so it starts however short the run is.
+  bool awaited = false;
   std::uint32_t threads = 1;
 };
 

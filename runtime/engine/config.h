@@ -23,6 +23,8 @@ struct Config {
   std::string caches;
   jit::Symbols symbols = jit::Symbols::Off;
   std::vector<Pin> pins;
+  /// No variable sets this. See `dispatch::Policy::awaited`.
+  bool awaited = false;
   /// Each of these is empty if it is not wanted.
   std::string tracePattern;
   std::filesystem::path store;

@@ -24,6 +24,7 @@ dispatch::Policy policyFor(const Config& config) {
           .waitsForLongCalls = config.mode == Mode::Adapt,
           .asksAlways = !config.pins.empty(),
           .traced = !config.tracePattern.empty(),
+          .awaited = config.awaited,
           .threads = config.threads};
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/engine/process_host.h"
 
 #include "runtime/engine/count_helpers.h"
+#include "runtime/engine/signal_context.h"
 #include "runtime/keep_errno.h"
 #include "runtime/libc/process.h"
 #include "runtime/parallel/parallel.h"
@@ -13,8 +14,6 @@
 
 #include <bit>
 #include <climits>
-#include <csignal>
-#include <cstring>
 
 namespace loopswap::engine {
 namespace {
@@ -27,14 +26,6 @@ Nanoseconds read(clockid_t clock) {
   timespec time{};
   clock_gettime(clock, &time);
   return time.tv_sec * second + time.tv_nsec;
-}
-
-std::uint64_t blockedSignals() {
-  sigset_t blocked{};
-  pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
-  std::uint64_t mask = 0;
-  std::memcpy(&mask, &blocked, sizeof mask);
-  return mask;
 }
 
 template <class Function> Function find(void* library, const char* name) {

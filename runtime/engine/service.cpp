@@ -87,6 +87,7 @@ void Service::startUnlessInHandler() noexcept {
   const KeepErrno keep;
   const bool putOff = threadState_ == Thread::NotStarted && mayBeInSignalHandler();
   if (std::uint32_t none = 0; putOff) {
+    blockedWhenPutOff_ = blockedSignals();
     callsSinceStartWasOwed_.compare_exchange_strong(none, 1);
   } else {
     callsSinceStartWasOwed_ = 0;
@@ -94,11 +95,11 @@ void Service::startUnlessInHandler() noexcept {
   }
 }
 
-// A stack that cannot be walked, such as a coroutine's, may look like a handler's for good.
+// A stack that cannot be walked, such as a coroutine's, may look like a handler's for good. So
+// while the mask stays the same, the costly test is repeated ever more rarely.
 void Service::retryStart() noexcept {
-  constexpr std::uint32_t eagerRetries = 64;
-  if (const std::uint32_t calls = callsSinceStartWasOwed_.fetch_add(1, std::memory_order_relaxed);
-      calls < eagerRetries || std::has_single_bit(calls))
+  if (std::has_single_bit(callsSinceStartWasOwed_.fetch_add(1, std::memory_order_relaxed)) ||
+      blockedSignals() != blockedWhenPutOff_)
     startUnlessInHandler();
 }
 

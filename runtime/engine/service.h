@@ -88,6 +88,7 @@ private:
   int filtersAtLoad_ = systemCallFilterCount();
   std::atomic<Thread> threadState_ = Thread::NotStarted;
   std::atomic<std::uint32_t> callsSinceStartWasOwed_ = 0;
+  std::atomic<std::uint64_t> blockedWhenPutOff_ = 0;
   std::atomic<bool> stopping_ = false;
   std::atomic<bool> stopped_ = false;
   std::atomic<bool> wanted_ = false; ///< The application has asked for the engine.

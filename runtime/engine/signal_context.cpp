@@ -3,6 +3,7 @@
 #include <unwind.h>
 
 #include <csignal>
+#include <cstring>
 
 namespace loopswap::engine {
 namespace {
@@ -37,6 +38,14 @@ bool stackIsUninterrupted() {
 }
 
 } // namespace
+
+std::uint64_t blockedSignals() noexcept {
+  sigset_t blocked{};
+  pthread_sigmask(SIG_BLOCK, nullptr, &blocked);
+  std::uint64_t mask = 0;
+  std::memcpy(&mask, &blocked, sizeof mask);
+  return mask;
+}
 
 // Many programs keep signals blocked for good, so the mask alone would leave them untuned. The
 // stack decides, but it is walked only when needed, since a coroutine's may end in garbage.

@@ -64,6 +64,12 @@ LoadedObject LoadedObject::defining(const char* name, const LoadedObject& previo
   return {};
 }
 
+LoadedObject LoadedObject::importing(const char* name) {
+  for (const link_map* map = _r_debug.r_map; map; map = map->l_next)
+    if (const LoadedObject object(*map); object.imports(name)) return object;
+  return {};
+}
+
 std::uintptr_t LoadedObject::value(ElfW(Sxword) tag) const {
   for (const ElfW(Dyn)* entry = map_->l_ld; entry && entry->d_tag != DT_NULL; ++entry)
     if (entry->d_tag == tag) return entry->d_un.d_val;

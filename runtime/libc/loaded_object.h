@@ -30,6 +30,7 @@ public:
   /// The first in the loader's order, or the first after `previous`.
   static LoadedObject defining(const char* name) { return defining(name, {}); }
   static LoadedObject defining(const char* name, const LoadedObject& previous);
+  static LoadedObject importing(const char* name);
 
   explicit operator bool() const { return map_ != nullptr; }
   bool operator==(const LoadedObject& other) const { return map_ == other.map_; }

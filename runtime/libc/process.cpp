@@ -18,11 +18,13 @@ constinit LoadedObject mathLibrary;
 constinit LoadedObject supportLibrary;
 bool threadSafe = true;
 bool callsRegions = false;
+bool waitsForTuning = false;
 
 [[gnu::constructor(101)]] void examineProcess() {
   cLibrary = LoadedObject::named("libc.so.6");
   mathLibrary = LoadedObject::named("libm.so.6");
   supportLibrary = LoadedObject::named("libgcc_s.so.1");
+  waitsForTuning = static_cast<bool>(LoadedObject::importing("loopswap_wait_settled"));
   for (const char* function : {"malloc", "calloc", "realloc", "free"}) {
     const LoadedObject owner = LoadedObject::defining(function);
     threadSafe &= std::ranges::any_of(threadSafeAllocatorMarks, [&](const char* mark) {
@@ -37,6 +39,7 @@ bool callsRegions = false;
 
 bool allocatorIsThreadSafe() { return threadSafe; }
 bool allocatorMayCallRegions() { return callsRegions; }
+bool programWaitsForTuning() { return waitsForTuning; }
 
 void* cFunction(const char* name) { return cLibrary.function(name); }
 void* mathFunction(const char* name) { return mathLibrary.function(name); }

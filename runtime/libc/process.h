@@ -12,6 +12,8 @@ bool allocatorIsThreadSafe();
 /// Whether the application's `malloc` was built with loopswap, so that a call of a region may come
 /// from the middle of it.
 bool allocatorMayCallRegions();
+/// Whether some part of the application is linked against `loopswap_wait_settled`.
+bool programWaitsForTuning();
 
 /// A function of the system's C, math or compiler support library, whatever else has that name.
 /// Null if the library has none.

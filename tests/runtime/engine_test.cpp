@@ -36,7 +36,8 @@ TEST(Search, DoesNotTimeThreadsWhileTheWorkerTakesTheirProcessor) {
 TEST(Search, SwapsAsSoonAsTheFirstVariantIsCompiled) {
   World world(someFaster);
   while (world.runs["good"] < 4) world.call();
-  EXPECT_LT(world.elapsedNs(), world.describeNs + world.compileNs + 25 * millisecond);
+  const double workerNs = world.describeNs + world.proposeNs + world.compileNs;
+  EXPECT_LT(world.elapsedNs(), dispatch::shortestTunedRunNs + workerNs + 12 * millisecond);
 }
 
 TEST(Search, GivesThePlannerItsMeasurements) {

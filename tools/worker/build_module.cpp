@@ -56,6 +56,12 @@ public:
     llvm::SmallVector<const char*> words;
     llvm::cl::TokenizeGNUCommandLine(options, saver, words);
     options_.assign(words.begin(), words.end());
+    // The code is here to be tuned, so even loops that `--auto` leaves alone become regions.
+    if (llvm::none_of(options_, [](const std::string& word) {
+          return word.starts_with("--kernel") || word.starts_with("--fast-kernel") ||
+                 word == "--auto";
+        }))
+      llvm::append_values(options_, "--kernel", "*");
   }
 
   std::string run(const std::string& code, const char* language, const Words& goal) {

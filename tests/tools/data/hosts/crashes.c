@@ -10,6 +10,9 @@
 #include <unistd.h>
 #include <unwind.h>
 
+// A build with exported winners has no runtime.
+__attribute__((weak)) int loopswap_wait_settled(double seconds);
+
 static void show(void* address) {
   Dl_info place;
   if (dladdr(address, &place) && place.dli_sname) printf(" %s", place.dli_sname);
@@ -37,8 +40,9 @@ static void onFault(int signal) {
 
 int main(int argc, char** argv) {
   // With an argument, it runs until the search has ended, so that the store has a winner.
-  int (*settled)(double) = dlsym(RTLD_DEFAULT, "loopswap_wait_settled");
-  for (int call = 0; call < 20 || (argc > 1 && settled(0) != 0); call++) kernel(size);
+  // A late start leaves the kernel too small a share of the run to be tuned unasked.
+  if (argc > 1) usleep(800000);
+  for (int call = 0; call < 20 || (argc > 1 && loopswap_wait_settled(0) != 0); call++) kernel(size);
   if (argc > 1) return 0;
   signal(SIGSEGV, onFault);
   mprotect(grid[side / 2], 65536, PROT_NONE);
