@@ -1,7 +1,7 @@
-worker_server_lib = static_library('worker_server', 'server.cpp',
-  dependencies: [wire_dep, tbb_dep])
+worker_server_lib = static_library('worker_server', 'server.cpp', 'thread_pool.cpp',
+  dependencies: wire_dep)
 worker_server_dep = declare_dependency(link_with: worker_server_lib,
-  dependencies: [wire_dep, tbb_dep, threads_dep])
+  dependencies: [wire_dep, threads_dep])
 
 # A long first call waits for the worker, and libLLVM.so takes 25 ms to load. These archives come
 # before it on the command line, so it is left out.

@@ -2,10 +2,7 @@
 
 #include "passes/tree/error.h"
 #include "protocol/channel.h"
-
-#include <tbb/global_control.h>
-#include <tbb/info.h>
-#include <tbb/task_arena.h>
+#include "tools/worker/thread_pool.h"
 
 #include <malloc.h>
 #include <sched.h>
@@ -13,7 +10,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <csignal>
+#include <cstdio>
 #include <fstream>
 #include <map>
 #include <mutex>
@@ -25,7 +24,8 @@ using namespace protocol;
 
 constexpr rlim_t maxDataBytes = rlim_t{4} << 30;
 constexpr std::size_t stackBytes = std::size_t{64} << 20;
-constexpr int maxThreads = 4;
+/// The runtime decides how many jobs run at once. The reading thread runs none.
+constexpr std::size_t maxThreads = 4;
 
 double processorNs(clockid_t clock) {
   timespec time{};
@@ -52,8 +52,7 @@ private:
 
 class Server {
 public:
-  Server(int socket, const ShapeOpener& open, int threads)
-      : socket_(socket), open_(open), arena_(threads, 0) {}
+  Server(int socket, const ShapeOpener& open) : socket_(socket), open_(open) {}
 
   void accept(Job job) {
     if (job.kind == JobKind::Forget) {
@@ -62,7 +61,7 @@ public:
     }
     std::shared_ptr<Shape>& shape = shapes_[job.shape];
     if (job.request) shape = std::make_shared<Shape>(std::move(*job.request));
-    arena_.enqueue([this, shape, job = std::move(job)] { send(run(job, shape.get())); });
+    threads_.enqueue([this, shape, job = std::move(job)] { send(run(job, shape.get())); });
   }
 
 private:
@@ -95,7 +94,7 @@ private:
 
   int socket_;
   const ShapeOpener& open_;
-  tbb::task_arena arena_;
+  ThreadPool threads_{maxThreads, stackBytes};
   std::map<std::uint64_t, std::shared_ptr<Shape>> shapes_; ///< The reading thread's alone.
   std::mutex sending_;                                     ///< Keeps packets whole.
   std::atomic<double> startUpNs_ = processorNs(CLOCK_PROCESS_CPUTIME_ID);
@@ -140,17 +139,16 @@ void yieldToApplication() {
 void serve(int socket, const ShapeOpener& open) {
   resumePeriodically();
   yieldToApplication();
-  // The runtime decides how many jobs run at once. The reading thread runs none.
-  const int threads = std::clamp(tbb::info::default_concurrency(), 2, maxThreads);
-  const tbb::global_control width(tbb::global_control::max_allowed_parallelism, threads + 1);
-  const tbb::global_control stack(tbb::global_control::thread_stack_size, stackBytes);
-  Server server(socket, open, threads);
+  Server server(socket, open);
 
   // Jobs may still be running, so the process ends without destroying anything.
   try {
     for (Channel channel(socket); const auto payload = channel.receive();)
       server.accept(decodeJob(*payload));
   } catch (const WireError&) {
+    _exit(1);
+  } catch (const std::system_error& error) {
+    std::fprintf(stderr, "loopswap-worker: %s\n", error.what());
     _exit(1);
   }
   _exit(0);
