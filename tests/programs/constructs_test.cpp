@@ -5,7 +5,6 @@
 //     NAME=ROLE            It has this input.
 //     no:NAME              It has no input of this name; `no:size`, none of that role.
 //     vectorized           A variant with vectors runs.
-//     interchanged         A variant with its loops exchanged runs.
 //     sometimes-original   On some calls the copy may not run; otherwise it runs on all.
 //     overwrites-size      Some calls are refused for that reason; otherwise none is refused.
 #include "tests/programs/program.h"
@@ -125,10 +124,18 @@ TEST_P(Variants, ComputeWhatThePlainBuildDoes) {
     if (expectation.words.contains("vectorized")) {
       EXPECT_GT(region.vectorCalls, 0);
     }
-    if (expectation.words.contains("interchanged")) {
-      EXPECT_GT(region.interchangedCalls, 0);
-    }
   });
+}
+
+// Whether the planner proposes this depends on the machine, so it is pinned.
+TEST(SharedLoop, CanBeInterchangedWithinEachThreadsBounds) {
+  const Program program("constructs/openmp.c", "k_columns_by_thread",
+                        "-O3 -march=native -fopenmp -Wno-pass-failed");
+  program.expectPlainOutput(
+      "LOOPSWAP_SCHEDULE='interchange(omp_iv, i)' LOOPSWAP_TRACE=t LOOPSWAP_COUNTERS=off");
+  const std::map<int, Traced> regions = regionsIn(program.read("t"));
+  ASSERT_EQ(regions.size(), 1);
+  EXPECT_GT(regions.begin()->second.interchangedCalls, 0);
 }
 
 std::vector<Build> buildsWith(const std::string& flags) {

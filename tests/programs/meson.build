@@ -8,7 +8,7 @@ test('embedded copies', programs_test, args: '--gtest_filter=*/Copies.*', protoc
 if is_variable('worker_exe')
   foreach name, filter : {
     'applications': 'Application.*', 'plain build': 'PlainBuild*',
-    'constructs': '*/Variants.*',
+    'constructs': '*/Variants.*:SharedLoop.*',
     'traps': '*/Traps.*_baseline', 'native traps': '*/Traps.*_native'}
     test(name, programs_test, args: '--gtest_filter=' + filter, protocol: 'gtest',
       depends: toolchain + [worker_exe, parallel_module], timeout: 1200)

@@ -10,7 +10,7 @@ KERNEL void k_parallel_for(int n, const double* b, double* a) {
 }
 
 KERNEL void k_columns_by_thread(int n, const double* b, double* a) {
-#pragma omp parallel for num_threads(3) // expect: region omp_lb=bound interchanged
+#pragma omp parallel for num_threads(3) // expect: region omp_lb=bound
   for (int j = 0; j < n; j++)
     for (int i = 0; i < n; i++) a[i * n + j] = b[i * n + j + 1] + b[(i + 1) * n + j];
 }
