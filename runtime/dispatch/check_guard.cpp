@@ -183,10 +183,9 @@ bool checkRows(const Guard& guard, const Word* frame) noexcept {
 }
 
 double dispatchCostNs(const Guard& guard, const Word* frame, std::size_t inputCount) {
-  constexpr double callNs = 30;
   constexpr double inputNs = 1.5;
   constexpr double rangeNs = 8;
-  double ns = callNs + inputNs * static_cast<double>(inputCount) +
+  double ns = variantCallNs + inputNs * static_cast<double>(inputCount) +
               rangeNs * static_cast<double>(guard.ranges.size()) + inspectionCostNs(guard, frame);
   for (const RowRanges& rows : guard.rows)
     if (Extent table; locate(rows.table, frame, table))

@@ -25,6 +25,8 @@ bool checkGuard(const protocol::Guard& guard, const protocol::Word* frame) noexc
 /// The rest, for a frame that passed `checkGuard`. It reads tables of row pointers and of
 /// subscripts.
 bool checkRows(const protocol::Guard& guard, const protocol::Word* frame) noexcept;
+/// Roughly what it costs to call the runtime, and from there a variant that has been found.
+constexpr double variantCallNs = 30;
 /// Roughly how long it takes to get from the host to a variant: to fill a frame of `inputCount`
 /// inputs, find its shape, and make both checks.
 double dispatchCostNs(const protocol::Guard& guard, const protocol::Word* frame,

@@ -17,8 +17,6 @@ constexpr std::uint64_t watchEveryCallUpTo = 64;
 constexpr std::uint64_t watchPeriod = 17;
 constexpr std::uint64_t countEveryCallUpTo = 1 << 16;
 constexpr std::uint32_t countPeriod = 64;
-/// Shorter calls would be swamped by the system calls that read thread time and counters.
-constexpr Nanoseconds shortestClockedNs = 20'000;
 /// After a longer call that ends a round, the next one waits a little for the engine's decision.
 constexpr Nanoseconds shortestAwaitedNs = 2'000'000;
 constexpr Nanoseconds longestDecisionNs = 2'000'000;
@@ -48,6 +46,11 @@ void add(std::atomic<std::uint64_t>& count, std::uint32_t weight) {
   if (weight > 0) count.fetch_add(weight, relaxed);
 }
 
+void noteAdmission(Shape& shape, Nanoseconds ns) {
+  if (const Nanoseconds least = shape.admissionNs.load(relaxed); least == 0 || ns < least)
+    shape.admissionNs.store(std::max<Nanoseconds>(ns, 1), relaxed);
+}
+
 bool isOriginal(const Variant* variant) { return variant->id == 0; }
 
 } // namespace
@@ -59,6 +62,9 @@ std::int32_t Dispatcher::enter(protocol::RegionSlot& slot, Word* frame,
       static_cast<Region*>(std::atomic_ref(slot.runtimeState).load(std::memory_order_acquire));
   if (!region) region = adopt(slot);
   if (!region) return protocol::runOriginal;
+  const bool timesAdmission = region->inRound.load(relaxed);
+  const Nanoseconds entered = timesAdmission ? host_.now() : 0;
+  if (timesAdmission) region->inRound.store(false, relaxed);
   const auto complete = region->descriptor.completeFrame;
   if (!floatEnvironmentIsDefault(region->toleratesFlushing)) {
     if (!region->sawOtherFloatMode.load(relaxed)) region->sawOtherFloatMode = true;
@@ -69,6 +75,7 @@ std::int32_t Dispatcher::enter(protocol::RegionSlot& slot, Word* frame,
   if (!match.shape) return passOver(*region, frame);
 
   Shape& shape = *match.shape;
+  if (timesAdmission && match.guarded) noteAdmission(shape, host_.now() - entered);
   if (!shape.attended.load(relaxed)) reportIfHot(shape, frame);
   const std::uint64_t call = shape.calls.load(relaxed);
   const std::uint32_t weight = weightOf(call);
@@ -81,6 +88,7 @@ std::int32_t Dispatcher::enter(protocol::RegionSlot& slot, Word* frame,
   }
 
   Choice choice = choose(match, call);
+  if (choice.timing == Timing::Round) region->inRound.store(true, relaxed);
   if (!isOriginal(choice.variant)) {
     if (Lease lease = seats_.lease(*choice.variant)) {
       if (shape.stepsPerPiece.load(relaxed) > 0)

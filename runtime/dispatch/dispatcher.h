@@ -27,6 +27,9 @@ struct Policy {
 /// A shorter run could not win back what it takes to start the engine and to write the store.
 inline constexpr Nanoseconds shortestTunedRunNs = 20'000'000;
 
+/// Shorter calls would be swamped by the system calls that read thread time and counters.
+inline constexpr Nanoseconds shortestClockedNs = 20'000;
+
 /// No caller waits longer at a gate.
 inline constexpr Nanoseconds longestWait = 120'000'000'000;
 

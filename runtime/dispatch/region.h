@@ -92,6 +92,9 @@ struct Shape {
   std::atomic<std::uint64_t> samplePeriod = 1;
   /// How long a call takes, roughly, or 0 if that is unknown.
   std::atomic<Nanoseconds> typicalNs = 0;
+  /// The least time that a call in a round took to find this shape and pass its guard, with one
+  /// reading of the clock. 0 until one has been timed.
+  std::atomic<Nanoseconds> admissionNs = 0;
 
   Variant original;
 };
@@ -150,6 +153,8 @@ struct Region {
   bool fastMath = false;
   bool toleratesFlushing = false;
   std::atomic<bool> sawOtherFloatMode = false;
+  /// Its last call was part of a round, so the next one's admission is timed.
+  std::atomic<bool> inRound = false;
   /// The head of the dispatcher's list through `Preloaded::older`, or null.
   const std::atomic<Preloaded*>* preloaded = nullptr;
   std::atomic<StoreHint> storeHint = StoreHint{Stored::NotLookedUp};

@@ -9,6 +9,7 @@
 #include "runtime/trace/trace.h"
 #include "runtime/tune/budget.h"
 
+#include <limits>
 #include <set>
 
 namespace loopswap::engine {
@@ -52,6 +53,16 @@ inline std::string identityOf(const jit::Compiler& compiler) {
          compiler.identity();
 }
 
+/// The least time between two readings of the clock.
+inline Nanoseconds clockCostNs(dispatch::Host& host) {
+  Nanoseconds least = std::numeric_limits<Nanoseconds>::max();
+  for (int trial = 0; trial < 16; ++trial) {
+    const Nanoseconds start = host.now();
+    least = std::min(least, host.now() - start);
+  }
+  return least;
+}
+
 struct Context : Parts {
   Context(const Parts& parts, Config config, Machine machine, Nanoseconds origin)
       : Parts(parts), config(std::move(config)), machine(std::move(machine)), origin(origin),
@@ -79,6 +90,7 @@ struct Context : Parts {
   Config config;
   Machine machine;
   Nanoseconds origin;
+  Nanoseconds clockNs = clockCostNs(host);
   std::size_t verifiedCount = 0; ///< Of variants that gave the original's results in verify mode.
   /// Stored objects are used only if they were made under the same one.
   std::string compilerIdentity = identityOf(compiler);

@@ -88,9 +88,10 @@ bool Engine::jobsAreDemanded() const {
 }
 
 void Engine::chargeWorker() {
-  const double lostNs = throttle_.account(jobs_.size(), jobsAreDemanded());
+  const Throttle::Use use = throttle_.account(jobs_.size(), jobsAreDemanded());
+  const auto jobs = static_cast<double>(jobs_.size());
   for (const auto& [id, job] : jobs_)
-    job.session->noteSharedTime(lostNs / static_cast<double>(jobs_.size()));
+    job.session->noteWorkerTime(use.ns / jobs, use.sharedNs / jobs);
 }
 
 void Engine::meetRegions() {

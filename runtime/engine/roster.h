@@ -4,9 +4,26 @@
 #include "runtime/engine/context.h"
 #include "runtime/tune/tournament.h"
 
+#include <cmath>
+
 namespace loopswap::engine {
 
 using tune::VariantId;
+
+/// The mean time of a call. A median would miss that some calls do far more work.
+class MeanTime {
+public:
+  /// `share` of a call took `ns`, and stands for `weight` such.
+  void add(double ns, double share, double weight) {
+    ns_ += weight * ns;
+    calls_ += weight * share;
+  }
+  [[nodiscard]] double nsOr(double unknown) const { return calls_ > 0 ? ns_ / calls_ : unknown; }
+
+private:
+  double ns_ = 0;
+  double calls_ = 0;
+};
 
 struct Member {
   dispatch::Variant* variant = nullptr;
@@ -17,10 +34,10 @@ struct Member {
   /// Calls that it ran a part of: how many parts, and how many whole calls they add up to.
   std::uint64_t pieces = 0;
   double pieceCalls = 0;
-  /// Over its timed calls, each of which stands for those that were not: the sum of their real
-  /// times, and of their weights. A median would miss that some calls do far more work.
-  double weightedNs = 0;
-  double weight = 0;
+  MeanTime allCalls;
+  /// Short calls that were timed one after another. A lone one seems up to 0.3 µs longer, since the
+  /// code that times it is not in the cache.
+  MeanTime batchedCalls;
   std::vector<dispatch::Counts> recentCounts;
   std::optional<protocol::Simulation> simulation;
   bool simulationAsked = false;
@@ -29,7 +46,9 @@ struct Member {
 
   [[nodiscard]] const std::string& schedule() const { return compiled.candidate.schedule; }
   [[nodiscard]] double calls() const { return static_cast<double>(variant->calls) + pieceCalls; }
-  [[nodiscard]] double spentNs() const { return weight > 0 ? calls() * weightedNs / weight : 0; }
+  [[nodiscard]] double spentNs() const {
+    return calls() * std::min(allCalls.nsOr(0), batchedCalls.nsOr(HUGE_VAL));
+  }
 };
 
 class Roster {

@@ -16,6 +16,7 @@ constexpr std::size_t keptRunnersUp = 2;
 constexpr double eagerSampleNs = 200e3;
 constexpr double rareSampleNs = 10e6;
 constexpr std::uint64_t eagerSamples = 64;
+constexpr double longestUninterruptedNs = 100e3;
 
 constexpr double shortestPieceNs = 20e6;
 constexpr double mostPieces = 32;
@@ -124,9 +125,13 @@ void Session::record(const dispatch::Event& event) {
     ++member.pieces;
     member.pieceCalls += sample.share;
   }
-  const double weight = sample.inRound ? 1 : static_cast<double>(shape_.samplePeriod);
-  member.weightedNs += weight * static_cast<double>(sample.ns);
-  member.weight += weight * sample.share;
+  // Time off the processor is not taken out of a short call's, and a few such calls would swamp
+  // all.
+  const bool isShort = shape_.typicalNs > 0 && shape_.typicalNs < dispatch::shortestClockedNs;
+  const double realNs = (isShort ? std::min(ns, longestUninterruptedNs) : ns) / scale;
+  member.allCalls.add(realNs, sample.share,
+                      sample.inRound ? 1 : static_cast<double>(shape_.samplePeriod));
+  if (sample.inRound && shape_.batch > 1) member.batchedCalls.add(realNs, sample.share, 1);
   context_.callingThreads[shape_.region].note(sample);
   roundSamplesDue_ -= sample.inRound;
   samplesSinceRound_ = sample.inRound ? 0 : samplesSinceRound_ + 1;
@@ -215,6 +220,7 @@ bool Session::roundIsOpen() {
 
 void Session::decide() {
   const bool roundEnded = std::exchange(roundRunning_, false);
+  tournament_.setDispatchNs(dispatchNs());
   const auto decision = roundEnded ? tournament_.judge() : std::nullopt;
   if (roundEnded) account(false);
   if (decision) {

@@ -80,8 +80,11 @@ public:
   bool takeChange(bool exiting);
   /// Updates the budget, and writes results to the trace if they are due or `now` is set.
   void account(bool now);
-  /// One of its jobs took this much of a processor that the application wanted.
-  void noteSharedTime(double ns) { totals_.sharedNs += ns; }
+  /// One of its jobs ran for `ns`, and for `sharedNs` of that on a processor that was wanted.
+  void noteWorkerTime(double ns, double sharedNs) {
+    totals_.workerNs += ns;
+    totals_.sharedNs += sharedNs;
+  }
 
   // session_relay.cpp: this run's part in a search across runs.
 
@@ -164,6 +167,8 @@ private:
   /// Over the original, if both were timed.
   [[nodiscard]] std::optional<double> measuredSpeedup(VariantId id) const;
   /// Of the application's own time, net of dispatch. 0 unless the original was timed.
+  /// What dispatch adds to each call.
+  [[nodiscard]] double dispatchNs() const;
   [[nodiscard]] double measuredSavingNs() const;
   /// Against the first variant, for a shape whose original has not run.
   [[nodiscard]] double savingOverFirstNs() const;
@@ -245,7 +250,7 @@ private:
   double heldExitNs_ = 0;
 
   trace::Summary totals_;
-  double dispatchNs_ = 0; ///< For each call.
+  double estimatedDispatchNs_ = 0;
   double simulationNs_ = 0;
   std::optional<double> lastSimulationNs_;
   double bookedNs_ = 0;

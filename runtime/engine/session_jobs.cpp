@@ -150,10 +150,8 @@ void Session::submit(Task& task, std::uint64_t job) {
 
 void Session::handle(const Task& task, protocol::Reply reply) {
   --pendingJobs_;
-  totals_.workerNs += reply.processorNs;
   workerFailed_ |= reply.outcome == Outcome::Failed;
   lingering_ &= !workerFailed_;
-  if (!task.urgent) context_.budget.useWorker(reply.processorNs);
   const std::string breakdown = context_.compiler.breakdown();
   if (reply.outcome == Outcome::Failed && task.kind != JobKind::Compile && breakdown.empty())
     context_.trace.note("warning", reply.reason.text, id_);
@@ -239,8 +237,7 @@ void Session::describe(protocol::ShapeDescription description) {
   // A refusal's guard may be of no use in telling calls apart.
   if (description_->refusal && !dispatch::checkGuard(contract_.guard, inputs_.data()))
     contract_.guard = {};
-  dispatchNs_ = dispatch::dispatchCostNs(contract_.guard, inputs_.data(), inputs_.size());
-  tournament_.setDispatchNs(dispatchNs_);
+  estimatedDispatchNs_ = dispatch::dispatchCostNs(contract_.guard, inputs_.data(), inputs_.size());
   shape_.contract = &contract_;
   traceShape();
   dump(0);

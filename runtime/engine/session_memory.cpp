@@ -178,10 +178,17 @@ double Session::concurrency() const {
       std::min<std::size_t>(threads->second.mostAtOnce(), context_.machine.processors));
 }
 
+// The estimate is for a fast machine, and for a region with one shape. The measurement is of the
+// quickest call. So either may be too low.
+double Session::dispatchNs() const {
+  const auto admissionNs = static_cast<double>(shape_.admissionNs - context_.clockNs);
+  return std::max(estimatedDispatchNs_, dispatch::variantCallNs + admissionNs);
+}
+
 double Session::measuredSavingNs() const {
   if (!originalMeasured()) return 0;
   const double savedNs = roster_.savedNs([this](VariantId id) { return measuredSpeedup(id); });
-  return (savedNs - roster_.callsRun() * dispatchNs_) / concurrency();
+  return (savedNs - roster_.callsRun() * dispatchNs()) / concurrency();
 }
 
 double Session::savingOverFirstNs() const {

@@ -37,22 +37,27 @@ double Throttle::price() const {
   return machine.rank.value_or(0) == 0 ? 2 : 2.0 * (machine.rankCount - 1);
 }
 
-double Throttle::account(std::size_t jobs, bool exempt) {
+Throttle::Use Throttle::account(std::size_t jobs, bool exempt) {
   const double usedNs = context_.compiler.takeProcessorNs();
   workerNs_ += usedNs;
   if (jobs > 0 && !exempt) sample(running_ ? jobs : 0);
-  if (exempt || !contended_) return 0;
+  if (exempt) return {usedNs};
+  context_.budget.useWorker(usedNs);
+  if (!contended_) return {usedNs};
   context_.budget.pay(usedNs * price());
-  return usedNs;
+  return {usedNs, usedNs};
 }
 
 bool Throttle::admits() {
   // In the other modes, the user has asked for the compiling.
   if (context_.config.mode != Mode::Adapt) return true;
   if (!running_) sample(0);
-  const double balanceNs = context_.budget.balanceNs(context_.runNs());
-  inBurst_ = contended_ && balanceNs > (inBurst_ ? 0 : burstNs * price());
-  return !contended_ || inBurst_;
+  const tune::Budget& budget = context_.budget;
+  const double runNs = context_.runNs();
+  inBurst_ = contended_ && budget.balanceNs(runNs) > (inBurst_ ? 0 : burstNs * price());
+  if (contended_) return inBurst_;
+  // What trials may overdraw is left to them, or compiled variants might never be tried.
+  return budget.allowanceNs(runNs, true) > 0 && budget.balanceNs(runNs) >= 0;
 }
 
 void Throttle::apply(std::size_t jobs, bool exempt) {

@@ -1,8 +1,9 @@
 // Decides when the worker may run, and charges the budget for what it takes from the application.
 //
-// On an idle processor the worker runs freely. Otherwise each moment of its time is lost by a
-// thread of the application and by every peer that waits for that thread. It then runs in bursts,
-// each paid for in advance, and is suspended in mid-job when the balance is spent.
+// On an idle processor the worker runs for as long as its allowance lasts. Otherwise each moment of
+// its time is lost by a thread of the application and by every peer that waits for that thread. It
+// then runs in bursts, each paid for in advance. Either way it is suspended in mid-job when there
+// is nothing left to spend.
 #pragma once
 
 #include "runtime/engine/context.h"
@@ -13,10 +14,14 @@ class Throttle {
 public:
   explicit Throttle(Context& context) : context_(context) {}
 
+  struct Use {
+    double ns = 0;
+    double sharedNs = 0; ///< The part that the application lost.
+  };
   /// Call before acting on the jobs. `jobs` have been running since the last call; `exempt` says
-  /// that the application waits for one, or asked for it. Returns the worker's processor time that
-  /// the application lost meanwhile.
-  double account(std::size_t jobs, bool exempt);
+  /// that the application waits for one, or asked for it. Returns the worker's processor time
+  /// meanwhile.
+  Use account(std::size_t jobs, bool exempt);
   /// Whether background jobs may start or go on.
   [[nodiscard]] bool admits();
   /// Call once jobs have been started. Suspends or resumes the worker.

@@ -38,8 +38,7 @@ public:
 
   /// Of the worker's time. `promising`: the model predicts `promisingSpeedup` for this shape.
   [[nodiscard]] double allowanceNs(double runNs, bool promising) const {
-    return openingNs + (promising ? advanceNs : 0) + idleFactor * share_ * runNs + savedNs_ -
-           workerNs_;
+    return allowanceWithAdvance(runNs, promising ? advanceNs : 0);
   }
   /// For a shape that is not expected to gain. It may never pay anything back, so it gets no
   /// opening, and only half of the plain share.
@@ -49,13 +48,18 @@ public:
   /// For analysing a shape, which is the only way to learn whether it is promising. The advance is
   /// lent for that too, in proportion to the time that the shape has taken.
   [[nodiscard]] bool affordsAnalysis(double runNs, double shapeNs) const {
-    return allowanceNs(runNs, false) + std::min(advanceNs, shapeNs / 2) > 0;
+    return allowanceWithAdvance(runNs, std::min(advanceNs, shapeNs / 2)) > 0;
   }
 
   static constexpr double promisingSpeedup = 1.5;
   static constexpr double hopefulSpeedup = 1.1;
 
 private:
+  /// The opening and the advance are repaid from the share, so a long run loses no more than that.
+  [[nodiscard]] double allowanceWithAdvance(double runNs, double lentNs) const {
+    return std::max(openingNs + lentNs, idleFactor * share_ * runNs) + savedNs_ - workerNs_;
+  }
+
   /// Enough to start the worker and try one variant.
   static constexpr double openingNs = 1e8;
   static constexpr double advanceNs = 5e8;

@@ -58,6 +58,8 @@ void Tournament::ban(VariantId id) {
 
 void Tournament::record(VariantId id, double ns, bool inRound, double share) {
   if (inRound) duelNs_ += ns * share;
+  // A short call seems longer when it is timed alone, so batches are compared only with batches.
+  if (!inRound && challenger_ && batch_ > 1) return;
   if (!inRound || batch_ == 1) {
     keep(id, ns, share);
     return;
@@ -88,7 +90,8 @@ std::optional<Decision> Tournament::judge() {
   if (!challenger_ || duelSamples_ == 0) return std::nullopt;
   const Arm& holder = arms_[incumbent_];
   if (holder.times.empty() || holder.onlyWarmUp) return std::nullopt;
-  const auto theirs = last(holder.times, std::max(duelSamples_, minIncumbentSamples));
+  const auto theirs =
+      last(holder.times, std::max(duelSamples_, batch_ > 1 ? 0 : minIncumbentSamples));
   const auto ours = last(arms_[*challenger_].times, duelSamples_);
   Gain gain = compareTimes(theirs, ours);
   noteGain(gain.value);
@@ -177,7 +180,7 @@ Round Tournament::startRound() {
   const Arm& holder = arms_[incumbent_];
   const bool holderKnown = !holder.times.empty() && !holder.onlyWarmUp;
   // The incumbent's recent calls are enough to settle a lopsided duel.
-  if (duelRounds_++ < 2 && duelSamples_ == 0 && holderKnown) {
+  if (duelRounds_++ < 2 && duelSamples_ == 0 && holderKnown && batch_ == 1) {
     round.turns = 1;
     round.pattern = 1;
     return round;

@@ -42,13 +42,37 @@ TEST(Budget, GivesAnIdleProcessorAFifthOfTheTime) {
   schedules[1].predictedNs = 0.8e6;
   World world(schedules);
   EXPECT_LT(worstLoss(world, 4 * second), 0.02);
-  EXPECT_NEAR(world.workerNs, (0.1 + 0.2 * 4) * second, 0.1 * second);
+  EXPECT_NEAR(world.workerNs, 0.2 * 4 * second, 0.1 * second);
 }
 
 TEST(Budget, AdvancesHalfASecondOfItOnAPromise) {
   World world(falsePromises());
   world.runFor(2 * second);
-  EXPECT_NEAR(world.workerNs, (0.1 + 0.5 + 0.2 * 2) * second, 0.1 * second);
+  EXPECT_NEAR(world.workerNs, (0.1 + 0.5) * second, 0.05 * second);
+  world.runFor(3 * second);
+  EXPECT_NEAR(world.workerNs, 0.2 * 5 * second, 0.05 * second) << "the advance is repaid";
+}
+
+TEST(Budget, SuspendsALongJobOnAnIdleProcessorToo) {
+  World world(falsePromises());
+  world.computes = false;
+  world.proposeNs = 2 * second;
+  world.runFor(5 * second);
+  EXPECT_NEAR(world.workerNs, 0.2 * 5 * second, 0.05 * second);
+  world.runFor(7 * second);
+  EXPECT_THAT(world.compiled(), Not(IsEmpty()));
+}
+
+TEST(Budget, LeavesEnoughForTrialsIfTheIdleProcessorComesAndGoes) {
+  World world(falsePromises());
+  world.computes = false;
+  world.miscountsBesideWorker = true;
+  world.runFor(5 * second);
+  const std::vector<std::string> compiled = world.compiled();
+  ASSERT_GE(compiled.size(), 2);
+  // The last may still be in the worker.
+  for (const std::string& name : std::span(compiled).first(compiled.size() - 1))
+    EXPECT_GT(world.runs[name], 0) << name;
 }
 
 TEST(Budget, TakesNothingFromAShortRunWithNoIdleProcessor) {

@@ -154,6 +154,29 @@ TEST(TinyRegions, DoNotTakeAVariantThatCannotPayForDispatch) {
   EXPECT_FALSE(world.dispatches());
 }
 
+TEST(TinyRegions, MustWinBackWhatDispatchIsMeasuredToCost) {
+  static World* world = nullptr;
+  static double admissionNs = 0;
+  const auto winnerAt = [](double ns) {
+    World tiny({{"original", 600}, {"faster", 400}});
+    world = &tiny;
+    admissionNs = ns;
+    tiny.computes = false;
+    tiny.region.completeFrame = [](Word*) {
+      world->idle(admissionNs);
+      return 1U;
+    };
+    tiny.runFor(10 * millisecond);
+    tiny.idle(200 * millisecond);
+    const std::string winner = tiny.runFor(20 * millisecond);
+    EXPECT_GT(tiny.runs["faster"], 0);
+    world = nullptr;
+    return winner;
+  };
+  EXPECT_EQ(winnerAt(50), "faster");
+  EXPECT_EQ(winnerAt(250), "original");
+}
+
 TEST(TinyRegions, DozeWithoutAnEngineAndWakeForLargerCalls) {
   World world({{"original", 4e4}, {"fast", 1e4}});
   for (int call = 0; call < 20'000; ++call) world.call(1 + call % 3);

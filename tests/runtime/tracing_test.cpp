@@ -59,6 +59,31 @@ TEST(Trace, ClaimsNoSavingForAMachineThatGotFaster) {
   EXPECT_NEAR(recordsOf(directory / "t", "result").back()["speedup"], 4.0 / 3, 0.01);
 }
 
+TEST(Trace, ClaimsNoMoreThanShortCallsSaveIfLoneSamplesSeemLonger) {
+  const ScratchDirectory directory;
+  World world({{"original", 1000}, {"good", 400}}, {{"LOOPSWAP_TRACE", directory / "t"}});
+  world.computes = false;
+  world.loneSampleNs = 300;
+  world.runFor(10 * millisecond);
+  world.idle(200 * millisecond);
+  world.runFor(200 * millisecond);
+  world.exit();
+  const double savedNs = recordsOf(directory / "t", "summary").back()["saved_ns"];
+  ASSERT_GT(world.runs["good"], 100'000);
+  EXPECT_THAT(savedNs / world.runs["good"], AllOf(Gt(450), Lt(600)));
+}
+
+TEST(Trace, CountsTheWorkersTimeOnAJobThatNeverEnded) {
+  const ScratchDirectory directory;
+  World world(someFaster, {{"LOOPSWAP_TRACE", directory / "t"}, {"LOOPSWAP_COUNTERS", "off"}});
+  world.proposeNs = 60 * second;
+  world.runFor(3 * second);
+  world.exit();
+  EXPECT_GT(world.workerNs, 0.5 * second);
+  EXPECT_NEAR(recordsOf(directory / "t", "summary").back()["worker_ns"], world.workerNs,
+              0.01 * second);
+}
+
 TEST(Trace, CountsEachCallAtItsOwnSize) {
   const ScratchDirectory directory;
   World world({{"original", 4e6}, {"good", 2e6}}, {{"LOOPSWAP_TRACE", directory / "t"}});

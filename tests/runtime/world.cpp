@@ -41,7 +41,9 @@ World::World(std::vector<Schedule> schedules, const engine::Settings& settings,
       config_(engine::parseConfig(settings, machine.processors)),
       dispatcher_(*this, engine::policyFor(config_)) {
   const auto complain = [this](const std::string& text) { complaints.push_back(text); };
-  machine.hasIdleProcessor = [this](std::size_t, double) { return hasIdleProcessor; };
+  machine.hasIdleProcessor = [this](std::size_t workerThreads, double) {
+    return hasIdleProcessor && !(miscountsBesideWorker && workerThreads > 0);
+  };
   engine_.emplace(engine::Parts{*this, dispatcher_, *this, *this, complain}, config_,
                   std::move(machine), 0);
 }
@@ -99,6 +101,7 @@ void World::run(const Schedule& ran, double steps) {
   const double slowdown = replies_.empty() ? 1 : ran.slowdownBesideWorker;
   double ns =
       slowdown * ran.ns * steps / 1000 * std::exp(noise * std::normal_distribution()(random));
+  if (std::exchange(countersWereRead_, false)) ns += loneSampleNs;
   while (ns > 0) {
     const double before = workerNs;
     pass(ns);
@@ -158,7 +161,10 @@ void World::exit() {
   engine_->finish();
 }
 
-dispatch::CounterSnapshot World::readCounters() noexcept { return {Word(now())}; }
+dispatch::CounterSnapshot World::readCounters() noexcept {
+  countersWereRead_ = true;
+  return {Word(now())};
+}
 
 std::optional<dispatch::Counts>
 World::countsSince(const dispatch::CounterSnapshot& before) noexcept {

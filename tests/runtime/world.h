@@ -54,8 +54,12 @@ public:
   /// If set, the hardware counts this many misses for each nanosecond.
   std::optional<double> missRate;
   bool computes = true;
+  /// What a call takes longer if its counters are read, as they are outside a batch.
+  double loneSampleNs = 0;
   /// Otherwise the application stands still for as long as the worker runs.
   bool hasIdleProcessor = true;
+  /// The count of runnable threads says that there is none whenever the worker runs.
+  bool miscountsBesideWorker = false;
   double workerNs = 0; ///< The processor time that it has used.
   bool engineStarted = false;
   /// Its guard has no ranges, as when nothing is known of an indirect access.
@@ -111,6 +115,7 @@ private:
   void run(const Schedule& ran, double steps);
 
   std::vector<Schedule> schedules_;
+  bool countersWereRead_ = false; ///< Since the last call ran.
   engine::Config config_;
   double now_ = 0;
   double offProcessorNs_ = 0;
