@@ -68,7 +68,8 @@ void Engine::step() {
   // Collecting also sends, and a job can fail at once.
   do collectReplies();
   while (startJob());
-  throttle_.apply(jobs_.size(), jobsAreDemanded());
+  const auto isAllowed = [](const auto& job) { return job.second.session->mayGoOnWithJob(); };
+  throttle_.apply(jobs_.size(), jobsAreDemanded(), std::ranges::any_of(jobs_, isAllowed));
   for (auto& [region, record] : regions_)
     if (region->dozing.load() && region->activeShapes > 0 && region->dozing.exchange(false))
       region->rearm();

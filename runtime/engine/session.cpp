@@ -426,9 +426,11 @@ bool Session::dormant() const {
   // Earlier runs have shown that the worker gets nowhere in a run this short.
   if (relay_.over() && isBrief()) return true;
   if (promising_) return false;
-  // Without a time, the first call is still under way.
-  const double ns = heat() > 0 ? heat() : static_cast<double>(context_.host.now() - started_);
-  return shape_.calls < 2 && ns < shortCallNs;
+  return shape_.calls < 2 && takenNs() < shortCallNs;
+}
+
+double Session::takenNs() const {
+  return heat() > 0 ? heat() : static_cast<double>(context_.host.now() - started_);
 }
 
 double Session::heat() const {

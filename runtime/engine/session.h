@@ -39,6 +39,8 @@ public:
   [[nodiscard]] bool holdsCaller() const { return holdingCaller_; }
   /// The application waits for its jobs, or has asked for them, so the budget has no say.
   [[nodiscard]] bool isDemanded() const { return holdingCaller_ || purpose_ != Purpose::Search; }
+  /// Whether the allowance covers more of a job that has begun.
+  [[nodiscard]] bool mayGoOnWithJob() const;
   /// It is timing threads, from which a job would take a processor.
   [[nodiscard]] bool needsIdleWorker() const;
   void handle(const dispatch::Event& event);
@@ -142,6 +144,9 @@ private:
   void closeStressCycle();
 
   [[nodiscard]] double allowanceNs() const;
+  [[nodiscard]] bool affordsAnalysis() const;
+  /// Its heat, or how long its first call has been under way.
+  [[nodiscard]] double takenNs() const;
   [[nodiscard]] std::optional<Task> closingTask() const;
   [[nodiscard]] std::optional<Task> nextSearchTask() const;
   [[nodiscard]] std::optional<Task> simulationTask() const;

@@ -35,9 +35,8 @@ std::optional<Task> Session::nextTask() const {
   if (context_.closing) return closingTask();
   if (dormant()) return std::nullopt;
   const bool urgent = holdingCaller_;
-  const bool mayAnalyse =
-      urgent || purpose_ != Purpose::Search || promising_ ||
-      (!context_.paused && context_.budget.affordsAnalysis(context_.runNs(), heat()));
+  const bool mayAnalyse = urgent || purpose_ != Purpose::Search || promising_ ||
+                          (!context_.paused && affordsAnalysis());
   if (!description_)
     return pendingJobs_ == 0 && mayAnalyse ? std::optional(Task{.urgent = urgent}) : std::nullopt;
   if (context_.config.mode == Mode::Verify && !referenceAsked_ && roster_.size() > 1)
@@ -62,6 +61,15 @@ std::optional<Task> Session::nextTask() const {
   if (!everProposed_ && !settled() && mayAnalyse && search_.wantsProposal())
     return Task{JobKind::Propose};
   return std::nullopt;
+}
+
+bool Session::affordsAnalysis() const {
+  return context_.budget.affordsAnalysis(context_.runNs(), takenNs() / concurrency());
+}
+
+bool Session::mayGoOnWithJob() const {
+  return context_.config.mode != Mode::Adapt || affordsAnalysis() ||
+         context_.budget.allowanceNs(context_.runNs(), promising_) > 0;
 }
 
 double Session::allowanceNs() const {

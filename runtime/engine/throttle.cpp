@@ -57,11 +57,11 @@ bool Throttle::admits() {
   inBurst_ = contended_ && budget.balanceNs(runNs) > (inBurst_ ? 0 : burstNs * price());
   if (contended_) return inBurst_;
   // What trials may overdraw is left to them, or compiled variants might never be tried.
-  return budget.allowanceNs(runNs, true) > 0 && budget.balanceNs(runNs) >= 0;
+  return budget.balanceNs(runNs) >= 0;
 }
 
-void Throttle::apply(std::size_t jobs, bool exempt) {
-  running_ = jobs > 0 && (exempt || admits());
+void Throttle::apply(std::size_t jobs, bool exempt, bool withinAllowance) {
+  running_ = jobs > 0 && (exempt || (admits() && withinAllowance));
   context_.compiler.setSuspended(jobs > 0 && !running_);
 }
 

@@ -25,7 +25,7 @@ public:
   /// Whether background jobs may start or go on.
   [[nodiscard]] bool admits();
   /// Call once jobs have been started. Suspends or resumes the worker.
-  void apply(std::size_t jobs, bool exempt);
+  void apply(std::size_t jobs, bool exempt, bool withinAllowance);
   /// How soon `account` must be called again, if it matters.
   [[nodiscard]] std::optional<Nanoseconds> patienceNs() const;
 

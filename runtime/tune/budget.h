@@ -46,9 +46,10 @@ public:
     return share_ / 2 * runNs + savedNs_ - workerNs_;
   }
   /// For analysing a shape, which is the only way to learn whether it is promising. The advance is
-  /// lent for that too, in proportion to the time that the shape has taken.
+  /// lent for that too, in proportion to the time that the shape has taken and to its share of the
+  /// run, since both bound what it can gain.
   [[nodiscard]] bool affordsAnalysis(double runNs, double shapeNs) const {
-    return allowanceWithAdvance(runNs, std::min(advanceNs, shapeNs / 2)) > 0;
+    return allowanceWithAdvance(runNs, std::min(advanceNs, shapeNs * shapeNs / runNs)) > 0;
   }
 
   static constexpr double promisingSpeedup = 1.5;
@@ -63,8 +64,9 @@ private:
   /// Enough to start the worker and try one variant.
   static constexpr double openingNs = 1e8;
   static constexpr double advanceNs = 5e8;
-  /// A worker on an idle processor is taken to cost the application at most a tenth of its time.
-  static constexpr double idleFactor = 10;
+  /// A worker on an idle processor is taken to cost the application at most a fifth of its time.
+  /// On two virtual cores it has been measured at about an eighth.
+  static constexpr double idleFactor = 5;
   static constexpr double trialOpeningNs = 1e7;
   static constexpr double reinvestedShare = 0.125;
   /// No single run should pay for a long history.

@@ -37,30 +37,45 @@ TEST(Budget, LimitsASearchThatPromisesNothing) {
   EXPECT_THAT(world.compiled().size(), AllOf(Ge(3), Le(6)));
 }
 
-TEST(Budget, GivesAnIdleProcessorAFifthOfTheTime) {
+TEST(Budget, GivesAnIdleProcessorATenthOfTheTime) {
   std::vector<Schedule> schedules = many(1e6, 1.2e6, 0, 60);
   schedules[1].predictedNs = 0.8e6;
   World world(schedules);
-  EXPECT_LT(worstLoss(world, 4 * second), 0.02);
-  EXPECT_NEAR(world.workerNs, 0.2 * 4 * second, 0.1 * second);
+  EXPECT_LT(worstLoss(world, 8 * second), 0.02);
+  EXPECT_NEAR(world.workerNs, 0.1 * 8 * second, 0.1 * second);
 }
 
 TEST(Budget, AdvancesHalfASecondOfItOnAPromise) {
   World world(falsePromises());
   world.runFor(2 * second);
   EXPECT_NEAR(world.workerNs, (0.1 + 0.5) * second, 0.05 * second);
-  world.runFor(3 * second);
-  EXPECT_NEAR(world.workerNs, 0.2 * 5 * second, 0.05 * second) << "the advance is repaid";
+  world.runFor(7 * second);
+  EXPECT_NEAR(world.workerNs, 0.1 * 9 * second, 0.05 * second) << "the advance is repaid";
 }
 
 TEST(Budget, SuspendsALongJobOnAnIdleProcessorToo) {
   World world(falsePromises());
   world.computes = false;
-  world.proposeNs = 2 * second;
-  world.runFor(5 * second);
-  EXPECT_NEAR(world.workerNs, 0.2 * 5 * second, 0.05 * second);
-  world.runFor(7 * second);
+  world.proposeNs = second;
+  world.runFor(8 * second);
+  EXPECT_NEAR(world.workerNs, 0.1 * 8 * second, 0.05 * second);
+  world.runFor(4 * second);
   EXPECT_THAT(world.compiled(), Not(IsEmpty()));
+}
+
+TEST(Budget, LendsForAnalysisByTheShapesShareOfTheRun) {
+  const auto workerNsAt = [](double share) {
+    World world(falsePromises());
+    world.computes = false;
+    world.proposeNs = second;
+    while (world.elapsedNs() < 2 * second) {
+      world.call();
+      world.idle(world.schedule("original").ns * (1 / share - 1));
+    }
+    return world.workerNs;
+  };
+  EXPECT_NEAR(workerNsAt(1), (0.1 + 0.5) * second, 0.03 * second);
+  EXPECT_NEAR(workerNsAt(0.1), 0.1 * 2 * second, 0.03 * second);
 }
 
 TEST(Budget, LeavesEnoughForTrialsIfTheIdleProcessorComesAndGoes) {
