@@ -24,9 +24,8 @@ void findVectorMath(Target& target) {
   dlclose(library);
 }
 
-Target detectTarget() {
+Target hostTargetWith(llvm::StringMap<bool> features) {
   Target target{.cpu = llvm::sys::getHostCPUName().str()};
-  llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
   // With it, LLVM 22 never finishes lowering some shuffles of 64 bytes.
   if (features.contains("avx512vbmi")) features["avx512vbmi"] = false;
   std::set<std::string> sorted;
@@ -54,8 +53,17 @@ Target detectTarget() {
 } // namespace
 
 const Target& hostTarget() {
-  static const Target target = detectTarget();
+  static const Target target = hostTargetWith(llvm::sys::getHostCPUFeatures());
   return target;
+}
+
+Target hostTargetWithoutAvx512() {
+  llvm::StringMap<bool> features = llvm::sys::getHostCPUFeatures();
+  // Each of these turns the others back on.
+  for (auto& feature : features)
+    for (const char* family : {"avx512", "avx10", "amx"})
+      if (feature.getKey().starts_with(family)) feature.setValue(false);
+  return hostTargetWith(std::move(features));
 }
 
 } // namespace loopswap

@@ -8,6 +8,8 @@
 namespace loopswap {
 
 const Target& hostTarget();
+/// Lets one machine test the code for both kinds of x86 processor.
+Target hostTargetWithoutAvx512();
 
 enum class CodeForm : std::uint8_t { Object, Assembly, LlvmIr };
 

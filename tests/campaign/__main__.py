@@ -38,6 +38,11 @@ def is_fast(batch: int) -> bool:
     return batch % 25 == 7
 
 
+def may_use_avx512(batch: int) -> bool:
+    """Every other batch, shifted so that Fortran's alternate too."""
+    return (batch + batch // 12) % 2 == 0
+
+
 def setting_of(batch: int) -> Setting:
     random = Random(f"setting {batch}")
     flags = [random.choice(("-O0", "-O1", "-O1", "-O1", "-O2", "-O2", "-O3"))]
@@ -52,7 +57,8 @@ def setting_of(batch: int) -> Setting:
         flags.append("-fopenmp-simd")
         flags += ["-fno-math-errno"] * (random.random() < 0.4)
         flags += ["-ffp-contract=off"] * (random.random() < 0.1)
-    return Setting(tuple(flags), threads, caches=caches, fp="fast" if is_fast(batch) else "exact")
+    fp = "fast" if is_fast(batch) else "exact"
+    return Setting(tuple(flags), threads, caches=caches, fp=fp, avx512=may_use_avx512(batch))
 
 
 def program_of(seed: int) -> Program:
@@ -75,8 +81,10 @@ def run_batch(bench: Bench, batch: int) -> dict[str, Any]:
 
 def add_batch(totals: Totals, record: dict[str, Any]) -> None:
     totals.seconds += record["seconds"]
+    batch = record["batch"]
+    kind = (is_fortran(batch), is_fast(batch), may_use_avx512(batch))
     for name, fields in record["programs"].items():
-        totals.add(name, Outcome(**fields), is_fortran(record["batch"]), is_fast(record["batch"]))
+        totals.add(name, Outcome(**fields), *kind)
 
 
 class Results:

@@ -16,6 +16,7 @@ class Totals:
 
     programs: int = 0
     fortran: int = 0
+    without_avx512: int = 0
     reordered: int = 0
     variants: int = 0
     uncounted: Counter[str] = field(default_factory=Counter)
@@ -23,7 +24,14 @@ class Totals:
     faults: list[str] = field(default_factory=list)
     seconds: float = 0
 
-    def add(self, name: str, outcome: Outcome, fortran: bool = False, fast: bool = False) -> None:
+    def add(
+        self,
+        name: str,
+        outcome: Outcome,
+        fortran: bool = False,
+        fast: bool = False,
+        avx512: bool = True,
+    ) -> None:
         if outcome.fault:
             self.faults.append(f"{name}: {outcome.fault.splitlines()[0]}")
         self.cases.update(outcome.cases)
@@ -36,6 +44,7 @@ class Totals:
         else:
             self.programs += 1
             self.fortran += fortran
+            self.without_avx512 += not avx512
             self.reordered += outcome.reordered
             self.variants += len(outcome.schedules)
 
@@ -58,7 +67,8 @@ class Totals:
             f"{LEAST_REORDERED_SHARE:.0%} share": self.share >= LEAST_REORDERED_SHARE,
         }
         lines = [
-            f"{self.programs} programs ({self.fortran} in Fortran), {self.variants} variants run, "
+            f"{self.programs} programs ({self.fortran} in Fortran, "
+            f"{self.without_avx512} kept from AVX-512), {self.variants} variants run, "
             f"{self.share:.1%} reordered or vectorized, {len(self.faults)} faults, "
             f"{self.seconds:.0f} processor seconds",
             f"Programs not counted: {self.uncounted['no variant']} ran no variant, "

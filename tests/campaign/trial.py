@@ -28,6 +28,8 @@ class Setting:
     schedule: str = ""
     caches: str = ""
     fp: str = "exact"
+    avx512: bool = True
+    """Whether variants may use it, where the processor has it."""
 
 
 @dataclass
@@ -141,6 +143,7 @@ class Bench:
 
     def __init__(self, build: Path, directory: Path) -> None:
         self.wrappers = build.resolve() / "tools/wrapper"
+        self.avx2_worker = build.resolve() / "tests/campaign/avx2_worker"
         self.directory = directory
         self.seconds_per_call = 10
         self.compile("clang-22", "-O2", "-c", *(str(HERE / f"{name}.c") for name in HARNESS))
@@ -182,6 +185,8 @@ class Bench:
         variables = {"MODE": setting.mode, "THREADS": setting.threads, "TRACE": trace}
         variables |= {"SCHEDULE": setting.schedule, "STORE": "off", "COUNTERS": "off"}
         variables |= {"CACHES": setting.caches, "FP": setting.fp}
+        if not setting.avx512:
+            variables["WORKER"] = self.avx2_worker
         environment = {f"LOOPSWAP_{name}": str(value) for name, value in variables.items()}
         environment["HARNESS_SECONDS_PER_CALL"] = str(self.seconds_per_call)
         output, errors, ending = execute(["./programs", *names], self.directory, environment)

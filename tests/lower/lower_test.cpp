@@ -115,6 +115,20 @@ TEST(BlendedStores, WriteOnlyCellsThatTheSourceTests) {
   EXPECT_FALSE(storesEveryLane("(x[i] > 50) & (b[i] > a[i])"));
 }
 
+TEST(Targets, CanLeaveOutAvx512) {
+  const Target target = hostTargetWithoutAvx512();
+  EXPECT_LE(target.vectorBytes.front(), 32);
+  EXPECT_FALSE(target.cheapMasks);
+  const Workbench bench(arrays + "for i in 0 .. 35 { if (x[i] > 50) a[i] = b[i] }");
+  const Tree finished = bench.apply("vectorize(i, 8)");
+  const auto usesAvx512 = [&](const Target& each) {
+    const std::string assembly = lower(finished, each, CodeForm::Assembly).bytes;
+    return has(assembly, "zmm") || has(assembly, "%k1");
+  };
+  EXPECT_FALSE(usesAvx512(target));
+  EXPECT_EQ(usesAvx512(hostTarget()), hostTarget().cheapMasks);
+}
+
 TEST(Registers, AreNotCarriedAroundALoopThatMayNotRun) {
   const std::string ir =
       Workbench(arrays + "for i in 0 .. 9 { for j in 0 .. i - 1 { a[i] = a[i] + b[j] } }")

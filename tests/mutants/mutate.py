@@ -15,10 +15,11 @@ ROOT = Path(__file__).resolve().parents[2]
 COPY = ROOT / os.environ.get("BUILD_DIR", "build") / "mutants"
 SUITE = ["python3", "-B", "-m", "tests.campaign", "slice"]
 """What Meson runs as "random programs"."""
-PRODUCT = [
+TARGETS = [
     "passes/embed/loopswap-plugin.so",
     "runtime/libloopswap.so.1.0.0",
     "runtime/parallel/libloopswap-parallel.so",
+    "tests/campaign/avx2_worker",
     "tools/worker/loopswap-worker",
     "tools/wrapper/loopswap-cc",
     "tools/wrapper/loopswap-fortran",
@@ -77,12 +78,12 @@ def build(mutant: Mutant | None) -> None:
             copy.write_bytes(wanted)
             copy.chmod(source.stat().st_mode)
     if not (COPY / "build/build.ninja").exists():
-        setup = ["meson", "setup", "build", "--native-file", "tools/llvm-22.ini", "-Dtests=false"]
+        setup = ["meson", "setup", "build", "--native-file", "tools/llvm-22.ini"]
         setup.append("-Dwerror=true")  # As in CI, so that a compiler cache helps.
         compilers = {"CC": "clang-22", "CXX": "clang++-22"}
         subprocess.run(setup, cwd=COPY, env=compilers | dict(os.environ), check=True)
     jobs = str(len(os.sched_getaffinity(0)))
-    subprocess.run(["ninja", "--quiet", "-C", "build", "-j", jobs, *PRODUCT], cwd=COPY, check=True)
+    subprocess.run(["ninja", "--quiet", "-C", "build", "-j", jobs, *TARGETS], cwd=COPY, check=True)
 
 
 def suite_report(mutant: Mutant | None) -> str:
