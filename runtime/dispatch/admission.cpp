@@ -130,7 +130,8 @@ Dispatcher::Match Dispatcher::admit(Region& region, const Word* frame) noexcept 
 Dispatcher::Match Dispatcher::awaitShape(Region& region, const Word* frame) noexcept {
   // The engine may describe the shape while this call waits, perhaps from another thread's frame.
   for (int waits = 0;; ++waits) {
-    const Match match = findShape(region, frame);
+    Match match = findShape(region, frame);
+    match.waited = waits > 0;
     if (!match.shape || waits > maxPatternsPerSizes) return match;
     Shape& shape = *match.shape;
     if (!shape.greeted.load(std::memory_order_acquire)) greet(shape, frame);

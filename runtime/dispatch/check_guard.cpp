@@ -182,11 +182,15 @@ bool checkRows(const Guard& guard, const Word* frame) noexcept {
   return !anyConflict(pieces.all());
 }
 
-double dispatchCostNs(const Guard& guard, const Word* frame, std::size_t inputCount) {
+double basicDispatchCostNs(const Guard& guard, std::size_t inputCount) {
   constexpr double inputNs = 1.5;
   constexpr double rangeNs = 8;
-  double ns = variantCallNs + inputNs * static_cast<double>(inputCount) +
-              rangeNs * static_cast<double>(guard.ranges.size()) + inspectionCostNs(guard, frame);
+  return variantCallNs + inputNs * static_cast<double>(inputCount) +
+         rangeNs * static_cast<double>(guard.ranges.size());
+}
+
+double dispatchCostNs(const Guard& guard, const Word* frame, std::size_t inputCount) {
+  double ns = basicDispatchCostNs(guard, inputCount) + inspectionCostNs(guard, frame);
   for (const RowRanges& rows : guard.rows)
     if (Extent table; locate(rows.table, frame, table))
       ns += 25.0 * static_cast<double>(table.bytes()) / sizeof(Word);

@@ -28,7 +28,9 @@ bool checkRows(const protocol::Guard& guard, const protocol::Word* frame) noexce
 /// Roughly what it costs to call the runtime, and from there a variant that has been found.
 constexpr double variantCallNs = 30;
 /// Roughly how long it takes to get from the host to a variant: to fill a frame of `inputCount`
-/// inputs, find its shape, and make both checks.
+/// inputs, find its shape, and check its guard.
+double basicDispatchCostNs(const protocol::Guard& guard, std::size_t inputCount);
+/// The same, with `checkRows`.
 double dispatchCostNs(const protocol::Guard& guard, const protocol::Word* frame,
                       std::size_t inputCount);
 

@@ -49,6 +49,7 @@ void add(std::atomic<std::uint64_t>& count, std::uint32_t weight) {
 void noteAdmission(Shape& shape, Nanoseconds ns) {
   if (const Nanoseconds least = shape.admissionNs.load(relaxed); least == 0 || ns < least)
     shape.admissionNs.store(std::max<Nanoseconds>(ns, 1), relaxed);
+  shape.timedAdmissions.fetch_add(1, relaxed);
 }
 
 bool isOriginal(const Variant* variant) { return variant->id == 0; }
@@ -75,7 +76,7 @@ std::int32_t Dispatcher::enter(protocol::RegionSlot& slot, Word* frame,
   if (!match.shape) return passOver(*region, frame);
 
   Shape& shape = *match.shape;
-  if (timesAdmission && match.guarded) noteAdmission(shape, host_.now() - entered);
+  if (timesAdmission && match.guarded && !match.waited) noteAdmission(shape, host_.now() - entered);
   if (!shape.attended.load(relaxed)) reportIfHot(shape, frame);
   const std::uint64_t call = shape.calls.load(relaxed);
   const std::uint32_t weight = weightOf(call);

@@ -72,6 +72,7 @@ private:
     Shape* shape = nullptr;
     /// The shape's guard was checked and holds. Without that, only the original may run.
     bool guarded = false;
+    bool waited = false; ///< For the engine.
   };
   struct Choice {
     Variant* variant;

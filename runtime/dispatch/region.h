@@ -95,6 +95,7 @@ struct Shape {
   /// The least time that a call in a round took to find this shape and pass its guard, with one
   /// reading of the clock. 0 until one has been timed.
   std::atomic<Nanoseconds> admissionNs = 0;
+  std::atomic<std::uint32_t> timedAdmissions = 0;
 
   Variant original;
 };

@@ -68,8 +68,7 @@ void Engine::step() {
   // Collecting also sends, and a job can fail at once.
   do collectReplies();
   while (startJob());
-  const auto isAllowed = [](const auto& job) { return job.second.session->mayGoOnWithJob(); };
-  throttle_.apply(jobs_.size(), jobsAreDemanded(), std::ranges::any_of(jobs_, isAllowed));
+  throttle_.apply(jobs_.size(), jobsAreDemanded(), jobsAreWanted());
   for (auto& [region, record] : regions_)
     if (region->dozing.load() && region->activeShapes > 0 && region->dozing.exchange(false))
       region->rearm();
@@ -86,6 +85,14 @@ bool Engine::jobsAreDemanded() const {
   return context_.closing || std::ranges::any_of(jobs_, [](const auto& job) {
            return job.second.session->isDemanded();
          });
+}
+
+bool Engine::jobsAreWanted() const {
+  if (jobs_.empty() || std::ranges::any_of(sessions_, &Session::needsIdleWorker)) return false;
+  const auto isAllowed = [](const auto& job) { return job.second.session->mayGoOnWithJob(); };
+  // A job cannot be put aside, so it also goes on for the sake of one that waits behind it.
+  const auto waits = [](const auto& each) { return each->mayGoOnWithJob() && each->nextTask(); };
+  return std::ranges::any_of(jobs_, isAllowed) || std::ranges::any_of(sessions_, waits);
 }
 
 void Engine::chargeWorker() {
@@ -234,7 +241,7 @@ bool Engine::startJob() {
                       job.task.kind != protocol::JobKind::Simulate, job.session->heat());
   };
   for (const auto& session : sessions_) {
-    if (backgroundIsFull && !session->holdsCaller()) continue;
+    if (backgroundIsFull && !session->isDemanded()) continue;
     if (auto task = session->nextTask())
       if (RunningJob job{session.get(), std::move(*task)}; !best || rank(job) > rank(*best))
         best = std::move(job);

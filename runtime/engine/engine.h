@@ -71,6 +71,7 @@ private:
   bool startJob();
   void chargeWorker();
   [[nodiscard]] bool jobsAreDemanded() const;
+  [[nodiscard]] bool jobsAreWanted() const;
   void tick();
   void wakeDozingRegions();
   void adoptNeighboursWinners();

@@ -4,7 +4,7 @@
 #include "runtime/engine/context.h"
 #include "runtime/tune/tournament.h"
 
-#include <cmath>
+#include <algorithm>
 
 namespace loopswap::engine {
 
@@ -34,6 +34,7 @@ struct Member {
   /// Calls that it ran a part of: how many parts, and how many whole calls they add up to.
   std::uint64_t pieces = 0;
   double pieceCalls = 0;
+  double roundCalls = 0; ///< Those that it ran in duels.
   MeanTime allCalls;
   /// Short calls that were timed one after another. A lone one seems up to 0.3 µs longer, since the
   /// code that times it is not in the cache.
@@ -47,7 +48,10 @@ struct Member {
   [[nodiscard]] const std::string& schedule() const { return compiled.candidate.schedule; }
   [[nodiscard]] double calls() const { return static_cast<double>(variant->calls) + pieceCalls; }
   [[nodiscard]] double spentNs() const {
-    return calls() * std::min(allCalls.nsOr(0), batchedCalls.nsOr(HUGE_VAL));
+    // A greater difference means that the calls have grown since the duels.
+    constexpr double mostTimingNs = 1000;
+    const double ns = allCalls.nsOr(0);
+    return calls() * std::clamp(batchedCalls.nsOr(ns), ns - mostTimingNs, ns);
   }
 };
 

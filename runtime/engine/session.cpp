@@ -125,6 +125,7 @@ void Session::record(const dispatch::Event& event) {
     ++member.pieces;
     member.pieceCalls += sample.share;
   }
+  if (sample.inRound) member.roundCalls += sample.share;
   // Time off the processor is not taken out of a short call's, and a few such calls would swamp
   // all.
   const bool isShort = shape_.typicalNs > 0 && shape_.typicalNs < dispatch::shortestClockedNs;

@@ -171,9 +171,10 @@ private:
   [[nodiscard]] bool originalMeasured() const;
   /// Over the original, if both were timed.
   [[nodiscard]] std::optional<double> measuredSpeedup(VariantId id) const;
-  /// Of the application's own time, net of dispatch. 0 unless the original was timed.
-  /// What dispatch adds to each call.
+  /// What dispatch adds to each call of a variant.
   [[nodiscard]] double dispatchNs() const;
+  [[nodiscard]] double totalDispatchNs() const;
+  /// Of the application's own time, net of dispatch. 0 unless the original was timed.
   [[nodiscard]] double measuredSavingNs() const;
   /// Against the first variant, for a shape whose original has not run.
   [[nodiscard]] double savingOverFirstNs() const;

@@ -181,14 +181,25 @@ double Session::concurrency() const {
 // The estimate is for a fast machine, and for a region with one shape. The measurement is of the
 // quickest call. So either may be too low.
 double Session::dispatchNs() const {
+  // Fewer may all have been interrupted.
+  constexpr std::uint32_t leastTimedAdmissions = 4;
+  if (shape_.timedAdmissions < leastTimedAdmissions) return estimatedDispatchNs_;
   const auto admissionNs = static_cast<double>(shape_.admissionNs - context_.clockNs);
   return std::max(estimatedDispatchNs_, dispatch::variantCallNs + admissionNs);
+}
+
+// Tables are inspected only for a call in which a variant may run.
+double Session::totalDispatchNs() const {
+  const double uninspected =
+      contract_.guard.readsMemory() ? std::max(0.0, roster_[0].calls() - roster_[0].roundCalls) : 0;
+  return uninspected * dispatch::basicDispatchCostNs(contract_.guard, inputs_.size()) +
+         (roster_.callsRun() - uninspected) * dispatchNs();
 }
 
 double Session::measuredSavingNs() const {
   if (!originalMeasured()) return 0;
   const double savedNs = roster_.savedNs([this](VariantId id) { return measuredSpeedup(id); });
-  return (savedNs - roster_.callsRun() * dispatchNs()) / concurrency();
+  return (savedNs - totalDispatchNs()) / concurrency();
 }
 
 double Session::savingOverFirstNs() const {

@@ -55,14 +55,16 @@ bool Throttle::admits() {
   const tune::Budget& budget = context_.budget;
   const double runNs = context_.runNs();
   inBurst_ = contended_ && budget.balanceNs(runNs) > (inBurst_ ? 0 : burstNs * price());
-  if (contended_) return inBurst_;
-  // What trials may overdraw is left to them, or compiled variants might never be tried.
-  return budget.balanceNs(runNs) >= 0;
+  return contended_ ? inBurst_ : budget.affordsCompiling(runNs);
 }
 
-void Throttle::apply(std::size_t jobs, bool exempt, bool withinAllowance) {
-  running_ = jobs > 0 && (exempt || (admits() && withinAllowance));
+void Throttle::apply(std::size_t jobs, bool exempt, bool wanted) {
+  running_ = jobs > 0 && (exempt || (admits() && wanted));
   context_.compiler.setSuspended(jobs > 0 && !running_);
+  if (running_)
+    context_.workerIdleSince.reset();
+  else if (!context_.workerIdleSince)
+    context_.workerIdleSince = context_.host.now();
 }
 
 std::optional<Nanoseconds> Throttle::patienceNs() const {

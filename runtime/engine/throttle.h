@@ -24,8 +24,9 @@ public:
   Use account(std::size_t jobs, bool exempt);
   /// Whether background jobs may start or go on.
   [[nodiscard]] bool admits();
-  /// Call once jobs have been started. Suspends or resumes the worker.
-  void apply(std::size_t jobs, bool exempt, bool withinAllowance);
+  /// Call once jobs have been started. Suspends or resumes the worker. Jobs that are not
+  /// exempt go on only if they are `wanted` and admitted.
+  void apply(std::size_t jobs, bool exempt, bool wanted);
   /// How soon `account` must be called again, if it matters.
   [[nodiscard]] std::optional<Nanoseconds> patienceNs() const;
 

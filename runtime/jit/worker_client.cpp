@@ -63,15 +63,18 @@ void WorkerClient::start() {
   // Unlike a process id, this can never come to mean another process.
   process_ = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, worker.process, 0)));
   socket_ = std::move(worker.socket);
-  reportedNs_ = 0;
+  reportedNs_ = repliedNs_ = 0;
   if (clock_getcpuclockid(worker.process, &processorClock_) != 0) processorClock_ = noClock;
 }
 
 double WorkerClient::takeProcessorNs() {
   timespec time{};
-  if (!socket_ || clock_gettime(processorClock_, &time) != 0) return 0;
-  const double totalNs = 1e9 * static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec);
-  return std::max(0.0, totalNs - std::exchange(reportedNs_, totalNs));
+  if (!socket_) return 0;
+  // Some sandboxes keep the clock from us, and it misses a worker that a script started.
+  clock_gettime(processorClock_, &time);
+  const double clockNs = 1e9 * static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec);
+  const double totalNs = std::max({clockNs, repliedNs_, reportedNs_});
+  return totalNs - std::exchange(reportedNs_, totalNs);
 }
 
 void WorkerClient::sendSignal(int signal) {
@@ -132,6 +135,7 @@ void WorkerClient::exchange() {
     while (const auto payload = unpack(incoming_)) {
       Reply reply = decodeReply(*payload);
       if (deadlines_.erase(reply.job) == 0) throw WireError("it answers no job");
+      repliedNs_ += reply.processorNs;
       replies_.push_back(std::move(reply));
       lastBusy_ = Clock::now();
     }

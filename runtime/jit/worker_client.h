@@ -68,6 +68,7 @@ private:
   Clock::time_point nextPermitAttempt_;
   clockid_t processorClock_{};
   double reportedNs_ = 0; ///< Of this worker's processor time.
+  double repliedNs_ = 0;  ///< What its replies say that their jobs took.
   std::optional<Clock::time_point> suspendedSince_;
   unsigned failures_ = 0;
   std::string breakdown_;

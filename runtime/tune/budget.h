@@ -29,6 +29,10 @@ public:
   [[nodiscard]] bool affordsTrials(double runNs) const {
     return balanceNs(runNs) + trialOpeningNs > 0;
   }
+  /// Half of what trials may overdraw is left to them, or compiled variants might never be tried.
+  [[nodiscard]] bool affordsCompiling(double runNs) const {
+    return balanceNs(runNs) + trialOpeningNs / 2 > 0;
+  }
   /// What a later run inherits. Most of what variants saved is the user's to keep, and half of the
   /// share is left for the costs of starting and storing, which are not measured.
   [[nodiscard]] double legacyNs(double runNs) const {

@@ -78,6 +78,41 @@ TEST(Budget, LendsForAnalysisByTheShapesShareOfTheRun) {
   EXPECT_NEAR(workerNsAt(0.1), 0.1 * 2 * second, 0.03 * second);
 }
 
+TEST(Budget, OfNothingStillLendsTheFirstVariant) {
+  World world(someFaster, {{"LOOPSWAP_BUDGET", "0"}});
+  EXPECT_EQ(world.runFor(second), "best");
+}
+
+TEST(Budget, ChargesForInspectingTablesOnlyWhereThatHappened) {
+  World world({{"original", 1e6}, {"fast", 0.2e6}});
+  world.computes = false;
+  // Inspecting these 8,000 rows is estimated to take a fifth of a call.
+  world.rows = {{.table = {X, {0}, {64'000}}, .rowEnd = {8}}};
+  EXPECT_EQ(world.runFor(0.3 * second), "fast");
+}
+
+TEST(Budget, FinishesAMinorShapesJobForTheSakeOfAHotOne) {
+  World world(falsePromises());
+  world.computes = false;
+  world.proposeNs = 0.3 * second;
+  while (world.elapsedNs() < 0.5 * second) {
+    world.call(100);
+    world.idle(0.9 * millisecond);
+  }
+  ASSERT_EQ(world.jobs.back().kind, protocol::JobKind::Propose);
+  ASSERT_LT(world.workerNs, 0.15 * second);
+  world.runFor(second);
+  EXPECT_NE(world.jobs.back().shape, world.jobs.front().shape);
+}
+
+TEST(Budget, LetsThreadsDuelWhileTheWorkerIsSuspended) {
+  World world(someFaster, {{"LOOPSWAP_THREADS", "2"}});
+  while (world.compiled().empty()) world.call();
+  world.compileNs = 5 * second;
+  EXPECT_EQ(world.runFor(1.5 * second), "good");
+  EXPECT_FALSE(world.engine().settled());
+}
+
 TEST(Budget, LeavesEnoughForTrialsIfTheIdleProcessorComesAndGoes) {
   World world(falsePromises());
   world.computes = false;

@@ -177,6 +177,19 @@ TEST(TinyRegions, MustWinBackWhatDispatchIsMeasuredToCost) {
   EXPECT_EQ(winnerAt(250), "original");
 }
 
+TEST(Search, IsNotMisledByAnInterruptedDispatch) {
+  static World* interrupted = nullptr;
+  World world({{"original", 1e6}, {"fast", 0.2e6}});
+  interrupted = &world;
+  world.region.completeFrame = [](Word*) {
+    if (interrupted->runs["fast"] > 0 && interrupted->runs["fast"] < 4)
+      interrupted->idle(5 * millisecond);
+    return 1U;
+  };
+  EXPECT_EQ(world.runFor(0.5 * second), "fast");
+  interrupted = nullptr;
+}
+
 TEST(TinyRegions, DozeWithoutAnEngineAndWakeForLargerCalls) {
   World world({{"original", 4e4}, {"fast", 1e4}});
   for (int call = 0; call < 20'000; ++call) world.call(1 + call % 3);

@@ -98,7 +98,7 @@ std::int32_t World::runVariant(std::size_t index, Word* frame, const VariantCont
 
 void World::run(const Schedule& ran, double steps) {
   ++runs[lastRan_ = ran.name];
-  const double slowdown = replies_.empty() ? 1 : ran.slowdownBesideWorker;
+  const double slowdown = replies_.empty() || suspended_ ? 1 : ran.slowdownBesideWorker;
   double ns =
       slowdown * ran.ns * steps / 1000 * std::exp(noise * std::normal_distribution()(random));
   if (std::exchange(countersWereRead_, false)) ns += loneSampleNs;
