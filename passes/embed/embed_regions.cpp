@@ -58,6 +58,15 @@ void flagScalarOriginals(Module& module, RegionTable& regions) {
     if (!anyVectors) addFlag(*cast<GlobalVariable>(slot), protocol::OriginalIsScalar);
 }
 
+/// Flang leaves them out where nothing can throw. The runtime needs them to see that no signal
+/// handler called it, and so does `backtrace` to get past a region's callers.
+void addUnwindTables(Module& module) {
+  // The functions that are added later follow the module.
+  if (module.getUwtable() == UWTableKind::None) module.setUwtable(UWTableKind::Async);
+  for (Function& function : module)
+    if (!function.isDeclaration()) function.setUWTableKind(UWTableKind::Async);
+}
+
 /// The wrapper answers a crash by compiling without the plugin.
 void requireValid(const Function& function) {
   if (verifyFunction(function, &errs()))
@@ -69,6 +78,7 @@ void requireValid(const Function& function) {
 void Embedding::embedKernels(Module& module, FunctionAnalysisManager& analyses, bool optimizing) {
   Selection selection = selectKernels(module);
   recordSelection(module, selection);
+  if (selection.language == Language::Fortran) addUnwindTables(module);
   prepareKernels(selection.kernels, analyses, optimizing);
   if (!selection.kernels.empty()) markConstantTables(module);
 

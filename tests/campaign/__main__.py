@@ -72,19 +72,22 @@ def processor_seconds() -> float:
 def run_batch(bench: Bench, batch: int) -> dict[str, Any]:
     start = processor_seconds()
     seeds = range(batch * BATCH, (batch + 1) * BATCH)
-    outcomes = bench.test([program_of(seed) for seed in seeds], setting_of(batch))
+    setting = setting_of(batch)
+    outcomes = bench.test([program_of(seed) for seed in seeds], setting)
     # The worker is nobody's child, so its time comes from the trace.
     seconds = processor_seconds() - start + sum(o.worker_seconds for o in outcomes.values())
     programs = {name: asdict(outcome) for name, outcome in outcomes.items()}
-    return {"batch": batch, "seconds": seconds, "programs": programs}
+    return {"batch": batch, "seconds": seconds, "avx512": setting.avx512, "programs": programs}
 
 
 def add_batch(totals: Totals, record: dict[str, Any]) -> None:
     totals.seconds += record["seconds"]
-    batch = record["batch"]
-    kind = (is_fortran(batch), is_fast(batch), may_use_avx512(batch))
+    kind = (is_fortran(record["batch"]), is_fast(record["batch"]), record["avx512"])
     for name, fields in record["programs"].items():
         totals.add(name, Outcome(**fields), *kind)
+    # Otherwise a whole language or setting could go untested, and the campaign still pass.
+    if not any(fields["schedules"] for fields in record["programs"].values()):
+        totals.faults.append(f"batch {record['batch']}: no program ran a variant")
 
 
 class Results:

@@ -140,6 +140,21 @@ class Isolation(Case):
         self.loopswap("fortran", "--kernel", "kernel", "-O2", "names.f90")
         self.assert_variants_run("./a.out")
 
+    def test_tunes_fortran_that_could_be_in_a_signal_handler(self) -> None:
+        (self.folder / "kernel.f90").write_text(
+            "subroutine kernel(a, n)\n  real a(n, n)\n  do i = 1, n\n    do j = 1, n\n"
+            + "      a(i, j) = a(i, j) + i\n    end do\n  end do\nend\n"
+        )
+        (self.folder / "main.f90").write_text(
+            "program main\n  real :: a(99, 99) = 0\n  interface\n"
+            + "    subroutine sysv_signal(number, handler) bind(c)\n"
+            + "      integer(8), value :: number, handler\n    end\n  end interface\n"
+            + "  call sysv_signal(10_8, 1_8) ! This sets SA_NODEFER.\n"
+            + "  call kernel(a, 99)\n  print *, a(7, 9)\nend\n"
+        )
+        self.loopswap("fortran", "--kernel", "kernel", "-O2", "kernel.f90", "main.f90")
+        self.assert_variants_run("./a.out")
+
     def test_calls_an_own_allocator_only_on_its_thread(self) -> None:
         (self.folder / "thread_locals.c").write_text("_Thread_local int variable = 1;\n")
         self.library("thread_locals.so", "thread_locals.c")
