@@ -39,14 +39,14 @@ void Relay::record(double winnerNs, double challengerNs) {
   keepLast(history.winnerTimes, longestDuel);
 }
 
-std::optional<bool> Relay::judge() {
+std::optional<bool> Relay::judge(bool originalChallenges) {
   std::vector<double>& theirs = history.winnerTimes;
   std::vector<double>& ours = history.challengerTimes;
   if (theirs.empty() || ours.empty()) return std::nullopt;
-  const tune::Finding finding =
-      tune::judgeGain(tune::compareTimes(theirs, ours), std::min(theirs.size(), ours.size()));
+  const tune::Gain gain = tune::compareTimes(theirs, ours);
+  const tune::Finding finding = tune::judgeGain(gain, std::min(theirs.size(), ours.size()));
   if (finding == tune::Finding::Undecided && ours.size() < longestDuel) return std::nullopt;
-  const bool won = finding == tune::Finding::Faster;
+  const bool won = finding == tune::Finding::Faster || (originalChallenges && gain.value > 0);
   if (won) theirs = ours;
   ours.clear();
   history.losses = won ? 0 : history.losses + 1;

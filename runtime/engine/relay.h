@@ -20,8 +20,9 @@ public:
   void openDuel();
   /// The times of one run; 0 for a side that did not run.
   void record(double winnerNs, double challengerNs);
-  /// Ends the duel if the runs so far decide it, and says whether the challenger won.
-  std::optional<bool> judge();
+  /// Ends the duel if the runs so far decide it, and says whether the challenger won. The
+  /// original needs no margin to win.
+  std::optional<bool> judge(bool originalChallenges);
 
   /// Its `challenger` is left to the owner.
   store::History history;

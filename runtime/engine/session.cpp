@@ -333,7 +333,10 @@ void Session::recallOriginalIfDue() {
                         originalNs() <= std::max(roster_.runNs(), longCallNs);
   if (static_cast<double>(shape_.calls) < callsDue && !forTrace) return;
   originalRecalled_ = true;
-  tournament_.recall(0);
+  if (isTrusted)
+    tournament_.recall(0);
+  else
+    tournament_.enter(0);
 }
 
 void Session::reopen(const std::string& reason) {

@@ -171,6 +171,8 @@ private:
   [[nodiscard]] bool originalMeasured() const;
   /// Over the original, if both were timed.
   [[nodiscard]] std::optional<double> measuredSpeedup(VariantId id) const;
+  /// It is behind the original in this run's duel, and was not ahead when it was stored.
+  [[nodiscard]] bool winnerHasNeverLed() const;
   /// What dispatch adds to each call of a variant.
   [[nodiscard]] double dispatchNs() const;
   [[nodiscard]] double totalDispatchNs() const;

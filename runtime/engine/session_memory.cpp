@@ -171,6 +171,14 @@ std::optional<double> Session::measuredSpeedup(VariantId id) const {
   return originalNs() * timeScale() / roster_.medianNs(id);
 }
 
+bool Session::winnerHasNeverLed() const {
+  const std::optional<double> speedup = tournament_.speedup(winner());
+  if (winner() == 0 || !speedup || *speedup > 1) return false;
+  const protocol::Measurement* own = findIn(inherited_, roster_[winner()].schedule());
+  const protocol::Measurement* original = findIn(inherited_, protocol::originalSchedule);
+  return !own || !original || own->medianNs >= original->medianNs;
+}
+
 double Session::concurrency() const {
   const auto threads = context_.callingThreads.find(shape_.region);
   if (threads == context_.callingThreads.end()) return 1;

@@ -68,6 +68,12 @@ void Session::endRun() {
       context_.machine.rank.value_or(0) != 0)
     return;
   account(false);
+  // Runs that all end in mid-duel would otherwise keep it for good.
+  if (winnerHasNeverLed()) {
+    crossRunDuel_.reset();
+    install(0, "faster");
+    duelled_ = changed_ = true;
+  }
   const bool inDoubt = !crossRunDuel_ && winnerIsInDoubt();
   if (inDoubt && phase_ == Phase::Settled) phase_ = Phase::Resting;
   if (phase_ == Phase::Settled || (phase_ == Phase::Closed && relay_.history.runs == 0)) return;
@@ -88,7 +94,8 @@ void Session::endRun() {
     nominate(*challenger);
   relay_.record(roster_.medianNs(winner()),
                 crossRunDuel_ ? roster_.medianNs(crossRunDuel_->challenger) : 0);
-  if (const std::optional<bool> won = relay_.judge(); won && crossRunDuel_) {
+  const std::optional<bool> won = relay_.judge(crossRunDuel_ && crossRunDuel_->challenger == 0);
+  if (won && crossRunDuel_) {
     install(*won ? crossRunDuel_->challenger : crossRunDuel_->winner, "faster");
     crossRunDuel_.reset();
   }

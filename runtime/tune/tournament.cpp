@@ -33,7 +33,8 @@ Tournament::Arm& Tournament::arm(VariantId id) {
 }
 
 void Tournament::enter(VariantId id) {
-  if (standing(id) == Standing::Idle) arm(id).standing = Standing::Fresh;
+  if (standing(id) == Standing::Idle || standing(id) == Standing::Lost)
+    arm(id).standing = Standing::Fresh;
 }
 
 void Tournament::recall(VariantId id) {
@@ -102,9 +103,11 @@ std::optional<Decision> Tournament::judge() {
   if (finding == Finding::Faster) return endDuel(true);
   const bool oneOddCall =
       ours.size() == 1 && gain.value > -std::log(2) && duelNs_ < longestWarmUpNs;
-  if (finding == Finding::NotWorthwhile && !oneOddCall) return endDuel(false);
+  // The original needs no margin, since the program must not get slower.
+  const bool originalLeads = challenger_ == 0U && gain.value > 0;
+  if (finding == Finding::NotWorthwhile && !oneOddCall) return endDuel(originalLeads);
   if (duelSamples_ >= maxDuelSamples)
-    return endDuel(gain.value - 2 * gain.standardError > smallestGain);
+    return endDuel(originalLeads || gain.value - 2 * gain.standardError > smallestGain);
   return std::nullopt;
 }
 

@@ -44,6 +44,7 @@ public:
   /// What a variant must win back in each call, since the original runs without it.
   void setDispatchNs(double ns) { dispatchNs_ = ns; }
 
+  /// Gives a variant that is not in the running a duel, ahead of the postponed ones.
   void enter(VariantId id);
   /// Gives a variant that is not in the running one more duel, after the fresh ones.
   void recall(VariantId id);

@@ -275,6 +275,13 @@ TEST(LongCall, ReturnsToTheOriginalIfThePredictionWasWrong) {
   EXPECT_EQ(world.runFor(20 * second), "original");
 }
 
+TEST(LongCall, ReturnsToAnOriginalThatIsOnlyALittleFaster) {
+  World world({{"original", 1e8, 1e9}, {"overrated", 1.008e8, 1e8}});
+  world.region.estimateWork = workOfLongCall;
+  EXPECT_EQ(world.call(), "overrated");
+  EXPECT_EQ(world.runFor(20 * second), "original");
+}
+
 TEST(LongCall, MeetsTheOriginalHoweverGoodThePredictionWas) {
   World world({{"original", 1e8, 1e10}, {"overrated", 1.1e8, 1e7}});
   world.region.estimateWork = workOfLongCall;

@@ -243,6 +243,21 @@ TEST_F(ShortRuns, DropAStoredWinnerThatHasBecomeALoser) {
   EXPECT_EQ(winner(), "original");
 }
 
+TEST_F(ShortRuns, DropAPredictedWinnerWhoseDuelsNeverEnd) {
+  schedules = {{"original", 2e8, 1.4e9}, {"overrated", 2.2e8, 1.7e8}};
+  for (int seed = 0; seed < 4; ++seed) {
+    World world(schedules, settings);
+    world.region.estimateWork = [](const Word*) { return 2e10; };
+    world.noise = 0.08;
+    world.random.seed(seed);
+    world.preload();
+    for (int call = 0; call < 14; ++call) world.call();
+    world.exit();
+    EXPECT_TRUE(seed > 0 || world.runs["overrated"] > 7);
+  }
+  EXPECT_EQ(winner(), "original");
+}
+
 TEST_F(ShortRuns, LeaveALongerRunToCheckTheirWinnerAgain) {
   schedules = {{"original", 20 * millisecond}, {"good", 16 * millisecond}};
   for (const char* expected : {"good", "original"}) {
