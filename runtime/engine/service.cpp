@@ -8,6 +8,7 @@
 #include "runtime/libc/process.h"
 #include "runtime/report_without_memory.h"
 #include "runtime/signals_blocked.h"
+#include "runtime/store/store.h"
 #include "runtime/thread.h"
 
 #include <bit>
@@ -45,6 +46,13 @@ jit::WorkerOptions workerOptions(const Config& config, std::vector<std::string> 
   return options;
 }
 
+/// Frozen mode is for timings that repeat, so a first call should not have to wait for its winner.
+bool preloadsAtOnce(const Config& config) {
+  return config.mode == Mode::Frozen && !config.store.empty() &&
+         !store::Store(config.store).usedBy(programPath()).empty() &&
+         !libc::programChangesNamespaces();
+}
+
 void reportStop(const char* reason) { reportWithoutMemory("tuning has stopped", reason); }
 
 } // namespace
@@ -61,7 +69,7 @@ Service::Service(Config config)
       workerEnvironment_(workerEnvironment()) {
   // `pthread_create` calls the application's `calloc`. If a call of a region may come from the
   // middle of that allocator, no later moment is known to be safe.
-  if (libc::allocatorMayCallRegions()) start();
+  if (libc::allocatorMayCallRegions() || preloadsAtOnce(config_)) start();
 }
 
 bool Service::hasWorkAtExit() {

@@ -41,6 +41,10 @@ bool allocatorIsThreadSafe() { return threadSafe; }
 bool allocatorMayCallRegions() { return callsRegions; }
 bool programWaitsForTuning() { return waitsForTuning; }
 
+bool programChangesNamespaces() {
+  return LoadedObject::importing("unshare") || LoadedObject::importing("setns");
+}
+
 void* cFunction(const char* name) { return cLibrary.function(name); }
 void* mathFunction(const char* name) { return mathLibrary.function(name); }
 void* supportFunction(const char* name) { return supportLibrary.function(name); }

@@ -14,6 +14,8 @@ bool allocatorIsThreadSafe();
 bool allocatorMayCallRegions();
 /// Whether some part of the application is linked against `loopswap_wait_settled`.
 bool programWaitsForTuning();
+/// Whether some part of it is linked against `unshare` or `setns`, which a second thread can foil.
+bool programChangesNamespaces();
 
 /// A function of the system's C, math or compiler support library, whatever else has that name.
 /// Null if the library has none.

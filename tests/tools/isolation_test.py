@@ -191,7 +191,13 @@ class Isolation(Case):
         self.assert_ok("./a.out", "until swapped", LOOPSWAP_STORE="store")
         self.assertTrue(any((self.folder / "store/v1/programs").iterdir()))
         self.build(HOSTS / "cold.c", "-DCALLS=0")
-        self.assert_ok("./a.out", LOOPSWAP_STORE="store")
+        for mode in ("adapt", "frozen"):
+            self.assert_ok("./a.out", LOOPSWAP_MODE=mode, LOOPSWAP_STORE="store")
+
+        # Frozen mode links them at once, in a program that does not use `unshare`.
+        self.build(HOSTS / "cold.c", "-DCALLS=0", "-Dunshare=sched_getscheduler")
+        ended = self.call("./a.out", status=1, LOOPSWAP_MODE="frozen", LOOPSWAP_STORE="store")
+        self.assertEqual(ended.stdout, "there has been a second thread\n")
 
     def test_starts_no_thread_in_a_program_that_has_forbidden_it(self) -> None:
         self.build(HOSTS / "sandboxed.c")
