@@ -226,6 +226,7 @@ void Session::decide() {
   if (roundEnded) account(false);
   if (decision) {
     duelled_ = true;
+    dropUnaffordableCandidates();
     crossRunDuel_.reset();
     if (decision->swapped) announceSwap(decision->loser, "faster");
     if (decision->swapped) search_.noteResult(true);

@@ -159,6 +159,7 @@ private:
   void refuseIfUnsafe(protocol::ShapeDescription& description);
   void limitWait();
   void takeProposal(protocol::Proposal proposal);
+  void dropUnaffordableCandidates();
   void takeVariant(const Task& task, protocol::Reply reply);
   void useVariant(const Task& task, VariantId id, bool isNew);
   void dump(VariantId id);

@@ -25,6 +25,9 @@ constexpr double waitedSpeedup = 1.15;
 /// Of the original's predicted time, which can be too long by twice and more.
 constexpr double waitedShare = 0.4;
 
+/// A variant often runs this much faster than predicted.
+constexpr double predictionMargin = 2;
+
 constexpr VariantId firstShapeStressVariants = 16;
 constexpr VariantId laterShapeStressVariants = 3;
 
@@ -276,6 +279,7 @@ void Session::takeProposal(protocol::Proposal proposal) {
     std::ranges::rotate(rest, rest.begin() + static_cast<std::ptrdiff_t>(first));
   }
   search_.proposed(candidates);
+  dropUnaffordableCandidates();
   if (!std::exchange(everProposed_, true) && !settled())
     enterPhase(Phase::Searching, std::to_string(candidates.size()) + " candidates");
   if (candidates.empty() || purpose_ != Purpose::Search) return;
@@ -287,6 +291,20 @@ void Session::takeProposal(protocol::Proposal proposal) {
   relay_.history.promising |= promising_;
   if (holdingCaller_ && (predictedNs - bestNs < compileNs || predictedNs < waitedSpeedup * bestNs))
     releaseCaller();
+}
+
+// A call cannot be cut short, so one trial of a poor variant could lose far more than the budget.
+void Session::dropUnaffordableCandidates() {
+  const auto callNs = static_cast<double>(shape_.typicalNs);
+  if (purpose_ != Purpose::Search || context_.config.mode != Mode::Adapt || callNs == 0) return;
+  // The model's error on the incumbent holds for the others too, unless it comes from vectors in
+  // the original, which the model may not know of.
+  const VariantId incumbent = tournament_.incumbent();
+  const bool comparable =
+      incumbent != 0 || (shape_.region->descriptor.flags & protocol::OriginalIsScalar) != 0;
+  const double error = comparable ? roster_[incumbent].compiled.candidate.predictedNs / callNs : 1;
+  const double affordedNs = std::max(0.0, context_.budget.trialsNs(context_.runNs()));
+  search_.dropSlowerThan(std::max(1.0, error) * (predictionMargin * callNs + affordedNs));
 }
 
 void Session::takeVariant(const Task& task, protocol::Reply reply) {

@@ -17,7 +17,7 @@ void Search::suggest(const std::string& schedule) {
 void Search::exclude(const std::string& schedule) {
   tried_.insert(schedule);
   std::erase(suggested_, schedule);
-  std::erase(ranking_, schedule);
+  std::erase_if(ranking_, [&](const Ranked& each) { return each.schedule == schedule; });
 }
 
 void Search::divide(std::size_t index, std::size_t count) {
@@ -43,13 +43,17 @@ void Search::proposed(const std::vector<protocol::Candidate>& candidates) {
   ranking_.clear();
   for (std::size_t place = index_; place < candidates.size(); place += count_)
     if (!tried_.contains(candidates[place].schedule))
-      ranking_.push_back(candidates[place].schedule);
+      ranking_.push_back({candidates[place].schedule, candidates[place].predictedNs});
+}
+
+void Search::dropSlowerThan(double ns) {
+  std::erase_if(ranking_, [&](const Ranked& each) { return each.predictedNs > ns; });
 }
 
 bool Search::hasNext() const { return !spent() && (!suggested_.empty() || !ranking_.empty()); }
 
 std::string Search::takeNext() {
-  std::string schedule = suggested_.empty() ? ranking_.front() : suggested_.front();
+  std::string schedule = suggested_.empty() ? ranking_.front().schedule : suggested_.front();
   exclude(schedule);
   ++taken_;
   return schedule;

@@ -24,6 +24,8 @@ public:
   [[nodiscard]] bool wantsProposal() const;
   void proposalAsked();
   void proposed(const std::vector<protocol::Candidate>& candidates);
+  /// Passes over the candidates that are predicted to take longer, until the next proposal.
+  void dropSlowerThan(double ns);
 
   [[nodiscard]] bool hasNext() const;
   [[nodiscard]] bool nextIsSuggested() const { return hasNext() && !suggested_.empty(); }
@@ -38,12 +40,17 @@ public:
   void renewPatience();
 
 private:
+  struct Ranked {
+    std::string schedule;
+    double predictedNs;
+  };
+
   [[nodiscard]] bool spent() const;
 
   std::size_t limit_;
   std::size_t patience_;
   std::deque<std::string> suggested_;
-  std::deque<std::string> ranking_;
+  std::deque<Ranked> ranking_;
   std::set<std::string> tried_{protocol::originalSchedule};
   std::size_t taken_ = 0;
   std::size_t fruitless_ = 0;

@@ -78,6 +78,18 @@ TEST(Budget, LendsForAnalysisByTheShapesShareOfTheRun) {
   EXPECT_NEAR(workerNsAt(0.1), 0.1 * 2 * second, 0.03 * second);
 }
 
+TEST(Budget, SkipsALongTrialThatIsPredictedToLoseMoreThanItHolds) {
+  const auto compiledFor = [](std::uint32_t flags) {
+    // The model does not know that the compiler has vectorized the original.
+    World world({{"original", 2e8, 2e9}, {"vectors", 2.2e8, 1.7e8}, {"scalar", 1.9e9}});
+    world.region.flags |= flags;
+    world.runFor(20 * second);
+    return world.compiled();
+  };
+  EXPECT_THAT(compiledFor(0), ElementsAre("vectors"));
+  EXPECT_THAT(compiledFor(protocol::OriginalIsScalar), ElementsAre("vectors", "scalar"));
+}
+
 TEST(Budget, OfNothingStillLendsTheFirstVariant) {
   World world(someFaster, {{"LOOPSWAP_BUDGET", "0"}});
   EXPECT_EQ(world.runFor(second), "best");
@@ -173,7 +185,7 @@ TEST(Budget, ChargesEachRankForAllThatWaitForIt) {
 
 TEST(Budget, StopsTrialsThatKeepLosing) {
   std::vector<Schedule> schedules = many(2e7, 8e7, 0, 60);
-  schedules[1].predictedNs = 1e6;
+  for (Schedule& variant : std::span(schedules).subspan(1)) variant.predictedNs = 1e6;
   World world(schedules);
   worstLoss(world, 10 * second);
   EXPECT_LT(world.elapsedNs(), 1.03 * 10 * second);
