@@ -303,7 +303,7 @@ void Session::dropUnaffordableCandidates() {
   const bool comparable =
       incumbent != 0 || (shape_.region->descriptor.flags & protocol::OriginalIsScalar) != 0;
   const double error = comparable ? roster_[incumbent].compiled.candidate.predictedNs / callNs : 1;
-  const double affordedNs = std::max(0.0, context_.budget.trialsNs(context_.runNs()));
+  const double affordedNs = context_.budget.trialNs(context_.runNs());
   search_.dropSlowerThan(std::max(1.0, error) * (predictionMargin * callNs + affordedNs));
 }
 

@@ -26,9 +26,13 @@ public:
   [[nodiscard]] double balanceNs(double runNs) const {
     return share_ * runNs + savedNs_ + inheritedNs_ - paidNs_;
   }
-  /// What trials may lose.
-  [[nodiscard]] double trialsNs(double runNs) const { return balanceNs(runNs) + trialOpeningNs; }
-  [[nodiscard]] bool affordsTrials(double runNs) const { return trialsNs(runNs) > 0; }
+  [[nodiscard]] bool affordsTrials(double runNs) const {
+    return balanceNs(runNs) + trialOpeningNs > 0;
+  }
+  /// What one trial may lose, once any debt is paid.
+  [[nodiscard]] double trialNs(double runNs) const {
+    return std::max(0.0, balanceNs(runNs)) + trialOpeningNs;
+  }
   /// Half of what trials may overdraw is left to them, or compiled variants might never be tried.
   [[nodiscard]] bool affordsCompiling(double runNs) const {
     return balanceNs(runNs) + trialOpeningNs / 2 > 0;

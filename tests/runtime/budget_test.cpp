@@ -118,11 +118,13 @@ TEST(Budget, FinishesAMinorShapesJobForTheSakeOfAHotOne) {
 }
 
 TEST(Budget, LetsThreadsDuelWhileTheWorkerIsSuspended) {
-  World world(someFaster, {{"LOOPSWAP_THREADS", "2"}});
-  while (world.compiled().empty()) world.call();
-  world.compileNs = 5 * second;
-  EXPECT_EQ(world.runFor(1.5 * second), "good");
-  EXPECT_FALSE(world.engine().settled());
+  World world({{"original", 1e8, 1e9}, {"overrated", 2e8, 1e8}, {"next", 2e8}},
+              {{"LOOPSWAP_THREADS", "2"}});
+  world.region.estimateWork = [](const Word*) { return 2e10; };
+  EXPECT_EQ(world.call(), "overrated");
+  world.compileNs = 90 * second;
+  EXPECT_EQ(world.runFor(20 * second), "original");
+  EXPECT_THAT(world.compiled(), Contains("next"));
 }
 
 TEST(Budget, LeavesEnoughForTrialsIfTheIdleProcessorComesAndGoes) {
