@@ -133,6 +133,22 @@ TEST(TextReport, DoesNotCallARunALossBecauseTheOriginalNeverRan) {
               HasSubstr("Time saved is not known"));
 }
 
+TEST(TextReport, PredictsNoMoreGainThanTheModelDoes) {
+  const std::string untimed = edited(solver(), {{R"("median_ns":6e7)", R"("median_ns":null)"}});
+  // Twice as fast for 3.7 s, less 0.1 s of waiting.
+  EXPECT_THAT(asText(parse(edited(untimed, {{"5.03e10", "0"},
+                                            {R"("predicted_ns":4e6)", R"("predicted_ns":3e7)"}}))),
+              HasSubstr("saved against the original code, net of tuning: 3.60 s, by the model"));
+  // An earlier run timed the original, so this loss is known.
+  EXPECT_THAT(asText(parse(edited(untimed, {{"5.03e10", "-2e7"}}))),
+              HasSubstr("Time lost against the original code, net of tuning: 120 ms."));
+}
+
+TEST(TextReport, DoesNotCallFrozenRegionsBrief) {
+  EXPECT_THAT(asText(parse(edited(solver(), {{R"("mode":"adapt")", R"("mode":"frozen")"}}))),
+              HasSubstr("1 region had no stored winner."));
+}
+
 TEST(TextReport, NamesCannotDriveTheTerminal) {
   const Trace trace = parse(edited(solver(), {{"multiply", R"(a\u001b[2J\u009bb)"}}));
   EXPECT_THAT(asText(trace), HasSubstr("a?[2J?b"));

@@ -47,7 +47,7 @@ std::optional<double> Shape::speedUp(const Variant& variant) const {
 
 bool Shape::lacksBaseline() const {
   return winner != 0 && !speedUp(variants.at(winner)) && !variants.at(0).medianNs &&
-         totals.savedNs <= 0;
+         totals.savedNs == 0;
 }
 
 std::string Region::location() const { return line > 0 ? fmt::format("{}:{}", file, line) : file; }
@@ -64,8 +64,12 @@ std::optional<double> Trace::predictedSavedNs() const {
   for (const ShapeOfRegion& entry : shapesByTime()) {
     const Shape& shape = *entry.shape;
     const double originalNs = shape.variants.at(0).predictedNs;
-    if (shape.lacksBaseline() && originalNs > 0)
-      sum = sum.value_or(0) + originalNs * double(shape.totals.calls) - shape.totals.runNs;
+    if (!shape.lacksBaseline() || originalNs <= 0) continue;
+    double plainNs = originalNs * double(shape.totals.calls);
+    // A model that is too slow throughout must not turn its own error into a gain.
+    if (const double winnerNs = shape.variants.at(shape.winner).predictedNs; winnerNs > 0)
+      plainNs = std::min(plainNs, shape.totals.runNs * originalNs / winnerNs);
+    sum = sum.value_or(0) + plainNs - shape.totals.runNs;
   }
   return sum;
 }

@@ -162,9 +162,11 @@ private:
         trace_.regions, [](const auto& entry) { return entry.second.shapes.empty(); });
     // A warning may give another cause.
     const bool warned = std::ranges::count(trace_.notes, "warning", &Note::level) > 0;
-    if (cold > 0)
-      line(counted(cold, "region") +
-           (warned ? " ran no variant." : " ran too briefly to be tuned."));
+    const bool frozen = std::ranges::count(trace_.processes, "frozen", &Process::mode) > 0;
+    const char* why = warned   ? " ran no variant."
+                      : frozen ? " had no stored winner."
+                               : " ran too briefly to be tuned.";
+    if (cold > 0) line(counted(cold, "region") + why);
   }
 
   void writeNotes(bool anyTable) {

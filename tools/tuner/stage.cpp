@@ -71,7 +71,8 @@ bool Stage::overwritesUnread(Runner& original, double limitNs) {
 void Stage::learnFrom(Runner& original, double limitNs) {
   const Call first = call(original, limitNs);
   if (first.ending == Ending::Faulted)
-    throw std::runtime_error("it reaches memory beyond its arrays, as far as they are known");
+    throw std::runtime_error(
+        "not all that it reads is known, so it can be tuned only in a live run");
   if (first.ending == Ending::Cut) throw std::runtime_error("one call takes too long");
   replay_.learnResult(first.exit);
   original.ns = first.ns;
