@@ -219,7 +219,7 @@ class Isolation(Case):
         self.build("-rdynamic", "-static-libgcc", HOSTS / "crashes.c")
         self.assert_stacks_reach_main("loopswap_variants", LOOPSWAP_MODE="stress")
 
-        self.call("./a.out", "settle", LOOPSWAP_STORE="store", LOOPSWAP_BUDGET="0")
+        self.call("./a.out", "settle", LOOPSWAP_STORE="store", LOOPSWAP_BUDGET="100")
         self.loopswap("store", "export", "-o", "winners", LOOPSWAP_STORE="store")
         self.build("-rdynamic", "--winners", "winners", HOSTS / "crashes.c")
         self.assert_stacks_reach_main("loopswap_winner0_kernel")
