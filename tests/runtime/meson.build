@@ -12,7 +12,8 @@ runtime_test = executable('runtime_test',
   dependencies: [gtest_deps, engine_dep, json_dep, worker_server_dep],
   link_args: '-Wl,--export-dynamic-symbol=omp_in_parallel',
   override_options: 'optimization=0')
-test('runtime', runtime_test, protocol: 'gtest', timeout: 300,
+# With no idle processor, each test that tunes waits some seconds for its budget.
+test('runtime', runtime_test, protocol: 'gtest', timeout: 900,
   depends: [fixture_targets, loopswap_command, embed_plugin, worker_exe])
 
 swap_test = executable('swap_test', 'swap_test.cpp', dependencies: [gtest_deps, engine_dep],
