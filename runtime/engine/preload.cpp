@@ -36,15 +36,18 @@ bool isReady(const store::Entry& entry, Mode mode) {
 
 } // namespace
 
+// Threads must be there before a parallel variant runs, and symbols need the engine's names.
+bool allowsPreloading(const Config& config) {
+  return !config.store.empty() && (config.mode == Mode::Adapt || config.mode == Mode::Frozen) &&
+         config.pins.empty() && config.threads <= 1 && config.symbols == jit::Symbols::Off;
+}
+
 std::list<PreloadedWinner> preloadWinners(const Parts& parts, const Config& config,
                                           const std::string& program,
                                           const std::function<std::string()>& cpu,
                                           const std::atomic<bool>& stopping) {
   std::list<PreloadedWinner> winners;
-  // Threads must be there before a parallel variant runs, and symbols need the engine's names.
-  if (config.store.empty() || (config.mode != Mode::Adapt && config.mode != Mode::Frozen) ||
-      !config.pins.empty() || config.threads > 1 || config.symbols != jit::Symbols::Off)
-    return winners;
+  if (!allowsPreloading(config)) return winners;
   const store::Store source(config.store);
   const std::vector<store::Address> addresses = source.usedBy(program);
   if (addresses.empty()) return winners;

@@ -18,6 +18,8 @@ struct PreloadedWinner : dispatch::Preloaded {
   std::unique_ptr<jit::Code> code;
 };
 
+bool allowsPreloading(const Config& config);
+
 /// Offers each to the dispatcher, which the result must outlive. What cannot be used is skipped in
 /// silence: the engine meets it again when its region is called. Ends early once `stopping` is set.
 std::list<PreloadedWinner> preloadWinners(const Parts& parts, const Config& config,

@@ -48,7 +48,7 @@ jit::WorkerOptions workerOptions(const Config& config, std::vector<std::string> 
 
 /// Frozen mode is for timings that repeat, so a first call should not have to wait for its winner.
 bool preloadsAtOnce(const Config& config) {
-  return config.mode == Mode::Frozen && !config.store.empty() &&
+  return config.mode == Mode::Frozen && allowsPreloading(config) &&
          !store::Store(config.store).usedBy(programPath()).empty() &&
          !libc::programChangesNamespaces();
 }

@@ -17,7 +17,7 @@ void Search::suggest(const std::string& schedule) {
 void Search::exclude(const std::string& schedule) {
   tried_.insert(schedule);
   std::erase(suggested_, schedule);
-  std::erase_if(ranking_, [&](const Ranked& each) { return each.schedule == schedule; });
+  std::erase_if(ranking_, [&](const auto& each) { return each.schedule == schedule; });
 }
 
 void Search::divide(std::size_t index, std::size_t count) {
@@ -42,12 +42,11 @@ void Search::proposed(const std::vector<protocol::Candidate>& candidates) {
   asking_ = false;
   ranking_.clear();
   for (std::size_t place = index_; place < candidates.size(); place += count_)
-    if (!tried_.contains(candidates[place].schedule))
-      ranking_.push_back({candidates[place].schedule, candidates[place].predictedNs});
+    if (!tried_.contains(candidates[place].schedule)) ranking_.push_back(candidates[place]);
 }
 
 void Search::dropSlowerThan(double ns) {
-  std::erase_if(ranking_, [&](const Ranked& each) { return each.predictedNs > ns; });
+  std::erase_if(ranking_, [&](const auto& each) { return each.predictedNs > ns; });
 }
 
 bool Search::hasNext() const { return !spent() && (!suggested_.empty() || !ranking_.empty()); }

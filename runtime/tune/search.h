@@ -40,17 +40,12 @@ public:
   void renewPatience();
 
 private:
-  struct Ranked {
-    std::string schedule;
-    double predictedNs;
-  };
-
   [[nodiscard]] bool spent() const;
 
   std::size_t limit_;
   std::size_t patience_;
   std::deque<std::string> suggested_;
-  std::deque<Ranked> ranking_;
+  std::deque<protocol::Candidate> ranking_;
   std::set<std::string> tried_{protocol::originalSchedule};
   std::size_t taken_ = 0;
   std::size_t fruitless_ = 0;

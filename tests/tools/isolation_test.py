@@ -20,6 +20,10 @@ ALLOCATING = re.compile(
 )
 # ISO C reserves these for the library, as it does every name that begins with an underscore.
 RESERVED = re.compile(r"_\w+|(mem|str)[a-z]\w*|stderr")
+FORTRAN_KERNEL = (
+    "subroutine kernel(a, n)\n  real a(n, n)\n  do i = 1, n\n    do j = 1, n\n"
+    "      a(i, j) = a(i, j) + i\n    end do\n  end do\nend\n"
+)
 
 
 def output_of(*command: str | Path) -> str:
@@ -132,8 +136,7 @@ class Isolation(Case):
         )
         (self.folder / "names.f90").write_text(
             procedures
-            + "subroutine kernel(a, n)\n  real a(n, n)\n  do i = 1, n\n    do j = 1, n\n"
-            + "      a(i, j) = a(i, j) + i\n    end do\n  end do\nend\n"
+            + FORTRAN_KERNEL
             + "program names\n  real :: a(99, 99) = 0\n"
             + "  call kernel(a, 99 + command_argument_count())\n  print *, a(7, 9)\nend\n"
         )
@@ -141,10 +144,7 @@ class Isolation(Case):
         self.assert_variants_run("./a.out")
 
     def test_tunes_fortran_that_could_be_in_a_signal_handler(self) -> None:
-        (self.folder / "kernel.f90").write_text(
-            "subroutine kernel(a, n)\n  real a(n, n)\n  do i = 1, n\n    do j = 1, n\n"
-            + "      a(i, j) = a(i, j) + i\n    end do\n  end do\nend\n"
-        )
+        (self.folder / "kernel.f90").write_text(FORTRAN_KERNEL)
         (self.folder / "main.f90").write_text(
             "program main\n  real :: a(99, 99) = 0\n  interface\n"
             + "    subroutine sysv_signal(number, handler) bind(c)\n"
