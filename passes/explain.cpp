@@ -1,11 +1,11 @@
 #include "passes/explain.h"
 
-#include "passes/model/cache_geometry.h"
-#include "passes/model/llvm_loop_costs.h"
-#include "passes/model/predict_misses.h"
-#include "passes/model/rank_loops.h"
+#include "passes/cache/analytic/predict_misses.h"
+#include "passes/cache/cache_geometry.h"
+#include "passes/cache/llvm_loop_costs.h"
+#include "passes/cache/rank_loops.h"
 #include "passes/pipeline.h"
-#include "passes/prepare.h"
+#include "passes/shape_compiler.h"
 #include "passes/transform/apply_schedule.h"
 #include "passes/tree/print.h"
 

@@ -1,38 +1,23 @@
-// The compiler as the worker sees it: one shape of one region, from bitcode to objects.
 #pragma once
 
-#include "protocol/messages.h"
+#include "passes/analysis/dependences.h"
+#include "protocol/guard.h"
 
-#include <memory>
+#include <span>
 
 namespace loopswap {
 
-struct PreparedTree;
-struct Target;
-
-/// Every method may be called from several threads at once. Failures are thrown as `Error`.
-class ShapeCompiler {
-public:
-  /// Raises and analyses the region. A region that cannot be optimized is a refusal in the
-  /// description, not a failure.
-  explicit ShapeCompiler(const protocol::ShapeRequest& request);
-  ShapeCompiler(const protocol::ShapeRequest& request, const Target& target);
-  ~ShapeCompiler();
-
-  [[nodiscard]] const protocol::ShapeDescription& description() const;
-  /// Means nothing if the description is a refusal.
-  [[nodiscard]] const PreparedTree& prepared() const;
-  /// Call with no measurements first, then with all of them whenever more candidates are wanted.
-  protocol::Proposal propose(const std::vector<protocol::Measurement>& measurements);
-  /// Any schedule may be given. One that is not legal is refused here, even if it was proposed.
-  [[nodiscard]] protocol::CompiledVariant compile(const std::string& schedule) const;
-  [[nodiscard]] protocol::Simulation
-  simulate(const std::string& schedule,
-           const std::vector<protocol::DataCopy>& indexData = {}) const;
-
-private:
-  struct State;
-  std::unique_ptr<State> state_;
+/// A raised tree made ready for schedules, for the calls that pass its guard.
+struct PreparedTree {
+  Tree tree;
+  protocol::Guard guard;
+  /// If set, no variant may run, and there are no dependences.
+  std::optional<std::string> refusal;
+  std::string whyNotCopyable;
+  std::int64_t stepCount = 0;
+  Dependences dependences;
 };
+
+PreparedTree prepare(const Tree& raised, std::span<const std::uint64_t> inputs, bool fastMath);
 
 } // namespace loopswap

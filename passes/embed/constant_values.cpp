@@ -1,9 +1,9 @@
 #include "passes/embed/constant_values.h"
 
 #include "passes/embed/fences.h"
-#include "passes/embed/holdable.h"
 #include "passes/embed/loop_values.h"
 #include "passes/embed/markers.h"
+#include "passes/embed/representable.h"
 
 #include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/Analysis/ScalarEvolutionExpressions.h>

@@ -1,10 +1,10 @@
 #include "passes/embed/copy_nest.h"
 
 #include "passes/embed/find_nests.h"
-#include "passes/embed/holdable.h"
 #include "passes/embed/host_memory.h"
 #include "passes/embed/host_variation.h"
 #include "passes/embed/loop_values.h"
+#include "passes/embed/representable.h"
 #include "passes/embed/source_names.h"
 
 #include <llvm/Analysis/ValueTracking.h>
@@ -229,7 +229,7 @@ private:
   /// Redoing index arithmetic in the copy leaves few inputs, which are the user's own variables.
   /// Whatever loses information stays outside, where it may make calls look alike.
   [[nodiscard]] bool isWorthRecomputing(const Instruction& instruction) const {
-    if (!instruction.getType()->isIntegerTy() || !whyNotHoldable(instruction).empty() ||
+    if (!instruction.getType()->isIntegerTy() || !whyNotRepresentable(instruction).empty() ||
         !isSafeToSpeculativelyExecute(&instruction) ||
         any_of(instruction.operands(), IsaPred<PtrToIntOperator>))
       return false;

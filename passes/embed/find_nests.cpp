@@ -1,9 +1,9 @@
 #include "passes/embed/find_nests.h"
 
-#include "passes/embed/holdable.h"
 #include "passes/embed/loop_values.h"
 #include "passes/embed/pragma_reorders_sums.h"
 #include "passes/embed/prepare_kernels.h"
+#include "passes/embed/representable.h"
 #include "passes/embed/source_names.h"
 
 #include <llvm/Analysis/CFG.h>
@@ -33,7 +33,7 @@ using Verdict = std::optional<Objection>;
 Verdict checkInstructions(const Loop& loop) {
   const auto instructions = instructionsOf(loop);
   // A call says more to the user than the types of its arguments do.
-  for (const auto why : {whyOpaque, whyNotHoldable})
+  for (const auto why : {whyOpaque, whyNotRepresentable})
     for (const Instruction& instruction : instructions)
       if (std::string reason = why(instruction); !reason.empty())
         return Objection{reason, &instruction};
@@ -56,7 +56,8 @@ Verdict checkControlFlow(Loop& loop, const LoopInfo& loops) {
   loop.getUniqueExitBlocks(exits);
   for (const BasicBlock* exit : exits)
     for (const PHINode& result : exit->phis())
-      if (std::string reason = whyNotHoldable(result); !reason.empty()) return Objection{reason};
+      if (std::string reason = whyNotRepresentable(result); !reason.empty())
+        return Objection{reason};
   return std::nullopt;
 }
 

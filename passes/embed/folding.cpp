@@ -1,8 +1,8 @@
 #include "passes/embed/folding.h"
 
 #include "passes/embed/fences.h"
-#include "passes/embed/holdable.h"
 #include "passes/embed/pin_arithmetic.h"
+#include "passes/embed/representable.h"
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>

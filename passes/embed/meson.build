@@ -2,7 +2,7 @@
 embed_plugin = shared_module('loopswap-plugin',
   'add_slot.cpp', 'announce_region.cpp', 'classify_inputs.cpp', 'constant_values.cpp',
   'copy_nest.cpp', 'embed_regions.cpp', 'embed_tables.cpp', 'expand_dispatch.cpp', 'fences.cpp',
-  'find_nests.cpp', 'folding.cpp', 'frame_evaluator.cpp', 'hoist_loads.cpp', 'holdable.cpp',
+  'find_nests.cpp', 'folding.cpp', 'frame_evaluator.cpp', 'hoist_loads.cpp', 'representable.cpp',
   'host_memory.cpp', 'host_variation.cpp', 'insert_dispatch.cpp', 'listing.cpp', 'locate_regions.cpp', 'simplify_static_arrays.cpp', 'make_region.cpp',
   'mark_constant_tables.cpp', 'markers.cpp', 'measure_pointer_walks.cpp', 'pin_arithmetic.cpp',
   'plugin.cpp', 'pragma_reorders_sums.cpp', 'prepare_kernels.cpp', 'reachability.cpp', 'region.cpp',

@@ -1,7 +1,7 @@
 #include "passes/embed/pin_arithmetic.h"
 
-#include "passes/embed/holdable.h"
 #include "passes/embed/loop_values.h"
+#include "passes/embed/representable.h"
 
 #include <llvm/Analysis/OptimizationRemarkEmitter.h>
 #include <llvm/IR/IRBuilder.h>
@@ -112,7 +112,7 @@ void simplifyPower(CallInst& call, FunctionAnalysisManager& analyses) {
   builder.SetInsertPoint(&call);
   Value* simpler = simplifier.optimizeCall(&call, builder);
   if (simpler != nullptr && simpler != &call &&
-      all_of(added, [](const Instruction* each) { return whyNotHoldable(*each).empty(); }))
+      all_of(added, [](const Instruction* each) { return whyNotRepresentable(*each).empty(); }))
     return replace(call, simpler);
   for (Instruction* each : reverse(added)) each->eraseFromParent();
 }

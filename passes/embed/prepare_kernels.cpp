@@ -1,8 +1,8 @@
 #include "passes/embed/prepare_kernels.h"
 
 #include "passes/embed/folding.h"
-#include "passes/embed/holdable.h"
 #include "passes/embed/loop_values.h"
+#include "passes/embed/representable.h"
 #include "passes/embed/run_pass.h"
 
 #include <llvm/Analysis/CFG.h>

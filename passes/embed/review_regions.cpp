@@ -2,10 +2,10 @@
 
 #include "passes/embed/fences.h"
 #include "passes/embed/folding.h"
-#include "passes/embed/holdable.h"
 #include "passes/embed/locate_regions.h"
 #include "passes/embed/loop_values.h"
 #include "passes/embed/pin_arithmetic.h"
+#include "passes/embed/representable.h"
 #include "passes/embed/run_pass.h"
 #include "passes/embed/source_names.h"
 

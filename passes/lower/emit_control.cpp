@@ -1,5 +1,5 @@
 // Functions, loops, guards and predicates.
-#include "passes/lower/emitter.h"
+#include "passes/lower/ir_emitter.h"
 #include "passes/lower/line_table.h"
 #include "passes/tree/lanes.h"
 #include "passes/tree/predicates.h"
@@ -37,7 +37,7 @@ std::size_t samePredicateRun(std::span<const NodePtr> nodes, const Tree& tree) {
 
 } // namespace
 
-Emitter::Emitter(const VariantLayout& layout, const std::string& name, llvm::FunctionType* type)
+IrEmitter::IrEmitter(const VariantLayout& layout, const std::string& name, llvm::FunctionType* type)
     : layout_(layout), tree_(layout.tree),
       function_(llvm::Function::Create(type, llvm::Function::InternalLinkage, name, layout.module)),
       entry_(llvm::BasicBlock::Create(type->getContext(), "entry", function_)), builder_(entry_) {
@@ -51,7 +51,7 @@ Emitter::Emitter(const VariantLayout& layout, const std::string& name, llvm::Fun
   builder_.SetInsertPoint(start);
 }
 
-void Emitter::emitVariant() {
+void IrEmitter::emitVariant() {
   function_->setLinkage(llvm::Function::ExternalLinkage);
   frame_ = function_->getArg(0);
   context_ = function_->getArg(1);
@@ -83,11 +83,11 @@ void Emitter::emitVariant() {
 }
 
 // Non-temporal stores are weakly ordered, so others might not see them in time.
-void Emitter::finishStreams() {
+void IrEmitter::finishStreams() {
   if (streamed_) builder_.CreateFence(llvm::AtomicOrdering::SequentiallyConsistent);
 }
 
-void Emitter::emitBody(const Body& body) {
+void IrEmitter::emitBody(const Body& body) {
   for (std::span<const NodePtr> rest(body); !rest.empty();) {
     const Node& node = *rest.front();
     std::size_t count = 1;
@@ -111,7 +111,7 @@ void Emitter::emitBody(const Body& body) {
   }
 }
 
-void Emitter::emitStatements(std::span<const NodePtr> samePredicate) {
+void IrEmitter::emitStatements(std::span<const NodePtr> samePredicate) {
   const auto assignAll = [&] {
     for (const NodePtr& node : samePredicate) {
       markLine(builder_, node->statement()->line);
@@ -134,7 +134,7 @@ void Emitter::emitStatements(std::span<const NodePtr> samePredicate) {
 }
 
 /// Whether running with no lane active would be wrong, or slow enough to branch around.
-bool Emitter::needsAnActiveLane(std::span<const NodePtr> nodes) const {
+bool IrEmitter::needsAnActiveLane(std::span<const NodePtr> nodes) const {
   if (lanes_.width == 1) return false;
   const auto isUniform = [&](const Access& access) {
     return patternOf(access, tree_.array(access.array), lanes_.counter) == LanePattern::Uniform;
@@ -160,7 +160,7 @@ bool Emitter::needsAnActiveLane(std::span<const NodePtr> nodes) const {
   return needed;
 }
 
-void Emitter::emitWhere(Value* condition, bool skipIfNoLane, const std::function<void()>& emit) {
+void IrEmitter::emitWhere(Value* condition, bool skipIfNoLane, const std::function<void()>& emit) {
   Value* const outerMask = lanes_.mask;
   Value* taken = condition;
   if (const auto* constant = llvm::dyn_cast<llvm::Constant>(condition);
@@ -187,14 +187,14 @@ void Emitter::emitWhere(Value* condition, bool skipIfNoLane, const std::function
 }
 
 /// Constraints are over the unbounded integers, so their arithmetic must not wrap.
-llvm::Type* Emitter::typeThatHolds(const Constraints& constraints) {
+llvm::Type* IrEmitter::typeThatHolds(const Constraints& constraints) {
   for (const Affine& constraint : constraints)
     for (const std::string& counter : wideCounters_)
       if (constraint.uses(counter)) return builder_.getInt128Ty();
   return builder_.getInt64Ty();
 }
 
-llvm::Value* Emitter::conditionOf(const Constraints& constraints) {
+llvm::Value* IrEmitter::conditionOf(const Constraints& constraints) {
   Value* all = builder_.getTrue();
   for (const Affine& constraint : constraints) {
     Value* holds =
@@ -206,7 +206,7 @@ llvm::Value* Emitter::conditionOf(const Constraints& constraints) {
 }
 
 /// The first iteration if `sign` is 1, and the last if -1.
-llvm::Value* Emitter::boundOf(const Loop& loop, std::int64_t sign) {
+llvm::Value* IrEmitter::boundOf(const Loop& loop, std::int64_t sign) {
   llvm::Type* type = typeThatHolds(loop.bounds);
   const auto number = [&](std::int64_t value) { return llvm::ConstantInt::getSigned(type, value); };
   Value* tightest = nullptr;
@@ -228,13 +228,13 @@ llvm::Value* Emitter::boundOf(const Loop& loop, std::int64_t sign) {
   return tightest;
 }
 
-void Emitter::emitIteration(const Loop& loop, Value* counter) {
+void IrEmitter::emitIteration(const Loop& loop, Value* counter) {
   bindings_.emplace_back(loop.counter, counter);
   emitBody(loop.body);
   bindings_.pop_back();
 }
 
-void Emitter::emitLoop(const Loop& loop) {
+void IrEmitter::emitLoop(const Loop& loop) {
   switch (loop.kind) {
   case LoopKind::Sequential: emitCounted(loop, boundOf(loop, 1), boundOf(loop, -1)); break;
   case LoopKind::Parallel: emitParallel(loop); break;
@@ -265,7 +265,7 @@ void Emitter::emitLoop(const Loop& loop) {
 }
 
 /// Whether a guard around the loop says, in so many words, that it has an iteration.
-bool Emitter::surelyRuns(const Loop& loop) const {
+bool IrEmitter::surelyRuns(const Loop& loop) const {
   const auto isGuarded = [&](const Affine& wanted) {
     if (wanted.isConstant()) return wanted.constant() >= 0;
     return std::ranges::any_of(guards_, [&](const Constraints* conditions) {
@@ -285,7 +285,7 @@ bool Emitter::surelyRuns(const Loop& loop) const {
   return loop.kind == LoopKind::Sequential;
 }
 
-void Emitter::emitCounted(const Loop& loop, Value* first, Value* last) {
+void IrEmitter::emitCounted(const Loop& loop, Value* first, Value* last) {
   emitWhere(surelyRuns(loop) ? builder_.getTrue() : builder_.CreateICmpSLE(first, last), true, [&] {
     first = builder_.CreateTrunc(first, builder_.getInt64Ty());
     last = builder_.CreateTrunc(last, builder_.getInt64Ty());
@@ -304,7 +304,7 @@ void Emitter::emitCounted(const Loop& loop, Value* first, Value* last) {
   });
 }
 
-void Emitter::emitWhile(const Loop& loop) {
+void IrEmitter::emitWhile(const Loop& loop) {
   llvm::BasicBlock* before = builder_.GetInsertBlock();
   llvm::BasicBlock* header = newBlock("do." + loop.counter);
   builder_.CreateBr(header);
@@ -323,7 +323,7 @@ void Emitter::emitWhile(const Loop& loop) {
   builder_.SetInsertPoint(after);
 }
 
-void Emitter::emitParallel(const Loop& loop) {
+void IrEmitter::emitParallel(const Loop& loop) {
   llvm::Type* word = builder_.getInt64Ty();
   llvm::Type* pointer = builder_.getPtrTy();
   llvm::Type* nothing = builder_.getVoidTy();
@@ -340,8 +340,8 @@ void Emitter::emitParallel(const Loop& loop) {
     builder_.CreateStore(value, slot(FirstCapturedWord + captured.size()));
     captured.push_back(name);
   }
-  Emitter body(layout_, "parallel." + loop.counter,
-               llvm::FunctionType::get(nothing, {pointer, word, word, pointer}, false));
+  IrEmitter body(layout_, "parallel." + loop.counter,
+                 llvm::FunctionType::get(nothing, {pointer, word, word, pointer}, false));
   body.wideCounters_ = wideCounters_;
   body.emitParallelBody(loop, captured);
 
@@ -361,7 +361,7 @@ void Emitter::emitParallel(const Loop& loop) {
     noteDomainError(builder_.CreateLoad(word, slot(DomainErrorWord)));
 }
 
-void Emitter::emitParallelBody(const Loop& loop, const std::vector<std::string>& captured) {
+void IrEmitter::emitParallelBody(const Loop& loop, const std::vector<std::string>& captured) {
   llvm::IRBuilder<> entry = atEntry();
   llvm::Type* word = entry.getInt64Ty();
   const auto slot = [&](std::size_t index) {

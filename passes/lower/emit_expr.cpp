@@ -1,5 +1,5 @@
 // Arithmetic, for one value or for all lanes.
-#include "passes/lower/emitter.h"
+#include "passes/lower/ir_emitter.h"
 #include "passes/tree/error.h"
 
 #include <llvm/Analysis/VectorUtils.h>
@@ -73,23 +73,23 @@ bool isVector(const llvm::Value* value) { return value->getType()->isVectorTy();
 
 } // namespace
 
-llvm::Type* Emitter::typeOf(Type type) {
+llvm::Type* IrEmitter::typeOf(Type type) {
   if (type == Type::F32) return builder_.getFloatTy();
   return type == Type::F64 ? builder_.getDoubleTy() : builder_.getIntNTy(bitsOf(type));
 }
 
-llvm::Value* Emitter::spread(Value* value) {
+llvm::Value* IrEmitter::spread(Value* value) {
   return isVector(value) ? value : builder_.CreateVectorSplat(lanes_.width, value);
 }
 
-llvm::Value* Emitter::inputWord(std::uint32_t word) {
+llvm::Value* IrEmitter::inputWord(std::uint32_t word) {
   llvm::IRBuilder<> entry = atEntry();
   return entry.CreateLoad(entry.getInt64Ty(),
                           entry.CreateConstGEP1_64(entry.getInt64Ty(), frame_, word));
 }
 
 /// Its value in lane 0. Outer counters come first, so that their part can leave the inner loops.
-llvm::Value* Emitter::emitAffine(const Affine& affine, llvm::Type* type) {
+llvm::Value* IrEmitter::emitAffine(const Affine& affine, llvm::Type* type) {
   if (type == nullptr) type = builder_.getInt64Ty();
   const auto number = [&](std::int64_t value) { return llvm::ConstantInt::getSigned(type, value); };
   Value* sum = nullptr;
@@ -109,7 +109,7 @@ llvm::Value* Emitter::emitAffine(const Affine& affine, llvm::Type* type) {
   return constant == 0 ? sum : builder_.CreateAdd(sum, number(constant));
 }
 
-llvm::Value* Emitter::emitAcrossLanes(const Affine& affine, llvm::Type* type) {
+llvm::Value* IrEmitter::emitAcrossLanes(const Affine& affine, llvm::Type* type) {
   const bool wide = type->getIntegerBitWidth() > bitsOf(Type::I64);
   Value* first = builder_.CreateTrunc(emitAffine(affine, wide ? type : nullptr), type);
   const auto step = static_cast<std::uint64_t>(affine.factorOf(lanes_.counter));
@@ -122,7 +122,7 @@ llvm::Value* Emitter::emitAcrossLanes(const Affine& affine, llvm::Type* type) {
   return builder_.CreateAdd(spread(first), steps);
 }
 
-llvm::Value* Emitter::emitExpr(const Expr& expr) {
+llvm::Value* IrEmitter::emitExpr(const Expr& expr) {
   if (const auto known = values_.find(expr.get()); known != values_.end()) return known->second;
   const auto fromBits = [&](Value* word) {
     return builder_.CreateBitCast(
@@ -146,7 +146,7 @@ llvm::Value* Emitter::emitExpr(const Expr& expr) {
   return values_[expr.get()] = value;
 }
 
-llvm::Value* Emitter::emitOperation(const ExprNode& node, std::vector<Value*> operands) {
+llvm::Value* IrEmitter::emitOperation(const ExprNode& node, std::vector<Value*> operands) {
   const bool perLane = std::ranges::any_of(operands, isVector);
   if (perLane)
     for (Value*& operand : operands) operand = spread(operand);
@@ -175,7 +175,7 @@ llvm::Value* Emitter::emitOperation(const ExprNode& node, std::vector<Value*> op
   return builder_.CreateIntrinsic(type, id, operands);
 }
 
-llvm::Value* Emitter::emitCall(const ExprNode& node, const std::vector<Value*>& operands) {
+llvm::Value* IrEmitter::emitCall(const ExprNode& node, const std::vector<Value*>& operands) {
   if (isSquareRootCall(node))
     return node.bits != 0 && !node.relaxed
                ? emitSquareRootSettingErrno(operands[0])
@@ -200,7 +200,7 @@ llvm::Value* Emitter::emitCall(const ExprNode& node, const std::vector<Value*>& 
 }
 
 /// Null unless the call is relaxed and libmvec has a form that fits.
-llvm::Value* Emitter::emitVectorMath(const ExprNode& node, const std::vector<Value*>& operands) {
+llvm::Value* IrEmitter::emitVectorMath(const ExprNode& node, const std::vector<Value*>& operands) {
   const Target& target = layout_.target;
   const auto size = std::ranges::find_if(target.vectorBytes, [&](std::int64_t bytes) {
     return bytes <= lanes_.width * bytesOf(node.type);
@@ -228,8 +228,8 @@ llvm::Value* Emitter::emitVectorMath(const ExprNode& node, const std::vector<Val
   return parts.size() == 1 ? parts[0] : llvm::concatenateVectors(builder_, parts);
 }
 
-llvm::Value* Emitter::emitLibraryCall(const ExprNode& node, const std::string& name,
-                                      const std::vector<Value*>& operands) {
+llvm::Value* IrEmitter::emitLibraryCall(const ExprNode& node, const std::string& name,
+                                        const std::vector<Value*>& operands) {
   std::vector<llvm::Type*> types;
   types.reserve(operands.size());
   for (const Value* operand : operands) types.push_back(operand->getType());
@@ -249,7 +249,7 @@ llvm::Value* Emitter::emitLibraryCall(const ExprNode& node, const std::string& n
 }
 
 /// The instruction, with errno set once at the end if any operand was negative.
-llvm::Value* Emitter::emitSquareRootSettingErrno(Value* operand) {
+llvm::Value* IrEmitter::emitSquareRootSettingErrno(Value* operand) {
   llvm::Type* type = operand->getType();
   Value* negative = builder_.CreateFCmpOLT(operand, llvm::ConstantFP::getZero(type));
   if (isVector(operand) && lanes_.mask != nullptr)
@@ -259,7 +259,7 @@ llvm::Value* Emitter::emitSquareRootSettingErrno(Value* operand) {
   return builder_.CreateUnaryIntrinsic(llvm::Intrinsic::sqrt, operand);
 }
 
-void Emitter::noteDomainError(Value* nonZeroIfSeen) {
+void IrEmitter::noteDomainError(Value* nonZeroIfSeen) {
   llvm::Type* type = nonZeroIfSeen->getType();
   auto flag = std::ranges::find(domainErrors_, type, &llvm::AllocaInst::getAllocatedType);
   if (flag == domainErrors_.end()) {
@@ -270,7 +270,7 @@ void Emitter::noteDomainError(Value* nonZeroIfSeen) {
 }
 
 /// Null if nothing could have.
-llvm::Value* Emitter::sawDomainError() {
+llvm::Value* IrEmitter::sawDomainError() {
   Value* any = nullptr;
   for (llvm::AllocaInst* flag : domainErrors_) {
     Value* seen = builder_.CreateLoad(flag->getAllocatedType(), flag);
@@ -280,7 +280,7 @@ llvm::Value* Emitter::sawDomainError() {
   return any;
 }
 
-llvm::Value* Emitter::reduceLanes(ReductionKind kind, Value* vector) {
+llvm::Value* IrEmitter::reduceLanes(ReductionKind kind, Value* vector) {
   const llvm::IRBuilderBase::FastMathFlagGuard restoreFlags(builder_);
   builder_.setFastMathFlags(flagsOf({.relaxed = true}));
   llvm::Type* element = vector->getType()->getScalarType();

@@ -1,5 +1,5 @@
 // Loads and stores in each lane pattern.
-#include "passes/lower/emitter.h"
+#include "passes/lower/ir_emitter.h"
 #include "passes/tree/error.h"
 #include "passes/tree/lanes.h"
 #include "passes/tree/predicates.h"
@@ -61,7 +61,7 @@ VariantLayout::VariantLayout(const Tree& lowered, const Target& cpu, llvm::Modul
   }
 }
 
-llvm::Instruction* Emitter::tagged(llvm::Instruction* instruction, const Access& access) {
+llvm::Instruction* IrEmitter::tagged(llvm::Instruction* instruction, const Access& access) {
   const auto scopes = layout_.aliasScopes.find(access.array);
   if (scopes == layout_.aliasScopes.end()) return instruction;
   instruction->setMetadata(llvm::LLVMContext::MD_alias_scope, scopes->second.first);
@@ -69,7 +69,7 @@ llvm::Instruction* Emitter::tagged(llvm::Instruction* instruction, const Access&
   return instruction;
 }
 
-llvm::Value* Emitter::baseOf(const std::string& name) {
+llvm::Value* IrEmitter::baseOf(const std::string& name) {
   Value*& base = bases_[name];
   if (base != nullptr) return base;
   const Array& array = tree_.array(name);
@@ -92,7 +92,7 @@ llvm::Value* Emitter::baseOf(const std::string& name) {
 }
 
 /// In lane 0, for an access that is not gathered.
-llvm::Value* Emitter::addressOf(const Access& access) {
+llvm::Value* IrEmitter::addressOf(const Access& access) {
   const Array& array = tree_.array(access.array);
   Value* address = nullptr;
   if (array.storage == Storage::Anywhere) {
@@ -120,7 +120,7 @@ llvm::Value* Emitter::addressOf(const Access& access) {
   return builder_.CreatePtrAdd(address, emitAffine(offset));
 }
 
-llvm::Value* Emitter::laneAddresses(const Access& access) {
+llvm::Value* IrEmitter::laneAddresses(const Access& access) {
   const Array& array = tree_.array(access.array);
   llvm::Type* word = builder_.getInt64Ty();
   llvm::Type* pointers = llvm::FixedVectorType::get(builder_.getPtrTy(), lanes_.width);
@@ -136,11 +136,11 @@ llvm::Value* Emitter::laneAddresses(const Access& access) {
   return builder_.CreatePtrAdd(base, offsets);
 }
 
-std::int64_t Emitter::laneStrideOf(const Access& access) const {
+std::int64_t IrEmitter::laneStrideOf(const Access& access) const {
   return byteOffsetOf(access, tree_.array(access.array)).factorOf(lanes_.counter);
 }
 
-llvm::Value* Emitter::emitLoad(const Access& access) {
+llvm::Value* IrEmitter::emitLoad(const Access& access) {
   const bool isBool = access.type == Type::I1;
   llvm::Type* element = typeOf(isBool ? Type::I8 : access.type);
   Value* value =
@@ -150,7 +150,7 @@ llvm::Value* Emitter::emitLoad(const Access& access) {
   return isBool ? builder_.CreateTrunc(value, value->getType()->getWithNewBitWidth(1)) : value;
 }
 
-llvm::Value* Emitter::loadLanes(const Access& access, llvm::Type* element) {
+llvm::Value* IrEmitter::loadLanes(const Access& access, llvm::Type* element) {
   const Array& array = tree_.array(access.array);
   const LanePattern pattern = patternOf(access, array, lanes_.counter);
   llvm::Type* type = llvm::FixedVectorType::get(element, lanes_.width);
@@ -184,7 +184,7 @@ llvm::Value* Emitter::loadLanes(const Access& access, llvm::Type* element) {
 }
 
 /// The last load ends at the last lane's element, so nothing beyond it is touched.
-llvm::Value* Emitter::loadInterleaved(const Access& access, llvm::Type* element, Value* address) {
+llvm::Value* IrEmitter::loadInterleaved(const Access& access, llvm::Type* element, Value* address) {
   const auto width = static_cast<int>(lanes_.width);
   const auto step = static_cast<int>(laneStrideOf(access) / bytesOf(access.type));
   llvm::Type* type = llvm::FixedVectorType::get(element, lanes_.width);
@@ -202,7 +202,7 @@ llvm::Value* Emitter::loadInterleaved(const Access& access, llvm::Type* element,
   return result;
 }
 
-void Emitter::emitAssignment(const Statement& statement) {
+void IrEmitter::emitAssignment(const Statement& statement) {
   const Access& target = statement.target;
   const bool oneCell =
       patternOf(target, tree_.array(target.array), lanes_.counter) == LanePattern::Uniform;
@@ -229,7 +229,7 @@ void Emitter::emitAssignment(const Statement& statement) {
 /// the old values back. Another thread's store to them would race with that test, and another
 /// thread's load sees the same bits. Some lane is active, so a vector within one page cannot fault.
 /// False if that does not apply.
-bool Emitter::emitBlendedStore(const Statement& statement, Value* value) {
+bool IrEmitter::emitBlendedStore(const Statement& statement, Value* value) {
   const Access& target = statement.target;
   const Array& array = tree_.array(target.array);
   const LanePattern pattern = patternOf(target, array, lanes_.counter);
@@ -252,7 +252,7 @@ bool Emitter::emitBlendedStore(const Statement& statement, Value* value) {
   return true;
 }
 
-llvm::Value* Emitter::lastActiveLane(Value* vector) {
+llvm::Value* IrEmitter::lastActiveLane(Value* vector) {
   if (lanes_.mask == nullptr) return builder_.CreateExtractElement(vector, lanes_.width - 1);
   llvm::IntegerType* bits = builder_.getIntNTy(lanes_.width);
   Value* inactiveAbove = builder_.CreateBinaryIntrinsic(
@@ -261,7 +261,7 @@ llvm::Value* Emitter::lastActiveLane(Value* vector) {
       vector, builder_.CreateSub(llvm::ConstantInt::get(bits, lanes_.width - 1), inactiveAbove));
 }
 
-void Emitter::emitStore(const Access& access, Value* value, bool nonTemporal) {
+void IrEmitter::emitStore(const Access& access, Value* value, bool nonTemporal) {
   const Array& array = tree_.array(access.array);
   const LanePattern pattern = patternOf(access, array, lanes_.counter);
   const auto store = [&](Value* stored, Value* address) {
@@ -309,7 +309,7 @@ void Emitter::emitStore(const Access& access, Value* value, bool nonTemporal) {
 }
 
 /// These stores must be aligned, and allocators promise only 16 bytes, so they go in such pieces.
-void Emitter::emitStreamingStore(const Access& access, Value* address, Value* vector) {
+void IrEmitter::emitStreamingStore(const Access& access, Value* address, Value* vector) {
   streamed_ = true;
   Value* aligned = builder_.CreateIsNull(builder_.CreateAnd(
       builder_.CreatePtrToInt(address, builder_.getInt64Ty()), streamingBytes - 1));
@@ -331,7 +331,7 @@ void Emitter::emitStreamingStore(const Access& access, Value* address, Value* ve
 
 /// A copy between two arrays whose contiguous directions cross moves in squares. False for any
 /// other loop.
-bool Emitter::emitTransposedCopy(const Loop& unrolled) {
+bool IrEmitter::emitTransposedCopy(const Loop& unrolled) {
   const Loop* vector = unrolled.body.size() == 1 ? unrolled.body[0]->loop() : nullptr;
   if (vector == nullptr || vector->kind != LoopKind::Vector || vector->body.size() != 1)
     return false;
@@ -367,7 +367,7 @@ bool Emitter::emitTransposedCopy(const Loop& unrolled) {
   return true;
 }
 
-void Emitter::emitPrefetch(const Access& access) {
+void IrEmitter::emitPrefetch(const Access& access) {
   constexpr int forReading = 0;
   constexpr int keepInAllLevels = 3;
   constexpr int dataCache = 1;

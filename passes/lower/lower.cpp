@@ -1,7 +1,7 @@
 #include "passes/lower/lower.h"
 
-#include "passes/lower/emitter.h"
 #include "passes/lower/fence_masked_stores.h"
+#include "passes/lower/ir_emitter.h"
 #include "passes/lower/line_table.h"
 #include "passes/tree/error.h"
 #include "protocol/variant_entry.h"
@@ -81,8 +81,8 @@ LoweredCode lower(const Tree& tree, const Target& target, CodeForm form, const s
   requestLineTable(module, kernel, sourceFile);
   const VariantLayout layout(tree, target, module);
   llvm::Type* pointer = llvm::PointerType::getUnqual(context);
-  Emitter(layout, protocol::variantSymbolName,
-          llvm::FunctionType::get(llvm::Type::getInt32Ty(context), {pointer, pointer}, false))
+  IrEmitter(layout, protocol::variantSymbolName,
+            llvm::FunctionType::get(llvm::Type::getInt32Ty(context), {pointer, pointer}, false))
       .emitVariant();
   // A crash handler or a profiler may walk the stack from any instruction.
   for (llvm::Function& function : module)

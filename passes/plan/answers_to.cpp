@@ -1,6 +1,6 @@
 #include "passes/plan/answers_to.h"
 
-#include "passes/model/count_instances.h"
+#include "passes/cache/count_instances.h"
 #include "passes/plan/recipe.h"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "passes/model/calibrate.h"
+#include "passes/cache/analytic/calibrate.h"
 #include "passes/transform/schedule.h"
 
 namespace loopswap {

@@ -1,7 +1,7 @@
 // Lets measured misses steer the planner.
 #pragma once
 
-#include "passes/model/calibrate.h"
+#include "passes/cache/analytic/calibrate.h"
 #include "passes/plan/legality_cache.h"
 #include "passes/plan/planner.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "passes/plan/estimate_time.h"
+#include "passes/cost/estimate_time.h"
 #include "passes/plan/legality_cache.h"
 #include "passes/plan/recipe.h"
 

@@ -1,6 +1,6 @@
 #include "passes/plan/nests.h"
 
-#include "passes/model/count_instances.h"
+#include "passes/cache/count_instances.h"
 #include "passes/transform/loop_editing.h"
 #include "passes/transform/variables.h"
 #include "passes/transform/while_loops.h"

@@ -1,6 +1,6 @@
 #include "passes/plan/planner.h"
 
-#include "passes/model/count_instances.h"
+#include "passes/cache/count_instances.h"
 #include "passes/plan/recipe_ideas.h"
 #include "passes/transform/apply_schedule.h"
 #include "passes/tree/error.h"

@@ -1,7 +1,7 @@
 // Where recipes come from. None is known to be good until the search has tried it.
 #pragma once
 
-#include "passes/plan/estimate_time.h"
+#include "passes/cost/estimate_time.h"
 #include "passes/plan/recipe.h"
 
 namespace loopswap {

@@ -1,8 +1,8 @@
 #include "passes/raise/draft_region.h"
 
-#include "passes/raise/emitter.h"
 #include "passes/raise/operations.h"
 #include "passes/raise/plan_loop.h"
+#include "passes/raise/tree_emitter.h"
 
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/ADT/SetVector.h>
@@ -279,7 +279,7 @@ private:
   Forms forms_;
   Values values_;
   Arrays arrays_;
-  Emitter emitter_;
+  TreeEmitter emitter_;
   std::vector<Block> order_;
 };
 

@@ -18,10 +18,10 @@ bool reaches(const llvm::Value* source, const llvm::Value* value, int depth) {
   });
 }
 
-class Planner {
+class LoopPlanBuilder {
 public:
-  Planner(const llvm::Loop& loop, const Analyses& analyses, const Recurrences& recurrences,
-          Forms& forms)
+  LoopPlanBuilder(const llvm::Loop& loop, const Analyses& analyses, const Recurrences& recurrences,
+                  Forms& forms)
       : loop_(loop), recurrences_(recurrences), forms_(forms), facts_(forms.facts()) {
     const llvm::BasicBlock* exiting = loop.getExitingBlock();
     if (exiting != nullptr && analyses.loops.getLoopFor(exiting) == &loop &&
@@ -175,7 +175,7 @@ private:
 
 LoopPlan planLoop(const llvm::Loop& loop, const Analyses& analyses, const Recurrences& recurrences,
                   Forms& forms, Names& names) {
-  return Planner(loop, analyses, recurrences, forms).plan(names);
+  return LoopPlanBuilder(loop, analyses, recurrences, forms).plan(names);
 }
 
 } // namespace loopswap::raising

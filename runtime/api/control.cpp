@@ -2,7 +2,7 @@
 #include "runtime/api/lifetime.h"
 #include "runtime/api/loaded_regions.h"
 #include "runtime/api/status.h"
-#include "runtime/text.h"
+#include "runtime/support/text.h"
 
 #include <algorithm>
 #include <thread>

@@ -78,9 +78,10 @@ loopswap_status loopswap_list_variants(loopswap_variant_callback callback, void*
     std::vector<KnownVariant> all;
     withEngine([&](Engine& engine) {
       for (const auto& session : engine.sessions())
-        for (engine::VariantId id = 0; id < session->roster().size(); ++id)
+        for (engine::VariantId id = 0; id < session->variants().size(); ++id)
           all.push_back({&session->shape().region->descriptor, session->id(),
-                         session->roster()[id].compiled.candidate, session->roster().result(id)});
+                         session->variants()[id].compiled.candidate,
+                         session->variants().result(id)});
     });
     for (const KnownVariant& known : all) {
       const std::vector<loopswap_misses> misses = missesOf(known);

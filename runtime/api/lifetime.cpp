@@ -3,9 +3,9 @@
 #include "runtime/api/status.h"
 #include "runtime/capture/recorder.h"
 #include "runtime/engine/machine.h"
-#include "runtime/keep_errno.h"
 #include "runtime/libc/process.h"
-#include "runtime/report_without_memory.h"
+#include "runtime/support/keep_errno.h"
+#include "runtime/support/report_without_memory.h"
 
 #include <pthread.h>
 

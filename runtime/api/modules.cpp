@@ -5,10 +5,10 @@
 #include "runtime/api/lifetime.h"
 #include "runtime/api/signature.h"
 #include "runtime/api/status.h"
-#include "runtime/descriptor.h"
 #include "runtime/engine/machine.h"
 #include "runtime/jit/spawn_detached.h"
-#include "runtime/signals_blocked.h"
+#include "runtime/support/descriptor.h"
+#include "runtime/support/signals_blocked.h"
 
 #include <dlfcn.h>
 #include <sys/mman.h>

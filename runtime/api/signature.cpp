@@ -1,7 +1,7 @@
 #include "runtime/api/signature.h"
 
 #include "runtime/api/status.h"
-#include "runtime/text.h"
+#include "runtime/support/text.h"
 
 #include <algorithm>
 #include <array>

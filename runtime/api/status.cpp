@@ -1,6 +1,6 @@
 #include "runtime/api/status.h"
 
-#include "runtime/keep_errno.h"
+#include "runtime/support/keep_errno.h"
 
 #include <pthread.h>
 

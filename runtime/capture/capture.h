@@ -3,7 +3,7 @@
 // long as the command.
 #pragma once
 
-#include "runtime/dispatch/check_guard.h"
+#include "runtime/guard/check_guard.h"
 #include "runtime/store/entry.h"
 
 #include <filesystem>

@@ -1,8 +1,8 @@
 #include "runtime/capture/copy_memory.h"
 
-#include "runtime/descriptor.h"
-#include "runtime/dispatch/inspect_indices.h"
-#include "runtime/read_text.h"
+#include "runtime/guard/inspect_indices.h"
+#include "runtime/support/descriptor.h"
+#include "runtime/support/read_text.h"
 
 #include <sys/syscall.h>
 

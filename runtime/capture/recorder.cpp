@@ -1,8 +1,8 @@
 #include "runtime/capture/recorder.h"
 
-#include "runtime/capture/album.h"
+#include "runtime/capture/capture_set.h"
 #include "runtime/dispatch/float_environment.h"
-#include "runtime/path_setting.h"
+#include "runtime/support/path_setting.h"
 
 #include <ctime>
 
@@ -33,7 +33,7 @@ static_assert(sizeof(Stopwatch) <= sizeof(protocol::Probe));
 
 dispatch::Arena* arena = nullptr;
 bool fastMath = false;
-std::atomic<Album*> album = nullptr;
+std::atomic<CaptureSet*> album = nullptr;
 
 Nanoseconds now(clockid_t clock = CLOCK_MONOTONIC) {
   timespec time{};
@@ -79,14 +79,14 @@ bool startRecording(const engine::Config& config) {
   // Never destroyed: kernels may run in static destructors.
   if (!arena) arena = new dispatch::Arena(std::size_t{32} << 20);
   fastMath = config.fastMath;
-  album = new Album(directory, config, *arena);
+  album = new CaptureSet(directory, config, *arena);
   return true;
 }
 
 bool isRecording() noexcept { return album.load(std::memory_order_acquire) != nullptr; }
 
 void finishRecording() noexcept {
-  if (Album* open = album.load()) open->finish();
+  if (CaptureSet* open = album.load()) open->finish();
 }
 
 std::int32_t enter(protocol::RegionSlot& slot, Word* frame, protocol::Probe& probe) noexcept {

@@ -84,7 +84,7 @@ void report(Choice& choice, const std::string& subject, const Failure& failure) 
   choice.availability.remedy = failure.remedy;
 }
 
-std::optional<Failure> tryRecipe(Choice& choice, const Recipe& recipe, const System& system) {
+std::optional<Failure> tryRecipe(Choice& choice, const EventFormula& recipe, const System& system) {
   Meter meter{.level = recipe.level, .prefetches = recipe.prefetches};
   std::vector<Encoding> encodings;
   for (const Event& event : recipe.events) {
@@ -99,7 +99,7 @@ void chooseCacheMisses(Choice& choice, const Cpu& cpu, const System& system) {
     report(choice, "perf_event", *failure);
     return;
   }
-  const std::vector<Recipe> recipes = recipesFor(cpu);
+  const std::vector<EventFormula> recipes = recipesFor(cpu);
   for (auto recipe = recipes.begin(); recipe != recipes.end(); ++recipe) {
     const std::vector<Meter>& meters = choice.availability.meters;
     if (!meters.empty() && meters.back().level == recipe->level) continue;

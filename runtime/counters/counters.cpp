@@ -2,7 +2,7 @@
 
 #include "runtime/counters/choose_events.h"
 #include "runtime/counters/event_group.h"
-#include "runtime/keep_errno.h"
+#include "runtime/support/keep_errno.h"
 
 #include <algorithm>
 #include <atomic>

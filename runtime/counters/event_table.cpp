@@ -23,7 +23,7 @@ Event genericReadMisses(std::string name, std::uint64_t cache) {
 
 bool isZen(const Cpu& cpu) { return cpu.vendor == Vendor::Amd && cpu.family >= 0x17; }
 
-std::vector<Recipe> intelRecipes(const Cpu& cpu) {
+std::vector<EventFormula> intelRecipes(const Cpu& cpu) {
   const bool older = std::ranges::count(skylakeToIceLake, cpu.model) != 0;
   if (cpu.family != 6 || (!older && std::ranges::count(goldenCove, cpu.model) == 0)) return {};
   return {{"L1", Prefetches::Included, {raw("L1D:REPLACEMENT", 0x151)}},
@@ -32,7 +32,7 @@ std::vector<Recipe> intelRecipes(const Cpu& cpu) {
 }
 
 /// Zen has no event for one thread's L3 misses.
-std::vector<Recipe> zenRecipes() {
+std::vector<EventFormula> zenRecipes() {
   const Event demand = raw("CORE_TO_L2_CACHEABLE_REQUEST_ACCESS_STATUS:LS_RD_BLK_C", 0x864);
   return {{"L1",
            Prefetches::Included,
@@ -43,7 +43,7 @@ std::vector<Recipe> zenRecipes() {
           {"L2", Prefetches::Excluded, {demand}}};
 }
 
-std::vector<Recipe> armRecipes() {
+std::vector<EventFormula> armRecipes() {
   return {{"L1", Prefetches::Excluded, {raw("L1D_CACHE_REFILL", 0x03)}},
           {"L2", Prefetches::Unknown, {raw("L2D_CACHE_REFILL", 0x17)}},
           {"L3", Prefetches::Unknown, {raw("LL_CACHE_MISS_RD", 0x37)}}};
@@ -51,8 +51,8 @@ std::vector<Recipe> armRecipes() {
 
 } // namespace
 
-std::vector<Recipe> recipesFor(const Cpu& cpu) {
-  std::vector<Recipe> recipes;
+std::vector<EventFormula> recipesFor(const Cpu& cpu) {
+  std::vector<EventFormula> recipes;
   if (cpu.vendor == Vendor::Intel) recipes = intelRecipes(cpu);
   if (cpu.vendor == Vendor::Arm) recipes = armRecipes();
   if (isZen(cpu)) recipes = zenRecipes();
@@ -69,9 +69,9 @@ std::vector<Recipe> recipesFor(const Cpu& cpu) {
                      Prefetches::Unknown,
                      {genericReadMisses("perf::DTLB-LOAD-MISSES", PERF_COUNT_HW_CACHE_DTLB)}});
 
-  std::vector<Recipe> byLevel;
+  std::vector<EventFormula> byLevel;
   for (const char* level : {"L1", "L2", "L3", "TLB"})
-    for (const Recipe& recipe : recipes)
+    for (const EventFormula& recipe : recipes)
       if (recipe.level == level) byLevel.push_back(recipe);
   return byLevel;
 }

@@ -36,14 +36,14 @@ struct Event {
 };
 
 /// One way to count a level's misses: the sum of its events.
-struct Recipe {
+struct EventFormula {
   std::string level;
   Prefetches prefetches = Prefetches::Unknown;
   std::vector<Event> events;
 };
 
 /// The best recipe of each level comes before its others, and the kernel's generic events last.
-std::vector<Recipe> recipesFor(const Cpu& cpu);
+std::vector<EventFormula> recipesFor(const Cpu& cpu);
 
 /// An event that every PMU has.
 Encoding instructionsEvent();

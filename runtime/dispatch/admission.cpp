@@ -1,5 +1,5 @@
-#include "runtime/dispatch/check_guard.h"
 #include "runtime/dispatch/dispatcher.h"
+#include "runtime/guard/check_guard.h"
 
 #include <bit>
 

@@ -1,7 +1,7 @@
 #include "runtime/dispatch/dispatcher.h"
 
 #include "runtime/dispatch/float_environment.h"
-#include "runtime/dispatch/rehearsal.h"
+#include "runtime/dispatch/shadow_run.h"
 
 #include <algorithm>
 #include <cstring>
@@ -91,7 +91,7 @@ std::int32_t Dispatcher::enter(protocol::RegionSlot& slot, Word* frame,
   Choice choice = choose(match, call);
   if (choice.timing == Timing::Round) region->inRound.store(true, relaxed);
   if (!isOriginal(choice.variant)) {
-    if (Lease lease = seats_.lease(*choice.variant)) {
+    if (ProtectedVariant lease = seats_.protect(*choice.variant)) {
       if (shape.stepsPerPiece.load(relaxed) > 0)
         return runInPieces(shape, choice.timing, std::move(lease), call, frame);
       add(choice.variant->calls, weight);
@@ -144,8 +144,9 @@ std::optional<Dispatcher::Choice> Dispatcher::takeTurn(Shape& shape) noexcept {
   return Choice{(challenging ? shape.challenger : shape.incumbent).load(), Timing::Round};
 }
 
-std::int32_t Dispatcher::runVariant(Shape& shape, const Choice& choice, const Lease& lease,
-                                    std::uint64_t call, Word* frame) noexcept {
+std::int32_t Dispatcher::runVariant(Shape& shape, const Choice& choice,
+                                    const ProtectedVariant& lease, std::uint64_t call,
+                                    Word* frame) noexcept {
   const std::int64_t steps = shape.contract.load(relaxed)->stepCount;
   if (choice.timing == Timing::None && !policy_.stress) return lease.run(frame, 0, steps, host_);
 
@@ -164,8 +165,8 @@ std::int32_t Dispatcher::runVariant(Shape& shape, const Choice& choice, const Le
   return exit;
 }
 
-std::int32_t Dispatcher::runInPieces(Shape& shape, Timing timing, Lease lease, std::uint64_t call,
-                                     Word* frame) noexcept {
+std::int32_t Dispatcher::runInPieces(Shape& shape, Timing timing, ProtectedVariant lease,
+                                     std::uint64_t call, Word* frame) noexcept {
   const std::int64_t steps = shape.contract.load(relaxed)->stepCount;
   for (std::int64_t first = 0;;) {
     const std::int64_t piece = shape.stepsPerPiece.load();
@@ -185,7 +186,7 @@ std::int32_t Dispatcher::runInPieces(Shape& shape, Timing timing, Lease lease, s
     if (!isOriginal(next.variant) && !isOriginal(shape.challenger.load()))
       next = takeTurn(shape).value_or(next);
     timing = Timing::Sample;
-    if (Lease nextLease = seats_.lease(*next.variant)) {
+    if (ProtectedVariant nextLease = seats_.protect(*next.variant)) {
       lease = std::move(nextLease);
       timing = next.timing;
     }
@@ -195,14 +196,14 @@ std::int32_t Dispatcher::runInPieces(Shape& shape, Timing timing, Lease lease, s
 std::int32_t Dispatcher::rehearse(Shape& shape, const Word* frame, Stopwatch& watch) noexcept {
   Variant* variant = shape.unverified.exchange(nullptr);
   if (!variant) return protocol::runOriginal;
-  const Lease lease = seats_.lease(*variant);
-  const Lease reference = seats_.lease(*shape.reference.load());
+  const ProtectedVariant lease = seats_.protect(*variant);
+  const ProtectedVariant reference = seats_.protect(*shape.reference.load());
   const bool fastMath =
       shape.region->fastMath || (shape.region->descriptor.flags & protocol::RoundsFreely) != 0;
   watch.shape = &shape;
   watch.variant = variant->id;
   watch.rehearsal = lease && reference
-                        ? Rehearsal::perform(shape, frame, lease, reference, fastMath, host_)
+                        ? ShadowRun::perform(shape, frame, lease, reference, fastMath, host_)
                         : nullptr;
   if (watch.rehearsal) return protocol::runOriginalThenLeave;
   tell(EventKind::Unrunnable, shape, variant->id);

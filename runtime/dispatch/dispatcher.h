@@ -3,11 +3,11 @@
 #pragma once
 
 #include "runtime/dispatch/events.h"
-#include "runtime/dispatch/seats.h"
+#include "runtime/dispatch/hazard_slots.h"
 
 namespace loopswap::dispatch {
 
-class Rehearsal;
+class ShadowRun;
 
 struct Policy {
   bool stress = false;
@@ -60,7 +60,7 @@ public:
 
   EventQueue& events() { return events_; }
   Arena& arena() { return arena_; }
-  [[nodiscard]] const Seats& seats() const { return seats_; }
+  [[nodiscard]] const HazardSlots& seats() const { return seats_; }
   /// The head of the list through `Region::older`.
   [[nodiscard]] Region* newestRegion() const { return newestRegion_.load(); }
   /// The version of a region that this runtime cannot read, if one was called.
@@ -81,7 +81,7 @@ private:
   /// A timed call in progress. For the original, it lives in the caller's probe.
   struct Stopwatch {
     Shape* shape;
-    Rehearsal* rehearsal;
+    ShadowRun* rehearsal;
     std::uint64_t call;
     double work;
     Nanoseconds start;
@@ -109,9 +109,9 @@ private:
   // dispatcher.cpp: from a shape to a finished call.
   Choice choose(const Match& match, std::uint64_t call) const noexcept;
   static std::optional<Choice> takeTurn(Shape& shape) noexcept;
-  std::int32_t runVariant(Shape& shape, const Choice& choice, const Lease& lease,
+  std::int32_t runVariant(Shape& shape, const Choice& choice, const ProtectedVariant& lease,
                           std::uint64_t call, Word* frame) noexcept;
-  std::int32_t runInPieces(Shape& shape, Timing timing, Lease lease, std::uint64_t call,
+  std::int32_t runInPieces(Shape& shape, Timing timing, ProtectedVariant lease, std::uint64_t call,
                            Word* frame) noexcept;
   std::int32_t rehearse(Shape& shape, const Word* frame, Stopwatch& watch) noexcept;
   void start(Stopwatch& watch, Shape& shape, const Choice& choice, std::uint64_t call,
@@ -132,7 +132,7 @@ private:
   std::atomic<Preloaded*> preloaded_ = nullptr;
   Arena arena_{std::size_t{32} << 20};
   EventQueue events_;
-  Seats seats_;
+  HazardSlots seats_;
 };
 
 } // namespace loopswap::dispatch

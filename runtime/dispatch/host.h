@@ -2,7 +2,7 @@
 #pragma once
 
 #include "protocol/variant_entry.h"
-#include "runtime/store_hint.h"
+#include "runtime/dispatch/store_hint.h"
 
 #include <array>
 #include <optional>

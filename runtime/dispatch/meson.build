@@ -1,4 +1,3 @@
 dispatch_lib = static_library('dispatch',
-  'admission.cpp', 'arena.cpp', 'call_copy.cpp', 'check_guard.cpp', 'dispatcher.cpp',
-  'inspect_indices.cpp', 'region.cpp', 'rehearsal.cpp', 'seats.cpp',
-  kwargs: runtime_part)
+  'admission.cpp', 'dispatcher.cpp', 'hazard_slots.cpp', 'region.cpp', 'shadow_run.cpp',
+  link_with: snapshot_lib, kwargs: runtime_part)

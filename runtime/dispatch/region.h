@@ -3,8 +3,8 @@
 #pragma once
 
 #include "protocol/guard.h"
-#include "runtime/dispatch/arena.h"
 #include "runtime/dispatch/host.h"
+#include "runtime/support/arena.h"
 
 #include <span>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/dispatch/seats.h"
+#include "runtime/dispatch/hazard_slots.h"
 #include "runtime/jit/linker.h"
 
 #include <map>
@@ -10,7 +10,8 @@ namespace loopswap::engine {
 /// Owns the code of all variants, and frees each only when no thread can be inside it.
 class CodeKeeper {
 public:
-  CodeKeeper(jit::Linker& linker, const dispatch::Seats& seats) : linker_(linker), seats_(seats) {}
+  CodeKeeper(jit::Linker& linker, const dispatch::HazardSlots& seats)
+      : linker_(linker), seats_(seats) {}
 
   /// Makes a variant runnable, and returns the size of its code. Throws std::runtime_error.
   std::size_t load(dispatch::Variant& variant, std::span<const std::uint8_t> object,
@@ -47,7 +48,7 @@ private:
   static std::size_t footprint(const jit::Code& code) { return code.bytes + 8192; }
 
   jit::Linker& linker_;
-  const dispatch::Seats& seats_;
+  const dispatch::HazardSlots& seats_;
   std::map<const dispatch::Variant*, std::unique_ptr<jit::Code>> live_;
   std::map<const dispatch::Variant*, std::unique_ptr<jit::Code>> withdrawn_;
   std::size_t bytes_ = 0;

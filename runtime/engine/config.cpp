@@ -1,7 +1,7 @@
 #include "runtime/engine/config.h"
 
-#include "runtime/path_setting.h"
 #include "runtime/store/store.h"
+#include "runtime/support/path_setting.h"
 
 #include <unistd.h>
 

@@ -16,7 +16,7 @@ namespace loopswap::engine {
 
 using dispatch::Nanoseconds;
 
-struct Machine {
+struct NodeInfo {
   std::string cpu;
   std::uint32_t processors = 1;
   std::optional<std::uint32_t> rank; ///< If an MPI launcher started the process.
@@ -64,7 +64,7 @@ inline Nanoseconds clockCostNs(dispatch::Host& host) {
 }
 
 struct Context : Parts {
-  Context(const Parts& parts, Config config, Machine machine, Nanoseconds origin)
+  Context(const Parts& parts, Config config, NodeInfo machine, Nanoseconds origin)
       : Parts(parts), config(std::move(config)), machine(std::move(machine)), origin(origin),
         code(linker, dispatcher.seats()), trace([this] { return host.now(); }, origin),
         budget(this->config.budgetShare) {}
@@ -88,7 +88,7 @@ struct Context : Parts {
   }
 
   Config config;
-  Machine machine;
+  NodeInfo machine;
   Nanoseconds origin;
   Nanoseconds clockNs = clockCostNs(host);
   std::size_t verifiedCount = 0; ///< Of variants that gave the original's results in verify mode.

@@ -28,14 +28,14 @@ dispatch::Policy policyFor(const Config& config) {
           .threads = config.threads};
 }
 
-Engine::Engine(const Parts& parts, Config config, Machine machine, Nanoseconds origin)
+Engine::Engine(const Parts& parts, Config config, NodeInfo machine, Nanoseconds origin)
     : context_(parts, std::move(config), std::move(machine), origin), archive_(context_) {
   if (!context_.config.tracePattern.empty()) openTrace();
 }
 
 void Engine::openTrace() {
   const Config& config = context_.config;
-  const Machine& machine = context_.machine;
+  const NodeInfo& machine = context_.machine;
   const char* fallback = config.simulates ? "simulated" : "unavailable";
   try {
     context_.trace.open(trace::expandPath(config.tracePattern, machine.rank.value_or(0), getpid()),

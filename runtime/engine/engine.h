@@ -2,8 +2,8 @@
 // waits: its owner calls `step` whenever a caller wakes it, a reply arrives, or a tick has passed.
 #pragma once
 
-#include "runtime/engine/archive.h"
 #include "runtime/engine/session.h"
+#include "runtime/engine/store_cache.h"
 #include "runtime/engine/throttle.h"
 
 namespace loopswap::engine {
@@ -18,7 +18,7 @@ dispatch::Policy policyFor(const Config& config);
 class Engine {
 public:
   /// `origin` is when the application started.
-  Engine(const Parts& parts, Config config, Machine machine, Nanoseconds origin);
+  Engine(const Parts& parts, Config config, NodeInfo machine, Nanoseconds origin);
 
   void step();
   /// The longest that its owner may wait before the next step.
@@ -81,7 +81,7 @@ private:
   void bequeathBudget();
 
   Context context_;
-  Archive archive_;
+  StoreCache archive_;
   Throttle throttle_{context_};
   dispatch::Region* newestRegion_ = nullptr;
   std::map<dispatch::Region*, RegionRecord> regions_;

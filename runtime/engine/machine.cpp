@@ -1,7 +1,7 @@
 #include "runtime/engine/machine.h"
 
-#include "runtime/read_text.h"
-#include "runtime/text.h"
+#include "runtime/support/read_text.h"
+#include "runtime/support/text.h"
 
 #include <xxhash.h>
 

@@ -1,7 +1,7 @@
 #include "runtime/engine/pins.h"
 
-#include "runtime/schedule_version.h"
-#include "runtime/text.h"
+#include "runtime/support/schedule_version.h"
+#include "runtime/support/text.h"
 
 #include <algorithm>
 #include <charconv>

@@ -1,7 +1,7 @@
 #include "runtime/engine/preload.h"
 
-#include "runtime/dispatch/check_guard.h"
 #include "runtime/engine/session.h"
+#include "runtime/guard/check_guard.h"
 #include "runtime/store/store.h"
 
 namespace loopswap::engine {

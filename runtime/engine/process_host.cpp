@@ -2,9 +2,9 @@
 
 #include "runtime/engine/count_helpers.h"
 #include "runtime/engine/signal_context.h"
-#include "runtime/keep_errno.h"
 #include "runtime/libc/process.h"
 #include "runtime/parallel/parallel.h"
+#include "runtime/support/keep_errno.h"
 
 #include <dlfcn.h>
 #include <linux/futex.h>

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "runtime/counters/counters.h"
-#include "runtime/descriptor.h"
 #include "runtime/dispatch/host.h"
 #include "runtime/engine/config.h"
 #include "runtime/store/store.h"
+#include "runtime/support/descriptor.h"
 
 #include <poll.h>
 

@@ -1,6 +1,6 @@
 #include "runtime/engine/processor_load.h"
 
-#include "runtime/read_text.h"
+#include "runtime/support/read_text.h"
 
 #include <algorithm>
 #include <cmath>

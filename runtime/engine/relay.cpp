@@ -24,22 +24,22 @@ const protocol::CompiledVariant& runnerOf(const store::Entry& entry, Mode mode) 
   return trials == 0 || trials < history.winnerTimes.size() ? *history.challenger : entry.winner;
 }
 
-bool Relay::over() const { return history.losses >= patience; }
-void Relay::giveUp() { history.losses = patience; }
+bool CrossRunSearch::over() const { return history.losses >= patience; }
+void CrossRunSearch::giveUp() { history.losses = patience; }
 
-void Relay::openDuel() {
+void CrossRunSearch::openDuel() {
   history.challengerTimes.clear();
   // Older runs may have met a machine in another state.
   keepLast(history.winnerTimes, 2);
 }
 
-void Relay::record(double winnerNs, double challengerNs) {
+void CrossRunSearch::record(double winnerNs, double challengerNs) {
   if (winnerNs > 0) history.winnerTimes.push_back(winnerNs);
   if (challengerNs > 0) history.challengerTimes.push_back(challengerNs);
   keepLast(history.winnerTimes, longestDuel);
 }
 
-std::optional<bool> Relay::judge(bool originalChallenges) {
+std::optional<bool> CrossRunSearch::judge(bool originalChallenges) {
   std::vector<double>& theirs = history.winnerTimes;
   std::vector<double>& ours = history.challengerTimes;
   if (theirs.empty() || ours.empty()) return std::nullopt;

@@ -10,7 +10,7 @@ namespace loopswap::engine {
 /// Which of the entry's variants this run is to use: its winner, or its challenger.
 const protocol::CompiledVariant& runnerOf(const store::Entry& entry, Mode mode);
 
-class Relay {
+class CrossRunSearch {
 public:
   [[nodiscard]] bool over() const;
   void giveUp();

@@ -4,12 +4,12 @@
 #include "runtime/engine/machine.h"
 #include "runtime/engine/processor_load.h"
 #include "runtime/engine/signal_context.h"
-#include "runtime/keep_errno.h"
 #include "runtime/libc/process.h"
-#include "runtime/report_without_memory.h"
-#include "runtime/signals_blocked.h"
 #include "runtime/store/store.h"
-#include "runtime/thread.h"
+#include "runtime/support/keep_errno.h"
+#include "runtime/support/report_without_memory.h"
+#include "runtime/support/signals_blocked.h"
+#include "runtime/support/thread.h"
 
 #include <bit>
 #include <cfenv>
@@ -207,11 +207,11 @@ void Service::await(std::unique_lock<std::timed_mutex>& lock) {
 }
 
 void Service::startEngine() {
-  Machine machine{.cpu = describeCpu(),
-                  .processors = placement_.processors(),
-                  .rank = rank_,
-                  .program = programPath(),
-                  .rankCount = rankCount_};
+  NodeInfo machine{.cpu = describeCpu(),
+                   .processors = placement_.processors(),
+                   .rank = rank_,
+                   .program = programPath(),
+                   .rankCount = rankCount_};
   machine.hasIdleProcessor = std::bind_front(
       &ProcessorLoad::hasIdleProcessor,
       ProcessorLoad(placement_.mask(), std::thread::hardware_concurrency(), systemFileReader()));

@@ -48,7 +48,7 @@ Session::Session(Context& context, dispatch::Shape& shape, trace::ShapeId id,
       inputs_(call.inputs, call.inputs + shape.region->descriptor.inputCount),
       liveInputs_(call.inputs), work_(call.sample.work), started_(call.sample.start),
       purpose_(context.config.mode == Mode::Stress ? Purpose::Stress : Purpose::Search),
-      search_(scheduleLimit, patience), roster_(context, shape, id, tournament_) {
+      search_(scheduleLimit, patience), variants_(context, shape, id, tournament_) {
   if (const std::uint64_t calls = shape.calls; calls > 0)
     shape.typicalNs = shape.watchedNs / static_cast<Nanoseconds>(calls);
   shape.greeted = shape.attended = shape.announced = true;
@@ -78,7 +78,7 @@ void Session::holdCaller() {
   const double patienceNs = std::max<double>(0, shape_.gate - context_.host.now());
   const bool affordable = context_.budget.affordsTrials(context_.runNs() + patienceNs);
   if (settled() ||
-      (purpose_ == Purpose::Search && (context_.paused || roster_.size() > 1 || !affordable)))
+      (purpose_ == Purpose::Search && (context_.paused || variants_.size() > 1 || !affordable)))
     releaseCaller();
 }
 
@@ -104,7 +104,7 @@ void Session::handle(const dispatch::Event& event) {
   case EventKind::Verified:
     ++context_.verifiedCount;
     std::erase(unverified_, event.variant);
-    if (!unverified_.empty()) shape_.unverified = roster_[unverified_.front()].variant;
+    if (!unverified_.empty()) shape_.unverified = variants_[unverified_.front()].variant;
     admit(event.variant);
     break;
   }
@@ -115,12 +115,12 @@ void Session::record(const dispatch::Event& event) {
   const double scale = (work_ > 0 && sample.work > 0 ? work_ / sample.work : 1) / sample.share;
   const double ns = std::max(1.0, static_cast<double>(sample.ns)) * scale;
   const VariantId incumbent = tournament_.incumbent();
-  if (sample.inRound && event.variant != incumbent && roster_.medianNs(incumbent) > 0)
-    totals_.trialNs += std::max(0.0, ns - roster_.medianNs(incumbent)) / scale;
+  if (sample.inRound && event.variant != incumbent && variants_.medianNs(incumbent) > 0)
+    totals_.trialNs += std::max(0.0, ns - variants_.medianNs(incumbent)) / scale;
   if (event.variant == 0 || !context_.competedSince(sample.start) ||
-      roster_.medianNs(event.variant) == 0)
+      variants_.medianNs(event.variant) == 0)
     tournament_.record(event.variant, ns, sample.inRound, sample.share);
-  Member& member = roster_[event.variant];
+  VariantRecord& member = variants_[event.variant];
   if (sample.share < 1) {
     ++member.pieces;
     member.pieceCalls += sample.share;
@@ -141,9 +141,9 @@ void Session::record(const dispatch::Event& event) {
   if (sample.counted) {
     dispatch::Counts counts = sample.counts;
     for (double& count : counts) count *= scale;
-    wantsLastVerdicts_ |=
-        everProposed_ && purpose_ == Purpose::Search && roster_[event.variant].recentCounts.empty();
-    roster_.addCounts(event.variant, counts);
+    wantsLastVerdicts_ |= everProposed_ && purpose_ == Purpose::Search &&
+                          variants_[event.variant].recentCounts.empty();
+    variants_.addCounts(event.variant, counts);
     traced.counts.assign(counts.begin(), counts.end());
   }
   context_.trace.sample(id_, traced);
@@ -168,13 +168,13 @@ void Session::ban(VariantId id, const std::string& reason) {
   if (wasIncumbent) announceSwap(id, "banned");
   if (shape_.challenger.load()->id == id) cancelRound();
   if (std::erase(unverified_, id) > 0 && !unverified_.empty())
-    shape_.unverified = roster_[unverified_.front()].variant;
-  roster_.withdraw(id);
+    shape_.unverified = variants_[unverified_.front()].variant;
+  variants_.withdraw(id);
   search_.noteDropped();
 }
 
 void Session::reportMismatch(VariantId id) {
-  std::string text = place() + ": the schedule '" + roster_[id].schedule() +
+  std::string text = place() + ": the schedule '" + variants_[id].schedule() +
                      "' gave other results than the original and will not be used";
   try {
     std::string directory = context_.config.dump;
@@ -182,11 +182,11 @@ void Session::reportMismatch(VariantId id) {
       directory = std::filesystem::temp_directory_path() / "loopswap-mismatch-XXXXXX";
       if (!mkdtemp(directory.data())) throw std::system_error(errno, std::generic_category());
     }
-    roster_.dump(0, directory, request());
-    const std::string pin = roster_.dump(id, directory, request()) + ".schedules";
+    variants_.dump(0, directory, request());
+    const std::string pin = variants_.dump(id, directory, request()) + ".schedules";
     const protocol::RegionDescriptor& region = shape_.region->descriptor;
     const std::string lines = "version 1\n[" + std::string(region.kernel) + ":" +
-                              std::to_string(region.line) + "] " + roster_[id].schedule() + "\n";
+                              std::to_string(region.line) + "] " + variants_[id].schedule() + "\n";
     store::replaceFile(pin, {lines.begin(), lines.end()});
     text += "; to reproduce this, set LOOPSWAP_SCHEDULE to @" + pin;
   } catch (const std::system_error& error) {
@@ -230,11 +230,11 @@ void Session::decide() {
     crossRunDuel_.reset();
     if (decision->swapped) announceSwap(decision->loser, "faster");
     if (decision->swapped) search_.noteResult(true);
-    roster_[decision->winner].counted = true;
-    context_.trace.result(id_, roster_.result(decision->loser));
-    const std::vector<VariantId> losers = roster_.runnersUp();
+    variants_[decision->winner].counted = true;
+    context_.trace.result(id_, variants_.result(decision->loser));
+    const std::vector<VariantId> losers = variants_.runnersUp();
     for (std::size_t place = keptRunnersUp; place < losers.size(); ++place)
-      roster_.withdraw(losers[place]);
+      variants_.withdraw(losers[place]);
   }
   resumeIfDue();
   recallOriginalIfDue();
@@ -279,17 +279,17 @@ bool Session::yieldsToWorker() const {
 
 bool Session::longCallAffordsTrials() const {
   if (shape_.stepsPerPiece == 0 || shape_.calls >= 2) return true;
-  const double firstNs = roster_.medianNs(1);
+  const double firstNs = variants_.medianNs(1);
   return savingOverFirstNs() >= -firstCallTrialShare * firstNs &&
-         roster_.callsRun() < firstCallTrialEnd;
+         variants_.callsRun() < firstCallTrialEnd;
 }
 
 void Session::noteResults() {
-  for (VariantId id = 1; id < roster_.size(); ++id) {
+  for (VariantId id = 1; id < variants_.size(); ++id) {
     const Standing standing = tournament_.standing(id);
     const bool known = standing == Standing::Lost || standing == Standing::Postponed ||
-                       (standing == Standing::Incumbent && roster_.medianNs(id) > 0);
-    if (known && !std::exchange(roster_[id].counted, true)) search_.noteResult(false);
+                       (standing == Standing::Incumbent && variants_.medianNs(id) > 0);
+    if (known && !std::exchange(variants_[id].counted, true)) search_.noteResult(false);
   }
 }
 
@@ -301,7 +301,7 @@ void Session::cancelRound() {
 
 void Session::startRound() {
   const tune::Round round = tournament_.startRound();
-  shape_.challenger = roster_[round.challenger].variant;
+  shape_.challenger = variants_[round.challenger].variant;
   shape_.batch = round.batch;
   shape_.pattern = round.pattern;
   roundSamplesDue_ = std::int64_t{round.turns} * round.batch;
@@ -319,7 +319,7 @@ void Session::startRound() {
 // on a prediction, or have won under other conditions.
 void Session::recallOriginalIfDue() {
   const VariantId incumbent = tournament_.incumbent();
-  const double winnerNs = roster_.medianNs(incumbent);
+  const double winnerNs = variants_.medianNs(incumbent);
   const bool hasMet = tournament_.sampleCount(0) >= 2 && tournament_.speedup(incumbent);
   if (tournament_.standing(0) != Standing::Lost || hasMet || originalRecalled_ || crossRunDuel_ ||
       winnerNs == 0 || shape_.calls < leastCallsForRecall)
@@ -331,7 +331,7 @@ void Session::recallOriginalIfDue() {
       isTrusted ? callsPerGainForRecheck * gain : std::min(2 * gain, mostCallsOnPrediction);
   // Whoever asks for a trace wants to see the speedup, and will spend more to know it.
   const bool forTrace = context_.trace.isOpen() && !originalMeasured() &&
-                        originalNs() <= std::max(roster_.runNs(), longCallNs);
+                        originalNs() <= std::max(variants_.runNs(), longCallNs);
   if (static_cast<double>(shape_.calls) < callsDue && !forTrace) return;
   originalRecalled_ = true;
   if (isTrusted)
@@ -342,8 +342,8 @@ void Session::recallOriginalIfDue() {
 
 void Session::reopen(const std::string& reason) {
   if (purpose_ != Purpose::Search || phase_ != Phase::Settled) return;
-  std::vector<VariantId> recalled = roster_.runnersUp();
-  if (originalNs() < 3 * roster_.medianNs(tournament_.incumbent())) recalled.push_back(0);
+  std::vector<VariantId> recalled = variants_.runnersUp();
+  if (originalNs() < 3 * variants_.medianNs(tournament_.incumbent())) recalled.push_back(0);
   tournament_.reopen(recalled);
   search_.renewPatience();
   phase_ = Phase::Searching;
@@ -361,12 +361,12 @@ void Session::install(VariantId id, const std::string& reason) {
 void Session::announceSwap(VariantId from, const std::string& reason) {
   const VariantId to = tournament_.incumbent();
   // A preloaded variant has been running since the first call.
-  const bool preloaded = shape_.incumbent.exchange(roster_[to].variant) == roster_[to].variant;
+  const bool preloaded = shape_.incumbent.exchange(variants_[to].variant) == variants_[to].variant;
   const std::uint64_t call = preloaded ? 0 : shape_.calls.load();
   shape_.nextSampleCall = 0;
   changed_ = true;
   context_.trace.swap(id_, call, from, to, reason);
-  context_.swaps.push_back({&shape_.region->descriptor, call, roster_[to].schedule()});
+  context_.swaps.push_back({&shape_.region->descriptor, call, variants_[to].schedule()});
   nextReport_ = 0;
 }
 
@@ -385,17 +385,17 @@ void Session::enterPhase(Phase phase, const std::string& reason) {
 }
 
 void Session::closeStressCycle() {
-  const VariantId count = roster_.size() - 1;
+  const VariantId count = variants_.size() - 1;
   for (VariantId id = 1; id <= count; ++id)
-    roster_[id].variant->successor = roster_[id % count + 1].variant;
-  if (count > 0 && roster_[count].variant->calls > 0) shape_.incumbent = roster_[1].variant;
+    variants_[id].variant->successor = variants_[id % count + 1].variant;
+  if (count > 0 && variants_[count].variant->calls > 0) shape_.incumbent = variants_[1].variant;
   enterPhase(count > 0 ? Phase::Settled : Phase::Closed,
              "cycling through " + std::to_string(count) + " variants");
 }
 
 void Session::steerCallers() {
   const VariantId incumbent = tournament_.incumbent();
-  double ns = roster_.medianNs(purpose_ == Purpose::Stress ? roster_.size() - 1 : incumbent);
+  double ns = variants_.medianNs(purpose_ == Purpose::Stress ? variants_.size() - 1 : incumbent);
   if (ns > 0) shape_.typicalNs = static_cast<Nanoseconds>(ns);
   if (const Nanoseconds typical = shape_.typicalNs; typical > 0) {
     const bool eager = samplesSinceRound_ < eagerSamples * (purpose_ == Purpose::Search ? 1 : 8);
@@ -404,7 +404,7 @@ void Session::steerCallers() {
     shape_.samplePeriod = static_cast<std::uint64_t>(period) | 1;
   }
 
-  if (ns == 0) ns = roster_[incumbent].compiled.candidate.predictedNs;
+  if (ns == 0) ns = variants_[incumbent].compiled.candidate.predictedNs;
   const bool inPieces = purpose_ == Purpose::Search && !context_.paused && incumbent != 0 &&
                         (phase_ == Phase::Searching || phase_ == Phase::Resting) &&
                         context_.config.mode != Mode::Frozen && ns > longCallNs &&
@@ -439,7 +439,7 @@ double Session::takenNs() const {
 }
 
 double Session::heat() const {
-  return std::max(roster_.runNs(), static_cast<double>(shape_.watchedNs));
+  return std::max(variants_.runNs(), static_cast<double>(shape_.watchedNs));
 }
 
 } // namespace loopswap::engine

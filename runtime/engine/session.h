@@ -2,7 +2,7 @@
 #pragma once
 
 #include "runtime/engine/relay.h"
-#include "runtime/engine/roster.h"
+#include "runtime/engine/variant_table.h"
 #include "runtime/store/store.h"
 #include "runtime/tune/search.h"
 
@@ -106,7 +106,7 @@ public:
 
   [[nodiscard]] const dispatch::Shape& shape() const { return shape_; }
   [[nodiscard]] trace::ShapeId id() const { return id_; }
-  [[nodiscard]] const Roster& roster() const { return roster_; }
+  [[nodiscard]] const VariantTable& variants() const { return variants_; }
   [[nodiscard]] bool untouched() const { return !description_ && pendingJobs_ == 0; }
 
 private:
@@ -215,7 +215,7 @@ private:
   dispatch::Contract contract_;
   tune::Tournament tournament_;
   tune::Search search_;
-  Roster roster_;
+  VariantTable variants_;
   bool promising_ = false;
   bool hopeful_ = false;
   bool everProposed_ = false;
@@ -250,7 +250,7 @@ private:
   bool inStore_ = false;
   Nanoseconds lastStored_ = 0;
 
-  Relay relay_;
+  CrossRunSearch relay_;
   std::optional<CrossRunDuel> crossRunDuel_;
   bool duelled_ = false;  ///< This run has decided a duel by itself.
   bool relaying_ = false; ///< It has not, and is exiting.

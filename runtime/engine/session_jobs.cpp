@@ -1,8 +1,8 @@
-#include "runtime/dispatch/check_guard.h"
 #include "runtime/engine/copy_data.h"
 #include "runtime/engine/mapped_twice.h"
 #include "runtime/engine/session.h"
-#include "runtime/read_text.h"
+#include "runtime/guard/check_guard.h"
+#include "runtime/support/read_text.h"
 
 #include <algorithm>
 
@@ -42,7 +42,7 @@ std::optional<Task> Session::nextTask() const {
                           (!context_.paused && affordsAnalysis());
   if (!description_)
     return pendingJobs_ == 0 && mayAnalyse ? std::optional(Task{.urgent = urgent}) : std::nullopt;
-  if (context_.config.mode == Mode::Verify && !referenceAsked_ && roster_.size() > 1)
+  if (context_.config.mode == Mode::Verify && !referenceAsked_ && variants_.size() > 1)
     return Task{JobKind::Compile, urgent, protocol::originalSchedule, 0, true};
   if (purpose_ == Purpose::Chosen) {
     if (chosenSchedule_.empty()) return std::nullopt;
@@ -57,7 +57,7 @@ std::optional<Task> Session::nextTask() const {
   if (preparesNextRun() && (settled() || shape_.calls < 2) && shape_.stepsPerPiece == 0)
     return allowanceNs() > 0 ? lingeringTask() : std::nullopt;
   // One variant is enough for a call that may be the only one, unless it can change in mid-call.
-  if (shape_.calls < 2 && roster_.size() > 1 && shape_.stepsPerPiece == 0) return std::nullopt;
+  if (shape_.calls < 2 && variants_.size() > 1 && shape_.stepsPerPiece == 0) return std::nullopt;
   if (!longCallAffordsTrials()) return std::nullopt;
   if (allowanceNs() > 0) return nextSearchTask();
   // The first proposal is the part of the analysis that tells whether the shape is promising.
@@ -77,7 +77,7 @@ bool Session::mayGoOnWithJob() const {
 
 double Session::allowanceNs() const {
   // The model may be wrong, so even a shape without hope gets one variant.
-  const bool hopeless = everProposed_ && !hopeful_ && !promising_ && roster_.size() > 1 &&
+  const bool hopeless = everProposed_ && !hopeful_ && !promising_ && variants_.size() > 1 &&
                         tournament_.incumbent() == 0;
   return hopeless ? context_.budget.spareNs(context_.runNs())
                   : context_.budget.allowanceNs(context_.runNs(), promising_);
@@ -101,7 +101,7 @@ std::optional<Task> Session::nextSearchTask() const {
       tournament_.countOf(tune::Standing::Fresh) + unverified_.size() + pendingCompiles_;
   const bool mayCompile = search_.hasNext() && waiting < compileAhead && !context_.code.full();
   if (mayCompile && search_.nextIsSuggested()) return Task{JobKind::Compile};
-  if (simulation && roster_.size() > 3 && simulationNs_ < simulationShare * totals_.workerNs)
+  if (simulation && variants_.size() > 3 && simulationNs_ < simulationShare * totals_.workerNs)
     return simulation;
   if (search_.wantsProposal()) return Task{JobKind::Propose};
   return mayCompile ? Task{JobKind::Compile} : simulation;
@@ -111,9 +111,9 @@ std::optional<Task> Session::simulationTask() const {
   if (!description_ || !context_.config.simulates) return std::nullopt;
   const bool counted = std::ranges::any_of(context_.machine.counterLevels,
                                            [](const std::string& level) { return !level.empty(); });
-  const std::optional<VariantId> id = counted ? std::nullopt : roster_.nextToSimulate();
+  const std::optional<VariantId> id = counted ? std::nullopt : variants_.nextToSimulate();
   if (!id) return std::nullopt;
-  return Task{.kind = JobKind::Simulate, .schedule = roster_[*id].schedule(), .variant = *id};
+  return Task{.kind = JobKind::Simulate, .schedule = variants_[*id].schedule(), .variant = *id};
 }
 
 protocol::ShapeRequest Session::request() const {
@@ -141,7 +141,7 @@ void Session::submit(Task& task, std::uint64_t job) {
     wantsLastVerdicts_ = false;
     if (everProposed_ || !inherited_.empty()) message.measurements = measurements();
   } else if (task.kind == JobKind::Simulate) {
-    roster_[task.variant].simulationAsked = true;
+    variants_[task.variant].simulationAsked = true;
     message.indexData = copyData(description_->indexData, {liveInputs_, inputs_.size()});
   } else if (task.kind == JobKind::Compile) {
     if (task.isReference)
@@ -191,9 +191,9 @@ void Session::handle(const Task& task, protocol::Reply reply) {
   case JobKind::Simulate:
     simulationNs_ += reply.processorNs;
     lastSimulationNs_ = reply.processorNs;
-    roster_[task.variant].simulation = reply.simulation;
+    variants_[task.variant].simulation = reply.simulation;
     wantsLastVerdicts_ |= reply.simulation && purpose_ == Purpose::Search;
-    context_.trace.result(id_, roster_.result(task.variant));
+    context_.trace.result(id_, variants_.result(task.variant));
     break;
   case JobKind::Forget: break;
   }
@@ -243,7 +243,8 @@ void Session::describe(protocol::ShapeDescription description) {
   refuseIfUnsafe(description);
   description.original.schedule = protocol::originalSchedule;
   description_ = std::move(description);
-  roster_[0].compiled = {.candidate = description_->original, .loops = description_->originalLoops};
+  variants_[0].compiled = {.candidate = description_->original,
+                           .loops = description_->originalLoops};
   contract_ = {description_->guard, description_->stepCount};
   // A refusal's guard may be of no use in telling calls apart.
   if (description_->refusal && !dispatch::checkGuard(contract_.guard, inputs_.data()))
@@ -269,7 +270,7 @@ void Session::suggest(const std::string& schedule, bool proven) {
 
 void Session::takeProposal(protocol::Proposal proposal) {
   for (const protocol::Verdict& verdict : proposal.verdicts)
-    context_.trace.verdict(id_, roster_.find(verdict.schedule), verdict);
+    context_.trace.verdict(id_, variants_.find(verdict.schedule), verdict);
   std::vector<protocol::Candidate>& candidates = proposal.candidates;
   if (purpose_ == Purpose::Stress && !candidates.empty()) {
     // Shapes that are called only once or twice should not all get the same schedules. Every other
@@ -302,7 +303,8 @@ void Session::dropUnaffordableCandidates() {
   const VariantId incumbent = tournament_.incumbent();
   const bool comparable =
       incumbent != 0 || (shape_.region->descriptor.flags & protocol::OriginalIsScalar) != 0;
-  const double error = comparable ? roster_[incumbent].compiled.candidate.predictedNs / callNs : 1;
+  const double error =
+      comparable ? variants_[incumbent].compiled.candidate.predictedNs / callNs : 1;
   const double affordedNs = context_.budget.trialNs(context_.runNs());
   search_.dropSlowerThan(std::max(1.0, error) * (predictionMargin * callNs + affordedNs));
 }
@@ -318,8 +320,8 @@ void Session::takeVariant(const Task& task, protocol::Reply reply) {
   bool isNew = false;
   try {
     if (reply.variant && task.isReference) {
-      shape_.reference = roster_.load(*reply.variant, 0).first;
-      shape_.unverified = unverified_.empty() ? nullptr : roster_[unverified_.front()].variant;
+      shape_.reference = variants_.load(*reply.variant, 0).first;
+      shape_.unverified = unverified_.empty() ? nullptr : variants_[unverified_.front()].variant;
       if (holdingCaller_) releaseCaller();
       return;
     }
@@ -327,7 +329,7 @@ void Session::takeVariant(const Task& task, protocol::Reply reply) {
       // The planner knows its proposals by their text.
       if (!task.isChosen) reply.variant->candidate.schedule = task.schedule;
       std::tie(compilation.variant, isNew) =
-          roster_.add(std::move(*reply.variant), task.isChosen ? chosenOrigin_ : "search");
+          variants_.add(std::move(*reply.variant), task.isChosen ? chosenOrigin_ : "search");
       compilation.outcome = isNew ? "linked" : "merged";
     }
   } catch (const std::runtime_error& error) {
@@ -357,9 +359,9 @@ void Session::useVariant(const Task& task, VariantId id, bool isNew) {
   if (context_.config.mode == Mode::Verify && isNew) unverified_.push_back(id);
   if (std::ranges::count(unverified_, id) > 0) {
     if (isNew && unverified_.size() == 1 && shape_.reference.load())
-      shape_.unverified = roster_[id].variant;
+      shape_.unverified = variants_[id].variant;
   } else if (purpose_ == Purpose::Stress) {
-    shape_.incumbent = roster_[id].variant;
+    shape_.incumbent = variants_[id].variant;
     shape_.growing = true;
     if (id >= (id_.shape == 0 ? firstShapeStressVariants : laterShapeStressVariants))
       closeStressCycle();
@@ -374,7 +376,7 @@ void Session::useVariant(const Task& task, VariantId id, bool isNew) {
 
 void Session::dump(VariantId id) {
   try {
-    if (!context_.config.dump.empty()) roster_.dump(id, context_.config.dump, request());
+    if (!context_.config.dump.empty()) variants_.dump(id, context_.config.dump, request());
   } catch (const std::system_error& error) {
     context_.warn("dump", std::string("cannot write to LOOPSWAP_DUMP: ") + error.what());
   }

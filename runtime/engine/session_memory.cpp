@@ -1,6 +1,6 @@
-#include "runtime/dispatch/check_guard.h"
 #include "runtime/engine/preload.h"
 #include "runtime/engine/session.h"
+#include "runtime/guard/check_guard.h"
 
 #include <algorithm>
 
@@ -34,8 +34,8 @@ store::Key keyOf(const Context& context, const dispatch::Shape& shape) {
 void Session::restoreVariants(const store::Entry& entry, const std::string& origin) {
   const auto add = [&](const protocol::CompiledVariant& compiled) -> VariantId {
     if (compiled.object.empty()) return 0;
-    const VariantId id = roster_.add(compiled, origin).first;
-    roster_[id].counted = true;
+    const VariantId id = variants_.add(compiled, origin).first;
+    variants_[id].counted = true;
     search_.exclude(compiled.candidate.schedule);
     return id;
   };
@@ -44,7 +44,7 @@ void Session::restoreVariants(const store::Entry& entry, const std::string& orig
       relays ? runnerOf(entry, context_.config.mode) : entry.winner;
   if (auto* preloaded = static_cast<PreloadedWinner*>(shape_.preloaded);
       preloaded && preloaded->code)
-    roster_.adopt(runner, preloaded->variant, std::move(preloaded->code));
+    variants_.adopt(runner, preloaded->variant, std::move(preloaded->code));
   install(add(runner), &runner == &entry.winner ? origin : "trial");
   relay_.history.runs = entry.history.runs;
   if (!relays) return;
@@ -78,9 +78,9 @@ void Session::restore(const store::Entry& entry, const std::string& origin) {
   search_.exclude(entry.winner.candidate.schedule);
   for (const protocol::Measurement& measurement : inherited_) {
     search_.exclude(measurement.schedule);
-    const auto id = roster_.find(measurement.schedule);
+    const auto id = variants_.find(measurement.schedule);
     if (id && !measurement.missesFromHardware && !measurement.misses.empty())
-      roster_[*id].simulation =
+      variants_[*id].simulation =
           protocol::Simulation{measurement.misses, measurement.sampledShare,
                                measurement.guessedShare, measurement.samplingErrors};
   }
@@ -126,8 +126,8 @@ bool Session::learn(const store::Entry& pooled, std::uint32_t rank) {
   if (pooled.winnerNs <= 0) return true;
   try {
     const VariantId id =
-        pooled.winner.object.empty() ? 0 : roster_.add(pooled.winner, "peer").first;
-    roster_[id].counted = true;
+        pooled.winner.object.empty() ? 0 : variants_.add(pooled.winner, "peer").first;
+    variants_[id].counted = true;
     if (id != tournament_.incumbent()) search_.noteResult(true);
     crossRunDuel_.reset();
     install(id, "peer");
@@ -139,7 +139,7 @@ bool Session::learn(const store::Entry& pooled, std::uint32_t rank) {
 }
 
 std::vector<protocol::Measurement> Session::measurements() const {
-  std::vector<protocol::Measurement> all = roster_.measurements();
+  std::vector<protocol::Measurement> all = variants_.measurements();
   for (protocol::Measurement& measurement : all) measurement.medianNs /= timeScale();
   for (const protocol::Measurement& measurement : inherited_)
     if (!findIn(all, measurement.schedule)) all.push_back(measurement);
@@ -149,32 +149,32 @@ std::vector<protocol::Measurement> Session::measurements() const {
 // The same sizes can take far more or less time with other data, or on a busier machine. Until the
 // original is timed again, only the variant that was restored links this run to the earlier one.
 double Session::timeScale() const {
-  if (roster_.medianNs(0) > 0 || roster_.size() < 2 || roster_.medianNs(1) == 0) return 1;
-  const protocol::Measurement* earlier = findIn(inherited_, roster_[1].schedule());
-  return earlier && earlier->medianNs > 0 ? roster_.medianNs(1) / earlier->medianNs : 1;
+  if (variants_.medianNs(0) > 0 || variants_.size() < 2 || variants_.medianNs(1) == 0) return 1;
+  const protocol::Measurement* earlier = findIn(inherited_, variants_[1].schedule());
+  return earlier && earlier->medianNs > 0 ? variants_.medianNs(1) / earlier->medianNs : 1;
 }
 
 /// Measured if possible, and otherwise predicted.
 double Session::originalNs() const {
-  if (roster_.medianNs(0) > 0) return roster_.medianNs(0);
+  if (variants_.medianNs(0) > 0) return variants_.medianNs(0);
   const protocol::Measurement* known = findIn(inherited_, protocol::originalSchedule);
-  return known ? known->medianNs : roster_[0].compiled.candidate.predictedNs;
+  return known ? known->medianNs : variants_[0].compiled.candidate.predictedNs;
 }
 
 bool Session::originalMeasured() const {
-  return roster_.medianNs(0) > 0 || findIn(inherited_, protocol::originalSchedule);
+  return variants_.medianNs(0) > 0 || findIn(inherited_, protocol::originalSchedule);
 }
 
 std::optional<double> Session::measuredSpeedup(VariantId id) const {
   if (const std::optional<double> inDuels = tournament_.speedup(id)) return inDuels;
-  if (!originalMeasured() || roster_.medianNs(id) == 0) return std::nullopt;
-  return originalNs() * timeScale() / roster_.medianNs(id);
+  if (!originalMeasured() || variants_.medianNs(id) == 0) return std::nullopt;
+  return originalNs() * timeScale() / variants_.medianNs(id);
 }
 
 bool Session::winnerHasNeverLed() const {
   const std::optional<double> speedup = tournament_.speedup(winner());
   if (winner() == 0 || !speedup || *speedup > 1) return false;
-  const protocol::Measurement* own = findIn(inherited_, roster_[winner()].schedule());
+  const protocol::Measurement* own = findIn(inherited_, variants_[winner()].schedule());
   const protocol::Measurement* original = findIn(inherited_, protocol::originalSchedule);
   return !own || !original || own->medianNs >= original->medianNs;
 }
@@ -198,31 +198,32 @@ double Session::dispatchNs() const {
 
 // Tables are inspected only for a call in which a variant may run.
 double Session::totalDispatchNs() const {
-  const double uninspected =
-      contract_.guard.readsMemory() ? std::max(0.0, roster_[0].calls() - roster_[0].roundCalls) : 0;
+  const double uninspected = contract_.guard.readsMemory()
+                                 ? std::max(0.0, variants_[0].calls() - variants_[0].roundCalls)
+                                 : 0;
   return uninspected * dispatch::basicDispatchCostNs(contract_.guard, inputs_.size()) +
-         (roster_.callsRun() - uninspected) * dispatchNs();
+         (variants_.callsRun() - uninspected) * dispatchNs();
 }
 
 double Session::measuredSavingNs() const {
   if (!originalMeasured()) return 0;
-  const double savedNs = roster_.savedNs([this](VariantId id) { return measuredSpeedup(id); });
+  const double savedNs = variants_.savedNs([this](VariantId id) { return measuredSpeedup(id); });
   return (savedNs - totalDispatchNs()) / concurrency();
 }
 
 double Session::savingOverFirstNs() const {
-  const double firstNs = roster_.size() > 1 ? roster_.medianNs(1) : 0;
-  return roster_.savedNs([&](VariantId id) -> std::optional<double> {
-    if (firstNs == 0 || roster_.medianNs(id) == 0) return std::nullopt;
-    return firstNs / roster_.medianNs(id);
+  const double firstNs = variants_.size() > 1 ? variants_.medianNs(1) : 0;
+  return variants_.savedNs([&](VariantId id) -> std::optional<double> {
+    if (firstNs == 0 || variants_.medianNs(id) == 0) return std::nullopt;
+    return firstNs / variants_.medianNs(id);
   });
 }
 
 double Session::savingNs() const {
   const auto timeOf = [&](VariantId id) {
-    const protocol::Measurement* known = findIn(inherited_, roster_[id].schedule());
-    if (roster_.medianNs(id) > 0) return roster_.medianNs(id);
-    return known ? known->medianNs * timeScale() : roster_[id].compiled.candidate.predictedNs;
+    const protocol::Measurement* known = findIn(inherited_, variants_[id].schedule());
+    if (variants_.medianNs(id) > 0) return variants_.medianNs(id);
+    return known ? known->medianNs * timeScale() : variants_[id].compiled.candidate.predictedNs;
   };
   const double ns =
       std::min(timeOf(winner()), timeOf(crossRunDuel_ ? crossRunDuel_->challenger : winner()));
@@ -251,19 +252,19 @@ std::optional<store::Entry> Session::toEntry() const {
                      .line = region.line,
                      .compiler = context_.compilerIdentity,
                      .description = described ? *description_ : protocol::ShapeDescription(),
-                     .winner = roster_[winner()].compiled,
+                     .winner = variants_[winner()].compiled,
                      .measurements = measurements(),
                      .settled = phase_ == Phase::Settled && (winner() == 0 || originalMeasured()),
                      .tunedNs = inheritedTunedNs_ + tunedNs,
                      .described = described,
                      .savingNs = savingNs(),
                      .history = relay_.history};
-  if (crossRunDuel_) entry.history.challenger = roster_[crossRunDuel_->challenger].compiled;
+  if (crossRunDuel_) entry.history.challenger = variants_[crossRunDuel_->challenger].compiled;
   // The next run learns the speed-up from these two times, which may be far apart.
   if (const std::optional<double> speedup = tournament_.speedup(winner()); speedup && winner() != 0)
     for (protocol::Measurement& measurement : entry.measurements)
       if (measurement.schedule == protocol::originalSchedule)
-        measurement.medianNs = *speedup * roster_.medianNs(winner());
+        measurement.medianNs = *speedup * variants_.medianNs(winner());
   entry.request = request();
   store::forgetData(entry.request);
   for (const std::uint32_t input : entry.key.inputs)
@@ -308,7 +309,8 @@ void Session::account(bool now) {
   const Nanoseconds time = context_.host.now();
   if (!context_.trace.isOpen() || (!now && time < nextReport_)) return;
   nextReport_ = time + std::max(firstReportNs, time - started_);
-  for (VariantId id = 0; id < roster_.size(); ++id) context_.trace.result(id_, roster_.result(id));
+  for (VariantId id = 0; id < variants_.size(); ++id)
+    context_.trace.result(id_, variants_.result(id));
   totals_.calls = shape_.calls;
   totals_.winner = tournament_.incumbent();
   totals_.runNs = heat();
@@ -340,7 +342,7 @@ void Session::traceShape() {
     covered = std::max(covered, end);
   }
   context_.trace.shape(id_, facts, description_.value_or(protocol::ShapeDescription{}));
-  context_.trace.variant(id_, 0, roster_[0].compiled, "original", 0);
+  context_.trace.variant(id_, 0, variants_[0].compiled, "original", 0);
 }
 
 } // namespace loopswap::engine

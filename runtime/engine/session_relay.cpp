@@ -36,12 +36,12 @@ bool Session::isBrief() const {
 
 /// The original was never timed, or not in this run, in which the winner has been no faster.
 bool Session::winnerIsInDoubt() const {
-  return winner() != 0 && tournament_.sampleCount(0) == 0 && roster_.medianNs(winner()) > 0 &&
-         (!originalMeasured() || roster_.medianNs(winner()) >= originalNs());
+  return winner() != 0 && tournament_.sampleCount(0) == 0 && variants_.medianNs(winner()) > 0 &&
+         (!originalMeasured() || variants_.medianNs(winner()) >= originalNs());
 }
 
 std::optional<VariantId> Session::undecidedVariant() const {
-  for (VariantId id = 1; id < roster_.size(); ++id)
+  for (VariantId id = 1; id < variants_.size(); ++id)
     if (const Standing standing = tournament_.standing(id); standing == Standing::Fresh ||
                                                             standing == Standing::Duelling ||
                                                             standing == Standing::Postponed)
@@ -82,7 +82,7 @@ void Session::endRun() {
     changed_ = true;
   }
   // A longer run that could not afford a variant leaves its budget to the next.
-  const bool gotNowhere = isBrief() || roster_.size() == 1;
+  const bool gotNowhere = isBrief() || variants_.size() == 1;
   relaying_ =
       inDoubt || (!duelled_ && (crossRunDuel_ || (!relay_.over() && gotNowhere && mattersToRun())));
   if (!relaying_) return;
@@ -92,8 +92,8 @@ void Session::endRun() {
   if (inDoubt && originalMeasured()) relay_.history.winnerTimes.clear();
   if (const auto challenger = inDoubt ? 0 : undecidedVariant(); challenger && !crossRunDuel_)
     nominate(*challenger);
-  relay_.record(roster_.medianNs(winner()),
-                crossRunDuel_ ? roster_.medianNs(crossRunDuel_->challenger) : 0);
+  relay_.record(variants_.medianNs(winner()),
+                crossRunDuel_ ? variants_.medianNs(crossRunDuel_->challenger) : 0);
   const std::optional<bool> won = relay_.judge(crossRunDuel_ && crossRunDuel_->challenger == 0);
   if (won && crossRunDuel_) {
     install(*won ? crossRunDuel_->challenger : crossRunDuel_->winner, "faster");

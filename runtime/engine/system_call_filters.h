@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/read_text.h"
+#include "runtime/support/read_text.h"
 
 #include <sys/prctl.h>
 

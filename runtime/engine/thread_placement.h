@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/move_thread.h"
+#include "runtime/support/move_thread.h"
 
 #include <array>
 #include <cstdint>

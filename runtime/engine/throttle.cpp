@@ -32,7 +32,7 @@ void Throttle::sample(std::size_t workerThreads) {
 // Ranks wait for each other, so the losses of all add up. The first gets half of the job's budget,
 // and the others can take its winners from the store.
 double Throttle::price() const {
-  const Machine& machine = context_.machine;
+  const NodeInfo& machine = context_.machine;
   if (machine.rankCount < 2) return 1;
   return machine.rank.value_or(0) == 0 ? 2 : 2.0 * (machine.rankCount - 1);
 }

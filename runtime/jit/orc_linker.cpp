@@ -233,8 +233,8 @@ orc::shared::CWrapperFunctionBuffer writeJitdumpRecords(const char* data, std::s
 }
 
 /// All of ORC's work happens on the calling thread.
-struct Session {
-  explicit Session(Symbols symbols)
+struct LinkSession {
+  explicit LinkSession(Symbols symbols)
       : orc(checked(orc::SelfExecutorProcessControl::Create(
             nullptr, std::make_unique<orc::InPlaceTaskDispatcher>()))),
         layer(orc, makeMemoryManager(symbols)), process(orc.createBareJITDylib("process")) {
@@ -263,7 +263,7 @@ struct Session {
     layer.addPlugin(std::move(plugin));
   }
 
-  ~Session() { llvm::consumeError(orc.endSession()); }
+  ~LinkSession() { llvm::consumeError(orc.endSession()); }
 
   orc::ExecutionSession orc;
   orc::ObjectLinkingLayer layer;
@@ -291,7 +291,7 @@ public:
   std::unique_ptr<Code> link(std::span<const std::uint8_t> object, const std::string& name,
                              std::span<const protocol::MathFunction> functions) override {
     constructLlvm();
-    if (!session_) session_ = std::make_unique<Session>(symbols_);
+    if (!session_) session_ = std::make_unique<LinkSession>(symbols_);
     session_->locator->name = name;
     orc::JITDylib& library = session_->orc.createBareJITDylib(std::to_string(++count_));
     auto code = std::make_unique<LinkedCode>(library, symbols_ != Symbols::Off);
@@ -327,7 +327,7 @@ public:
 
 private:
   Symbols symbols_;
-  std::unique_ptr<Session> session_;
+  std::unique_ptr<LinkSession> session_;
   std::uint64_t count_ = 0;
 };
 

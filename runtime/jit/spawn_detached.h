@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/descriptor.h"
+#include "runtime/support/descriptor.h"
 
 #include <sys/types.h>
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "runtime/descriptor.h"
 #include "runtime/jit/compiler.h"
 #include "runtime/jit/spawn_detached.h"
+#include "runtime/support/descriptor.h"
 
 #include <poll.h>
 

@@ -1,8 +1,8 @@
 #include "runtime/parallel/parallel.h"
 
-#include "runtime/move_thread.h"
-#include "runtime/signals_blocked.h"
-#include "runtime/thread.h"
+#include "runtime/support/move_thread.h"
+#include "runtime/support/signals_blocked.h"
+#include "runtime/support/thread.h"
 
 #include <tbb/blocked_range.h>
 #include <tbb/global_control.h>

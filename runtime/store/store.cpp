@@ -1,7 +1,7 @@
 #include "runtime/store/store.h"
 
-#include "runtime/descriptor.h"
-#include "runtime/path_setting.h"
+#include "runtime/support/descriptor.h"
+#include "runtime/support/path_setting.h"
 
 #include <dirent.h>
 #include <sys/stat.h>

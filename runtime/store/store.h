@@ -2,8 +2,8 @@
 // temporary name and renamed, so any number of processes can share a store without locks.
 #pragma once
 
+#include "runtime/dispatch/store_hint.h"
 #include "runtime/store/entry.h"
-#include "runtime/store_hint.h"
 
 #include <filesystem>
 

@@ -1,6 +1,6 @@
 #include "runtime/trace/trace.h"
 
-#include "runtime/read_text.h"
+#include "runtime/support/read_text.h"
 
 #include <nlohmann/json.hpp>
 

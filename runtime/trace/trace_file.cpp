@@ -1,6 +1,6 @@
 #include "runtime/trace/trace_file.h"
 
-#include "runtime/signals_blocked.h"
+#include "runtime/support/signals_blocked.h"
 
 #include <poll.h>
 #include <sys/file.h>

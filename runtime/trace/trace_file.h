@@ -2,7 +2,7 @@
 // may hold up the engine: what cannot be written yet is kept, up to a limit.
 #pragma once
 
-#include "runtime/descriptor.h"
+#include "runtime/support/descriptor.h"
 
 #include <string>
 

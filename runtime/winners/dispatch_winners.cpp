@@ -1,9 +1,9 @@
 // What `--winners` links in place of the runtime. A call runs the first winner whose sizes and
 // guard it passes, and otherwise the original. It takes no lock and never calls malloc.
-#include "runtime/dispatch/arena.h"
-#include "runtime/dispatch/check_guard.h"
 #include "runtime/dispatch/float_environment.h"
-#include "runtime/text.h"
+#include "runtime/guard/check_guard.h"
+#include "runtime/support/arena.h"
+#include "runtime/support/text.h"
 #include "runtime/winners/instruction_sets.h"
 #include "runtime/winners/table.h"
 

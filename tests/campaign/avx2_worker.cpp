@@ -1,6 +1,6 @@
 // The real worker, but compiling as for a processor that has no AVX-512.
 #include "passes/lower/lower.h"
-#include "passes/pipeline.h"
+#include "passes/shape_compiler.h"
 #include "tools/worker/server.h"
 
 namespace loopswap {

@@ -162,7 +162,7 @@ TEST(EventTable, AgreesWithLibpfm) {
                                         {"amd64_fam19h_zen4", {Vendor::Amd, 0x19, 0x11}}};
   for (const auto& [pmu, cpu] : cpus) {
     int rawEvents = 0;
-    for (const Recipe& recipe : recipesFor(cpu)) {
+    for (const EventFormula& recipe : recipesFor(cpu)) {
       for (const Event& event : recipe.events) {
         const bool raw = event.encoding.type == PERF_TYPE_RAW;
         rawEvents += raw ? 1 : 0;

@@ -1,5 +1,5 @@
 // The input is a payload. Packing it here keeps the checksum from turning every mutation away.
-#include "runtime/dispatch/check_guard.h"
+#include "runtime/guard/check_guard.h"
 #include "runtime/store/entry.h"
 #include "tests/fuzz/parsers.h"
 

@@ -7,10 +7,10 @@ endif
 root = meson.project_source_root()
 instrumented = []
 foreach folder, names : {
-  'passes/model': ['cache_geometry'],
+  'passes/cache': ['cache_geometry'],
   'passes/transform': ['schedule'],
   'passes/tree': ['affine', 'expr', 'parse', 'parse_expr', 'print', 'tokens', 'verify'],
-  'runtime/dispatch': ['check_guard'],
+  'runtime/guard': ['check_guard'],
   'runtime/engine': ['pins'],
   'runtime/store': ['entry'],
   'runtime/wire': ['packet', 'serialize'],
@@ -23,6 +23,6 @@ endforeach
 
 fuzzer = executable('fuzzer', 'binary_parsers.cpp', 'main.cpp', 'text_parsers.cpp', instrumented,
   cpp_args: fuzz_args + ['-D_GLIBCXX_ASSERTIONS'], link_args: fuzz_args, link_with: dispatch_lib,
-  dependencies: [model_dep, report_dep, store_dep], override_options: 'optimization=0')
+  dependencies: [cache_dep, report_dep, store_dep], override_options: 'optimization=0')
 test('parsers', find_program('run'), args: ['--short', meson.project_build_root()],
   depends: fuzzer, protocol: 'tap', timeout: 600)

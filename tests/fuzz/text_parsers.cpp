@@ -1,4 +1,4 @@
-#include "passes/model/cache_geometry.h"
+#include "passes/cache/cache_geometry.h"
 #include "passes/transform/schedule.h"
 #include "passes/tree/error.h"
 #include "passes/tree/parse.h"

@@ -49,7 +49,7 @@ MUTANTS = [
     ),
     Mutant(
         "overlap",
-        "runtime/dispatch/check_guard.cpp",
+        "runtime/guard/check_guard.cpp",
         "written.begin < other.end && other.begin < written.end",
         "written.begin == other.begin",
     ),

@@ -1,4 +1,4 @@
-#include "passes/model/calibrate.h"
+#include "passes/cache/analytic/calibrate.h"
 #include "passes/plan/planner.h"
 #include "passes/plan/remarks.h"
 #include "tests/support/workbench.h"

@@ -1,10 +1,10 @@
 // The runtime's parts, each by itself.
-#include "runtime/dispatch/check_guard.h"
-#include "runtime/dispatch/rehearsal.h"
+#include "runtime/dispatch/shadow_run.h"
 #include "runtime/engine/machine.h"
 #include "runtime/engine/process_host.h"
+#include "runtime/guard/check_guard.h"
 #include "runtime/jit/worker_client.h"
-#include "runtime/move_thread.h"
+#include "runtime/support/move_thread.h"
 #include "tests/runtime/scratch_directory.h"
 #include "tests/runtime/world.h"
 

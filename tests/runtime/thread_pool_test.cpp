@@ -1,7 +1,7 @@
 // The worker's threads.
 #include "tools/worker/thread_pool.h"
 
-#include "runtime/read_text.h"
+#include "runtime/support/read_text.h"
 
 #include <gtest/gtest.h>
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "tests/runtime/world.h"
 
-#include "runtime/text.h"
+#include "runtime/support/text.h"
 
 #include <algorithm>
 #include <cmath>
@@ -36,7 +36,7 @@ struct CountedCode : jit::Code {
 } // namespace
 
 World::World(std::vector<Schedule> schedules, const engine::Settings& settings,
-             engine::Machine machine)
+             engine::NodeInfo machine)
     : slot(freshSlot(region)), schedules_(std::move(schedules)),
       config_(engine::parseConfig(settings, machine.processors)),
       dispatcher_(*this, engine::policyFor(config_)) {

@@ -26,7 +26,7 @@ class World final : public dispatch::Host, jit::Compiler, jit::Linker {
 public:
   /// The first schedule is the original; the planner proposes the others in their order.
   explicit World(std::vector<Schedule> schedules, const engine::Settings& settings = {},
-                 engine::Machine machine = {.cpu = "test", .processors = 2});
+                 engine::NodeInfo machine = {.cpu = "test", .processors = 2});
 
   /// Makes one call, checks its result, and returns what ran its last step.
   std::string call(std::int64_t n = 1000, std::int64_t yOffset = 100'000);

@@ -1,7 +1,7 @@
 // Runs trees on the same data in different ways, so that the results can be compared.
 #pragma once
 
-#include "passes/prepare.h"
+#include "passes/pipeline.h"
 #include "tests/support/call.h"
 
 #include <gtest/gtest.h>

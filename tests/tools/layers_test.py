@@ -25,7 +25,7 @@ CONFINED = {
         "passes/embed",
         "passes/raise",
         "passes/lower",
-        "passes/model",
+        "passes/cache",
         "runtime/jit",
         "tools/tuner",
         "tools/worker",
@@ -60,7 +60,7 @@ class Layers(Case):
         for file, header in project_includes():
             uses[file.parent] |= {header.parent} - {file.parent}
         order = list(TopologicalSorter(uses).static_order())
-        self.assertLess(order.index(PurePath("passes/tree")), order.index(PurePath("passes/model")))
+        self.assertLess(order.index(PurePath("passes/tree")), order.index(PurePath("passes/cache")))
 
     def test_layers_stay_apart(self) -> None:
         crossings = [

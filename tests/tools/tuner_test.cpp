@@ -2,9 +2,9 @@
 #include "runtime/winners/table.h"
 
 #include "tools/tuner/frontier.h"
-#include "tools/tuner/ledger.h"
+#include "tools/tuner/replay_harness.h"
 #include "tools/tuner/signals.h"
-#include "tools/tuner/stage.h"
+#include "tools/tuner/store_entry_handle.h"
 #include "tools/wrapper/temporary_directory.h"
 
 #include <gmock/gmock.h>
@@ -63,7 +63,7 @@ protected:
       const auto value = static_cast<double>(i);
       std::memcpy(&data[arrayAddress % capture::pageBytes + 8 * i], &value, sizeof value);
     }
-    stage_ = std::make_unique<Stage>(call, data, host_);
+    stage_ = std::make_unique<ReplayHarness>(call, data, host_);
     linker_.next = function;
     Runner original({}, linker_);
     stage_->learnFrom(original, 1e12);
@@ -85,7 +85,7 @@ protected:
 private:
   engine::ProcessHost host_{{}};
   FunctionLinker linker_;
-  std::unique_ptr<Stage> stage_;
+  std::unique_ptr<ReplayHarness> stage_;
 };
 
 TEST_F(Staging, EveryCallStartsFromTheCapturedData) {
@@ -198,7 +198,7 @@ TEST(Frontier, GoesOnPastTheFirstLocalBest) {
   EXPECT_EQ(frontier.measurements().front().schedule, "b2");
 }
 
-TEST(Ledger, GivesEachScheduleToOneRankOfAJob) {
+TEST(StoreEntryHandle, GivesEachScheduleToOneRankOfAJob) {
   const wrapper::TemporaryDirectory store;
   const store::Entry shape{.key = {.region = std::string(32, 'a'), .sizes = {1}}};
   store::Entry otherShape = shape;
@@ -206,15 +206,15 @@ TEST(Ledger, GivesEachScheduleToOneRankOfAJob) {
   setenv("OMPI_COMM_WORLD_RANK", "0", 1);
   setenv("PMIX_NAMESPACE", "job", 1);
   {
-    Ledger first(store.path(), shape);
-    Ledger second(store.path(), shape);
+    StoreEntryHandle first(store.path(), shape);
+    StoreEntryHandle second(store.path(), shape);
     EXPECT_TRUE(first.claim("x"));
     EXPECT_FALSE(second.claim("x"));
     EXPECT_TRUE(second.claim("y"));
     EXPECT_FALSE(first.claim("y"));
-    EXPECT_TRUE(Ledger(store.path(), otherShape).claim("x"));
+    EXPECT_TRUE(StoreEntryHandle(store.path(), otherShape).claim("x"));
     setenv("PMIX_NAMESPACE", "next job", 1);
-    EXPECT_TRUE(Ledger(store.path(), shape).claim("x"));
+    EXPECT_TRUE(StoreEntryHandle(store.path(), shape).claim("x"));
   }
   unsetenv("OMPI_COMM_WORLD_RANK");
   EXPECT_TRUE(std::filesystem::is_empty(store.path()));

@@ -1,5 +1,5 @@
-#include "runtime/schedule_version.h"
 #include "runtime/store/store.h"
+#include "runtime/support/schedule_version.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/list_regions.h"
 #include "tools/wrapper/installation.h"

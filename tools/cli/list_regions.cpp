@@ -1,6 +1,6 @@
 #include "tools/cli/list_regions.h"
 
-#include "runtime/text.h"
+#include "runtime/support/text.h"
 #include "tools/wrapper/wrapper.h"
 
 #include <charconv>

@@ -1,4 +1,4 @@
-#include "runtime/path_setting.h"
+#include "runtime/support/path_setting.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/terminal.h"
 

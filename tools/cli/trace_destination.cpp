@@ -1,6 +1,6 @@
 #include "tools/cli/trace_destination.h"
 
-#include "runtime/path_setting.h"
+#include "runtime/support/path_setting.h"
 
 #include <glob.h>
 #include <unistd.h>

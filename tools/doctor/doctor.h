@@ -1,6 +1,6 @@
 #pragma once
 
-#include "passes/model/cache_geometry.h"
+#include "passes/cache/cache_geometry.h"
 #include "runtime/counters/counters.h"
 
 #include <ostream>

@@ -1,7 +1,7 @@
 #include "tools/doctor/examine_worker.h"
 
 #include "runtime/jit/run_jobs.h"
-#include "runtime/path_setting.h"
+#include "runtime/support/path_setting.h"
 #include "tools/report/text_table.h"
 #include "tools/wrapper/installation.h"
 #include "tools/wrapper/process.h"

@@ -1,7 +1,7 @@
 // Streams of known traffic, against which a CPU's event table can be checked.
 #pragma once
 
-#include "passes/model/cache_geometry.h"
+#include "passes/cache/cache_geometry.h"
 #include "runtime/counters/counters.h"
 
 namespace loopswap::doctor {

@@ -6,10 +6,10 @@
 #include "runtime/winners/instruction_sets.h"
 #include "runtime/winners/table.h"
 #include "tools/report/text_table.h"
+#include "tools/tuner/blocking_worker_client.h"
+#include "tools/tuner/captured_call.h"
 #include "tools/tuner/region_code.h"
 #include "tools/tuner/signals.h"
-#include "tools/tuner/subject.h"
-#include "tools/tuner/workshop.h"
 
 #include <fmt/format.h>
 #include <xxhash.h>
@@ -193,7 +193,7 @@ private:
 
   Program program_;
   fs::path directory_;
-  Workshop workshop_;
+  BlockingWorkerClient workshop_;
   std::string cpu_ = engine::describeCpu();
   bool fast_ = engine::parseConfig(engine::environmentSettings(), 1).fastMath;
   std::set<std::string> otherCpus_;

@@ -38,7 +38,7 @@ double medianOf(const std::vector<double>& times) { return tune::estimateMedian(
 
 } // namespace
 
-DeepSearch::DeepSearch(Equipment& equipment, const Subject& subject, double seconds)
+DeepSearch::DeepSearch(Equipment& equipment, const CapturedCall& subject, double seconds)
     : equipment_(equipment), capture_(subject.capture), start_(equipment.host.now()),
       budgetNs_(1e9 * seconds), ledger_(equipment.store, capture_.entry),
       stage_(capture_, subject.data(), equipment.host),

@@ -1,18 +1,18 @@
 #pragma once
 
+#include "tools/tuner/blocking_worker_client.h"
+#include "tools/tuner/captured_call.h"
 #include "tools/tuner/frontier.h"
-#include "tools/tuner/ledger.h"
 #include "tools/tuner/progress.h"
-#include "tools/tuner/stage.h"
-#include "tools/tuner/subject.h"
-#include "tools/tuner/workshop.h"
+#include "tools/tuner/replay_harness.h"
+#include "tools/tuner/store_entry_handle.h"
 
 #include <list>
 
 namespace loopswap::tuner {
 
 struct Equipment {
-  Workshop& workshop;
+  BlockingWorkerClient& workshop;
   jit::Linker& linker;
   dispatch::Host& host;
   Progress& progress;
@@ -24,7 +24,7 @@ struct Equipment {
 class DeepSearch {
 public:
   /// All of these throw std::runtime_error.
-  DeepSearch(Equipment& equipment, const Subject& subject, double seconds);
+  DeepSearch(Equipment& equipment, const CapturedCall& subject, double seconds);
   Standing run();
 
 private:
@@ -52,8 +52,8 @@ private:
   const capture::Capture& capture_;
   dispatch::Nanoseconds start_;
   double budgetNs_;
-  Ledger ledger_;
-  Stage stage_;
+  StoreEntryHandle ledger_;
+  ReplayHarness stage_;
   Frontier frontier_;
   std::optional<Runner> original_;
   /// The fastest variants, in order; the first is the champion.

@@ -1,15 +1,15 @@
 # What tests can use without LLVM.
 tuner_lib = static_library('tuner',
-  'frontier.cpp', 'ledger.cpp', 'progress.cpp', 'replay.cpp', 'signals.cpp', 'stage.cpp',
-  'subject.cpp',
+  'frontier.cpp', 'store_entry_handle.cpp', 'progress.cpp', 'replay.cpp', 'signals.cpp', 'replay_harness.cpp',
+  'captured_call.cpp',
   dependencies: [fmt_dep, store_dep], override_options: ['unity=on', 'unity_size=16', 'optimization=1'])
 tuner_dep = declare_dependency(
   link_with: [tuner_lib, capture_lib, engine_lib, dispatch_lib, tune_lib, jit_lib],
   dependencies: [counters_dep, fmt_dep, report_dep, store_dep])
 
 tuner_exe = executable('loopswap-tuner',
-  'build_winners.cpp', 'deep_search.cpp', 'generate_subjects.cpp', 'main.cpp', 'tune.cpp',
-  'workshop.cpp', '../worker/imagine_call.cpp',
+  'build_winners.cpp', 'deep_search.cpp', 'generate_calls.cpp', 'main.cpp', 'tune.cpp',
+  'blocking_worker_client.cpp', '../worker/imagine_call.cpp',
   cpp_args: engine_args, dependencies: [json_dep, llvm_dep, tuner_dep],
   link_with: [orc_linker_lib, static_library('region_code', 'region_code.cpp',
     include_directories: project_includes, dependencies: llvm_dep,

@@ -1,6 +1,6 @@
 #include "tools/tuner/replay.h"
 
-#include "runtime/dispatch/rehearsal.h"
+#include "runtime/dispatch/shadow_run.h"
 
 #include <sys/mman.h>
 

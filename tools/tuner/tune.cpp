@@ -4,7 +4,7 @@
 #include "runtime/engine/process_host.h"
 #include "tools/report/text_table.h"
 #include "tools/tuner/deep_search.h"
-#include "tools/tuner/generate_subjects.h"
+#include "tools/tuner/generate_calls.h"
 #include "tools/tuner/signals.h"
 
 #include <fmt/format.h>
@@ -26,7 +26,7 @@ constexpr double leastSeconds = 0.5;
 constexpr std::size_t mostProblemsShown = 8;
 
 struct Task {
-  Subject subject;
+  CapturedCall subject;
   /// Of the time in all hot loops; 0 for made-up calls.
   double share = 0;
   bool tunedBefore = false;
@@ -38,14 +38,14 @@ struct Task {
 };
 
 /// Hottest first, but after those that an earlier run did not reach.
-std::list<Task> plan(std::vector<Subject> subjects, const std::filesystem::path& store) {
+std::list<Task> plan(std::vector<CapturedCall> subjects, const std::filesystem::path& store) {
   double totalNs = 0;
-  for (const Subject& subject : subjects) totalNs += subject.capture.totalNs;
+  for (const CapturedCall& subject : subjects) totalNs += subject.capture.totalNs;
   std::list<Task> tasks;
-  for (Subject& subject : subjects) {
+  for (CapturedCall& subject : subjects) {
     const double share = totalNs > 0 ? subject.capture.totalNs / totalNs : 0;
     if (totalNs > 0 && share < leastShare) continue;
-    const auto stored = Ledger(store, subject.capture.entry).read();
+    const auto stored = StoreEntryHandle(store, subject.capture.entry).read();
     tasks.push_back({std::move(subject), share, stored && stored->settled});
   }
   tasks.sort([](const Task& a, const Task& b) {
@@ -154,8 +154,8 @@ int tune(const nlohmann::json& request) {
   const engine::Config config =
       engine::parseConfig(engine::environmentSettings(), engine::allowedProcessors());
   const std::filesystem::path store = request.at("store").get<std::string>();
-  Workshop workshop(config.worker.empty() ? request.at("worker").get<std::string>()
-                                          : config.worker.string());
+  BlockingWorkerClient workshop(config.worker.empty() ? request.at("worker").get<std::string>()
+                                                      : config.worker.string());
   const bool madeUp = request.contains("listing");
   if (madeUp)
     for (const std::string& problem : config.problems) std::cerr << "loopswap: " + problem + "\n";

@@ -1,4 +1,4 @@
-#include "passes/pipeline.h"
+#include "passes/shape_compiler.h"
 #include "tools/worker/build_module.h"
 #include "tools/worker/explain_listing.h"
 #include "tools/worker/server.h"

@@ -1,6 +1,6 @@
 #include "tools/worker/thread_pool.h"
 
-#include "runtime/thread.h"
+#include "runtime/support/thread.h"
 
 #include <utility>
 

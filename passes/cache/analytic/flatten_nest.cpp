@@ -1,0 +1,237 @@
+#include "passes/cache/analytic/flat_nest.h"
+
+#include "passes/tree/walk.h"
+
+#include <bit>
+#include <cmath>
+
+namespace loopswap::model {
+namespace {
+
+/// Above any line or page.
+constexpr std::uint64_t largestAlignment = std::uint64_t{1} << 30U;
+
+double alignmentOf(double bytes) {
+  if (std::abs(bytes) >= 0x1p63) return largestAlignment;
+  const std::uint64_t bits = static_cast<std::uint64_t>(std::abs(bytes)) | largestAlignment;
+  return static_cast<double>(bits & -bits);
+}
+
+/// Prefetchers follow a few runs of lines at once, and need about two misses to find each.
+double streamingShare(const Reference& reference, std::span<const Range> hulls) {
+  constexpr double lineBytes = 64;
+  constexpr double mostRuns = 16;
+  double run = reference.bytes;
+  double runs = 1;
+  const std::vector<Linear::Term>& terms = reference.offset.terms;
+  for (auto term = terms.rbegin(); term != terms.rend() && runs <= mostRuns; ++term) {
+    const double count = hulls[term->depth].count();
+    if (std::abs(term->factor) <= run + (2 * lineBytes))
+      run += std::abs(term->factor) * (count - 1);
+    else
+      runs *= count;
+  }
+  return std::max(0.0, 1 - (2 * lineBytes / run));
+}
+
+double paceOf(const Linear& offset) {
+  double pace = 1;
+  for (const auto& [depth, factor] : offset.terms)
+    pace += factor * std::sqrt(static_cast<double>(depth) + 1.5);
+  return pace;
+}
+
+bool holdsRealLoop(const Body& body) {
+  return std::ranges::any_of(body, [](const NodePtr& node) {
+    const Loop* loop = node->loop();
+    return (loop != nullptr && !isLaneLoop(*loop)) || holdsRealLoop(bodyOf(*node));
+  });
+}
+
+void describeLoops(Site& site) {
+  const Domain& domain = site.domain;
+  Point point(domain.depth());
+  for (std::size_t depth = 0; depth < domain.depth(); ++depth) {
+    const Range range = domain.range(depth, point);
+    const double middle = std::floor((range.first + range.last) / 2);
+    const auto workAt = [&](double value) {
+      point[depth] = value;
+      return domain.roughCount(depth + 1, point);
+    };
+    site.bends.push_back(domain.steers(depth));
+    // Only both ends running tells a wavefront from a remainder, which comes and goes.
+    const auto isLowEnd = [&](double end) {
+      return workAt(end) > 0 && workAt(middle) > 4 * workAt(end);
+    };
+    site.peaks.push_back(domain.steers(depth) && isLowEnd(range.first) && isLowEnd(range.last));
+    site.typicalCounts.push_back(std::max(1.0, range.count()));
+    point[depth] = middle;
+  }
+}
+
+class Flattener {
+public:
+  Flattener(const Tree& tree, std::span<const protocol::Word> inputs)
+      : tree_(tree), inputs_(inputs), parameters_(tree.typicalValues()), scope_(parameters_) {}
+
+  FlatNest flatten() && {
+    const Loop calls{.counter = "<call>", .bounds = boundsBetween("<call>", 0, 1)};
+    scope_.enter(calls);
+    addBody(tree_.body, nest_.calls);
+    nest_.calls.endSite = nest_.sites.size();
+    assignLayouts(nest_);
+    assignAlignments(nest_.calls, 0);
+    return std::move(nest_);
+  }
+
+private:
+  void addBody(const Body& body, Unit& parent) {
+    for (const NodePtr& node : body) {
+      const Scope::Mark outside = scope_.mark();
+      if (const Statement* statement = node->statement()) addStatement(*statement, parent);
+      if (const Loop* loop = node->loop()) addLoop(*loop, parent);
+      if (const Guarded* guarded = node->guarded()) {
+        scope_.assume(guarded->conditions);
+        addBody(guarded->body, parent);
+      }
+      scope_.restore(outside);
+    }
+  }
+
+  void addLoop(const Loop& loop, Unit& parent) {
+    scope_.enter(loop);
+    if (isLaneLoop(loop) && !holdsRealLoop(loop.body)) {
+      const std::size_t outerVector = vectorDepth_;
+      if (loop.kind == LoopKind::Vector) vectorDepth_ = scope_.depth() - 1;
+      addBody(loop.body, parent);
+      vectorDepth_ = outerVector;
+      return;
+    }
+    Unit unit{.firstSite = nest_.sites.size()};
+    addBody(loop.body, unit);
+    unit.endSite = nest_.sites.size();
+    if (!unit.children.empty()) parent.children.push_back(std::move(unit));
+  }
+
+  void addStatement(const Statement& statement, Unit& parent) {
+    std::vector<const Access*> accesses = readsOf(statement);
+    accesses.push_back(&statement.target);
+    std::erase_if(accesses,
+                  [&](const Access* access) { return !isInMemory(tree_.array(access->array)); });
+    if (accesses.empty()) return;
+    Site site{scope_.domain(), scope_.hulls()};
+    if (site.domain.knownEmpty()) return;
+    const double instances = site.domain.count() / 2;
+    for (const Access* access : accesses) addReference(statement, *access, instances, site);
+    if (site.references.empty()) return;
+    describeLoops(site);
+
+    if (parent.children.empty() || !parent.children.back().children.empty())
+      parent.children.push_back({.firstSite = nest_.sites.size()});
+    nest_.sites.push_back(std::move(site));
+    parent.children.back().endSite = nest_.sites.size();
+    nest_.depth = std::max(nest_.depth, scope_.depth());
+  }
+
+  void addReference(const Statement& statement, const Access& access, double instances,
+                    Site& site) {
+    const bool written = &access == &statement.target;
+    Offset offset = scope_.offsetOf(access, tree_.array(access.array));
+    // What the data decides is the same in each call.
+    offset.bytes.addTerm(0, -offset.bytes.factorAt(0));
+    Reference reference{.array = indexOf(access.array),
+                        .report = reportOf(statement, access, offset.guessed),
+                        .offset = std::move(offset.bytes),
+                        .bytes = static_cast<double>(bytesOf(access.type)),
+                        .written = written};
+    const double laneStep = std::abs(reference.offset.factorAt(vectorDepth_));
+    const bool wholeVector = vectorDepth_ != 0 && laneStep <= reference.bytes && !offset.guessed;
+    nest_.reports[reference.report].accesses +=
+        wholeVector ? instances / site.hulls[vectorDepth_].count() : instances;
+    if (written && statement.nonTemporal) {
+      nest_.nonTemporalBytes += instances * reference.bytes;
+      return;
+    }
+    for (Reference& twin : site.references) {
+      if (twin.array != reference.array || twin.offset != reference.offset) continue;
+      twin.written = twin.written || written;
+      twin.bytes = std::max(twin.bytes, reference.bytes);
+      return;
+    }
+    reference.streaming = access.indirect ? 0 : streamingShare(reference, site.hulls);
+    reference.pace = paceOf(reference.offset);
+    site.references.push_back(std::move(reference));
+  }
+
+  std::size_t indexOf(const std::string& name) {
+    const auto [entry, isNew] = arrays_.try_emplace(name, arrays_.size());
+    if (!isNew) return entry->second;
+    const Array& array = tree_.array(name);
+    Layout layout{.baseKnown = array.storage == Storage::Memory && array.input < inputs_.size()};
+    if (layout.baseKnown)
+      layout.base = static_cast<double>(inputs_[array.input] % largestAlignment);
+    for (std::size_t d = 0; array.storage != Storage::Rows && d + 1 < array.strides.size(); ++d)
+      if (const double stride = std::abs(static_cast<double>(array.strides[d])); stride > 32)
+        layout.strides.push_back(stride);
+    nest_.layouts.push_back(std::move(layout));
+    return entry->second;
+  }
+
+  /// The pieces of a statement list its references in the same order.
+  std::size_t reportOf(const Statement& statement, const Access& access, bool indirect) {
+    const bool written = &access == &statement.target;
+    if (lastStatement_ != &statement) readsSoFar_.clear();
+    lastStatement_ = &statement;
+    const int ordinal = written ? -1 : readsSoFar_[access.array]++;
+    const auto [entry, isNew] = reports_.try_emplace(
+        {statement.id, statement.line, access.array, ordinal}, nest_.reports.size());
+    if (isNew) nest_.reports.push_back({access.array, statement.line, written, indirect});
+    return entry->second;
+  }
+
+  void assignAlignments(Unit& loop, std::size_t depth) {
+    loop.alignments.assign(nest_.layouts.size(), largestAlignment);
+    for (std::size_t s = loop.firstSite; s < loop.endSite; ++s) {
+      for (const Reference& reference : nest_.sites[s].references) {
+        double& alignment = loop.alignments[reference.array];
+        alignment = std::min(alignment, alignmentIn(nest_.sites[s], reference, depth));
+      }
+    }
+    for (Unit& child : loop.children)
+      if (!child.children.empty()) assignAlignments(child, depth + 1);
+  }
+
+  [[nodiscard]] double alignmentIn(const Site& site, const Reference& reference,
+                                   std::size_t depth) const {
+    double alignment = largestAlignment;
+    const auto movesBy = [&](double bytes) { alignment = std::min(alignment, alignmentOf(bytes)); };
+    for (std::size_t d = 0; d + 1 < reference.rank; ++d)
+      movesBy(nest_.layouts[reference.array].strides[d]);
+    for (const auto& [counter, factor] : reference.subscripts[reference.rank - 1].terms) {
+      if (counter <= depth) movesBy(factor);
+      for (const Linear& bound : site.domain.boundsAt(counter))
+        for (const Linear::Term& term : std::span(bound.terms).first(bound.terms.size() - 1))
+          movesBy(factor * std::ceil(std::abs(term.factor / bound.terms.back().factor)));
+    }
+    return alignment;
+  }
+
+  const Tree& tree_;
+  std::span<const protocol::Word> inputs_;
+  Valuation parameters_;
+  Scope scope_;
+  FlatNest nest_;
+  std::size_t vectorDepth_ = 0; ///< 0 outside a Vector loop.
+  std::map<std::string_view, std::size_t> arrays_;
+  std::map<std::tuple<int, std::uint32_t, std::string_view, int>, std::size_t> reports_;
+  const Statement* lastStatement_ = nullptr;
+  std::map<std::string_view, int> readsSoFar_;
+};
+
+} // namespace
+
+FlatNest flattenNest(const Tree& tree, std::span<const protocol::Word> inputs) {
+  return Flattener(tree, inputs).flatten();
+}
+
+} // namespace loopswap::model

@@ -1,0 +1,57 @@
+// The loop cache analysis.
+#pragma once
+
+#include "passes/cache/cache_geometry.h"
+#include "passes/tree/tree.h"
+#include "protocol/messages.h"
+
+#include <span>
+
+namespace loopswap {
+
+/// Lines brought into one level in one call, when the previous call has left its data there.
+struct LevelPrediction {
+  std::string level;
+  double misses = 0; ///< streaming + scattered
+  /// Misses on runs of consecutive lines, which a hardware prefetcher hides, and the others.
+  double streaming = 0;
+  double scattered = 0;
+  /// Dirty lines sent to the next level; not part of `misses`.
+  double writeBacks = 0;
+  /// The part of `misses` that a fully associative cache of this size would not have.
+  double conflicts = 0;
+  /// The range that indirect accesses leave open, from all hitting to all missing. `misses` has
+  /// them walk their arrays in order. Both equal `misses` if there are none.
+  double fewest = 0;
+  double most = 0;
+};
+
+/// One array reference of the source, over all the pieces that its statement was cut into.
+struct ReferencePrediction {
+  std::string array;
+  std::uint32_t line = 0;
+  bool written = false;
+  bool indirect = false;
+  double accesses = 0;
+  /// For each cache level, and then the TLB.
+  std::vector<double> misses;
+};
+
+struct MissPrediction {
+  std::vector<LevelPrediction> levels; ///< As in the geometry.
+  LevelPrediction tlb;
+  /// Loads and stores; a contiguous or uniform vector is one.
+  double accesses = 0;
+  std::vector<ReferencePrediction> references;
+
+  /// Each cache level, and then the TLB.
+  [[nodiscard]] std::vector<protocol::LevelMisses> byLevel() const;
+  [[nodiscard]] std::vector<protocol::LineMisses> byLine() const;
+};
+
+/// Parameters take their typical values. `inputs`, those of a real call, tell how the arrays lie on
+/// lines and sets; without them each starts on a line. The time taken does not grow with the sizes.
+MissPrediction predictMisses(const Tree& tree, const CacheGeometry& caches,
+                             std::span<const protocol::Word> inputs = {});
+
+} // namespace loopswap

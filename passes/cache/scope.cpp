@@ -1,0 +1,174 @@
+#include "passes/cache/scope.h"
+
+#include "passes/cache/count_instances.h"
+#include "passes/tree/error.h"
+
+#include <cmath>
+#include <limits>
+
+namespace loopswap::model {
+namespace {
+
+/// Between rows that are reached through pointers: aligned as by malloc, and spread over the sets.
+constexpr double guessedRowBytes = 0x19e3790;
+constexpr double unbounded = std::numeric_limits<double>::infinity();
+
+/// Of the counter that is innermost in `bounds`.
+Range hullOf(std::span<const Linear> bounds, std::vector<Range> hulls) {
+  const std::size_t depth = hulls.size();
+  hulls.push_back({0, 0});
+  Range hull{-unbounded, unbounded};
+  for (const Linear& bound : bounds) {
+    const double factor = bound.factorAt(depth);
+    const double limit = std::floor(bound.over(hulls).last / std::abs(factor));
+    if (factor > 0) hull.first = std::max(hull.first, -limit);
+    if (factor < 0) hull.last = std::min(hull.last, limit);
+  }
+  return hull;
+}
+
+} // namespace
+
+void Scope::restore(const Mark& mark) {
+  names_.resize(mark.names);
+  constraints_.resize(mark.constraints);
+  hulls_.resize(mark.depth);
+}
+
+void Scope::enter(const Loop& loop) {
+  const std::size_t firstBound = constraints_.size();
+  names_.push_back({loop.counter, {{.terms = {{depth(), 1}}}}});
+  assume(loop.bounds);
+  const bool hasStart =
+      std::ranges::any_of(constraints().subspan(firstBound),
+                          [&](const Linear& bound) { return bound.factorAt(depth()) > 0; });
+  double iterations = loop.kind == LoopKind::Let ? 1 : guessedIterations(loop);
+  if (loop.kind == LoopKind::While) iterations = guessedWhileIterations;
+  if (!hasStart) constraints_.resize(firstBound);
+  addMissingBounds(firstBound, iterations);
+  hulls_.push_back(hullOf(constraints().subspan(firstBound), hulls_));
+  // As in a compressed sparse row, each execution goes on where the last one ended.
+  if (!hasStart && loop.kind != LoopKind::While)
+    names_.back().value = {position(std::vector(depth(), true)), true};
+}
+
+/// For a loop whose bounds use data. Its strips, and what they leave over, add up to one guess.
+double Scope::guessedIterations(const Loop& loop) const {
+  double iterations = unbounded;
+  for (const Affine& upper : loop.bounds) {
+    const std::int64_t step = -upper.factorOf(loop.counter);
+    if (step <= 0) continue;
+    auto reach = static_cast<double>(guessedDataBoundIterations);
+    for (const Affine::Term& term : upper.terms())
+      if (-term.factor > step) reach = std::min(reach, static_cast<double>(-term.factor) / 2);
+    for (const Affine& lower : loop.bounds) {
+      if (lower.factorOf(loop.counter) != step) continue;
+      const Offset width = resolve(lower + upper);
+      const Range values = width.bytes.over(hulls_);
+      if (!width.guessed) reach = std::min(reach, ((values.first + values.last) / 2) + 1);
+    }
+    iterations = std::min(iterations, reach / static_cast<double>(step));
+  }
+  return std::isfinite(iterations) ? std::max(1.0, std::round(iterations)) : 1;
+}
+
+void Scope::addMissingBounds(std::size_t firstBound, double iterations) {
+  if (constraints_.size() == firstBound) constraints_.push_back({.terms = {{depth(), 1}}});
+  const auto isUpper = [&](const Linear& bound) { return bound.factorAt(depth()) < 0; };
+  if (std::ranges::any_of(constraints().subspan(firstBound), isUpper)) return;
+  const Linear& lower = constraints_[firstBound];
+  Linear upper{.constant = (iterations * lower.factorAt(depth())) - 1};
+  upper.add(lower, -1);
+  constraints_.push_back(std::move(upper));
+}
+
+void Scope::fix(const Loop& loop, double value) {
+  names_.push_back({loop.counter, {{.constant = value}}});
+}
+
+void Scope::assume(const Constraints& conditions) {
+  for (const Affine& condition : conditions) {
+    Offset resolved = resolve(condition);
+    if (!resolved.guessed) constraints_.push_back(std::move(resolved.bytes));
+  }
+}
+
+void Scope::add(Offset& sum, const Affine& affine, double scale) const {
+  sum.bytes.constant += scale * static_cast<double>(affine.constant());
+  for (const Affine::Term& term : affine.terms()) {
+    const double factor = scale * static_cast<double>(term.factor);
+    if (const auto name = std::ranges::find(names_, term.variable, &Name::text);
+        name != names_.end()) {
+      sum.bytes.add(name->value.bytes, factor);
+      sum.guessed = sum.guessed || name->value.guessed;
+    } else if (const auto value = parameters_.find(term.variable); value != parameters_.end()) {
+      sum.bytes.constant += factor * static_cast<double>(value->second);
+    } else {
+      throw Error(Error::Kind::Bug, term.variable + " has no value");
+    }
+  }
+}
+
+Offset Scope::resolve(const Affine& affine) const {
+  Offset sum;
+  add(sum, affine, 1);
+  return sum;
+}
+
+/// Numbers the iterations of some of the loops in the order in which they run.
+Linear Scope::position(const std::vector<bool>& counted) const {
+  Linear position;
+  double step = 1;
+  for (std::size_t d = depth(); d-- > 0 && step < 0x1p53;) {
+    if (!counted[d] || hulls_[d].count() <= 1) continue;
+    position.add({-hulls_[d].first, {{d, 1}}}, step);
+    step *= hulls_[d].count();
+  }
+  return position;
+}
+
+Linear Scope::positionOfIndex(const Expr& index) const {
+  std::vector<bool> used(depth());
+  const auto note = [&](const Affine& affine) {
+    for (const Linear::Term& term : resolve(affine).bytes.terms) used[term.depth] = true;
+  };
+  forEachExpr(index, [&](const Expr& expr) {
+    note(expr->index);
+    for (const Affine& subscript : expr->access.subscripts) note(subscript);
+  });
+  return position(used);
+}
+
+Offset Scope::offsetOf(const Access& access, const Array& array) const {
+  Offset offset;
+  for (std::size_t d = 0; d < access.subscripts.size() && d < array.strides.size(); ++d) {
+    const auto stride = static_cast<double>(array.strides[d]);
+    // A row's subscript counts the bytes of a table of pointers.
+    const bool findsRow = array.storage == Storage::Rows && d == 0;
+    if (stride != 0)
+      add(offset, access.subscripts[d], findsRow ? stride * guessedRowBytes / 8 : stride);
+  }
+  if (access.indirect) {
+    auto cell = static_cast<double>(bytesOf(access.type));
+    for (const Linear::Term& term : offset.bytes.terms)
+      cell = std::max(cell, std::abs(term.factor) * hulls_[term.depth].count());
+    offset.bytes.add(positionOfIndex(access.indirect), cell);
+    offset.guessed = true;
+  }
+  return offset;
+}
+
+Valuation parametersOf(const Tree& tree, std::span<const std::uint64_t> inputs) {
+  Valuation values = tree.typicalValues();
+  for (const Parameter& parameter : tree.parameters)
+    if (parameter.input < inputs.size())
+      values[parameter.name] = static_cast<std::int64_t>(inputs[parameter.input]);
+  return values;
+}
+
+bool isInMemory(const Array& array) {
+  if (array.storage == Storage::Local) return !array.strides.empty() && array.strides.back() != 0;
+  return array.storage != Storage::Register && array.storage != Storage::Outputs;
+}
+
+} // namespace loopswap::model

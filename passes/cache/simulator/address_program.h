@@ -1,0 +1,48 @@
+// A tree reduced to the addresses that its compiled code touches, in order.
+#pragma once
+
+#include "passes/cache/domain.h"
+#include "passes/tree/tree.h"
+#include "protocol/embedded_region.h"
+
+namespace loopswap::model {
+
+/// One load or store. A contiguous vector is one.
+struct Stream {
+  Linear address;
+  std::uint32_t bytes = 0;
+};
+
+/// A loop, a guard, or a block of accesses. Lane loops are expanded.
+struct Step {
+  enum class Kind : std::uint8_t { Loop, Guard, Block };
+  Kind kind = Kind::Block;
+  /// A loop's bounds or a guard's conditions.
+  std::vector<Linear> constraints;
+  std::vector<Step> children;
+  /// Its blocks in `AddressProgram::blocks`.
+  std::size_t firstBlock = 0;
+  std::size_t endBlock = 0;
+};
+
+struct Block {
+  Domain domain;
+  std::vector<Range> hulls;
+  /// Each address once, as after common subexpression elimination.
+  std::vector<Stream> streams;
+  std::size_t guessedStreams = 0;
+};
+
+struct AddressProgram {
+  std::vector<Step> steps;
+  std::vector<Block> blocks;
+  std::size_t depth = 0;
+};
+
+/// By array. Those whose addresses `inputs` do not give are put far from the others.
+std::map<std::string_view, double> baseAddresses(const Tree& tree,
+                                                 std::span<const protocol::Word> inputs);
+
+AddressProgram addressProgram(const Tree& tree, std::span<const protocol::Word> inputs);
+
+} // namespace loopswap::model

@@ -1,0 +1,48 @@
+#include "passes/cache/simulator/hierarchy.h"
+
+#include "passes/cache/simulator/eight_ways.h"
+
+namespace loopswap::model {
+
+Hierarchy::Hierarchy(const CacheGeometry& caches) : missingLevels_(caches.levels.size()) {
+  for (const CacheLevel& level : caches.levels) levels_.emplace_back(level);
+  levels_.emplace_back(caches.tlb);
+#ifdef __x86_64__
+  const auto suits = [&](std::size_t level) { return EightWays::suits(levels_[level].sets()); };
+  hasEightWays_ = suits(0) && suits(1) && suits(levels_.size() - 1);
+#endif
+}
+
+template <typename Sets>
+[[gnu::always_inline]] inline void
+Hierarchy::touchInTurnsOn(std::span<const Lane> lanes, std::uint64_t iterations, Tally& tally) {
+  // Copies, so that they can stay in registers while tags are stored.
+  const Sets first(levels_[0].sets());
+  const Sets second(levels_[1].sets());
+  const Sets tlb(levels_.back().sets());
+  for (std::uint64_t iteration = 0; iteration < iterations; ++iteration)
+    for (const Lane& lane : lanes)
+      touchOn(first, second, tlb, lane.address + (iteration * lane.step), lane.lastByte, tally);
+}
+
+#ifdef __x86_64__
+void Hierarchy::touchInTurnsOnEightWays(std::span<const Lane> lanes, std::uint64_t iterations,
+                                        Tally& tally) {
+  touchInTurnsOn<EightWays>(lanes, iterations, tally);
+}
+#endif
+
+void Hierarchy::touchInTurns(std::span<const Lane> lanes, std::uint64_t iterations, Tally& tally) {
+#ifdef __x86_64__
+  if (hasEightWays_) return touchInTurnsOnEightWays(lanes, iterations, tally);
+#endif
+  touchInTurnsOn<LruSets>(lanes, iterations, tally);
+}
+
+void Hierarchy::missBeyondSecond(std::uint64_t address, Tally& tally) {
+  std::size_t level = 2;
+  while (level < missingLevels_ && count(level, levels_[level].sets().touch(address), tally))
+    ++level;
+}
+
+} // namespace loopswap::model

@@ -1,0 +1,50 @@
+// The stand-in for hardware counters. It shares none of the model's reasoning about reuse.
+#pragma once
+
+#include "passes/cache/cache_geometry.h"
+#include "passes/tree/tree.h"
+#include "protocol/messages.h"
+
+#include <span>
+
+namespace loopswap {
+
+struct SimulatedLevel {
+  std::string level;
+  double misses = 0;
+  /// The standard error between the sampled stretches; 0 if the whole call was simulated.
+  double samplingError = 0;
+  /// The part of `misses` that may have been hits on data from before a sampled stretch.
+  double doubtful = 0;
+};
+
+struct DetailedSimulation {
+  std::vector<SimulatedLevel> levels; ///< Each cache level, and then the TLB.
+  double accesses = 0;                ///< In one call.
+  double simulatedAccesses = 0;       ///< Warming up included.
+  double sampledShare = 1;
+  /// The share of accesses whose addresses depend on data that was not at hand. Such indirect
+  /// ones walk their arrays in order, and rows behind pointers lie far apart.
+  double guessedShare = 0;
+};
+
+DetailedSimulation noMissesIn(const CacheGeometry& caches);
+
+/// Some tens of milliseconds' worth.
+inline constexpr double defaultSimulationBudget = 8e6;
+
+/// Runs the tree's addresses through set-associative LRU caches, and gives the misses of a call
+/// that follows another. `inputs` are those of a real call, and give the base addresses and
+/// parameters; `indexData` are copies of what `indexDataOf` names. If two calls make more than
+/// `budget` accesses, stretches of one are sampled.
+DetailedSimulation simulateInDetail(const Tree& tree, const CacheGeometry& caches,
+                                    std::span<const protocol::Word> inputs,
+                                    double budget = defaultSimulationBudget,
+                                    std::span<const protocol::DataCopy> indexData = {});
+
+/// The same, without the levels beyond the second whose misses are mostly doubtful.
+protocol::Simulation simulateMisses(const Tree& tree, const CacheGeometry& caches,
+                                    std::span<const protocol::Word> inputs,
+                                    std::span<const protocol::DataCopy> indexData = {});
+
+} // namespace loopswap

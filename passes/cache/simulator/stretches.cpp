@@ -1,0 +1,121 @@
+#include "passes/cache/simulator/stretches.h"
+
+#include <cmath>
+#include <numeric>
+
+namespace loopswap::model {
+namespace {
+
+/// Before the first stretch and after the last, the miss rate is feared to change by this much.
+constexpr double fearedChangeAtEnds = 0.3;
+
+double accessesOf(const Tallies& tallies) {
+  double accesses = 0;
+  for (const Tally& tally : tallies) accesses += tally.accesses;
+  return std::max(accesses, 1.0);
+}
+
+} // namespace
+
+void Stretches::add(double position, Tallies tallies) {
+  byPosition_.emplace(position, std::move(tallies));
+}
+
+void Stretches::addForUnseenBlocks(const Tallies& tallies) {
+  for (std::size_t block = 0; block < tallies.size(); ++block)
+    if (tallies[block].accesses > 0 && !hasSeen(block)) extras_[block] = tallies[block];
+}
+
+bool Stretches::hasSeen(std::size_t block) const {
+  const auto meets = [&](const auto& stretch) { return stretch.second[block].accesses > 0; };
+  return extras_.contains(block) || std::ranges::any_of(byPosition_, meets);
+}
+
+std::vector<double> Stretches::widths() const {
+  std::vector<double> widths;
+  double start = 0;
+  for (auto stretch = byPosition_.begin(); stretch != byPosition_.end();) {
+    const double position = stretch->first;
+    const double end = ++stretch == byPosition_.end() ? 1 : (position + stretch->first) / 2;
+    widths.push_back(end - start);
+    start = end;
+  }
+  return widths;
+}
+
+std::vector<double> Stretches::ratesOf(std::size_t level, Counter counter) const {
+  std::vector<double> counts(accessesByBlock_.size());
+  std::vector<double> accesses(counts.size());
+  const auto add = [&](std::size_t block, const Tally& tally, double weight) {
+    counts[block] += weight * static_cast<double>((tally.*counter)[level]);
+    accesses[block] += weight * tally.accesses;
+  };
+  const std::vector<double> shares = widths();
+  for (auto share = shares.begin(); const auto& [position, tallies] : byPosition_) {
+    const double weight = *share++ / accessesOf(tallies);
+    for (std::size_t block = 0; block < counts.size(); ++block) add(block, tallies[block], weight);
+  }
+  for (const auto& [block, tally] : extras_) add(block, tally, 1);
+  for (std::size_t block = 0; block < counts.size(); ++block)
+    if (accesses[block] > 0) counts[block] /= accesses[block];
+  return counts;
+}
+
+/// Each block is scaled by its own number of accesses, which is known.
+double Stretches::totalOf(const std::vector<double>& rates) const {
+  return std::inner_product(rates.begin(), rates.end(), accessesByBlock_.begin(), 0.0);
+}
+
+std::vector<double> Stretches::deviationsOf(std::size_t level) const {
+  const std::vector<double> rates = ratesOf(level, &Tally::misses);
+  const double accesses = std::accumulate(accessesByBlock_.begin(), accessesByBlock_.end(), 0.0);
+  // A level that hardly misses is not worth refining.
+  const double meanRate = std::max(totalOf(rates) / accesses, 1e-4);
+  std::vector<double> deviations;
+  for (const auto& [position, tallies] : byPosition_) {
+    double excess = 0;
+    for (std::size_t block = 0; block < rates.size(); ++block)
+      excess += static_cast<double>(tallies[block].misses[level]) -
+                (rates[block] * tallies[block].accesses);
+    deviations.push_back(excess / accessesOf(tallies) / meanRate);
+  }
+  return deviations;
+}
+
+double Stretches::leastCertainPosition() const {
+  std::vector<double> edges{0};
+  for (const auto& [position, tallies] : byPosition_) edges.push_back(position);
+  edges.push_back(1);
+  std::vector<double> changes(edges.size() - 1, 0.02);
+  changes.front() = changes.back() = fearedChangeAtEnds;
+  for (const std::size_t level : {0, 1}) {
+    const std::vector<double> deviations = deviationsOf(level);
+    for (std::size_t gap = 1; gap < deviations.size(); ++gap)
+      changes[gap] += std::abs(deviations[gap] - deviations[gap - 1]);
+  }
+  for (std::size_t gap = 0; gap < changes.size(); ++gap)
+    changes[gap] *= edges[gap + 1] - edges[gap];
+  const auto worst = edges.begin() + (std::ranges::max_element(changes) - changes.begin());
+  return (worst[0] + worst[1]) / 2;
+}
+
+void Stretches::extrapolate(DetailedSimulation& result) const {
+  double sampled = 0;
+  for (const auto& [position, tallies] : byPosition_) sampled += accessesOf(tallies);
+  result.sampledShare = std::min(1.0, sampled / result.accesses);
+  const std::vector<double> shares = widths();
+  for (std::size_t level = 0; level < result.levels.size(); ++level) {
+    SimulatedLevel& total = result.levels[level];
+    total.misses = totalOf(ratesOf(level, &Tally::misses));
+    total.doubtful = totalOf(ratesOf(level, &Tally::coldMisses));
+    // The stretches follow any trend, so only the differences between neighbours are error.
+    const std::vector<double> deviations = deviationsOf(level);
+    for (std::size_t s = 1; s < deviations.size(); ++s)
+      total.samplingError =
+          std::hypot(total.samplingError, std::max(shares[s - 1], shares[s]) *
+                                              (deviations[s] - deviations[s - 1]) / std::sqrt(2.0));
+    total.samplingError *= std::max(total.misses, 1e-4 * result.accesses);
+  }
+}
+
+} // namespace loopswap::model

@@ -1,0 +1,157 @@
+#include "passes/shape_compiler.h"
+
+#include "passes/analysis/effort.h"
+#include "passes/cache/count_instances.h"
+#include "passes/cache/index_data.h"
+#include "passes/cache/simulator/simulate_misses.h"
+#include "passes/lower/lower.h"
+#include "passes/pipeline.h"
+#include "passes/plan/feedback.h"
+#include "passes/plan/random_schedules.h"
+#include "passes/plan/remarks.h"
+#include "passes/raise/raise_region.h"
+#include "passes/transform/apply_schedule.h"
+#include "passes/tree/error.h"
+#include "passes/tree/print.h"
+
+#include <algorithm>
+#include <mutex>
+
+namespace loopswap {
+namespace {
+
+constexpr std::size_t candidatesPerProposal = 6;
+/// Few, so that the first variant is compiled soon.
+constexpr std::size_t candidatesAtFirst = 2;
+constexpr std::size_t randomStressCandidates = 4;
+constexpr std::size_t plannedStressCandidates = 4;
+
+/// A legal schedule can still pass over so many empty tiles that the application would hang, as
+/// when it slices all the values that a parameter might take.
+void requireFewEmptyIterations(const Tree& finished, double originalIterations) {
+  constexpr double mostPerOriginal = 100;
+  constexpr double alwaysAffordable = 1e5;
+  if (countIterations(finished) > (mostPerOriginal * originalIterations) + alwaysAffordable)
+    throw Error(Error::Kind::Limit,
+                "its loops would make over 100 times as many iterations as the original's");
+}
+
+} // namespace
+
+struct ShapeCompiler::State {
+  protocol::ShapeOptions options;
+  Machine machine;
+  PreparedTree prepared;
+  protocol::ShapeDescription description;
+  double originalIterations = 0;
+
+  /// Guards all that follows.
+  std::mutex planning;
+  std::optional<Planner> planner;
+  std::optional<Feedback> feedback;
+
+  /// Unchecked, so only for predictions.
+  [[nodiscard]] Tree finishedTree(const Schedule& schedule) const {
+    return arrangeStorage(reorderLoops(prepared.tree, schedule), schedule);
+  }
+
+  void requireUsable() const {
+    if (description.refusal)
+      throw Error(Error::Kind::Unsupported, description.refusal->text, description.refusal->line);
+  }
+
+  [[nodiscard]] std::vector<protocol::Candidate> stressCandidates(Planner& search) const {
+    std::vector<protocol::Candidate> candidates = search.propose({}, plannedStressCandidates);
+    // With one seed for all, every nest would get nearly the same commands.
+    const std::uint64_t seed = std::hash<std::string>{}(description.originalLoops);
+    for (const Schedule& schedule :
+         randomSchedules(prepared.tree, prepared.dependences, randomStressCandidates, seed))
+      if (std::ranges::count(candidates, printSchedule(schedule), &protocol::Candidate::schedule) ==
+          0)
+        candidates.push_back(describeCandidate(finishedTree(schedule), schedule, machine));
+    return candidates;
+  }
+};
+
+ShapeCompiler::ShapeCompiler(const protocol::ShapeRequest& request)
+    : ShapeCompiler(request, hostTarget()) {}
+
+ShapeCompiler::ShapeCompiler(const protocol::ShapeRequest& request, const Target& target)
+    : state_(std::make_unique<State>()) {
+  State& state = *state_;
+  protocol::ShapeDescription& description = state.description;
+  state.options = request.options;
+  state.machine = {target, parseCaches(request.options.caches), request.options.threads,
+                   request.inputs};
+  try {
+    const EffortLimit effort;
+    state.prepared = prepare(raiseRegion(request.bitcode, request.roles, request.inputs),
+                             request.inputs, request.options.fastMath);
+    const PreparedTree& prepared = state.prepared;
+    description.guard = prepared.guard;
+    if (prepared.refusal) {
+      description.refusal = {0, *prepared.refusal};
+      return;
+    }
+    description.whyNotCopyable = prepared.whyNotCopyable;
+    description.stepCount = prepared.stepCount;
+    state.originalIterations = countIterations(prepared.tree);
+    description.flops = countFlops(prepared.tree);
+    description.original = describeCandidate(state.finishedTree({}), {}, state.machine);
+    description.originalLoops = printBody(prepared.tree.body);
+    description.indexData = indexDataOf(prepared.tree, request.inputs);
+    description.remarks = remarksOn(prepared.tree, prepared.dependences);
+  } catch (const Error& error) {
+    description.refusal = {error.line(), error.what()};
+  }
+}
+
+ShapeCompiler::~ShapeCompiler() = default;
+
+const protocol::ShapeDescription& ShapeCompiler::description() const { return state_->description; }
+
+const PreparedTree& ShapeCompiler::prepared() const { return state_->prepared; }
+
+protocol::Proposal ShapeCompiler::propose(const std::vector<protocol::Measurement>& measurements) {
+  State& state = *state_;
+  if (state.description.refusal) return {};
+  const std::scoped_lock lock(state.planning);
+  const EffortLimit effort;
+  const bool first = !state.planner;
+  Planner& planner =
+      state.planner
+          ? *state.planner
+          : state.planner.emplace(state.prepared.tree, state.prepared.dependences, state.machine);
+  if (state.options.stress) return {state.stressCandidates(planner)};
+  const std::size_t limit = first ? candidatesAtFirst : candidatesPerProposal;
+  if (first) state.feedback.emplace(state.prepared.tree, state.prepared.dependences, state.machine);
+  return state.feedback->propose(planner, measurements, limit);
+}
+
+protocol::CompiledVariant ShapeCompiler::compile(const std::string& schedule) const {
+  const State& state = *state_;
+  state.requireUsable();
+  const EffortLimit effort;
+  const Schedule commands = parseSchedule(schedule);
+  const Tree tree = applySchedule(state.prepared.tree, state.prepared.dependences, commands);
+  requireFewEmptyIterations(tree, state.originalIterations);
+  const LoweredCode code = lower(tree, state.machine.target, CodeForm::Object, state.options.kernel,
+                                 state.options.sourceFile);
+  return {describeCandidate(tree, commands, state.machine),
+          {code.bytes.begin(), code.bytes.end()},
+          code.scratchBytes,
+          code.threadScratchBytes,
+          printBody(tree.body)};
+}
+
+protocol::Simulation
+ShapeCompiler::simulate(const std::string& schedule,
+                        const std::vector<protocol::DataCopy>& indexData) const {
+  state_->requireUsable();
+  // The simulator stands in for the hardware, so it has this machine's caches whatever the model
+  // was told.
+  return simulateMisses(state_->finishedTree(parseSchedule(schedule)), hostCaches(),
+                        state_->machine.inputs, indexData);
+}
+
+} // namespace loopswap

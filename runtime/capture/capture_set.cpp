@@ -1,0 +1,208 @@
+#include "runtime/capture/capture_set.h"
+
+#include "runtime/capture/copy_memory.h"
+#include "runtime/engine/context.h"
+#include "runtime/engine/machine.h"
+#include "runtime/jit/run_jobs.h"
+#include "runtime/support/keep_errno.h"
+#include "runtime/support/report_without_memory.h"
+#include "runtime/support/signals_blocked.h"
+
+#include <algorithm>
+#include <cfenv>
+#include <csignal>
+
+namespace loopswap::capture {
+namespace {
+
+namespace fs = std::filesystem;
+using protocol::InputRole;
+using protocol::Word;
+
+constexpr std::size_t maxRecords = 512;
+
+/// The application must not notice our work, nor reenter it from a signal handler.
+class Undisturbed {
+public:
+  Undisturbed() {
+    sigpending(&pending_);
+    std::feholdexcept(&floats_);
+  }
+  ~Undisturbed() {
+    // A write past the limit on file sizes raises this, and would kill the application.
+    sigset_t ours;
+    sigemptyset(&ours);
+    sigaddset(&ours, SIGXFSZ);
+    if (const timespec noWait{}; !sigismember(&pending_, SIGXFSZ))
+      sigtimedwait(&ours, nullptr, &noWait);
+    std::fesetenv(&floats_);
+  }
+  Undisturbed(const Undisturbed&) = delete;
+  Undisturbed& operator=(const Undisturbed&) = delete;
+
+private:
+  KeepErrno errno_;
+  SignalsBlocked blocked_;
+  sigset_t pending_{};
+  std::fenv_t floats_{};
+};
+
+jit::WorkerOptions workerOptions(const engine::Config& config) {
+  const fs::path program = config.worker.empty()
+                               ? engine::findCompanion("loopswap-worker", "../tools/worker")
+                               : config.worker;
+  return {.spawn = {{program, "serve"}, engine::workerEnvironment()}};
+}
+
+store::Entry entryFor(const dispatch::Shape& shape, const Word* frame, const engine::Config& config,
+                      const std::string& cpu) {
+  const protocol::RegionDescriptor& region = shape.region->descriptor;
+  const dispatch::Sizes& sizes = *shape.sizes;
+  const std::uint8_t* bitcode = shape.region->bitcode;
+  store::Entry entry{.kernel = region.kernel, .file = region.file, .line = region.line};
+  entry.key = {.region = store::hashText(region),
+               .cpu = cpu,
+               .fastMath = config.fastMath || (region.flags & protocol::FastMathRequested) != 0,
+               .threads = config.threads,
+               .inputs = {sizes.inputs.begin(), sizes.inputs.end()},
+               .sizes = {sizes.values, sizes.values + sizes.inputs.size()}};
+  entry.request = {.bitcode = {bitcode, bitcode + region.bitcodeSize},
+                   .roles = {region.inputRoles, region.inputRoles + region.inputCount},
+                   .inputs = {frame, frame + region.inputCount},
+                   .options = {entry.key.fastMath, config.threads, false, config.caches}};
+  std::ranges::replace(entry.request.roles, InputRole::Size, InputRole::Bound);
+  for (const std::uint32_t input : sizes.inputs) {
+    entry.request.roles[input] = InputRole::Size;
+    entry.sizeNames.emplace_back(region.inputNames[input]);
+  }
+  store::forgetData(entry.request);
+  return entry;
+}
+
+} // namespace
+
+CaptureSet::CaptureSet(fs::path directory, engine::Config config, dispatch::Arena& arena)
+    : directory_(std::move(directory)), config_(std::move(config)), arena_(arena),
+      worker_(workerOptions(config_)), cpu_(engine::describeCpu()) {}
+
+template <class Work> void CaptureSet::exclusively(const Work& work) noexcept {
+  if (getpid() != process_) return;
+  const Undisturbed undisturbed;
+  const std::scoped_lock lock(mutex_);
+  try {
+    work();
+  } catch (const std::exception& error) {
+    static std::once_flag said;
+    std::call_once(said, [&] { reportWithoutMemory("cannot save a call", error.what()); });
+  }
+}
+
+void CaptureSet::consider(dispatch::Shape& shape, const Word* frame, double heatNs,
+                          double work) noexcept {
+  exclusively([&] {
+    if (shape.attended.exchange(true) || !shape.region->copyBitcode(arena_)) return;
+    if (records_.size() >= maxRecords && !records_.contains(&shape)) return;
+    Record& record = records_[&shape];
+    if (record.stem.empty()) describe(record, shape, frame);
+    if (record.capture.entry.description.refusal) return write(record, shape);
+    if (heatNs >= record.nextTryNs) {
+      record.work = work;
+      record.nextTryNs = 2 * heatNs;
+      save(record, frame, heatNs);
+      write(record, shape);
+    }
+    shape.attended = record.capture.problem.empty();
+  });
+}
+
+void CaptureSet::describe(Record& record, dispatch::Shape& shape, const Word* frame) {
+  record.stem = directory_ / (std::to_string(process_) + "-" + std::to_string(records_.size()));
+  record.capture.program = engine::programPath();
+  record.capture.outputCount = shape.region->descriptor.outputCount;
+  store::Entry& entry = record.capture.entry = entryFor(shape, frame, config_, cpu_);
+  entry.compiler = engine::identityOf(worker_);
+
+  protocol::Reply reply = jit::runJobs(worker_, records_.size(), entry.request, {{}}).front();
+  // The application may close descriptors that it does not know, so none are kept.
+  worker_.dismiss();
+  entry.description = reply.description.value_or(protocol::ShapeDescription{reply.reason});
+  const protocol::Guard& guard = entry.description.guard;
+  if (dispatch::fitsFrame(guard, entry.request.inputs.size()) && dispatch::checkGuard(guard, frame))
+    record.contract.guard = guard;
+  else if (!entry.description.refusal)
+    entry.description.refusal = {0, "its arrays overlap in a way that no variant allows for"};
+  shape.contract = &record.contract;
+  if (entry.description.refusal) record.capture.problem = entry.description.refusal->text;
+}
+
+void CaptureSet::save(Record& record, const Word* frame, double heatNs) {
+  Capture& capture = record.capture;
+  const protocol::Guard& guard = record.contract.guard;
+  capture.problem = "its arrays overlap in a way that no variant allows for";
+  if (!dispatch::checkGuard(guard, frame) || !dispatch::checkRows(guard, frame)) return;
+  const std::vector<dispatch::Extent> pages = pagesOfCall(capture.entry, frame);
+  capture.problem = "there is no room for its " + std::to_string(totalBytes(pages) >> 20) +
+                    " MB of data in memory, or in " + directory_.parent_path().string() +
+                    " (TMPDIR chooses another directory)";
+  if (!makeRoom(totalBytes(pages), heatNs)) return;
+  try {
+    copyPages(pages, record.stem + ".data");
+    capture.inputs.assign(frame, frame + capture.entry.request.inputs.size());
+    capture.floatEnvironment.resize(sizeof(std::fenv_t));
+    std::fegetenv(reinterpret_cast<std::fenv_t*>(capture.floatEnvironment.data()));
+    capture.extents = pages;
+    capture.problem.clear();
+  } catch (const std::system_error& error) {
+    capture.problem = std::string("its data cannot be saved: ") + error.what();
+    fs::remove(record.stem + ".data");
+  }
+}
+
+bool CaptureSet::makeRoom(std::uint64_t bytes, double heatNs) {
+  std::uint64_t used = 0;
+  std::multimap<dispatch::Nanoseconds, dispatch::Shape*> colder;
+  for (auto& [shape, record] : records_) {
+    used += totalBytes(record.capture.extents);
+    if (!record.capture.extents.empty() && static_cast<double>(shape->watchedNs) < heatNs)
+      colder.emplace(shape->watchedNs, shape);
+  }
+  const std::uint64_t room = std::min(mostBytes(), (fs::space(directory_).available + used) / 2);
+  std::vector<dispatch::Shape*> evicted;
+  for (auto next = colder.begin(); used + bytes > room; ++next) {
+    if (next == colder.end()) return false;
+    used -= totalBytes(records_[next->second].capture.extents);
+    evicted.push_back(next->second);
+  }
+  for (dispatch::Shape* shape : evicted) {
+    Record& record = records_[shape];
+    record.capture.extents.clear();
+    record.capture.problem = "hotter loops took the room for its data";
+    write(record, *shape);
+    fs::remove(record.stem + ".data");
+    shape->attended = false;
+  }
+  return true;
+}
+
+void CaptureSet::write(Record& record, const dispatch::Shape& shape) {
+  record.capture.calls = shape.calls;
+  record.capture.totalNs = static_cast<double>(shape.watchedNs);
+  if (const double work = shape.watchedWork; work > 0)
+    record.capture.typicalNs = record.capture.totalNs * record.work / work;
+  writeCapture(record.stem + ".call", record.capture);
+}
+
+void CaptureSet::update(const dispatch::Shape& shape) noexcept {
+  exclusively([&] {
+    if (const auto found = records_.find(&shape); found != records_.end())
+      write(found->second, shape);
+  });
+}
+
+void CaptureSet::finish() noexcept {
+  exclusively([&] {
+    for (auto& [shape, record] : records_) write(record, *shape);
+  });
+}
+
+} // namespace loopswap::capture

@@ -1,0 +1,1 @@
+support_lib = static_library('support', 'arena.cpp', kwargs: runtime_part)

@@ -1,0 +1,29 @@
+// What `workload_benchmark` can measure of one workload. Each prints rows of a table, and adds its
+// figures to the series that are summed up at the end.
+#pragma once
+
+#include "tests/cache/accuracy.h"
+#include "tests/cache/live_workload.h"
+
+namespace loopswap::corpus {
+
+/// Times so many different variants, and writes the fastest few schedules to `finalists`.
+void searchWidely(LiveWorkload& workload, std::size_t count,
+                  const std::filesystem::path& finalists);
+
+/// Races the planner's first five candidates against the schedules in `finalists`.
+void raceTopFive(LiveWorkload& workload, const std::filesystem::path& finalists, Series& series);
+
+/// The processor time to raise, analyse and plan it, and to compile the first candidates.
+void timePlanning(LiveWorkload& workload, Series& series);
+
+/// Predicts and simulates the misses of the original and of the planner's first three candidates.
+void compareWithSimulator(LiveWorkload& workload, Series& series);
+
+/// Simulates the planner's first candidate, and runs its machine code under Cachegrind.
+void compareWithCachegrind(LiveWorkload& workload, Series& series);
+
+/// Searches with caches four times their size, once with measured misses and once by time alone.
+void searchMisled(LiveWorkload& workload, Series& series);
+
+} // namespace loopswap::corpus

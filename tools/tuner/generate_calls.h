@@ -1,0 +1,17 @@
+#pragma once
+
+#include "runtime/engine/config.h"
+#include "tools/tuner/blocking_worker_client.h"
+#include "tools/tuner/captured_call.h"
+
+#include <nlohmann/json_fwd.hpp>
+
+namespace loopswap::tuner {
+
+/// A call on made-up data for each region of the request's `listing` and each set of sizes in its
+/// `sweep`. Its arrays do not overlap. Throws std::runtime_error.
+std::vector<CapturedCall> generateSubjects(const nlohmann::json& request,
+                                           const engine::Config& config,
+                                           BlockingWorkerClient& workshop);
+
+} // namespace loopswap::tuner
