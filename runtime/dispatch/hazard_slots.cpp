@@ -84,7 +84,7 @@ ProtectedVariant HazardSlots::protect(Variant& variant) noexcept {
   if (!seat) return {};
   // Both this and the engine store and then load in one total order: either it sees the seat
   // taken, or this sees the entry withdrawn.
-  ProtectedVariant protect(*this, *seat, variant);
+  ProtectedVariant lease(*this, *seat, variant);
   lease.entry_ = variant.entry.load();
   if (lease && !furnish(*seat, variant)) lease.entry_ = nullptr;
   return lease;
