@@ -10,7 +10,7 @@ namespace {
 /// Throws std::runtime_error.
 void prepare(PreloadedWinner& winner, Mode mode, jit::Linker& linker) {
   const store::Entry& entry = winner.entry;
-  const protocol::CompiledVariant& runner = runnerOf(entry, mode);
+  const protocol::CompiledVariant& runner = tune::runnerOf(entry, mode == Mode::Adapt);
   winner.regionHash = {std::stoull(entry.key.region.substr(0, 16), nullptr, 16),
                        std::stoull(entry.key.region.substr(16), nullptr, 16)};
   winner.inputCount = entry.request.inputs.size();

@@ -1,9 +1,9 @@
 // The engine's work on one shape, from its description to its winner.
 #pragma once
 
-#include "runtime/engine/relay.h"
 #include "runtime/engine/variant_table.h"
 #include "runtime/store/store.h"
+#include "runtime/tune/cross_run_search.h"
 #include "runtime/tune/search.h"
 
 namespace loopswap::engine {
@@ -250,7 +250,7 @@ private:
   bool inStore_ = false;
   Nanoseconds lastStored_ = 0;
 
-  CrossRunSearch relay_;
+  tune::CrossRunSearch relay_;
   std::optional<CrossRunDuel> crossRunDuel_;
   bool duelled_ = false;  ///< This run has decided a duel by itself.
   bool relaying_ = false; ///< It has not, and is exiting.

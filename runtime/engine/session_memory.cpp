@@ -41,7 +41,7 @@ void Session::restoreVariants(const store::Entry& entry, const std::string& orig
   };
   const bool relays = origin == "store" && context_.config.mode == Mode::Adapt && !entry.settled;
   const protocol::CompiledVariant& runner =
-      relays ? runnerOf(entry, context_.config.mode) : entry.winner;
+      relays ? tune::runnerOf(entry, context_.config.mode == Mode::Adapt) : entry.winner;
   if (auto* preloaded = static_cast<PreloadedWinner*>(shape_.preloaded);
       preloaded && preloaded->code)
     variants_.adopt(runner, preloaded->variant, std::move(preloaded->code));

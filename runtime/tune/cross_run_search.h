@@ -2,13 +2,12 @@
 // next challenger beside it. The store carries both to the next run.
 #pragma once
 
-#include "runtime/engine/config.h"
 #include "runtime/store/entry.h"
 
-namespace loopswap::engine {
+namespace loopswap::tune {
 
 /// Which of the entry's variants this run is to use: its winner, or its challenger.
-const protocol::CompiledVariant& runnerOf(const store::Entry& entry, Mode mode);
+const protocol::CompiledVariant& runnerOf(const store::Entry& entry, bool adapts);
 
 class CrossRunSearch {
 public:
@@ -28,4 +27,4 @@ public:
   store::History history;
 };
 
-} // namespace loopswap::engine
+} // namespace loopswap::tune

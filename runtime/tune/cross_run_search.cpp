@@ -1,8 +1,8 @@
-#include "runtime/engine/relay.h"
+#include "runtime/tune/cross_run_search.h"
 
 #include "runtime/tune/statistics.h"
 
-namespace loopswap::engine {
+namespace loopswap::tune {
 namespace {
 
 constexpr std::size_t longestDuel = 8;
@@ -14,12 +14,11 @@ void keepLast(std::vector<double>& times, std::size_t count) {
 
 } // namespace
 
-const protocol::CompiledVariant& runnerOf(const store::Entry& entry, Mode mode) {
+const protocol::CompiledVariant& runnerOf(const store::Entry& entry, bool adapts) {
   const store::History& history = entry.history;
   // The second run always starts on what the first found.
   const bool showsWinner = history.runs < 2 && !entry.winner.object.empty();
-  if (mode != Mode::Adapt || entry.settled || !history.challenger || showsWinner)
-    return entry.winner;
+  if (!adapts || entry.settled || !history.challenger || showsWinner) return entry.winner;
   const std::size_t trials = history.challengerTimes.size();
   return trials == 0 || trials < history.winnerTimes.size() ? *history.challenger : entry.winner;
 }
@@ -43,14 +42,14 @@ std::optional<bool> CrossRunSearch::judge(bool originalChallenges) {
   std::vector<double>& theirs = history.winnerTimes;
   std::vector<double>& ours = history.challengerTimes;
   if (theirs.empty() || ours.empty()) return std::nullopt;
-  const tune::Gain gain = tune::compareTimes(theirs, ours);
-  const tune::Finding finding = tune::judgeGain(gain, std::min(theirs.size(), ours.size()));
-  if (finding == tune::Finding::Undecided && ours.size() < longestDuel) return std::nullopt;
-  const bool won = finding == tune::Finding::Faster || (originalChallenges && gain.value > 0);
+  const Gain gain = compareTimes(theirs, ours);
+  const Finding finding = judgeGain(gain, std::min(theirs.size(), ours.size()));
+  if (finding == Finding::Undecided && ours.size() < longestDuel) return std::nullopt;
+  const bool won = finding == Finding::Faster || (originalChallenges && gain.value > 0);
   if (won) theirs = ours;
   ours.clear();
   history.losses = won ? 0 : history.losses + 1;
   return won;
 }
 
-} // namespace loopswap::engine
+} // namespace loopswap::tune
