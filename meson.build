@@ -33,4 +33,5 @@ subdir('runtime')
 subdir('tools')
 if get_option('tests') and not meson.is_subproject()
   subdir('tests')
+  subdir('tools/benchmark/studies')
 endif

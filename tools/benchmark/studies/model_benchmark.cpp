@@ -4,7 +4,7 @@
 #include "passes/cache/count_instances.h"
 #include "passes/cache/simulator/simulate_misses.h"
 #include "tests/cache/accuracy.h"
-#include "tests/cache/cachegrind.h"
+#include "tools/benchmark/studies/cachegrind.h"
 
 #include <bit>
 #include <chrono>

@@ -6,9 +6,9 @@
 #include "passes/shape_compiler.h"
 #include "passes/transform/apply_schedule.h"
 #include "runtime/engine/copy_data.h"
-#include "tests/cache/cachegrind.h"
-#include "tests/cache/studies.h"
 #include "tests/runtime/scratch_directory.h"
+#include "tools/benchmark/studies/cachegrind.h"
+#include "tools/benchmark/studies/studies.h"
 
 #include <fmt/format.h>
 #include <sstream>
@@ -74,7 +74,7 @@ double runUnderCachegrind(const LiveWorkload& workload, const protocol::Compiled
   runCommand({"clang++-22", "-std=c++20", "-I", PROTOCOL_HEADERS, "-Wl,--strip-debug",
               fmt::format("-DLINE={}", workload.line()), fmt::format("-DSTEPS={}", steps),
               fmt::format("-DSCRATCH_BYTES={}", variant.scratchBytes),
-              std::string(MODEL_TESTS) + "/variant_runner.cpp", folder / "workload.o",
+              std::string(STUDY_SOURCES) + "/variant_runner.cpp", folder / "workload.o",
               folder / "variant.o", "-o", folder / "runner"});
   const CacheLevel level = caches().levels[0];
   std::istringstream said(

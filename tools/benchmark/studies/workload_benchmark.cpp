@@ -1,5 +1,5 @@
 // Measures the figures of docs/cache-model.md that come from real programs.
-#include "tests/cache/studies.h"
+#include "tools/benchmark/studies/studies.h"
 
 #include <fmt/format.h>
 #include <functional>

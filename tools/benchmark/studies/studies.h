@@ -3,7 +3,7 @@
 #pragma once
 
 #include "tests/cache/accuracy.h"
-#include "tests/cache/live_workload.h"
+#include "tools/benchmark/studies/live_workload.h"
 
 namespace loopswap::corpus {
 

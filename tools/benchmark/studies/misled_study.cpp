@@ -1,5 +1,5 @@
-#include "tests/cache/studies.h"
-#include "tests/cache/trials.h"
+#include "tools/benchmark/studies/studies.h"
+#include "tools/benchmark/studies/trials.h"
 
 #include <algorithm>
 #include <fmt/format.h>

@@ -1,4 +1,4 @@
-#include "tests/cache/mutate_schedule.h"
+#include "tools/benchmark/studies/mutate_schedule.h"
 
 #include "passes/tree/walk.h"
 

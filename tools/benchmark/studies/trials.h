@@ -2,7 +2,7 @@
 #pragma once
 
 #include "passes/shape_compiler.h"
-#include "tests/cache/live_workload.h"
+#include "tools/benchmark/studies/live_workload.h"
 
 #include <set>
 

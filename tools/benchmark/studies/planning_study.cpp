@@ -1,5 +1,5 @@
 #include "passes/shape_compiler.h"
-#include "tests/cache/studies.h"
+#include "tools/benchmark/studies/studies.h"
 
 #include <fmt/format.h>
 #include <sys/resource.h>

@@ -1,4 +1,4 @@
-#include "tests/cache/cachegrind.h"
+#include "tools/benchmark/studies/cachegrind.h"
 
 #include "passes/tree/walk.h"
 

@@ -1,4 +1,4 @@
-#include "tests/cache/live_workload.h"
+#include "tools/benchmark/studies/live_workload.h"
 
 #include "runtime/guard/check_guard.h"
 #include "tests/runtime/scratch_directory.h"
@@ -52,7 +52,7 @@ void compileWorkload(const std::filesystem::path& source, const std::string& obj
                      const std::string& cpu) {
   runCommand({LOOPSWAP_CC, "--kernel", "kernel", "-O2", "-march=" + cpu, "-fno-math-errno", "-fPIC",
               "-DWORKLOAD=\"" + std::filesystem::absolute(source).string() + "\"", "-c",
-              std::string(MODEL_TESTS) + "/workload_host.c", "-o", object});
+              std::string(STUDY_SOURCES) + "/workload_host.c", "-o", object});
 }
 
 double processorNs() {

@@ -3,9 +3,9 @@
 #include "passes/transform/apply_schedule.h"
 #include "passes/tree/error.h"
 #include "passes/tree/walk.h"
-#include "tests/cache/mutate_schedule.h"
-#include "tests/cache/studies.h"
-#include "tests/cache/trials.h"
+#include "tools/benchmark/studies/mutate_schedule.h"
+#include "tools/benchmark/studies/studies.h"
+#include "tools/benchmark/studies/trials.h"
 
 #include <algorithm>
 #include <fmt/format.h>

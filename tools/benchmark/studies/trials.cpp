@@ -1,4 +1,4 @@
-#include "tests/cache/trials.h"
+#include "tools/benchmark/studies/trials.h"
 
 #include "passes/tree/error.h"
 #include "tests/cache/accuracy.h"
