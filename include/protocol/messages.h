@@ -118,11 +118,27 @@ struct Verdict {
   std::string response;
 };
 
+/// A schedule that the planner considered and left out.
+struct Refusal {
+  std::string schedule;
+  Remark reason;
+  /// The analysis gave up, so the schedule may well be legal.
+  bool unknown = false;
+};
+
+/// How far the planner looks before it ends the search.
+enum class SearchDepth : std::uint8_t {
+  Live,       ///< It ends at a schedule whose likely neighbours are all slower.
+  Exhaustive, ///< It then tries that schedule's other neighbours, and goes on from the next best.
+};
+
 /// The answer to the measurements so far: untried candidates, best first, replacing any earlier
 /// ranking. None when the search is over.
 struct Proposal {
   std::vector<Candidate> candidates;
+  /// These two hold only what no earlier proposal has reported.
   std::vector<Verdict> verdicts;
+  std::vector<Refusal> refusals;
 };
 
 struct CompiledVariant {

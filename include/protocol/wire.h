@@ -23,6 +23,7 @@ struct Job {
   std::string schedule;                  ///< To compile or simulate.
   std::vector<Measurement> measurements; ///< To propose from.
   std::vector<DataCopy> indexData;       ///< To simulate with.
+  SearchDepth depth = SearchDepth::Live; ///< To propose to.
 };
 
 enum class Outcome : std::uint8_t { Done, Refused, Failed };

@@ -34,8 +34,8 @@ EffortLimit::~EffortLimit() { deadline = outerDeadline_; }
 void checkEffort(bool expensive) {
   if (expensive || ++questions % cheapQuestionsPerLook == 0) lastSeen = threadSeconds();
   if (lastSeen > deadline)
-    throw Error(Error::Kind::Limit, "the dependence analysis would take more than " +
-                                        std::to_string(allowedSeconds) + " seconds");
+    throw Error(Error::Kind::Timeout, "the dependence analysis would take more than " +
+                                          std::to_string(allowedSeconds) + " seconds");
 }
 
 } // namespace loopswap

@@ -3,7 +3,7 @@
 
 namespace loopswap {
 
-/// While it lives, this thread's questions about integer sets throw a Limit error once they have
+/// While it lives, this thread's questions about integer sets throw a Timeout error once they have
 /// had their share of processor time.
 class EffortLimit {
 public:

@@ -37,7 +37,7 @@ isl_ctx* freshContext(unsigned long operations = maxIslOperations) {
 }
 
 [[noreturn]] void giveUp() {
-  throw Error(Error::Kind::Limit, "the dependence analysis would take too long");
+  throw Error(Error::Kind::Undecided, "the dependence analysis would take too long");
 }
 
 bool decided(isl_bool answer) {

@@ -176,7 +176,7 @@ private:
         include(extents, *extent);
       }
     } catch (const Error& error) {
-      if (error.kind() != Error::Kind::Limit) throw;
+      if (!error.isLimit()) throw;
       return std::nullopt;
     }
     return extents;

@@ -41,7 +41,7 @@ void Feedback::observe(const std::vector<protocol::Measurement>& measurements) {
   // A measurement from an earlier release may name a schedule that no longer applies.
   for (const protocol::Measurement& measurement : measurements)
     if (!measurement.misses.empty())
-      unlessRefused(
+      refusalOf(
           [&] { observations_.push_back({&finishedTree(measurement.schedule), measurement}); });
   calibration_ = calibrate(observations_, assumedCaches_, machine_.inputs);
   for (const protocol::Verdict& verdict : calibration_.verdicts)
@@ -111,7 +111,7 @@ void Feedback::answer(const Diagnosis& diagnosis, const std::set<std::string>& k
                   (diagnosis.cause == Cause::Prefetch ? plausiblePrefetch : plausibleAnswer);
   for (const Schedule& schedule :
        answersTo(diagnosis.cause, parseSchedule(text), *observed.tree, misses))
-    unlessRefused([&] {
+    refusalOf([&] {
       if (known.contains(printSchedule(schedule))) return;
       const double ns = timesOf(printSchedule(schedule)).second;
       if (ns >= toBeat || !legality_.allows(schedule)) return;

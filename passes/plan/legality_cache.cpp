@@ -14,7 +14,7 @@ bool LegalityCache::allows(Schedule schedule, const std::string& within) {
   auto [entry, added] =
       answers_.try_emplace({printSchedule(schedule), part.body == tree_.body ? "" : within}, false);
   if (added)
-    unlessRefused([&, &legal = entry->second] {
+    refusalOf([&, &legal = entry->second] {
       legal = findBrokenDependence(reorderLoops(part, schedule), dependences_) == nullptr;
     });
   return entry->second;

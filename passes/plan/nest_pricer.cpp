@@ -55,7 +55,7 @@ std::optional<double> NestPricer::price(const Recipe& recipe) {
   Schedule schedule = commandsOf(recipe);
   auto [entry, added] = prices_.try_emplace(printSchedule(schedule));
   if (added)
-    unlessRefused([&, &price = entry->second] {
+    refusalOf([&, &price = entry->second] {
       const Tree finished = arrangeStorageWherePossible(reorderLoops(alone_, schedule), schedule);
       price = estimateTime(finished, predictMisses(finished, machine_.caches, machine_.inputs),
                            machine_);

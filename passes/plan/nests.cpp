@@ -211,7 +211,7 @@ void describeStorage(Nest& nest, const Tree& tree, std::span<const std::uint64_t
     const Array& array = tree.array(name);
     if (!use.written) continue;
     if (!use.inMemory && !usesVariable(use.access, innermost.counter))
-      unlessRefused([&] { nest.homes[name] = homeOf(tree, name).target.array; });
+      refusalOf([&] { nest.homes[name] = homeOf(tree, name).target.array; });
     if (array.storage == Storage::Memory && array.input < inputs.size())
       for (NestLoop& loop : nest.loops)
         describeAlignment(use.access, array, inputs[array.input], vectorBytes, loop);

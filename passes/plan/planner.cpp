@@ -188,7 +188,7 @@ std::vector<Planner::Option*> Planner::adopt(NestSearch& search, std::vector<Pri
 const protocol::Candidate& Planner::candidateOf(Option& option) {
   if (option.candidate) return *option.candidate;
   protocol::Candidate& candidate = option.candidate.emplace();
-  unlessRefused([&] {
+  refusalOf([&] {
     std::optional<Schedule> schedule = option.search->legalScheduleFor(option.priced.recipes);
     if (!schedule) return;
     const Tree finished = arrangeStorageWherePossible(reorderLoops(tree_, *schedule), *schedule);

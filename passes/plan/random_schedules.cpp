@@ -95,7 +95,7 @@ public:
     Schedule commands;
     for (const auto& [name, array] : tree.arrays)
       if (random_() % 2 == 0)
-        unlessRefused([&] {
+        refusalOf([&] {
           Schedule more = commands;
           more.push_back(makeCommand(belongsToApplication(array) ? "privatize" : "inplace", name));
           reorderLoops(tree, more);
@@ -150,7 +150,7 @@ std::vector<Schedule> randomSchedules(const Tree& tree, const Dependences& depen
     Tree current = reorderLoops(tree, schedule);
     const std::optional<Dependences> changed = changedDependences(tree, schedule);
     const auto addIfLegal = [&](const Schedule& commands) {
-      unlessRefused([&] {
+      refusalOf([&] {
         Tree next = reorderLoops(current, commands);
         if (nodeCount(next) > (4 * nodeCount(tree)) + mostAddedNodes ||
             findBrokenDependence(next, changed ? *changed : dependences) != nullptr)
@@ -162,7 +162,7 @@ std::vector<Schedule> randomSchedules(const Tree& tree, const Dependences& depen
     if (const Schedule tiling = dice.timeTiling(current); !tiling.empty()) addIfLegal(tiling);
     for (int tries = 0; tries < triesPerSchedule && schedule.size() < mostCommands; ++tries)
       if (const std::optional<Command> command = dice.orderCommand(current)) addIfLegal({*command});
-    unlessRefused([&] {
+    refusalOf([&] {
       for (const Command& command : dice.storageCommands(current)) schedule.push_back(command);
       arrangeStorageWherePossible(current, schedule);
       if (std::ranges::find(schedules, schedule) == schedules.end()) schedules.push_back(schedule);

@@ -22,7 +22,7 @@ Schedule privatizationsOf(const Tree& tree) {
   for (const auto& [name, array] : tree.arrays) {
     if (array.storage != Storage::Memory) continue;
     const Command command = makeCommand("privatize", name);
-    unlessRefused([&] {
+    refusalOf([&] {
       reorderLoops(tree, {command});
       schedule.push_back(command);
     });

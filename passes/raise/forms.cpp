@@ -142,7 +142,7 @@ Form Forms::of(const llvm::Value* value) {
     form = widthOf(value) <= 64 ? derive(value) : std::nullopt;
     if (form && !form->exact) form->value = reduced(form->value, widthOf(value));
   } catch (const Error& error) {
-    if (error.kind() != Error::Kind::Limit) throw;
+    if (!error.isLimit()) throw;
     form.reset();
   }
   if (!form || !isModest(form->value)) form = symbolFor(value);

@@ -25,10 +25,11 @@ LOOPSWAP_DEFINE_FIELDS(ShapeDescription, refusal, guard, stepCount, flops, origi
 LOOPSWAP_DEFINE_FIELDS(Measurement, schedule, medianNs, misses, missesFromHardware,
                        levelsWithPrefetches, sampledShare, guessedShare, samplingErrors)
 LOOPSWAP_DEFINE_FIELDS(Verdict, schedule, level, finding, response)
-LOOPSWAP_DEFINE_FIELDS(Proposal, candidates, verdicts)
+LOOPSWAP_DEFINE_FIELDS(Refusal, schedule, reason, unknown)
+LOOPSWAP_DEFINE_FIELDS(Proposal, candidates, verdicts, refusals)
 LOOPSWAP_DEFINE_FIELDS(CompiledVariant, candidate, object, scratchBytes, threadScratchBytes, loops)
 LOOPSWAP_DEFINE_FIELDS(Simulation, misses, sampledShare, guessedShare, samplingErrors)
-LOOPSWAP_DEFINE_FIELDS(Job, id, kind, shape, request, schedule, measurements, indexData)
+LOOPSWAP_DEFINE_FIELDS(Job, id, kind, shape, request, schedule, measurements, indexData, depth)
 LOOPSWAP_DEFINE_FIELDS(Reply, job, outcome, reason, processorNs, description, proposal, variant,
                        simulation)
 

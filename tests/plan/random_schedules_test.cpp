@@ -38,7 +38,7 @@ TEST(RandomTrees, GiveTheSameBytesUnderPlannedAndRandomSchedules) {
         EXPECT_TRUE(bench.runsAlike(bench.apply(schedule)));
         ++variants;
       } catch (const Error& error) {
-        EXPECT_EQ(error.kind(), Error::Kind::Limit) << error.what();
+        EXPECT_TRUE(error.isLimit()) << error.what();
       }
     }
   }
