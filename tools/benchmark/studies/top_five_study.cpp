@@ -108,7 +108,7 @@ private:
   /// Strips of skewed or triangular loops can multiply the code beyond any use.
   [[nodiscard]] bool isQuickToCompile(const Schedule& schedule) const {
     bool quick = false;
-    unlessRefused([&] { quick = copiesUnder(schedule) <= 1.25 * mostPlannedCopies_; });
+    refusalOf([&] { quick = copiesUnder(schedule) <= 1.25 * mostPlannedCopies_; });
     return quick;
   }
 
