@@ -1,4 +1,4 @@
-// The file that `--list-regions` asks for; docs/building.md gives its format.
+// The file that `--list-regions` asks for; docs/formats.md gives its format.
 #pragma once
 
 #include "passes/embed/region.h"

@@ -22,7 +22,7 @@ inline constexpr const char* autoVariable = "LOOPSWAP_PLUGIN_AUTO";
 /// Not empty: the debug information is the wrapper's doing, and must not reach the object.
 inline constexpr const char* stripDebugVariable = "LOOPSWAP_PLUGIN_STRIP_DEBUG";
 /// An existing directory, set by `--list-regions DIR`. For a source file NAME.c the plugin writes
-/// NAME.c.json there, and NAME.c.K.bc for region K. docs/building.md gives the format.
+/// NAME.c.json there, and NAME.c.K.bc for region K. docs/formats.md gives the format.
 inline constexpr const char* listingVariable = "LOOPSWAP_PLUGIN_LISTING";
 
 inline constexpr const char* kernelAnnotation = "loopswap.kernel";

@@ -1,4 +1,4 @@
-"""Tests loopswap on random programs. See docs/guarantees.md.
+"""Tests loopswap on random programs. See docs/testing.md.
 
 Example: python3 -m tests.campaign run
 """

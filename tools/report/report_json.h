@@ -8,7 +8,7 @@
 
 namespace loopswap::report {
 
-/// The report as docs/reports.md describes it.
+/// The report as docs/formats.md describes it.
 void writeJson(std::ostream& out, const Trace& trace);
 
 /// Parts of it: all but the regions, and one shape.

@@ -1,5 +1,5 @@
 // model_benchmark accuracy|powers|cachegrind|speed|sampling [KERNEL]
-// Measures the figures of docs/cache-model.md.
+// Measures the figures of docs/accuracy.md.
 #include "passes/cache/analytic/predict_misses.h"
 #include "passes/cache/count_instances.h"
 #include "passes/cache/simulator/simulate_misses.h"

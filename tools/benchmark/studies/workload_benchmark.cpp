@@ -1,4 +1,4 @@
-// Measures the figures of docs/cache-model.md that come from real programs.
+// Measures the figures of docs/accuracy.md that come from real programs.
 #include "tools/benchmark/studies/studies.h"
 
 #include <fmt/format.h>
