@@ -1,12 +1,15 @@
 #include "runtime/tune/cross_run_search.h"
 
-#include "runtime/tune/statistics.h"
+#include "runtime/tune/comparison.h"
 
 namespace loopswap::tune {
 namespace {
 
-constexpr std::size_t longestDuel = 8;
+/// Every challenger costs a compile and some runs, so the search ends after this many losses.
 constexpr std::uint32_t patience = 6;
+/// A new comparison starts with only this many of the winner's times, since older runs may have met
+/// the machine in another state.
+constexpr std::size_t reusedWinnerTimes = 2;
 
 void keepLast(std::vector<double>& times, std::size_t count) {
   if (times.size() > count) times.erase(times.begin(), times.end() - std::ptrdiff_t(count));
@@ -19,6 +22,7 @@ const protocol::CompiledVariant& runnerOf(const store::Entry& entry, bool adapts
   // The second run always starts on what the first found.
   const bool showsWinner = history.runs < 2 && !entry.winner.object.empty();
   if (!adapts || entry.settled || !history.challenger || showsWinner) return entry.winner;
+  // The two take turns, and the challenger goes first.
   const std::size_t trials = history.challengerTimes.size();
   return trials == 0 || trials < history.winnerTimes.size() ? *history.challenger : entry.winner;
 }
@@ -28,26 +32,25 @@ void CrossRunSearch::giveUp() { history.losses = patience; }
 
 void CrossRunSearch::openDuel() {
   history.challengerTimes.clear();
-  // Older runs may have met a machine in another state.
-  keepLast(history.winnerTimes, 2);
+  keepLast(history.winnerTimes, reusedWinnerTimes);
 }
 
 void CrossRunSearch::record(double winnerNs, double challengerNs) {
   if (winnerNs > 0) history.winnerTimes.push_back(winnerNs);
   if (challengerNs > 0) history.challengerTimes.push_back(challengerNs);
-  keepLast(history.winnerTimes, longestDuel);
+  keepLast(history.winnerTimes, crossRunRules.maxSamples);
 }
 
 std::optional<bool> CrossRunSearch::judge(bool originalChallenges) {
-  std::vector<double>& theirs = history.winnerTimes;
-  std::vector<double>& ours = history.challengerTimes;
-  if (theirs.empty() || ours.empty()) return std::nullopt;
-  const Gain gain = compareTimes(theirs, ours);
-  const Finding finding = judgeGain(gain, std::min(theirs.size(), ours.size()));
-  if (finding == Finding::Undecided && ours.size() < longestDuel) return std::nullopt;
-  const bool won = finding == Finding::Faster || (originalChallenges && gain.value > 0);
-  if (won) theirs = ours;
-  ours.clear();
+  const Comparison comparison{.incumbent = history.winnerTimes,
+                              .challenger = history.challengerTimes,
+                              .original =
+                                  originalChallenges ? Original::Challenger : Original::Neither};
+  const Outcome outcome = tune::judge(comparison, crossRunRules).outcome;
+  if (outcome == Outcome::Undecided) return std::nullopt;
+  const bool won = outcome == Outcome::ChallengerWins;
+  if (won) history.winnerTimes = history.challengerTimes;
+  history.challengerTimes.clear();
   history.losses = won ? 0 : history.losses + 1;
   return won;
 }

@@ -1,7 +1,6 @@
 // Robust statistics of call times.
 #pragma once
 
-#include <cstdint>
 #include <span>
 
 namespace loopswap::tune {
@@ -22,15 +21,9 @@ struct Gain {
   double standardError = 0;
 };
 
-/// Yuen's comparison of trimmed means, so disturbed samples count for little. A prior on the noise
-/// keeps two or three samples that happen to agree from proving anything. Neither may be empty.
-Gain compareTimes(std::span<const double> incumbent, std::span<const double> challenger);
-
-/// A swap needs evidence of more than this.
-inline constexpr double smallestGain = 0.01;
-
-enum class Finding : std::uint8_t { Undecided, Faster, NotWorthwhile };
-/// For a test that is repeated as samples come in. `samples` is the smaller side's number.
-Finding judgeGain(const Gain& gain, std::size_t samples);
+/// Yuen's comparison of trimmed means, in which disturbed samples count for little. A prior on the
+/// noise keeps two or three samples that happen to agree from proving anything. Neither side may be
+/// empty. comparison.h makes decisions from the result.
+Gain estimateGain(std::span<const double> incumbent, std::span<const double> challenger);
 
 } // namespace loopswap::tune

@@ -1,5 +1,7 @@
 #include "runtime/tune/tournament.h"
 
+#include "runtime/tune/comparison.h"
+
 #include <algorithm>
 #include <cmath>
 #include <numeric>
@@ -7,17 +9,33 @@
 namespace loopswap::tune {
 namespace {
 
-constexpr std::size_t maxDuelSamples = 384;
+/// A variant keeps at least as many times as the longest comparison needs.
+constexpr std::size_t keptTimes = liveRules.maxSamples;
+/// A variant's reported time is the median of this many, so that it follows the machine's pace.
+constexpr std::size_t recentTimes = 64;
+/// Calls from before a comparison fill the incumbent's side up to this number, at no cost.
 constexpr std::size_t minIncumbentSamples = 8;
-/// In a longer call, warming up is a small part.
+/// In a longer call, warming up is a small part, so even a first call counts.
 constexpr double longestWarmUpNs = 20e6;
+/// Until a comparison has taken this long, one more call costs too little to matter.
+constexpr double cheapComparisonNs = 20e6;
+/// A comparison that is undecided after this time and this many samples lets other work go first.
+constexpr double quickComparisonNs = 40e6;
+constexpr std::size_t quickComparisonSamples = 3;
+
+/// The clock cannot time a shorter turn well, so calls are batched up to this length.
 constexpr double shortestTurnNs = 10e3;
 constexpr double maxBatch = 32;
+/// Nothing is decided within a round, so its length bounds what a slow challenger can waste.
 constexpr double longestRoundNs = 4e6;
-constexpr double quickDuelNs = 40e6;
+constexpr double maxPairsPerRound = 16;
+/// A challenger's first rounds are single calls: one to warm up, and one that counts.
+constexpr std::size_t singleCallRounds = 2;
 
+/// The incumbent's time has drifted if the median of `driftWindow` calls is off by `driftRatio`.
 constexpr std::size_t driftWindow = 16;
 constexpr double driftRatio = 1.3;
+constexpr std::uint32_t maxDriftPatience = 1024;
 
 std::span<const double> last(const std::vector<double>& times, std::size_t count) {
   return std::span(times).last(std::min(count, times.size()));
@@ -25,28 +43,28 @@ std::span<const double> last(const std::vector<double>& times, std::size_t count
 
 } // namespace
 
-Tournament::Tournament() { arm(0).standing = Standing::Incumbent; }
+Tournament::Tournament() { stateOf(0).standing = Standing::Incumbent; }
 
-Tournament::Arm& Tournament::arm(VariantId id) {
-  if (id >= arms_.size()) arms_.resize(id + 1);
-  return arms_[id];
+Tournament::VariantState& Tournament::stateOf(VariantId id) {
+  if (id >= variants_.size()) variants_.resize(id + 1);
+  return variants_[id];
 }
 
 void Tournament::enter(VariantId id) {
   if (standing(id) == Standing::Idle || standing(id) == Standing::Lost)
-    arm(id).standing = Standing::Fresh;
+    stateOf(id).standing = Standing::Fresh;
 }
 
 void Tournament::recall(VariantId id) {
   if (standing(id) == Standing::Idle || standing(id) == Standing::Lost)
-    arm(id).standing = Standing::Postponed;
+    stateOf(id).standing = Standing::Postponed;
 }
 
 void Tournament::install(VariantId id) {
-  if (challenger_) arm(*challenger_).standing = Standing::Postponed;
+  if (challenger_) stateOf(*challenger_).standing = Standing::Postponed;
   challenger_.reset();
-  arm(incumbent_).standing = Standing::Lost;
-  arm(id).standing = Standing::Incumbent;
+  stateOf(incumbent_).standing = Standing::Lost;
+  stateOf(id).standing = Standing::Incumbent;
   incumbent_ = id;
   settledNs_ = 0;
 }
@@ -54,100 +72,98 @@ void Tournament::install(VariantId id) {
 void Tournament::ban(VariantId id) {
   if (id == incumbent_) install(0);
   if (challenger_ == id) challenger_.reset();
-  arm(id).standing = Standing::Banned;
+  stateOf(id).standing = Standing::Banned;
 }
 
 void Tournament::record(VariantId id, double ns, bool inRound, double share) {
-  if (inRound) duelNs_ += ns * share;
+  if (inRound) comparisonNs_ += ns * share;
   // A short call seems longer when it is timed alone, so batches are compared only with batches.
   if (!inRound && challenger_ && batch_ > 1) return;
   if (!inRound || batch_ == 1) {
-    keep(id, ns, share);
+    addSample(id, ns, share);
     return;
   }
-  std::vector<double>& batch = arm(id).batch;
+  std::vector<double>& batch = stateOf(id).batch;
   batch.push_back(ns);
   if (batch.size() < batch_) return;
-  // The clock may tick more coarsely than the calls differ, which a median would hide.
+  // A median would hide differences that are finer than the clock's tick, so this takes a mean. The
+  // slowest quarter is left out, as it holds the calls that were interrupted.
   std::ranges::sort(batch);
   const std::size_t kept = batch.size() - batch.size() / 4;
   const double mean = std::accumulate(batch.data(), batch.data() + kept, 0.0) / double(kept);
   batch.clear();
-  keep(id, mean, 1);
+  addSample(id, mean, 1);
 }
 
-void Tournament::keep(VariantId id, double ns, double share) {
-  Arm& timed = arm(id);
+void Tournament::addSample(VariantId id, double ns, double share) {
+  VariantState& timed = stateOf(id);
   if (timed.onlyWarmUp) timed.times.clear();
   timed.onlyWarmUp = timed.samples++ == 0 && ns * share < longestWarmUpNs;
-  if (timed.times.size() == 2 * maxDuelSamples)
-    timed.times.erase(timed.times.begin(), timed.times.begin() + maxDuelSamples);
+  if (timed.times.size() == 2 * keptTimes)
+    timed.times.erase(timed.times.begin(), timed.times.begin() + keptTimes);
   timed.times.push_back(ns);
   timed.estimate.reset();
-  if (challenger_ == id && !timed.onlyWarmUp) ++duelSamples_;
+  if (challenger_ == id && !timed.onlyWarmUp) ++challengerSamples_;
 }
 
 std::optional<Decision> Tournament::judge() {
-  if (!challenger_ || duelSamples_ == 0) return std::nullopt;
-  const Arm& holder = arms_[incumbent_];
-  if (holder.times.empty() || holder.onlyWarmUp) return std::nullopt;
-  const auto theirs =
-      last(holder.times, std::max(duelSamples_, batch_ > 1 ? 0 : minIncumbentSamples));
-  const auto ours = last(arms_[*challenger_].times, duelSamples_);
-  Gain gain = compareTimes(theirs, ours);
-  noteGain(gain.value);
-  if (incumbent_ == 0) gain.value -= std::log1p(dispatchNs_ / estimateMedian(ours).median);
-  if (challenger_ == 0U) gain.value += std::log1p(dispatchNs_ / estimateMedian(theirs).median);
-
-  const Finding finding = judgeGain(gain, std::min(theirs.size(), ours.size()));
-  if (finding == Finding::Faster) return endDuel(true);
-  const bool oneOddCall =
-      ours.size() == 1 && gain.value > -std::log(2) && duelNs_ < longestWarmUpNs;
-  // The original needs no margin, since the program must not get slower.
-  const bool originalLeads = challenger_ == 0U && gain.value > 0;
-  if (finding == Finding::NotWorthwhile && !oneOddCall) return endDuel(originalLeads);
-  if (duelSamples_ >= maxDuelSamples)
-    return endDuel(originalLeads || gain.value - 2 * gain.standardError > smallestGain);
-  return std::nullopt;
+  if (!challenger_ || challengerSamples_ == 0) return std::nullopt;
+  const VariantState& current = variants_[incumbent_];
+  if (current.times.empty() || current.onlyWarmUp) return std::nullopt;
+  const auto incumbentTimes =
+      last(current.times, std::max(challengerSamples_, batch_ > 1 ? 0 : minIncumbentSamples));
+  const auto challengerTimes = last(variants_[*challenger_].times, challengerSamples_);
+  const Judgement judgement = tune::judge({.incumbent = incumbentTimes,
+                                           .challenger = challengerTimes,
+                                           .original = incumbent_ == 0     ? Original::Incumbent
+                                                       : challenger_ == 0U ? Original::Challenger
+                                                                           : Original::Neither,
+                                           .dispatchNs = dispatchNs_,
+                                           .samplesAreCheap = comparisonNs_ < cheapComparisonNs},
+                                          liveRules);
+  noteGain(judgement.gain);
+  if (judgement.outcome == Outcome::Undecided) return std::nullopt;
+  return endComparison(judgement.outcome == Outcome::ChallengerWins);
 }
 
 void Tournament::noteGain(double gain) {
-  std::optional<double>& holder = arms_[incumbent_].logSpeed;
-  if (!holder) {
-    // It was installed without a duel, so it starts a new chain.
-    for (Arm& each : arms_) each.logSpeed.reset();
-    holder = 0;
+  std::optional<double>& baseline = variants_[incumbent_].logSpeed;
+  if (!baseline) {
+    // The incumbent was installed without a comparison, so it starts a new chain.
+    for (VariantState& each : variants_) each.logSpeed.reset();
+    baseline = 0;
   }
-  arms_[challenger_.value_or(0)].logSpeed = holder.value_or(0) + gain;
+  variants_[challenger_.value_or(0)].logSpeed = baseline.value_or(0) + gain;
 }
 
 std::optional<double> Tournament::speedup(VariantId id) const {
-  if (id >= arms_.size()) return std::nullopt;
-  const std::optional<double> own = arms_[id].logSpeed;
-  const std::optional<double> original = arms_[0].logSpeed;
+  if (id >= variants_.size()) return std::nullopt;
+  const std::optional<double> own = variants_[id].logSpeed;
+  const std::optional<double> original = variants_[0].logSpeed;
   return own && original ? std::optional(std::exp(*own - *original)) : std::nullopt;
 }
 
-Decision Tournament::endDuel(bool challengerWon) {
+Decision Tournament::endComparison(bool challengerWon) {
   const VariantId challenger = challenger_.value_or(0);
-  const VariantId holder = incumbent_;
+  const VariantId previous = incumbent_;
   challenger_.reset();
   if (!challengerWon) {
-    arms_[challenger].standing = Standing::Lost;
-    return {holder, challenger, false};
+    variants_[challenger].standing = Standing::Lost;
+    return {previous, challenger, false};
   }
   install(challenger);
-  return {challenger, holder, true};
+  return {challenger, previous, true};
 }
 
 std::optional<VariantId> Tournament::firstFresh() const {
-  const auto found = std::ranges::find(arms_, Standing::Fresh, &Arm::standing);
-  if (found == arms_.end()) return std::nullopt;
-  return found - arms_.begin();
+  const auto found = std::ranges::find(variants_, Standing::Fresh, &VariantState::standing);
+  if (found == variants_.end()) return std::nullopt;
+  return found - variants_.begin();
 }
 
 bool Tournament::duelIsClose() const {
-  return challenger_ && duelSamples_ >= 3 && duelNs_ > quickDuelNs;
+  return challenger_ && challengerSamples_ >= quickComparisonSamples &&
+         comparisonNs_ > quickComparisonNs;
 }
 
 bool Tournament::shouldPostpone() const { return duelIsClose() && firstFresh(); }
@@ -159,38 +175,39 @@ std::optional<VariantId> Tournament::nextChallenger() const {
   const auto timeOf = [&](VariantId id) {
     return estimate(id).value_or(Estimate{.median = HUGE_VAL}).median;
   };
-  for (VariantId id = 0; id < arms_.size(); ++id)
-    if (arms_[id].standing == Standing::Postponed && (!best || timeOf(id) < timeOf(*best)))
+  for (VariantId id = 0; id < variants_.size(); ++id)
+    if (variants_[id].standing == Standing::Postponed && (!best || timeOf(id) < timeOf(*best)))
       best = id;
   return best;
 }
 
-void Tournament::openDuel(VariantId id) {
-  if (challenger_) arms_[*challenger_].standing = Standing::Postponed;
+void Tournament::openComparison(VariantId id) {
+  if (challenger_) variants_[*challenger_].standing = Standing::Postponed;
   challenger_ = id;
-  arms_[id].standing = Standing::Duelling;
-  duelSamples_ = duelRounds_ = 0;
-  duelNs_ = 0;
+  variants_[id].standing = Standing::Duelling;
+  challengerSamples_ = rounds_ = 0;
+  comparisonNs_ = 0;
   const double ns = estimate(incumbent_).value_or(Estimate{.median = shortestTurnNs}).median;
   batch_ = static_cast<std::uint32_t>(std::clamp(shortestTurnNs / ns, 1.0, maxBatch));
-  for (Arm& each : arms_) each.batch.clear();
+  for (VariantState& each : variants_) each.batch.clear();
 }
 
 Round Tournament::startRound() {
   const VariantId id = nextChallenger().value_or(0);
-  if (challenger_ != id) openDuel(id);
+  if (challenger_ != id) openComparison(id);
   Round round{.challenger = id, .batch = batch_};
-  const Arm& holder = arms_[incumbent_];
-  const bool holderKnown = !holder.times.empty() && !holder.onlyWarmUp;
-  // The incumbent's recent calls are enough to settle a lopsided duel.
-  if (duelRounds_++ < 2 && duelSamples_ == 0 && holderKnown && batch_ == 1) {
+  const VariantState& current = variants_[incumbent_];
+  const bool incumbentIsTimed = !current.times.empty() && !current.onlyWarmUp;
+  // The incumbent's recent calls are enough to settle a one-sided comparison.
+  if (rounds_++ < singleCallRounds && challengerSamples_ == 0 && incumbentIsTimed && batch_ == 1) {
     round.turns = 1;
     round.pattern = 1;
     return round;
   }
   const double turnNs = batch_ * estimate(incumbent_).value_or(Estimate{.median = HUGE_VAL}).median;
-  const double pairs = std::min(longestRoundNs / (2 * turnNs), 1 + double(duelSamples_) / 2);
-  round.turns = 2 * static_cast<std::uint32_t>(std::clamp(pairs, 1.0, 16.0));
+  // Rounds grow with the samples so far, since a comparison that has lasted is likely to go on.
+  const double pairs = std::min(longestRoundNs / (2 * turnNs), 1 + double(challengerSamples_) / 2);
+  round.turns = 2 * static_cast<std::uint32_t>(std::clamp(pairs, 1.0, maxPairsPerRound));
   // A fixed order would fall in step with a program whose calls alternate between two kinds.
   for (std::uint32_t turn = 0; turn < round.turns; turn += 2)
     round.pattern |= std::uint64_t{1} << (turn + (random_() >> 8) % 2);
@@ -198,45 +215,45 @@ Round Tournament::startRound() {
 }
 
 bool Tournament::drifted() {
-  const Arm& holder = arms_[incumbent_];
-  if (holder.times.size() < driftWindow) return false;
-  if (settledNs_ > 0 && holder.samples < nextDriftCheck_) return false;
-  nextDriftCheck_ = holder.samples + driftWindow;
-  const double ns = estimateMedian(last(holder.times, driftWindow)).median;
+  const VariantState& current = variants_[incumbent_];
+  if (current.times.size() < driftWindow) return false;
+  if (settledNs_ > 0 && current.samples < nextDriftCheck_) return false;
+  nextDriftCheck_ = current.samples + driftWindow;
+  const double ns = estimateMedian(last(current.times, driftWindow)).median;
   if (settledNs_ == 0) settledNs_ = ns;
   const bool moved = std::abs(std::log(ns / settledNs_)) > std::log(driftRatio);
   driftedChecks_ = moved ? driftedChecks_ + 1 : 0;
   if (driftedChecks_ < driftPatience_) return false;
-  // A program that keeps changing pace must not keep the search open.
-  driftPatience_ = std::min(2 * driftPatience_, 1024U);
+  // A program that keeps changing pace must not addSample the search open.
+  driftPatience_ = std::min(2 * driftPatience_, maxDriftPatience);
   return true;
 }
 
 void Tournament::reopen(const std::vector<VariantId>& recalled) {
-  std::vector<double>& times = arms_[incumbent_].times;
+  std::vector<double>& times = variants_[incumbent_].times;
   times.erase(times.begin(), times.end() - std::ssize(last(times, driftWindow)));
-  arms_[incumbent_].estimate.reset();
+  variants_[incumbent_].estimate.reset();
   for (const VariantId id : recalled) recall(id);
   settledNs_ = 0;
   driftedChecks_ = 0;
 }
 
 Standing Tournament::standing(VariantId id) const {
-  return id < arms_.size() ? arms_[id].standing : Standing::Idle;
+  return id < variants_.size() ? variants_[id].standing : Standing::Idle;
 }
 
 std::size_t Tournament::countOf(Standing standing) const {
-  return std::ranges::count(arms_, standing, &Arm::standing);
+  return std::ranges::count(variants_, standing, &VariantState::standing);
 }
 
 std::uint64_t Tournament::sampleCount(VariantId id) const {
-  return id < arms_.size() ? arms_[id].samples : 0;
+  return id < variants_.size() ? variants_[id].samples : 0;
 }
 
 std::optional<Estimate> Tournament::estimate(VariantId id) const {
-  if (id >= arms_.size() || arms_[id].times.empty()) return std::nullopt;
-  const Arm& timed = arms_[id];
-  if (!timed.estimate) timed.estimate = estimateMedian(last(timed.times, 64));
+  if (id >= variants_.size() || variants_[id].times.empty()) return std::nullopt;
+  const VariantState& timed = variants_[id];
+  if (!timed.estimate) timed.estimate = estimateMedian(last(timed.times, recentTimes));
   return timed.estimate;
 }
 

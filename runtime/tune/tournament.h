@@ -1,4 +1,6 @@
-// Decides which variant of one shape is fastest, from the times of live calls. It reads no clock.
+// The search on live calls. The variants of one shape challenge its incumbent one at a time. The
+// tournament plans rounds in which the two take turns, makes samples of the times that come back,
+// and puts them to the test in comparison.h. It also notices when the winner's time drifts.
 #pragma once
 
 #include "runtime/tune/statistics.h"
@@ -15,9 +17,9 @@ using VariantId = std::uint32_t;
 
 enum class Standing : std::uint8_t {
   Idle,      ///< Not entered.
-  Fresh,     ///< Waiting for its first duel.
+  Fresh,     ///< Waiting for its first comparison.
   Duelling,  ///< The challenger.
-  Postponed, ///< Too close to call so far; it gets a full duel when no fresh variant waits.
+  Postponed, ///< Too close to call so far; it is compared again when no fresh one waits.
   Incumbent,
   Lost,
   Banned,
@@ -44,22 +46,22 @@ public:
   /// What a variant must win back in each call, since the original runs without it.
   void setDispatchNs(double ns) { dispatchNs_ = ns; }
 
-  /// Gives a variant that is not in the running a duel, ahead of the postponed ones.
+  /// Queues an idle or beaten variant for a comparison, ahead of the postponed ones.
   void enter(VariantId id);
-  /// Gives a variant that is not in the running one more duel, after the fresh ones.
+  /// Queues an idle or beaten variant for a comparison, after the fresh ones.
   void recall(VariantId id);
-  /// Makes it the incumbent without a duel.
+  /// Makes the variant the incumbent without a comparison.
   void install(VariantId id);
-  /// If it is the incumbent, the original takes its place.
+  /// The variant never runs again. If it is the incumbent, the original takes its place.
   void ban(VariantId id);
   /// The time of one call. If only a `share` of it was run, `ns` is scaled up to the whole.
   void record(VariantId id, double ns, bool inRound, double share = 1);
 
-  /// Ends the duel if the rounds so far decide it.
+  /// Ends the comparison if the rounds so far decide it.
   std::optional<Decision> judge();
   /// The challenger of the next round, if there is any.
   [[nodiscard]] std::optional<VariantId> nextChallenger() const;
-  /// Whether a duel has gone on for long enough to let other work go first.
+  /// Whether the comparison has gone on for long enough to let other work go first.
   [[nodiscard]] bool duelIsClose() const;
   /// Call only if there is a next challenger.
   Round startRound();
@@ -73,17 +75,18 @@ public:
   [[nodiscard]] Standing standing(VariantId id) const;
   [[nodiscard]] std::size_t countOf(Standing standing) const;
   [[nodiscard]] std::uint64_t sampleCount(VariantId id) const;
-  /// Of its recent calls.
+  /// The time of the variant's recent calls.
   [[nodiscard]] std::optional<Estimate> estimate(VariantId id) const;
-  /// Over the original, if a chain of duels links the two. The calls of a duel are close in time,
-  /// so unlike a ratio of medians this does not change with the machine's pace.
+  /// The variant's speed-up over the original, if a chain of comparisons links the two. The calls
+  /// of a comparison are close in time, so unlike a ratio of medians this does not change with the
+  /// machine's pace.
   [[nodiscard]] std::optional<double> speedup(VariantId id) const;
 
 private:
-  struct Arm {
+  struct VariantState {
     Standing standing = Standing::Idle;
     std::vector<double> times; ///< Oldest first.
-    std::vector<double> batch;
+    std::vector<double> batch; ///< The calls that are not yet a whole sample.
     std::uint64_t samples = 0;
     /// Its only time is that of its first call, with cold caches and pages.
     bool onlyWarmUp = false;
@@ -92,28 +95,31 @@ private:
     std::optional<double> logSpeed;
   };
 
-  Arm& arm(VariantId id);
-  void keep(VariantId id, double ns, double share);
+  VariantState& stateOf(VariantId id);
+  void addSample(VariantId id, double ns, double share);
   void noteGain(double gain);
-  void openDuel(VariantId id);
-  Decision endDuel(bool challengerWon);
+  void openComparison(VariantId id);
+  Decision endComparison(bool challengerWon);
   [[nodiscard]] std::optional<VariantId> firstFresh() const;
   [[nodiscard]] bool shouldPostpone() const;
 
   double dispatchNs_ = 0;
-  std::vector<Arm> arms_;
+  std::vector<VariantState> variants_;
   VariantId incumbent_ = 0;
   std::optional<VariantId> challenger_;
+
+  // The comparison in progress.
   std::uint32_t batch_ = 1;
-  std::size_t duelSamples_ = 0; ///< The challenger's.
-  std::size_t duelRounds_ = 0;
-  double duelNs_ = 0;
+  std::size_t challengerSamples_ = 0;
+  std::size_t rounds_ = 0;
+  double comparisonNs_ = 0;
   std::minstd_rand random_;
 
-  double settledNs_ = 0;
+  // The watch for drift.
+  double settledNs_ = 0; ///< The incumbent's time when the search ended, or 0.
   std::uint64_t nextDriftCheck_ = 0;
   std::uint32_t driftedChecks_ = 0;
-  std::uint32_t driftPatience_ = 2;
+  std::uint32_t driftPatience_ = 2; ///< How many checks in a row must see the drift.
 };
 
 } // namespace loopswap::tune

@@ -1,4 +1,5 @@
-tune_test = executable('tune_test', 'tournament_test.cpp',
+tune_test = executable('tune_test',
+  'comparison_test.cpp', 'cross_run_search_test.cpp', 'tournament_test.cpp',
   include_directories: project_includes, link_with: tune_lib, dependencies: gtest_deps,
   override_options: 'optimization=0')
 test('tuning decisions', tune_test, protocol: 'gtest', timeout: 300)

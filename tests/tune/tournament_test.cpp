@@ -10,18 +10,19 @@ namespace {
 
 using testing::Test;
 
-/// The share of duels that a challenger wins when its calls take `ratio` of the incumbent's time.
-double winRate(double ratio, double noise, double spikeChance, int duels) {
+/// The share of comparisons that a challenger wins when its calls take `ratio` of the incumbent's
+/// time.
+double winRate(double ratio, double noise, double spikeChance, int comparisons) {
   std::mt19937 random(1);
   int wins = 0;
-  for (int duel = 0; duel < duels; ++duel) {
+  for (int comparison = 0; comparison < comparisons; ++comparison) {
     Tournament tournament;
     const auto run = [&](VariantId id, bool inRound) {
       const double spike = std::bernoulli_distribution(spikeChance)(random) ? 10 : 1;
       const double jitter = std::exp(noise * std::normal_distribution()(random));
       tournament.record(id, 1e5 * (id == 1 ? ratio : 1) * jitter * spike, inRound);
     };
-    for (int call = 0; call < 2 + duel % 20; ++call) run(0, false);
+    for (int call = 0; call < 2 + comparison % 20; ++call) run(0, false);
     tournament.enter(1);
     do {
       const Round round = tournament.startRound();
@@ -30,7 +31,7 @@ double winRate(double ratio, double noise, double spikeChance, int duels) {
     wins += tournament.incumbent() == 1;
   }
   Test::RecordProperty("wins at " + std::to_string(ratio), wins);
-  return static_cast<double>(wins) / duels;
+  return static_cast<double>(wins) / comparisons;
 }
 
 TEST(Tournament, DecidesSoundlyUnderNoise) {

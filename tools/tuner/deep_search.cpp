@@ -1,5 +1,6 @@
 #include "tools/tuner/deep_search.h"
 
+#include "runtime/tune/comparison.h"
 #include "runtime/tune/statistics.h"
 #include "tools/tuner/region_code.h"
 #include "tools/tuner/signals.h"
@@ -165,16 +166,16 @@ void DeepSearch::duel(Runner& challenger) {
   Runner& champion = leaders_.front();
   std::vector<double> theirs;
   std::vector<double> ours;
-  tune::Gain gain;
+  tune::Judgement judgement;
   const double endNs = elapsedNs() + duelShare * budgetNs_;
   do {
     theirs.push_back(stage_.time(champion));
     ours.push_back(stage_.time(challenger));
-    gain = tune::compareTimes(theirs, ours);
-  } while (ours.size() < mostPairs && std::abs(gain.value) < 2.5 * gain.standardError &&
+    judgement = tune::judge({theirs, ours}, tune::replayRankingRules);
+  } while (judgement.outcome == tune::Outcome::Undecided &&
            (elapsedNs() < endNs || (ours.size() < 3 && mayContinue(searchShare))) &&
            !stopRequested);
-  challenger.ns = champion.ns * std::exp(-gain.value);
+  challenger.ns = champion.ns * std::exp(-judgement.gain);
 }
 
 std::list<DeepSearch::Finalist> DeepSearch::chooseFinalists() {
@@ -206,8 +207,9 @@ void DeepSearch::holdFinal() {
     }
     const Finalist& best = *std::ranges::min_element(field, {}, timeOf);
     field.remove_if([&](const Finalist& each) {
-      const tune::Gain behind = tune::compareTimes(each.times, best.times);
-      return round >= firstRounds && behind.value > 4 * behind.standardError;
+      return &each != &best &&
+             tune::judge({best.times, each.times}, tune::replayFinalRules).outcome ==
+                 tune::Outcome::ChallengerLoses;
     });
     equipment_.progress.show(standing());
   }
