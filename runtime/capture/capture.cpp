@@ -40,8 +40,7 @@ std::vector<Extent> pagesAround(std::vector<Extent> extents) {
   std::ranges::sort(extents, {}, &Extent::begin);
   std::vector<Extent> pages;
   for (const Extent& extent : extents) {
-    const Extent whole{extent.begin / pageBytes * pageBytes,
-                       (extent.end + pageBytes - 1) / pageBytes * pageBytes};
+    const Extent whole = dispatch::wholePagesOf(extent);
     if (pages.empty() || whole.begin > pages.back().end)
       pages.push_back(whole);
     else
@@ -58,13 +57,11 @@ std::uint64_t totalBytes(const std::vector<Extent>& extents) {
 
 std::vector<Extent> rangesOf(const protocol::Guard& guard, const protocol::Word* frame) {
   std::vector<Extent> extents;
-  const auto add = [&](const protocol::ByteRange& range) {
-    // A base of 0 is a watched cell whose load was skipped.
-    if (Extent extent; frame[range.base] != 0 && dispatch::locate(range, frame, extent))
-      extents.push_back(extent);
-  };
-  for (const protocol::ByteRange& range : guard.ranges) add(range);
-  for (const protocol::RowRanges& rows : guard.rows) add(rows.table);
+  dispatch::forEachRange(
+      guard.ranges, frame, nullptr,
+      [&](const auto& /*range*/, const Extent& extent) { extents.push_back(extent); });
+  for (const protocol::RowRanges& rows : guard.rows)
+    extents.push_back(dispatch::RowTable(rows, frame).cells);
   return extents;
 }
 

@@ -1,19 +1,22 @@
-// One call of a shape, saved so that `loopswap tune` can repeat it in another process. STEM.call
-// describes it, and STEM.data holds the bytes of its extents, one after another. Both last only as
-// long as the command.
+// Captures carry calls from an application to `loopswap tune`, which replays them in another
+// process. Under that command the recorder (recorder.h) takes the engine's place: it runs and times
+// the original, and hands a call of each hot shape to the process's CaptureSet. That asks the
+// worker for the shape's guard, and saves the pages that the call reaches (copy_memory.h). The
+// tuner makes a snapshot (runtime/snapshot) of those pages.
+//
+// A capture is two files, which last only as long as the command. STEM.call holds the Capture
+// below, and STEM.data holds the bytes of its extents, one after another.
 #pragma once
 
-#include "runtime/guard/check_guard.h"
+#include "runtime/snapshot/reach.h"
 #include "runtime/store/entry.h"
 
 #include <filesystem>
 
 namespace loopswap::capture {
 
-inline constexpr std::uint64_t pageBytes = 4096;
-
 struct Capture {
-  /// All but the winner and the measurements.
+  /// The shape's entry for the store, without a winner or measurements.
   store::Entry entry;
   /// The call's inputs. Those in the entry leave out the application's data.
   std::vector<protocol::Word> inputs;
@@ -27,7 +30,7 @@ struct Capture {
 
   /// The path of the executable.
   std::string program;
-  /// Of the original, in the application.
+  /// The original's calls in the application, and their time.
   std::uint64_t calls = 0;
   double totalNs = 0;
   /// What a call with the saved call's amount of work takes there, or 0 if that is unknown.
@@ -38,7 +41,8 @@ struct Capture {
 void writeCapture(const std::filesystem::path& file, const Capture& capture);
 Capture readCapture(const std::filesystem::path& file);
 
-/// The search holds three copies of a call's data, and the captures may themselves be in memory.
+/// The limit on captured data is a fifth of the memory, since the search holds three copies of a
+/// call's data, and the files may themselves be in memory.
 std::uint64_t mostBytes();
 
 /// The whole pages around the extents, in order and apart.

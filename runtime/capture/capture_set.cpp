@@ -19,16 +19,18 @@ namespace fs = std::filesystem;
 using protocol::InputRole;
 using protocol::Word;
 
+/// Each shape costs the application a wait for the worker, so their number is limited.
 constexpr std::size_t maxRecords = 512;
 
-/// The application must not notice our work, nor reenter it from a signal handler.
-class Undisturbed {
+/// Keeps the thread's errno, signals and floating-point state. The application must not notice that
+/// a call is being saved, nor reenter that work from a signal handler.
+class ThreadStateGuard {
 public:
-  Undisturbed() {
+  ThreadStateGuard() {
     sigpending(&pending_);
     std::feholdexcept(&floats_);
   }
-  ~Undisturbed() {
+  ~ThreadStateGuard() {
     // A write past the limit on file sizes raises this, and would kill the application.
     sigset_t ours;
     sigemptyset(&ours);
@@ -37,8 +39,8 @@ public:
       sigtimedwait(&ours, nullptr, &noWait);
     std::fesetenv(&floats_);
   }
-  Undisturbed(const Undisturbed&) = delete;
-  Undisturbed& operator=(const Undisturbed&) = delete;
+  ThreadStateGuard(const ThreadStateGuard&) = delete;
+  ThreadStateGuard& operator=(const ThreadStateGuard&) = delete;
 
 private:
   KeepErrno errno_;
@@ -85,9 +87,10 @@ CaptureSet::CaptureSet(fs::path directory, engine::Config config, dispatch::Aren
     : directory_(std::move(directory)), config_(std::move(config)), arena_(arena),
       worker_(workerOptions(config_)), cpu_(engine::describeCpu()) {}
 
+/// Runs `work` under the lock, unless this is a forked child. Only the first failure is reported.
 template <class Work> void CaptureSet::exclusively(const Work& work) noexcept {
   if (getpid() != process_) return;
-  const Undisturbed undisturbed;
+  const ThreadStateGuard threadState;
   const std::scoped_lock lock(mutex_);
   try {
     work();
@@ -158,6 +161,7 @@ void CaptureSet::save(Record& record, const Word* frame, double heatNs) {
   }
 }
 
+/// Drops the data of colder shapes, coldest first, if that makes the room.
 bool CaptureSet::makeRoom(std::uint64_t bytes, double heatNs) {
   std::uint64_t used = 0;
   std::multimap<dispatch::Nanoseconds, dispatch::Shape*> colder;

@@ -26,8 +26,9 @@ private:
   struct Record {
     Capture capture;
     dispatch::Contract contract;
-    std::string stem;
-    double work = 0; ///< Of the saved call, in the unit of `Shape::watchedWork`.
+    std::string stem; ///< The path of its files, without their endings.
+    double work = 0;  ///< The saved call's, in the unit of `Shape::watchedWork`.
+    /// After a failure, saving is tried again once the shape's time has doubled to this.
     double nextTryNs = 0;
   };
 

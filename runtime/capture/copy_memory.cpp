@@ -1,24 +1,26 @@
 #include "runtime/capture/copy_memory.h"
 
-#include "runtime/guard/inspect_indices.h"
 #include "runtime/support/descriptor.h"
 #include "runtime/support/read_text.h"
 
 #include <sys/syscall.h>
 
 #include <algorithm>
-#include <cstring>
 #include <sstream>
 
 namespace loopswap::capture {
 namespace {
 
 using dispatch::Extent;
+using dispatch::snapshotPageBytes;
 using protocol::Word;
 
+/// This much is saved around a pointer of unknown reach. Most arrays start at or near their
+/// pointer.
 constexpr std::uint64_t windowBefore = std::uint64_t{1} << 20;
 constexpr std::uint64_t windowAfter = std::uint64_t{256} << 20;
 
+/// The window ends where the pointer's mapping does.
 Extent windowAround(Word pointer) {
   std::istringstream maps(readText("/proc/self/maps"));
   for (std::string line; std::getline(maps, line);) {
@@ -32,37 +34,19 @@ Extent windowAround(Word pointer) {
   return {};
 }
 
-void addRows(const protocol::RowRanges& rows, const Word* frame, std::vector<Extent>& extents) {
-  // A row is a range like any other, once its pointer stands in the table's place.
-  const protocol::ByteRange row{rows.table.base, rows.rowBegin, rows.rowEnd};
-  Extent table;
-  Extent fromTable;
-  if (!dispatch::locate(rows.table, frame, table) || !dispatch::locate(row, frame, fromTable))
-    return;
-  for (std::uint64_t cell = table.begin; cell + sizeof(Word) <= table.end; cell += sizeof(Word)) {
-    Word pointer = 0;
-    std::memcpy(&pointer, reinterpret_cast<const void*>(cell), sizeof pointer);
-    const Word shift = pointer - frame[row.base];
-    if (pointer != 0) extents.push_back({fromTable.begin + shift, fromTable.end + shift});
-  }
-}
-
-void addInspectedRanges(const protocol::Guard& guard, const Word* frame,
-                        std::vector<Extent>& extents) {
-  dispatch::Findings findings{};
-  if (!dispatch::inspectIndices(guard, frame, findings)) return;
-  for (const protocol::ByteRange& range : guard.inspectedRanges)
-    if (Extent extent; dispatch::locate(range, frame, &findings, extent) && !extent.empty())
-      extents.push_back(extent);
-}
-
 } // namespace
 
 std::vector<Extent> pagesOfCall(const store::Entry& entry, const Word* frame) {
   const protocol::Guard& guard = entry.description.guard;
-  std::vector<Extent> extents = rangesOf(guard, frame);
-  for (const protocol::RowRanges& rows : guard.rows) addRows(rows, frame, extents);
-  addInspectedRanges(guard, frame, extents);
+  std::vector<Extent> extents;
+  dispatch::forEachRange(guard, frame, [&](const auto& /*range*/, const Extent& extent) {
+    extents.push_back(extent);
+  });
+  for (const protocol::RowRanges& rows : guard.rows) {
+    const dispatch::RowTable table(rows, frame);
+    extents.push_back(table.cells);
+    table.forEachPointer([&](Word pointer) { extents.push_back(table.rowAt(pointer)); });
+  }
   for (const std::uint32_t input : unboundedPointers(entry))
     extents.push_back(windowAround(frame[input]));
   return pagesAround(std::move(extents));
@@ -80,7 +64,8 @@ void copyPages(const std::vector<Extent>& pages, const std::filesystem::path& pa
       const long count = syscall(SYS_pwrite64, file.get(), address, extent.end - address, offset);
       if (count < 0 && errno == EINTR) continue;
       if (count < 0 && errno != EFAULT) fail();
-      const std::uint64_t done = count > 0 ? count : pageBytes - address % pageBytes;
+      const std::uint64_t done =
+          count > 0 ? count : snapshotPageBytes - address % snapshotPageBytes;
       address += done;
       offset += done;
     }

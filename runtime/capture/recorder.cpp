@@ -14,26 +14,32 @@ using dispatch::Region;
 using dispatch::Shape;
 using protocol::Word;
 
+/// The dispatcher has the same limit on alias patterns.
 constexpr int maxPatternsPerSizes = 8;
+/// After these first calls only one in `timingPeriod` is timed, since reading clocks slows short
+/// calls. The period is prime, so as not to fall in step with calls that alternate.
 constexpr std::uint64_t timeEveryCallUpTo = 256;
 constexpr std::uint64_t timingPeriod = 17;
+/// A shape is saved once it has taken this long.
 constexpr Nanoseconds hotNs = 200'000;
-/// In estimated instructions. A first call may be the only one, so it is saved on this estimate.
+/// A first call may be the only one, so it is saved if it is estimated at this many instructions.
 constexpr double hotWork = 2e5;
+/// An estimated instruction takes about this long, which ranks first calls among the timed shapes.
 constexpr double nsPerWork = 0.25;
 
-struct Stopwatch {
+/// What `enter` leaves in the probe for `leave`.
+struct TimedCall {
   Shape* shape;
   Nanoseconds threadStart;
   Nanoseconds start;
-  Nanoseconds weight;
+  Nanoseconds weight; ///< How many calls this one stands for.
   double work;
 };
-static_assert(sizeof(Stopwatch) <= sizeof(protocol::Probe));
+static_assert(sizeof(TimedCall) <= sizeof(protocol::Probe));
 
 dispatch::Arena* arena = nullptr;
 bool fastMath = false;
-std::atomic<CaptureSet*> album = nullptr;
+std::atomic<CaptureSet*> captureSet = nullptr;
 
 Nanoseconds now(clockid_t clock = CLOCK_MONOTONIC) {
   timespec time{};
@@ -79,14 +85,14 @@ bool startRecording(const engine::Config& config) {
   // Never destroyed: kernels may run in static destructors.
   if (!arena) arena = new dispatch::Arena(std::size_t{32} << 20);
   fastMath = config.fastMath;
-  album = new CaptureSet(directory, config, *arena);
+  captureSet = new CaptureSet(directory, config, *arena);
   return true;
 }
 
-bool isRecording() noexcept { return album.load(std::memory_order_acquire) != nullptr; }
+bool isRecording() noexcept { return captureSet.load(std::memory_order_acquire) != nullptr; }
 
 void finishRecording() noexcept {
-  if (CaptureSet* open = album.load()) open->finish();
+  if (CaptureSet* captures = captureSet.load()) captures->finish();
 }
 
 std::int32_t enter(protocol::RegionSlot& slot, Word* frame, protocol::Probe& probe) noexcept {
@@ -105,23 +111,23 @@ std::int32_t enter(protocol::RegionSlot& slot, Word* frame, protocol::Probe& pro
   // Without an estimate, all calls count alike.
   const double units = std::max(work, 1.0);
   if (const double heatNs = heatOf(*shape, call, work); heatNs >= hotNs && !shape->attended)
-    album.load()->consider(*shape, frame, heatNs, units);
+    captureSet.load()->consider(*shape, frame, heatNs, units);
   const auto weight = static_cast<Nanoseconds>(call < timeEveryCallUpTo ? 1 : timingPeriod);
-  new (&probe) Stopwatch{shape, now(CLOCK_THREAD_CPUTIME_ID), now(), weight, units};
+  new (&probe) TimedCall{shape, now(CLOCK_THREAD_CPUTIME_ID), now(), weight, units};
   return protocol::runOriginalThenLeave;
 }
 
 void leave(protocol::Probe& probe) noexcept {
-  const Stopwatch& watch = *std::launder(reinterpret_cast<Stopwatch*>(&probe));
-  const Nanoseconds ns = now() - watch.start;
-  // Without what the thread spent off its processor.
+  const TimedCall& call = *std::launder(reinterpret_cast<TimedCall*>(&probe));
+  const Nanoseconds ns = now() - call.start;
+  // The thread's clock leaves out the time that it spent off its processor.
   const Nanoseconds added =
-      std::min(ns, now(CLOCK_THREAD_CPUTIME_ID) - watch.threadStart) * watch.weight;
-  watch.shape->watchedWork += watch.work * static_cast<double>(watch.weight);
-  const Nanoseconds before = watch.shape->watchedNs.fetch_add(added);
-  // Whenever the time passes a power of two, in case the program does not end in order.
-  if ((before ^ (before + added)) > before && watch.shape->contract.load())
-    album.load()->update(*watch.shape);
+      std::min(ns, now(CLOCK_THREAD_CPUTIME_ID) - call.threadStart) * call.weight;
+  call.shape->watchedWork += call.work * static_cast<double>(call.weight);
+  const Nanoseconds before = call.shape->watchedNs.fetch_add(added);
+  // The file is updated whenever the time passes a power of two, in case the program is killed.
+  if ((before ^ (before + added)) > before && call.shape->contract.load())
+    captureSet.load()->update(*call.shape);
 }
 
 } // namespace loopswap::capture

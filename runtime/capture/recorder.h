@@ -16,6 +16,7 @@ bool isRecording() noexcept;
 /// Brings the captures' times up to date.
 void finishRecording() noexcept;
 
+/// These are the runtime's entry points around a region's call.
 std::int32_t enter(protocol::RegionSlot& slot, protocol::Word* frame,
                    protocol::Probe& probe) noexcept;
 void leave(protocol::Probe& probe) noexcept;

@@ -50,45 +50,45 @@ struct FunctionLinker : jit::Linker {
   }
 };
 
-class Staging : public testing::Test {
+class Replaying : public testing::Test {
 protected:
-  explicit Staging(protocol::VariantEntry function = doubling) {
+  explicit Replaying(protocol::VariantEntry function = doubling) {
     handleSignals();
     capture::Capture call{.inputs = {arrayAddress}, .outputCount = 1};
     call.entry.request.roles = {InputRole::Pointer};
     call.entry.description.guard.ranges = {{0, {0}, {8 * length}, true}};
     call.extents = capture::pagesAround({{arrayAddress, arrayAddress + 8 * length}});
-    protocol::Bytes data(capture::pageBytes);
+    protocol::Bytes data(dispatch::snapshotPageBytes);
     for (std::int64_t i = 0; i < length; ++i) {
       const auto value = static_cast<double>(i);
-      std::memcpy(&data[arrayAddress % capture::pageBytes + 8 * i], &value, sizeof value);
+      std::memcpy(&data[arrayAddress % dispatch::snapshotPageBytes + 8 * i], &value, sizeof value);
     }
-    stage_ = std::make_unique<ReplayHarness>(call, data, host_);
+    harness_ = std::make_unique<ReplayHarness>(call, data, host_);
     linker_.next = function;
-    Runner original({}, linker_);
-    stage_->learnFrom(original, 1e12);
+    LinkedVariant original({}, linker_);
+    harness_->learnFrom(original, 1e12);
   }
 
   Verdict check(protocol::VariantEntry entry, double ns = 1e12) {
     linker_.next = entry;
-    Runner runner({}, linker_);
-    return stage_->check(runner, ns);
+    LinkedVariant variant({}, linker_);
+    return harness_->check(variant, ns);
   }
 
   void time(protocol::VariantEntry entry) {
     linker_.next = entry;
-    Runner runner({}, linker_);
-    runner.ns = 1e9;
-    stage_->time(runner);
+    LinkedVariant variant({}, linker_);
+    variant.ns = 1e9;
+    harness_->time(variant);
   }
 
 private:
   engine::ProcessHost host_{{}};
   FunctionLinker linker_;
-  std::unique_ptr<ReplayHarness> stage_;
+  std::unique_ptr<ReplayHarness> harness_;
 };
 
-TEST_F(Staging, EveryCallStartsFromTheCapturedData) {
+TEST_F(Replaying, EveryCallStartsFromTheCapturedData) {
   for (int call = 0; call < 3; ++call) EXPECT_EQ(check(doubling), Verdict::Right);
 }
 
@@ -101,7 +101,7 @@ void neverEnds(Word* frame) {
   for (;;) *static_cast<volatile double*>(arrayOf(frame)) = 7;
 }
 
-TEST_F(Staging, AnyOtherResultIsWrongAndLeavesNoTrace) {
+TEST_F(Replaying, AnyOtherResultIsWrongAndLeavesNoTrace) {
   const std::vector<protocol::VariantEntry> wrong{
       spoiled<flipsABit>,
       spoiled<overruns>,
@@ -115,11 +115,11 @@ TEST_F(Staging, AnyOtherResultIsWrongAndLeavesNoTrace) {
   }
 }
 
-TEST_F(Staging, OnlyTheBytesOfAResultCount) {
+TEST_F(Replaying, OnlyTheBytesOfAResultCount) {
   EXPECT_EQ(check(spoiled<clearsPadding>), Verdict::Right);
 }
 
-TEST_F(Staging, AnEndlessVariantIsCutShort) {
+TEST_F(Replaying, AnEndlessVariantIsCutShort) {
   EXPECT_EQ(check(spoiled<neverEnds>, limitNs), Verdict::TooSlow);
   EXPECT_EQ(check(doubling), Verdict::Right);
 }
@@ -132,7 +132,7 @@ std::int32_t seeing(Word* frame, const VariantContext* context) {
   return Entry(frame, context);
 }
 
-TEST_F(Staging, DataThatACallUpdatesIsRestoredBetweenTimings) {
+TEST_F(Replaying, DataThatACallUpdatesIsRestoredBetweenTimings) {
   time(doubling);
   time(seeing<doubling>);
   EXPECT_EQ(firstSeen, 1);
@@ -143,11 +143,11 @@ std::int32_t filling(Word* frame, const VariantContext* /*context*/) {
   return 1;
 }
 
-struct StagingOutput : Staging {
-  StagingOutput() : Staging(filling) {}
+struct ReplayingOutput : Replaying {
+  ReplayingOutput() : Replaying(filling) {}
 };
 
-TEST_F(StagingOutput, IsRestoredForChecksButNotForTimings) {
+TEST_F(ReplayingOutput, IsRestoredForChecksButNotForTimings) {
   time(filling);
   time(seeing<filling>);
   EXPECT_EQ(firstSeen, -7);
@@ -159,11 +159,11 @@ std::int32_t counting(Word* frame, const VariantContext* /*context*/) {
   return 1;
 }
 
-struct StagingAgain : Staging {
-  StagingAgain() : Staging(counting) {}
+struct ReplayingAgain : Replaying {
+  ReplayingAgain() : Replaying(counting) {}
 };
 
-TEST_F(StagingAgain, DoingNothingIsWrongThoughTheDataHeldTheResult) {
+TEST_F(ReplayingAgain, DoingNothingIsWrongThoughTheDataHeldTheResult) {
   EXPECT_EQ(check([](Word*, const VariantContext*) { return 1; }), Verdict::Wrong);
   EXPECT_EQ(check(counting), Verdict::Right);
 }

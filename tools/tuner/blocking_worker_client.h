@@ -7,17 +7,17 @@
 
 namespace loopswap::tuner {
 
-/// The worker, as a caller sees it that has time to wait.
+/// A client of the worker whose calls wait for their replies. A request to stop ends the wait.
 class BlockingWorkerClient {
 public:
   explicit BlockingWorkerClient(const std::filesystem::path& worker);
 
-  /// What follows is about this shape. Its objects get line tables.
+  /// Makes this the shape that later calls are about. Its objects get line tables.
   void open(const store::Entry& entry);
 
   protocol::ShapeDescription describe();
   std::vector<protocol::Candidate> propose(const std::vector<protocol::Measurement>& measurements);
-  /// In parallel. A reply without a variant has a reason.
+  /// Compiles the schedules in parallel. A reply without a variant has a reason.
   std::vector<protocol::Reply> compile(const std::vector<std::string>& schedules);
 
   [[nodiscard]] std::string identity() const;

@@ -48,7 +48,7 @@ public:
     bytes_ = std::move(contents).str();
   }
 
-  /// Of each region with the entry's code. Their pointers mean nothing here.
+  /// The descriptors of the regions with the entry's code. Their pointers mean nothing here.
   [[nodiscard]] std::vector<RegionDescriptor> regionsOf(const Entry& entry) const {
     const protocol::Bytes& bitcode = entry.request.bitcode;
     const XXH128_hash_t hash = XXH3_128bits(bitcode.data(), bitcode.size());
@@ -102,10 +102,11 @@ void warnOfStale(const std::vector<const Entry*>& absent, const std::vector<cons
 class Builder {
 public:
   explicit Builder(const BuildRequest& request)
-      : program_(request.program), directory_(request.directory), workshop_(request.worker) {}
+      : program_(request.program), directory_(request.directory), worker_(request.worker) {}
 
-  /// Of each shape the entry for this processor, or else the first. Those that fold more sizes, and
-  /// then those with stricter guards, come first, since the first that fits a call runs it.
+  /// Takes for each shape the entry for this processor, or else the first. Those that fold more
+  /// sizes, and then those with stricter guards, come first, since the first that fits a call runs
+  /// it.
   std::vector<Entry> choose(const std::vector<Entry>& entries) const {
     std::vector<const Entry*> absent;
     std::vector<const Entry*> present;
@@ -137,9 +138,9 @@ public:
     if (entry.key.cpu != cpu_ && otherCpus_.insert(entry.key.cpu).second)
       warn("schedules that were tuned on " + entry.key.cpu + " are compiled for this " + cpu_);
     entry.request.options = {.fastMath = entry.key.fastMath};
-    workshop_.open(entry);
-    const protocol::ShapeDescription description = workshop_.describe();
-    const protocol::Reply reply = workshop_.compile({entry.winner.candidate.schedule}).front();
+    worker_.open(entry);
+    const protocol::ShapeDescription description = worker_.describe();
+    const protocol::Reply reply = worker_.compile({entry.winner.candidate.schedule}).front();
     if (stopRequested) throw std::runtime_error("interrupted");
     if (!reply.variant) {
       if (reply.outcome == protocol::Outcome::Failed)
@@ -193,7 +194,7 @@ private:
 
   Program program_;
   fs::path directory_;
-  BlockingWorkerClient workshop_;
+  BlockingWorkerClient worker_;
   std::string cpu_ = engine::describeCpu();
   bool fast_ = engine::parseConfig(engine::environmentSettings(), 1).fastMath;
   std::set<std::string> otherCpus_;

@@ -44,10 +44,10 @@ std::vector<CapturedCall> loadCaptures(const fs::path& directory) {
     kept.capture.calls += found.capture.calls;
     kept.capture.totalNs += found.capture.totalNs;
   }
-  std::vector<CapturedCall> subjects;
-  subjects.reserve(byName.size());
-  for (auto& [name, subject] : byName) subjects.push_back(std::move(subject));
-  return subjects;
+  std::vector<CapturedCall> calls;
+  calls.reserve(byName.size());
+  for (auto& [name, call] : byName) calls.push_back(std::move(call));
+  return calls;
 }
 
 } // namespace loopswap::tuner

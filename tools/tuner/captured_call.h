@@ -12,10 +12,10 @@ struct CapturedCall {
   std::function<protocol::Bytes()> data;
 };
 
-/// "multiply (markov_chain.c:8) n=250"
+/// Names a shape for the user, as in "multiply (markov_chain.c:8) n=250"
 std::string titleOf(const store::Entry& entry);
 
-/// One for each shape, with the time of all processes that had it.
+/// Reads one call for each shape, and gives it the time of all processes that had that shape.
 std::vector<CapturedCall> loadCaptures(const std::filesystem::path& directory);
 
 } // namespace loopswap::tuner

@@ -11,59 +11,70 @@
 
 namespace loopswap::tuner {
 
-struct Equipment {
-  BlockingWorkerClient& workshop;
+/// What the searches of all shapes share.
+struct SearchContext {
+  BlockingWorkerClient& worker;
   jit::Linker& linker;
   dispatch::Host& host;
   Progress& progress;
   std::filesystem::path store;
 };
 
-/// Tunes one shape. Each variant is checked against the original and then duels the champion, and
-/// the best few meet again in a final. The store is kept up to date throughout.
+/// The search on replayed calls, for one shape. Each variant is checked against the original and
+/// then ranked against the best so far, and the best few meet again in a final. The rules of these
+/// comparisons are in runtime/tune/comparison.h. The store is kept up to date throughout.
 class DeepSearch {
 public:
-  /// All of these throw std::runtime_error.
-  DeepSearch(Equipment& equipment, const CapturedCall& subject, double seconds);
-  Standing run();
+  /// Both throw std::runtime_error.
+  DeepSearch(SearchContext& context, const CapturedCall& call, double seconds);
+  SearchStatus run();
 
 private:
   struct Finalist {
-    Runner* runner;
+    LinkedVariant* variant;
     std::vector<double> times;
   };
 
   [[nodiscard]] double elapsedNs() const;
-  [[nodiscard]] bool mayContinue(double share) const;
+  [[nodiscard]] bool mayContinue(double shareOfBudget) const;
+
+  // Only these three use the frontier.
+  std::vector<std::string> claimNextSchedules();
+  void recordTime(const std::string& schedule, double ns);
+  [[nodiscard]] std::vector<protocol::Measurement> measurements() const;
+
   void measureOriginal();
-  std::vector<std::string> readLedger();
-  std::vector<std::string> claimNext();
   void tryAll(const std::vector<std::string>& schedules);
   void tryOne(protocol::CompiledVariant compiled);
-  void duel(Runner& challenger);
+  void rank(LinkedVariant& challenger);
   std::list<Finalist> chooseFinalists();
-  void holdFinal();
-  [[nodiscard]] double originalNs() const;
-  [[nodiscard]] const Runner& winner() const;
-  [[nodiscard]] Standing standing() const;
-  void save(bool finished);
+  void runFinal();
 
-  Equipment& equipment_;
+  [[nodiscard]] double originalNs() const;
+  [[nodiscard]] const LinkedVariant& winner() const;
+  [[nodiscard]] SearchStatus status() const;
+  std::vector<std::string> readStore();
+  void writeStore(bool finished);
+
+  SearchContext& context_;
   const capture::Capture& capture_;
   dispatch::Nanoseconds start_;
   double budgetNs_;
-  StoreEntryHandle ledger_;
-  ReplayHarness stage_;
+  StoreEntryHandle storeEntry_;
+  ReplayHarness harness_;
   Frontier frontier_;
-  std::optional<Runner> original_;
-  /// The fastest variants, in order; the first is the champion.
-  std::list<Runner> leaders_;
+  std::optional<LinkedVariant> original_;
+  /// The fastest variants, in order. The first is the incumbent.
+  std::list<LinkedVariant> fastest_;
+  /// The schedules that this search has had compiled, with or without success.
   std::set<std::string> attempted_;
-  std::set<std::uint64_t> objects_;
+  /// Schedules that give the same object are timed only once.
+  std::set<std::uint64_t> objectHashes_;
   std::size_t tried_ = 0;
   std::size_t inherited_ = 0;
   bool wasSettled_ = false;
-  double earlierNs_ = -1;
+  /// How long earlier runs searched, once the store has been read.
+  std::optional<double> earlierNs_;
 };
 
 } // namespace loopswap::tuner

@@ -30,7 +30,8 @@ std::size_t bytesOf(Element element) {
   return bytes.at(static_cast<std::size_t>(element));
 }
 
-/// Never 0, so that it can divide, and never so large or small that it would soon overflow.
+/// The value is never 0, so that it can divide, and never so large or small that it would soon
+/// overflow.
 Word someValue(Element element, std::minstd_rand& random) {
   const double value = std::uniform_real_distribution(0.5, 1.5)(random);
   if (element == Element::Double) return std::bit_cast<Word>(value);
@@ -44,18 +45,15 @@ struct Row {
   Extent bytes;
 };
 
+/// Makes up the places of a table's rows. They are padded, as separate allocations would be.
 std::vector<Row> rowsOf(const protocol::RowRanges& rows, const Word* frame) {
-  Extent table;
-  Extent row;
-  const Word base = frame[rows.table.base];
+  const dispatch::RowTable table(rows, frame);
+  Word pointer = frame[table.base] + rowsOffset;
+  const Word pitch = (table.rowAt(pointer).bytes() / rowPadding + 2) * rowPadding;
   std::vector<Row> all;
-  if (!dispatch::locate(rows.table, frame, table) ||
-      !dispatch::locate({rows.table.base, rows.rowBegin, rows.rowEnd}, frame, row))
-    return all;
-  const Word pitch = (row.bytes() / rowPadding + 2) * rowPadding;
-  for (Word cell = table.begin, shift = rowsOffset; cell < table.end; cell += sizeof(Word)) {
-    all.push_back({cell, base + shift, {row.begin + shift, row.end + shift}});
-    shift += pitch;
+  for (Word cell = table.cells.begin; cell < table.cells.end; cell += sizeof(Word)) {
+    all.push_back({cell, pointer, table.rowAt(pointer)});
+    pointer += pitch;
   }
   return all;
 }
@@ -116,8 +114,7 @@ std::string obstacleTo(const Capture& capture) {
   if (description.refusal) return description.refusal->text;
   if (!capture::unboundedPointers(capture.entry).empty() || !description.guard.inspections.empty())
     return "its subscripts or bounds come from arrays, which cannot be made up; tune a program "
-           "that "
-           "calls it";
+           "that calls it";
   if (capture.extents.empty() && capture.outputCount == 0) return "nothing runs with these sizes";
   const std::uint64_t bytes = capture::totalBytes(capture.extents);
   if (bytes > capture::mostBytes())
@@ -125,14 +122,14 @@ std::string obstacleTo(const Capture& capture) {
   return {};
 }
 
-CapturedCall generateSubject(const Json& region, protocol::ShapeRequest request,
-                             BlockingWorkerClient& workshop) {
+CapturedCall generateCall(const Json& region, protocol::ShapeRequest request,
+                          BlockingWorkerClient& workerClient) {
   Capture capture{.entry = entryFor(region, std::move(request)),
                   .outputCount = region.at("output_count")};
   store::Entry& entry = capture.entry;
-  entry.compiler = workshop.identity();
-  workshop.open(entry);
-  entry.description = workshop.describe();
+  entry.compiler = workerClient.identity();
+  workerClient.open(entry);
+  entry.description = workerClient.describe();
 
   const std::vector<Element> elements = elementsOf(entry.request.bitcode);
   std::minstd_rand random(2);
@@ -152,27 +149,27 @@ CapturedCall generateSubject(const Json& region, protocol::ShapeRequest request,
 
 } // namespace
 
-std::vector<CapturedCall> generateSubjects(const Json& request, const engine::Config& config,
-                                           BlockingWorkerClient& workshop) {
-  std::vector<CapturedCall> subjects;
+std::vector<CapturedCall> generateCalls(const Json& request, const engine::Config& config,
+                                        BlockingWorkerClient& workerClient) {
+  std::vector<CapturedCall> calls;
   for (const Json& sizes : request.at("sweep")) {
-    const Json call{{"listing", request.at("listing")},
-                    {"sizes", sizes},
-                    {"fast", config.fastMath},
-                    {"threads", config.threads},
-                    {"caches", config.caches}};
-    const Json listing = worker::readListing(call);
+    const Json options{{"listing", request.at("listing")},
+                       {"sizes", sizes},
+                       {"fast", config.fastMath},
+                       {"threads", config.threads},
+                       {"caches", config.caches}};
+    const Json listing = worker::readListing(options);
     for (const Json& region : listing.at("regions")) {
       std::string sizesText;
-      CapturedCall subject =
-          generateSubject(region, worker::imaginedCall(region, call, sizesText), workshop);
+      CapturedCall call =
+          generateCall(region, worker::imaginedCall(region, options, sizesText), workerClient);
       const auto isSame = [&](const CapturedCall& other) {
-        return other.capture.entry.key == subject.capture.entry.key;
+        return other.capture.entry.key == call.capture.entry.key;
       };
-      if (std::ranges::none_of(subjects, isSame)) subjects.push_back(std::move(subject));
+      if (std::ranges::none_of(calls, isSame)) calls.push_back(std::move(call));
     }
   }
-  return subjects;
+  return calls;
 }
 
 } // namespace loopswap::tuner

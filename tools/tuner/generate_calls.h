@@ -8,10 +8,9 @@
 
 namespace loopswap::tuner {
 
-/// A call on made-up data for each region of the request's `listing` and each set of sizes in its
-/// `sweep`. Its arrays do not overlap. Throws std::runtime_error.
-std::vector<CapturedCall> generateSubjects(const nlohmann::json& request,
-                                           const engine::Config& config,
-                                           BlockingWorkerClient& workshop);
+/// Makes a call on made-up data for each region of the request's `listing` and each set of sizes in
+/// its `sweep`. Its arrays do not overlap. Throws std::runtime_error.
+std::vector<CapturedCall> generateCalls(const nlohmann::json& request, const engine::Config& config,
+                                        BlockingWorkerClient& workerClient);
 
 } // namespace loopswap::tuner

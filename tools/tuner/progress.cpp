@@ -15,6 +15,7 @@ namespace loopswap::tuner {
 namespace {
 
 constexpr std::size_t barWidth = 16;
+/// Without a terminal, a line this often shows that the search is alive.
 constexpr double plainLineSeconds = 10;
 
 void print(const std::string& text) { std::fputs(text.c_str(), stderr); }
@@ -39,21 +40,21 @@ void Progress::begin(const std::string& title) {
   if (!terminal_) say("tuning " + title);
 }
 
-void Progress::show(const Standing& standing) {
+void Progress::show(const SearchStatus& status) {
   const double seconds =
       std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
   const std::string figures = fmt::format(
-      "{:.0f}/{:g} s, {} tried, best {} ({})", seconds, budgetSeconds_, standing.tried,
-      report::ratio(standing.originalNs / standing.bestNs), report::duration(standing.bestNs));
+      "{:.0f}/{:g} s, {} tried, best {} ({})", seconds, budgetSeconds_, status.tried,
+      report::ratio(status.originalNs / status.bestNs), report::duration(status.bestNs));
   if (terminal_) {
     const auto done = static_cast<std::size_t>(barWidth * std::min(1.0, seconds / budgetSeconds_));
     const std::string line =
         fmt::format("[{:.<{}}] {}  {}", std::string(done, '#'), barWidth, figures, title_);
     print("\r" + line.substr(0, terminalWidth() - 1) + "\x1b[K");
     drawn_ = true;
-  } else if (standing.schedule != shownSchedule_ || seconds > shownAt_ + plainLineSeconds) {
-    say("  " + figures + ": " + standing.schedule);
-    shownSchedule_ = standing.schedule;
+  } else if (status.schedule != shownSchedule_ || seconds > shownAt_ + plainLineSeconds) {
+    say("  " + figures + ": " + status.schedule);
+    shownSchedule_ = status.schedule;
     shownAt_ = seconds;
   }
 }

@@ -6,16 +6,17 @@
 namespace loopswap::tuner {
 
 /// Where the search of one shape stands.
-struct Standing {
-  std::string schedule;
+struct SearchStatus {
+  std::string schedule; ///< The best so far.
   double originalNs = 0;
   double bestNs = 0;
   std::size_t tried = 0;
-  /// By earlier runs and other ranks.
+  /// How many schedules were timed by earlier runs and other ranks.
   std::size_t inherited = 0;
 };
 
-/// On a terminal, one line on stderr that is redrawn. Otherwise a line for each improvement.
+/// Shows the search on stderr: on a terminal as one line that is redrawn, and otherwise as a line
+/// for each improvement.
 class Progress {
 public:
   Progress(double budgetSeconds, bool terminal);
@@ -24,8 +25,8 @@ public:
   Progress& operator=(const Progress&) = delete;
 
   void begin(const std::string& title);
-  void show(const Standing& standing);
-  /// A line that stays.
+  void show(const SearchStatus& status);
+  /// Prints a line that stays.
   void say(const std::string& text);
   void erase();
 

@@ -9,47 +9,52 @@
 namespace loopswap::tuner {
 namespace {
 
+/// Short calls are repeated until a sample is long enough for the clock, up to a limit that bounds
+/// the time spent restoring their data.
 constexpr double shortestSampleNs = 100e3;
 constexpr double mostCallsPerSample = 400;
 /// Reading the thread's clock would swamp a shorter call.
 constexpr double shortestClockedNs = 50e3;
 /// In a longer call, what the caches held at its start hardly matters.
 constexpr double longestProbedNs = 500e6;
+/// Disturbed data may keep a loop from ending.
+constexpr double probeLimitNs = 4 * longestProbedNs;
 
 } // namespace
 
-Runner::Runner(protocol::CompiledVariant compiled, jit::Linker& linker)
+LinkedVariant::LinkedVariant(protocol::CompiledVariant compiled, jit::Linker& linker)
     : compiled(std::move(compiled)), code(linker.link(this->compiled.object, schedule(), {})) {
-  variant.entry = code->entry;
-  variant.scratchBytes = this->compiled.scratchBytes;
-  variant.threadScratchBytes = this->compiled.threadScratchBytes;
+  dispatchable.entry = code->entry;
+  dispatchable.scratchBytes = this->compiled.scratchBytes;
+  dispatchable.threadScratchBytes = this->compiled.threadScratchBytes;
 }
 
 struct ReplayHarness::Call {
-  Ending ending = Ending::Cut;
+  Ending ending = Ending::Stopped;
   std::int32_t exit = 0;
   double ns = 0;
 };
 
-ReplayHarness::ReplayHarness(const capture::Capture& capture, protocol::Bytes data,
+ReplayHarness::ReplayHarness(const capture::Capture& capture, const protocol::Bytes& bytes,
                              dispatch::Host& host)
-    : replay_(capture, std::move(data)), host_(host), threads_(capture.entry.key.threads),
-      seats_(std::make_unique<dispatch::HazardSlots>(threads_)),
+    : data_(capture, bytes), host_(host), threads_(capture.entry.key.threads),
+      hazardSlots_(std::make_unique<dispatch::HazardSlots>(threads_)),
       stepCount_(capture.entry.description.stepCount),
-      dispatchNs_(dispatch::dispatchCostNs(capture.entry.description.guard, replay_.frame(),
+      dispatchNs_(dispatch::dispatchCostNs(capture.entry.description.guard, data_.frame(),
                                            capture.inputs.size())),
       floatEnvironment_(capture.floatEnvironment) {}
 
-ReplayHarness::Call ReplayHarness::call(Runner& runner, double limitNs) {
+ReplayHarness::Call ReplayHarness::call(LinkedVariant& variant, double limitNs) {
   Call call;
-  const dispatch::ProtectedVariant lease = seats_->protect(runner.variant);
-  if (!lease) return call;
-  const bool clocked = threads_ == 1 && (runner.ns == 0 || runner.ns >= shortestClockedNs);
+  const dispatch::ProtectedVariant protectedVariant = hazardSlots_->protect(variant.dispatchable);
+  if (!protectedVariant) return call;
+  const bool clocked = threads_ == 1 && (variant.ns == 0 || variant.ns >= shortestClockedNs);
   const auto timed = [&] {
     const dispatch::Nanoseconds threadStart = clocked ? host_.threadTime() : 0;
     const dispatch::Nanoseconds start = host_.now();
-    call.exit = lease.run(replay_.frame(), 0, stepCount_, host_);
+    call.exit = protectedVariant.run(data_.frame(), 0, stepCount_, host_);
     const dispatch::Nanoseconds ns = host_.now() - start;
+    // The thread's clock leaves out the time that it spent off its processor.
     call.ns = static_cast<double>(clocked ? std::min(ns, host_.threadTime() - threadStart) : ns);
   };
   if (floatEnvironment_.size() == sizeof(std::fenv_t))
@@ -61,51 +66,55 @@ ReplayHarness::Call ReplayHarness::call(Runner& runner, double limitNs) {
   return call;
 }
 
-bool ReplayHarness::overwritesUnread(Runner& original, double limitNs) {
-  replay_.spoilResult();
-  const Call again = call(original, std::min(limitNs, 4 * longestProbedNs));
-  const bool same = again.ending == Ending::Returned && replay_.agrees(again.exit);
-  replay_.reset();
+/// If the call gives the right result from its own disturbed result, it does not read what it
+/// writes.
+bool ReplayHarness::overwritesUnread(LinkedVariant& original, double limitNs) {
+  data_.disturbResult();
+  const Call again = call(original, std::min(limitNs, probeLimitNs));
+  const bool same = again.ending == Ending::Returned && data_.hasExpectedResult(again.exit);
+  data_.restoreAll();
   return same;
 }
 
-void ReplayHarness::learnFrom(Runner& original, double limitNs) {
+void ReplayHarness::learnFrom(LinkedVariant& original, double limitNs) {
   const Call first = call(original, limitNs);
   if (first.ending == Ending::Faulted)
     throw std::runtime_error(
         "not all that it reads is known, so it can be tuned only in a live run");
-  if (first.ending == Ending::Cut) throw std::runtime_error("one call takes too long");
-  replay_.learnResult(first.exit);
+  if (first.ending == Ending::Stopped) throw std::runtime_error("one call takes too long");
+  data_.expectResult(first.exit);
   original.ns = first.ns;
-  if (!replay_.changesNothing()) {
-    rewindsToTime_ = first.ns > longestProbedNs || !overwritesUnread(original, limitNs);
+  if (!data_.originalChangesNothing()) {
+    restoresBeforeTiming_ = first.ns > longestProbedNs || !overwritesUnread(original, limitNs);
     return;
   }
   // On this data, a variant that left out its stores would pass.
-  replay_.disturb();
+  data_.disturbInput();
+  // If the original cannot run on the disturbed data, the captured data is put back.
   if (const Call again = call(original, limitNs); again.ending == Ending::Returned)
-    replay_.learnResult(again.exit);
+    data_.expectResult(again.exit);
   else
-    replay_.disturb();
+    data_.disturbInput();
 }
 
-Verdict ReplayHarness::check(Runner& runner, double limitNs) {
-  replay_.rewind();
-  const Call first = call(runner, limitNs);
-  runner.ns = first.ending == Ending::Returned ? first.ns : limitNs;
-  if (first.ending == Ending::Returned && replay_.agrees(first.exit)) return Verdict::Right;
-  replay_.reset();
-  return first.ending == Ending::Cut ? Verdict::TooSlow : Verdict::Wrong;
+Verdict ReplayHarness::check(LinkedVariant& variant, double limitNs) {
+  data_.restoreChanges();
+  const Call first = call(variant, limitNs);
+  variant.ns = first.ending == Ending::Returned ? first.ns : limitNs;
+  if (first.ending == Ending::Returned && data_.hasExpectedResult(first.exit))
+    return Verdict::Right;
+  data_.restoreAll();
+  return first.ending == Ending::Stopped ? Verdict::TooSlow : Verdict::Wrong;
 }
 
-double ReplayHarness::time(Runner& runner) {
+double ReplayHarness::time(LinkedVariant& variant) {
   std::vector<double> times(
-      static_cast<std::size_t>(std::clamp(shortestSampleNs / runner.ns, 1.0, mostCallsPerSample)));
+      static_cast<std::size_t>(std::clamp(shortestSampleNs / variant.ns, 1.0, mostCallsPerSample)));
   for (double& ns : times) {
-    if (rewindsToTime_) replay_.rewind();
-    const Call timed = call(runner, 0);
+    if (restoresBeforeTiming_) data_.restoreChanges();
+    const Call timed = call(variant, 0);
     if (timed.ending != Ending::Returned)
-      throw std::runtime_error("'" + runner.schedule() + "' ran once and then failed");
+      throw std::runtime_error("'" + variant.schedule() + "' ran once and then failed");
     ns = timed.ns;
   }
   // The mean of the faster half is finer than the clock, and leaves out interruptions.

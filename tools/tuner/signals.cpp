@@ -15,17 +15,17 @@ std::atomic<bool> stopRequested = false;
 
 namespace {
 
-thread_local sigjmp_buf* escape = nullptr;
-thread_local bool mayCut = false;
+thread_local sigjmp_buf* recoveryPoint = nullptr;
+thread_local bool mayStop = false;
 
 void onFault(int signal) {
-  if (escape) siglongjmp(*escape, static_cast<int>(Ending::Faulted));
+  if (recoveryPoint) siglongjmp(*recoveryPoint, static_cast<int>(Ending::Faulted));
   std::signal(signal, SIG_DFL);
   std::raise(signal);
 }
 
 void onLimit(int /*signal*/) {
-  if (escape && mayCut) siglongjmp(*escape, static_cast<int>(Ending::Cut));
+  if (recoveryPoint && mayStop) siglongjmp(*recoveryPoint, static_cast<int>(Ending::Stopped));
 }
 
 void onStop(int signal) {
@@ -69,18 +69,18 @@ void handleSignals() {
 Ending runProtected(const std::function<void()>& work, double limitNs) {
   sigjmp_buf here;
   volatile Ending ending = Ending::Returned;
-  mayCut = limitNs > 0;
-  if (mayCut) setLimit(limitNs);
+  mayStop = limitNs > 0;
+  if (mayStop) setLimit(limitNs);
   switch (sigsetjmp(here, 0)) {
   case 0:
-    escape = &here;
+    recoveryPoint = &here;
     work();
     break;
   case static_cast<int>(Ending::Faulted): ending = Ending::Faulted; break;
-  default: ending = Ending::Cut;
+  default: ending = Ending::Stopped;
   }
-  escape = nullptr;
-  if (mayCut) setLimit(0);
+  recoveryPoint = nullptr;
+  if (mayStop) setLimit(0);
   return ending;
 }
 

@@ -10,12 +10,13 @@ namespace loopswap::tuner {
 extern std::atomic<int> stopSignal;
 extern std::atomic<bool> stopRequested;
 
+/// Installs the handlers that all of this header relies on.
 void handleSignals();
 
-enum class Ending : std::uint8_t { Returned, Faulted, Cut };
+enum class Ending : std::uint8_t { Returned, Faulted, Stopped };
 
-/// Runs `work`, which must hold no resource, and leaves it at a fault. If `limitNs` is above 0,
-/// also after that much processor time or at a request to stop.
+/// Runs `work`, and jumps out of it at a fault, so it must hold no resource. If `limitNs` is above
+/// 0, the work is also stopped after that much processor time, or at a request to stop.
 Ending runProtected(const std::function<void()>& work, double limitNs);
 
 } // namespace loopswap::tuner

@@ -20,33 +20,34 @@
 namespace loopswap::tuner {
 namespace {
 
-/// Of the time in all hot loops.
+/// A shape with less of the time in all hot loops cannot repay a search.
 constexpr double leastShare = 0.002;
+/// A shape gets this much of what is left of the budget, since less would time almost nothing.
 constexpr double leastSeconds = 0.5;
 constexpr std::size_t mostProblemsShown = 8;
 
 struct Task {
-  CapturedCall subject;
-  /// Of the time in all hot loops; 0 for made-up calls.
+  CapturedCall call;
+  /// Its share of the time in all hot loops; 0 for made-up calls.
   double share = 0;
   bool tunedBefore = false;
-  std::optional<Standing> result;
+  std::optional<SearchStatus> result;
 
   /// Twice the search finds less than twice the gain, so the hottest does not take nearly all.
   [[nodiscard]] double weight() const { return share > 0 ? std::sqrt(share) : 1; }
-  [[nodiscard]] std::string& problem() { return subject.capture.problem; }
+  [[nodiscard]] std::string& problem() { return call.capture.problem; }
 };
 
-/// Hottest first, but after those that an earlier run did not reach.
-std::list<Task> plan(std::vector<CapturedCall> subjects, const std::filesystem::path& store) {
+/// Shapes that no earlier search has finished come first, and among equals the hottest.
+std::list<Task> planTasks(std::vector<CapturedCall> calls, const std::filesystem::path& store) {
   double totalNs = 0;
-  for (const CapturedCall& subject : subjects) totalNs += subject.capture.totalNs;
+  for (const CapturedCall& call : calls) totalNs += call.capture.totalNs;
   std::list<Task> tasks;
-  for (CapturedCall& subject : subjects) {
-    const double share = totalNs > 0 ? subject.capture.totalNs / totalNs : 0;
+  for (CapturedCall& call : calls) {
+    const double share = totalNs > 0 ? call.capture.totalNs / totalNs : 0;
     if (totalNs > 0 && share < leastShare) continue;
-    const auto stored = StoreEntryHandle(store, subject.capture.entry).read();
-    tasks.push_back({std::move(subject), share, stored && stored->settled});
+    const auto stored = StoreEntryHandle(store, call.capture.entry).read();
+    tasks.push_back({std::move(call), share, stored && stored->settled});
   }
   tasks.sort([](const Task& a, const Task& b) {
     return std::pair(a.tunedBefore, -a.share) < std::pair(b.tunedBefore, -b.share);
@@ -54,14 +55,15 @@ std::list<Task> plan(std::vector<CapturedCall> subjects, const std::filesystem::
   return tasks;
 }
 
-void work(std::list<Task>& tasks, Equipment& equipment, double seconds) {
-  const dispatch::Nanoseconds start = equipment.host.now();
+/// Divides the time by weight. What one task does not use goes to those after it.
+void runTasks(std::list<Task>& tasks, SearchContext& context, double seconds) {
+  const dispatch::Nanoseconds start = context.host.now();
   double weightLeft = 0;
   for (Task& task : tasks) weightLeft += task.problem().empty() ? task.weight() : 0;
   bool any = false;
   for (Task& task : tasks) {
     if (!task.problem().empty()) continue;
-    const double secondsLeft = seconds - static_cast<double>(equipment.host.now() - start) / 1e9;
+    const double secondsLeft = seconds - static_cast<double>(context.host.now() - start) / 1e9;
     if (stopRequested || (secondsLeft <= 0 && any)) {
       task.problem() = stopRequested ? "interrupted before its turn" : "the budget ran out";
       continue;
@@ -69,10 +71,10 @@ void work(std::list<Task>& tasks, Equipment& equipment, double seconds) {
     any = true;
     const double share = secondsLeft * task.weight() / weightLeft;
     weightLeft -= task.weight();
-    equipment.progress.begin(titleOf(task.subject.capture.entry));
+    context.progress.begin(titleOf(task.call.capture.entry));
     try {
       task.result =
-          DeepSearch(equipment, task.subject, std::max(share, std::min(secondsLeft, leastSeconds)))
+          DeepSearch(context, task.call, std::max(share, std::min(secondsLeft, leastSeconds)))
               .run();
     } catch (const std::exception& error) {
       task.problem() = stopRequested ? "interrupted" : error.what();
@@ -85,9 +87,9 @@ void printResults(std::list<Task>& tasks, Progress& progress, bool color) {
   std::ostringstream out;
   for (const Task& task : tasks) {
     if (!task.result) continue;
-    const Standing& result = *task.result;
+    const SearchStatus& result = *task.result;
     const bool improved = result.schedule != protocol::originalSchedule;
-    const std::string title = report::printable(titleOf(task.subject.capture.entry));
+    const std::string title = report::printable(titleOf(task.call.capture.entry));
     out << "\n" << report::emphasized(title, report::Emphasis::Strong, color);
     if (task.share > 0) out << fmt::format(", {:.3g}% of the time in hot loops", 100 * task.share);
     out << "\n  " << report::duration(result.originalNs) << " a call";
@@ -108,7 +110,7 @@ void printResults(std::list<Task>& tasks, Progress& progress, bool color) {
   std::size_t problems = 0;
   for (Task& task : tasks)
     if (!task.result && problems++ < mostProblemsShown)
-      progress.say("not tuned: " + titleOf(task.subject.capture.entry) + ": " + task.problem());
+      progress.say("not tuned: " + titleOf(task.call.capture.entry) + ": " + task.problem());
   if (problems > mostProblemsShown)
     progress.say(fmt::format("not tuned: {} colder ones", problems - mostProblemsShown));
 }
@@ -117,16 +119,16 @@ void printResults(std::list<Task>& tasks, Progress& progress, bool color) {
 void listForPreloading(const std::list<Task>& tasks, const store::Store& target) {
   std::map<std::string, std::vector<store::Address>> byProgram;
   for (const Task& task : tasks)
-    if (const capture::Capture& call = task.subject.capture; task.result && !call.program.empty())
+    if (const capture::Capture& call = task.call.capture; task.result && !call.program.empty())
       byProgram[call.program].push_back({call.entry.key.region, store::nameOf(call.entry)});
   for (const auto& [program, addresses] : byProgram) target.noteUse(program, addresses);
 }
 
-/// With the other shapes of the same code, so that runs on several inputs add up.
+/// The export also holds the other shapes of the same code, so that runs on several inputs add up.
 void exportWinners(const std::list<Task>& tasks, const store::Store& source,
                    const std::string& file) {
   std::set<std::string> regions;
-  for (const Task& task : tasks) regions.insert(task.subject.capture.entry.key.region);
+  for (const Task& task : tasks) regions.insert(task.call.capture.entry.key.region);
   std::vector<store::Entry> entries;
   for (const std::string& region : regions)
     std::ranges::move(source.load(region).entries, std::back_inserter(entries));
@@ -139,7 +141,8 @@ void exportWinners(const std::list<Task>& tasks, const store::Store& source,
       return;
     throw std::system_error(errno, std::generic_category(), "cannot write " + file);
   }
-  // Whole or not at all: ranks may write at once, and the old file may be all that is left.
+  // The file is replaced whole, since ranks may write at once, and the old one may be all that is
+  // left.
   const mode_t mask = umask(0);
   umask(mask);
   struct stat old{};
@@ -154,14 +157,15 @@ int tune(const nlohmann::json& request) {
   const engine::Config config =
       engine::parseConfig(engine::environmentSettings(), engine::allowedProcessors());
   const std::filesystem::path store = request.at("store").get<std::string>();
-  BlockingWorkerClient workshop(config.worker.empty() ? request.at("worker").get<std::string>()
-                                                      : config.worker.string());
+  BlockingWorkerClient workerClient(config.worker.empty() ? request.at("worker").get<std::string>()
+                                                          : config.worker.string());
   const bool madeUp = request.contains("listing");
   if (madeUp)
     for (const std::string& problem : config.problems) std::cerr << "loopswap: " + problem + "\n";
-  std::list<Task> tasks = plan(madeUp ? generateSubjects(request, config, workshop)
-                                      : loadCaptures(request.at("captures").get<std::string>()),
-                               store);
+  std::list<Task> tasks =
+      planTasks(madeUp ? generateCalls(request, config, workerClient)
+                       : loadCaptures(request.at("captures").get<std::string>()),
+                store);
   if (tasks.empty())
     throw std::runtime_error(
         std::string(madeUp ? "the file has no loop that can be tuned"
@@ -172,13 +176,12 @@ int tune(const nlohmann::json& request) {
 
   engine::ProcessHost host(config);
   std::uint32_t threads = 1;
-  for (const Task& task : tasks)
-    threads = std::max(threads, task.subject.capture.entry.key.threads);
+  for (const Task& task : tasks) threads = std::max(threads, task.call.capture.entry.key.threads);
   if (threads > 1) host.startThreads(request.at("parallel").get<std::string>(), threads);
   const std::unique_ptr<jit::Linker> linker = jit::makeOrcLinker(jit::Symbols::Off);
   Progress progress(request.at("budget"), request.at("terminal"));
-  Equipment equipment{workshop, *linker, host, progress, store};
-  work(tasks, equipment, request.at("budget"));
+  SearchContext context{workerClient, *linker, host, progress, store};
+  runTasks(tasks, context, request.at("budget"));
   printResults(tasks, progress, request.at("color"));
   listForPreloading(tasks, store::Store(store));
 
