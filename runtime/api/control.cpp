@@ -32,7 +32,7 @@ void reportSwap(const engine::Swap& swap) {
 void requireRegion(const engine::Pin& pin, dispatch::Dispatcher& dispatcher) {
   std::set<LoadedRegion> regions = loadedRegions();
   // A linker script may have discarded the notes.
-  for (const auto* called = dispatcher.newestRegion(); called; called = called->older)
+  for (const auto* called = dispatcher.regions().newest(); called; called = called->older)
     if (!called->released)
       regions.insert({.kernel = called->descriptor.kernel, .line = called->descriptor.line});
   std::set<std::string> places;

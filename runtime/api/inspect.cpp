@@ -14,6 +14,7 @@ struct KnownVariant {
   trace::ShapeId id;
   protocol::Candidate candidate;
   trace::Result result;
+  bool isWinner;
 };
 
 std::vector<loopswap_misses> missesOf(const KnownVariant& known) {
@@ -43,7 +44,7 @@ loopswap_variant_info infoOf(const KnownVariant& known,
           .variant = known.result.variant,
           .schedule = known.candidate.schedule.c_str(),
           .vector_width = known.candidate.vectorWidth,
-          .is_winner = known.result.state == "winner",
+          .is_winner = known.isWinner,
           .calls = known.result.calls,
           .predicted_ns = known.candidate.predictedNs,
           .median_ns = known.result.medianNs,
@@ -79,9 +80,9 @@ loopswap_status loopswap_list_variants(loopswap_variant_callback callback, void*
     withEngine([&](Engine& engine) {
       for (const auto& session : engine.sessions())
         for (engine::VariantId id = 0; id < session->variants().size(); ++id)
-          all.push_back({&session->shape().region->descriptor, session->id(),
-                         session->variants()[id].compiled.candidate,
-                         session->variants().result(id)});
+          all.push_back({&session->record().region(), session->record().id(),
+                         session->variants()[id].compiled.candidate, session->variants().result(id),
+                         id == session->variants().incumbent()});
     });
     for (const KnownVariant& known : all) {
       const std::vector<loopswap_misses> misses = missesOf(known);

@@ -2,7 +2,7 @@
 
 #include "runtime/api/status.h"
 #include "runtime/capture/recorder.h"
-#include "runtime/engine/machine.h"
+#include "runtime/engine/process/process_info.h"
 #include "runtime/libc/process.h"
 #include "runtime/support/keep_errno.h"
 #include "runtime/support/report_without_memory.h"
@@ -121,7 +121,7 @@ void reconfigure(const std::string& name, const std::string& value) {
   const engine::Config alone = engine::parseConfig({{name, value}}, 1);
   if (!alone.problems.empty()) throw Failure(LOOPSWAP_BAD_ARGUMENT, alone.problems.front());
   engine::Service* old = current.load();
-  if (calledWhileOff || (old && (old->dispatcher().newestRegion() || old->engineWanted())))
+  if (calledWhileOff || (old && (old->dispatcher().regions().newest() || old->engineWanted())))
     throw Failure(LOOPSWAP_WRONG_ORDER,
                   "settings must be made before any other call, and before any kernel");
   settings()[name] = value;

@@ -1,7 +1,10 @@
-// The one service of the process, from the library's loading to the process's exit.
+// This folder holds the functions that libloopswap exports: those of include/loopswap/loopswap.h,
+// and the two that a region's dispatch calls. They check their arguments, reach the engine through
+// `withEngine`, and turn every exception into a status (status.h). This header gives them the one
+// service of the process, which lives from the library's loading to the process's exit.
 #pragma once
 
-#include "runtime/engine/service.h"
+#include "runtime/engine/service/service.h"
 
 namespace loopswap::api {
 

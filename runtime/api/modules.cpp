@@ -5,7 +5,7 @@
 #include "runtime/api/lifetime.h"
 #include "runtime/api/signature.h"
 #include "runtime/api/status.h"
-#include "runtime/engine/machine.h"
+#include "runtime/engine/process/process_info.h"
 #include "runtime/jit/spawn_detached.h"
 #include "runtime/support/descriptor.h"
 #include "runtime/support/signals_blocked.h"
@@ -108,7 +108,7 @@ loopswap_function findFunction(const Module& module, const std::string& name,
 
 void unload(const Module& module) {
   engine::Service* running = service();
-  for (auto* region = running ? running->dispatcher().newestRegion() : nullptr; region;
+  for (auto* region = running ? running->dispatcher().regions().newest() : nullptr; region;
        region = region->older)
     if (Dl_info owner{};
         !region->released && dladdr(region->slot, &owner) != 0 && module.path == owner.dli_fname)

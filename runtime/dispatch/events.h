@@ -26,9 +26,9 @@ enum class EventKind : std::uint8_t {
   Hot,        ///< The shape has taken enough time to be tuned.
   WantsMore,  ///< The gate is closed: stress mode asks for one more variant.
   Timed,      ///< `sample` is of `variant`.
-  Unrunnable, ///< There was no scratch for `variant`, or no memory to rehearse it.
-  Verified,   ///< `variant` did as the original on a copy of the data.
-  Mismatched, ///< It did not.
+  Unrunnable, ///< There was no scratch for `variant`, or no memory for its shadow run.
+  Verified,   ///< On a copy of the data, `variant` gave the original's results.
+  Mismatched, ///< It gave other results.
 };
 
 struct Event {

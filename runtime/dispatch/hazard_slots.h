@@ -1,6 +1,7 @@
-// A thread takes a seat to run a variant. The seat tells the engine that the code is in use, as a
-// hazard pointer does, and lends its scratch. A seat belongs to a call rather than a thread, so
-// signal handlers and threads that end need no care; a longjmp out of a variant only loses one.
+// A call takes a hazard slot to run a variant. Like a hazard pointer, the slot tells the engine
+// that the code is in use. It also holds the call's scratch memory. A slot belongs to a call rather
+// than a thread, so signal handlers and threads that end need no care, and a longjmp out of a
+// variant only loses one slot.
 #pragma once
 
 #include "runtime/dispatch/region.h"
@@ -18,66 +19,63 @@ struct alignas(64) HazardSlot {
   std::span<std::byte> scratch;
 };
 
-/// Fills what a variant must write before it reads, in stress mode.
-inline constexpr int spoiledByte = 0x5A;
-
-class HazardSlots;
-
-/// The right to run one variant. Empty if it is withdrawn, or there is no seat or no scratch.
+/// A variant whose code stays while this exists. It is empty if the variant is withdrawn, or there
+/// is no slot or no scratch.
 class ProtectedVariant {
 public:
   ProtectedVariant() = default;
+  /// Takes over a slot that holds the variant. With a null `entry`, it only frees the slot later.
+  ProtectedVariant(HazardSlot& slot, Variant& variant, protocol::VariantEntry entry)
+      : slot_(&slot), variant_(&variant), entry_(entry) {}
   ProtectedVariant(ProtectedVariant&& other) noexcept { *this = std::move(other); }
   ProtectedVariant& operator=(ProtectedVariant&& other) noexcept {
-    std::swap(seats_, other.seats_);
-    std::swap(seat_, other.seat_);
+    std::swap(slot_, other.slot_);
     std::swap(variant_, other.variant_);
     std::swap(entry_, other.entry_);
     return *this;
   }
   ~ProtectedVariant() {
-    if (seat_) seat_->variant.store(nullptr, std::memory_order_release);
+    if (slot_) slot_->variant.store(nullptr, std::memory_order_release);
   }
 
   explicit operator bool() const { return entry_ != nullptr; }
   [[nodiscard]] Variant& variant() const { return *variant_; }
+  [[nodiscard]] std::span<std::byte> scratch() const { return slot_->scratch; }
+  /// Runs a range of the outer loop's steps, and returns the number of the region's exit.
   std::int32_t run(Word* frame, std::int64_t firstStep, std::int64_t endStep,
-                   Host& host) const noexcept;
+                   LoopRunner& loops) const noexcept;
 
 private:
-  friend class HazardSlots;
-  ProtectedVariant(const HazardSlots& seats, HazardSlot& seat, Variant& variant)
-      : seats_(&seats), seat_(&seat), variant_(&variant) {}
-
-  const HazardSlots* seats_ = nullptr;
-  HazardSlot* seat_ = nullptr;
+  HazardSlot* slot_ = nullptr;
   Variant* variant_ = nullptr;
   protocol::VariantEntry entry_ = nullptr;
+};
+
+enum class ScratchLayout : std::uint8_t {
+  Plain,
+  Fenced, ///< The scratch ends at an inaccessible page, so that an overrun faults.
 };
 
 class HazardSlots {
 public:
   /// `threads` is the most that one parallel loop uses.
-  /// Under `stress`, scratch is spoiled before each run and ends at an inaccessible page, and a
-  /// lone thread takes the tasks of a parallel loop last first.
-  explicit HazardSlots(std::uint32_t threads, bool stress = false)
-      : threads_(threads), stress_(stress) {}
+  explicit HazardSlots(std::uint32_t threads, ScratchLayout layout = ScratchLayout::Plain)
+      : threads_(threads), fence_(layout == ScratchLayout::Fenced ? fenceBytes : 0) {}
   ~HazardSlots();
 
-  /// Takes the calling thread's last seat, or else the first that is free: so no more seats hold
+  /// Takes the calling thread's last slot, or else the first that is free. So no more slots hold
   /// scratch than calls have run at once.
   ProtectedVariant protect(Variant& variant) noexcept;
   /// Once this is false for a variant whose entry was nulled before, its code can be freed.
   [[nodiscard]] bool inUse(const Variant& variant) const;
 
 private:
-  friend class ProtectedVariant;
   HazardSlot* take(Variant& variant) noexcept;
-  bool furnish(HazardSlot& seat, const Variant& variant) const noexcept;
+  bool reserveScratch(HazardSlot& slot, const Variant& variant) const noexcept;
 
   std::uint32_t threads_;
-  bool stress_;
-  std::array<HazardSlot, 512> seats_;
+  std::size_t fence_; ///< The inaccessible bytes after each slot's scratch.
+  std::array<HazardSlot, 512> slots_;
 };
 
 } // namespace loopswap::dispatch

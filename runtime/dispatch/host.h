@@ -24,11 +24,15 @@ struct ParallelLoop {
   std::size_t scratchStride;
 };
 
-/// Callers may be in a signal handler: only `runParallel` may lock or allocate. All but it leave
-/// errno alone.
-class Host {
+class LoopRunner {
 public:
-  virtual ~Host() = default;
+  virtual ~LoopRunner() = default;
+  virtual void runParallel(const ParallelLoop& loop) noexcept = 0;
+};
+
+/// Callers may be in a signal handler, so only `runParallel` may lock, allocate or change errno.
+class Host : public LoopRunner {
+public:
   virtual Nanoseconds now() noexcept = 0;
   /// The calling thread's processor time.
   virtual Nanoseconds threadTime() noexcept = 0;
@@ -44,9 +48,8 @@ public:
   /// Returns once the epoch is no longer `seen`, or after `timeout`, or sooner.
   virtual void awaitEngine(std::uint32_t seen, Nanoseconds timeout) noexcept = 0;
   virtual StoreHint storeHint(const protocol::RegionDescriptor& region) noexcept = 0;
-  /// Besides the caller and the engine.
+  /// Whether the process has threads besides the caller and the engine.
   virtual bool hasOtherThreads() noexcept = 0;
-  virtual void runParallel(const ParallelLoop& loop) noexcept = 0;
 };
 
 } // namespace loopswap::dispatch

@@ -40,7 +40,6 @@ void startOnPreloaded(Sizes& sizes, const Region& region) {
     Shape& shape = sizes.first;
     shape.preloaded = offer;
     shape.contract = &offer->contract;
-    shape.attended = true;
     if (offer->variant.id != 0) shape.incumbent = &offer->variant;
     return;
   }
@@ -147,7 +146,8 @@ bool Region::copyBitcode(Arena& arena) noexcept {
   return copied != nullptr;
 }
 
-void Region::rearm() {
+void Region::endBackOff() {
+  if (!backedOff.load() || !backedOff.exchange(false)) return;
   // No library is unmapped while the loader is running this callback.
   dl_iterate_phdr(
       [](dl_phdr_info* library, std::size_t, void* self) {

@@ -19,8 +19,6 @@ struct Variant {
   std::uint64_t scratchBytes = 0;
   std::uint64_t threadScratchBytes = 0;
   std::atomic<std::uint64_t> calls = 0;
-  /// In stress mode, what runs the next call.
-  std::atomic<Variant*> successor = nullptr;
 };
 
 /// What the variants of a shape rely on. The engine owns it, and never changes it.
@@ -45,11 +43,27 @@ struct Preloaded {
   Preloaded* older = nullptr;
 };
 
+class CallHook;
 struct Region;
 struct Sizes;
 
+/// How much the engine knows of a shape. A shape moves down this list, and may skip states.
+enum class ShapeState : std::uint8_t {
+  New,       ///< No call has yet decided whether to tell the engine of it.
+  Watched,   ///< Callers add up its time, to see whether it gets hot.
+  Announced, ///< They still do, and the engine has been sent a call's inputs.
+  Tracked,   ///< It is hot or the engine has taken it up, so callers send samples.
+};
+
 /// Calls with the same sizes that pass the same guard.
 struct Shape {
+  /// Never moves the state back. A preloaded shape has nothing to watch for, so it is tracked.
+  void advanceTo(ShapeState reached) noexcept {
+    if (preloaded) reached = ShapeState::Tracked;
+    for (ShapeState seen = state.load(); seen < reached;)
+      if (state.compare_exchange_weak(seen, reached)) return;
+  }
+
   Region* region = nullptr;
   const Sizes* sizes = nullptr;
   Preloaded* preloaded = nullptr;
@@ -71,21 +85,13 @@ struct Shape {
   /// If above 0, a call runs in pieces of this many steps, and each piece is timed.
   std::atomic<std::int64_t> stepsPerPiece = 0;
 
-  /// In stress mode, the next call should wait for one more variant.
-  std::atomic<bool> growing = false;
-  /// In verify mode, the variant to rehearse next, and the region compiled in its own order.
-  std::atomic<Variant*> unverified = nullptr;
-  std::atomic<Variant*> reference = nullptr;
+  /// Null except in stress and verify mode. The engine owns it, and never replaces it.
+  std::atomic<CallHook*> hook = nullptr;
 
-  std::atomic<bool> greeted = false;
-  /// The engine was told of it, perhaps without being woken.
-  std::atomic<bool> announced = false;
-  /// Until the engine attends to a shape, callers only add up its time.
-  std::atomic<bool> attended = false;
+  std::atomic<ShapeState> state = ShapeState::New;
+  /// The total time of its calls before it was tracked.
   std::atomic<Nanoseconds> watchedNs = 0;
-  /// For `tune`: the estimated work of the calls in that time.
-  std::atomic<double> watchedWork = 0;
-  /// That time has become worth the engine's while. The next call says so.
+  /// That time has made it worth tuning, which its next call reports.
   std::atomic<bool> hot = false;
   std::atomic<std::uint64_t> calls = 0;
   std::atomic<std::uint64_t> nextSampleCall = 0;
@@ -93,9 +99,14 @@ struct Shape {
   /// How long a call takes, roughly, or 0 if that is unknown.
   std::atomic<Nanoseconds> typicalNs = 0;
   /// The least time that a call in a round took to find this shape and pass its guard, with one
-  /// reading of the clock. 0 until one has been timed.
-  std::atomic<Nanoseconds> admissionNs = 0;
-  std::atomic<std::uint32_t> timedAdmissions = 0;
+  /// reading of the clock. It is 0 until one has been timed.
+  std::atomic<Nanoseconds> matchNs = 0;
+  std::atomic<std::uint32_t> timedMatches = 0;
+
+  /// These two are only for the recorder that saves calls for `tune`: whether it has taken up the
+  /// shape, and the estimated work of the calls in `watchedNs`.
+  std::atomic<bool> attended = false;
+  std::atomic<double> watchedWork = 0;
 
   Variant original;
 };
@@ -134,13 +145,25 @@ private:
   std::atomic<ShapeTable*> wider_ = nullptr;
 };
 
+/// The run of calls over which BackOff is observing a region.
+struct CallWindow {
+  std::atomic<std::int32_t> calls = 0;
+  std::atomic<std::int32_t> callsLeft = 0;
+  std::atomic<Nanoseconds> start = 0;
+  /// The tested sizes of its calls, or-ed together.
+  std::atomic<std::uint32_t> sizes = 0;
+  /// How much longer its timed calls took than a call must take to gain from a variant.
+  std::atomic<Nanoseconds> surplusNs = 0;
+};
+
 struct Region {
   /// Null if memory ran out.
   static Region* make(protocol::RegionSlot& slot, Arena& arena) noexcept;
   /// Call before telling the engine of a shape. False if memory ran out.
   bool copyBitcode(Arena& arena) noexcept;
-  /// Arms the slot again, unless its library has been unloaded. Not for callers.
-  void rearm();
+  /// If the region has backed off, arms its slot again, unless its library has been unloaded. This
+  /// takes the loader's lock, so it is not for callers.
+  void endBackOff();
   [[nodiscard]] std::span<const protocol::MathFunction> mathFunctions() const {
     return {descriptor.mathFunctions, descriptor.mathFunctionCount};
   }
@@ -154,14 +177,13 @@ struct Region {
   bool fastMath = false;
   bool toleratesFlushing = false;
   std::atomic<bool> sawOtherFloatMode = false;
-  /// Its last call was part of a round, so the next one's admission is timed.
+  /// Its last call was part of a round, so the time to match the next one is measured.
   std::atomic<bool> inRound = false;
-  /// The head of the dispatcher's list through `Preloaded::older`, or null.
+  /// The head of the list through `Preloaded::older`, or null.
   const std::atomic<Preloaded*>* preloaded = nullptr;
   std::atomic<StoreHint> storeHint = StoreHint{Stored::NotLookedUp};
   static_assert(std::atomic<StoreHint>::is_always_lock_free);
-  /// One of its shapes was taken to be hot on its estimated work alone.
-  std::atomic<bool> trusted = false;
+  std::atomic<bool> hasHotShape = false;
   /// The application has unloaded it with loopswap_release, so no call will come again.
   std::atomic<bool> released = false;
   Region* older = nullptr;
@@ -169,18 +191,12 @@ struct Region {
   ShapeTable table;
   std::atomic<Sizes*> lastSizes = nullptr;
 
-  /// The number of shapes that run, or are about to try, a variant. Without any, a region whose
-  /// calls come fast disarms its slot and dozes until the engine takes another look.
+  /// The number of shapes that run, or are about to try, a variant. Only a region without any may
+  /// back off.
   std::atomic<std::int32_t> activeShapes = 0;
-  std::atomic<bool> dozing = false;
-  std::atomic<std::int32_t> lookCallsLeft = 0;
-  std::atomic<std::int32_t> lookCalls = 0;
-  std::atomic<Nanoseconds> lookStart = 0;
-  /// The tested sizes of this look's calls, or-ed together.
-  std::atomic<std::uint32_t> lookSizes = 0;
-  /// Of this look's calls that were watched, how much longer they took than a call must to gain.
-  std::atomic<Nanoseconds> lookSurplusNs = 0;
-  /// The sum of its shapes'.
+  std::atomic<bool> backedOff = false;
+  CallWindow window;
+  /// The sum of its shapes' watched times.
   std::atomic<Nanoseconds> watchedNs = 0;
 };
 

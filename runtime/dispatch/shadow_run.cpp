@@ -55,6 +55,7 @@ ShadowRun* ShadowRun::perform(const Shape& shape, const Word* frame,
   void* pages = mapPages(sizeof(ShadowRun));
   if (!pages) return nullptr;
   auto* self = new (pages) ShadowRun(shape, frame, fastMath, host);
+  self->variant_ = variant.variant().id;
   const Snapshot& copy = self->copy_;
   if (!copy) {
     self->conclude();

@@ -7,21 +7,23 @@
 
 namespace loopswap::dispatch {
 
-/// It lives in pages of its own.
+/// A shadow run lives in pages of its own, since a call may not use the heap.
 class ShadowRun {
 public:
   /// The original's scalar results never reach the runtime, so the variant's are compared with
   /// those of `reference`. Null if the data cannot be copied.
   static ShadowRun* perform(const Shape& shape, const Word* frame, const ProtectedVariant& variant,
                             const ProtectedVariant& reference, bool fastMath, Host& host) noexcept;
-  /// Call once the original has run. Returns whether all agreed, and frees the rehearsal.
+  /// Call once the original has run. Returns whether all agreed, and destroys this object.
   bool conclude() noexcept;
+  [[nodiscard]] std::uint32_t variant() const { return variant_; }
 
 private:
   ShadowRun(const Shape& shape, const Word* frame, bool fastMath, Host& host) noexcept;
   bool agreesWithOriginal(const Snapshot::Stretch& stretch) noexcept;
 
   Snapshot copy_;
+  std::uint32_t variant_ = 0;
   bool fastMath_;
   bool hasOtherThreads_;
   bool resultsAgree_ = false;

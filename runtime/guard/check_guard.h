@@ -1,3 +1,8 @@
+// Checks a guard against the inputs of one call. A guard is data from the worker that states what a
+// variant assumes, such as which ranges of memory stay apart. Dispatch, the offline tuner and
+// builds with exported winners all decide with this code whether a variant may run. The checks run
+// on the application's threads, so they never lock or allocate, and an overflow counts as a
+// failure.
 #pragma once
 
 #include "runtime/guard/inspect_indices.h"
@@ -12,17 +17,17 @@ struct Extent {
   [[nodiscard]] std::uint64_t bytes() const { return end - begin; }
 };
 
-/// False on overflow.
+/// Finds the addresses of a range in one call. False on overflow.
 bool locate(const protocol::ByteRange& range, const protocol::Word* frame, Extent& extent) noexcept;
 
 /// The same for a range that may use `findings`.
 bool locate(const protocol::ByteRange& range, const protocol::Word* frame, const Findings* findings,
             Extent& extent) noexcept;
 
-/// The guard but for its rows and inspections. It reads nothing but the frame, and never calls
-/// malloc.
+/// Checks all of the guard but its rows and inspections. It reads nothing but the frame, and never
+/// calls malloc.
 bool checkGuard(const protocol::Guard& guard, const protocol::Word* frame) noexcept;
-/// The rest, for a frame that passed `checkGuard`. It reads tables of row pointers and of
+/// Checks the rest, for a frame that passed `checkGuard`. It reads tables of row pointers and of
 /// subscripts.
 bool checkRows(const protocol::Guard& guard, const protocol::Word* frame) noexcept;
 /// Roughly what it costs to call the runtime, and from there a variant that has been found.

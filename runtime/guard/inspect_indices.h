@@ -1,3 +1,5 @@
+// The part of a guard that reads the application's index arrays, to bound subscripts taken from
+// them.
 #pragma once
 
 #include "protocol/embedded_region.h"

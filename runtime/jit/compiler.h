@@ -1,3 +1,7 @@
+// From a schedule to code that can run in the application's process. Compiling happens behind the
+// Compiler interface, in a worker process (worker_client.h), so that a crash or a hang in LLVM
+// costs one job. The Linker (linker.h) maps the object that comes back, and LoadedCode frees it
+// once no thread is inside it. The engine sees only the two interfaces, which tests replace.
 #pragma once
 
 #include "protocol/wire.h"

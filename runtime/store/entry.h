@@ -1,4 +1,4 @@
-// What is remembered of one shape: in the store, and between MPI ranks.
+// What is remembered of one shape, in the store and in messages between MPI ranks.
 #pragma once
 
 #include "protocol/wire.h"
@@ -19,15 +19,15 @@ struct Key {
 
 /// What the runs that ended with the search unfinished add up to.
 struct History {
-  /// Those that were too brief for a duel, and what they earned for exploring less what they spent.
+  /// How many were too brief for a comparison, and the part of the budget that they left.
   std::uint32_t runs = 0;
   double creditNs = 0;
   bool promising = false;
-  /// It duels the winner across runs, each of which gives one of them one time.
+  /// It is compared with the winner across runs, each of which times one of the two.
   std::optional<protocol::CompiledVariant> challenger;
   std::vector<double> winnerTimes;
   std::vector<double> challengerTimes;
-  std::uint32_t losses = 0; ///< Of challengers, in a row.
+  std::uint32_t losses = 0; ///< How many challengers in a row have lost.
   /// How long the longer runs have used the winner without searching.
   double restedNs = 0;
 };

@@ -1,5 +1,7 @@
-// Winners on disk: DIRECTORY/v1/REGION/NAME, one file for each entry. A file is written under a
-// temporary name and renamed, so any number of processes can share a store without locks.
+// The store keeps winners on disk, so that later runs start on them. Each shape has one entry
+// (entry.h) in one file, DIRECTORY/v1/REGION/NAME. A file is written under a temporary name and
+// renamed, so any number of processes can share a store without locks. This folder knows the format
+// and the files; runtime/engine/storage decides when to read and write them.
 #pragma once
 
 #include "runtime/dispatch/store_hint.h"

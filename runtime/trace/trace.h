@@ -1,4 +1,6 @@
-// Writes the trace that docs/formats.md describes.
+// Writes the trace that docs/formats.md describes, from which reports are made. Trace has a method
+// for each type of record, and is the only code in the runtime that knows their fields. TraceFile
+// takes the bytes, and keeps a slow reader from holding up the engine.
 #pragma once
 
 #include "protocol/messages.h"

@@ -17,45 +17,46 @@ public:
 
   /// Time that the application lost to something other than running a variant.
   void pay(double ns) { paidNs_ += ns; }
-  /// Negative if variants were slower than the original.
+  /// `ns` is negative if variants were slower than the original.
   void save(double ns) { savedNs_ += ns; }
   void useWorker(double ns) { workerNs_ += ns; }
   /// What earlier runs left over, or if negative, still owe.
-  void inherit(double ns) { inheritedNs_ += std::min(ns, largestLegacyNs); }
+  void addCarryOver(double ns) { carriedOverNs_ += std::min(ns, largestCarryOverNs); }
 
   [[nodiscard]] double balanceNs(double runNs) const {
-    return share_ * runNs + savedNs_ + inheritedNs_ - paidNs_;
+    return share_ * runNs + savedNs_ + carriedOverNs_ - paidNs_;
   }
   [[nodiscard]] bool affordsTrials(double runNs) const {
-    return balanceNs(runNs) + trialOpeningNs > 0;
+    return balanceNs(runNs) + trialOverdraftNs > 0;
   }
   /// What one trial may lose, once any debt is paid.
   [[nodiscard]] double trialNs(double runNs) const {
-    return std::max(0.0, balanceNs(runNs)) + trialOpeningNs;
+    return std::max(0.0, balanceNs(runNs)) + trialOverdraftNs;
   }
   /// Half of what trials may overdraw is left to them, or compiled variants might never be tried.
   [[nodiscard]] bool affordsCompiling(double runNs) const {
-    return balanceNs(runNs) + trialOpeningNs / 2 > 0;
+    return balanceNs(runNs) + trialOverdraftNs / 2 > 0;
   }
-  /// What a later run inherits. Most of what variants saved is the user's to keep, and half of the
-  /// share is left for the costs of starting and storing, which are not measured.
-  [[nodiscard]] double legacyNs(double runNs) const {
+  /// What is carried over to a later run. Most of what variants saved is the user's to keep, and
+  /// half of the share is left for the costs of starting and storing, which are not measured.
+  [[nodiscard]] double carryOverNs(double runNs) const {
     const double keptNs = share_ / 2 * runNs + std::max(0.0, savedNs_) * (1 - reinvestedShare);
-    return std::min(balanceNs(runNs) - keptNs, largestLegacyNs);
+    return std::min(balanceNs(runNs) - keptNs, largestCarryOverNs);
   }
 
-  /// Of the worker's time. `promising`: the model predicts `promisingSpeedup` for this shape.
+  /// The worker's time that is left for a shape. The shape is `promising` if the model predicts
+  /// `promisingSpeedup` for it.
   [[nodiscard]] double allowanceNs(double runNs, bool promising) const {
     return allowanceWithAdvance(runNs, promising ? advanceNs : 0);
   }
-  /// For a shape that is not expected to gain. It may never pay anything back, so it gets no
-  /// opening, and only half of the plain share.
+  /// The same for a shape that is not expected to gain. It may never pay anything back, so it gets
+  /// no starting credit, and only half of the plain share.
   [[nodiscard]] double spareNs(double runNs) const {
     return share_ / 2 * runNs + savedNs_ - workerNs_;
   }
-  /// For analysing a shape, which is the only way to learn whether it is promising. The advance is
-  /// lent for that too, in proportion to the time that the shape has taken and to its share of the
-  /// run, since both bound what it can gain.
+  /// Whether the worker may analyse a shape, which is the only way to learn whether it is
+  /// promising. The advance is lent for that too, in proportion to the time that the shape has
+  /// taken and to its share of the run, since both bound what it can gain.
   [[nodiscard]] bool affordsAnalysis(double runNs, double shapeNs) const {
     return allowanceWithAdvance(runNs, std::min(advanceNs, shapeNs * shapeNs / runNs)) > 0;
   }
@@ -64,27 +65,28 @@ public:
   static constexpr double hopefulSpeedup = 1.1;
 
 private:
-  /// The opening and the advance are repaid from the share, so a long run loses no more than that.
+  /// The starting credit and the advance are repaid from the share, so a long run loses no more
+  /// than that.
   [[nodiscard]] double allowanceWithAdvance(double runNs, double lentNs) const {
-    return std::max(openingNs + lentNs, idleFactor * share_ * runNs) + savedNs_ - workerNs_;
+    return std::max(startingCreditNs + lentNs, idleFactor * share_ * runNs) + savedNs_ - workerNs_;
   }
 
   /// Enough to start the worker and try one variant.
-  static constexpr double openingNs = 1e8;
+  static constexpr double startingCreditNs = 1e8;
   static constexpr double advanceNs = 5e8;
   /// A worker on an idle processor is taken to cost the application at most a fifth of its time.
   /// On two virtual cores it has been measured at about an eighth.
   static constexpr double idleFactor = 5;
-  static constexpr double trialOpeningNs = 1e7;
+  static constexpr double trialOverdraftNs = 1e7;
   static constexpr double reinvestedShare = 0.125;
   /// No single run should pay for a long history.
-  static constexpr double largestLegacyNs = 3e8;
+  static constexpr double largestCarryOverNs = 3e8;
 
   double share_;
   double paidNs_ = 0;
   double savedNs_ = 0;
   double workerNs_ = 0;
-  double inheritedNs_ = 0;
+  double carriedOverNs_ = 0;
 };
 
 } // namespace loopswap::tune

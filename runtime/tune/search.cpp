@@ -40,6 +40,7 @@ void Search::proposalAsked() {
 
 void Search::proposed(const std::vector<protocol::Candidate>& candidates) {
   asking_ = false;
+  everProposed_ = true;
   ranking_.clear();
   for (std::size_t place = index_; place < candidates.size(); place += count_)
     if (!tried_.contains(candidates[place].schedule)) ranking_.push_back(candidates[place]);

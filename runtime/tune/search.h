@@ -10,12 +10,13 @@ namespace loopswap::tune {
 
 class Search {
 public:
-  /// It ends after `limit` schedules, or after `patience` results in a row without a better one.
+  /// The search ends after `limit` schedules, or after `patience` results in a row without a better
+  /// one.
   Search(std::size_t limit, std::size_t patience) : limit_(limit), patience_(patience) {}
 
   /// Puts a schedule ahead of the planner's.
   void suggest(const std::string& schedule);
-  /// It was tried elsewhere.
+  /// Leaves out a schedule that was tried in another run or on another rank.
   void exclude(const std::string& schedule);
   /// Takes only the schedules at every `count`th place of a ranking, from `index`.
   void divide(std::size_t index, std::size_t count);
@@ -24,6 +25,8 @@ public:
   [[nodiscard]] bool wantsProposal() const;
   void proposalAsked();
   void proposed(const std::vector<protocol::Candidate>& candidates);
+  /// Whether the planner has answered at least once.
+  [[nodiscard]] bool everProposed() const { return everProposed_; }
   /// Passes over the candidates that are predicted to take longer, until the next proposal.
   void dropSlowerThan(double ns);
 
@@ -52,7 +55,8 @@ private:
   std::size_t index_ = 0;
   std::size_t count_ = 1;
   bool asking_ = false;
-  bool everAsked_ = false;
+  bool everAsked_ = false; ///< Since the share changed or the patience was renewed.
+  bool everProposed_ = false;
   std::size_t resultsSinceAsking_ = 0;
 };
 

@@ -161,12 +161,12 @@ std::optional<VariantId> Tournament::firstFresh() const {
   return found - variants_.begin();
 }
 
-bool Tournament::duelIsClose() const {
+bool Tournament::comparisonIsClose() const {
   return challenger_ && challengerSamples_ >= quickComparisonSamples &&
          comparisonNs_ > quickComparisonNs;
 }
 
-bool Tournament::shouldPostpone() const { return duelIsClose() && firstFresh(); }
+bool Tournament::shouldPostpone() const { return comparisonIsClose() && firstFresh(); }
 
 std::optional<VariantId> Tournament::nextChallenger() const {
   if (challenger_ && !shouldPostpone()) return challenger_;
@@ -184,7 +184,7 @@ std::optional<VariantId> Tournament::nextChallenger() const {
 void Tournament::openComparison(VariantId id) {
   if (challenger_) variants_[*challenger_].standing = Standing::Postponed;
   challenger_ = id;
-  variants_[id].standing = Standing::Duelling;
+  variants_[id].standing = Standing::Challenger;
   challengerSamples_ = rounds_ = 0;
   comparisonNs_ = 0;
   const double ns = estimate(incumbent_).value_or(Estimate{.median = shortestTurnNs}).median;

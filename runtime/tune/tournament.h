@@ -16,9 +16,9 @@ namespace loopswap::tune {
 using VariantId = std::uint32_t;
 
 enum class Standing : std::uint8_t {
-  Idle,      ///< Not entered.
-  Fresh,     ///< Waiting for its first comparison.
-  Duelling,  ///< The challenger.
+  Idle,  ///< Not entered.
+  Fresh, ///< Waiting for its first comparison.
+  Challenger,
   Postponed, ///< Too close to call so far; it is compared again when no fresh one waits.
   Incumbent,
   Lost,
@@ -62,7 +62,7 @@ public:
   /// The challenger of the next round, if there is any.
   [[nodiscard]] std::optional<VariantId> nextChallenger() const;
   /// Whether the comparison has gone on for long enough to let other work go first.
-  [[nodiscard]] bool duelIsClose() const;
+  [[nodiscard]] bool comparisonIsClose() const;
   /// Call only if there is a next challenger.
   Round startRound();
 

@@ -11,7 +11,7 @@ foreach folder, names : {
   'passes/transform': ['schedule'],
   'passes/tree': ['affine', 'expr', 'parse', 'parse_expr', 'print', 'tokens', 'verify'],
   'runtime/guard': ['check_guard'],
-  'runtime/engine': ['pins'],
+  'runtime/engine/config': ['pins'],
   'runtime/store': ['entry'],
   'runtime/wire': ['packet', 'serialize'],
   'tools/report': ['merge_traces', 'read_traces', 'record_reader', 'trace', 'write_text'],

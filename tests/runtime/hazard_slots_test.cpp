@@ -1,6 +1,6 @@
 // The scratch that calls borrow, and how stress mode makes a wrong variant show.
-#include "runtime/dispatch/hazard_slots.h"
-#include "runtime/engine/process_host.h"
+#include "runtime/dispatch/stress_hook.h"
+#include "runtime/engine/process/process_host.h"
 
 #include <gmock/gmock.h>
 
@@ -29,51 +29,56 @@ std::int32_t listTasks(Word* frame, const VariantContext* context) {
   return 1;
 }
 
-std::array<Word, 2> call(HazardSlots& seats, protocol::VariantEntry entry, Word byte = 0) {
+std::array<Word, 2> call(HazardSlots& slots, protocol::VariantEntry entry, Word byte = 0,
+                         bool stress = false) {
   Variant variant{.entry = entry, .id = 1, .scratchBytes = scratchBytes};
   engine::ProcessHost host({});
   std::array<Word, 2> frame{0, byte};
-  seats.protect(variant).run(frame.data(), 0, 1, host);
+  if (stress)
+    runUnderStress(slots.protect(variant), frame.data(), 0, 1, 1, host);
+  else
+    slots.protect(variant).run(frame.data(), 0, 1, host);
   return frame;
 }
 
 TEST(HazardSlots, LendTheSameScratchToThreadsThatFollowEachOther) {
-  HazardSlots seats(1);
+  HazardSlots slots(1);
   std::set<Word> addresses;
   for (int thread = 0; thread < 20; ++thread)
-    std::thread([&] { addresses.insert(call(seats, tellScratch)[0]); }).join();
+    std::thread([&] { addresses.insert(call(slots, tellScratch)[0]); }).join();
   EXPECT_EQ(addresses.size(), 1U);
 }
 
 TEST(HazardSlots, LendAsManyAsCallsAreNested) {
-  HazardSlots seats(1);
+  HazardSlots slots(1);
   Variant outer{.entry = tellScratch, .id = 1};
   std::set<Word> addresses;
   for (int round = 0; round < 20; ++round) {
-    const ProtectedVariant held = seats.protect(outer);
-    addresses.insert(call(seats, tellScratch)[0]);
+    const ProtectedVariant held = slots.protect(outer);
+    addresses.insert(call(slots, tellScratch)[0]);
   }
   EXPECT_EQ(addresses.size(), 2U);
 }
 
 TEST(HazardSlots, SpoilScratchOnlyUnderStress) {
   for (const bool stress : {false, true}) {
-    HazardSlots seats(1, stress);
-    call(seats, tellScratch, scratchBytes - 1);
-    EXPECT_EQ(call(seats, tellScratch, scratchBytes - 1)[1], Word(stress ? spoiledByte : 7));
+    HazardSlots slots(1, stress ? ScratchLayout::Fenced : ScratchLayout::Plain);
+    call(slots, tellScratch, scratchBytes - 1, stress);
+    EXPECT_EQ(call(slots, tellScratch, scratchBytes - 1, stress)[1],
+              Word(stress ? spoiledByte : 7));
   }
 }
 
 TEST(HazardSlots, FenceScratchUnderStress) {
-  HazardSlots seats(1, true);
-  EXPECT_DEATH(call(seats, tellScratch, scratchBytes), "");
+  HazardSlots slots(1, ScratchLayout::Fenced);
+  EXPECT_DEATH(call(slots, tellScratch, scratchBytes), "");
 }
 
 TEST(HazardSlots, RunTasksBackwardsOnlyUnderStress) {
   HazardSlots plain(1);
   EXPECT_EQ(call(plain, listTasks)[0], 16U);
-  HazardSlots stressed(1, true);
-  EXPECT_EQ(call(stressed, listTasks)[0], 46'24'12U);
+  HazardSlots stressed(1, ScratchLayout::Fenced);
+  EXPECT_EQ(call(stressed, listTasks, 0, true)[0], 46'24'12U);
 }
 
 } // namespace

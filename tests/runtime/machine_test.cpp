@@ -1,7 +1,7 @@
 // What the engine learns of the machine and the process.
-#include "runtime/engine/calling_threads.h"
-#include "runtime/engine/mapped_twice.h"
-#include "runtime/engine/processor_load.h"
+#include "runtime/engine/process/mapped_twice.h"
+#include "runtime/engine/process/processor_load.h"
+#include "runtime/engine/timing/calling_threads.h"
 
 #include <gtest/gtest.h>
 #include <sys/resource.h>

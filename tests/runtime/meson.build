@@ -4,7 +4,7 @@ subdir('fixture')
 runtime_test = executable('runtime_test',
   'budget_test.cpp', 'engine_test.cpp', 'frames_test.cpp', 'host_test.cpp', 'machine_test.cpp',
   'parts_test.cpp', 'hazard_slots_test.cpp', 'sharing_test.cpp',
-  'short_runs_test.cpp', 'thread_pool_test.cpp', 'tracing_test.cpp', 'world.cpp',
+  'short_runs_test.cpp', 'thread_pool_test.cpp', 'tracing_test.cpp', 'simulated_process.cpp',
   cpp_args: fixture_args + ['-DLOOPSWAP="@0@"'.format(loopswap_command.full_path()),
     '-DWORKER="@0@"'.format(worker_exe.full_path()),
     '-DPARALLEL_MODULE="@0@"'.format(parallel_module.full_path()),

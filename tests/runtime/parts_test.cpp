@@ -1,12 +1,12 @@
 // The runtime's parts, each by itself.
 #include "runtime/dispatch/shadow_run.h"
-#include "runtime/engine/machine.h"
-#include "runtime/engine/process_host.h"
+#include "runtime/engine/process/process_host.h"
+#include "runtime/engine/process/process_info.h"
 #include "runtime/guard/check_guard.h"
 #include "runtime/jit/worker_client.h"
 #include "runtime/support/move_thread.h"
 #include "tests/runtime/scratch_directory.h"
-#include "tests/runtime/world.h"
+#include "tests/runtime/simulated_process.h"
 
 #include <gmock/gmock.h>
 #include <sys/wait.h>

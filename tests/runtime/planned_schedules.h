@@ -1,7 +1,7 @@
 // What the planner of a simulated process proposes.
 #pragma once
 
-#include "tests/runtime/world.h"
+#include "tests/runtime/simulated_process.h"
 
 #include <algorithm>
 
@@ -22,8 +22,8 @@ inline std::vector<Schedule> many(double originalNs, double firstNs, double step
   return schedules;
 }
 
-inline std::size_t countOf(const World& world, protocol::JobKind kind) {
-  return std::ranges::count(world.jobs, kind, &protocol::Job::kind);
+inline std::size_t countOf(const SimulatedProcess& process, protocol::JobKind kind) {
+  return std::ranges::count(process.jobs, kind, &protocol::Job::kind);
 }
 
 } // namespace loopswap::fixture

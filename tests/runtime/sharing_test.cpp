@@ -12,7 +12,7 @@ using namespace testing;
 class Stored : public Test {
 protected:
   Stored() {
-    World first(someFaster, settings);
+    SimulatedProcess first(someFaster, settings);
     first.runFor(second);
     first.exit();
     const store::Address address = store::Store(directory / "store").usedBy("").at(0);
@@ -28,19 +28,19 @@ TEST_F(Stored, PredictionsForOtherCachesAreSaidToBe) {
   settings["LOOPSWAP_TRACE"] = directory / "t";
   for (const bool whatIf : {false, true}) {
     if (whatIf) settings["LOOPSWAP_CACHES"] = "L1=8K";
-    World world(someFaster, settings);
-    world.call();
-    world.exit();
+    SimulatedProcess process(someFaster, settings);
+    process.call();
+    process.exit();
     EXPECT_EQ(contentsOf(directory / "t").find("made without LOOPSWAP_CACHES") != std::string::npos,
               whatIf);
   }
 }
 
 TEST_F(Stored, WinnerRunsTheFirstCallWithNoWorker) {
-  World world(someFaster, settings);
-  EXPECT_EQ(world.call(), "best");
-  EXPECT_EQ(world.runFor(2 * second), "best");
-  EXPECT_THAT(world.jobs, IsEmpty());
+  SimulatedProcess process(someFaster, settings);
+  EXPECT_EQ(process.call(), "best");
+  EXPECT_EQ(process.runFor(2 * second), "best");
+  EXPECT_THAT(process.jobs, IsEmpty());
 }
 
 TEST_F(Stored, SpeedUpIsNotChangedByARunOnOtherData) {
@@ -52,11 +52,11 @@ TEST_F(Stored, SpeedUpIsNotChangedByARunOnOtherData) {
   store::replaceFile(entry, store::encodeEntries({before}));
   std::vector<Schedule> onOtherData = someFaster;
   for (Schedule& schedule : onOtherData) schedule.ns *= 10;
-  World world(onOtherData, settings);
-  for (int call = 0; call < 2; ++call) world.call();
-  world.exit();
+  SimulatedProcess process(onOtherData, settings);
+  for (int call = 0; call < 2; ++call) process.call();
+  process.exit();
   const store::Entry after = stored.load(address);
-  ASSERT_EQ(world.runs["original"], 0);
+  ASSERT_EQ(process.runs["original"], 0);
   ASSERT_GT(after.history.runs, before.history.runs);
   EXPECT_NEAR(after.originalNs / after.winnerNs, 5, 0.5);
 }
@@ -64,81 +64,81 @@ TEST_F(Stored, SpeedUpIsNotChangedByARunOnOtherData) {
 TEST_F(Stored, PreloadedWinnerIsLinkedAgainForAnotherMathFunction) {
   for (const void* address : {static_cast<const void*>(nullptr), static_cast<const void*>(this)}) {
     const protocol::MathFunction own{"exp", address};
-    World world(someFaster, settings);
-    world.region.mathFunctions = &own;
-    world.region.mathFunctionCount = 1;
-    world.preload();
-    ASSERT_EQ(world.liveCode, 1);
-    EXPECT_EQ(world.call(), "best");
-    EXPECT_EQ(world.linkedTo, address);
-    EXPECT_EQ(world.liveCode, address ? 2 : 1);
+    SimulatedProcess process(someFaster, settings);
+    process.region.mathFunctions = &own;
+    process.region.mathFunctionCount = 1;
+    process.preload();
+    ASSERT_EQ(process.liveCode, 1);
+    EXPECT_EQ(process.call(), "best");
+    EXPECT_EQ(process.linkedTo, address);
+    EXPECT_EQ(process.liveCode, address ? 2 : 1);
   }
 }
 
 TEST_F(Stored, GuardStillApplies) {
-  World world(someFaster, settings);
-  EXPECT_EQ(world.call(1000, 1), "original");
-  EXPECT_EQ(world.call(), "best");
+  SimulatedProcess process(someFaster, settings);
+  EXPECT_EQ(process.call(1000, 1), "original");
+  EXPECT_EQ(process.call(), "best");
 }
 
 TEST_F(Stored, IsAllThatFrozenModeRuns) {
   settings["LOOPSWAP_MODE"] = "frozen";
-  World world(someFaster, settings);
-  EXPECT_EQ(world.call(), "best");
-  EXPECT_EQ(world.runFor(second, 999), "original");
-  EXPECT_THAT(world.jobs, IsEmpty());
+  SimulatedProcess process(someFaster, settings);
+  EXPECT_EQ(process.call(), "best");
+  EXPECT_EQ(process.runFor(second, 999), "original");
+  EXPECT_THAT(process.jobs, IsEmpty());
 }
 
 TEST_F(Stored, ObjectThatOthersCouldWriteIsRecompiled) {
   using std::filesystem::perms;
   permissions(entry.parent_path(), perms::group_write, std::filesystem::perm_options::add);
   settings["LOOPSWAP_MODE"] = "frozen";
-  World world(someFaster, settings);
-  EXPECT_EQ(world.call(), "best");
-  EXPECT_THAT(world.compiled(), ElementsAre("best"));
+  SimulatedProcess process(someFaster, settings);
+  EXPECT_EQ(process.call(), "best");
+  EXPECT_THAT(process.compiled(), ElementsAre("best"));
 }
 
 TEST_F(Stored, ScheduleOfAnotherReleaseIsTriedFirst) {
   std::vector<store::Entry> old = store::decodeEntries(store::readFile(entry));
   old.front().compiler = "older";
   store::replaceFile(entry, store::encodeEntries(old));
-  World world(someFaster, settings);
-  EXPECT_EQ(world.runFor(second), "best");
-  EXPECT_EQ(world.compiled().front(), "best");
+  SimulatedProcess process(someFaster, settings);
+  EXPECT_EQ(process.runFor(second), "best");
+  EXPECT_EQ(process.compiled().front(), "best");
 }
 
 TEST_F(Stored, SaysWhyAnEntryWasNotUsed) {
   settings["LOOPSWAP_TRACE"] = directory / "t";
-  World world(someFaster, settings, {.cpu = "newer", .processors = 2});
-  EXPECT_EQ(world.call(), "original");
-  world.runFor(second);
+  SimulatedProcess process(someFaster, settings, {.cpu = "newer", .processors = 2});
+  EXPECT_EQ(process.call(), "original");
+  process.runFor(second);
   EXPECT_THAT(recordsOf(directory / "t", "note").at(0)["text"].get<std::string>(),
               HasSubstr("another CPU"));
 }
 
 TEST_F(Stored, DamageCostsOneWarningAndARetune) {
   resize_file(entry, file_size(entry) / 2);
-  World world(someFaster, settings);
-  EXPECT_EQ(world.runFor(second), "best");
-  world.exit();
-  EXPECT_THAT(world.complaints, ElementsAre(HasSubstr("cut short")));
-  EXPECT_EQ(World(someFaster, settings).call(), "best");
+  SimulatedProcess process(someFaster, settings);
+  EXPECT_EQ(process.runFor(second), "best");
+  process.exit();
+  EXPECT_THAT(process.complaints, ElementsAre(HasSubstr("cut short")));
+  EXPECT_EQ(SimulatedProcess(someFaster, settings).call(), "best");
 }
 
 TEST_F(Stored, AStoreThatCannotBeWrittenCostsOneWarning) {
-  World world(someFaster, {{"LOOPSWAP_STORE", entry / "below-a-file"}});
-  EXPECT_EQ(world.runFor(3 * second), "best");
-  world.exit();
-  EXPECT_THAT(world.complaints, ElementsAre(HasSubstr("cannot write to the store")));
+  SimulatedProcess process(someFaster, {{"LOOPSWAP_STORE", entry / "below-a-file"}});
+  EXPECT_EQ(process.runFor(3 * second), "best");
+  process.exit();
+  EXPECT_THAT(process.complaints, ElementsAre(HasSubstr("cannot write to the store")));
 }
 
 TEST(Ranks, SplitTheCandidatesAndEndOnOneWinner) {
   std::vector<Schedule> schedules = many(8e6, 2e6, 1e4, 24);
   schedules[11].ns = 1e6;
-  World lone(schedules);
+  SimulatedProcess lone(schedules);
   ASSERT_EQ(lone.runFor(5 * second), "s10");
 
-  std::deque<World> ranks;
+  std::deque<SimulatedProcess> ranks;
   for (int rank = 0; rank < 4; ++rank) ranks.emplace_back(schedules);
   for (int exchange = 0; exchange < 10; ++exchange) {
     std::vector<store::Entry> pooled;
@@ -149,15 +149,16 @@ TEST(Ranks, SplitTheCandidatesAndEndOnOneWinner) {
       ranks[rank].runFor(0.5 * second);
     }
   }
-  for (World& rank : ranks) {
+  for (SimulatedProcess& rank : ranks) {
     EXPECT_EQ(rank.call(), "s10");
     EXPECT_LE(2 * rank.compiled().size(), lone.compiled().size());
   }
 }
 
 TEST(Ranks, DoNotRunAnObjectThatWasCompiledForAStricterGuard) {
-  World strict(someFaster);
-  World lax({someFaster[0], someFaster.back(), {.name = "best", .ns = 9e6, .object = ""}});
+  SimulatedProcess strict(someFaster);
+  SimulatedProcess lax(
+      {someFaster[0], someFaster.back(), {.name = "best", .ns = 9e6, .object = ""}});
   lax.assumesAnyOverlap = true;
   ASSERT_EQ(strict.runFor(second), "best");
   ASSERT_EQ(lax.runFor(second), "fair");
@@ -171,17 +172,17 @@ TEST(Ranks, DoNotRunAnObjectThatWasCompiledForAStricterGuard) {
 TEST(Shapes, AStoredWinnerOutranksOneWithALaxerGuard) {
   const ScratchDirectory directory;
   const auto tune = [&](const char* store, bool lax) {
-    World world(lax ? std::vector{someFaster[0], someFaster.back()} : someFaster,
-                {{"LOOPSWAP_STORE", directory / store}});
-    world.assumesAnyOverlap = lax;
-    world.runFor(second);
-    world.exit();
+    SimulatedProcess process(lax ? std::vector{someFaster[0], someFaster.back()} : someFaster,
+                             {{"LOOPSWAP_STORE", directory / store}});
+    process.assumesAnyOverlap = lax;
+    process.runFor(second);
+    process.exit();
     return store::Store(directory / store).loadAll().entries.at(0);
   };
   tune("both", false);
   store::Store(directory / "both").save(tune("other", true));
   ASSERT_EQ(store::Store(directory / "both").loadAll().entries.size(), 2);
-  EXPECT_EQ(World(someFaster, {{"LOOPSWAP_STORE", directory / "both"}}).call(), "best");
+  EXPECT_EQ(SimulatedProcess(someFaster, {{"LOOPSWAP_STORE", directory / "both"}}).call(), "best");
 }
 
 } // namespace

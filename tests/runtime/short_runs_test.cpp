@@ -1,7 +1,7 @@
 // Programs that end before a search could, and are run again and again on one store.
 #include "runtime/store/store.h"
 #include "tests/runtime/scratch_directory.h"
-#include "tests/runtime/world.h"
+#include "tests/runtime/simulated_process.h"
 
 #include <gmock/gmock.h>
 
@@ -24,20 +24,20 @@ protected:
 
   /// A process that calls its kernel once.
   Run run(bool preloads = true, std::int64_t yOffset = 100'000) {
-    World world(schedules, settings);
-    world.region.estimateWork = workOfShortCall;
-    world.noise = noise;
-    world.describeNs = 15 * millisecond;
-    world.compileNs = compileNs;
-    world.random.seed(++seed);
-    if (preloads) world.preload();
-    world.idle(20 * millisecond);
-    Run result{.ran = world.call(1000, yOffset), .waits = world.waits};
-    const double ranNs = world.elapsedNs();
-    world.exit();
-    EXPECT_THAT(world.complaints, IsEmpty());
-    result.jobs = world.jobs.size();
-    result.totalNs = world.elapsedNs();
+    SimulatedProcess process(schedules, settings);
+    process.region.estimateWork = workOfShortCall;
+    process.noise = noise;
+    process.describeNs = 15 * millisecond;
+    process.compileNs = compileNs;
+    process.random.seed(++seed);
+    if (preloads) process.preload();
+    process.idle(20 * millisecond);
+    Run result{.ran = process.call(1000, yOffset), .waits = process.waits};
+    const double ranNs = process.elapsedNs();
+    process.exit();
+    EXPECT_THAT(process.complaints, IsEmpty());
+    result.jobs = process.jobs.size();
+    result.totalNs = process.elapsedNs();
     result.exitNs = result.totalNs - ranNs;
     EXPECT_LT(result.exitNs, 50 * millisecond);
     return result;
@@ -182,25 +182,25 @@ TEST_F(ShortRuns, CheckThePreloadedWinnersGuard) {
   EXPECT_EQ(run(true, 1).ran, "original");
 }
 
-TEST_F(ShortRuns, LeaveTheirDuelToALongerRun) {
+TEST_F(ShortRuns, LeaveTheirComparisonToALongerRun) {
   run();
   run();
-  World world(schedules, settings);
-  world.preload();
-  EXPECT_EQ(world.call(), "good");
-  EXPECT_EQ(world.runFor(3 * second), "best");
-  EXPECT_THAT(world.compiled(), ElementsAre("illegal", "awful", "best"));
+  SimulatedProcess process(schedules, settings);
+  process.preload();
+  EXPECT_EQ(process.call(), "good");
+  EXPECT_EQ(process.runFor(3 * second), "best");
+  EXPECT_THAT(process.compiled(), ElementsAre("illegal", "awful", "best"));
 }
 
 TEST_F(ShortRuns, ResumeWithTheInputsThatTheGuardWasMadeFor) {
   run();
   run();
-  World world(schedules, settings);
-  EXPECT_EQ(world.call(1000, 0), "original");
-  world.runFor(3 * second);
+  SimulatedProcess process(schedules, settings);
+  EXPECT_EQ(process.call(1000, 0), "original");
+  process.runFor(3 * second);
   const auto compile =
-      std::ranges::find(world.jobs, protocol::JobKind::Compile, &protocol::Job::kind);
-  ASSERT_NE(compile, world.jobs.end());
+      std::ranges::find(process.jobs, protocol::JobKind::Compile, &protocol::Job::kind);
+  ASSERT_NE(compile, process.jobs.end());
   const std::vector<Word>& inputs = compile->request->inputs;
   EXPECT_NE(inputs[X], inputs[Y]);
 }
@@ -210,11 +210,11 @@ TEST_F(ShortRuns, OfEqualLengthTakeUpASubstantialSearch) {
   for (int i = 0; i < 40; ++i) schedules.push_back({std::to_string(i), 4e6 * std::pow(0.9, i)});
   std::vector<std::size_t> compiles;
   for (int i = 0; i < 4; ++i) {
-    World world(schedules, settings);
-    world.computes = false;
-    world.runFor(second);
-    world.exit();
-    compiles.push_back(world.compiled().size());
+    SimulatedProcess process(schedules, settings);
+    process.computes = false;
+    process.runFor(second);
+    process.exit();
+    compiles.push_back(process.compiled().size());
   }
   EXPECT_THAT(compiles, ElementsAre(Ge(6), 0, _, Ge(6)));
 }
@@ -223,11 +223,11 @@ TEST_F(ShortRuns, TimeTheOriginalBeforeKeepingAWinnerThatWasOnlyPredicted) {
   schedules = {{"original", 1e8, 1e10}, {"overrated", 2.2e8, 1e7}};
   std::vector<std::string> ran;
   for (int i = 0; i < 8; ++i) {
-    World world(schedules, settings);
-    world.region.estimateWork = [](const Word*) { return 2e10; };
-    world.preload();
-    ran.push_back(world.call());
-    world.exit();
+    SimulatedProcess process(schedules, settings);
+    process.region.estimateWork = [](const Word*) { return 2e10; };
+    process.preload();
+    ran.push_back(process.call());
+    process.exit();
     EXPECT_FALSE(entries().at(0).settled && winner() != "original");
   }
   EXPECT_THAT(std::span(ran).first(3), ElementsAre("overrated", "overrated", "original"));
@@ -243,17 +243,17 @@ TEST_F(ShortRuns, DropAStoredWinnerThatHasBecomeALoser) {
   EXPECT_EQ(winner(), "original");
 }
 
-TEST_F(ShortRuns, DropAPredictedWinnerWhoseDuelsNeverEnd) {
+TEST_F(ShortRuns, DropAPredictedWinnerWhoseComparisonsNeverEnd) {
   schedules = {{"original", 2e8, 1.4e9}, {"overrated", 2.2e8, 1.7e8}};
   for (int seed = 0; seed < 4; ++seed) {
-    World world(schedules, settings);
-    world.region.estimateWork = [](const Word*) { return 2e10; };
-    world.noise = 0.08;
-    world.random.seed(seed);
-    world.preload();
-    for (int call = 0; call < 14; ++call) world.call();
-    world.exit();
-    EXPECT_TRUE(seed > 0 || world.runs["overrated"] > 7);
+    SimulatedProcess process(schedules, settings);
+    process.region.estimateWork = [](const Word*) { return 2e10; };
+    process.noise = 0.08;
+    process.random.seed(seed);
+    process.preload();
+    for (int call = 0; call < 14; ++call) process.call();
+    process.exit();
+    EXPECT_TRUE(seed > 0 || process.runs["overrated"] > 7);
   }
   EXPECT_EQ(winner(), "original");
 }
@@ -261,10 +261,10 @@ TEST_F(ShortRuns, DropAPredictedWinnerWhoseDuelsNeverEnd) {
 TEST_F(ShortRuns, LeaveALongerRunToCheckTheirWinnerAgain) {
   schedules = {{"original", 20 * millisecond}, {"good", 16 * millisecond}};
   for (const char* expected : {"good", "original"}) {
-    World world(schedules, settings);
-    world.preload();
-    EXPECT_EQ(world.runFor(5 * second), expected);
-    world.exit();
+    SimulatedProcess process(schedules, settings);
+    process.preload();
+    EXPECT_EQ(process.runFor(5 * second), expected);
+    process.exit();
     EXPECT_EQ(winner(), expected);
     // As when the same region is built with other flags.
     schedules[0].ns = 12 * millisecond;
@@ -274,10 +274,10 @@ TEST_F(ShortRuns, LeaveALongerRunToCheckTheirWinnerAgain) {
 TEST(LongCall, StopsTrialsThatEatIntoItsOnlyCall) {
   std::vector<Schedule> schedules{{"original", 6 * second}, {"first", 2 * second}};
   for (int i = 0; i < 12; ++i) schedules.push_back({std::to_string(i), 3.5 * second});
-  World world(schedules);
-  world.region.estimateWork = [](const Word*) { return 2e10; };
-  EXPECT_EQ(world.call(), "first");
-  EXPECT_LT(world.elapsedNs(), 1.12 * 2 * second + 0.11 * second);
+  SimulatedProcess process(schedules);
+  process.region.estimateWork = [](const Word*) { return 2e10; };
+  EXPECT_EQ(process.call(), "first");
+  EXPECT_LT(process.elapsedNs(), 1.12 * 2 * second + 0.11 * second);
 }
 
 } // namespace

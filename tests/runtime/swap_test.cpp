@@ -1,7 +1,7 @@
 // Swapping under many callers. It is a program of its own, so that sanitizers build little for it.
 #include "runtime/dispatch/dispatcher.h"
-#include "runtime/engine/code_keeper.h"
-#include "runtime/engine/process_host.h"
+#include "runtime/engine/process/process_host.h"
+#include "runtime/jit/loaded_code.h"
 #include "tests/runtime/fixture/region.h"
 
 #include <gtest/gtest.h>
@@ -70,22 +70,22 @@ TEST(Dispatch, ThreadsGetRightResultsThroughSwaps) {
   };
 
   FragileLinker linker;
-  engine::CodeKeeper keeper(linker, dispatcher.seats());
+  jit::LoadedCode code(linker, dispatcher.hazardSlots());
   const dispatch::Contract contract;
   std::vector<std::jthread> callers(16);
   for (std::jthread& thread : callers) thread = std::jthread(caller);
-  while (!dispatcher.newestRegion() || !dispatcher.newestRegion()->lastSizes.load())
+  while (!dispatcher.regions().newest() || !dispatcher.regions().newest()->lastSizes.load())
     std::this_thread::sleep_for(std::chrono::microseconds(1));
-  dispatch::Shape& shape = dispatcher.newestRegion()->lastSizes.load()->first;
+  dispatch::Shape& shape = dispatcher.regions().newest()->lastSizes.load()->first;
   shape.contract = &contract;
   for (int swap = 1; swap <= 100 * scale; ++swap) {
     auto* variant = dispatcher.arena().make<dispatch::Variant>();
     variant->id = swap;
-    keeper.load(*variant, {}, "", {});
+    code.load(*variant, {}, "", {});
     if (dispatch::Variant* old = shape.incumbent.exchange(variant); old->id != 0)
-      keeper.withdraw(*old);
-    for (keeper.freeUnused(); FragileCode::copies[swap % 2] > 0 || variant->calls == 0;
-         keeper.freeUnused())
+      code.withdraw(*old);
+    for (code.freeUnused(); FragileCode::copies[swap % 2] > 0 || variant->calls == 0;
+         code.freeUnused())
       std::this_thread::sleep_for(std::chrono::microseconds(1));
   }
   swapping = false;

@@ -12,31 +12,33 @@ using protocol::JobKind;
 
 TEST(Trace, HasSimulatedMissesForEveryVariantThatRan) {
   const ScratchDirectory directory;
-  World world(someFaster, {{"LOOPSWAP_TRACE", directory / "t"}});
-  while (world.runs["best"] < 20) world.call();
-  world.exit();
+  SimulatedProcess process(someFaster, {{"LOOPSWAP_TRACE", directory / "t"}});
+  while (process.runs["best"] < 20) process.call();
+  process.exit();
   std::map<int, nlohmann::json> results;
   for (const auto& result : recordsOf(directory / "t", "result"))
     results[result["variant"]] = result;
   for (const auto& variant : recordsOf(directory / "t", "variant")) {
     const nlohmann::json& result = results.at(variant["variant"]);
-    EXPECT_EQ(result["calls"], world.runs[variant["schedule"]]);
+    EXPECT_EQ(result["calls"], process.runs[variant["schedule"]]);
     if (result["calls"] == 0) continue;
     EXPECT_EQ(result["source"], "simulated");
-    EXPECT_EQ(result["measured"][0]["misses"], world.schedule(variant["schedule"]).ns);
+    EXPECT_EQ(result["measured"][0]["misses"], process.schedule(variant["schedule"]).ns);
   }
-  const double savedNs = 3e6 * world.runs["good"] + 3.2e6 * 20 - 36e6;
+  const double savedNs = 3e6 * process.runs["good"] + 3.2e6 * 20 - 36e6;
   const double dispatchNs =
       savedNs - double(recordsOf(directory / "t", "summary").back()["saved_ns"]);
-  EXPECT_THAT(dispatchNs / (world.runs["good"] + world.runs["original"]), AllOf(Gt(30), Lt(100)));
+  EXPECT_THAT(dispatchNs / (process.runs["good"] + process.runs["original"]),
+              AllOf(Gt(30), Lt(100)));
   EXPECT_EQ(recordsOf(directory / "t", "swap").size(), 2);
   EXPECT_EQ(recordsOf(directory / "t", "end").size(), 1);
 }
 
 /// Checks the last summary against a clock. Returns the time really saved.
-double expectTrueSummary(World& world, const std::filesystem::path& trace, double plainNs) {
-  const double tookNs = world.elapsedNs();
-  world.exit();
+double expectTrueSummary(SimulatedProcess& process, const std::filesystem::path& trace,
+                         double plainNs) {
+  const double tookNs = process.elapsedNs();
+  process.exit();
   const nlohmann::json summary = recordsOf(trace, "summary").back();
   const double netNs =
       double(summary["saved_ns"]) - double(summary["blocked_ns"]) - double(summary["shared_ns"]);
@@ -47,84 +49,89 @@ double expectTrueSummary(World& world, const std::filesystem::path& trace, doubl
 
 TEST(Trace, ClaimsNoSavingForAMachineThatGotFaster) {
   const ScratchDirectory directory;
-  World world({{"original", 4e6}, {"good", 3e6}}, {{"LOOPSWAP_TRACE", directory / "t"}});
+  SimulatedProcess process({{"original", 4e6}, {"good", 3e6}},
+                           {{"LOOPSWAP_TRACE", directory / "t"}});
   double plainNs = 0;
   for (int call = 0; call < 3000; ++call) {
     if (call == 200)
-      for (const char* name : {"original", "good"}) world.schedule(name).ns *= 0.8;
-    plainNs += world.schedule("original").ns;
-    world.call();
+      for (const char* name : {"original", "good"}) process.schedule(name).ns *= 0.8;
+    plainNs += process.schedule("original").ns;
+    process.call();
   }
-  EXPECT_GT(expectTrueSummary(world, directory / "t", plainNs), 0.2 * plainNs);
+  EXPECT_GT(expectTrueSummary(process, directory / "t", plainNs), 0.2 * plainNs);
   EXPECT_NEAR(recordsOf(directory / "t", "result").back()["speedup"], 4.0 / 3, 0.01);
 }
 
 TEST(Trace, ClaimsNoMoreThanShortCallsSaveIfLoneSamplesSeemLonger) {
   const ScratchDirectory directory;
-  World world({{"original", 1000}, {"good", 400}}, {{"LOOPSWAP_TRACE", directory / "t"}});
-  world.computes = false;
-  world.loneSampleNs = 300;
-  world.runFor(10 * millisecond);
-  world.idle(200 * millisecond);
-  world.runFor(200 * millisecond);
-  world.exit();
+  SimulatedProcess process({{"original", 1000}, {"good", 400}},
+                           {{"LOOPSWAP_TRACE", directory / "t"}});
+  process.computes = false;
+  process.loneSampleNs = 300;
+  process.runFor(10 * millisecond);
+  process.idle(200 * millisecond);
+  process.runFor(200 * millisecond);
+  process.exit();
   const double savedNs = recordsOf(directory / "t", "summary").back()["saved_ns"];
-  ASSERT_GT(world.runs["good"], 100'000);
-  EXPECT_THAT(savedNs / world.runs["good"], AllOf(Gt(450), Lt(600)));
+  ASSERT_GT(process.runs["good"], 100'000);
+  EXPECT_THAT(savedNs / process.runs["good"], AllOf(Gt(450), Lt(600)));
 }
 
 TEST(Trace, CountsTheWorkersTimeOnAJobThatNeverEnded) {
   const ScratchDirectory directory;
-  World world(someFaster, {{"LOOPSWAP_TRACE", directory / "t"}, {"LOOPSWAP_COUNTERS", "off"}});
-  world.proposeNs = 60 * second;
-  world.runFor(3 * second);
-  world.exit();
-  EXPECT_GT(world.workerNs, 0.5 * second);
-  EXPECT_NEAR(recordsOf(directory / "t", "summary").back()["worker_ns"], world.workerNs,
+  SimulatedProcess process(someFaster,
+                           {{"LOOPSWAP_TRACE", directory / "t"}, {"LOOPSWAP_COUNTERS", "off"}});
+  process.proposeNs = 60 * second;
+  process.runFor(3 * second);
+  process.exit();
+  EXPECT_GT(process.workerNs, 0.5 * second);
+  EXPECT_NEAR(recordsOf(directory / "t", "summary").back()["worker_ns"], process.workerNs,
               0.01 * second);
 }
 
 TEST(Trace, CountsEachCallAtItsOwnSize) {
   const ScratchDirectory directory;
-  World world({{"original", 4e6}, {"good", 2e6}}, {{"LOOPSWAP_TRACE", directory / "t"}});
-  world.computes = false;
-  world.region.estimateWork = [](const Word* frame) { return static_cast<double>(frame[N]); };
+  SimulatedProcess process({{"original", 4e6}, {"good", 2e6}},
+                           {{"LOOPSWAP_TRACE", directory / "t"}});
+  process.computes = false;
+  process.region.estimateWork = [](const Word* frame) { return static_cast<double>(frame[N]); };
   double plainNs = 0;
   for (int n = 3000; n > 0; --n) {
     plainNs += 4e3 * n;
-    world.call(n);
+    process.call(n);
   }
-  EXPECT_GT(expectTrueSummary(world, directory / "t", plainNs), 0.4 * plainNs);
+  EXPECT_GT(expectTrueSummary(process, directory / "t", plainNs), 0.4 * plainNs);
 }
 
 TEST(Trace, CountsTheWorkersTimeOnTheApplicationsProcessorAsLost) {
   const ScratchDirectory directory;
-  World world(many(1e6, 1e6, 0, 60),
-              {{"LOOPSWAP_TRACE", directory / "t"}, {"LOOPSWAP_BUDGET", "20"}});
-  world.hasIdleProcessor = world.computes = false;
-  for (int call = 0; call < 3000; ++call) world.call();
-  EXPECT_LT(expectTrueSummary(world, directory / "t", 3000 * 1e6), -0.2 * second);
+  SimulatedProcess process(many(1e6, 1e6, 0, 60),
+                           {{"LOOPSWAP_TRACE", directory / "t"}, {"LOOPSWAP_BUDGET", "20"}});
+  process.hasIdleProcessor = process.computes = false;
+  for (int call = 0; call < 3000; ++call) process.call();
+  EXPECT_LT(expectTrueSummary(process, directory / "t", 3000 * 1e6), -0.2 * second);
 }
 
 TEST(Trace, HoldsUpTheExitOnlyToSimulate) {
   const ScratchDirectory directory;
-  World world(someFaster, {{"LOOPSWAP_TRACE", directory / "t"}, {"LOOPSWAP_COUNTERS", "off"}});
-  world.compileNs = second;
-  world.runFor(100 * millisecond);
-  ASSERT_THAT(world.compiled(), Not(IsEmpty()));
-  const double ranNs = world.elapsedNs();
-  world.exit();
-  EXPECT_LT(world.elapsedNs() - ranNs, 50 * millisecond);
+  SimulatedProcess process(someFaster,
+                           {{"LOOPSWAP_TRACE", directory / "t"}, {"LOOPSWAP_COUNTERS", "off"}});
+  process.compileNs = second;
+  process.runFor(100 * millisecond);
+  ASSERT_THAT(process.compiled(), Not(IsEmpty()));
+  const double ranNs = process.elapsedNs();
+  process.exit();
+  EXPECT_LT(process.elapsedNs() - ranNs, 50 * millisecond);
 }
 
 TEST(Trace, UsesHardwareCountersWhenThereAreAny) {
   const ScratchDirectory directory;
-  World world(someFaster, {{"LOOPSWAP_TRACE", directory / "t"}},
-              {.processors = 2, .counterNames = {"L2"}, .counterLevels = {"L2"}});
-  world.missRate = 0.01;
-  world.runFor(second);
-  world.exit();
-  EXPECT_EQ(countOf(world, JobKind::Simulate), 0);
+  SimulatedProcess process(someFaster, {{"LOOPSWAP_TRACE", directory / "t"}},
+                           {.processors = 2, .counterNames = {"L2"}, .counterLevels = {"L2"}});
+  process.missRate = 0.01;
+  process.runFor(second);
+  process.exit();
+  EXPECT_EQ(countOf(process, JobKind::Simulate), 0);
   const nlohmann::json last = recordsOf(directory / "t", "result").back();
   EXPECT_EQ(last["source"], "hardware");
   EXPECT_NEAR(last["measured"][0]["misses"], 2e4, 1);
@@ -133,17 +140,17 @@ TEST(Trace, UsesHardwareCountersWhenThereAreAny) {
 
 TEST(Trace, JudgesTheCountsOfVariantsTimedAfterTheLastProposal) {
   const ScratchDirectory directory;
-  World world(someFaster, {{"LOOPSWAP_TRACE", directory / "t"}},
-              {.processors = 2,
-               .counterNames = {"L2"},
-               .counterLevels = {"L2"},
-               .levelsWithPrefetches = {"L2"}});
-  world.missRate = 0.01;
-  while (world.runs["good"] < 2) world.call();
-  world.exit();
-  ASSERT_EQ(world.jobs.back().kind, JobKind::Propose);
+  SimulatedProcess process(someFaster, {{"LOOPSWAP_TRACE", directory / "t"}},
+                           {.processors = 2,
+                            .counterNames = {"L2"},
+                            .counterLevels = {"L2"},
+                            .levelsWithPrefetches = {"L2"}});
+  process.missRate = 0.01;
+  while (process.runs["good"] < 2) process.call();
+  process.exit();
+  ASSERT_EQ(process.jobs.back().kind, JobKind::Propose);
   EXPECT_THAT(
-      world.jobs.back().measurements,
+      process.jobs.back().measurements,
       Contains(AllOf(Field(&protocol::Measurement::schedule, "good"),
                      Field(&protocol::Measurement::levelsWithPrefetches, ElementsAre("L2")))));
 }
@@ -151,10 +158,10 @@ TEST(Trace, JudgesTheCountsOfVariantsTimedAfterTheLastProposal) {
 TEST(Trace, SaysHowASimulationWasSampledInLaterRunsToo) {
   const ScratchDirectory directory;
   for (const char* trace : {"first", "second"}) {
-    World world(someFaster,
-                {{"LOOPSWAP_STORE", directory / "store"}, {"LOOPSWAP_TRACE", directory / trace}});
-    world.runFor(second);
-    world.exit();
+    SimulatedProcess process(someFaster, {{"LOOPSWAP_STORE", directory / "store"},
+                                          {"LOOPSWAP_TRACE", directory / trace}});
+    process.runFor(second);
+    process.exit();
     const nlohmann::json last = recordsOf(directory / trace, "result").back();
     EXPECT_EQ(last["sampled_share"], 0.25) << trace;
     EXPECT_EQ(last["sampling_errors"][0]["misses"], 7) << trace;

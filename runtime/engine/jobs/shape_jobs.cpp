@@ -1,0 +1,141 @@
+#include "runtime/engine/jobs/shape_jobs.h"
+
+namespace loopswap::engine {
+namespace {
+
+using protocol::JobKind;
+
+/// A search ends after this many schedules, or this many results in a row without a better one.
+constexpr std::size_t scheduleLimit = 96;
+constexpr std::size_t patience = 18;
+
+/// What a simulation is taken to cost until one has been timed.
+constexpr double firstSimulationNs = 200e6;
+
+} // namespace
+
+ShapeJobs::ShapeJobs(Context& context, ShapeRecord& record, VariantTable& variants,
+                     Verifier& verifier, const Timings& timings)
+    : context_(context), record_(record), variants_(variants), verifier_(verifier),
+      timings_(timings), candidates_(scheduleLimit, patience),
+      nextSimulationNs_(firstSimulationNs) {}
+
+std::optional<Job> ShapeJobs::nextStep() const {
+  if (!idle()) return std::nullopt;
+  if (!record_.description()) return Job{JobKind::Describe};
+  if (candidates_.hasNext()) return Job{JobKind::Compile};
+  if (candidates_.wantsProposal()) return Job{JobKind::Propose};
+  return std::nullopt;
+}
+
+std::optional<Job> ShapeJobs::nextSimulation() const {
+  if (!record_.description() || !context_.config.simulates) return std::nullopt;
+  const bool counted = std::ranges::any_of(context_.node.counterLevels,
+                                           [](const std::string& level) { return !level.empty(); });
+  const std::optional<VariantId> id = counted ? std::nullopt : variants_.nextToSimulate();
+  if (!id) return std::nullopt;
+  return Job{.kind = JobKind::Simulate, .schedule = variants_[*id].schedule(), .variant = *id};
+}
+
+std::optional<Job> ShapeJobs::nextJobForTrace() const {
+  if (!context_.trace.isOpen()) return std::nullopt;
+  if (untouched() && !describeFailedOnce_ && timings_.mattersToRun()) return Job{JobKind::Describe};
+  if (auto simulation = nextSimulation()) return simulation;
+  if (verdictsAreStale_ && idle()) return Job{JobKind::Propose};
+  return std::nullopt;
+}
+
+void ShapeJobs::submit(Job& job, std::uint64_t id) {
+  protocol::Job message{.id = id, .kind = job.kind, .shape = record_.workerId()};
+  if (job.kind == JobKind::Propose) {
+    candidates_.proposalAsked();
+    verdictsAreStale_ = false;
+    if (candidates_.everProposed() || !timings_.inherited().empty())
+      message.measurements = timings_.measurements();
+  } else if (job.kind == JobKind::Simulate) {
+    variants_[job.variant].simulationAsked = true;
+    message.indexData = record_.copyIndexData();
+  } else if (job.kind == JobKind::Compile) {
+    if (job.isReference)
+      verifier_.noteReferenceRequested();
+    else if (!job.hasFixedSchedule())
+      job.schedule = candidates_.takeNext();
+    ++pendingCompiles_;
+  }
+  ++pending_;
+  worker_ = std::max(worker_, Worker::Used);
+  job.start = context_.host.now();
+  message.schedule = job.schedule;
+  context_.compiler.submit(std::move(message), record_.request());
+}
+
+void ShapeJobs::noteReply(const Job& job, const protocol::Reply& reply,
+                          const std::string& breakdown) {
+  --pending_;
+  if (job.kind == JobKind::Compile) --pendingCompiles_;
+  if (reply.outcome != protocol::Outcome::Failed) return;
+  worker_ = Worker::Failed;
+  // A compile has a record of its own in the trace, and a breakdown has one warning.
+  if (job.kind != JobKind::Compile && breakdown.empty())
+    context_.trace.note("warning", reply.reason.text, record_.id());
+}
+
+bool ShapeJobs::takeDescription(protocol::Reply reply, const std::string& breakdown) {
+  // The worker refuses this job only for a bad cache geometry, which only it can parse. A region
+  // that it cannot handle is refused in the description instead.
+  if (std::string& caches = context_.config.caches;
+      reply.outcome == protocol::Outcome::Refused && !caches.empty())
+    context_.warn("caches", "ignoring LOOPSWAP_CACHES=" + std::exchange(caches, {}) + ": " +
+                                reply.reason.text);
+  // The job gets a second chance, since another shape's job may have ended the worker.
+  if (!reply.description && breakdown.empty() && !std::exchange(describeFailedOnce_, true)) {
+    context_.compiler.forget(record_.workerId());
+    return false;
+  }
+  if (reply.outcome == protocol::Outcome::Failed && breakdown.empty())
+    context_.warn("worker", record_.place() + " runs its original code: " + reply.reason.text,
+                  record_.id());
+  if (!reply.description) reply.description = protocol::ShapeDescription{.refusal = reply.reason};
+  record_.describe(std::move(*reply.description), /*checksMappings=*/true);
+  variants_.describeOriginal();
+  return true;
+}
+
+Compiled ShapeJobs::takeCompiled(const Job& job, protocol::Reply reply) {
+  using Outcome = Compiled::Outcome;
+  Compiled compiled;
+  trace::Compilation traced{.start = job.start,
+                            .schedule = job.schedule,
+                            .outcome =
+                                reply.outcome == protocol::Outcome::Refused ? "refused" : "failed",
+                            .reason = reply.reason};
+  try {
+    if (reply.variant && job.isReference) {
+      verifier_.linkReference(*reply.variant);
+      return {Outcome::LinkedAsReference};
+    }
+    if (reply.variant) {
+      // The planner knows its proposals by their text.
+      if (!job.hasFixedSchedule()) reply.variant->candidate.schedule = job.schedule;
+      const auto [id, isNew] = variants_.add(std::move(*reply.variant), job.origin);
+      compiled = {isNew ? Outcome::Linked : Outcome::Merged, id};
+      traced.variant = id;
+      traced.outcome = isNew ? "linked" : "merged";
+    }
+  } catch (const std::runtime_error& error) {
+    traced.reason.text = std::string("cannot link it: ") + error.what();
+  }
+  context_.trace.compile(record_.id(), traced);
+  if (compiled.outcome == Outcome::Linked) variants_.dumpIfAsked(compiled.variant);
+  compiled.problem = traced.reason.text;
+  return compiled;
+}
+
+void ShapeJobs::takeSimulation(const Job& job, const protocol::Reply& reply) {
+  simulationNs_ += reply.processorNs;
+  nextSimulationNs_ = reply.processorNs;
+  variants_[job.variant].simulation = reply.simulation;
+  context_.trace.result(record_.id(), variants_.result(job.variant));
+}
+
+} // namespace loopswap::engine

@@ -1,0 +1,39 @@
+// One shape's claim on the budget. The more the shape is expected to gain, the more of the worker's
+// time it may have before it has saved anything.
+#pragma once
+
+#include "runtime/engine/jobs/shape_jobs.h"
+
+namespace loopswap::engine {
+
+class WorkerAllowance {
+public:
+  WorkerAllowance(const Context& context, const VariantTable& variants, const Timings& timings,
+                  const ShapeJobs& jobs)
+      : context_(context), variants_(variants), timings_(timings), jobs_(jobs) {}
+
+  /// The planner predicts these times for the original and for its best candidate.
+  void notePrediction(double originalNs, double bestNs);
+  /// A variant has won for these very sizes before.
+  void noteEarlierWinner() { outlook_ = Outlook::Promising; }
+  [[nodiscard]] bool isPromising() const { return outlook_ == Outlook::Promising; }
+
+  /// The worker's time that is left for the search. It is negative once overdrawn.
+  [[nodiscard]] double remainingNs() const;
+  /// Whether the shape may be described and get its first proposal, which show what it promises.
+  [[nodiscard]] bool affordsAnalysis() const;
+  /// Whether a job that has begun may go on.
+  [[nodiscard]] bool affordsRunningJob() const;
+
+private:
+  /// The best that has been predicted, by the thresholds of tune::Budget.
+  enum class Outlook : std::uint8_t { Poor, Hopeful, Promising };
+
+  const Context& context_;
+  const VariantTable& variants_;
+  const Timings& timings_;
+  const ShapeJobs& jobs_;
+  Outlook outlook_ = Outlook::Poor;
+};
+
+} // namespace loopswap::engine
