@@ -23,7 +23,7 @@ Constant* addText(Module& module, StringRef text) {
                      "loopswap.text");
 }
 
-std::uint32_t flagsOf(const Region& region) {
+std::uint32_t flagsOf(const RegionCopy& region) {
   const bool strict = any_of(instructions(*region.copy), [](const Instruction& instruction) {
     return isa<BinaryOperator, FCmpInst, CallInst>(instruction) &&
            isa<FPMathOperator>(instruction) && !instruction.hasAllowReassoc();
@@ -39,7 +39,7 @@ std::uint32_t flagsOf(const Region& region) {
 }
 
 /// An array of protocol::MathFunction.
-Constant* addMathFunctions(Module& module, const Region& region) {
+Constant* addMathFunctions(Module& module, const RegionCopy& region) {
   if (region.mathFunctions.empty()) return nullptr;
   SmallVector<Constant*> entries;
   for (Function* function : region.mathFunctions)
@@ -48,7 +48,7 @@ Constant* addMathFunctions(Module& module, const Region& region) {
 }
 
 /// Field for field a protocol::RegionDescriptor.
-Constant* addDescriptor(Module& module, const Region& region) {
+Constant* addDescriptor(Module& module, const RegionCopy& region) {
   LLVMContext& context = module.getContext();
   IRBuilder<> values(context);
   SmallVector<std::uint8_t> roles;
@@ -83,7 +83,7 @@ Constant* addDescriptor(Module& module, const Region& region) {
 
 } // namespace
 
-SmallVector<unsigned> testedSizesOf(const Region& region) {
+SmallVector<unsigned> testedSizesOf(const RegionCopy& region) {
   // Each costs every call an instruction.
   constexpr unsigned mostTested = 2;
   SmallVector<unsigned> sizes;
@@ -96,7 +96,7 @@ SmallVector<unsigned> testedSizesOf(const Region& region) {
   return sizes;
 }
 
-GlobalVariable* addSlot(Module& module, const Region& region) {
+GlobalVariable* addSlot(Module& module, const RegionCopy& region) {
   IRBuilder<> values(module.getContext());
   std::uint32_t tested = 0;
   for (const unsigned input : testedSizesOf(region)) tested |= 1U << input;

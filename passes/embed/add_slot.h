@@ -6,10 +6,10 @@
 namespace loopswap::embed {
 
 /// The inputs that the host tests against `RegionSlot::armed`.
-llvm::SmallVector<unsigned> testedSizesOf(const Region& region);
+llvm::SmallVector<unsigned> testedSizesOf(const RegionCopy& region);
 
 /// A protocol::RegionSlot, with its descriptor and bitcode. All of it goes if the dispatch does.
-llvm::GlobalVariable* addSlot(llvm::Module& module, const Region& region);
+llvm::GlobalVariable* addSlot(llvm::Module& module, const RegionCopy& region);
 
 void addFlag(llvm::GlobalVariable& slot, protocol::RegionFlag flag);
 

@@ -13,7 +13,7 @@ using protocol::InputRole;
 
 class Classifier {
 public:
-  Classifier(Region& region, const LoopInfo& loops) : region_(region), loops_(loops) {}
+  Classifier(RegionCopy& region, const LoopInfo& loops) : region_(region), loops_(loops) {}
 
   void classify() {
     findData();
@@ -108,7 +108,7 @@ private:
     input.role = onlyShifts ? InputRole::Bound : InputRole::Size;
   }
 
-  Region& region_;
+  RegionCopy& region_;
   const LoopInfo& loops_;
   SmallPtrSet<const Value*, 32> data_;
   SmallPtrSet<const Value*, 16> conditions_;
@@ -117,6 +117,8 @@ private:
 
 } // namespace
 
-void classifyInputs(Region& region, const LoopInfo& loops) { Classifier(region, loops).classify(); }
+void classifyInputs(RegionCopy& region, const LoopInfo& loops) {
+  Classifier(region, loops).classify();
+}
 
 } // namespace loopswap::embed

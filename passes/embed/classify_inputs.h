@@ -10,6 +10,6 @@ class LoopInfo;
 namespace loopswap::embed {
 
 /// Gives every input its role. `loops` are the copy's.
-void classifyInputs(Region& region, const llvm::LoopInfo& loops);
+void classifyInputs(RegionCopy& region, const llvm::LoopInfo& loops);
 
 } // namespace loopswap::embed

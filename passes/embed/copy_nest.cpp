@@ -69,14 +69,14 @@ unsigned depthOf(const Loop& loop) {
 
 class Copier {
 public:
-  Copier(Region& region, HostMemory& memory)
+  Copier(RegionCopy& region, HostMemory& memory)
       : region_(region), nest_(*region.nest), memory_(memory), copy_(*region.copy),
         entry_(BasicBlock::Create(copy_.getContext(), "entry", &copy_)) {}
 
   void copy() {
     // Until their operands are imported the clones use the host's values, and would mislead these.
     cells_ = memory_.findCells();
-    surveyLocals();
+    classifyLocals();
 
     cloneBlocks();
     cloneExits();
@@ -90,7 +90,7 @@ public:
   }
 
 private:
-  void surveyLocals() {
+  void classifyLocals() {
     for (const Instruction& instruction : instructionsOf(nest_))
       for (Value* operand : instruction.operands())
         if (auto* local = dyn_cast<AllocaInst>(getUnderlyingObject(operand, 0));
@@ -143,18 +143,18 @@ private:
         if (isHint(instruction) || (instruction.isLifetimeStartOrEnd() &&
                                     useOf(instruction.getOperand(0)) != LocalUse::Private))
           continue;
-        Instruction* twin = cloneBare(instruction);
-        twin->insertInto(clone, clone->end());
-        clones_[&instruction] = twin;
-        if (isa<PHINode>(instruction)) nameVariable(*twin, sourceNameOf(instruction));
-        if (auto* load = dyn_cast<LoadInst>(&instruction)) region_.hostLoads[twin] = load;
+        Instruction* copied = cloneBare(instruction);
+        copied->insertInto(clone, clone->end());
+        clones_[&instruction] = copied;
+        if (isa<PHINode>(instruction)) nameVariable(*copied, sourceNameOf(instruction));
+        if (auto* load = dyn_cast<LoadInst>(&instruction)) region_.hostLoads[copied] = load;
       }
     }
     IRBuilder<>(entry_).CreateBr(cast<BasicBlock>(clones_[nest_.getHeader()]));
-    for (const Cell& cell : cells_) passByValue(cell);
+    for (const ScalarCell& cell : cells_) passByValue(cell);
   }
 
-  void passByValue(const Cell& cell) {
+  void passByValue(const ScalarCell& cell) {
     Value& address = *getLoadStorePointerOperand(cell.accesses.front());
     const unsigned index = region_.addInput({.source = Source::Cell,
                                              .type = cell.type,
@@ -319,28 +319,28 @@ private:
     }
   }
 
-  Region& region_;
+  RegionCopy& region_;
   Loop& nest_;
   HostMemory& memory_;
   Function& copy_;
   BasicBlock* entry_;
   DenseMap<const Value*, Value*> clones_;
   DenseMap<AllocaInst*, LocalUse> locals_;
-  std::vector<Cell> cells_;
+  std::vector<ScalarCell> cells_;
   SmallVector<AllocaInst*> cellStorage_;
   bool declaresScopes_ = false;
 };
 
 } // namespace
 
-Region copyNest(const Kernel& kernel, Loop& nest, HostMemory& memory) {
-  Region region{.kernel = &kernel,
-                .nest = &nest,
-                .header = nest.getHeader(),
-                .entrance = nest.getLoopPreheader()->getTerminator(),
-                .line = lineOf(nest),
-                .loopDepth = depthOf(nest),
-                .module = std::make_unique<Module>("region", kernel.function->getContext())};
+RegionCopy copyNest(const Kernel& kernel, Loop& nest, HostMemory& memory) {
+  RegionCopy region{.kernel = &kernel,
+                    .nest = &nest,
+                    .header = nest.getHeader(),
+                    .entrance = nest.getLoopPreheader()->getTerminator(),
+                    .line = lineOf(nest),
+                    .loopDepth = depthOf(nest),
+                    .module = std::make_unique<Module>("region", kernel.function->getContext())};
   region.copy = createCopy(*kernel.function, *region.module);
   describeSource(*region.copy, kernel, region.line);
   Copier(region, memory).copy();

@@ -8,6 +8,6 @@ namespace loopswap::embed {
 class HostMemory;
 
 /// The copy has placeholders for what the host holds in registers, cells and shadows.
-Region copyNest(const Kernel& kernel, llvm::Loop& nest, HostMemory& memory);
+RegionCopy copyNest(const Kernel& kernel, llvm::Loop& nest, HostMemory& memory);
 
 } // namespace loopswap::embed

@@ -1,7 +1,7 @@
 #include "passes/embed/embed_regions.h"
 
+#include "passes/embed/add_region_note.h"
 #include "passes/embed/add_slot.h"
-#include "passes/embed/announce_region.h"
 #include "passes/embed/expand_dispatch.h"
 #include "passes/embed/fences.h"
 #include "passes/embed/insert_dispatch.h"
@@ -31,7 +31,7 @@ bool runtimeExistsFor(const Triple& target) {
          (target.isX86() || target.isAArch64());
 }
 
-RegionRecord recordOf(const Region& region) {
+EmbeddedRegion recordOf(const RegionCopy& region) {
   const Kernel& kernel = *region.kernel;
   return {.loop = {kernel.name, fileOf(*kernel.function), region.line},
           .loopDepth = region.loopDepth,
@@ -76,7 +76,7 @@ void requireValid(const Function& function) {
 } // namespace
 
 void Embedding::embedKernels(Module& module, FunctionAnalysisManager& analyses, bool optimizing) {
-  Selection selection = selectKernels(module);
+  KernelSelection selection = selectKernels(module);
   recordSelection(module, selection);
   if (selection.language == Language::Fortran) addUnwindTables(module);
   prepareKernels(selection.kernels, analyses, optimizing);
@@ -86,7 +86,7 @@ void Embedding::embedKernels(Module& module, FunctionAnalysisManager& analyses, 
     listing_.emplace(directory.front(), module, selection);
   for (const Kernel& kernel : selection.kernels) {
     const unsigned first = regions_.records.size();
-    std::vector<Region> regions;
+    std::vector<RegionCopy> regions;
     for (Loop* nest : findNests(kernel, analyses, optimizing, skipped_)) {
       regions.push_back(makeRegion(kernel, *nest, analyses, selection.language));
       fenceOperands(*nest, regions_.records.size());
@@ -136,7 +136,7 @@ void Embedding::finish(Module& module, FunctionAnalysisManager& analyses) {
       if (isMarkerDeclaration(declaration)) declaration.eraseFromParent();
   }
   // Even a withdrawn region gets its note, so that a program which pins it works with any flags.
-  for (const RegionRecord& region : regions_.records) announceRegion(module, region);
+  for (const EmbeddedRegion& region : regions_.records) addRegionNote(module, region);
   if (listing_) listing_->write(regions_, std::move(skipped_));
   // With -ffat-lto-objects the module is optimized once more.
   *this = {};

@@ -1,9 +1,11 @@
-// The plugin's work on one module.
+// The compiler plugin. It finds the loop nests of the selected kernels, embeds a copy of each in
+// the object as bitcode, and puts a test of a slot before the original, which stays in place.
+// `Embedding` holds its work on one module, and the other files of this folder are its steps.
 //
-// It copies loop nests early, while they still look like the source, and calls the runtime only
-// after LLVM has optimized the originals, so that those are as fast as in a plain build. In
-// between, markers stand for the dispatch and fences watch for constants. plugin.cpp says where in
-// LLVM's pipeline each step runs.
+// The plugin copies loop nests early, while they still look like the source, and calls the runtime
+// only after LLVM has optimized the originals, so that those are as fast as in a plain build. In
+// between, markers stand for the dispatch, and fences keep LLVM from folding constants unnoticed.
+// plugin.cpp says where in LLVM's pipeline each step runs.
 #pragma once
 
 #include "passes/embed/listing.h"
@@ -28,7 +30,7 @@ private:
 
   RegionTable regions_;
   std::vector<SkippedLoop> skipped_;
-  std::optional<Listing> listing_;
+  std::optional<ListingWriter> listing_;
 };
 
 } // namespace loopswap::embed

@@ -48,7 +48,7 @@ bool holdsOnlyNumbers(const Constant& contents) {
 
 } // namespace
 
-void embedTables(Region& region) {
+void embedTables(RegionCopy& region) {
   Module& module = *region.module;
   IRBuilder<> values(module.getContext());
   for (const auto& [index, input] : enumerate(region.inputs)) {

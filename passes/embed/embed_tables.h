@@ -6,6 +6,6 @@ namespace loopswap::embed {
 
 /// Records in the finished copy what its small constant tables hold, so that they can be folded.
 /// They stay inputs, for the subscripts that are not known even then.
-void embedTables(Region& region);
+void embedTables(RegionCopy& region);
 
 } // namespace loopswap::embed

@@ -89,7 +89,7 @@ bool expandDispatch(Function& host, RegionTable& regions) {
   for (Instruction& instruction : instructions(host))
     if (const auto marker = markerOf(instruction)) {
       markers.push_back(cast<CallInst>(&instruction));
-      RegionRecord& region = regions.at(instruction);
+      EmbeddedRegion& region = regions.at(instruction);
       region.dispatched |= marker == Marker::Enter;
       frameWords = std::max(frameWords, region.frameWords);
     }

@@ -16,7 +16,7 @@ void fenceOperands(Loop& nest, unsigned region) {
     if (!roundsByOperands(instruction)) continue;
     auto& call = cast<CallInst>(instruction);
     MutableArrayRef<Use> operands(call.arg_begin(), call.arg_end());
-    // One hidden factor is enough. A literal stays in sight, since 1 or 0 simplifies exactly.
+    // One hidden factor is enough. A literal stays visible, since 1 or 0 simplifies exactly.
     if (call.getIntrinsicID() == Intrinsic::fmuladd)
       operands = operands.slice(isa<Constant>(operands[0]) ? 1 : 0, 1);
     IRBuilder<> builder(&call);

@@ -24,55 +24,55 @@ using namespace llvm;
 constexpr std::size_t largestRegion = 5000;
 constexpr unsigned deepestRegion = 16;
 
-struct Objection {
+struct SkipReason {
   std::string reason;
-  const Instruction* culprit = nullptr;
+  const Instruction* cause = nullptr;
 };
-using Verdict = std::optional<Objection>;
+using CheckResult = std::optional<SkipReason>;
 
-Verdict checkInstructions(const Loop& loop) {
+CheckResult checkInstructions(const Loop& loop) {
   const auto instructions = instructionsOf(loop);
   // A call says more to the user than the types of its arguments do.
   for (const auto why : {whyOpaque, whyNotRepresentable})
     for (const Instruction& instruction : instructions)
       if (std::string reason = why(instruction); !reason.empty())
-        return Objection{reason, &instruction};
+        return SkipReason{reason, &instruction};
   if (instructions.size() > largestRegion)
-    return Objection{"has more than " + std::to_string(largestRegion) + " instructions"};
+    return SkipReason{"has more than " + std::to_string(largestRegion) + " instructions"};
   return std::nullopt;
 }
 
-Verdict checkControlFlow(Loop& loop, const LoopInfo& loops) {
+CheckResult checkControlFlow(Loop& loop, const LoopInfo& loops) {
   for (const Loop* inner : loop.getLoopsInPreorder())
     if (inner->getLoopDepth() - loop.getLoopDepth() >= deepestRegion)
-      return Objection{"is more than " + std::to_string(deepestRegion) + " loops deep"};
+      return SkipReason{"is more than " + std::to_string(deepestRegion) + " loops deep"};
   LoopBlocksRPO order(&loop);
   order.perform(&loops);
   if (containsIrreducibleCFG<const BasicBlock*>(order, loops) ||
       !all_of(loop.getLoopsInPreorder(), [](Loop* each) { return each->isLoopSimplifyForm(); }))
-    return Objection{"is entered in the middle by a goto"};
-  if (loop.hasNoExitBlocks()) return Objection{"never ends"};
+    return SkipReason{"is entered in the middle by a goto"};
+  if (loop.hasNoExitBlocks()) return SkipReason{"never ends"};
   SmallVector<BasicBlock*> exits;
   loop.getUniqueExitBlocks(exits);
   for (const BasicBlock* exit : exits)
     for (const PHINode& result : exit->phis())
       if (std::string reason = whyNotRepresentable(result); !reason.empty())
-        return Objection{reason};
+        return SkipReason{reason};
   return std::nullopt;
 }
 
 /// The inner nests have fixed arrays, which the guard can check, only if they are regions apart.
-Verdict checkBasePointers(const Loop& loop, const LoopInfo& loops) {
+CheckResult checkBasePointers(const Loop& loop, const LoopInfo& loops) {
   if (loop.isInnermost()) return std::nullopt;
   const std::string reason = "changes which arrays its inner loops work on";
   for (const PHINode& phi : loop.getHeader()->phis())
-    if (phi.getType()->isPointerTy() && !isInduction(phi, loop)) return Objection{reason};
+    if (phi.getType()->isPointerTy() && !isInduction(phi, loop)) return SkipReason{reason};
   for (const Instruction& instruction : instructionsOf(loop))
     if (const auto* store = dyn_cast<StoreInst>(&instruction);
         store != nullptr && store->getValueOperand()->getType()->isPointerTy() &&
         isa<LoadInst>(store->getValueOperand()) && loops.getLoopFor(store->getParent()) == &loop &&
         loop.isLoopInvariant(store->getPointerOperand()->stripInBoundsConstantOffsets()))
-      return Objection{reason, store};
+      return SkipReason{reason, store};
   return std::nullopt;
 }
 
@@ -105,10 +105,10 @@ bool isChosenPerIteration(const Value* value, const Loop& loop, const LoopInfo& 
 }
 
 /// A stride is folded, which makes subscripts affine, only if it is fixed for the whole region.
-Verdict checkStrides(const Loop& loop, const LoopInfo& loops) {
+CheckResult checkStrides(const Loop& loop, const LoopInfo& loops) {
   if (loop.isInnermost()) return std::nullopt;
   if (loop.getHeader()->getName().starts_with("omp.dispatch"))
-    return Objection{"hands out OpenMP chunks"};
+    return SkipReason{"hands out OpenMP chunks"};
   SmallVector<const Value*> addresses;
   for (const Instruction& instruction : instructionsOf(loop))
     if (const Value* address = getLoadStorePointerOperand(&instruction))
@@ -125,32 +125,32 @@ Verdict checkStrides(const Loop& loop, const LoopInfo& loops) {
       for (const unsigned side : {0U, 1U})
         if (isChosenPerIteration(product.getOperand(side), loop, loops) &&
             countsInside(product.getOperand(1 - side)))
-          return Objection{"changes the strides of its inner loops", &product};
+          return SkipReason{"changes the strides of its inner loops", &product};
   return std::nullopt;
 }
 
-Verdict checkPragmas(const Loop& nest, ScalarEvolution& evolution) {
+CheckResult checkPragmas(const Loop& nest, ScalarEvolution& evolution) {
   for (const Loop* loop : nest.getLoopsInPreorder())
     if (pragmaReordersSums(*loop, evolution))
-      return Objection{"holds a floating-point reduction that a SIMD pragma reorders",
-                       loop->getHeader()->getTerminator()};
+      return SkipReason{"holds a floating-point reduction that a SIMD pragma reorders",
+                        loop->getHeader()->getTerminator()};
   return std::nullopt;
 }
 
 /// Which iterations get a vector routine's result, and which libm's, is the vectorizer's secret.
-Verdict checkVectorLibrary(const Loop& loop, const TargetLibraryInfo& library) {
+CheckResult checkVectorLibrary(const Loop& loop, const TargetLibraryInfo& library) {
   for (const Instruction& instruction : instructionsOf(loop))
     if (const auto* call = dyn_cast<CallInst>(&instruction);
         call != nullptr && isa<FPMathOperator>(call) && !call->hasApproxFunc() &&
         call->doesNotAccessMemory() &&
         library.isFunctionVectorizable(call->getCalledFunction()->getName()))
-      return Objection{"calls a function whose rounding -fveclib changes", call};
+      return SkipReason{"calls a function whose rounding -fveclib changes", call};
   return std::nullopt;
 }
 
 /// The backend merges the two into `sincos` where it sees that they have one operand, and that
 /// function does not always round as they do.
-Verdict checkSineAndCosine(const Loop& loop) {
+CheckResult checkSineAndCosine(const Loop& loop) {
   SmallDenseMap<const Type*, Intrinsic::ID> called;
   for (const Instruction& instruction : instructionsOf(loop))
     if (const auto* call = dyn_cast<IntrinsicInst>(&instruction);
@@ -158,7 +158,7 @@ Verdict checkSineAndCosine(const Loop& loop) {
         !call->hasApproxFunc() &&
         called.try_emplace(call->getType(), call->getIntrinsicID()).first->second !=
             call->getIntrinsicID())
-      return Objection{"calls sin and cos, which the compiler may merge into sincos", call};
+      return SkipReason{"calls sin and cos, which the compiler may merge into sincos", call};
   return std::nullopt;
 }
 
@@ -187,43 +187,45 @@ public:
 
 private:
   void visit(Loop& loop) {
-    if (const Verdict objection = judge(loop)) {
-      skip(loop, *objection);
+    if (const CheckResult skipped = checkSupported(loop)) {
+      skip(loop, *skipped);
       for (Loop* inner : loop) visit(*inner);
-    } else if (const Verdict waste = isRequested(kernel_, loop) ? std::nullopt : checkWorth(loop)) {
+    } else if (const CheckResult waste =
+                   isRequested(kernel_, loop) ? std::nullopt : checkWorth(loop)) {
       skip(loop, *waste);
     } else {
       nests_.push_back(&loop);
     }
   }
 
-  Verdict judge(Loop& loop) const {
-    if (!untouchable_.empty()) return Objection{untouchable_};
-    if (Verdict objection = checkInstructions(loop)) return objection;
-    if (Verdict objection = checkControlFlow(loop, loops_)) return objection;
-    if (Verdict objection = checkBasePointers(loop, loops_)) return objection;
-    if (Verdict objection = checkStrides(loop, loops_)) return objection;
+  CheckResult checkSupported(Loop& loop) const {
+    if (!untouchable_.empty()) return SkipReason{untouchable_};
+    if (CheckResult skipped = checkInstructions(loop)) return skipped;
+    if (CheckResult skipped = checkControlFlow(loop, loops_)) return skipped;
+    if (CheckResult skipped = checkBasePointers(loop, loops_)) return skipped;
+    if (CheckResult skipped = checkStrides(loop, loops_)) return skipped;
     auto& evolution = analyses_.getResult<ScalarEvolutionAnalysis>(*kernel_.function);
-    if (Verdict objection = checkPragmas(loop, evolution)) return objection;
-    if (Verdict objection = checkSineAndCosine(loop)) return objection;
+    if (CheckResult skipped = checkPragmas(loop, evolution)) return skipped;
+    if (CheckResult skipped = checkSineAndCosine(loop)) return skipped;
     return checkVectorLibrary(loop, analyses_.getResult<TargetLibraryAnalysis>(*kernel_.function));
   }
 
-  [[nodiscard]] Verdict checkWorth(const Loop& loop) const {
+  [[nodiscard]] CheckResult checkWorth(const Loop& loop) const {
     auto& evolution = analyses_.getResult<ScalarEvolutionAnalysis>(*kernel_.function);
-    if (mostWorkOf(loop, loops_, evolution) < leastWorthwhileWork) return Objection{tooShortReason};
+    if (mostWorkOf(loop, loops_, evolution) < leastWorthwhileWork)
+      return SkipReason{tooShortReason};
     const auto isCounter = [&](const PHINode& phi) { return isInduction(phi, loop); };
     if (loop.isInnermost() && !loop.getHeader()->phis().empty() &&
         none_of(loop.getHeader()->phis(), isCounter))
-      return Objection{"has no counter, so there is nothing to reorder"};
+      return SkipReason{"has no counter, so there is nothing to reorder"};
     return std::nullopt;
   }
 
-  void skip(const Loop& loop, const Objection& objection) {
+  void skip(const Loop& loop, const SkipReason& skipped) {
     const unsigned line = lineOf(loop);
-    const unsigned cause = objection.culprit ? lineOf(objection.culprit->getDebugLoc().get()) : 0;
-    skipped_.push_back({kernel_.name, fileOf(*kernel_.function), line, objection.reason,
-                        cause != 0 ? cause : line});
+    const unsigned causeLine = skipped.cause ? lineOf(skipped.cause->getDebugLoc().get()) : 0;
+    skipped_.push_back({kernel_.name, fileOf(*kernel_.function), line, skipped.reason,
+                        causeLine != 0 ? causeLine : line});
   }
 
   const Kernel& kernel_;

@@ -23,7 +23,7 @@ bool CopyAnalyses::ends(const Loop& loop) {
   });
 }
 
-FrameEvaluator::FrameEvaluator(const Region& region, CopyAnalyses& analyses, Type* result,
+FrameEvaluator::FrameEvaluator(const RegionCopy& region, CopyAnalyses& analyses, Type* result,
                                const char* name)
     : region_(region), analyses_(analyses),
       function_(Function::Create(

@@ -40,7 +40,7 @@ enum class Iteration : std::uint8_t { First, Middle };
 /// Owns a new function of the host's module, `result name(Word* frame)`, of one basic block.
 class FrameEvaluator {
 public:
-  FrameEvaluator(const Region& region, CopyAnalyses& analyses, llvm::Type* result,
+  FrameEvaluator(const RegionCopy& region, CopyAnalyses& analyses, llvm::Type* result,
                  const char* name);
 
   /// Also forgets what was evaluated.
@@ -70,7 +70,7 @@ private:
   std::optional<Evaluated> iterationOf(const llvm::Loop& loop);
   void dependOn(Evaluated& result, const Evaluated& operand);
 
-  const Region& region_;
+  const RegionCopy& region_;
   CopyAnalyses& analyses_;
   llvm::Function* function_;
   llvm::IRBuilder<llvm::InstSimplifyFolder> builder_;

@@ -23,7 +23,7 @@ bool isConstant(Value* flag, bool value) {
 }
 
 /// The integers and pointers that reach an address, a bound or a branch.
-SmallPtrSet<const Value*, 32> steeringValuesOf(const Function& copy) {
+SmallPtrSet<const Value*, 32> controllingValuesOf(const Function& copy) {
   SmallVector<const Value*> pending;
   for (const Instruction& instruction : instructions(copy)) {
     if (const Value* address = getLoadStorePointerOperand(&instruction)) pending.push_back(address);
@@ -31,20 +31,21 @@ SmallPtrSet<const Value*, 32> steeringValuesOf(const Function& copy) {
       append_range(pending, instruction.operand_values());
     if (isa<SelectInst>(instruction)) pending.push_back(instruction.getOperand(0));
   }
-  SmallPtrSet<const Value*, 32> steering;
+  SmallPtrSet<const Value*, 32> controlling;
   while (!pending.empty())
     if (const auto* source = dyn_cast<Instruction>(pending.pop_back_val());
-        source != nullptr && source->getType()->isIntOrPtrTy() && steering.insert(source).second)
+        source != nullptr && source->getType()->isIntOrPtrTy() && controlling.insert(source).second)
       append_range(pending, source->operand_values());
-  return steering;
+  return controlling;
 }
 
-class Hoister {
+class LoadHoister {
 public:
-  Hoister(Region& region, HostMemory& memory, CopyAnalyses& analyses, FrameEvaluator& evaluator)
+  LoadHoister(RegionCopy& region, HostMemory& memory, CopyAnalyses& analyses,
+              FrameEvaluator& evaluator)
       : region_(region), memory_(memory), analyses_(analyses), evaluator_(evaluator),
         builder_(evaluator.builder()), layout_(region.copy->getDataLayout()),
-        steering_(steeringValuesOf(*region.copy)) {}
+        controlling_(controllingValuesOf(*region.copy)) {}
 
   Value* hoist() {
     // A load that could not be proved safe may find, on the next sweep, a neighbour that was.
@@ -52,11 +53,12 @@ public:
       before = places_.size();
       if (!sweep()) break;
     }
-    if (any_of(sites_, [](const Site& site) { return !site.decided; })) retryInMiddleIteration();
+    if (any_of(sites_, [](const LoadSite& site) { return !site.decided; }))
+      retryInMiddleIteration();
     evaluator_.trustAll();
     for (const Place& place : places_) publish(place);
     Value* unsure = builder_.getFalse();
-    for (const Site& site : sites_)
+    for (const LoadSite& site : sites_)
       unsure = builder_.CreateOr(
           unsure,
           builder_.CreateAnd(site.possible, builder_.CreateNot(places_[site.place].loaded)));
@@ -77,7 +79,7 @@ private:
     Value* value = nullptr;
   };
 
-  struct Site {
+  struct LoadSite {
     std::size_t place;
     BasicBlock* block;
     Value* possible;
@@ -135,12 +137,12 @@ private:
                                       }) -
                               places_.begin();
     BasicBlock& block = *load.getParent();
-    if (any_of(sites_, [&](const Site& site) {
+    if (any_of(sites_, [&](const LoadSite& site) {
           return site.place == index && analyses_.dominators.dominates(site.block, &block);
         }))
       return replaceLoad(load, *host, places_[index]);
 
-    const Reach reach = reachability.of(block);
+    const ReachCondition reach = reachability.of(block);
     if (index == places_.size() &&
         !addPlace({base, offset, load.getType(), memory_.factsOf(*host)}, load, *host, reach))
       return;
@@ -152,17 +154,17 @@ private:
   }
 
   /// The guard finds out that a value is stale only after the frame is complete, so one that may be
-  /// must not vouch for another load, as its address or as the condition on the way to it.
+  /// must not make another load safe, as its address or as the condition on the way to it.
   void replaceLoad(LoadInst& load, const LoadInst& host, const Place& place) {
     if (memory_.mayFollowWrite(host)) evaluator_.distrust(place.input);
     replace(load, region_.inputs[place.input].placeholder);
   }
 
-  bool addPlace(Place place, LoadInst& load, LoadInst& host, const Reach& reach) {
+  bool addPlace(Place place, LoadInst& load, LoadInst& host, const ReachCondition& reach) {
     const bool neverUnsure = reach.decided || place.facts.readable != Readable::Unknown;
     const bool wanted =
         (place.facts.provenUnwritten && neverUnsure) ||
-        ((steering_.contains(&load) || place.facts.sharedScalar) && !place.facts.likelyWritten);
+        ((controlling_.contains(&load) || place.facts.sharedScalar) && !place.facts.likelyWritten);
     if (!wanted || region_.inputs.size() >= mostInputs || !evaluator_.evaluate(place.base))
       return false;
     if (!neverUnsure && isConstant(reach.certain, false) && neighboursOf(place).empty()) {
@@ -214,7 +216,7 @@ private:
   }
 
   /// Where the load is not safe, it reads a zero instead.
-  void tryToLoad(Place& place, const Reach& reach) {
+  void tryToLoad(Place& place, const ReachCondition& reach) {
     if (isConstant(place.loaded, true)) return;
     const std::optional<Evaluated> trusted = evaluator_.evaluate(place.base);
     if (!trusted) return;
@@ -243,8 +245,8 @@ private:
       if (!place.facts.provenUnwritten) evaluator_.distrust(place.input);
     evaluator_.chooseIteration(Iteration::Middle);
     Reachability reachability(evaluator_, analyses_);
-    for (const Site& site : sites_) {
-      Reach reach = reachability.of(*site.block);
+    for (const LoadSite& site : sites_) {
+      ReachCondition reach = reachability.of(*site.block);
       reach.decided = site.decided;
       tryToLoad(places_[site.place], reach);
     }
@@ -280,23 +282,23 @@ private:
                               builder_.getInt64(0), name);
   }
 
-  Region& region_;
+  RegionCopy& region_;
   HostMemory& memory_;
   CopyAnalyses& analyses_;
   FrameEvaluator& evaluator_;
   IRBuilderBase& builder_;
   const DataLayout& layout_;
-  SmallPtrSet<const Value*, 32> steering_;
+  SmallPtrSet<const Value*, 32> controlling_;
   std::vector<Place> places_;
-  std::vector<Site> sites_;
+  std::vector<LoadSite> sites_;
   bool unproven_ = false;
 };
 
 } // namespace
 
-Value* hoistLoads(Region& region, HostMemory& memory, CopyAnalyses& analyses,
+Value* hoistLoads(RegionCopy& region, HostMemory& memory, CopyAnalyses& analyses,
                   FrameEvaluator& evaluator) {
-  return Hoister(region, memory, analyses, evaluator).hoist();
+  return LoadHoister(region, memory, analyses, evaluator).hoist();
 }
 
 } // namespace loopswap::embed

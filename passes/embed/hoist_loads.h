@@ -9,7 +9,7 @@ class HostMemory;
 
 /// Replaces invariant loads by inputs that the evaluator's function fills, and watches their cells.
 /// Returns an i1 there that is false if the region may need a value that was not safe to load.
-llvm::Value* hoistLoads(Region& region, HostMemory& memory, CopyAnalyses& analyses,
+llvm::Value* hoistLoads(RegionCopy& region, HostMemory& memory, CopyAnalyses& analyses,
                         FrameEvaluator& evaluator);
 
 } // namespace loopswap::embed

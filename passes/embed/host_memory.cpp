@@ -83,7 +83,7 @@ HostMemory::HostMemory(Loop& nest, FunctionAnalysisManager& analyses, Language l
     if (const auto* transfer = dyn_cast<MemTransferInst>(&instruction))
       accesses_.push_back({&instruction, MemoryLocation::getForSource(transfer), false});
   }
-  for (Access& access : accesses_) access.location = acrossIterations(access.location);
+  for (HostAccess& access : accesses_) access.location = acrossIterations(access.location);
 }
 
 /// The restrict parameters of a function inlined into the nest hold for one iteration only.
@@ -92,9 +92,9 @@ MemoryLocation HostMemory::acrossIterations(MemoryLocation location) const {
   return location;
 }
 
-std::vector<Cell> HostMemory::findCells() {
-  MapVector<std::tuple<Value*, std::int64_t, Type*>, Cell> candidates;
-  for (const Access& access : accesses_) {
+std::vector<ScalarCell> HostMemory::findCells() {
+  MapVector<std::tuple<Value*, std::int64_t, Type*>, ScalarCell> candidates;
+  for (const HostAccess& access : accesses_) {
     Value* address = getLoadStorePointerOperand(access.instruction);
     if (address == nullptr) continue;
     std::int64_t offset = 0;
@@ -103,18 +103,18 @@ std::vector<Cell> HostMemory::findCells() {
     if (!isa<AllocaInst, GlobalVariable>(variable) ||
         !isDereferenceablePointer(address, type, layout_))
       continue;
-    Cell& cell =
+    ScalarCell& cell =
         candidates.insert({{variable, offset, type}, {variable, offset, type}}).first->second;
     cell.accesses.push_back(access.instruction);
     cell.written |= access.writes;
   }
-  std::vector<Cell> cells;
+  std::vector<ScalarCell> cells;
   for (const auto& [key, cell] : candidates)
     if (canPassByValue(cell)) cells.push_back(cell);
   return cells;
 }
 
-bool HostMemory::canPassByValue(const Cell& cell) {
+bool HostMemory::canPassByValue(const ScalarCell& cell) {
   if (const auto* global = dyn_cast<GlobalVariable>(cell.variable)) {
     // A global that others can point to is better watched than trusted, where that is possible.
     const bool hidden = global->hasLocalLinkage() && !isAddressTaken(*global);
@@ -133,7 +133,7 @@ bool HostMemory::canPassByValue(const Cell& cell) {
       return false;
   }
   const MemoryLocation place = acrossIterations(MemoryLocation::get(cell.accesses.front()));
-  return none_of(accesses_, [&](const Access& other) {
+  return none_of(accesses_, [&](const HostAccess& other) {
     return (cell.written || other.writes) && !is_contained(cell.accesses, other.instruction) &&
            !aliases_.isNoAlias(place, other.location);
   });
@@ -147,14 +147,14 @@ bool HostMemory::startsLifetimeInside(const AllocaInst& local) const {
 
 /// Given that only the nest touches it: whether a run of the nest cannot see what the last left.
 bool HostMemory::holdsNothingAtEntry(const AllocaInst& local) const {
-  SmallPtrSet<BasicBlock*, 4> births;
+  SmallPtrSet<BasicBlock*, 4> lifetimeStarts;
   for (const User* user : local.users())
     if (isLifetimeStart(user))
-      births.insert(const_cast<BasicBlock*>(cast<Instruction>(user)->getParent()));
+      lifetimeStarts.insert(const_cast<BasicBlock*>(cast<Instruction>(user)->getParent()));
   SmallVector<BasicBlock*> exits;
   nest_.getUniqueExitBlocks(exits);
-  return startsLifetimeInside(local) || births.contains(nest_.getLoopPreheader()) ||
-         !isPotentiallyReachableFromMany(exits, nest_.getHeader(), &births, &dominators_);
+  return startsLifetimeInside(local) || lifetimeStarts.contains(nest_.getLoopPreheader()) ||
+         !isPotentiallyReachableFromMany(exits, nest_.getHeader(), &lifetimeStarts, &dominators_);
 }
 
 LocalUse HostMemory::useOf(const AllocaInst& local) const {
@@ -184,7 +184,7 @@ LocalUse HostMemory::useOf(const AllocaInst& local) const {
 }
 
 bool HostMemory::writes(const Value& object) {
-  return any_of(accesses_, [&](const Access& access) {
+  return any_of(accesses_, [&](const HostAccess& access) {
     return access.writes &&
            !aliases_.isNoAlias(access.location, MemoryLocation::getBeforeOrAfter(&object));
   });
@@ -213,7 +213,7 @@ Readable HostMemory::readabilityOf(LoadInst& load) const {
 /// Whether where a store goes may depend on what the nest reads in its iterations.
 bool HostMemory::storesIndirectly() const {
   SmallVector<std::pair<const Value*, bool>> pending;
-  for (const Access& access : accesses_)
+  for (const HostAccess& access : accesses_)
     if (access.writes) pending.emplace_back(access.location.Ptr, false);
   std::array<SmallPtrSet<const Value*, 16>, 2> seen;
   while (!pending.empty()) {
@@ -234,7 +234,7 @@ LoadFacts HostMemory::factsOf(LoadInst& load) {
   const Value* object = getUnderlyingObject(place.Ptr);
   LoadFacts facts{.provenUnwritten = true, .readable = readabilityOf(load)};
   bool anyWrites = false;
-  for (const Access& access : accesses_) {
+  for (const HostAccess& access : accesses_) {
     if (!access.writes) continue;
     anyWrites = true;
     const AliasResult overlap = aliases_.alias(place, access.location);
@@ -266,7 +266,7 @@ bool HostMemory::mayFollowWrite(const LoadInst& load) {
         pending.push_back(before);
   }
   const MemoryLocation place = acrossIterations(MemoryLocation::get(&load));
-  return any_of(accesses_, [&](const Access& access) {
+  return any_of(accesses_, [&](const HostAccess& access) {
     const BasicBlock* block = access.instruction->getParent();
     const bool precedes = earlier.contains(block) ||
                           (block == load.getParent() && access.instruction->comesBefore(&load));

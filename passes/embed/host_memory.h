@@ -14,7 +14,7 @@ namespace loopswap::embed {
 
 /// A scalar in a local or global variable that no other access of the nest conflicts with, so that
 /// it can be passed by value.
-struct Cell {
+struct ScalarCell {
   llvm::Value* variable = nullptr;
   std::int64_t offset = 0;
   llvm::Type* type = nullptr;
@@ -44,7 +44,7 @@ class HostMemory {
 public:
   HostMemory(llvm::Loop& nest, llvm::FunctionAnalysisManager& analyses, Language language);
 
-  std::vector<Cell> findCells();
+  std::vector<ScalarCell> findCells();
   [[nodiscard]] LocalUse useOf(const llvm::AllocaInst& local) const;
   [[nodiscard]] bool startsLifetimeInside(const llvm::AllocaInst& local) const;
   bool writes(const llvm::Value& object);
@@ -55,14 +55,14 @@ public:
   bool isDistinct(const llvm::Value& pointer, llvm::ArrayRef<const llvm::Value*> others);
 
 private:
-  struct Access {
+  struct HostAccess {
     llvm::Instruction* instruction;
     llvm::MemoryLocation location;
     bool writes;
   };
 
   [[nodiscard]] llvm::MemoryLocation acrossIterations(llvm::MemoryLocation location) const;
-  bool canPassByValue(const Cell& cell);
+  bool canPassByValue(const ScalarCell& cell);
   [[nodiscard]] bool holdsNothingAtEntry(const llvm::AllocaInst& local) const;
   [[nodiscard]] bool storesIndirectly() const;
   [[nodiscard]] Readable readabilityOf(llvm::LoadInst& load) const;
@@ -73,7 +73,7 @@ private:
   const llvm::DataLayout& layout_;
   Language language_;
   bool declaresScopes_;
-  std::vector<Access> accesses_;
+  std::vector<HostAccess> accesses_;
 };
 
 } // namespace loopswap::embed

@@ -23,9 +23,9 @@ int inlineCostOf(const Function& function) {
   return costPerInstruction * static_cast<int>(count_if(instructions(function), isCharged));
 }
 
-class Dispatcher {
+class DispatchInserter {
 public:
-  Dispatcher(const Region& region, unsigned number)
+  DispatchInserter(const RegionCopy& region, unsigned number)
       : region_(region), number_(number), effects_(effectsOfVariants(region)),
         host_(*region.kernel->function), slot_(addSlot(*host_.getParent(), region)),
         builder_(region.entrance),
@@ -43,14 +43,14 @@ public:
     builder_.CreateCondBr(isArmed, armed, original, unlikely_);
 
     builder_.SetInsertPoint(armed);
-    CallInst* verdict = enter();
+    CallInst* exitNumber = enter();
     BasicBlock* ran = addBlock("loopswap.ran");
-    builder_.CreateCondBr(builder_.CreateICmpSGT(verdict, builder_.getInt32(0)), ran, original);
+    builder_.CreateCondBr(builder_.CreateICmpSGT(exitNumber, builder_.getInt32(0)), ran, original);
 
     builder_.SetInsertPoint(region_.entrance);
     PHINode* pending = builder_.CreatePHI(builder_.getInt32Ty(), 2);
     pending->addIncoming(builder_.getInt32(protocol::runOriginal), before);
-    pending->addIncoming(verdict, armed);
+    pending->addIncoming(exitNumber, armed);
 
     // Only this path has the variant's writes, so the original's way in clobbers nothing.
     builder_.SetInsertPoint(ran);
@@ -58,7 +58,7 @@ public:
     if (effects_.setsErrno)
       mark(Marker::Access, builder_.getVoidTy(), {}, MemoryEffects::errnoMemOnly());
     restoreMemory();
-    SwitchInst* choice = builder_.CreateSwitch(verdict, ran);
+    SwitchInst* choice = builder_.CreateSwitch(exitNumber, ran);
     for (const auto& [index, exit] : enumerate(region_.exits)) {
       BasicBlock* taken = joinAt(exit, pending);
       if (index == 0)
@@ -201,7 +201,7 @@ private:
     return variant;
   }
 
-  const Region& region_;
+  const RegionCopy& region_;
   unsigned number_;
   VariantEffects effects_;
   Function& host_;
@@ -213,6 +213,8 @@ private:
 
 } // namespace
 
-void insertDispatch(const Region& region, unsigned number) { Dispatcher(region, number).insert(); }
+void insertDispatch(const RegionCopy& region, unsigned number) {
+  DispatchInserter(region, number).insert();
+}
 
 } // namespace loopswap::embed

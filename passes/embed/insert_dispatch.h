@@ -6,6 +6,6 @@
 namespace loopswap::embed {
 
 /// The choice is made of markers, tagged with `number`.
-void insertDispatch(const Region& region, unsigned number);
+void insertDispatch(const RegionCopy& region, unsigned number);
 
 } // namespace loopswap::embed

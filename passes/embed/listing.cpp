@@ -117,17 +117,18 @@ std::string sourceOf(const Module& module) {
 
 } // namespace
 
-Listing::Listing(std::string directory, Module& module, const Selection& selection)
+ListingWriter::ListingWriter(std::string directory, Module& module,
+                             const KernelSelection& selection)
     : directory_(std::move(directory)), module_(&module), source_(sourceOf(module)),
       kernels_(selection.selectedNames), functions_(kernels_) {
   append_range(functions_, selection.otherNames);
 }
 
-void Listing::add(const Region& region) {
+void ListingWriter::add(const RegionCopy& region) {
   ConstantGuesser guesser(*module_);
   json::Array inputs;
   for (const Input& input : region.inputs) inputs.push_back(describe(input, guesser));
-  for (const WatchedCell& cell : region.watched)
+  for (const WatchedInput& cell : region.watched)
     (*inputs[cell.addressInput].getAsObject())["watched"] = true;
   regions_.push_back({json::Object{{"kernel", text(region.kernel->name)},
                                    {"file", text(fileOf(*region.kernel->function))},
@@ -139,7 +140,7 @@ void Listing::add(const Region& region) {
                       region.bitcode});
 }
 
-void Listing::write(const RegionTable& table, std::vector<SkippedLoop> skipped) {
+void ListingWriter::write(const RegionTable& table, std::vector<SkippedLoop> skipped) {
   json::Array regions;
   for (auto [record, entry] : zip_equal(table.records, regions_)) {
     if (record.withdrawn()) {
@@ -165,7 +166,7 @@ void Listing::write(const RegionTable& table, std::vector<SkippedLoop> skipped) 
   writeFile("json", formatv("{0:2}\n", listing).str());
 }
 
-std::string Listing::writeFile(const std::string& suffix, StringRef contents) {
+std::string ListingWriter::writeFile(const std::string& suffix, StringRef contents) {
   const std::string path = directory_ + "/" + sys::path::filename(source_).str() + "." + suffix;
   if (Error error = writeToOutput(path, [&](raw_ostream& out) {
         out << contents;

@@ -8,17 +8,17 @@
 
 namespace loopswap::embed {
 
-class Listing {
+class ListingWriter {
 public:
-  Listing(std::string directory, llvm::Module& module, const Selection& selection);
+  ListingWriter(std::string directory, llvm::Module& module, const KernelSelection& selection);
 
   /// Call in the order of the regions' numbers, before the region's dispatch is inserted.
-  void add(const Region& region);
+  void add(const RegionCopy& region);
   /// A region that was withdrawn is listed among the skipped loops.
   void write(const RegionTable& table, std::vector<SkippedLoop> skipped);
 
 private:
-  struct Entry {
+  struct ListedRegion {
     llvm::json::Object description;
     std::string bitcode;
   };
@@ -30,7 +30,7 @@ private:
   std::string source_;
   std::vector<std::string> kernels_;
   std::vector<std::string> functions_;
-  std::vector<Entry> regions_;
+  std::vector<ListedRegion> regions_;
 };
 
 } // namespace loopswap::embed

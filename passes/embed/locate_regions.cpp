@@ -8,8 +8,8 @@ namespace loopswap::embed {
 
 using namespace llvm;
 
-MapVector<RegionRecord*, Presence> locateRegions(Function& host, RegionTable& regions) {
-  MapVector<RegionRecord*, Presence> found;
+MapVector<EmbeddedRegion*, Presence> locateRegions(Function& host, RegionTable& regions) {
+  MapVector<EmbeddedRegion*, Presence> found;
   DenseMap<const BasicBlock*, CallInst*> armedIn;
   SmallVector<CallInst*> leaves;
   for (Instruction& instruction : instructions(host)) {

@@ -16,6 +16,7 @@ struct Presence {
   llvm::SmallVector<llvm::CallInst*> fences;
 };
 
-llvm::MapVector<RegionRecord*, Presence> locateRegions(llvm::Function& host, RegionTable& regions);
+llvm::MapVector<EmbeddedRegion*, Presence> locateRegions(llvm::Function& host,
+                                                         RegionTable& regions);
 
 } // namespace loopswap::embed

@@ -37,7 +37,7 @@ void hoistThreadLocalAddresses(Loop& nest) {
   }
 }
 
-void deriveInputs(Region& region, HostMemory& memory, CopyAnalyses& analyses) {
+void deriveInputs(RegionCopy& region, HostMemory& memory, CopyAnalyses& analyses) {
   Type* word = Type::getInt32Ty(region.copy->getContext());
   FrameEvaluator evaluator(region, analyses, word, "loopswap.complete_frame");
   const std::size_t passed = region.inputs.size();
@@ -50,7 +50,7 @@ void deriveInputs(Region& region, HostMemory& memory, CopyAnalyses& analyses) {
   removeDeadCode(*region.copy);
 }
 
-void giveParameters(Region& region) {
+void giveParameters(RegionCopy& region) {
   Function& draft = *region.copy;
   SmallVector<Type*> types;
   for (const Input& input : region.inputs) types.push_back(input.type);
@@ -63,8 +63,8 @@ void giveParameters(Region& region) {
   region.copy->splice(region.copy->end(), &draft);
   for (const auto& [input, parameter] : zip(region.inputs, region.copy->args())) {
     // The input has the first claim to its name.
-    if (Value* namesake = region.copy->getValueSymbolTable()->lookup(input.name))
-      namesake->setName(input.name + ".0");
+    if (Value* sameName = region.copy->getValueSymbolTable()->lookup(input.name))
+      sameName->setName(input.name + ".0");
     parameter.setName(input.name);
     if (input.distinct) parameter.addAttr(Attribute::NoAlias);
     input.placeholder->replaceAllUsesWith(&parameter);
@@ -77,10 +77,10 @@ void giveParameters(Region& region) {
   draft.eraseFromParent();
 }
 
-void writeBitcode(Region& region) {
+void writeBitcode(RegionCopy& region) {
   Module& module = *region.module;
   IRBuilder<> values(module.getContext());
-  for (const WatchedCell& cell : region.watched)
+  for (const WatchedInput& cell : region.watched)
     module.getOrInsertNamedMetadata(protocol::watchedCellsMetadataName)
         ->addOperand(MDNode::get(module.getContext(),
                                  {ConstantAsMetadata::get(values.getInt32(cell.addressInput)),
@@ -104,13 +104,13 @@ SetVector<Function*> mathFunctionsOf(const Loop& nest) {
 
 } // namespace
 
-Region makeRegion(const Kernel& kernel, Loop& nest, FunctionAnalysisManager& analyses,
-                  Language language) {
+RegionCopy makeRegion(const Kernel& kernel, Loop& nest, FunctionAnalysisManager& analyses,
+                      Language language) {
   hoistThreadLocalAddresses(nest);
   const bool fuses = targetFuses(*kernel.function);
   pinSharedArithmetic(nest, analyses, fuses);
   HostMemory memory(nest, analyses, language);
-  Region region = copyNest(kernel, nest, memory);
+  RegionCopy region = copyNest(kernel, nest, memory);
   pinCopiedArithmetic(*region.copy, fuses);
   {
     CopyAnalyses copy(*region.copy, analyses.getResult<TargetLibraryAnalysis>(*kernel.function));

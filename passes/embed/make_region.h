@@ -8,7 +8,7 @@
 namespace loopswap::embed {
 
 /// Leaves the host's control flow as it is, so that the analyses hold for its other nests.
-Region makeRegion(const Kernel& kernel, llvm::Loop& nest, llvm::FunctionAnalysisManager& analyses,
-                  Language language);
+RegionCopy makeRegion(const Kernel& kernel, llvm::Loop& nest,
+                      llvm::FunctionAnalysisManager& analyses, Language language);
 
 } // namespace loopswap::embed

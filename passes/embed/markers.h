@@ -12,7 +12,7 @@
 namespace loopswap::embed {
 
 enum class Marker : std::uint8_t {
-  Armed,  ///< (slot, sizes...): whether the runtime wants to hear of this call.
+  Armed,  ///< (slot, sizes...): whether the runtime is to be called this time.
   Enter,  ///< (slot, inputs...): `loopswap_enter`. It reads; Access markers do its writing.
   Access, ///< (pointers...): touches memory as the runtime does there, and expands to nothing.
   Output, ///< (word): that word of the frame.

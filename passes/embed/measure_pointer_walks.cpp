@@ -10,7 +10,7 @@ using namespace llvm;
 
 class WalkMeasurer {
 public:
-  WalkMeasurer(Region& region, FrameEvaluator& evaluator)
+  WalkMeasurer(RegionCopy& region, FrameEvaluator& evaluator)
       : region_(region), evaluator_(evaluator) {}
 
   /// `end - begin`, as in std::vector::size.
@@ -81,7 +81,7 @@ private:
     return distance = region_.inputs[input].placeholder;
   }
 
-  Region& region_;
+  RegionCopy& region_;
   FrameEvaluator& evaluator_;
   DenseMap<std::pair<unsigned, unsigned>, Value*> distances_;
 };
@@ -98,7 +98,7 @@ bool decidesExit(const Instruction& test, const LoopInfo& loops) {
 
 } // namespace
 
-void measurePointerWalks(Region& region, CopyAnalyses& analyses, FrameEvaluator& evaluator) {
+void measurePointerWalks(RegionCopy& region, CopyAnalyses& analyses, FrameEvaluator& evaluator) {
   WalkMeasurer measurer(region, evaluator);
   for (Instruction* instruction : to_vector(make_pointer_range(instructions(*region.copy)))) {
     if (instruction->use_empty()) continue;

@@ -7,6 +7,6 @@ namespace loopswap::embed {
 
 /// Where the copy walks from one input pointer to another, or subtracts them, makes their distance
 /// in bytes an input that the evaluator's function fills, and has the copy use that.
-void measurePointerWalks(Region& region, CopyAnalyses& analyses, FrameEvaluator& evaluator);
+void measurePointerWalks(RegionCopy& region, CopyAnalyses& analyses, FrameEvaluator& evaluator);
 
 } // namespace loopswap::embed

@@ -1,6 +1,6 @@
 # The compiler that loads the plugin brings LLVM with it.
 embed_plugin = shared_module('loopswap-plugin',
-  'add_slot.cpp', 'announce_region.cpp', 'classify_inputs.cpp', 'constant_values.cpp',
+  'add_slot.cpp', 'add_region_note.cpp', 'classify_inputs.cpp', 'constant_values.cpp',
   'copy_nest.cpp', 'embed_regions.cpp', 'embed_tables.cpp', 'expand_dispatch.cpp', 'fences.cpp',
   'find_nests.cpp', 'folding.cpp', 'frame_evaluator.cpp', 'hoist_loads.cpp', 'representable.cpp',
   'host_memory.cpp', 'host_variation.cpp', 'insert_dispatch.cpp', 'listing.cpp', 'locate_regions.cpp', 'simplify_static_arrays.cpp', 'make_region.cpp',

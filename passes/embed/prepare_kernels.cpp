@@ -51,30 +51,33 @@ SmallPtrSet<const BasicBlock*, 16> normalBlocksOf(const Function& function) {
   return normal;
 }
 
-class Inliner {
+class CalleeInliner {
 public:
-  Inliner(const std::vector<Kernel>& kernels, bool optimizing) : optimizing_(optimizing) {
+  CalleeInliner(const std::vector<Kernel>& kernels, bool optimizing) : optimizing_(optimizing) {
     for (const Kernel& kernel : kernels) kernels_.insert(kernel.function);
   }
 
   /// The calls whose inlining may make a region, or show one the values that it works on.
   std::vector<CallBase*> worthwhileCalls(Function& function, const LoopInfo& loops) {
-    DenseMap<const Loop*, bool> hopeful;
-    for (const Loop* loop : loops.getLoopsInPreorder()) hopeful[loop] = couldBecomeClean(*loop);
-    bool anyHope = any_of(hopeful, [](const auto& entry) { return entry.second; });
+    DenseMap<const Loop*, bool> mayBecomeRegion;
+    for (const Loop* loop : loops.getLoopsInPreorder())
+      mayBecomeRegion[loop] = couldBecomeClean(*loop);
+    bool anyMayBecomeRegion =
+        any_of(mayBecomeRegion, [](const auto& entry) { return entry.second; });
     std::vector<CallBase*> calls;
     for (Instruction& instruction : instructions(function)) {
       auto* call = dyn_cast<CallBase>(&instruction);
-      const std::optional<Summary> callee = call ? summaryOfCallee(*call) : std::nullopt;
+      const std::optional<CalleeSummary> callee = call ? summaryOfCallee(*call) : std::nullopt;
       if (!callee) continue;
       const bool bringsLoops = callee->hasLoops && !kernels_.contains(call->getCalledFunction());
-      anyHope |= bringsLoops;
-      if (bringsLoops || hopeful.lookup(loops.getLoopFor(call->getParent())) ||
+      anyMayBecomeRegion |= bringsLoops;
+      if (bringsLoops || mayBecomeRegion.lookup(loops.getLoopFor(call->getParent())) ||
           (!callee->hasLoops && callee->size <= scaled(largestAccessor)))
         calls.push_back(call);
     }
-    // Without hope, accessors would only hide the reason why each loop stays.
-    if (!anyHope) erase_if(calls, [&](auto* call) { return !loops.getLoopFor(call->getParent()); });
+    // If no loop can become a region, accessors would only hide the reason why each loop stays.
+    if (!anyMayBecomeRegion)
+      erase_if(calls, [&](auto* call) { return !loops.getLoopFor(call->getParent()); });
     return calls;
   }
 
@@ -101,7 +104,7 @@ public:
 
 private:
   /// Of a function that does nothing opaque on its way to returning.
-  struct Summary {
+  struct CalleeSummary {
     unsigned size = 0;
     bool hasLoops = false;
   };
@@ -121,27 +124,27 @@ private:
            AttributeFuncs::areInlineCompatible(caller, callee);
   }
 
-  std::optional<Summary> summaryOfFunctionCalled(const CallBase& call) {
+  std::optional<CalleeSummary> summaryOfFunctionCalled(const CallBase& call) {
     Function* callee = call.getCalledFunction();
     if (callee == nullptr || !mayInline(call, *callee)) return std::nullopt;
     // Recursion finds the empty entry.
     if (const auto [known, isNew] = summaries_.try_emplace(callee); !isNew) return known->second;
-    const std::optional<Summary> summary = summarize(*callee);
+    const std::optional<CalleeSummary> summary = summarize(*callee);
     return summaries_[callee] = summary;
   }
 
   /// The plain build may keep a larger callee apart, and then does not fold what it is passed.
-  std::optional<Summary> summaryOfCallee(const CallBase& call) {
-    const std::optional<Summary> summary = summaryOfFunctionCalled(call);
+  std::optional<CalleeSummary> summaryOfCallee(const CallBase& call) {
+    const std::optional<CalleeSummary> summary = summaryOfFunctionCalled(call);
     if (!summary || (optimizing_ && summary->size <= largestAccessor)) return summary;
     return inliningMayChangeBits(call) ? std::nullopt : summary;
   }
 
   /// Returns false if the block does something opaque.
-  bool addBlock(const BasicBlock& block, Summary& total) {
+  bool addBlock(const BasicBlock& block, CalleeSummary& total) {
     for (const Instruction& instruction : block) {
       const auto* call = dyn_cast<CallBase>(&instruction);
-      const std::optional<Summary> callee = call ? summaryOfCallee(*call) : std::nullopt;
+      const std::optional<CalleeSummary> callee = call ? summaryOfCallee(*call) : std::nullopt;
       if (!callee && !whyOpaque(instruction).empty()) return false;
       total.size += callee ? callee->size : 1;
       total.hasLoops |= callee && callee->hasLoops;
@@ -149,12 +152,12 @@ private:
     return true;
   }
 
-  std::optional<Summary> summarize(Function& function) {
+  std::optional<CalleeSummary> summarize(Function& function) {
     const auto normal = normalBlocksOf(function);
     if (normal.empty() || !whyUntouchable(function, optimizing_).empty() ||
         !isInlineViable(function).isSuccess())
       return std::nullopt;
-    Summary total{.hasLoops = hasLoops(function)};
+    CalleeSummary total{.hasLoops = hasLoops(function)};
     for (const BasicBlock& block : function)
       if (normal.contains(&block) && !addBlock(block, total)) return std::nullopt;
     if (total.size > scaled(total.hasLoops ? largestCalleeWithLoops : largestLoop))
@@ -167,14 +170,14 @@ private:
   bool repeatsAKernel(const Loop& loop) {
     return any_of(instructionsOf(loop), [&](const Instruction& instruction) {
       const auto* call = dyn_cast<CallBase>(&instruction);
-      const std::optional<Summary> callee = call ? summaryOfCallee(*call) : std::nullopt;
+      const std::optional<CalleeSummary> callee = call ? summaryOfCallee(*call) : std::nullopt;
       return callee && callee->hasLoops && kernels_.contains(call->getCalledFunction()) &&
              loop.hasLoopInvariantOperands(call);
     });
   }
 
   bool couldBecomeClean(const Loop& loop) {
-    Summary total;
+    CalleeSummary total;
     for (const BasicBlock* block : loop.blocks())
       if (!addBlock(*block, total)) return false;
     return total.size <= scaled(largestLoop) && !repeatsAKernel(loop);
@@ -183,7 +186,7 @@ private:
   bool optimizing_;
   SmallPtrSet<const Function*, 32> kernels_;
   SmallPtrSet<const Function*, 32> inlined_;
-  DenseMap<const Function*, std::optional<Summary>> summaries_;
+  DenseMap<const Function*, std::optional<CalleeSummary>> summaries_;
 };
 
 /// Flang copies whole descriptors inside loops, and SROA leaves the unread parts behind.
@@ -250,7 +253,7 @@ void unpackScalars(Function& function, FunctionAnalysisManager& analyses) {
 }
 
 /// Returns false if the function has no loop.
-bool prepare(Kernel& kernel, Inliner& inliner, FunctionAnalysisManager& analyses) {
+bool prepare(Kernel& kernel, CalleeInliner& inliner, FunctionAnalysisManager& analyses) {
   Function& function = *kernel.function;
   // The second round sees the calls that were made through a pointer.
   for (int round = 0; round < 2; ++round) {
@@ -285,7 +288,7 @@ std::string whyUntouchable(const Function& function, bool optimizing) {
 
 void prepareKernels(std::vector<Kernel>& kernels, FunctionAnalysisManager& analyses,
                     bool optimizing) {
-  Inliner inliner(kernels, optimizing);
+  CalleeInliner inliner(kernels, optimizing);
   for (Kernel& kernel : kernels)
     if (whyUntouchable(*kernel.function, optimizing).empty() &&
         (inliner.madeUnused(*kernel.function) || !prepare(kernel, inliner, analyses)))

@@ -1,4 +1,4 @@
-// Brings kernels into the form in which their loop nests can be judged and copied.
+// Brings kernels into the form in which their loop nests can be checked and copied.
 #pragma once
 
 #include "passes/embed/select_kernels.h"

@@ -4,17 +4,17 @@ namespace loopswap::embed {
 
 using namespace llvm;
 
-Reach Reachability::of(BasicBlock& block) {
+ReachCondition Reachability::of(BasicBlock& block) {
   if (const auto found = known_.find(&block); found != known_.end()) return found->second;
-  const Reach reach = compute(block);
+  const ReachCondition reach = compute(block);
   return known_[&block] = reach;
 }
 
-Reach Reachability::compute(BasicBlock& block) {
+ReachCondition Reachability::compute(BasicBlock& block) {
   IRBuilderBase& builder = evaluator_.builder();
   if (block.isEntryBlock()) return {builder.getTrue(), builder.getTrue(), true};
   BasicBlock& dominator = *analyses_.dominators.getNode(&block)->getIDom()->getBlock();
-  const Reach before = of(dominator);
+  const ReachCondition before = of(dominator);
   if (alwaysFollows(dominator, block)) return before;
 
   const std::optional<Evaluated> taken = takesEdge(dominator, block);

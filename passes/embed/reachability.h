@@ -6,7 +6,7 @@
 namespace loopswap::embed {
 
 /// Both are i1 values in the evaluator's function.
-struct Reach {
+struct ReachCondition {
   /// The block runs in the evaluator's iteration.
   llvm::Value* certain = nullptr;
   /// False only if the block never runs. Meaningful for the first iteration alone.
@@ -20,17 +20,17 @@ public:
   Reachability(FrameEvaluator& evaluator, CopyAnalyses& analyses)
       : evaluator_(evaluator), analyses_(analyses) {}
 
-  Reach of(llvm::BasicBlock& block);
+  ReachCondition of(llvm::BasicBlock& block);
 
 private:
-  Reach compute(llvm::BasicBlock& block);
+  ReachCondition compute(llvm::BasicBlock& block);
   bool alwaysFollows(llvm::BasicBlock& from, llvm::BasicBlock& to);
   std::optional<Evaluated> takesEdge(llvm::BasicBlock& from, llvm::BasicBlock& to);
   bool firstChoiceIsFinal(llvm::BasicBlock& from, llvm::BasicBlock& to, const Evaluated& taken);
 
   FrameEvaluator& evaluator_;
   CopyAnalyses& analyses_;
-  llvm::DenseMap<const llvm::BasicBlock*, Reach> known_;
+  llvm::DenseMap<const llvm::BasicBlock*, ReachCondition> known_;
 };
 
 } // namespace loopswap::embed

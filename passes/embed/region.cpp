@@ -8,7 +8,7 @@ namespace loopswap::embed {
 
 using namespace llvm;
 
-std::string Region::unusedName(const std::string& stem) const {
+std::string RegionCopy::unusedName(const std::string& stem) const {
   std::string name = stem;
   const auto isTaken = [&](const Input& other) { return other.name == name; };
   for (unsigned number = 2; any_of(inputs, isTaken); ++number)
@@ -16,7 +16,7 @@ std::string Region::unusedName(const std::string& stem) const {
   return name;
 }
 
-unsigned Region::addInput(Input input) {
+unsigned RegionCopy::addInput(Input input) {
   input.name = unusedName(input.name.empty() ? "input" : input.name);
   // A volatile load is a value that no analysis sees through and no clean-up removes.
   IRBuilder<> builder(&copy->getEntryBlock(), copy->getEntryBlock().begin());
@@ -25,20 +25,20 @@ unsigned Region::addInput(Input input) {
   return inputs.size() - 1;
 }
 
-std::optional<unsigned> Region::inputOf(const Value* placeholder) const {
+std::optional<unsigned> RegionCopy::inputOf(const Value* placeholder) const {
   const auto* load = dyn_cast<LoadInst>(placeholder);
   if (load == nullptr || !load->isVolatile()) return std::nullopt;
   return find_if(inputs, [&](const Input& input) { return input.placeholder == load; }) -
          inputs.begin();
 }
 
-bool Region::isInvariant(const Value* value) const {
+bool RegionCopy::isInvariant(const Value* value) const {
   const auto* instruction = dyn_cast<Instruction>(value);
   return instruction == nullptr ||
          (instruction->getParent()->isEntryBlock() && !isa<AllocaInst>(instruction));
 }
 
-bool Region::varies(const Value* value) const {
+bool RegionCopy::varies(const Value* value) const {
   if (const auto input = inputOf(value)) return inputs[*input].varies;
   const auto* instruction = dyn_cast<Instruction>(value);
   return instruction != nullptr &&

@@ -42,7 +42,7 @@ struct Input {
   llvm::Instruction* placeholder = nullptr;
 };
 
-struct WatchedCell {
+struct WatchedInput {
   unsigned addressInput = 0;
   unsigned bytes = 0;
   bool provenUnwritten = false;
@@ -54,7 +54,7 @@ struct Exit {
   unsigned firstOutput = 0;
 };
 
-struct Region {
+struct RegionCopy {
   const Kernel* kernel = nullptr;
   llvm::Loop* nest = nullptr;
   llvm::BasicBlock* header = nullptr;
@@ -72,7 +72,7 @@ struct Region {
 
   std::vector<Input> inputs;
   unsigned outputCount = 0;
-  std::vector<WatchedCell> watched;
+  std::vector<WatchedInput> watched;
 
   /// In the host's module. Either may be null.
   llvm::Function* completeFrame = nullptr;

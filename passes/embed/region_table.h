@@ -6,7 +6,7 @@
 
 namespace loopswap::embed {
 
-struct RegionRecord {
+struct EmbeddedRegion {
   /// Where the nest is. It has a reason once the dispatch of some copy of it was withdrawn.
   SkippedLoop loop;
   unsigned loopDepth = 0;
@@ -25,9 +25,9 @@ struct RegionRecord {
 
 struct RegionTable {
   /// By the number that the region's markers and fences are tagged with.
-  std::vector<RegionRecord> records;
+  std::vector<EmbeddedRegion> records;
 
-  RegionRecord& at(const llvm::Value& tagged) {
+  EmbeddedRegion& at(const llvm::Value& tagged) {
     return records.at(regionTagOf(tagged).value_or(records.size()));
   }
 };

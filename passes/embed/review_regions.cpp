@@ -70,7 +70,8 @@ bool fillsLocalTable(const Blocks& blocks, const LoopInfo& loops, ConstantValues
   return fills;
 }
 
-void withdraw(CallInst& armed, RegionRecord& region, const std::string& reason, unsigned line = 0) {
+void withdraw(CallInst& armed, EmbeddedRegion& region, const std::string& reason,
+              unsigned line = 0) {
   region.loop.reason = reason;
   region.loop.reasonLine = line != 0 ? line : region.loop.line;
   armed.replaceAllUsesWith(ConstantInt::getFalse(armed.getContext()));
@@ -86,10 +87,10 @@ void removeWithdrawnCode(Function& host, FunctionAnalysisManager& analyses) {
   }
 }
 
-/// Returns the operation to blame and the reason, or null.
+/// Returns the operation whose rounding would change and the reason, or null.
 std::pair<const CallInst*, const char*> findChangedRounding(const Presence& presence,
-                                                            const RegionRecord& region, bool fuses,
-                                                            ConstantValues& values) {
+                                                            const EmbeddedRegion& region,
+                                                            bool fuses, ConstantValues& values) {
   for (CallInst* operation : operationsBehind(presence.fences)) {
     if (operation->getIntrinsicID() == Intrinsic::fmuladd && fuses != region.fuses)
       return {operation, "is inlined into a function whose target rounds a * b + c otherwise"};
@@ -113,17 +114,17 @@ bool reviewRegions(Function& host, FunctionAnalysisManager& analyses, RegionTabl
   SmallVector<CallInst*> needless;
   for (auto& [region, own] : found) {
     // Fences do not say which copy they belong to, so one that may fold counts against all.
-    const auto [culprit, reason] = findChangedRounding(own, *region, fuses, values);
+    const auto [cause, reason] = findChangedRounding(own, *region, fuses, values);
     bool keepsAny = false;
     for (auto& [armed, blocks] : own.copies) {
       const bool isShort = fillsLocalTable(blocks, loops, values) ||
                            (!region->requested && !blocks.empty() &&
                             mostWorkIn(blocks, loops, evolution) < leastWorthwhileWork);
-      if (culprit != nullptr)
-        withdraw(*armed, *region, reason, lineOf(culprit->getDebugLoc().get()));
+      if (cause != nullptr)
+        withdraw(*armed, *region, reason, lineOf(cause->getDebugLoc().get()));
       else if (isShort)
         withdraw(*armed, *region, tooShortReason);
-      (culprit != nullptr || isShort ? withdrew : keepsAny) = true;
+      (cause != nullptr || isShort ? withdrew : keepsAny) = true;
     }
     if (!keepsAny) append_range(needless, own.fences);
   }

@@ -91,7 +91,7 @@ std::vector<Function*> partsOf(Function& owner, Language language) {
   return parts;
 }
 
-void addParts(const std::vector<Kernel>& owners, Selection& selection) {
+void addParts(const std::vector<Kernel>& owners, KernelSelection& selection) {
   SmallPtrSet<Function*, 32> taken;
   // A function that was asked for by its own name keeps that name.
   for (const Kernel& owner : owners)
@@ -106,8 +106,9 @@ void addParts(const std::vector<Kernel>& owners, Selection& selection) {
 
 } // namespace
 
-Selection selectKernels(Module& module) {
-  Selection selection{.language = languageOf(module), .patterns = linesOfVariable(kernelsVariable)};
+KernelSelection selectKernels(Module& module) {
+  KernelSelection selection{.language = languageOf(module),
+                            .patterns = linesOfVariable(kernelsVariable)};
   const std::vector<std::string> fastPatterns = linesOfVariable(fastKernelsVariable);
   append_range(selection.patterns, fastPatterns);
   const bool automatic = !linesOfVariable(autoVariable).empty();
@@ -133,7 +134,7 @@ Selection selectKernels(Module& module) {
   return selection;
 }
 
-void recordSelection(Module& module, const Selection& selection) {
+void recordSelection(Module& module, const KernelSelection& selection) {
   std::string assembly;
   raw_string_ostream out(assembly);
   const auto record = [&](RecordKind kind, const std::vector<std::string>& names) {

@@ -21,7 +21,7 @@ struct Kernel {
   unsigned inlinedLoads = 0;
 };
 
-struct Selection {
+struct KernelSelection {
   Language language = Language::C;
   std::vector<Kernel> kernels;
   std::vector<std::string> patterns;
@@ -29,9 +29,9 @@ struct Selection {
   std::vector<std::string> otherNames;
 };
 
-Selection selectKernels(llvm::Module& module);
+KernelSelection selectKernels(llvm::Module& module);
 
 /// Writes the record section, from which the wrapper learns of patterns that match nothing.
-void recordSelection(llvm::Module& module, const Selection& selection);
+void recordSelection(llvm::Module& module, const KernelSelection& selection);
 
 } // namespace loopswap::embed

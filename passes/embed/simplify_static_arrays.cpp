@@ -58,9 +58,9 @@ bool areApart(const std::map<std::int64_t, Element>& elements, const DataLayout&
   });
 }
 
-class Simplifier {
+class StaticArraySimplifier {
 public:
-  explicit Simplifier(RegionTable& regions) : regions_(regions) {}
+  explicit StaticArraySimplifier(RegionTable& regions) : regions_(regions) {}
 
   void simplify(GlobalVariable& array) {
     const DataLayout& layout = array.getDataLayout();
@@ -105,13 +105,13 @@ private:
   }
 
   RegionTable& regions_;
-  std::map<const Function*, MapVector<RegionRecord*, Presence>> located_;
+  std::map<const Function*, MapVector<EmbeddedRegion*, Presence>> located_;
 };
 
 } // namespace
 
 SmallSetVector<Function*, 4> simplifyStaticArrays(Module& module, RegionTable& regions) {
-  Simplifier simplifier(regions);
+  StaticArraySimplifier simplifier(regions);
   for (GlobalVariable& array : module.globals())
     if (array.hasLocalLinkage() && array.hasDefinitiveInitializer() && !array.isConstant())
       simplifier.simplify(array);

@@ -9,8 +9,8 @@ namespace {
 
 using namespace llvm;
 
-/// As in VariantEffects::Write. The copy's own arrays and its outputs are left out.
-SmallVector<std::optional<unsigned>> inputsBehind(const Value* address, const Region& region) {
+/// As in VariantEffects::WrittenObject. The copy's own arrays and its outputs are left out.
+SmallVector<std::optional<unsigned>> inputsBehind(const Value* address, const RegionCopy& region) {
   SmallVector<const Value*> objects;
   getUnderlyingObjects(address, objects, nullptr, /*MaxLookup=*/0);
   SmallVector<std::optional<unsigned>> inputs;
@@ -42,7 +42,7 @@ bool capturesPointer(const Instruction& instruction) {
 
 } // namespace
 
-VariantEffects effectsOfVariants(const Region& region) {
+VariantEffects effectsOfVariants(const RegionCopy& region) {
   VariantEffects effects;
   // `completeFrame` makes the loads that were hoisted, some of them through pointers it loaded.
   effects.readsElsewhere = any_of(region.inputs, [](const Input& input) {
@@ -60,7 +60,7 @@ VariantEffects effectsOfVariants(const Region& region) {
     for (const std::optional<unsigned> input : inputsBehind(address, region)) {
       // What the host stores there before the region must not be moved past it either.
       effects.readsElsewhere |= !input;
-      if (const VariantEffects::Write write{input, instruction.getAAMetadata()};
+      if (const VariantEffects::WrittenObject write{input, instruction.getAAMetadata()};
           !is_contained(effects.writes, write))
         effects.writes.push_back(write);
     }

@@ -6,14 +6,14 @@
 namespace loopswap::embed {
 
 struct VariantEffects {
-  struct Write {
+  struct WrittenObject {
     /// The input that points into the object. None if the pointer comes from memory.
     std::optional<unsigned> input;
     llvm::AAMDNodes aliasFacts;
-    bool operator==(const Write&) const = default;
+    bool operator==(const WrittenObject&) const = default;
   };
 
-  std::vector<Write> writes;
+  std::vector<WrittenObject> writes;
   /// It reads through a pointer that the host does not pass.
   bool readsElsewhere = false;
   bool setsErrno = false;
@@ -21,6 +21,6 @@ struct VariantEffects {
   bool captures = false;
 };
 
-VariantEffects effectsOfVariants(const Region& region);
+VariantEffects effectsOfVariants(const RegionCopy& region);
 
 } // namespace loopswap::embed

@@ -37,7 +37,7 @@ Value* workPerIteration(const Loop& loop, FrameEvaluator& evaluator, CopyAnalyse
 
 } // namespace
 
-Function* writeWorkEstimate(const Region& region, CopyAnalyses& analyses) {
+Function* writeWorkEstimate(const RegionCopy& region, CopyAnalyses& analyses) {
   FrameEvaluator evaluator(region, analyses, Type::getDoubleTy(region.copy->getContext()),
                            "loopswap.estimate_work");
   evaluator.chooseIteration(Iteration::Middle);

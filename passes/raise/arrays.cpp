@@ -19,14 +19,14 @@ bool isOutputs(const llvm::Value* base) {
   return argument != nullptr && argument->getArgNo() + 1 == argument->getParent()->arg_size();
 }
 
-bool isBirth(const llvm::User* user) {
+bool isLifetimeStart(const llvm::User* user) {
   const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(user);
   return call != nullptr && call->getIntrinsicID() == llvm::Intrinsic::lifetime_start;
 }
 
 } // namespace
 
-Arrays::Arrays(const Analyses& analyses, Forms& forms, Values& values, Draft& draft)
+Arrays::Arrays(const Analyses& analyses, AffineForms& forms, Values& values, Draft& draft)
     : analyses_(analyses), forms_(forms), values_(values), draft_(draft) {
   for (const llvm::Instruction& instruction : llvm::instructions(analyses.function)) {
     if (const auto* array = llvm::dyn_cast<llvm::AllocaInst>(&instruction)) checkPrivate(*array);
@@ -79,8 +79,8 @@ const std::string& Arrays::privateArray(const llvm::AllocaInst& array) {
       {.storage = Storage::Local, .strides = {1}, .bytes = std::max(size, bytesOf(Type::I64))});
 }
 
-void Arrays::noteBirth(const llvm::Instruction& marker, const std::string& counter) {
-  if (!isBirth(&marker)) return;
+void Arrays::noteLifetimeStart(const llvm::Instruction& marker, const std::string& counter) {
+  if (!isLifetimeStart(&marker)) return;
   const auto* array = llvm::dyn_cast<llvm::AllocaInst>(marker.getOperand(0));
   if (array == nullptr) return;
   // Address arithmetic may have been hoisted above the marker; the accesses cannot have been.
@@ -89,7 +89,7 @@ void Arrays::noteBirth(const llvm::Instruction& marker, const std::string& count
     return address == nullptr || forms_.baseOf(address) != array ||
            analyses_.dominators.dominates(&marker, &instruction);
   };
-  if (llvm::count_if(array->users(), isBirth) == 1 &&
+  if (llvm::count_if(array->users(), isLifetimeStart) == 1 &&
       llvm::all_of(llvm::instructions(analyses_.function), isAfterMarker))
     draft_.lifetimes[privateArray(*array)] = counter;
 }
@@ -127,22 +127,22 @@ Access Arrays::accessOf(const llvm::Instruction& instruction) {
   access.subscripts.push_back(forms_.of(address).value);
   if (belongsToApplication(draft_.tree.array(access.array))) {
     llvm::AAMDNodes tags = instruction.getAAMetadata();
-    if (!scopesHoldThroughout_) tags.Scope = tags.NoAlias = nullptr;
-    const Reference reference{llvm::MemoryLocation::getBeforeOrAfter(base, tags), writes};
-    std::vector<Reference>& references = references_[access.array];
+    if (!scopesHoldThroughout_) tags.ScopedConstraints = tags.NoAlias = nullptr;
+    const AccessedLocation reference{llvm::MemoryLocation::getBeforeOrAfter(base, tags), writes};
+    std::vector<AccessedLocation>& references = references_[access.array];
     if (!llvm::is_contained(references, reference)) references.push_back(reference);
   }
   return access;
 }
 
-bool Arrays::areDistinct(const std::vector<Reference>& first,
-                         const std::vector<Reference>& second) const {
+bool Arrays::areDistinct(const std::vector<AccessedLocation>& first,
+                         const std::vector<AccessedLocation>& second) const {
   // Pointers that trade places differ within each iteration, but not across iterations.
   llvm::BatchAAResults aliases(analyses_.aliases);
   aliases.enableCrossIterationMode();
   bool anyWrites = false;
-  for (const Reference& a : first)
-    for (const Reference& b : second) {
+  for (const AccessedLocation& a : first)
+    for (const AccessedLocation& b : second) {
       if (!a.writes && !b.writes) continue;
       if (!aliases.isNoAlias(a.location, b.location)) return false;
       anyWrites = true;

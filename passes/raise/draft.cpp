@@ -21,7 +21,7 @@ std::string stemOf(std::string_view hint) {
 
 } // namespace
 
-std::string Names::unique(std::string_view hint, std::string_view fallback) {
+std::string NameTable::unique(std::string_view hint, std::string_view fallback) {
   std::string stem = stemOf(hint);
   if (stem.empty()) stem = fallback;
   const bool endsInDigit = std::isdigit(static_cast<unsigned char>(stem.back())) != 0;
@@ -31,7 +31,7 @@ std::string Names::unique(std::string_view hint, std::string_view fallback) {
   return name;
 }
 
-std::string Names::counter(std::string_view hint) {
+std::string NameTable::counter(std::string_view hint) {
   for (const char* usual : {"i", "j", "k", "l"})
     if (!taken_.contains(usual)) return unique(hint, usual);
   return unique(hint, "i");

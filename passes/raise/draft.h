@@ -5,18 +5,18 @@
 
 namespace loopswap::raising {
 
-/// A statement, or a loop around more steps.
-struct Step {
+/// A statement, or a loop around more items.
+struct DraftItem {
   Pieces where = everywhere();
   Statement statement;
   /// The statement also runs where the instructions whose results it reads did not.
   bool speculative = false;
   std::optional<Loop> loop; ///< With no body of its own.
-  std::vector<Step> body;
+  std::vector<DraftItem> body;
 };
 
 /// Hands out names that differ from each other and resemble the source's.
-class Names {
+class NameTable {
 public:
   std::string unique(std::string_view hint, std::string_view fallback);
   /// Without a usable hint, the first of i, j, k... that is free.
@@ -28,8 +28,8 @@ private:
 
 struct Draft {
   Tree tree; ///< Everything but the body and the variables.
-  std::vector<Step> steps;
-  Names names;
+  std::vector<DraftItem> items;
+  NameTable names;
   /// What to call each variable that survives. Until then they are "%0", "%1"...
   std::vector<std::string> variableHints;
   /// The counter of the loop in which a local array's life starts anew.
@@ -44,7 +44,7 @@ std::size_t numberOf(const Access& variable);
 inline bool setsErrno(const ExprNode& node) { return node.op == Op::Call && node.bits != 0; }
 
 /// Removes the statements whose results nothing needs, and the loops that leaves empty.
-void removeDeadSteps(Draft& draft);
+void removeDeadCode(Draft& draft);
 /// Moves values into the statements that use them, where nothing they read changes in between.
 void inlineVariables(Draft& draft);
 /// Gives the variables their names and scopes, and the statements their guards and ids.

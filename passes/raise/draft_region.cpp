@@ -14,9 +14,9 @@ namespace {
 
 using Block = const llvm::BasicBlock*;
 
-/// One pass through the region or through a loop's body, in which each inner loop is one node,
+/// One traversal of the region or of a loop's body, in which each inner loop is one node,
 /// known by its header.
-struct Pass {
+struct Traversal {
   const llvm::Loop* loop = nullptr;
   bool testsFirst = false;
   std::map<Block, std::vector<Condition>> incoming;
@@ -34,13 +34,13 @@ void orderBlocks(Block block, std::set<Block>& seen, std::vector<Block>& reverse
   reversed.push_back(block);
 }
 
-Step wrapped(Loop head, Step inner) {
-  Step step{.loop = std::move(head)};
-  step.body.push_back(std::move(inner));
-  return step;
+DraftItem wrapped(Loop head, DraftItem inner) {
+  DraftItem item{.loop = std::move(head)};
+  item.body.push_back(std::move(inner));
+  return item;
 }
 
-Step insideLet(const std::string& counter, const Access& control, Step inner) {
+DraftItem insideLet(const std::string& counter, const Access& control, DraftItem inner) {
   return wrapped({.counter = counter, .kind = LoopKind::Let, .control = control}, std::move(inner));
 }
 
@@ -60,53 +60,55 @@ public:
     std::ranges::reverse(order_);
     for (const Parameter& parameter : draft_.tree.parameters)
       forms_.declareParameter(analyses_.function.getArg(parameter.input), parameter);
-    Pass pass;
+    Traversal traversal;
     emitter_.open(nullptr);
-    emitPass(pass, order_.front());
-    draft_.steps = emitter_.close().steps;
+    emitPass(traversal, order_.front());
+    draft_.items = emitter_.close().items;
     draft_.tree.assumptions = Facts().essential(facts_.assumptions());
     arrays_.findDistinct();
   }
 
 private:
-  [[nodiscard]] Block nodeOf(Block block, const Pass& pass) const {
+  [[nodiscard]] Block nodeOf(Block block, const Traversal& traversal) const {
     const llvm::Loop* loop = analyses_.loops.getLoopFor(block);
-    if (loop == pass.loop) return block;
-    while (loop->getParentLoop() != pass.loop) loop = loop->getParentLoop();
+    if (loop == traversal.loop) return block;
+    while (loop->getParentLoop() != traversal.loop) loop = loop->getParentLoop();
     return loop->getHeader();
   }
 
-  [[nodiscard]] llvm::SmallVector<Block> successorsOf(Block node, const Pass& pass) const {
+  [[nodiscard]] llvm::SmallVector<Block> successorsOf(Block node,
+                                                      const Traversal& traversal) const {
     const llvm::Loop* loop = analyses_.loops.getLoopFor(node);
-    if (loop == pass.loop) return llvm::to_vector_of<Block>(llvm::successors(node));
+    if (loop == traversal.loop) return llvm::to_vector_of<Block>(llvm::successors(node));
     llvm::SmallVector<llvm::BasicBlock*> exits;
     loop->getUniqueExitBlocks(exits);
     return llvm::to_vector_of<Block>(exits);
   }
 
-  static bool ends(const Pass& pass, Block next) {
-    return pass.loop != nullptr && (next == pass.loop->getHeader() || !pass.loop->contains(next));
+  static bool ends(const Traversal& traversal, Block next) {
+    return traversal.loop != nullptr &&
+           (next == traversal.loop->getHeader() || !traversal.loop->contains(next));
   }
 
-  [[nodiscard]] bool alwaysReaches(Block from, Block goal, const Pass& pass) const {
+  [[nodiscard]] bool alwaysReaches(Block from, Block goal, const Traversal& traversal) const {
     llvm::SetVector<Block> avoiding;
     avoiding.insert(from);
     for (std::size_t i = 0; i < avoiding.size(); ++i) {
       if (llvm::isa<llvm::ReturnInst>(avoiding[i]->getTerminator())) return false;
-      for (const Block next : successorsOf(avoiding[i], pass)) {
-        if (ends(pass, next)) return false;
+      for (const Block next : successorsOf(avoiding[i], traversal)) {
+        if (ends(traversal, next)) return false;
         if (next != goal) avoiding.insert(next);
       }
     }
     return true;
   }
 
-  Condition joined(Block node, Pass& pass) {
-    const std::vector<Condition>& edges = pass.incoming[node];
+  Condition joined(Block node, Traversal& traversal) {
+    const std::vector<Condition>& edges = traversal.incoming[node];
     if (edges.size() == 1) return edges.front();
-    const Block above = nodeOf(analyses_.dominators[node]->getIDom()->getBlock(), pass);
-    const Condition& outer = pass.reached.at(above);
-    if (alwaysReaches(above, node, pass)) return outer;
+    const Block above = nodeOf(analyses_.dominators[node]->getIDom()->getBlock(), traversal);
+    const Condition& outer = traversal.reached.at(above);
+    if (alwaysReaches(above, node, traversal)) return outer;
     Pieces pieces;
     for (const Condition& edge : edges) llvm::append_range(pieces, edge.where);
     pieces = coalesced(std::move(pieces));
@@ -125,40 +127,41 @@ private:
     return emitter_.narrowed({outer.where}, any);
   }
 
-  void emitPass(Pass& pass, Block first) {
-    pass.incoming[first] = {Condition{}};
+  void emitPass(Traversal& traversal, Block first) {
+    traversal.incoming[first] = {Condition{}};
     for (const Block node : order_) {
-      if (!pass.incoming.contains(node)) continue;
-      const Condition when = pass.reached[node] = joined(node, pass);
-      const Facts::Scope there(facts_, commonTo(when.where));
-      if (const llvm::Loop* loop = analyses_.loops.getLoopFor(node); loop != pass.loop) {
-        emitLoop(*loop, when, pass);
+      if (!traversal.incoming.contains(node)) continue;
+      const Condition when = traversal.reached[node] = joined(node, traversal);
+      const Facts::ScopedConstraints there(facts_, commonTo(when.where));
+      if (const llvm::Loop* loop = analyses_.loops.getLoopFor(node); loop != traversal.loop) {
+        emitLoop(*loop, when, traversal);
       } else {
         emitter_.emitBlock(*node, when);
-        emitTerminator(*node->getTerminator(), when, pass);
+        emitTerminator(*node->getTerminator(), when, traversal);
       }
     }
   }
 
   /// The phis of `to` have been assigned.
-  void arrive(Block to, const Condition& when, Pass& pass) {
-    if (!ends(pass, to))
-      pass.incoming[to].push_back(when);
-    else if (to == pass.loop->getHeader())
-      pass.goesRound = when;
-    else if (pass.exitTaken)
-      emitter_.assign(when, *pass.exitTaken,
-                      makeConstant(Type::I32, llvm::find(pass.exits, to) - pass.exits.begin()));
+  void arrive(Block to, const Condition& when, Traversal& traversal) {
+    if (!ends(traversal, to))
+      traversal.incoming[to].push_back(when);
+    else if (to == traversal.loop->getHeader())
+      traversal.goesRound = when;
+    else if (traversal.exitTaken)
+      emitter_.assign(
+          when, *traversal.exitTaken,
+          makeConstant(Type::I32, llvm::find(traversal.exits, to) - traversal.exits.begin()));
   }
 
-  void follow(Block from, Block to, const Condition& when, Pass& pass) {
+  void follow(Block from, Block to, const Condition& when, Traversal& traversal) {
     if (when.where.empty()) return;
     emitter_.emitEdge(from, to, when);
-    arrive(to, when, pass);
+    arrive(to, when, traversal);
   }
 
   Condition sideOf(const llvm::BranchInst& branch, bool side, const Condition& when) {
-    const Outcome outcome = outcomeOf(forms_, branch.getCondition(), side);
+    const ConditionDomain outcome = domainOf(forms_, branch.getCondition(), side);
     Condition taken{facts_.intersection(when.where, outcome.pieces), when.predicate};
     if (taken.where.empty() || (outcome.exact && taken.where.size() <= mostPieces)) return taken;
     if (taken.where.size() > 1) taken.where = when.where;
@@ -178,7 +181,8 @@ private:
     emitter_.assign(when, draft_.tree.exit->access, number);
   }
 
-  void emitTerminator(const llvm::Instruction& terminator, const Condition& when, Pass& pass) {
+  void emitTerminator(const llvm::Instruction& terminator, const Condition& when,
+                      Traversal& traversal) {
     const Block from = terminator.getParent();
     const auto* branch = llvm::dyn_cast<llvm::BranchInst>(&terminator);
     if (const auto* exit = llvm::dyn_cast<llvm::ReturnInst>(&terminator)) {
@@ -187,16 +191,16 @@ private:
       if (!llvm::isa<llvm::UnreachableInst>(terminator))
         refuse(terminator, "the loop holds a computed jump or a call that may throw");
     } else if (const Block only = from->getUniqueSuccessor()) {
-      follow(from, only, when, pass);
-    } else if (pass.testsFirst && from == pass.loop->getHeader()) {
-      follow(from, branch->getSuccessor(pass.loop->contains(branch->getSuccessor(0)) ? 0 : 1), when,
-             pass);
+      follow(from, only, when, traversal);
+    } else if (traversal.testsFirst && from == traversal.loop->getHeader()) {
+      follow(from, branch->getSuccessor(traversal.loop->contains(branch->getSuccessor(0)) ? 0 : 1),
+             when, traversal);
     } else {
       // Both are settled before either edge changes a variable.
       const Condition whenTrue = sideOf(*branch, true, when);
       const Condition whenFalse = sideOf(*branch, false, when);
-      follow(from, branch->getSuccessor(0), whenTrue, pass);
-      follow(from, branch->getSuccessor(1), whenFalse, pass);
+      follow(from, branch->getSuccessor(0), whenTrue, traversal);
+      follow(from, branch->getSuccessor(1), whenFalse, traversal);
     }
   }
 
@@ -204,7 +208,7 @@ private:
     const llvm::DebugLoc start = loop.getStartLoc();
     const std::uint32_t line = start ? start.getLine() : lineOf(loop.getHeader()->front());
     std::vector<Loop> heads;
-    for (const Level& level : plan.levels) {
+    for (const PlannedLoop& level : plan.levels) {
       Loop head{.counter = level.counter, .kind = plan.kind, .line = line};
       if (isCounted(head))
         for (const Affine& bound : level.bounds) head.bounds.push_back(emitter_.withLets(bound));
@@ -214,22 +218,22 @@ private:
   }
 
   /// The loop within the Lets that it needs.
-  Step loopStep(const LoopPlan& plan, const Condition& when, Pass& inner) {
+  DraftItem loopStep(const LoopPlan& plan, const Condition& when, Traversal& inner) {
     emitter_.open(inner.loop);
     Constraints entry;
     for (const Affine& condition : plan.entry) entry.push_back(emitter_.withLets(condition));
     std::vector<Loop> heads = headsOf(plan, *inner.loop);
     {
-      const Facts::Scope within(facts_, plan.domain());
+      const Facts::ScopedConstraints within(facts_, plan.domain());
       emitPass(inner, inner.loop->getHeader());
       if (plan.kind == LoopKind::While)
         heads[0].control = emitter_.speculate(everywhere(), truthOf(inner.goesRound), "more");
     }
     Sequence body = emitter_.close();
-    Step step{.loop = std::move(heads.back()), .body = std::move(body.steps)};
+    DraftItem item{.loop = std::move(heads.back()), .body = std::move(body.items)};
     for (Loop& head : llvm::drop_begin(llvm::reverse(heads)))
-      step = wrapped(std::move(head), std::move(step));
-    step.where = {entry};
+      item = wrapped(std::move(head), std::move(item));
+    item.where = {entry};
     std::vector<Access> controls;
     for (const auto& [symbol, counter] : body.lets) {
       Expr value = values_.ofForm(Affine::of(symbol.variable));
@@ -238,26 +242,26 @@ private:
       emitter_.assign(when, controls.back(), value);
     }
     for (std::size_t i = controls.size(); i-- > 0;)
-      step = insideLet(body.lets[i].second, controls[i], std::move(step));
-    return step;
+      item = insideLet(body.lets[i].second, controls[i], std::move(item));
+    return item;
   }
 
-  void place(Step step, const Condition& when) {
+  void place(DraftItem item, const Condition& when) {
     if (when.predicate) {
       const std::string counter = draft_.names.unique("runs", "runs");
       const Access control = emitter_.speculate(
           when.where, makeOperation(Op::ZExt, Type::I8, {when.predicate}), "runs_value");
-      step.where.front().push_back(Affine::of(counter) - 1);
-      step = insideLet(counter, control, std::move(step));
+      item.where.front().push_back(Affine::of(counter) - 1);
+      item = insideLet(counter, control, std::move(item));
     }
-    step.where = facts_.intersection(when.where, step.where);
-    if (!step.where.empty()) emitter_.append(std::move(step));
+    item.where = facts_.intersection(when.where, item.where);
+    if (!item.where.empty()) emitter_.append(std::move(item));
   }
 
-  void emitLoop(const llvm::Loop& loop, const Condition& when, Pass& outer) {
+  void emitLoop(const llvm::Loop& loop, const Condition& when, Traversal& outer) {
     LoopPlan plan = planLoop(loop, analyses_, recurrences_, forms_, draft_.names);
     uncollapseLoop(loop, plan, forms_, draft_.names);
-    Pass inner{.loop = &loop, .testsFirst = plan.testsFirst};
+    Traversal inner{.loop = &loop, .testsFirst = plan.testsFirst};
     loop.getUniqueExitBlocks(inner.exits);
     if (inner.exits.size() > 1) inner.exitTaken = draft_.newVariable(Type::I32, "left_by");
     if (!plan.levels.empty()) place(loopStep(plan, when, inner), when);
@@ -276,7 +280,7 @@ private:
   Draft& draft_;
   Recurrences recurrences_;
   Facts facts_;
-  Forms forms_;
+  AffineForms forms_;
   Values values_;
   Arrays arrays_;
   TreeEmitter emitter_;

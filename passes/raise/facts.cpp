@@ -11,9 +11,9 @@ using Wide = __int128;
 
 /// Fourier-Motzkin elimination. A constraint that grows too large is dropped, which only loses
 /// knowledge.
-class Projection {
+class Elimination {
 public:
-  explicit Projection(const Constraints& constraints) {
+  explicit Elimination(const Constraints& constraints) {
     for (const Affine& constraint : constraints)
       for (const Affine::Term& term : constraint.terms())
         if (std::ranges::count(variables_, term.variable) == 0) variables_.push_back(term.variable);
@@ -155,13 +155,13 @@ Pieces coalesced(Pieces pieces) {
   return pieces;
 }
 
-Facts::Scope::Scope(Facts& facts, const Constraints& constraints)
+Facts::ScopedConstraints::ScopedConstraints(Facts& facts, const Constraints& constraints)
     : facts_(facts), outside_(facts.domain_.size()) {
   facts.domain_.insert(facts.domain_.end(), constraints.begin(), constraints.end());
   if (!constraints.empty()) ++facts.epoch_;
 }
 
-Facts::Scope::~Scope() {
+Facts::ScopedConstraints::~ScopedConstraints() {
   if (facts_.domain_.size() != outside_) ++facts_.epoch_;
   facts_.domain_.resize(outside_);
 }
@@ -181,7 +181,7 @@ Constraints Facts::allWith(Constraints constraints) const {
 
 bool Facts::excludes(const Constraints& constraints) const {
   if (constraints.size() == 1 && constraints[0].isConstant()) return constraints[0].constant() < 0;
-  Projection projection(allWith(constraints));
+  Elimination projection(allWith(constraints));
   projection.eliminateAllBut({});
   return projection.isEmpty();
 }
@@ -189,7 +189,7 @@ bool Facts::excludes(const Constraints& constraints) const {
 bool Facts::ensure(const Affine& goal) {
   if (implies(goal)) return true;
   if (typical_.empty() || goal.isConstant()) return false;
-  Projection failures(allWith({negated(goal)}));
+  Elimination failures(allWith({negated(goal)}));
   failures.eliminateAllBut(typical_);
   if (failures.isEmpty()) return true;
   const std::optional<Affine> neededToFail = failures.mostViolatedAt(typical_);

@@ -18,12 +18,12 @@ Pieces coalesced(Pieces pieces);
 class Facts {
 public:
   /// Adds constraints for as long as it lives.
-  class Scope {
+  class ScopedConstraints {
   public:
-    Scope(Facts& facts, const Constraints& constraints);
-    Scope(const Scope&) = delete;
-    Scope& operator=(const Scope&) = delete;
-    ~Scope();
+    ScopedConstraints(Facts& facts, const Constraints& constraints);
+    ScopedConstraints(const ScopedConstraints&) = delete;
+    ScopedConstraints& operator=(const ScopedConstraints&) = delete;
+    ~ScopedConstraints();
 
   private:
     Facts& facts_;

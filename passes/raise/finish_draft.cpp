@@ -8,16 +8,16 @@ namespace {
 
 using Counters = std::vector<std::string>;
 
-/// Steps that run in several pieces are repeated in each.
-Body guardedBody(const std::vector<Step>& steps) {
+/// Items that run in several pieces are repeated in each.
+Body guardedBody(const std::vector<DraftItem>& items) {
   Body body;
-  for (auto step = steps.begin(); step != steps.end();) {
-    const Pieces& where = step->where;
+  for (auto item = items.begin(); item != items.end();) {
+    const Pieces& where = item->where;
     Body run;
-    for (; step != steps.end() && step->where == where; ++step) {
-      std::optional<Loop> loop = step->loop;
-      if (loop) loop->body = guardedBody(step->body);
-      run.push_back(loop ? makeNode(std::move(*loop)) : makeNode(step->statement));
+    for (; item != items.end() && item->where == where; ++item) {
+      std::optional<Loop> loop = item->loop;
+      if (loop) loop->body = guardedBody(item->body);
+      run.push_back(loop ? makeNode(std::move(*loop)) : makeNode(item->statement));
     }
     if (where == everywhere()) {
       body.insert(body.end(), run.begin(), run.end());
@@ -34,11 +34,11 @@ public:
   explicit Finisher(Draft draft) : draft_(std::move(draft)), tree_(draft_.tree) {}
 
   Tree finish() {
-    findScopes(draft_.steps);
+    findScopes(draft_.items);
     forEachExpr(tree_.exit, [this](const Expr& expr) { noteLoad(*expr); });
     declareLocals();
     const auto scoped = [this](const Access& access) { return withScope(access); };
-    tree_.body = numbered(rewriteAccesses(guardedBody(draft_.steps), scoped));
+    tree_.body = numbered(rewriteAccesses(guardedBody(draft_.items), scoped));
     tree_.exit = rewriteAccesses(tree_.exit, scoped);
     return std::move(tree_);
   }
@@ -63,16 +63,16 @@ private:
     if (node.op == Op::Load) note(node.access);
   }
 
-  void findScopes(const std::vector<Step>& steps) {
-    for (const Step& step : steps) {
-      if (!step.loop) {
-        forEachExpr(step.statement, [this](const Expr& expr) { noteLoad(*expr); });
-        note(step.statement.target);
+  void findScopes(const std::vector<DraftItem>& items) {
+    for (const DraftItem& item : items) {
+      if (!item.loop) {
+        forEachExpr(item.statement, [this](const Expr& expr) { noteLoad(*expr); });
+        note(item.statement.target);
         continue;
       }
-      if (step.loop->kind == LoopKind::Let) note(step.loop->control);
-      around_.push_back(step.loop->counter);
-      findScopes(step.body);
+      if (item.loop->kind == LoopKind::Let) note(item.loop->control);
+      around_.push_back(item.loop->counter);
+      findScopes(item.body);
       around_.pop_back();
     }
   }
@@ -90,8 +90,8 @@ private:
       Counters& scope = usage.scope;
       if (!isScalar) {
         // An array keeps its contents from one iteration to the next unless its life ends there.
-        const auto birth = std::ranges::find(scope, draft_.lifetimes[key]);
-        scope.erase(birth == scope.end() ? scope.begin() : birth + 1, scope.end());
+        const auto start = std::ranges::find(scope, draft_.lifetimes[key]);
+        scope.erase(start == scope.end() ? scope.begin() : start + 1, scope.end());
       }
       array.strides.insert(array.strides.begin(), scope.size(), 0);
     }

@@ -85,34 +85,34 @@ bool isMinimum(const llvm::Value* extreme) {
 
 bool hasSymbols(const Affine& affine) { return std::ranges::any_of(affine.terms(), isSymbol); }
 
-void Forms::declareParameter(const llvm::Value* value, const Parameter& parameter) {
+void AffineForms::declareParameter(const llvm::Value* value, const Parameter& parameter) {
   parameters_[value] = parameter.name;
   facts_.declareParameter(parameter);
   if (const std::optional<Span> range = rangeOf(value)) facts_.declareRange(parameter.name, *range);
 }
 
-void Forms::count(const llvm::Loop& loop, Counting counting) {
+void AffineForms::count(const llvm::Loop& loop, Counting counting) {
   countings_[&loop] = std::move(counting);
   known_.clear();
 }
 
-void Forms::startProbing(const Counting& counting) {
+void AffineForms::startProbing(const Counting& counting) {
   probed_ = counting;
   known_.clear();
 }
 
-Constraints Forms::stopProbing() {
+Constraints AffineForms::stopProbing() {
   probed_.reset();
   known_.clear();
   return std::exchange(obligations_, {});
 }
 
-void Forms::suppose(const llvm::Value* condition, std::optional<bool> value) {
+void AffineForms::suppose(const llvm::Value* condition, std::optional<bool> value) {
   supposed_[condition] = value;
   known_.clear();
 }
 
-const llvm::Value* Forms::baseOf(const llvm::Value* pointer) {
+const llvm::Value* AffineForms::baseOf(const llvm::Value* pointer) {
   if (const llvm::Value* base = bases_.lookup(pointer)) return base;
   const llvm::Value* base = pointer;
   if (const auto* address = llvm::dyn_cast<llvm::GetElementPtrInst>(pointer))
@@ -124,7 +124,7 @@ const llvm::Value* Forms::baseOf(const llvm::Value* pointer) {
   return bases_[pointer] = base;
 }
 
-Form Forms::symbolFor(const llvm::Value* value) {
+AffineForm AffineForms::symbolFor(const llvm::Value* value) {
   const auto [found, isNew] = symbols_.try_emplace(value, "#" + std::to_string(symbols_.size()));
   if (isNew) {
     symbolValues_[found->second] = value;
@@ -134,10 +134,10 @@ Form Forms::symbolFor(const llvm::Value* value) {
   return {Affine::of(found->second), true};
 }
 
-Form Forms::of(const llvm::Value* value) {
+AffineForm AffineForms::of(const llvm::Value* value) {
   if (std::exchange(knownEpoch_, facts_.epoch()) != facts_.epoch()) known_.clear();
   if (const auto found = known_.find(value); found != known_.end()) return found->second;
-  std::optional<Form> form;
+  std::optional<AffineForm> form;
   try {
     form = widthOf(value) <= 64 ? derive(value) : std::nullopt;
     if (form && !form->exact) form->value = reduced(form->value, widthOf(value));
@@ -147,17 +147,18 @@ Form Forms::of(const llvm::Value* value) {
   }
   if (!form || !isModest(form->value)) form = symbolFor(value);
   if (form->value.isConstant())
-    form = Form{llvm::SignExtend64(form->value.constant(), std::min(widthOf(value), 64U)), true};
+    form =
+        AffineForm{llvm::SignExtend64(form->value.constant(), std::min(widthOf(value), 64U)), true};
   return known_[value] = *form;
 }
 
-std::optional<Form> Forms::derive(const llvm::Value* value) {
-  if (value->getType()->isPointerTy() && baseOf(value) == value) return Form{0, true};
-  if (llvm::isa<llvm::UndefValue>(value)) return Form{0, true};
+std::optional<AffineForm> AffineForms::derive(const llvm::Value* value) {
+  if (value->getType()->isPointerTy() && baseOf(value) == value) return AffineForm{0, true};
+  if (llvm::isa<llvm::UndefValue>(value)) return AffineForm{0, true};
   if (const auto* constant = llvm::dyn_cast<llvm::ConstantInt>(value))
-    return Form{Affine(constant->getSExtValue()) * 1, true};
+    return AffineForm{Affine(constant->getSExtValue()) * 1, true};
   if (const auto found = parameters_.find(value); found != parameters_.end())
-    return Form{Affine::of(found->second), true};
+    return AffineForm{Affine::of(found->second), true};
   if (const Induction* induction = recurrences_.inductionOf(value))
     return ofInduction(value, *induction);
   if (const auto* operation = llvm::dyn_cast<llvm::BinaryOperator>(value))
@@ -166,54 +167,56 @@ std::optional<Form> Forms::derive(const llvm::Value* value) {
   if (const auto* address = llvm::dyn_cast<llvm::GetElementPtrInst>(value))
     return ofAddress(*address);
   if (const auto* frozen = llvm::dyn_cast<llvm::FreezeInst>(value))
-    return Form{of(frozen->getOperand(0)).value, false};
+    return AffineForm{of(frozen->getOperand(0)).value, false};
   if (const auto* select = llvm::dyn_cast<llvm::SelectInst>(value))
     for (const bool side : {true, false})
-      if (outcomeOf(*this, select->getCondition(), side).pieces.empty())
+      if (domainOf(*this, select->getCondition(), side).pieces.empty())
         return of(side ? select->getFalseValue() : select->getTrueValue());
   return ofExtreme(value);
 }
 
-std::optional<Form> Forms::ofInduction(const llvm::Value* phi, const Induction& induction) {
+std::optional<AffineForm> AffineForms::ofInduction(const llvm::Value* phi,
+                                                   const Induction& induction) {
   const Counting& counting = countingOf(*induction.loop);
   const Affine step = of(induction.step).value;
   if (!step.isConstant()) return std::nullopt;
   if (phi == counting.primary)
-    return Form{counting.position * step.constant(), induction.neverWraps};
+    return AffineForm{counting.position * step.constant(), induction.neverWraps};
   const Affine start = induction.neverWraps ? asSigned(induction.start) : of(induction.start).value;
-  return Form{start + counting.iteration() * step.constant(), induction.neverWraps};
+  return AffineForm{start + counting.iteration() * step.constant(), induction.neverWraps};
 }
 
-std::optional<Form> Forms::ofArithmetic(const llvm::BinaryOperator& operation) {
+std::optional<AffineForm> AffineForms::ofArithmetic(const llvm::BinaryOperator& operation) {
   const auto* overflowing = llvm::dyn_cast<llvm::OverflowingBinaryOperator>(&operation);
   const bool exact = overflowing != nullptr && overflowing->hasNoSignedWrap();
   const auto operand = [&](unsigned i) {
     return exact ? asSigned(operation.getOperand(i)) : of(operation.getOperand(i)).value;
   };
   switch (operation.getOpcode()) {
-  case Instruction::Add: return Form{operand(0) + operand(1), exact};
-  case Instruction::Sub: return Form{operand(0) - operand(1), exact};
+  case Instruction::Add: return AffineForm{operand(0) + operand(1), exact};
+  case Instruction::Sub: return AffineForm{operand(0) - operand(1), exact};
   case Instruction::Mul:
     for (const unsigned i : {1U, 0U})
-      if (operand(i).isConstant()) return Form{operand(1 - i) * operand(i).constant(), exact};
+      if (operand(i).isConstant()) return AffineForm{operand(1 - i) * operand(i).constant(), exact};
     return std::nullopt;
   case Instruction::Shl: {
     const Affine shift = operand(1);
     if (!shift.isConstant() || shift.constant() < 0 || shift.constant() >= widestRange) break;
-    return Form{operand(0) * powerOfTwo(shift.constant()), exact};
+    return AffineForm{operand(0) * powerOfTwo(shift.constant()), exact};
   }
   case Instruction::Or:
     if (!llvm::cast<llvm::PossiblyDisjointInst>(operation).isDisjoint()) break;
-    return Form{operand(0) + operand(1), false};
+    return AffineForm{operand(0) + operand(1), false};
   case Instruction::Xor:
     if (operand(1) != Affine(-1)) break;
-    return Form{negated(operand(0)), of(operation.getOperand(0)).exact};
+    return AffineForm{negated(operand(0)), of(operation.getOperand(0)).exact};
   default: return ofDivision(operation);
   }
   return std::nullopt;
 }
 
-std::optional<std::pair<Affine, std::int64_t>> Forms::flooredQuotientOf(const llvm::Value* value) {
+std::optional<std::pair<Affine, std::int64_t>>
+AffineForms::flooredQuotientOf(const llvm::Value* value) {
   const auto* operation = llvm::dyn_cast<llvm::BinaryOperator>(value);
   if (operation == nullptr || operation->getType()->isIntegerTy(1)) return std::nullopt;
   const Affine right = of(operation->getOperand(1)).value;
@@ -240,7 +243,7 @@ std::optional<std::pair<Affine, std::int64_t>> Forms::flooredQuotientOf(const ll
   return dividend ? std::optional(std::pair(*dividend, divisor)) : std::nullopt;
 }
 
-std::optional<Form> Forms::ofDivision(const llvm::BinaryOperator& operation) {
+std::optional<AffineForm> AffineForms::ofDivision(const llvm::BinaryOperator& operation) {
   const auto division = flooredQuotientOf(&operation);
   if (!division) return std::nullopt;
   const auto& [dividend, divisor] = *division;
@@ -256,29 +259,29 @@ std::optional<Form> Forms::ofDivision(const llvm::BinaryOperator& operation) {
       quotient = whole + guess;
   }
   if (!quotient) return std::nullopt;
-  return Form{isRemainder(&operation) ? dividend - *quotient * divisor : *quotient,
-              divisor > 1 || isRemainder(&operation)};
+  return AffineForm{isRemainder(&operation) ? dividend - *quotient * divisor : *quotient,
+                    divisor > 1 || isRemainder(&operation)};
 }
 
-std::optional<Form> Forms::ofCast(const llvm::CastInst& cast) {
+std::optional<AffineForm> AffineForms::ofCast(const llvm::CastInst& cast) {
   const llvm::Value* source = cast.getOperand(0);
   switch (cast.getOpcode()) {
   case Instruction::Trunc:
-    if (cast.hasNoSignedWrap()) return Form{asSigned(source), true};
-    return Form{of(source).value, false};
-  case Instruction::SExt: return Form{asSigned(source), true};
+    if (cast.hasNoSignedWrap()) return AffineForm{asSigned(source), true};
+    return AffineForm{of(source).value, false};
+  case Instruction::SExt: return AffineForm{asSigned(source), true};
   case Instruction::ZExt: {
     const std::optional<Affine> value = cast.hasNonNeg() ? asSigned(source) : asUnsigned(source);
-    return value ? std::optional(Form{*value, true}) : std::nullopt;
+    return value ? std::optional(AffineForm{*value, true}) : std::nullopt;
   }
   case Instruction::PtrToInt:
   case Instruction::PtrToAddr:
-    return Form{symbolFor(baseOf(source)).value + of(source).value, false};
+    return AffineForm{symbolFor(baseOf(source)).value + of(source).value, false};
   default: return std::nullopt;
   }
 }
 
-std::optional<Form> Forms::ofAddress(const llvm::GetElementPtrInst& address) {
+std::optional<AffineForm> AffineForms::ofAddress(const llvm::GetElementPtrInst& address) {
   llvm::SmallMapVector<llvm::Value*, llvm::APInt, 4> scaled;
   llvm::APInt constant(64, 0);
   if (!address.collectOffset(address.getDataLayout(), 64, scaled, constant)) return std::nullopt;
@@ -286,11 +289,11 @@ std::optional<Form> Forms::ofAddress(const llvm::GetElementPtrInst& address) {
   for (const auto& [index, bytes] : scaled)
     offset =
         offset + (widthOf(index) < 64 ? asSigned(index) : of(index).value) * bytes.getSExtValue();
-  return Form{offset, false};
+  return AffineForm{offset, false};
 }
 
 /// The two values of which a min, a max or an abs is the signed min or max.
-std::optional<std::pair<Affine, Affine>> Forms::choicesOf(const llvm::Value* extreme) {
+std::optional<std::pair<Affine, Affine>> AffineForms::choicesOf(const llvm::Value* extreme) {
   if (const auto* abs = llvm::dyn_cast<llvm::IntrinsicInst>(extreme);
       abs != nullptr && abs->getIntrinsicID() == llvm::Intrinsic::abs) {
     const Affine x = asSigned(abs->getArgOperand(0));
@@ -304,16 +307,16 @@ std::optional<std::pair<Affine, Affine>> Forms::choicesOf(const llvm::Value* ext
   return choices;
 }
 
-std::optional<Form> Forms::ofExtreme(const llvm::Value* value) {
+std::optional<AffineForm> AffineForms::ofExtreme(const llvm::Value* value) {
   const auto choices = choicesOf(value);
   if (!choices) return std::nullopt;
   const auto& [a, b] = *choices;
-  if (facts_.implies(b - a)) return Form{isMinimum(value) ? a : b, true};
-  if (facts_.implies(a - b)) return Form{isMinimum(value) ? b : a, true};
+  if (facts_.implies(b - a)) return AffineForm{isMinimum(value) ? a : b, true};
+  if (facts_.implies(a - b)) return AffineForm{isMinimum(value) ? b : a, true};
   return std::nullopt;
 }
 
-std::optional<Affine> Forms::borderOf(const llvm::Value* value) {
+std::optional<Affine> AffineForms::borderOf(const llvm::Value* value) {
   if (const auto choices = choicesOf(value)) return choices->second - choices->first;
   const auto division = flooredQuotientOf(value);
   if (!division) return std::nullopt;
@@ -326,7 +329,7 @@ std::optional<Affine> Forms::borderOf(const llvm::Value* value) {
   return std::nullopt;
 }
 
-std::optional<Restatement> Forms::restate(const Affine& goal, const Affine::Term& symbol) {
+std::optional<Restatement> AffineForms::restate(const Affine& goal, const Affine::Term& symbol) {
   const llvm::Value* value = valueOf(symbol);
   if (const auto choices = choicesOf(value))
     return Restatement{{goal.substituted(symbol.variable, choices->first),
@@ -339,7 +342,7 @@ std::optional<Restatement> Forms::restate(const Affine& goal, const Affine::Term
   return Restatement{{symbol.factor > 0 ? rest + dividend : rest + (divisor - 1) - dividend}};
 }
 
-std::optional<Restatement> Forms::restate(const Affine& goal) {
+std::optional<Restatement> AffineForms::restate(const Affine& goal) {
   std::optional<Restatement> alternatives;
   for (const Affine::Term& term : goal.terms()) {
     std::optional<Restatement> restated = isSymbol(term) ? restate(goal, term) : std::nullopt;
@@ -349,7 +352,7 @@ std::optional<Restatement> Forms::restate(const Affine& goal) {
   return alternatives;
 }
 
-bool Forms::ensure(const Affine& goal) {
+bool AffineForms::ensure(const Affine& goal) {
   const bool deferred = probed_ && goal.uses(probed_->counter);
   const Affine now = deferred ? goal.substituted(probed_->counter, probed_->first) : goal;
   bool holds = hasSymbols(now) ? facts_.implies(now) : facts_.ensure(now);
@@ -364,21 +367,22 @@ bool Forms::ensure(const Affine& goal) {
   return holds;
 }
 
-bool Forms::ensureWithin(const Affine& value, unsigned bits) {
+bool AffineForms::ensureWithin(const Affine& value, unsigned bits) {
   return ensure(value + powerOfTwo(bits)) && ensure(negated(value - powerOfTwo(bits)));
 }
 
-Affine Forms::asSigned(const llvm::Value* value) {
-  const Form form = of(value);
+Affine AffineForms::asSigned(const llvm::Value* value) {
+  const AffineForm form = of(value);
   if (form.exact) return form.value;
-  const Form exact =
-      ensureWithin(form.value, widthOf(value) - 1) ? Form{form.value, true} : symbolFor(value);
+  const AffineForm exact = ensureWithin(form.value, widthOf(value) - 1)
+                               ? AffineForm{form.value, true}
+                               : symbolFor(value);
   if (exact.value == form.value) known_[value] = exact;
   return exact.value;
 }
 
-std::optional<Affine> Forms::asUnsigned(const llvm::Value* value) {
-  const Form form = of(value);
+std::optional<Affine> AffineForms::asUnsigned(const llvm::Value* value) {
+  const AffineForm form = of(value);
   const std::int64_t modulus = powerOfTwo(widthOf(value));
   if (ensure(form.value) && (form.exact || ensure(negated(form.value - modulus))))
     return form.value;

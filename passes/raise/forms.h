@@ -8,7 +8,7 @@
 namespace loopswap::raising {
 
 /// Equal to the value modulo 2^width. A pointer's form is its distance from its base.
-struct Form {
+struct AffineForm {
   Affine value;
   bool exact = false; ///< Equal to the signed value itself.
 };
@@ -37,9 +37,10 @@ inline bool isSymbol(const Affine::Term& term) { return term.variable.starts_wit
 bool hasSymbols(const Affine& affine);
 
 /// Answers are for the place that the facts describe.
-class Forms {
+class AffineForms {
 public:
-  Forms(Facts& facts, const Recurrences& recurrences) : facts_(facts), recurrences_(recurrences) {}
+  AffineForms(Facts& facts, const Recurrences& recurrences)
+      : facts_(facts), recurrences_(recurrences) {}
 
   void declareParameter(const llvm::Value* value, const Parameter& parameter);
   void count(const llvm::Loop& loop, Counting counting);
@@ -47,7 +48,7 @@ public:
     return countings_.at(&loop);
   }
 
-  Form of(const llvm::Value* value);
+  AffineForm of(const llvm::Value* value);
   Affine asSigned(const llvm::Value* value);
   std::optional<Affine> asUnsigned(const llvm::Value* value);
   /// The input or private array that a pointer is into; failing that, the pointer it counts from.
@@ -82,14 +83,14 @@ public:
   Facts& facts() { return facts_; }
 
 private:
-  Form symbolFor(const llvm::Value* value);
-  std::optional<Form> derive(const llvm::Value* value);
-  std::optional<Form> ofInduction(const llvm::Value* phi, const Induction& induction);
-  std::optional<Form> ofArithmetic(const llvm::BinaryOperator& operation);
-  std::optional<Form> ofDivision(const llvm::BinaryOperator& operation);
-  std::optional<Form> ofCast(const llvm::CastInst& cast);
-  std::optional<Form> ofAddress(const llvm::GetElementPtrInst& address);
-  std::optional<Form> ofExtreme(const llvm::Value* value);
+  AffineForm symbolFor(const llvm::Value* value);
+  std::optional<AffineForm> derive(const llvm::Value* value);
+  std::optional<AffineForm> ofInduction(const llvm::Value* phi, const Induction& induction);
+  std::optional<AffineForm> ofArithmetic(const llvm::BinaryOperator& operation);
+  std::optional<AffineForm> ofDivision(const llvm::BinaryOperator& operation);
+  std::optional<AffineForm> ofCast(const llvm::CastInst& cast);
+  std::optional<AffineForm> ofAddress(const llvm::GetElementPtrInst& address);
+  std::optional<AffineForm> ofExtreme(const llvm::Value* value);
   std::optional<Restatement> restate(const Affine& goal, const Affine::Term& symbol);
   std::optional<std::pair<Affine, Affine>> choicesOf(const llvm::Value* extreme);
 
@@ -100,7 +101,7 @@ private:
   llvm::DenseMap<const llvm::Value*, std::string> symbols_;
   std::map<std::string, const llvm::Value*> symbolValues_;
   llvm::DenseMap<const llvm::Value*, const llvm::Value*> bases_;
-  llvm::DenseMap<const llvm::Value*, Form> known_;
+  llvm::DenseMap<const llvm::Value*, AffineForm> known_;
   std::uint64_t knownEpoch_ = 0;
   std::optional<Counting> probed_;
   Constraints obligations_;
@@ -109,7 +110,7 @@ private:
 };
 
 /// Where a condition has some value.
-struct Outcome {
+struct ConditionDomain {
   Pieces pieces = everywhere();
   /// Otherwise it has that value only within the pieces, but not everywhere in them.
   bool exact = false;
@@ -118,8 +119,8 @@ struct Outcome {
 inline constexpr std::size_t mostPieces = 6;
 
 /// Symbols appear in the pieces only while probing.
-Outcome outcomeOf(Forms& forms, const llvm::Value* condition, bool wanted);
+ConditionDomain domainOf(AffineForms& forms, const llvm::Value* condition, bool wanted);
 /// `goal >= 0`, with the mins, maxes and quotients resolved that keep it a conjunction.
-Constraints conjunctionOf(Forms& forms, const Affine& goal, int restatements = 0);
+Constraints conjunctionOf(AffineForms& forms, const Affine& goal, int restatements = 0);
 
 } // namespace loopswap::raising

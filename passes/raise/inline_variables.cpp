@@ -22,21 +22,21 @@ bool canSpeculate(const ExprNode& node) {
          divisor.bits >> (bitsOf(divisor.type) - 1) == 0;
 }
 
-struct Use {
+struct VariableUse {
   std::size_t user = 0;
   bool inPredicate = false;
 };
 
-struct Variable {
+struct VariableInfo {
   int writes = 0;
   bool pinned = false; ///< Read by a loop's head or by the exit.
-  std::vector<Use> uses;
+  std::vector<VariableUse> uses;
   Expr replacement;
 };
 
-struct Entry {
-  Step* step = nullptr;
-  const Step* parent = nullptr;
+struct InlineCandidate {
+  DraftItem* item = nullptr;
+  const DraftItem* parent = nullptr;
   std::vector<const Access*> reads;
   bool harmless = true;
   Errno errnoUse = Errno::Untouched;
@@ -46,15 +46,16 @@ struct Entry {
   bool early = false;
 };
 
-bool loadsInteger(const Entry& entry) {
-  const ExprNode& value = *entry.step->statement.value;
+bool loadsInteger(const InlineCandidate& entry) {
+  const ExprNode& value = *entry.item->statement.value;
   return value.op == Op::Load && !isVariable(value.access) && !isFloat(value.type);
 }
 
-class Inliner {
+class VariableInliner {
 public:
-  explicit Inliner(Draft& draft) : tree_(draft.tree), variables_(draft.variableHints.size()) {
-    collect(draft.steps, nullptr);
+  explicit VariableInliner(Draft& draft)
+      : tree_(draft.tree), variables_(draft.variableHints.size()) {
+    collect(draft.items, nullptr);
     forEachExpr(draft.tree.exit, [this](const Expr& expr) { pin(expr->access); });
   }
 
@@ -68,21 +69,21 @@ private:
     if (isVariable(access)) variables_[numberOf(access)].pinned = true;
   }
 
-  void collect(std::vector<Step>& steps, const Step* parent) {
-    for (Step& step : steps) {
-      if (step.loop) {
-        pin(step.loop->control);
-        collect(step.body, &step);
+  void collect(std::vector<DraftItem>& items, const DraftItem* parent) {
+    for (DraftItem& item : items) {
+      if (item.loop) {
+        pin(item.loop->control);
+        collect(item.body, &item);
       } else {
-        collectStatement(step, parent);
+        collectStatement(item, parent);
       }
     }
   }
 
-  void collectStatement(Step& step, const Step* parent) {
-    const Statement& statement = step.statement;
+  void collectStatement(DraftItem& item, const DraftItem* parent) {
+    const Statement& statement = item.statement;
     const std::size_t at = entries_.size();
-    Entry entry{.step = &step, .parent = parent, .host = at, .early = step.speculative};
+    InlineCandidate entry{.item = &item, .parent = parent, .host = at, .early = item.speculative};
     const auto noteUse = [&](const Expr& expr, bool inPredicate) {
       if (isVariable(expr->access))
         variables_[numberOf(expr->access)].uses.push_back({at, inPredicate});
@@ -112,23 +113,23 @@ private:
   }
 
   [[nodiscard]] bool canMove(std::size_t from, std::size_t to, bool early) const {
-    const Entry& entry = entries_[from];
-    const Entry& host = entries_[to];
+    const InlineCandidate& entry = entries_[from];
+    const InlineCandidate& host = entries_[to];
     if (to <= from || entry.parent != host.parent) return false;
-    const bool samePieces = entry.step->where == host.step->where;
-    const Expr& predicate = entry.step->statement.predicate;
+    const bool samePieces = entry.item->where == host.item->where;
+    const Expr& predicate = entry.item->statement.predicate;
     // A guard may inspect a table of subscripts only if it is read whatever the data.
-    if (!predicate && !early && host.step->statement.predicate && loadsInteger(entry)) return false;
+    if (!predicate && !early && host.item->statement.predicate && loadsInteger(entry)) return false;
     if (early && !entry.harmless && (predicate || !samePieces)) return false;
     if (entry.errnoUse != Errno::Untouched &&
-        (early || !samePieces || !sameExpr(predicate, host.step->statement.predicate) ||
+        (early || !samePieces || !sameExpr(predicate, host.item->statement.predicate) ||
          !commute(entry.errnoUse, host.errnoUse)))
       return false;
     for (std::size_t at = from + 1; at < to; ++at) {
-      const Entry& between = entries_[at];
+      const InlineCandidate& between = entries_[at];
       if (between.host != at) continue;
       const auto isOverwritten = [&](const Access* read) {
-        return mayOverlap(*read, between.step->statement.target);
+        return mayOverlap(*read, between.item->statement.target);
       };
       if (!commute(entry.errnoUse, between.errnoUse) ||
           std::ranges::any_of(entry.reads, isOverwritten))
@@ -138,10 +139,10 @@ private:
   }
 
   /// Each statement that would evaluate the variable, and whether it would do so early.
-  [[nodiscard]] std::map<std::size_t, bool> hostsOf(const Variable& variable) const {
+  [[nodiscard]] std::map<std::size_t, bool> hostsOf(const VariableInfo& variable) const {
     std::map<std::size_t, bool> hosts;
-    for (const Use& use : variable.uses) {
-      const Entry& user = entries_[use.user];
+    for (const VariableUse& use : variable.uses) {
+      const InlineCandidate& user = entries_[use.user];
       // A value that has moved runs under its host's predicate, not its own.
       if (!user.host || (use.inPredicate && user.host != use.user)) continue;
       hosts[*user.host] |= use.inPredicate || user.early;
@@ -150,10 +151,10 @@ private:
   }
 
   void place(std::size_t at) {
-    Entry& entry = entries_[at];
-    const Statement& statement = entry.step->statement;
+    InlineCandidate& entry = entries_[at];
+    const Statement& statement = entry.item->statement;
     if (!isVariable(statement.target)) return;
-    const Variable& variable = variables_[numberOf(statement.target)];
+    const VariableInfo& variable = variables_[numberOf(statement.target)];
     if (variable.pinned || variable.writes != 1) return;
     const std::map<std::size_t, bool> hosts = hostsOf(variable);
     if (hosts.empty()) {
@@ -181,13 +182,13 @@ private:
   }
 
   void rewrite(std::size_t at) {
-    const Entry& entry = entries_[at];
-    Statement& statement = entry.step->statement;
+    const InlineCandidate& entry = entries_[at];
+    Statement& statement = entry.item->statement;
     statement.value = substituted(statement.value);
     statement.predicate = substituted(statement.predicate);
     statement.target.indirect = substituted(statement.target.indirect);
     if (!isVariable(statement.target)) return;
-    Variable& variable = variables_[numberOf(statement.target)];
+    VariableInfo& variable = variables_[numberOf(statement.target)];
     if (entry.host != at) {
       // What is left here is dead, and must not look as if it had an effect.
       variable.replacement = std::exchange(statement.value, makeConstant(statement.target.type, 0));
@@ -200,12 +201,12 @@ private:
   }
 
   const Tree& tree_;
-  std::vector<Variable> variables_;
-  std::vector<Entry> entries_;
+  std::vector<VariableInfo> variables_;
+  std::vector<InlineCandidate> entries_;
 };
 
 } // namespace
 
-void inlineVariables(Draft& draft) { Inliner(draft).run(); }
+void inlineVariables(Draft& draft) { VariableInliner(draft).run(); }
 
 } // namespace loopswap::raising

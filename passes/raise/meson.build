@@ -1,8 +1,8 @@
 raise_lib = static_library('raise',
   'arrays.cpp', 'draft.cpp', 'draft_region.cpp', 'tree_emitter.cpp', 'expand_operations.cpp',
   'facts.cpp', 'finish_draft.cpp', 'fold_tables.cpp', 'forms.cpp', 'inline_variables.cpp',
-  'operations.cpp', 'outcomes.cpp', 'phi_webs.cpp', 'plan_loop.cpp', 'raise_region.cpp', 'recurrences.cpp',
-  'remove_dead_steps.cpp', 'reshape_control.cpp', 'simplifier.cpp', 'split_address.cpp',
+  'operations.cpp', 'condition_domains.cpp', 'phi_webs.cpp', 'plan_loop.cpp', 'raise_region.cpp', 'recurrences.cpp',
+  'remove_dead_code.cpp', 'reshape_control.cpp', 'simplifier.cpp', 'split_address.cpp',
   'uncollapse_loop.cpp', 'values.cpp',
   # Nearly all the time for each file goes into LLVM's headers.
   override_options: ['unity=on', 'unity_size=11'],

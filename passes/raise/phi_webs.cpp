@@ -85,13 +85,13 @@ private:
 
 llvm::DenseMap<const llvm::Value*, const llvm::Value*>
 findPhiWebs(const Analyses& analyses, llvm::function_ref<bool(const llvm::Value*)> isStored) {
-  struct Copy {
+  struct PhiOperand {
     const llvm::PHINode* phi;
     const Instruction* operand;
   };
   Webs webs;
   // The copies in the deepest loops get the first chance to vanish.
-  std::multimap<unsigned, Copy, std::greater<>> copies;
+  std::multimap<unsigned, PhiOperand, std::greater<>> copies;
   for (const llvm::BasicBlock& block : analyses.function)
     for (const llvm::PHINode& phi : block.phis()) {
       if (!isStored(&phi)) continue;
@@ -99,7 +99,7 @@ findPhiWebs(const Analyses& analyses, llvm::function_ref<bool(const llvm::Value*
       for (const llvm::Use& use : phi.incoming_values())
         if (const auto* operand = llvm::dyn_cast<Instruction>(use); operand && isStored(operand))
           copies.emplace(analyses.loops.getLoopDepth(phi.getIncomingBlock(use)),
-                         Copy{&phi, operand});
+                         PhiOperand{&phi, operand});
     }
   for (const auto& [depth, copy] : copies) webs.tryToJoin(copy.phi, copy.operand);
   return std::move(webs.leaders);

@@ -21,7 +21,7 @@ bool reaches(const llvm::Value* source, const llvm::Value* value, int depth) {
 class LoopPlanBuilder {
 public:
   LoopPlanBuilder(const llvm::Loop& loop, const Analyses& analyses, const Recurrences& recurrences,
-                  Forms& forms)
+                  AffineForms& forms)
       : loop_(loop), recurrences_(recurrences), forms_(forms), facts_(forms.facts()) {
     const llvm::BasicBlock* exiting = loop.getExitingBlock();
     if (exiting != nullptr && analyses.loops.getLoopFor(exiting) == &loop &&
@@ -29,7 +29,7 @@ public:
       test_ = llvm::dyn_cast<llvm::BranchInst>(exiting->getTerminator());
   }
 
-  LoopPlan plan(Names& names) {
+  LoopPlan plan(NameTable& names) {
     const llvm::PHINode* primary = choosePrimary();
     const Counting fromZero{names.counter(nameHint(primary))};
     Counting natural = fromZero;
@@ -107,11 +107,11 @@ private:
 
   /// What holds exactly in the iterations before the test first fails.
   std::optional<Constraints> passingConstraints(const Counting& counting) {
-    const Facts::Scope started(facts_, {counting.iteration()});
+    const Facts::ScopedConstraints started(facts_, {counting.iteration()});
     forms_.count(loop_, counting);
     forms_.startProbing(counting);
-    const Outcome stays =
-        outcomeOf(forms_, test_->getCondition(), loop_.contains(test_->getSuccessor(0)));
+    const ConditionDomain stays =
+        domainOf(forms_, test_->getCondition(), loop_.contains(test_->getSuccessor(0)));
     const Constraints obligations = forms_.stopProbing();
     if (!stays.exact || stays.pieces.size() > 1) return std::nullopt;
     Constraints passing = stays.pieces.empty() ? Constraints{-1} : stays.pieces[0];
@@ -124,7 +124,7 @@ private:
     Constraints later = substitute(passing, counting.counter, Affine::of(counting.counter) - 1);
     later.push_back(counting.iteration() - 1);
     if (facts_.excludes(later)) return passing;
-    const Facts::Scope afterFirst(facts_, later);
+    const Facts::ScopedConstraints afterFirst(facts_, later);
     const auto holds = [this](const Affine& obligation) { return forms_.ensure(obligation); };
     return llvm::all_of(obligations, holds) ? std::optional(passing) : std::nullopt;
   }
@@ -156,7 +156,7 @@ private:
       llvm::append_range(all, conjunctionOf(forms_, constraint));
     LoopPlan plan{.counting = counting, .kind = LoopKind::Sequential, .testsFirst = testsFirst()};
     if (facts_.excludes(all)) return plan.testsFirst ? std::optional(plan) : std::nullopt;
-    Constraints& bounds = plan.levels.emplace_back(Level{counting.counter}).bounds;
+    Constraints& bounds = plan.levels.emplace_back(PlannedLoop{counting.counter}).bounds;
     for (const Affine& constraint : facts_.essential(all))
       (constraint.uses(counting.counter) ? bounds : plan.entry).push_back(constraint);
     const auto isUpper = [&](const Affine& bound) { return bound.factorOf(counting.counter) < 0; };
@@ -165,7 +165,7 @@ private:
 
   const llvm::Loop& loop_;
   const Recurrences& recurrences_;
-  Forms& forms_;
+  AffineForms& forms_;
   Facts& facts_;
   /// The loop's only way out, if every iteration comes to it.
   const llvm::BranchInst* test_ = nullptr;
@@ -174,7 +174,7 @@ private:
 } // namespace
 
 LoopPlan planLoop(const llvm::Loop& loop, const Analyses& analyses, const Recurrences& recurrences,
-                  Forms& forms, Names& names) {
+                  AffineForms& forms, NameTable& names) {
   return LoopPlanBuilder(loop, analyses, recurrences, forms).plan(names);
 }
 

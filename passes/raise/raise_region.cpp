@@ -86,11 +86,11 @@ Tree raiseRegion(std::span<const std::uint8_t> bitcode, std::span<const InputRol
   for (unsigned i = 0; i < roles.size(); ++i)
     bindInput(*function.getArg(i), roles[i], inputs[i], draft);
 
-  raising::Simplifier simplifier(function);
+  raising::IrSimplifier simplifier(function);
   raising::draftRegion(simplifier.simplify(), draft);
-  raising::removeDeadSteps(draft);
+  raising::removeDeadCode(draft);
   raising::inlineVariables(draft);
-  raising::removeDeadSteps(draft);
+  raising::removeDeadCode(draft);
   Tree tree = raising::finishDraft(std::move(draft));
   verifyTree(tree);
   return tree;

@@ -23,23 +23,23 @@ constexpr std::size_t mostUnrolledInstructions = 4000;
 constexpr std::uint64_t largestUnrolledArrayBytes = 1024;
 
 /// Where control goes from `arm`, if that can be run unconditionally; otherwise `arm` itself.
-llvm::BasicBlock* pastHarmlessArm(llvm::BasicBlock* arm) {
-  const auto isHarmless = [](const llvm::Instruction& instruction) {
+llvm::BasicBlock* pastSpeculatableArm(llvm::BasicBlock* arm) {
+  const auto isSpeculatable = [](const llvm::Instruction& instruction) {
     return instruction.isTerminator() ||
            (!instruction.mayReadFromMemory() && llvm::isSafeToSpeculativelyExecute(&instruction));
   };
-  const bool harmless = arm->getSinglePredecessor() != nullptr &&
-                        arm->getSingleSuccessor() != nullptr &&
-                        arm->size() <= mostSpeculatedInstructions && llvm::all_of(*arm, isHarmless);
-  return harmless ? arm->getSingleSuccessor() : arm;
+  const bool speculatable =
+      arm->getSinglePredecessor() != nullptr && arm->getSingleSuccessor() != nullptr &&
+      arm->size() <= mostSpeculatedInstructions && llvm::all_of(*arm, isSpeculatable);
+  return speculatable ? arm->getSingleSuccessor() : arm;
 }
 
 bool speculate(llvm::BasicBlock& block) {
   auto* branch = llvm::dyn_cast<llvm::BranchInst>(block.getTerminator());
   if (branch == nullptr || !branch->isConditional()) return false;
   std::array<llvm::BasicBlock*, 2> arms{branch->getSuccessor(0), branch->getSuccessor(1)};
-  llvm::BasicBlock* join = pastHarmlessArm(arms[0]);
-  if (arms[0] == arms[1] || join != pastHarmlessArm(arms[1]) || join == &block) return false;
+  llvm::BasicBlock* join = pastSpeculatableArm(arms[0]);
+  if (arms[0] == arms[1] || join != pastSpeculatableArm(arms[1]) || join == &block) return false;
   for (llvm::BasicBlock*& arm : arms) {
     if (arm == join) {
       arm = &block;
@@ -118,9 +118,9 @@ bool preempts(const llvm::Loop& loop, const llvm::BasicBlock* first, const llvm:
                          (sooner == later && analyses.dominators.properlyDominates(first, second)));
 }
 
-class Hoister {
+class IndexHoister {
 public:
-  Hoister(llvm::Loop& loop, const Analyses& analyses) : loop_(loop), analyses_(analyses) {}
+  IndexHoister(llvm::Loop& loop, const Analyses& analyses) : loop_(loop), analyses_(analyses) {}
 
   void run() {
     std::vector<llvm::Value*> roots;
@@ -155,7 +155,7 @@ private:
              (instruction.isIntDivRem() && alwaysRuns(instruction.getParent()));
     // Scopes of restrict may hold for one iteration only.
     llvm::MemoryLocation cell = llvm::MemoryLocation::get(load);
-    cell.AATags.Scope = cell.AATags.NoAlias = nullptr;
+    cell.AATags.ScopedConstraints = cell.AATags.NoAlias = nullptr;
     return load->isSimple() && alwaysRuns(load->getParent()) &&
            llvm::none_of(stores_, [&](const llvm::Instruction* store) {
              return llvm::isModSet(analyses_.aliases.getModRefInfo(store, cell));
@@ -268,7 +268,7 @@ bool foldUnreachedExits(const Analyses& analyses) {
 void hoistIndexArithmetic(const Analyses& analyses) {
   const auto outermostFirst = analyses.loops.getLoopsInPreorder();
   for (llvm::Loop* loop : llvm::reverse(outermostFirst)) {
-    Hoister(*loop, analyses).run();
+    IndexHoister(*loop, analyses).run();
     analyses.evolution.forgetBlockAndLoopDispositions();
   }
   analyses.evolution.forgetAllLoops();

@@ -28,7 +28,7 @@ namespace loopswap::raising {
 
 // There is no InstCombine here, which would hide subscripts in masks and shifts, and no rotation
 // or general hoisting, which would make nests imperfect.
-class Simplifier::Passes {
+class IrSimplifier::Passes {
 public:
   explicit Passes(llvm::Function& function) : function_(function) {
     manager_.registerPass([] {
@@ -47,24 +47,24 @@ public:
 
   Analyses simplify() {
     pinMathCalls(function_);
-    tidy();
+    cleanUp();
     if (has([](const llvm::Instruction& i) {
           return llvm::isa<llvm::AllocaInst>(i) || llvm::any_of(i.operand_values(), tableAt);
         }) &&
         unrollPrivateLoops(loopAnalyses()))
-      tidy();
-    for (int round = 0; round < mostRounds && foldTables(function_); ++round) tidy();
-    if (expandCompoundOperations(function_)) tidy();
-    if (narrowTruthValues(function_)) tidy();
-    if (hasLoopWithSeveralExits() && foldUnreachedExits(loopAnalyses())) tidy();
+      cleanUp();
+    for (int round = 0; round < mostRounds && foldTables(function_); ++round) cleanUp();
+    if (expandCompoundOperations(function_)) cleanUp();
+    if (narrowTruthValues(function_)) cleanUp();
+    if (hasLoopWithSeveralExits() && foldUnreachedExits(loopAnalyses())) cleanUp();
     if (has([](const llvm::Instruction& i) { return i.getType()->isVectorTy(); })) {
       run(llvm::ScalarizerPass({.ScalarizeLoadStore = true}));
-      tidy();
+      cleanUp();
     }
     for (int round = 0; round < mostRounds; ++round) {
       const bool speculated = speculateBranches(function_);
       if (!unfoldPointerChoices(function_) && !speculated) break;
-      tidy();
+      cleanUp();
     }
     recognizeMinMax(function_);
     manager_.clear();
@@ -96,7 +96,7 @@ private:
                         [](const llvm::Loop* loop) { return loop->getExitingBlock() == nullptr; });
   }
 
-  void tidy() {
+  void cleanUp() {
     manager_.clear();
     run(llvm::InstSimplifyPass());
     run(llvm::SimplifyCFGPass());
@@ -120,10 +120,11 @@ private:
   llvm::FunctionAnalysisManager manager_;
 };
 
-Simplifier::Simplifier(llvm::Function& function) : passes_(std::make_unique<Passes>(function)) {}
+IrSimplifier::IrSimplifier(llvm::Function& function)
+    : passes_(std::make_unique<Passes>(function)) {}
 
-Simplifier::~Simplifier() = default;
+IrSimplifier::~IrSimplifier() = default;
 
-Analyses Simplifier::simplify() { return passes_->simplify(); }
+Analyses IrSimplifier::simplify() { return passes_->simplify(); }
 
 } // namespace loopswap::raising

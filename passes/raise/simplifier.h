@@ -7,10 +7,10 @@
 namespace loopswap::raising {
 
 /// Runs LLVM's passes and ours over a region whose sizes are folded, and owns its analyses.
-class Simplifier {
+class IrSimplifier {
 public:
-  explicit Simplifier(llvm::Function& function);
-  ~Simplifier();
+  explicit IrSimplifier(llvm::Function& function);
+  ~IrSimplifier();
 
   /// The result is valid for as long as this object.
   Analyses simplify();

@@ -11,7 +11,7 @@ constexpr std::size_t mostQuestions = 6;
 
 class Splitter {
 public:
-  Splitter(Forms& forms, const llvm::Value* address) : forms_(forms), address_(address) {}
+  Splitter(AffineForms& forms, const llvm::Value* address) : forms_(forms), address_(address) {}
 
   bool split() {
     current_.offset = forms_.of(address_).value;
@@ -29,7 +29,7 @@ private:
   bool splitWithin(const Affine& form, std::size_t depth) {
     const llvm::Value* value = forms_.valueOf(*llvm::find_if(form.terms(), isSymbol));
     if (const auto* select = llvm::dyn_cast<llvm::SelectInst>(value)) {
-      const Outcome outcome = outcomeOf(forms_, select->getCondition(), true);
+      const ConditionDomain outcome = domainOf(forms_, select->getCondition(), true);
       if (!outcome.exact) return splitOnData(select->getCondition());
       return !outcome.pieces.empty() && !outcome.pieces[0].empty() && splitAt(outcome.pieces[0][0]);
     }
@@ -42,7 +42,7 @@ private:
   bool splitAt(const Affine& border) {
     return llvm::all_of(std::array{border, negated(border)}, [this](const Affine& side) {
       if (forms_.facts().excludes({side})) return true;
-      const Facts::Scope there(forms_.facts(), {side});
+      const Facts::ScopedConstraints there(forms_.facts(), {side});
       current_.conditions.push_back(side.tightened());
       const bool done = split();
       current_.conditions.pop_back();
@@ -61,14 +61,14 @@ private:
     });
   }
 
-  Forms& forms_;
+  AffineForms& forms_;
   const llvm::Value* address_;
   AddressCase current_;
 };
 
 } // namespace
 
-std::vector<AddressCase> splitAddress(Forms& forms, const llvm::Value* address) {
+std::vector<AddressCase> splitAddress(AffineForms& forms, const llvm::Value* address) {
   Splitter splitter(forms, address);
   return splitter.split() ? std::move(splitter.cases) : std::vector<AddressCase>{};
 }

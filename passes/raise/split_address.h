@@ -14,6 +14,6 @@ struct AddressCase {
 
 /// Splits a clamped, periodic or upwind address into a few exclusive cases with no symbols, which
 /// together cover it. Gives none if there are no such cases.
-std::vector<AddressCase> splitAddress(Forms& forms, const llvm::Value* address);
+std::vector<AddressCase> splitAddress(AffineForms& forms, const llvm::Value* address);
 
 } // namespace loopswap::raising

@@ -8,12 +8,12 @@
 namespace loopswap::raising {
 namespace {
 
-struct Copy {
+struct EdgeCopy {
   Access target;
   Expr value;
 };
 
-bool isReadBy(const Access& variable, const Copy& copy) {
+bool isReadBy(const Access& variable, const EdgeCopy& copy) {
   return copy.value->op == Op::Load && copy.value->access.array == variable.array;
 }
 
@@ -51,7 +51,7 @@ void TreeEmitter::assign(const Condition& when, Access target, Expr value) {
 Access TreeEmitter::speculate(const Pieces& where, Expr value, std::string_view hint) {
   Access variable = draft_.newVariable(value->type, hint);
   assign({where}, variable, std::move(value));
-  open_.back().steps.back().speculative = true;
+  open_.back().items.back().speculative = true;
   return variable;
 }
 
@@ -141,7 +141,7 @@ void TreeEmitter::emitBlock(const llvm::BasicBlock& block, const Condition& when
     if (const std::uint32_t line = lineOf(instruction)) line_ = line;
     if (isAnnotation(instruction)) {
       if (const llvm::Loop* loop = open_.back().loop)
-        arrays_.noteBirth(instruction, forms_.countingOf(*loop).counter);
+        arrays_.noteLifetimeStart(instruction, forms_.countingOf(*loop).counter);
     } else if (!instruction.isTerminator() && values_.isStored(&instruction)) {
       emitInstruction(instruction, when);
     }
@@ -150,20 +150,21 @@ void TreeEmitter::emitBlock(const llvm::BasicBlock& block, const Condition& when
 
 void TreeEmitter::emitEdge(const llvm::BasicBlock* from, const llvm::BasicBlock* to,
                            const Condition& when, bool afterLoop) {
-  std::vector<Copy> copies;
+  std::vector<EdgeCopy> copies;
   for (const llvm::PHINode& phi : to->phis()) {
     const llvm::Value* source = phi.getIncomingValueForBlock(from);
     const auto* carried = llvm::dyn_cast<llvm::PHINode>(source);
     const bool inVariable =
         values_.isStored(source) || (afterLoop && carried && carried->getParent() == from);
-    Copy copy{values_.variableOf(&phi),
-              inVariable ? makeLoad(values_.variableOf(source)) : values_.atUse(source)};
+    EdgeCopy copy{values_.variableOf(&phi),
+                  inVariable ? makeLoad(values_.variableOf(source)) : values_.atUse(source)};
     if (!isReadBy(copy.target, copy)) copies.push_back(std::move(copy));
   }
   // The phis of a block are assigned all at once.
   while (!copies.empty()) {
-    const auto ready = llvm::find_if(copies, [&](const Copy& copy) {
-      return llvm::none_of(copies, [&](const Copy& other) { return isReadBy(copy.target, other); });
+    const auto ready = llvm::find_if(copies, [&](const EdgeCopy& copy) {
+      return llvm::none_of(copies,
+                           [&](const EdgeCopy& other) { return isReadBy(copy.target, other); });
     });
     if (ready != copies.end()) {
       assign(when, ready->target, ready->value);
@@ -173,7 +174,7 @@ void TreeEmitter::emitEdge(const llvm::BasicBlock* from, const llvm::BasicBlock*
     const Access cycled = copies.front().target;
     const Access held = draft_.newVariable(cycled.type, "held");
     assign(when, held, makeLoad(cycled));
-    for (Copy& copy : copies)
+    for (EdgeCopy& copy : copies)
       if (isReadBy(cycled, copy)) copy.value = makeLoad(held);
   }
 }

@@ -13,23 +13,23 @@ struct Condition {
   Expr predicate;
 };
 
-/// The steps of the region or of one loop.
+/// The items of the region or of one loop.
 struct Sequence {
   const llvm::Loop* loop = nullptr;
-  std::vector<Step> steps;
+  std::vector<DraftItem> items;
   /// The symbols that become counters just outside the loop, and their names.
   std::vector<std::pair<Affine::Term, std::string>> lets;
 };
 
 class TreeEmitter {
 public:
-  TreeEmitter(Forms& forms, Values& values, Arrays& arrays, Draft& draft)
+  TreeEmitter(AffineForms& forms, Values& values, Arrays& arrays, Draft& draft)
       : forms_(forms), values_(values), arrays_(arrays), draft_(draft) {}
 
-  /// Steps go to the sequence that was opened last.
+  /// Items go to the sequence that was opened last.
   void open(const llvm::Loop* loop) { open_.push_back({.loop = loop}); }
   Sequence close();
-  void append(Step step) { open_.back().steps.push_back(std::move(step)); }
+  void append(DraftItem item) { open_.back().items.push_back(std::move(item)); }
 
   void assign(const Condition& when, Access target, Expr value);
   /// Writes a new variable throughout `where`, whatever has or has not run there.
@@ -52,7 +52,7 @@ private:
   void emitAccess(const llvm::Instruction& instruction, const Condition& when);
   Access withoutSymbols(Access access);
 
-  Forms& forms_;
+  AffineForms& forms_;
   Values& values_;
   Arrays& arrays_;
   Draft& draft_;

@@ -25,25 +25,25 @@ bool isDivision(const llvm::Instruction& instruction) {
          instruction.getOpcode() == llvm::Instruction::And;
 }
 
-struct Division {
+struct CounterDivision {
   std::size_t level = 0;
   std::int64_t divisor = 0;
 };
 
-std::optional<Division> divisionOfACounter(const llvm::Instruction& instruction,
-                                           const LoopPlan& plan, Forms& forms) {
-  const Facts::Scope within(forms.facts(), plan.domain());
+std::optional<CounterDivision> divisionOfACounter(const llvm::Instruction& instruction,
+                                                  const LoopPlan& plan, AffineForms& forms) {
+  const Facts::ScopedConstraints within(forms.facts(), plan.domain());
   const auto division = forms.flooredQuotientOf(&instruction);
   if (!division || !hasSymbols(forms.of(&instruction).value)) return std::nullopt;
   for (std::size_t level = 0; level < plan.levels.size(); ++level)
     if (division->first == Affine::of(plan.levels[level].counter))
-      return Division{level, division->second};
+      return CounterDivision{level, division->second};
   return std::nullopt;
 }
 
-void split(LoopPlan& plan, const Division& division, Names& names) {
-  const Level whole = plan.levels[division.level];
-  Level outer{names.counter("")};
+void split(LoopPlan& plan, const CounterDivision& division, NameTable& names) {
+  const PlannedLoop whole = plan.levels[division.level];
+  PlannedLoop outer{names.counter("")};
   const std::string inner = names.counter("");
   const Affine start = Affine::of(outer.counter, division.divisor);
   for (const Affine& bound : whole.bounds) {
@@ -51,7 +51,8 @@ void split(LoopPlan& plan, const Division& division, Names& names) {
     outer.bounds.push_back(bound.substituted(whole.counter, farthest).tightened());
   }
   const Affine value = start + Affine::of(inner);
-  for (Level& level : plan.levels) level.bounds = substitute(level.bounds, whole.counter, value);
+  for (PlannedLoop& level : plan.levels)
+    level.bounds = substitute(level.bounds, whole.counter, value);
   const auto at = plan.levels.begin() + static_cast<std::ptrdiff_t>(division.level);
   at->counter = inner;
   const Constraints range = boundsBetween(inner, 0, division.divisor - 1);
@@ -63,8 +64,8 @@ void split(LoopPlan& plan, const Division& division, Names& names) {
 
 void dropImpliedBounds(LoopPlan& plan, Facts& facts) {
   Constraints outside = plan.entry;
-  for (Level& level : plan.levels) {
-    const Facts::Scope there(facts, outside);
+  for (PlannedLoop& level : plan.levels) {
+    const Facts::ScopedConstraints there(facts, outside);
     if (facts.excludes(level.bounds)) return;
     level.bounds = facts.essential(level.bounds);
     llvm::append_range(outside, level.bounds);
@@ -73,7 +74,7 @@ void dropImpliedBounds(LoopPlan& plan, Facts& facts) {
 
 } // namespace
 
-void uncollapseLoop(const llvm::Loop& loop, LoopPlan& plan, Forms& forms, Names& names) {
+void uncollapseLoop(const llvm::Loop& loop, LoopPlan& plan, AffineForms& forms, NameTable& names) {
   if (plan.kind != LoopKind::Sequential || plan.levels.empty()) return;
   for (const llvm::BasicBlock* block : loop.blocks()) {
     // What inner loops compute from this counter alone has been hoisted out of them.
@@ -83,7 +84,8 @@ void uncollapseLoop(const llvm::Loop& loop, LoopPlan& plan, Forms& forms, Names&
       if (plan.levels.size() == mostLevels || !isDivision(instruction) ||
           !feedsAnAddress(instruction))
         continue;
-      if (const std::optional<Division> division = divisionOfACounter(instruction, plan, forms)) {
+      if (const std::optional<CounterDivision> division =
+              divisionOfACounter(instruction, plan, forms)) {
         split(plan, *division, names);
         forms.count(loop, plan.counting);
       }

@@ -19,7 +19,8 @@ Expr indexOrConstant(Type type, const Affine& index) {
 
 } // namespace
 
-Values::Values(const Analyses& analyses, const Recurrences& recurrences, Forms& forms, Draft& draft)
+Values::Values(const Analyses& analyses, const Recurrences& recurrences, AffineForms& forms,
+               Draft& draft)
     : recurrences_(recurrences), forms_(forms), draft_(draft) {
   webs_ = findPhiWebs(analyses, [this](const llvm::Value* value) { return isStored(value); });
 }
@@ -67,7 +68,7 @@ Expr Values::ofConstant(const llvm::Constant& constant) {
 Expr Values::asIndex(const llvm::Value* value) {
   if (!value->getType()->isIntegerTy() || value->getType()->isIntegerTy(1)) return nullptr;
   const Type type = typeOf(*value);
-  const Form form = forms_.of(value);
+  const AffineForm form = forms_.of(value);
   if (hasSymbols(form.value)) return nullptr;
   // An index is computed in 64 bits and must not overflow there.
   const auto fits = [&](const Affine& side) {
@@ -113,7 +114,7 @@ Expr Values::computed(const llvm::Instruction& instruction) {
   if (Expr index = asIndex(&instruction)) return index;
   if (const auto* select = llvm::dyn_cast<llvm::SelectInst>(&instruction))
     for (const bool side : {true, false})
-      if (outcomeOf(forms_, select->getCondition(), side).pieces.empty())
+      if (domainOf(forms_, select->getCondition(), side).pieces.empty())
         return atUse(side ? select->getFalseValue() : select->getTrueValue());
   return operationOf(instruction, [this](const llvm::Value* operand) { return atUse(operand); });
 }

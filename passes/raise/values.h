@@ -10,7 +10,8 @@ namespace loopswap::raising {
 /// variable. A phi shares its variable with its web.
 class Values {
 public:
-  Values(const Analyses& analyses, const Recurrences& recurrences, Forms& forms, Draft& draft);
+  Values(const Analyses& analyses, const Recurrences& recurrences, AffineForms& forms,
+         Draft& draft);
 
   bool isStored(const llvm::Value* value) { return costOf(value) > mostRecomputed; }
   Access variableOf(const llvm::Value* value);
@@ -37,7 +38,7 @@ private:
   Expr ofSymbol(const llvm::Value* value);
 
   const Recurrences& recurrences_;
-  Forms& forms_;
+  AffineForms& forms_;
   Draft& draft_;
   llvm::DenseMap<const llvm::Value*, int> costs_;
   llvm::DenseMap<const llvm::Value*, const llvm::Value*> webs_;

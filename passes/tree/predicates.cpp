@@ -7,7 +7,7 @@ namespace loopswap {
 namespace {
 
 /// Whether no compiler would use the operation to discard one operand on account of another.
-bool heedsEveryOperand(const ExprNode& node) {
+bool dependsOnEveryOperand(const ExprNode& node) {
   switch (node.op) {
     // clang-format off
   case Op::Add: case Op::Sub: case Op::Xor:
@@ -38,7 +38,7 @@ bool isTestedBySource(const Access& cells, const Statement& statement) {
     if (node.op == Op::Load)
       return sameAccess(node.access, cells) || isDependent(node.access.indirect);
     if (node.op == Op::Select) return isDependent(node.operands[0]);
-    return heedsEveryOperand(node) && std::ranges::any_of(node.operands, isDependent);
+    return dependsOnEveryOperand(node) && std::ranges::any_of(node.operands, isDependent);
   };
   forEachExpr(statement.predicate, [&](const Expr& expr) {
     if (depends(*expr)) dependent.insert(expr.get());

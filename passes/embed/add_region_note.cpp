@@ -1,4 +1,4 @@
-#include "passes/embed/announce_region.h"
+#include "passes/embed/add_region_note.h"
 
 #include "protocol/region_note.h"
 
@@ -6,7 +6,7 @@
 
 namespace loopswap::embed {
 
-void announceRegion(llvm::Module& module, const RegionRecord& region) {
+void addRegionNote(llvm::Module& module, const EmbeddedRegion& region) {
   const std::string owner = protocol::regionNoteOwner;
   const std::string names = region.loop.kernel + '\0' + region.loop.file + '\0';
   std::string assembly;

@@ -5,6 +5,6 @@
 namespace loopswap::embed {
 
 /// Adds the note of protocol/region_note.h to the module.
-void announceRegion(llvm::Module& module, const RegionRecord& region);
+void addRegionNote(llvm::Module& module, const EmbeddedRegion& region);
 
 } // namespace loopswap::embed

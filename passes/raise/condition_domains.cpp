@@ -10,19 +10,19 @@ namespace pattern = llvm::PatternMatch;
 
 constexpr int deepestCondition = 8;
 
-Outcome nowhere() { return {Pieces{}, true}; }
+ConditionDomain nowhere() { return {Pieces{}, true}; }
 
-class Conditions {
+class ConditionSolver {
 public:
-  explicit Conditions(Forms& forms) : forms_(forms) {}
+  explicit ConditionSolver(AffineForms& forms) : forms_(forms) {}
 
-  Outcome of(const llvm::Value* condition, bool wanted, int depth) {
+  ConditionDomain of(const llvm::Value* condition, bool wanted, int depth) {
     const llvm::Value* a = nullptr;
     const llvm::Value* b = nullptr;
     if (const auto* constant = llvm::dyn_cast<llvm::ConstantInt>(condition))
-      return constant->isOne() == wanted ? Outcome{everywhere(), true} : nowhere();
+      return constant->isOne() == wanted ? ConditionDomain{everywhere(), true} : nowhere();
     if (const std::optional<bool> supposed = forms_.supposed(condition))
-      return *supposed == wanted ? Outcome{everywhere(), true} : nowhere();
+      return *supposed == wanted ? ConditionDomain{everywhere(), true} : nowhere();
     if (depth > deepestCondition) return {};
     if (const auto* comparison = llvm::dyn_cast<llvm::ICmpInst>(condition))
       return ofComparison(wanted ? comparison->getPredicate() : comparison->getInversePredicate(),
@@ -34,20 +34,20 @@ public:
     if (!isAnd &&
         !pattern::match(condition, pattern::m_LogicalOr(pattern::m_Value(a), pattern::m_Value(b))))
       return ofInteger(condition, wanted);
-    const Outcome first = of(a, wanted, depth + 1);
-    const Outcome second = of(b, wanted, depth + 1);
+    const ConditionDomain first = of(a, wanted, depth + 1);
+    const ConditionDomain second = of(b, wanted, depth + 1);
     return isAnd == wanted ? both(first, second) : either(first, second);
   }
 
 private:
-  Outcome both(const Outcome& a, const Outcome& b) {
+  ConditionDomain both(const ConditionDomain& a, const ConditionDomain& b) {
     Pieces pieces = forms_.facts().intersection(a.pieces, b.pieces);
     if (pieces.size() > mostPieces) return {a.pieces, false};
     const bool exact = pieces.empty() || (a.exact && b.exact);
     return {std::move(pieces), exact};
   }
 
-  Outcome either(const Outcome& a, const Outcome& b) {
+  ConditionDomain either(const ConditionDomain& a, const ConditionDomain& b) {
     if (a.pieces.empty()) return b;
     if (b.pieces.empty()) return a;
     Pieces rest = b.pieces;
@@ -68,28 +68,28 @@ private:
     return forms_.facts().intersection(everywhere(), pieces);
   }
 
-  Outcome nonNegative(const Affine& goal, int restatements = 0) {
+  ConditionDomain nonNegative(const Affine& goal, int restatements = 0) {
     const bool probing = forms_.probed() != nullptr;
     const std::optional<Restatement> restated =
         restatements < mostRestatements ? forms_.restate(goal) : std::nullopt;
     if (restated && (restated->needsAll || !probing)) {
-      Outcome outcome = nonNegative(restated->goals[0], restatements + 1);
-      if (restated->goals.size() == 1) return outcome;
-      const Outcome other = nonNegative(restated->goals[1], restatements + 1);
-      return restated->needsAll ? both(outcome, other) : either(outcome, other);
+      ConditionDomain domain = nonNegative(restated->goals[0], restatements + 1);
+      if (restated->goals.size() == 1) return domain;
+      const ConditionDomain other = nonNegative(restated->goals[1], restatements + 1);
+      return restated->needsAll ? both(domain, other) : either(domain, other);
     }
     if (hasSymbols(goal) && !probing) return {};
     return {forms_.facts().intersection(everywhere(), {{goal}}), true};
   }
 
   /// A flag that is a parameter.
-  Outcome ofInteger(const llvm::Value* condition, bool wanted) {
+  ConditionDomain ofInteger(const llvm::Value* condition, bool wanted) {
     if (!llvm::isa<llvm::Argument>(condition)) return {};
     const Affine value = forms_.asSigned(condition);
     return nonNegative(wanted ? negated(value) : value);
   }
 
-  Outcome ofEquality(const Affine& difference, bool equal) {
+  ConditionDomain ofEquality(const Affine& difference, bool equal) {
     if (equal) return both(nonNegative(difference), nonNegative(-difference));
     if (const Counting* counting = forms_.probed();
         counting && difference.uses(counting->counter)) {
@@ -105,8 +105,8 @@ private:
     const bool pointers = a->getType()->isPointerTy();
     if (pointers && forms_.baseOf(a) != forms_.baseOf(b)) return std::nullopt;
     if (pointers || llvm::ICmpInst::isEquality(predicate)) {
-      const Form x = forms_.of(a);
-      const Form y = forms_.of(b);
+      const AffineForm x = forms_.of(a);
+      const AffineForm y = forms_.of(b);
       // No object wraps around the address space, and a small difference is 0 only if it is 0.
       const unsigned bits = pointers ? 63 : a->getType()->getIntegerBitWidth();
       Affine difference = x.value - y.value;
@@ -121,8 +121,8 @@ private:
     return x && y ? std::optional(*x - *y) : std::nullopt;
   }
 
-  Outcome ofComparison(llvm::CmpInst::Predicate predicate, const llvm::Value* a,
-                       const llvm::Value* b) {
+  ConditionDomain ofComparison(llvm::CmpInst::Predicate predicate, const llvm::Value* a,
+                               const llvm::Value* b) {
     if (!a->getType()->isIntOrPtrTy()) return {};
     const std::optional<Affine> difference = differenceOf(predicate, a, b);
     if (!difference) return {};
@@ -133,16 +133,16 @@ private:
                        (llvm::CmpInst::isStrictPredicate(predicate) ? 1 : 0));
   }
 
-  Forms& forms_;
+  AffineForms& forms_;
 };
 
 } // namespace
 
-Outcome outcomeOf(Forms& forms, const llvm::Value* condition, bool wanted) {
-  return Conditions(forms).of(condition, wanted, 0);
+ConditionDomain domainOf(AffineForms& forms, const llvm::Value* condition, bool wanted) {
+  return ConditionSolver(forms).of(condition, wanted, 0);
 }
 
-Constraints conjunctionOf(Forms& forms, const Affine& goal, int restatements) {
+Constraints conjunctionOf(AffineForms& forms, const Affine& goal, int restatements) {
   const std::optional<Restatement> restated =
       restatements < mostRestatements ? forms.restate(goal) : std::nullopt;
   if (!restated || !restated->needsAll) return {goal.tightened()};
