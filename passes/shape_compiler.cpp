@@ -9,7 +9,6 @@
 #include "passes/plan/feedback.h"
 #include "passes/plan/random_schedules.h"
 #include "passes/plan/remarks.h"
-#include "passes/raise/raise_region.h"
 #include "passes/transform/apply_schedule.h"
 #include "passes/tree/error.h"
 #include "passes/tree/print.h"
@@ -133,7 +132,7 @@ protocol::CompiledVariant ShapeCompiler::compile(const std::string& schedule) co
   state.requireUsable();
   const EffortLimit effort;
   const Schedule commands = parseSchedule(schedule);
-  const Tree tree = applySchedule(state.prepared.tree, state.prepared.dependences, commands);
+  const Tree tree = applySchedule(state.prepared, commands);
   requireFewEmptyIterations(tree, state.originalIterations);
   const LoweredCode code = lower(tree, state.machine.target, CodeForm::Object, state.options.kernel,
                                  state.options.sourceFile);

@@ -19,7 +19,7 @@ namespace loopswap {
 namespace {
 
 // Only clean-up: no pass here unrolls, vectorizes or reorders a loop, or changes a rounding.
-constexpr const char* cleanUp =
+constexpr const char* cleanUpPasses =
     "function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
     "loop-mssa(licm),gvn,dse,instcombine<no-verify-fixpoint>,loop-mssa(licm),adce,simplifycfg)";
 
@@ -48,11 +48,11 @@ void optimize(llvm::Module& module, llvm::TargetMachine& machine) {
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, components, modules);
   llvm::ModulePassManager passes;
-  llvm::cantFail(builder.parsePassPipeline(passes, cleanUp));
+  llvm::cantFail(builder.parsePassPipeline(passes, cleanUpPasses));
   passes.run(module, modules);
 }
 
-std::string render(llvm::Module& module, llvm::TargetMachine& machine, CodeForm form) {
+std::string renderModule(llvm::Module& module, llvm::TargetMachine& machine, CodeForm form) {
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream stream(bytes);
   llvm::legacy::PassManager passes;
@@ -69,17 +69,31 @@ std::string render(llvm::Module& module, llvm::TargetMachine& machine, CodeForm 
 
 } // namespace
 
-LoweredCode lower(const Tree& tree, const Target& target, CodeForm form, const std::string& kernel,
-                  const std::string& sourceFile) {
-  const std::unique_ptr<llvm::TargetMachine> machine = machineFor(target);
+struct VariantModule::Impl {
+  std::unique_ptr<llvm::TargetMachine> machine;
   llvm::LLVMContext context;
-  context.setDiscardValueNames(form == CodeForm::Object);
-  llvm::Module module("variant", context);
-  module.setTargetTriple(machine->getTargetTriple());
-  module.setDataLayout(machine->createDataLayout());
+  llvm::Module module{"variant", context};
+  CodeForm form = CodeForm::Object;
+  bool cheapMasks = false;
+  std::uint64_t scratchBytes = 0;
+  std::uint64_t threadScratchBytes = 0;
+};
 
-  requestLineTable(module, kernel, sourceFile);
+VariantModule::VariantModule(const Tree& tree, const Target& target, const CodeOptions& options)
+    : impl_(std::make_unique<Impl>()) {
+  impl_->machine = machineFor(target);
+  impl_->form = options.form;
+  impl_->cheapMasks = target.cheapMasks;
+  llvm::LLVMContext& context = impl_->context;
+  context.setDiscardValueNames(options.form == CodeForm::Object);
+  llvm::Module& module = impl_->module;
+  module.setTargetTriple(impl_->machine->getTargetTriple());
+  module.setDataLayout(impl_->machine->createDataLayout());
+
+  requestLineTable(module, options.kernel, options.sourceFile);
   const VariantLayout layout(tree, target, module);
+  impl_->scratchBytes = layout.scratchBytes;
+  impl_->threadScratchBytes = layout.threadScratchBytes;
   llvm::Type* pointer = llvm::PointerType::getUnqual(context);
   IrEmitter(layout, protocol::variantSymbolName,
             llvm::FunctionType::get(llvm::Type::getInt32Ty(context), {pointer, pointer}, false))
@@ -87,13 +101,30 @@ LoweredCode lower(const Tree& tree, const Target& target, CodeForm form, const s
   // A crash handler or a profiler may walk the stack from any instruction.
   for (llvm::Function& function : module)
     if (!function.isDeclaration()) function.setUWTableKind(llvm::UWTableKind::Async);
-  std::string problems;
-  if (llvm::raw_string_ostream stream(problems); llvm::verifyModule(module, &stream))
-    throw Error(Error::Kind::Bug, "lowering made invalid IR: " + problems);
+  verify();
+}
 
-  optimize(module, *machine);
-  if (target.cheapMasks) fenceMaskedStores(module);
-  return {render(module, *machine, form), layout.scratchBytes, layout.threadScratchBytes};
+VariantModule::~VariantModule() = default;
+
+void VariantModule::cleanUp() { optimize(impl_->module, *impl_->machine); }
+
+void VariantModule::fenceMaskedStores() {
+  if (impl_->cheapMasks) loopswap::fenceMaskedStores(impl_->module);
+}
+
+LoweredCode VariantModule::generateCode() && {
+  return {renderModule(impl_->module, *impl_->machine, impl_->form), impl_->scratchBytes,
+          impl_->threadScratchBytes};
+}
+
+std::string VariantModule::print() const {
+  return renderModule(impl_->module, *impl_->machine, CodeForm::LlvmIr);
+}
+
+void VariantModule::verify() const {
+  std::string problems;
+  if (llvm::raw_string_ostream stream(problems); llvm::verifyModule(impl_->module, &stream))
+    throw Error(Error::Kind::Bug, "lowering made invalid IR: " + problems);
 }
 
 } // namespace loopswap

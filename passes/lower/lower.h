@@ -1,5 +1,7 @@
-// From a finished tree to machine code. Lowering decides nothing: the tree says what is unrolled,
-// what is a vector and what lives in registers.
+// Lowering turns a finished tree into machine code. It decides nothing: the tree says what is
+// unrolled, what is a vector and what lives in registers. The emitters write that down as LLVM IR,
+// and LLVM runs only clean-up passes over it, since its own vectorizer and loop passes could change
+// a result.
 #pragma once
 
 #include "passes/tree/target.h"
@@ -20,8 +22,32 @@ struct LoweredCode {
   std::uint64_t threadScratchBytes = 0;
 };
 
-/// The tree may have no Local: see `assignStorage`. With `sourceFile`, there is a line table.
-LoweredCode lower(const Tree& tree, const Target& target, CodeForm form = CodeForm::Object,
-                  const std::string& kernel = {}, const std::string& sourceFile = {});
+struct CodeOptions {
+  CodeForm form = CodeForm::Object;
+  std::string kernel;
+  /// If it is given, the code has a line table.
+  std::string sourceFile;
+};
+
+/// The LLVM module of one variant. passes/pipeline.cpp calls the steps in order.
+class VariantModule {
+public:
+  /// Emits the IR and verifies it. The tree may have no Local: see `assignStorage`.
+  VariantModule(const Tree& tree, const Target& target, const CodeOptions& options);
+  ~VariantModule();
+
+  void cleanUp();
+  /// Works around a fault of the back end on the targets that have it: see fence_masked_stores.h.
+  void fenceMaskedStores();
+  LoweredCode generateCode() &&;
+
+  [[nodiscard]] std::string print() const;
+  /// Throws a Bug error if the IR is malformed.
+  void verify() const;
+
+private:
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
 
 } // namespace loopswap

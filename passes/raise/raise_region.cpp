@@ -4,6 +4,7 @@
 #include "passes/raise/operations.h"
 #include "passes/raise/simplifier.h"
 #include "passes/tree/error.h"
+#include "passes/tree/print.h"
 #include "passes/tree/verify.h"
 
 #include <llvm/Bitcode/BitcodeReader.h>
@@ -73,27 +74,83 @@ std::vector<WatchedCell> watchedCellsOf(const llvm::Module& module) {
 
 } // namespace
 
-Tree raiseRegion(std::span<const std::uint8_t> bitcode, std::span<const InputRole> roles,
-                 std::span<const protocol::Word> inputs) {
-  if (inputs.size() < roles.size()) reject("was given fewer inputs than roles");
+struct RegionRaiser::Impl {
   llvm::LLVMContext context;
-  const std::unique_ptr<llvm::Module> module = readModule(bitcode, context);
-  llvm::Function& function = regionOf(*module, roles.size());
-
+  std::unique_ptr<llvm::Module> module;
+  llvm::Function* function = nullptr;
+  std::optional<raising::IrSimplifier> simplifier;
+  /// Set once the IR is simplified. They belong to `simplifier`.
+  std::optional<raising::Analyses> analyses;
   raising::Draft draft;
-  draft.tree.inputCount = static_cast<std::uint32_t>(roles.size());
-  draft.tree.watched = watchedCellsOf(*module);
-  for (unsigned i = 0; i < roles.size(); ++i)
-    bindInput(*function.getArg(i), roles[i], inputs[i], draft);
+  bool drafted = false;
 
-  raising::IrSimplifier simplifier(function);
-  raising::draftRegion(simplifier.simplify(), draft);
-  raising::removeDeadCode(draft);
-  raising::inlineVariables(draft);
-  raising::removeDeadCode(draft);
-  Tree tree = raising::finishDraft(std::move(draft));
+  void requireIr() const {
+    if (drafted) throw Error(Error::Kind::BadInput, "the IR has already become a draft");
+  }
+
+  raising::Draft& requireDraft() {
+    if (!drafted) throw Error(Error::Kind::BadInput, "there is no draft of the tree yet");
+    return draft;
+  }
+};
+
+RegionRaiser::RegionRaiser(std::span<const std::uint8_t> bitcode, std::span<const InputRole> roles,
+                           std::span<const protocol::Word> inputs)
+    : impl_(std::make_unique<Impl>()) {
+  if (inputs.size() < roles.size()) reject("was given fewer inputs than roles");
+  impl_->module = readModule(bitcode, impl_->context);
+  impl_->function = &regionOf(*impl_->module, roles.size());
+  raising::Draft& draft = impl_->draft;
+  draft.tree.inputCount = static_cast<std::uint32_t>(roles.size());
+  draft.tree.watched = watchedCellsOf(*impl_->module);
+  for (unsigned i = 0; i < roles.size(); ++i)
+    bindInput(*impl_->function->getArg(i), roles[i], inputs[i], draft);
+}
+
+RegionRaiser::~RegionRaiser() = default;
+
+void RegionRaiser::simplifyIr() {
+  impl_->requireIr();
+  impl_->analyses.emplace(impl_->simplifier.emplace(*impl_->function).simplify());
+}
+
+void RegionRaiser::draftTree() {
+  impl_->requireIr();
+  if (!impl_->analyses) throw Error(Error::Kind::BadInput, "the IR is not simplified yet");
+  raising::draftRegion(*impl_->analyses, impl_->draft);
+  impl_->drafted = true;
+}
+
+void RegionRaiser::removeDeadCode() { raising::removeDeadCode(impl_->requireDraft()); }
+
+void RegionRaiser::inlineVariables() {
+  raising::inlineVariables(impl_->requireDraft());
+  // This drops the assignments whose values have moved into their uses.
+  removeDeadCode();
+}
+
+Tree RegionRaiser::finishTree() && {
+  Tree tree = raising::finishDraft(std::move(impl_->requireDraft()));
   verifyTree(tree);
   return tree;
+}
+
+std::string RegionRaiser::print() const {
+  if (impl_->drafted) return printTree(raising::finishDraft(impl_->draft));
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  impl_->function->print(stream);
+  return text;
+}
+
+void RegionRaiser::verify() const {
+  if (impl_->drafted) {
+    verifyTree(raising::finishDraft(impl_->draft));
+    return;
+  }
+  std::string problems;
+  if (llvm::raw_string_ostream stream(problems); llvm::verifyFunction(*impl_->function, &stream))
+    throw Error(Error::Kind::Bug, "raising made invalid IR: " + problems);
 }
 
 } // namespace loopswap

@@ -1,7 +1,7 @@
 // C functions that can be both run natively and raised.
 #pragma once
 
-#include "passes/raise/raise_region.h"
+#include "passes/pipeline.h"
 
 #include <memory>
 
