@@ -1,12 +1,9 @@
 #pragma once
 
-#include "protocol/variant_entry.h"
-
-#include <string>
+#include "tools/opt/link_code.h"
 
 namespace loopswap::test {
 
-/// Loads an object into this process, for good.
-protocol::VariantEntry linkVariant(const std::string& object);
+using opt::linkVariant;
 
 } // namespace loopswap::test

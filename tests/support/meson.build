@@ -2,7 +2,6 @@
 quick_to_build = ['optimization=0']
 
 workbench_dep = declare_dependency(
-  link_with: static_library('workbench', 'call.cpp', 'link_variant.cpp', 'workbench.cpp',
-    override_options: quick_to_build,
-    dependencies: [tree_dep, llvm_dep, gtest_deps]),
-  dependencies: [pipeline_dep, gtest_deps])
+  link_with: static_library('workbench', 'workbench.cpp',
+    override_options: quick_to_build, dependencies: [tree_dep, gtest_deps]),
+  dependencies: [compare_values_dep, gtest_deps])

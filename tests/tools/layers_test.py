@@ -19,7 +19,7 @@ FORBIDDEN = {
 # The start of a header's name, and the only folders that may include it.
 CONFINED = {
     "isl/": ("passes/analysis",),
-    "llvm/ExecutionEngine/": ("runtime/jit",),
+    "llvm/ExecutionEngine/": ("runtime/jit", "tools/opt"),
     "llvm/": (
         "passes",
         "passes/embed",
@@ -27,11 +27,12 @@ CONFINED = {
         "passes/lower",
         "passes/cache",
         "runtime/jit",
+        "tools/opt",
         "tools/tuner",
         "tools/worker",
     ),
     "perfmon/": ("runtime/counters",),
-    "CLI/": ("tools/cli",),
+    "CLI/": ("tools/cli", "tools/opt"),
 }
 
 

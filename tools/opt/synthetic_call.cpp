@@ -1,4 +1,4 @@
-#include "tests/support/call.h"
+#include "tools/opt/synthetic_call.h"
 
 #include "passes/tree/walk.h"
 
@@ -12,7 +12,7 @@
 #include <cstring>
 #include <random>
 
-namespace loopswap::test {
+namespace loopswap::opt {
 namespace {
 
 constexpr Span unknownExtent{-(32 << 10), (32 << 10) - 1};
@@ -20,13 +20,13 @@ constexpr Span unknownExtent{-(32 << 10), (32 << 10) - 1};
 constexpr Span unknownRows{-128, 895};
 constexpr std::size_t outputWords = 16;
 
-void fill(const Mapping& mapping, Type type, std::uint32_t seed) {
+void fill(const GuardedBytes& mapping, Type type, std::uint32_t seed, std::uint64_t integerLimit) {
   std::minstd_rand random(seed + 1);
   const auto bytes = static_cast<std::size_t>(bytesOf(type));
   for (std::size_t at = 0; at + bytes <= mapping.size(); at += bytes) {
     const std::uint64_t number = random() >> 4;
     const double real = (static_cast<double>(number % 2001) - 700) / 999;
-    std::uint64_t bits = number % (type == Type::I1 ? 2 : 97);
+    std::uint64_t bits = number % (type == Type::I1 ? 2 : integerLimit);
     if (type == Type::F64) bits = std::bit_cast<std::uint64_t>(real);
     if (type == Type::F32) bits = std::bit_cast<std::uint32_t>(static_cast<float>(real));
     std::memcpy(mapping.data() + at, &bits, bytes);
@@ -48,58 +48,82 @@ bool agree(const char* a, const char* b, Type type, double tolerance) {
 
 } // namespace
 
-Mapping::Mapping(std::size_t bytes, bool atEnd) : bytes_(bytes) {
+std::vector<std::uint64_t> separateAddresses(std::size_t count, const CallSetup& setup) {
+  constexpr unsigned distanceBits = 36;
+  std::vector<std::uint64_t> inputs(count);
+  for (std::size_t input = 0; input < count; ++input) inputs[input] = (input + 1) << distanceBits;
+  for (const protocol::FixedDistance& overlap : setup.overlaps)
+    inputs[overlap.pointer] = inputs[overlap.origin] + overlap.bytes;
+  return inputs;
+}
+
+std::vector<std::uint64_t> typicalInputs(const Tree& tree, const CallSetup& setup) {
+  std::vector<std::uint64_t> inputs = separateAddresses(tree.inputCount, setup);
+  for (const Parameter& parameter : tree.parameters)
+    if (parameter.input < inputs.size())
+      inputs[parameter.input] = static_cast<std::uint64_t>(parameter.typicalValue);
+  return inputs;
+}
+
+GuardedBytes::GuardedBytes(std::size_t bytes, bool atEnd) : bytes_(bytes) {
   const auto page = static_cast<std::size_t>(getpagesize());
   const std::size_t inner = (bytes + page - 1) / page * page;
   total_ = inner + (2 * page);
   start_ = static_cast<char*>(mmap(nullptr, total_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-  mprotect(start_ + page, inner, PROT_READ | PROT_WRITE);
+  if (start_ == MAP_FAILED || mprotect(start_ + page, inner, PROT_READ | PROT_WRITE) != 0)
+    throw std::runtime_error(fmt::format("there is no memory for an array of {} bytes", bytes));
   data_ = start_ + page + (atEnd ? inner - bytes : 0);
 }
 
-Mapping::~Mapping() { munmap(start_, total_); }
+GuardedBytes::~GuardedBytes() { munmap(start_, total_); }
 
-void Mapping::forbidWrites() const {
+void GuardedBytes::forbidWrites() const {
   const auto page = static_cast<std::size_t>(getpagesize());
   mprotect(start_ + page, total_ - (2 * page), PROT_READ);
 }
 
-Call::Call(const Tree& tree, const protocol::Guard& guard, const Setup& setup,
-           std::vector<std::uint64_t> inputs, bool atEnd)
-    : frame(std::move(inputs)), atEnd_(atEnd) {
+SyntheticCall::SyntheticCall(const Tree& tree, const protocol::Guard& guard, const CallSetup& setup,
+                             std::vector<std::uint64_t> inputs, bool atEnd)
+    : frame(std::move(inputs)), atEnd_(atEnd), integerLimit_(setup.integerLimit) {
   std::set<std::uint32_t> placed;
-  rewriteAccesses(tree.body, [&](const Access& access) {
-    const Array& array = tree.array(access.array);
-    std::uint32_t input = array.input;
+  const auto originOf = [&](std::uint32_t input) {
     for (const protocol::FixedDistance& overlap : setup.overlaps)
       if (overlap.pointer == input) input = overlap.origin;
+    return input;
+  };
+  rewriteAccesses(tree.body, [&](const Access& access) {
+    const Array& array = tree.array(access.array);
+    const std::uint32_t input = originOf(array.input);
     if (array.storage == Storage::Memory && placed.insert(input).second)
       placeMemory(input, access.type, guard, setup);
     if (array.storage == Storage::Rows && placed.insert(input).second)
       placeRows(input, access.type, guard);
     return access;
   });
+  for (const std::uint32_t input : setup.padded)
+    if (placed.insert(originOf(input)).second)
+      placeMemory(originOf(input), Type::F64, guard, setup);
   for (const Data& data : data_)
     if (setup.readOnly.contains(data.input)) data.mapping->forbidWrites();
   frame.resize(frame.size() + outputWords);
 }
 
-std::int64_t Call::valueOf(const protocol::InputSum& sum) const {
+std::int64_t SyntheticCall::valueOf(const protocol::InputSum& sum) const {
   std::int64_t value = sum.constant;
   for (const protocol::InputTerm& term : sum.terms)
     value += term.factor * static_cast<std::int64_t>(frame[term.input]);
   return value;
 }
 
-const Mapping& Call::allocate(std::uint32_t input, Type type, std::int64_t bytes) {
-  const Mapping& mapping = mappings_.emplace_back(bytes, atEnd_);
-  fill(mapping, type, input);
+const GuardedBytes& SyntheticCall::allocate(std::uint32_t input, Type type, std::int64_t bytes) {
+  const GuardedBytes& mapping = mappings_.emplace_back(bytes, atEnd_);
+  fill(mapping, type, input, integerLimit_);
   data_.push_back({input, type, &mapping});
   return mapping;
 }
 
-void Call::placeMemory(std::uint32_t input, Type type, const protocol::Guard& guard,
-                       const Setup& setup) {
+void SyntheticCall::placeMemory(std::uint32_t input, Type type, const protocol::Guard& guard,
+                                const CallSetup& setup) {
   std::map<std::uint32_t, std::int64_t> distances{{input, 0}};
   for (const protocol::FixedDistance& overlap : setup.overlaps)
     if (overlap.origin == input) distances[overlap.pointer] = overlap.bytes;
@@ -111,7 +135,8 @@ void Call::placeMemory(std::uint32_t input, Type type, const protocol::Guard& gu
                              : Span{std::min(hull.first, own.first), std::max(hull.last, own.last)};
   };
   for (const auto& [member, distance] : distances) {
-    if (std::ranges::count(guard.ranges, member, &protocol::ByteRange::base) == 0)
+    if (setup.padded.contains(member) ||
+        std::ranges::count(guard.ranges, member, &protocol::ByteRange::base) == 0)
       include(unknownExtent, distance);
     for (const protocol::ByteRange& range : guard.ranges)
       if (range.base == member) include({valueOf(range.begin), valueOf(range.end) - 1}, distance);
@@ -121,7 +146,7 @@ void Call::placeMemory(std::uint32_t input, Type type, const protocol::Guard& gu
 }
 
 // The rows lie in reverse order, so that code that takes them for one matrix goes wrong.
-void Call::placeRows(std::uint32_t input, Type type, const protocol::Guard& guard) {
+void SyntheticCall::placeRows(std::uint32_t input, Type type, const protocol::Guard& guard) {
   Span table = unknownRows;
   Span row = unknownRows;
   for (const protocol::RowRanges& rows : guard.rows) {
@@ -140,7 +165,7 @@ void Call::placeRows(std::uint32_t input, Type type, const protocol::Guard& guar
   frame[input] = std::bit_cast<std::uint64_t>(pointers) - table.first;
 }
 
-std::string Call::differenceFrom(const Call& expected, double tolerance) const {
+std::string SyntheticCall::differenceFrom(const SyntheticCall& expected, double tolerance) const {
   if (exit != expected.exit) return fmt::format("exit {}, not {}", exit, expected.exit);
   if (error != expected.error) return fmt::format("errno {}, not {}", error, expected.error);
   if (!std::equal(frame.end() - outputWords, frame.end(), expected.frame.end() - outputWords))
@@ -157,4 +182,4 @@ std::string Call::differenceFrom(const Call& expected, double tolerance) const {
   return "";
 }
 
-} // namespace loopswap::test
+} // namespace loopswap::opt
