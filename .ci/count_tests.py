@@ -1,6 +1,8 @@
 """Prints the closing line of a CI run, and exits with 1 if anything failed.
 
 Usage: count_tests.py MESON_JUNIT_FILE [FAILED_STEP]...
+
+Meson takes all of lit for one test, so lit's own results, in the same folder, are counted instead.
 """
 
 import sys
@@ -17,9 +19,22 @@ def outcome(case: ElementTree.Element) -> str:
     return "passed"
 
 
+def cases_in(results: Path) -> list[ElementTree.Element]:
+    return list(ElementTree.parse(results).iter("testcase")) if results.exists() else []
+
+
+def outcomes(results: Path) -> list[str]:
+    in_lit = [outcome(case) for case in cases_in(results.with_name("lit.junit.xml"))]
+    found = []
+    for case in cases_in(results):
+        # If lit failed although none of its tests did, as on a time-out, that failure counts.
+        agrees = bool(in_lit) and (outcome(case) == "failed") == ("failed" in in_lit)
+        found += in_lit if case.get("name") == "lit" and agrees else [outcome(case)]
+    return found
+
+
 def main(results: Path, failed_steps: list[str]) -> int:
-    cases = ElementTree.parse(results).iter("testcase") if results.exists() else iter(())
-    counts = Counter(outcome(case) for case in cases)
+    counts = Counter(outcomes(results))
     # A failed step counts as one failure, unless failed test cases already account for it.
     explained = counts["failed"] > 0 and "tests" in failed_steps
     failed = counts["failed"] + len(failed_steps) - explained

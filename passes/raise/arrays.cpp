@@ -127,7 +127,7 @@ Access Arrays::accessOf(const llvm::Instruction& instruction) {
   access.subscripts.push_back(forms_.of(address).value);
   if (belongsToApplication(draft_.tree.array(access.array))) {
     llvm::AAMDNodes tags = instruction.getAAMetadata();
-    if (!scopesHoldThroughout_) tags.ScopedConstraints = tags.NoAlias = nullptr;
+    if (!scopesHoldThroughout_) tags.Scope = tags.NoAlias = nullptr;
     const AccessedLocation reference{llvm::MemoryLocation::getBeforeOrAfter(base, tags), writes};
     std::vector<AccessedLocation>& references = references_[access.array];
     if (!llvm::is_contained(references, reference)) references.push_back(reference);

@@ -52,8 +52,8 @@ public:
         arrays_(analyses, forms_, values_, draft), emitter_(forms_, values_, arrays_, draft) {}
 
   void run() {
-    llvm::ReversePostOrderTraversal<const llvm::Function*> traversal(&analyses_.function);
-    if (llvm::containsIrreducibleCFG<Block>(traversal, analyses_.loops))
+    llvm::ReversePostOrderTraversal<const llvm::Function*> blocks(&analyses_.function);
+    if (llvm::containsIrreducibleCFG<Block>(blocks, analyses_.loops))
       refuse(analyses_.function.front().front(), "a jump leads into the middle of a loop");
     std::set<Block> seen;
     orderBlocks(&analyses_.function.front(), seen, order_);
@@ -62,7 +62,7 @@ public:
       forms_.declareParameter(analyses_.function.getArg(parameter.input), parameter);
     Traversal traversal;
     emitter_.open(nullptr);
-    emitPass(traversal, order_.front());
+    emitTraversal(traversal, order_.front());
     draft_.items = emitter_.close().items;
     draft_.tree.assumptions = Facts().essential(facts_.assumptions());
     arrays_.findDistinct();
@@ -127,7 +127,7 @@ private:
     return emitter_.narrowed({outer.where}, any);
   }
 
-  void emitPass(Traversal& traversal, Block first) {
+  void emitTraversal(Traversal& traversal, Block first) {
     traversal.incoming[first] = {Condition{}};
     for (const Block node : order_) {
       if (!traversal.incoming.contains(node)) continue;
@@ -225,7 +225,7 @@ private:
     std::vector<Loop> heads = headsOf(plan, *inner.loop);
     {
       const Facts::ScopedConstraints within(facts_, plan.domain());
-      emitPass(inner, inner.loop->getHeader());
+      emitTraversal(inner, inner.loop->getHeader());
       if (plan.kind == LoopKind::While)
         heads[0].control = emitter_.speculate(everywhere(), truthOf(inner.goesRound), "more");
     }

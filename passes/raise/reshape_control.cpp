@@ -155,7 +155,7 @@ private:
              (instruction.isIntDivRem() && alwaysRuns(instruction.getParent()));
     // Scopes of restrict may hold for one iteration only.
     llvm::MemoryLocation cell = llvm::MemoryLocation::get(load);
-    cell.AATags.ScopedConstraints = cell.AATags.NoAlias = nullptr;
+    cell.AATags.Scope = cell.AATags.NoAlias = nullptr;
     return load->isSimple() && alwaysRuns(load->getParent()) &&
            llvm::none_of(stores_, [&](const llvm::Instruction* store) {
              return llvm::isModSet(analyses_.aliases.getModRefInfo(store, cell));

@@ -26,8 +26,9 @@ llvm::Function& withRegionSignature(llvm::Function& plain) {
   llvm::Function& region = *llvm::Function::Create(
       llvm::FunctionType::get(llvm::Type::getInt32Ty(context), types, false),
       llvm::Function::ExternalLinkage, "", plain.getParent());
-  region.setAttributes(plain.getAttributes().removeRetAttributes(context).removeFnAttribute(
-      context, llvm::Attribute::Memory));
+  region.setAttributes(plain.getAttributes()
+                           .removeAttributesAtIndex(context, llvm::AttributeList::ReturnIndex)
+                           .removeFnAttribute(context, llvm::Attribute::Memory));
   region.setSubprogram(plain.getSubprogram());
   region.splice(region.end(), &plain);
   for (llvm::Argument& argument : plain.args()) {

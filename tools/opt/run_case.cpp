@@ -25,8 +25,11 @@ const char* labelOf(Error::Kind kind) {
   case Error::Kind::BadInput: return "bad input";
   case Error::Kind::Limit: return "over a limit";
   case Error::Kind::Unsupported: return "unsupported";
-  default: return "refused";
+  case Error::Kind::Undecided:
+  case Error::Kind::Timeout: return "unknown";
+  case Error::Kind::Refused: break;
   }
+  return "refused";
 }
 
 std::string describe(const Error& error) {
