@@ -1,11 +1,24 @@
 #pragma once
 
+#include "passes/tree/expr.h"
+
 #include <cstdint>
 #include <set>
 #include <string>
 #include <vector>
 
 namespace loopswap {
+
+/// What a scheduling model says of the instruction that computes `op` on one register.
+struct InstructionTiming {
+  Op op = Op::FAdd;
+  Type type = Type::F64;
+  std::int64_t registerBytes = 0;
+  /// The cycles until its result can be used.
+  double latency = 0;
+  /// The cycles from its start until another that does not depend on it can start.
+  double reciprocalThroughput = 0;
+};
 
 /// All that planning and lowering know of a CPU.
 struct Target {
@@ -24,6 +37,8 @@ struct Target {
   /// `vectorBytes`.
   std::set<std::string, std::less<>> vectorMath;
   std::string vectorMathLetters;
+  /// Empty if LLVM has no usable scheduling model of the CPU.
+  std::vector<InstructionTiming> timings;
 };
 
 } // namespace loopswap
