@@ -20,7 +20,13 @@ namespace {
 constexpr std::int64_t kibibyte = 1024;
 /// The simulator holds a tag for each line.
 constexpr std::int64_t mostLines = std::int64_t{1} << 26;
+/// Last-level TLBs have had about this size and shape for years.
+constexpr std::int64_t commonTlbEntries = 2048;
+constexpr std::int64_t commonTlbWays = 8;
+/// A smaller figure from CPUID is not believed, since other vendors leave the field empty.
+constexpr unsigned leastReportedTlbEntries = 1024;
 
+/// For a system that tells nothing of its caches.
 std::vector<CacheLevel> commonLevels() {
   return {
       {"L1", 32 * kibibyte, 64, 8}, {"L2", 512 * kibibyte, 64, 8}, {"L3", 8192 * kibibyte, 64, 16}};
@@ -56,20 +62,20 @@ std::vector<CacheLevel> levelsFromHwloc() {
   return levels;
 }
 
-/// hwloc knows no TLBs. AMD tells the size of its own; others have had about 2048 entries for
-/// years.
+/// hwloc knows no TLBs. Only AMD tells the size of its own, through CPUID.
 CacheLevel hostTlb() {
-  std::int64_t entries = 2048;
+  std::int64_t entries = commonTlbEntries;
 #ifdef __x86_64__
   unsigned eax = 0;
   unsigned ebx = 0;
   unsigned ecx = 0;
   unsigned edx = 0;
-  if (__get_cpuid(0x80000006, &eax, &ebx, &ecx, &edx) != 0 && ((ebx >> 16U) & 0xfffU) >= 1024)
+  if (__get_cpuid(0x80000006, &eax, &ebx, &ecx, &edx) != 0 &&
+      ((ebx >> 16U) & 0xfffU) >= leastReportedTlbEntries)
     entries = (ebx >> 16U) & 0xfffU;
 #endif
   const std::int64_t page = sysconf(_SC_PAGESIZE);
-  return {.name = "TLB", .bytes = entries * page, .lineBytes = page, .ways = 8};
+  return {.name = "TLB", .bytes = entries * page, .lineBytes = page, .ways = commonTlbWays};
 }
 
 [[noreturn]] void reject(std::string_view item, std::string_view why) {

@@ -1,4 +1,12 @@
-// The data caches that one thread sees.
+// passes/cache tells how many cache and TLB misses one call of a loop tree makes, in two
+// independent ways. analytic/ predicts them from the subscripts, quickly enough to price every
+// candidate. simulator/ counts them by running the addresses through model caches, and stands in
+// for hardware counters where there are none. The cost of a miss in time is left to passes/cost.
+//
+// This folder holds what the two share: the geometry of the data caches that one thread sees (this
+// header), the values that counters take (counter_scope.h, domain.h, count_instances.h), and the
+// data that decides addresses (index_data.h). rank_loops.h and llvm_loop_costs.h give the classic
+// loop costs, which only `explain` uses.
 #pragma once
 
 #include <cstdint>
@@ -20,15 +28,20 @@ struct CacheLevel {
 };
 
 struct CacheGeometry {
+  /// The number of cores that are taken to share the last level, as on one die of Zen 3.
+  static constexpr std::int64_t coresPerLastLevel = 8;
+
   /// Nearest first; never empty.
   std::vector<CacheLevel> levels;
   /// The last level of the data TLB, as a cache whose lines are pages and whose size is its reach.
   CacheLevel tlb;
 
-  /// Or the first, if it is the only one.
+  /// The second level, or the first if it is the only one.
   [[nodiscard]] const CacheLevel& second() const { return levels[levels.size() > 1 ? 1 : 0]; }
   /// What one core can count on of the last level, which others share.
-  [[nodiscard]] std::int64_t shareOfLastBytes() const { return levels.back().bytes / 8; }
+  [[nodiscard]] std::int64_t shareOfLastBytes() const {
+    return levels.back().bytes / coresPerLastLevel;
+  }
   bool operator==(const CacheGeometry&) const = default;
 };
 

@@ -1,11 +1,11 @@
 #include "passes/cache/count_instances.h"
 
-#include "passes/cache/scope.h"
+#include "passes/cache/counter_scope.h"
 
 namespace loopswap {
 
 double countInstances(const Cursor& cursor, const Valuation& parameters) {
-  model::Scope scope(parameters);
+  model::CounterScope scope(parameters);
   for (const Loop* loop : cursor.loops) scope.enter(*loop);
   scope.assume(cursor.domain);
   return scope.domain().count();

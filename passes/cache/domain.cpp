@@ -26,7 +26,7 @@ void tighten(Linear& constraint) {
 
 /// The sum of a smooth function over a range. The ends, where tiles are partial, are taken
 /// exactly, and the rest by Gauss's rule on `pairs` pieces.
-template <typename Function> double sumOver(Range range, int pairs, const Function& valueAt) {
+template <typename Function> double sumOver(ValueRange range, int pairs, const Function& valueAt) {
   double sum = 0;
   if (range.count() <= (2 * pairs) + 2) {
     for (int step = 0; step < range.count(); ++step) sum += valueAt(range.first + step);
@@ -93,12 +93,12 @@ void Domain::projectOut(std::size_t depth) {
 
 void Domain::connect(std::size_t a, std::size_t b) {
   const auto [kept, merged] = std::minmax({levels_[a].component, levels_[b].component});
-  for (Level& level : levels_)
+  for (CounterBounds& level : levels_)
     if (level.component == merged) level.component = kept;
 }
 
-Range Domain::range(std::size_t depth, const Point& point) const {
-  Range range{std::numeric_limits<double>::lowest(), std::numeric_limits<double>::max()};
+ValueRange Domain::range(std::size_t depth, const Point& point) const {
+  ValueRange range{std::numeric_limits<double>::lowest(), std::numeric_limits<double>::max()};
   for (const Linear& bound : levels_[depth].bounds) {
     double rest = bound.constant;
     for (const Linear::Term& term : std::span(bound.terms).first(bound.terms.size() - 1))
@@ -117,7 +117,7 @@ double Domain::countComponent(std::size_t component, std::size_t depth, int pair
                               Point& point) const {
   while (depth < levels_.size() && levels_[depth].component != component) ++depth;
   if (depth == levels_.size()) return 1;
-  const Range values = range(depth, point);
+  const ValueRange values = range(depth, point);
   if (values.empty()) return 0;
   const auto inside = [&](double value) {
     point[depth] = value;
@@ -134,7 +134,7 @@ double Domain::count(std::size_t depth, Point& point) const {
   for (std::size_t component = 0; component < levels_.size() && product > 0; ++component) {
     if (levels_[component].component != component) continue;
     const auto steering = static_cast<std::size_t>(
-        std::ranges::count_if(std::span(levels_).subspan(depth), [&](const Level& level) {
+        std::ranges::count_if(std::span(levels_).subspan(depth), [&](const CounterBounds& level) {
           return level.steers && level.component == component;
         }));
     const int pairs =
@@ -153,7 +153,7 @@ double Domain::count() const {
 double Domain::roughCount(std::size_t depth, Point& point) const {
   double product = 1;
   for (; depth < levels_.size(); ++depth) {
-    const Range values = range(depth, point);
+    const ValueRange values = range(depth, point);
     if (values.empty()) return 0;
     product = std::min(product * values.count(), largestCount);
     if (steers(depth)) point[depth] = std::floor((values.first + values.last) / 2);

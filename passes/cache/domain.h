@@ -16,7 +16,7 @@ public:
   [[nodiscard]] std::size_t depth() const { return levels_.size(); }
   [[nodiscard]] bool knownEmpty() const { return empty_; }
   /// Of the counter at `depth`, given those outside it.
-  [[nodiscard]] Range range(std::size_t depth, const Point& point) const;
+  [[nodiscard]] ValueRange range(std::size_t depth, const Point& point) const;
   /// Whether the range of an inner counter depends on this one.
   [[nodiscard]] bool steers(std::size_t depth) const { return levels_[depth].steers; }
   /// The constraints whose innermost counter is this one.
@@ -31,7 +31,7 @@ public:
   [[nodiscard]] double roughCount(std::size_t depth, Point& point) const;
 
 private:
-  struct Level {
+  struct CounterBounds {
     std::vector<Linear> bounds;
     bool steers = false;
     /// Counters that constraints connect have the same component, and others can be counted apart.
@@ -43,7 +43,7 @@ private:
   void connect(std::size_t a, std::size_t b);
   double countComponent(std::size_t component, std::size_t depth, int pairs, Point& point) const;
 
-  std::vector<Level> levels_;
+  std::vector<CounterBounds> levels_;
   bool empty_ = false;
 };
 

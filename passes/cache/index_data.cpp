@@ -1,6 +1,6 @@
 #include "passes/cache/index_data.h"
 
-#include "passes/cache/scope.h"
+#include "passes/cache/counter_scope.h"
 #include "passes/tree/walk.h"
 
 #include <cmath>
@@ -8,9 +8,11 @@
 namespace loopswap {
 namespace {
 
-using model::Range;
+using model::ValueRange;
 
-constexpr Range wholeArray{0, protocol::mostCopiedBytes - 1};
+constexpr ValueRange wholeArray{0, protocol::mostCopiedBytes - 1};
+/// No address space is larger, so an offset beyond this belongs to an access that never runs.
+constexpr double largestOffset = 0x1p48;
 
 class ExtentFinder {
 public:
@@ -19,7 +21,7 @@ public:
         parameters_(model::parametersOf(tree, inputs)), scope_(parameters_) {}
 
   /// Bytes, by input.
-  std::map<std::uint32_t, Range> find() && {
+  std::map<std::uint32_t, ValueRange> find() && {
     addBody(tree_.body, false);
     return std::move(extents_);
   }
@@ -32,7 +34,7 @@ private:
         for (const Access* access : readsOf(*statement)) add(*access, guessing);
         add(statement->target, guessing);
       }
-      const model::Scope::Mark outside = scope_.mark();
+      const model::CounterScope::Mark outside = scope_.mark();
       const Loop* loop = node->loop();
       if (loop != nullptr) scope_.enter(*loop);
       addBody(bodyOf(*node), guessing || (loop != nullptr && !isCounted(*loop)));
@@ -48,20 +50,20 @@ private:
     } else if (array.storage != Storage::Memory || !steering_.contains(access.array)) {
       return;
     }
-    const model::Offset offset = scope_.offsetOf(access, array);
-    Range bytes = offset.bytes.over(scope_.hulls());
-    if (bytes.empty() || std::abs(bytes.first) > 0x1p48) return;
+    const model::ResolvedAffine offset = scope_.offsetOf(access, array);
+    ValueRange bytes = offset.bytes.over(scope_.hulls());
+    if (bytes.empty() || std::abs(bytes.first) > largestOffset) return;
     bytes.last += static_cast<double>(bytesOf(access.type) - 1);
     if (offset.guessed || (guessing && !offset.bytes.terms.empty())) bytes = wholeArray;
-    Range& extent = extents_.try_emplace(array.input, bytes).first->second;
+    ValueRange& extent = extents_.try_emplace(array.input, bytes).first->second;
     extent = {std::min(extent.first, bytes.first), std::max(extent.last, bytes.last)};
   }
 
   const Tree& tree_;
   std::set<std::string> steering_;
   Valuation parameters_;
-  model::Scope scope_;
-  std::map<std::uint32_t, Range> extents_;
+  model::CounterScope scope_;
+  std::map<std::uint32_t, ValueRange> extents_;
 };
 
 } // namespace

@@ -10,8 +10,12 @@ namespace loopswap::model {
 /// Counter values by depth, outermost first.
 using Point = std::vector<double>;
 
+/// Multiples of the golden ratio spread evenly modulo 1 and never repeat, so samples that step by
+/// it do not fall in step with a stride or a tile.
+inline constexpr double goldenRatioStep = 0.618034;
+
 /// The integers from `first` to `last`.
-struct Range {
+struct ValueRange {
   double first = 0;
   double last = -1;
   [[nodiscard]] bool empty() const { return last < first; }
@@ -38,8 +42,8 @@ struct Linear {
   }
 
   /// Its least and greatest value when each counter varies on its own.
-  [[nodiscard]] Range over(std::span<const Range> ranges) const {
-    Range sum{constant, constant};
+  [[nodiscard]] ValueRange over(std::span<const ValueRange> ranges) const {
+    ValueRange sum{constant, constant};
     for (const auto& [depth, factor] : terms) {
       sum.first += factor * (factor > 0 ? ranges[depth].first : ranges[depth].last);
       sum.last += factor * (factor > 0 ? ranges[depth].last : ranges[depth].first);

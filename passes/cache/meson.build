@@ -2,9 +2,9 @@ hwloc_dep = dependency('hwloc')
 
 cache_lib = static_library('cache',
   'cache_geometry.cpp', 'count_instances.cpp', 'domain.cpp', 'index_data.cpp', 'rank_loops.cpp',
-  'scope.cpp',
+  'counter_scope.cpp',
   'analytic/assign_layouts.cpp', 'analytic/box.cpp', 'analytic/calibrate.cpp',
-  'analytic/flatten_nest.cpp', 'analytic/history.cpp', 'analytic/predict_misses.cpp',
+  'analytic/flatten_nest.cpp', 'analytic/access_history.cpp', 'analytic/predict_misses.cpp',
   'analytic/sample_iterations.cpp', 'analytic/set_pressure.cpp', 'analytic/sweep_site.cpp',
   'simulator/address_program.cpp', 'simulator/address_replay.cpp', 'simulator/data_program.cpp',
   'simulator/hierarchy.cpp', 'simulator/simulate_misses.cpp', 'simulator/simulate_with_data.cpp',

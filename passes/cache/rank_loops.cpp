@@ -1,31 +1,32 @@
 #include "passes/cache/rank_loops.h"
 
 #include "passes/cache/count_instances.h"
-#include "passes/cache/scope.h"
+#include "passes/cache/counter_scope.h"
 
 #include <cmath>
 
 namespace loopswap {
 namespace {
 
-struct Reference {
+struct AffineReference {
   std::string_view array;
   model::Linear offset;
 };
 
 /// They share lines if they lie within one, or within two iterations of the innermost loop.
-bool inOneGroup(const Reference& a, const Reference& b, std::size_t innermost, double lineBytes) {
+bool inOneGroup(const AffineReference& a, const AffineReference& b, std::size_t innermost,
+                double lineBytes) {
   if (a.array != b.array || a.offset.terms != b.offset.terms) return false;
   const double distance = std::abs(a.offset.constant - b.offset.constant);
   const double step = std::abs(a.offset.factorAt(innermost));
   return distance < lineBytes || distance == step || distance == 2 * step;
 }
 
-double linesPerIteration(const std::vector<Reference>& references, std::size_t innermost,
+double linesPerIteration(const std::vector<AffineReference>& references, std::size_t innermost,
                          double iterations, double lineBytes) {
   double lines = 0;
   for (auto reference = references.begin(); reference != references.end(); ++reference) {
-    const auto leads = [&](const Reference& earlier) {
+    const auto leads = [&](const AffineReference& earlier) {
       return inOneGroup(earlier, *reference, innermost, lineBytes);
     };
     if (std::any_of(references.begin(), reference, leads)) continue;
@@ -46,9 +47,9 @@ std::vector<LoopCost> rankLoops(const Tree& tree, std::int64_t lineBytes) {
     if (count > instances) std::tie(busiest, instances) = std::pair(cursor, count);
   });
 
-  model::Scope scope(parameters);
+  model::CounterScope scope(parameters);
   for (const Loop* loop : busiest.loops) scope.enter(*loop);
-  std::vector<Reference> references;
+  std::vector<AffineReference> references;
   forEachStatement(tree.body, {}, [&](const Statement& statement, const Cursor& cursor) {
     if (cursor.loops != busiest.loops) return;
     std::vector<const Access*> accesses = readsOf(statement);

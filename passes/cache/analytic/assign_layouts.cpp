@@ -6,19 +6,19 @@
 namespace loopswap::model {
 namespace {
 
-/// Smaller holes leave no line untouched.
-constexpr double smallestHole = 32;
+/// A stride within this share of a commoner one is taken for a diagonal through that one's rows.
+constexpr double diagonalTolerance = 0.25;
 
-struct Use {
-  const Site* site;
-  Reference* reference;
+struct ReferenceAtSite {
+  const StatementSite* site;
+  MemoryReference* reference;
 };
 
 /// The least and greatest value over a site's domain.
-Range extremesOf(const Linear& bytes, const Site& site) {
-  Site probe = site;
+ValueRange extremesOf(const Linear& bytes, const StatementSite& site) {
+  StatementSite probe = site;
   probe.references = {{.bytes = 0, .subscripts = {bytes}}};
-  Counters counters(site.domain.depth());
+  CounterValues counters(site.domain.depth());
   std::vector<Box> boxes;
   if (!sweepSite(probe, 0, {0, 0}, counters, boxes)) return {0, 0};
   return {boxes[0].begin[0], boxes[0].end[0]};
@@ -26,7 +26,7 @@ Range extremesOf(const Linear& bytes, const Site& site) {
 
 /// Takes the whole rows out of `bytes`, and returns them. If what is left spans more than a row,
 /// `fits` becomes false.
-Linear takeRows(Linear& bytes, double stride, const Site& site, bool& fits) {
+Linear takeRows(Linear& bytes, double stride, const StatementSite& site, bool& fits) {
   Linear rows;
   for (const Linear::Term& term : bytes.terms) {
     const double quotient = term.factor / stride;
@@ -34,7 +34,7 @@ Linear takeRows(Linear& bytes, double stride, const Site& site, bool& fits) {
     rows.addTerm(term.depth, std::abs(quotient) > 0.5 ? std::round(quotient) : 0);
   }
   bytes.add(rows, -stride);
-  Range rest = bytes.over(site.hulls);
+  ValueRange rest = bytes.over(site.hulls);
   if (rest.count() > stride) rest = extremesOf(bytes, site);
   fits = fits && rest.count() <= stride;
   rows.constant = std::floor((rest.first + rest.last) / 2 / stride);
@@ -44,7 +44,8 @@ Linear takeRows(Linear& bytes, double stride, const Site& site, bool& fits) {
 
 /// Whether a counter's steps skip bytes that the loops inside it do not fill, other than the ends
 /// of declared rows.
-bool leavesHoles(const Use& use, const Linear::Term& step, const Layout& declared) {
+bool leavesHoles(const ReferenceAtSite& use, const Linear::Term& step,
+                 const ArrayLayout& declared) {
   double row = use.reference->bytes;
   for (const double stride : declared.strides)
     if (stride <= std::abs(step.factor)) row = std::max(row, stride);
@@ -52,15 +53,16 @@ bool leavesHoles(const Use& use, const Linear::Term& step, const Layout& declare
   for (const auto& [depth, factor] : use.reference->offset.terms)
     if (depth > step.depth && std::abs(factor) >= row && std::abs(factor) < std::abs(step.factor))
       filled += std::abs(factor) * (use.site->typicalCounts[depth] - 1);
-  return std::abs(step.factor) - filled > smallestHole;
+  return std::abs(step.factor) - filled > smallestHoleBytes;
 }
 
 /// The declared strides and those that would close holes, largest first.
-std::vector<double> candidateStrides(const std::vector<Use>& uses, const Layout& declared) {
+std::vector<double> candidateStrides(const std::vector<ReferenceAtSite>& uses,
+                                     const ArrayLayout& declared) {
   std::vector<double> strides = declared.strides;
-  for (const Use& use : uses)
+  for (const ReferenceAtSite& use : uses)
     for (const Linear::Term& term : use.reference->offset.terms)
-      if (std::abs(term.factor) > smallestHole && use.site->hulls[term.depth].count() > 1 &&
+      if (std::abs(term.factor) > smallestHoleBytes && use.site->hulls[term.depth].count() > 1 &&
           leavesHoles(use, term, declared))
         strides.push_back(std::abs(term.factor));
 
@@ -71,7 +73,7 @@ std::vector<double> candidateStrides(const std::vector<Use>& uses, const Layout&
       return std::fmod(std::max(row, stride), std::min(row, stride)) != 0 && 2 * stride > row;
     };
     const auto isLikelier = [&](double other) {
-      return std::abs(other - stride) < stride / 4 &&
+      return std::abs(other - stride) < stride * diagonalTolerance &&
              std::ranges::count(strides, other) > std::ranges::count(strides, stride);
     };
     return std::ranges::any_of(declared.strides, cutsRows) ||
@@ -84,7 +86,7 @@ std::vector<double> candidateStrides(const std::vector<Use>& uses, const Layout&
 }
 
 /// Splits a dimension off the last subscript of every use, unless one would run over its rows.
-bool trySplitting(const std::vector<Use>& uses, double stride, bool declared) {
+bool trySplitting(const std::vector<ReferenceAtSite>& uses, double stride, bool declared) {
   std::vector<std::pair<Linear, Linear>> splits;
   splits.reserve(uses.size());
   bool fits = true;
@@ -95,15 +97,15 @@ bool trySplitting(const std::vector<Use>& uses, double stride, bool declared) {
     splits.emplace_back(std::move(rows), std::move(rest));
   }
   for (std::size_t u = 0; u < uses.size(); ++u) {
-    Reference& reference = *uses[u].reference;
+    MemoryReference& reference = *uses[u].reference;
     reference.subscripts[reference.rank - 1] = std::move(splits[u].first);
     reference.subscripts[reference.rank++] = std::move(splits[u].second);
   }
   return true;
 }
 
-void assignLayout(Layout& layout, const std::vector<Use>& uses) {
-  for (const Use& use : uses) use.reference->subscripts[0] = use.reference->offset;
+void assignLayout(ArrayLayout& layout, const std::vector<ReferenceAtSite>& uses) {
+  for (const ReferenceAtSite& use : uses) use.reference->subscripts[0] = use.reference->offset;
   std::vector<double> chosen;
   std::size_t declaredLeft = layout.strides.size();
   for (const double stride : candidateStrides(uses, layout)) {
@@ -116,8 +118,8 @@ void assignLayout(Layout& layout, const std::vector<Use>& uses) {
   layout.strides = std::move(chosen);
 }
 
-void markDiagonals(Site& site) {
-  for (const Reference& reference : site.references) {
+void markDiagonals(StatementSite& site) {
+  for (const MemoryReference& reference : site.references) {
     for (const Linear::Term& term : reference.offset.terms) {
       const auto uses = [&](const Linear& subscript) {
         return subscript.factorAt(term.depth) != 0;
@@ -130,13 +132,13 @@ void markDiagonals(Site& site) {
 } // namespace
 
 void assignLayouts(FlatNest& nest) {
-  std::vector<std::vector<Use>> uses(nest.layouts.size());
-  for (Site& site : nest.sites)
-    for (Reference& reference : site.references)
+  std::vector<std::vector<ReferenceAtSite>> uses(nest.layouts.size());
+  for (StatementSite& site : nest.sites)
+    for (MemoryReference& reference : site.references)
       uses[reference.array].push_back({&site, &reference});
   for (std::size_t array = 0; array < uses.size(); ++array)
     assignLayout(nest.layouts[array], uses[array]);
-  for (Site& site : nest.sites) markDiagonals(site);
+  for (StatementSite& site : nest.sites) markDiagonals(site);
 }
 
 } // namespace loopswap::model

@@ -12,16 +12,21 @@ namespace {
 
 /// Boxes beyond this many in one union are taken to overlap no others.
 constexpr std::size_t mostBoxes = 64;
+/// A row that moves by this little may start at any element, so it is not rounded to its alignment.
+constexpr double largestElementBytes = 8;
+/// Of two dimensions along which a box moves about as far, rounding must not pick the inner one.
+constexpr double tieFactor = 0.999;
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
 /// Widened so that its length, in lines, is the mean number of lines that the row touches. The
 /// same then holds for any union of rows.
-std::pair<double, double> widenedRow(const Box& box, const Layout& layout, const LineGrid& grid) {
+std::pair<double, double> widenedRow(const Box& box, const ArrayLayout& layout,
+                                     const LineGrid& grid) {
   const std::size_t d = layout.rank() - 1;
   const double alignment = std::min(grid.alignment, grid.lineBytes);
   double begin = box.begin[d] + layout.base;
   double end = box.end[d] + layout.base;
-  if (alignment > 8 || end - begin < alignment) {
+  if (alignment > largestElementBytes || end - begin < alignment) {
     begin = std::floor(begin / alignment) * alignment;
     end = std::ceil(end / alignment) * alignment;
   }
@@ -31,7 +36,7 @@ std::pair<double, double> widenedRow(const Box& box, const Layout& layout, const
 /// Measures a union one dimension at a time, in slabs within which the same boxes are present.
 class UnionMeasure {
 public:
-  UnionMeasure(std::span<const Box> boxes, const Layout& layout, const LineGrid& grid)
+  UnionMeasure(std::span<const Box> boxes, const ArrayLayout& layout, const LineGrid& grid)
       : boxes_(boxes), layout_(layout) {
     for (std::size_t i = 0; i < boxes.size(); ++i)
       std::tie(rowBegins_[i], rowEnds_[i]) = widenedRow(boxes[i], layout, grid);
@@ -71,7 +76,7 @@ public:
 
 private:
   std::span<const Box> boxes_;
-  const Layout& layout_;
+  const ArrayLayout& layout_;
   std::array<double, mostBoxes> rowBegins_; // NOLINT(*-member-init): set as far as they are read
   std::array<double, mostBoxes> rowEnds_;   // NOLINT(*-member-init)
 };
@@ -113,7 +118,7 @@ Box sweptBox(const Box& from, const Box& to, std::size_t rank) {
   double overlap = infinity;
   for (std::size_t d = 0; d < rank; ++d) {
     const double share = std::max(from.extent(d), to.extent(d)) / swept.extent(d);
-    if (share < overlap * 0.999) std::tie(along, overlap) = std::pair(d, share);
+    if (share < overlap * tieFactor) std::tie(along, overlap) = std::pair(d, share);
   }
   for (std::size_t d = 0; d < rank; ++d) {
     if (d == along) continue;
@@ -138,12 +143,12 @@ void addBox(std::vector<Box>& boxes, const Box& box) {
   boxes.push_back(box);
 }
 
-double rowBytesOf(const Box& box, const Layout& layout, const LineGrid& grid) {
+double rowBytesOf(const Box& box, const ArrayLayout& layout, const LineGrid& grid) {
   const auto [begin, end] = widenedRow(box, layout, grid);
   return end - begin;
 }
 
-double linesOf(std::span<const Box> boxes, const Layout& layout, const LineGrid& grid) {
+double linesOf(std::span<const Box> boxes, const ArrayLayout& layout, const LineGrid& grid) {
   if (boxes.size() == 1) {
     double bytes = rowBytesOf(boxes[0], layout, grid);
     for (std::size_t d = layout.rank() - 1; d-- > 0;)

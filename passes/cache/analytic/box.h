@@ -13,7 +13,7 @@ namespace loopswap::model {
 inline constexpr std::size_t maxRank = 5;
 
 /// An array seen as nested rows.
-struct Layout {
+struct ArrayLayout {
   /// In bytes, largest first; the last is 1.
   std::vector<double> strides;
   /// Its address, or as far as that is known its remainder by every size of line and way.
@@ -54,9 +54,9 @@ struct LineGrid {
 };
 
 /// The distinct lines of a union of boxes.
-double linesOf(std::span<const Box> boxes, const Layout& layout, const LineGrid& grid);
+double linesOf(std::span<const Box> boxes, const ArrayLayout& layout, const LineGrid& grid);
 
 /// The bytes in the lines of one row of a box.
-double rowBytesOf(const Box& box, const Layout& layout, const LineGrid& grid);
+double rowBytesOf(const Box& box, const ArrayLayout& layout, const LineGrid& grid);
 
 } // namespace loopswap::model

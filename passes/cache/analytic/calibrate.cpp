@@ -18,6 +18,31 @@ constexpr double smallShareOfTime = 0.1;
 /// Other capacities to try, the most plausible first.
 constexpr std::array capacityScales{0.75, 0.5, 0.375, 0.25, 2.0, 0.125, 4.0, 0.0625};
 
+/// Another capacity is taken only if it leaves less than this share of a level's disagreement.
+constexpr double mostRemainingLoss = 0.5;
+/// A less plausible capacity must beat a more plausible one by this factor and then this margin.
+constexpr double laterCapacityFactor = 0.8;
+constexpr double laterCapacityMargin = 0.02;
+
+/// Any measurement has some misses that no tree explains, such as those of the stack: so many in a
+/// call, and so many more for each access.
+constexpr double noiseMisses = 64;
+constexpr double noiseMissesPerAccess = 2e-4;
+/// A prefetcher runs past the end of each stream, and may fetch this share of lines in vain.
+constexpr double overfetchedShare = 0.25;
+
+/// Predicted conflicts are worth answering if they exceed these shares of the misses and accesses.
+constexpr double conflictShareOfMisses = 0.5;
+constexpr double conflictShareOfAccesses = 0.01;
+
+/// These include the overlap that an out-of-order core achieves. They only decide whether misses
+/// take `smallShareOfTime`, so their order of magnitude is all that matters.
+constexpr double firstLevelMissNs = 0.7;
+constexpr double secondLevelMissNs = 2;
+constexpr double otherMissNs = 6;
+
+/// Bounds a correction, so that one wild measurement cannot rule out every schedule that does not
+/// pack.
 constexpr double mostConflictFactor = 4;
 /// Prefetched lines still take bandwidth.
 constexpr double leastStreamingCost = 0.4;
@@ -48,7 +73,7 @@ CacheLevel& levelOf(CacheGeometry& caches, std::size_t level) {
 }
 
 /// One level of one observation.
-struct Reading {
+struct MissReading {
   std::size_t observation = 0;
   std::size_t level = 0;
   double misses = 0;
@@ -66,19 +91,19 @@ double samplingErrorOf(const protocol::Measurement& measurement, const std::stri
 }
 
 /// The logarithm of how far a reading lies above a range, or below it if negative.
-double excessOver(const Reading& reading, double least, double most, double accesses) {
-  const double noise = 64 + (accesses * 2e-4);
+double excessOver(const MissReading& reading, double least, double most, double accesses) {
+  const double noise = noiseMisses + (accesses * noiseMissesPerAccess);
   return std::log((reading.misses + noise) / (std::clamp(reading.misses, least, most) + noise));
 }
 
-double excessOf(const Reading& reading, const MissPrediction& prediction, bool allowPrefetch) {
+double excessOf(const MissReading& reading, const MissPrediction& prediction, bool allowPrefetch) {
   const LevelPrediction& level = levelOf(prediction, reading.level);
   double least = level.fewest - reading.samplingError;
   double most = level.most + reading.samplingError;
   // Some events leave out prefetched lines, and others count those fetched past the end of a run.
   if (allowPrefetch && reading.fromHardware) {
     if (!reading.includesPrefetches) least = std::min(least, level.scattered);
-    most += level.streaming / 4;
+    most += level.streaming * overfetchedShare;
   }
   return excessOver(reading, least, most, prediction.accesses);
 }
@@ -86,16 +111,15 @@ double excessOf(const Reading& reading, const MissPrediction& prediction, bool a
 bool agrees(double excess) { return std::abs(excess) <= std::log(tolerance); }
 
 /// Whether it takes the range that indirect accesses leave open to explain a reading.
-bool agreesOnlyByRange(const Reading& reading, const MissPrediction& prediction) {
+bool agreesOnlyByRange(const MissReading& reading, const MissPrediction& prediction) {
   const double likeliest = levelOf(prediction, reading.level).misses;
   return !agrees(excessOver(reading, likeliest - reading.samplingError,
                             likeliest + reading.samplingError, prediction.accesses));
 }
 
-/// With the overlap that an out-of-order core achieves: only the order of magnitude matters.
 double nanosecondsPerMiss(const std::string& level) {
-  if (level == "L1") return 0.7;
-  return level == "L2" ? 2 : 6;
+  if (level == "L1") return firstLevelMissNs;
+  return level == "L2" ? secondLevelMissNs : otherMissNs;
 }
 
 /// Whole powers of two change the number of sets, and the rest the ways.
@@ -134,7 +158,7 @@ public:
     const Predictions before = predictAll(assumed_);
     fitCapacities(before);
     const Predictions after = result_.caches == assumed_ ? before : predictAll(result_.caches);
-    for (const Reading& reading : readings_)
+    for (const MissReading& reading : readings_)
       result_.verdicts.push_back(
           judge(reading, before[reading.observation], after[reading.observation]));
     for (std::size_t level = 0; level <= assumed_.levels.size(); ++level) correct(level, after);
@@ -148,17 +172,18 @@ private:
 
   [[nodiscard]] Predictions predictAll(const CacheGeometry& caches) const {
     Predictions predictions(observations_.size());
-    for (const Reading& reading : readings_)
+    for (const MissReading& reading : readings_)
       if (predictions[reading.observation].levels.empty())
         predictions[reading.observation] =
             predictMisses(*observations_[reading.observation].tree, caches, inputs_);
     return predictions;
   }
 
-  /// How badly a level's readings disagree with the predictions; 0 if all are close.
+  /// How badly a level's readings disagree with the predictions. A reading within half the
+  /// tolerance adds nothing.
   [[nodiscard]] double lossOf(std::size_t level, const Predictions& predictions) const {
     double loss = 0;
-    for (const Reading& reading : readings_) {
+    for (const MissReading& reading : readings_) {
       if (reading.level != level || reading.inconclusive) continue;
       const double excess = excessOf(reading, predictions[reading.observation], true);
       loss += std::max(0.0, std::abs(excess) - (std::log(tolerance) / 2));
@@ -169,9 +194,9 @@ private:
   /// A level gets another capacity only if that removes most of its disagreement.
   void fitCapacities(const Predictions& before) {
     std::map<std::size_t, double> lossToBeat;
-    for (const Reading& reading : readings_)
+    for (const MissReading& reading : readings_)
       if (!agrees(excessOf(reading, before[reading.observation], true)))
-        lossToBeat[reading.level] = lossOf(reading.level, before) / 2;
+        lossToBeat[reading.level] = lossOf(reading.level, before) * mostRemainingLoss;
     for (const double scale : capacityScales) {
       std::erase_if(lossToBeat, [](const auto& entry) { return entry.second <= 0; });
       if (lossToBeat.empty()) return;
@@ -182,13 +207,13 @@ private:
       for (auto& [level, toBeat] : lossToBeat) {
         const double loss = lossOf(level, predictions);
         if (loss >= toBeat) continue;
-        toBeat = (loss * 0.8) - 0.02;
+        toBeat = (loss * laterCapacityFactor) - laterCapacityMargin;
         levelOf(result_.caches, level) = levelOf(trial, level);
       }
     }
   }
 
-  protocol::Verdict judge(const Reading& reading, const MissPrediction& before,
+  protocol::Verdict judge(const MissReading& reading, const MissPrediction& before,
                           const MissPrediction& after) {
     const protocol::Measurement& measurement = observations_[reading.observation].measurement;
     const LevelPrediction& predicted = levelOf(after, reading.level);
@@ -217,8 +242,9 @@ private:
     const double missNs =
         std::max(reading.misses, predicted.misses) * nanosecondsPerMiss(predicted.level);
     const bool matters = missNs >= smallShareOfTime * measurement.medianNs;
-    const bool foreseenConflicts = agrees(excess) && predicted.conflicts > predicted.misses / 2 &&
-                                   predicted.conflicts > after.accesses / 100;
+    const bool foreseenConflicts = agrees(excess) &&
+                                   predicted.conflicts > predicted.misses * conflictShareOfMisses &&
+                                   predicted.conflicts > after.accesses * conflictShareOfAccesses;
     if (matters && (foreseenConflicts || (excess > 0 && !agrees(excess))))
       return diagnose(Cause::Conflicts, "trying packed operands");
     if (agrees(excessOf(reading, after, false)))
@@ -229,7 +255,7 @@ private:
     return verdict("fewer misses than predicted", "ranking by time");
   }
 
-  [[nodiscard]] bool isDiagnosed(const Reading& reading, const std::string& level,
+  [[nodiscard]] bool isDiagnosed(const MissReading& reading, const std::string& level,
                                  Cause cause) const {
     return std::ranges::any_of(result_.diagnoses, [&](const Diagnosis& diagnosis) {
       return diagnosis.cause == cause && diagnosis.observation == reading.observation &&
@@ -244,7 +270,7 @@ private:
     double unpacked = 0;
     double streamed = 0;
     double counted = 0;
-    for (const Reading& reading : readings_) {
+    for (const MissReading& reading : readings_) {
       if (reading.level != level) continue;
       const MissPrediction& prediction = predictions[reading.observation];
       if (!packs(*observations_[reading.observation].tree)) {
@@ -265,7 +291,7 @@ private:
 
   /// If its misses cost it next to nothing, no schedule gains by having fewer.
   void judgeFastest(const Predictions& predictions) {
-    const auto timeOf = [&](const Reading& reading) {
+    const auto timeOf = [&](const MissReading& reading) {
       const double ns = observations_[reading.observation].measurement.medianNs;
       return ns > 0 ? ns : std::numeric_limits<double>::infinity();
     };
@@ -273,7 +299,7 @@ private:
     if (fastest == readings_.end() || std::isinf(timeOf(*fastest))) return;
     std::vector<const LevelPrediction*> levels;
     double missNs = 0;
-    for (const Reading& reading : readings_) {
+    for (const MissReading& reading : readings_) {
       if (reading.observation != fastest->observation) continue;
       levels.push_back(&levelOf(predictions[reading.observation], reading.level));
       missNs += reading.misses * nanosecondsPerMiss(levels.back()->level);
@@ -287,7 +313,7 @@ private:
   std::span<const Observation> observations_;
   std::span<const protocol::Word> inputs_;
   CacheGeometry assumed_;
-  std::vector<Reading> readings_;
+  std::vector<MissReading> readings_;
   Calibration result_;
 };
 

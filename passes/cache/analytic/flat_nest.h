@@ -3,11 +3,14 @@
 
 #include "passes/cache/analytic/box.h"
 #include "passes/cache/analytic/predict_misses.h"
-#include "passes/cache/scope.h"
+#include "passes/cache/counter_scope.h"
 
 namespace loopswap::model {
 
-struct Reference {
+/// A gap of at most half a cache line leaves no line untouched, so it does not start a new row.
+inline constexpr double smallestHoleBytes = 32;
+
+struct MemoryReference {
   std::size_t array = 0;
   std::size_t report = 0; ///< Its place in `FlatNest::reports`.
   Linear offset;
@@ -22,10 +25,10 @@ struct Reference {
 };
 
 /// A piece of a statement.
-struct Site {
+struct StatementSite {
   Domain domain;
-  std::vector<Range> hulls;
-  std::vector<Reference> references;
+  std::vector<ValueRange> hulls;
+  std::vector<MemoryReference> references;
   /// By depth: its values do not just stretch each box along one dimension.
   std::vector<bool> bends;
   /// By depth: the loops inside are longest in its middle, as along a wavefront.
@@ -35,21 +38,21 @@ struct Site {
 };
 
 /// A loop, or a run of statements with their lane loops. Guards are in the sites' domains.
-struct Unit {
+struct NestNode {
   std::size_t firstSite = 0;
   std::size_t endSite = 0;
   /// Of a loop.
-  std::vector<Unit> children;
+  std::vector<NestNode> children;
   /// Of a loop, for each array: the power of two by whose multiples the boxes of one iteration
   /// differ from those of another.
   std::vector<double> alignments;
 };
 
 struct FlatNest {
-  std::vector<Layout> layouts;
-  std::vector<Site> sites;
+  std::vector<ArrayLayout> layouts;
+  std::vector<StatementSite> sites;
   /// The loop at depth 0, whose iterations 0 and 1 are two calls.
-  Unit calls;
+  NestNode calls;
   std::size_t depth = 0;
   /// With no misses yet.
   std::vector<ReferencePrediction> reports;
@@ -59,11 +62,11 @@ struct FlatNest {
 FlatNest flattenNest(const Tree& tree, std::span<const protocol::Word> inputs);
 
 /// The values that each counter takes for now; `point` has the first of them.
-struct Counters {
+struct CounterValues {
   Point point;
-  std::vector<Range> ranges;
-  explicit Counters(std::size_t depth) : point(depth), ranges(depth) {}
-  void set(std::size_t depth, Range values) {
+  std::vector<ValueRange> ranges;
+  explicit CounterValues(std::size_t depth) : point(depth), ranges(depth) {}
+  void set(std::size_t depth, ValueRange values) {
     point[depth] = values.first;
     ranges[depth] = values;
   }
@@ -71,8 +74,8 @@ struct Counters {
 
 /// Appends the box of each reference while the counter at `depth` runs over `values`, with the
 /// outer ones as in `counters`. Returns false, and appends nothing, if the site does not run.
-bool sweepSite(const Site& site, std::size_t depth, Range values, Counters& counters,
-               std::vector<Box>& boxes);
+bool sweepSite(const StatementSite& site, std::size_t depth, ValueRange values,
+               CounterValues& counters, std::vector<Box>& boxes);
 
 /// Chooses each array's dimensions, so that boxes have few holes, and fills in the subscripts.
 /// The layouts start with the strides that the tree declares.

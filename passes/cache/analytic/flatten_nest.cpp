@@ -10,6 +10,14 @@ namespace {
 
 /// Above any line or page.
 constexpr std::uint64_t largestAlignment = std::uint64_t{1} << 30U;
+/// A prefetcher follows this many runs of lines at once. It steps over a gap of up to two lines,
+/// and misses the first two lines of each run before it has found the run.
+constexpr double mostPrefetchedRuns = 16;
+constexpr double prefetchedGapBytes = 128;
+constexpr double prefetchTrainingBytes = 128;
+/// A loop is taken for a wavefront if it has this many times more work in its middle than at either
+/// end.
+constexpr double wavefrontPeakFactor = 4;
 
 double alignmentOf(double bytes) {
   if (std::abs(bytes) >= 0x1p63) return largestAlignment;
@@ -17,23 +25,22 @@ double alignmentOf(double bytes) {
   return static_cast<double>(bits & -bits);
 }
 
-/// Prefetchers follow a few runs of lines at once, and need about two misses to find each.
-double streamingShare(const Reference& reference, std::span<const Range> hulls) {
-  constexpr double lineBytes = 64;
-  constexpr double mostRuns = 16;
+/// The share of a reference's misses that a prefetcher sees coming.
+double streamingShare(const MemoryReference& reference, std::span<const ValueRange> hulls) {
   double run = reference.bytes;
   double runs = 1;
   const std::vector<Linear::Term>& terms = reference.offset.terms;
-  for (auto term = terms.rbegin(); term != terms.rend() && runs <= mostRuns; ++term) {
+  for (auto term = terms.rbegin(); term != terms.rend() && runs <= mostPrefetchedRuns; ++term) {
     const double count = hulls[term->depth].count();
-    if (std::abs(term->factor) <= run + (2 * lineBytes))
+    if (std::abs(term->factor) <= run + prefetchedGapBytes)
       run += std::abs(term->factor) * (count - 1);
     else
       runs *= count;
   }
-  return std::max(0.0, 1 - (2 * lineBytes / run));
+  return std::max(0.0, 1 - (prefetchTrainingBytes / run));
 }
 
+/// A hash of the factors. Irrational weights keep different factors from giving the same sum.
 double paceOf(const Linear& offset) {
   double pace = 1;
   for (const auto& [depth, factor] : offset.terms)
@@ -48,11 +55,11 @@ bool holdsRealLoop(const Body& body) {
   });
 }
 
-void describeLoops(Site& site) {
+void describeLoops(StatementSite& site) {
   const Domain& domain = site.domain;
   Point point(domain.depth());
   for (std::size_t depth = 0; depth < domain.depth(); ++depth) {
-    const Range range = domain.range(depth, point);
+    const ValueRange range = domain.range(depth, point);
     const double middle = std::floor((range.first + range.last) / 2);
     const auto workAt = [&](double value) {
       point[depth] = value;
@@ -61,7 +68,7 @@ void describeLoops(Site& site) {
     site.bends.push_back(domain.steers(depth));
     // Only both ends running tells a wavefront from a remainder, which comes and goes.
     const auto isLowEnd = [&](double end) {
-      return workAt(end) > 0 && workAt(middle) > 4 * workAt(end);
+      return workAt(end) > 0 && workAt(middle) > wavefrontPeakFactor * workAt(end);
     };
     site.peaks.push_back(domain.steers(depth) && isLowEnd(range.first) && isLowEnd(range.last));
     site.typicalCounts.push_back(std::max(1.0, range.count()));
@@ -85,9 +92,9 @@ public:
   }
 
 private:
-  void addBody(const Body& body, Unit& parent) {
+  void addBody(const Body& body, NestNode& parent) {
     for (const NodePtr& node : body) {
-      const Scope::Mark outside = scope_.mark();
+      const CounterScope::Mark outside = scope_.mark();
       if (const Statement* statement = node->statement()) addStatement(*statement, parent);
       if (const Loop* loop = node->loop()) addLoop(*loop, parent);
       if (const Guarded* guarded = node->guarded()) {
@@ -98,7 +105,7 @@ private:
     }
   }
 
-  void addLoop(const Loop& loop, Unit& parent) {
+  void addLoop(const Loop& loop, NestNode& parent) {
     scope_.enter(loop);
     if (isLaneLoop(loop) && !holdsRealLoop(loop.body)) {
       const std::size_t outerVector = vectorDepth_;
@@ -107,19 +114,19 @@ private:
       vectorDepth_ = outerVector;
       return;
     }
-    Unit unit{.firstSite = nest_.sites.size()};
+    NestNode unit{.firstSite = nest_.sites.size()};
     addBody(loop.body, unit);
     unit.endSite = nest_.sites.size();
     if (!unit.children.empty()) parent.children.push_back(std::move(unit));
   }
 
-  void addStatement(const Statement& statement, Unit& parent) {
+  void addStatement(const Statement& statement, NestNode& parent) {
     std::vector<const Access*> accesses = readsOf(statement);
     accesses.push_back(&statement.target);
     std::erase_if(accesses,
                   [&](const Access* access) { return !isInMemory(tree_.array(access->array)); });
     if (accesses.empty()) return;
-    Site site{scope_.domain(), scope_.hulls()};
+    StatementSite site{scope_.domain(), scope_.hulls()};
     if (site.domain.knownEmpty()) return;
     const double instances = site.domain.count() / 2;
     for (const Access* access : accesses) addReference(statement, *access, instances, site);
@@ -134,16 +141,16 @@ private:
   }
 
   void addReference(const Statement& statement, const Access& access, double instances,
-                    Site& site) {
+                    StatementSite& site) {
     const bool written = &access == &statement.target;
-    Offset offset = scope_.offsetOf(access, tree_.array(access.array));
+    ResolvedAffine offset = scope_.offsetOf(access, tree_.array(access.array));
     // What the data decides is the same in each call.
     offset.bytes.addTerm(0, -offset.bytes.factorAt(0));
-    Reference reference{.array = indexOf(access.array),
-                        .report = reportOf(statement, access, offset.guessed),
-                        .offset = std::move(offset.bytes),
-                        .bytes = static_cast<double>(bytesOf(access.type)),
-                        .written = written};
+    MemoryReference reference{.array = indexOf(access.array),
+                              .report = reportOf(statement, access, offset.guessed),
+                              .offset = std::move(offset.bytes),
+                              .bytes = static_cast<double>(bytesOf(access.type)),
+                              .written = written};
     const double laneStep = std::abs(reference.offset.factorAt(vectorDepth_));
     const bool wholeVector = vectorDepth_ != 0 && laneStep <= reference.bytes && !offset.guessed;
     nest_.reports[reference.report].accesses +=
@@ -152,7 +159,7 @@ private:
       nest_.nonTemporalBytes += instances * reference.bytes;
       return;
     }
-    for (Reference& twin : site.references) {
+    for (MemoryReference& twin : site.references) {
       if (twin.array != reference.array || twin.offset != reference.offset) continue;
       twin.written = twin.written || written;
       twin.bytes = std::max(twin.bytes, reference.bytes);
@@ -167,11 +174,13 @@ private:
     const auto [entry, isNew] = arrays_.try_emplace(name, arrays_.size());
     if (!isNew) return entry->second;
     const Array& array = tree_.array(name);
-    Layout layout{.baseKnown = array.storage == Storage::Memory && array.input < inputs_.size()};
+    ArrayLayout layout{.baseKnown =
+                           array.storage == Storage::Memory && array.input < inputs_.size()};
     if (layout.baseKnown)
       layout.base = static_cast<double>(inputs_[array.input] % largestAlignment);
     for (std::size_t d = 0; array.storage != Storage::Rows && d + 1 < array.strides.size(); ++d)
-      if (const double stride = std::abs(static_cast<double>(array.strides[d])); stride > 32)
+      if (const double stride = std::abs(static_cast<double>(array.strides[d]));
+          stride > smallestHoleBytes)
         layout.strides.push_back(stride);
     nest_.layouts.push_back(std::move(layout));
     return entry->second;
@@ -189,19 +198,19 @@ private:
     return entry->second;
   }
 
-  void assignAlignments(Unit& loop, std::size_t depth) {
+  void assignAlignments(NestNode& loop, std::size_t depth) {
     loop.alignments.assign(nest_.layouts.size(), largestAlignment);
     for (std::size_t s = loop.firstSite; s < loop.endSite; ++s) {
-      for (const Reference& reference : nest_.sites[s].references) {
+      for (const MemoryReference& reference : nest_.sites[s].references) {
         double& alignment = loop.alignments[reference.array];
         alignment = std::min(alignment, alignmentIn(nest_.sites[s], reference, depth));
       }
     }
-    for (Unit& child : loop.children)
+    for (NestNode& child : loop.children)
       if (!child.children.empty()) assignAlignments(child, depth + 1);
   }
 
-  [[nodiscard]] double alignmentIn(const Site& site, const Reference& reference,
+  [[nodiscard]] double alignmentIn(const StatementSite& site, const MemoryReference& reference,
                                    std::size_t depth) const {
     double alignment = largestAlignment;
     const auto movesBy = [&](double bytes) { alignment = std::min(alignment, alignmentOf(bytes)); };
@@ -219,7 +228,7 @@ private:
   const Tree& tree_;
   std::span<const protocol::Word> inputs_;
   Valuation parameters_;
-  Scope scope_;
+  CounterScope scope_;
   FlatNest nest_;
   std::size_t vectorDepth_ = 0; ///< 0 outside a Vector loop.
   std::map<std::string_view, std::size_t> arrays_;

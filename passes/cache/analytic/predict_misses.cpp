@@ -4,7 +4,7 @@
 // way. The calls themselves are the outermost loop.
 #include "passes/cache/analytic/predict_misses.h"
 
-#include "passes/cache/analytic/history.h"
+#include "passes/cache/analytic/access_history.h"
 #include "passes/cache/analytic/sample_iterations.h"
 
 #include <cmath>
@@ -13,54 +13,63 @@ namespace loopswap {
 namespace model {
 namespace {
 
+/// Smaller numbers of lines and smaller chances are rounding errors, and not worth following.
 constexpr double negligible = 1e-4;
-/// Samples for a whole nest with few statements.
+/// The iterations sampled in a whole nest. A sample costs time for each site, so a nest with more
+/// than `sitesAtFullBudget` of them gets fewer samples in proportion.
 constexpr double fullBudget = 36;
+constexpr double leastBudget = 4;
+constexpr double sitesAtFullBudget = 7;
+/// Reuse that skips iterations is sorted into this many distances, each twice the last. A loop with
+/// more than `sitesWithAllFarSteps` sites gets half as many, since each costs more.
 constexpr int mostFarSteps = 8;
+constexpr std::size_t sitesWithAllFarSteps = 2;
+/// The reuse distances that are averaged where a sweep turns back.
+constexpr int distancesAfterTurn = 8;
 
-using Sites = std::span<const Site* const>;
+using Sites = std::span<const StatementSite* const>;
 
-/// A reference's part in the misses of its array in one step.
-struct Claim {
-  const Reference* reference = nullptr;
+/// The lines that a reference touches in one step. The references to an array share its misses in
+/// proportion to them.
+struct MissShare {
+  const MemoryReference* reference = nullptr;
   Box box;
-  double share = 0;
+  double lines = 0;
   bool written = false;
 };
 
-Sites sitesOf(const Unit& unit, const FlatNest& nest, Sites sites) {
+Sites sitesOf(const NestNode& unit, const FlatNest& nest, Sites sites) {
   return {std::ranges::lower_bound(sites, nest.sites.data() + unit.firstSite),
           std::ranges::lower_bound(sites, nest.sites.data() + unit.endSite)};
 }
 
 /// The factor of the outermost counter inside `depth` that moves a reference.
-double directionInside(const Reference& reference, std::size_t depth) {
+double directionInside(const MemoryReference& reference, std::size_t depth) {
   const auto term =
       std::ranges::upper_bound(reference.offset.terms, depth, {}, &Linear::Term::depth);
   return term == reference.offset.terms.end() ? 0 : term->factor;
 }
 
 /// When a sweep turns back, the reuses lie at every distance up to the whole sweep's.
-double evictionChanceAfterTurn(const std::vector<Patch>& patches, std::size_t array,
+double evictionChanceAfterTurn(const std::vector<SetFootprint>& footprints, std::size_t array,
                                const CacheLevel& cache) {
-  constexpr int distances = 8;
   double sum = 0;
-  for (int distance = distances; distance > 0; --distance) {
-    std::vector<Patch> part = patches;
-    for (Patch& patch : part) {
-      patch.lines *= (distance - 0.5) / distances;
-      patch.crowding.clear();
+  for (int distance = distancesAfterTurn; distance > 0; --distance) {
+    std::vector<SetFootprint> part = footprints;
+    for (SetFootprint& footprint : part) {
+      footprint.lines *= (distance - 0.5) / distancesAfterTurn;
+      footprint.crowding.clear();
     }
     const double chance = evictionChance(part, array, cache);
     if (chance <= 0) break;
     sum += chance;
   }
-  return sum / distances;
+  return sum / distancesAfterTurn;
 }
 
-class Predictor {
+class MissPredictor {
 public:
-  Predictor(const FlatNest& nest, const CacheGeometry& caches)
+  MissPredictor(const FlatNest& nest, const CacheGeometry& caches)
       : nest_(nest), levels_(caches.levels), counters_(nest.depth) {
     levels_.resize(std::min(levels_.size(), maxLevels - 1));
     levels_.push_back(caches.tlb);
@@ -71,19 +80,21 @@ public:
   }
 
   MissPrediction predict() && {
-    std::vector<const Site*> sites;
+    std::vector<const StatementSite*> sites;
     sites.reserve(nest_.sites.size());
-    for (const Site& site : nest_.sites) sites.push_back(&site);
+    for (const StatementSite& site : nest_.sites) sites.push_back(&site);
     const double budget =
-        std::clamp(8 * fullBudget / static_cast<double>(sites.size() + 1), 4.0, fullBudget);
+        std::clamp((sitesAtFullBudget + 1) * fullBudget / static_cast<double>(sites.size() + 1),
+                   leastBudget, fullBudget);
     if (!sites.empty()) visitIteration(nest_.calls, 0, sites, 0, {.value = 1}, budget);
     return std::move(*this).summarize();
   }
 
 private:
-  void visitLoop(const Unit& loop, std::size_t depth, Sites sites, double weight, double budget) {
-    const Samples chosen = sampleIterations(sites, depth, budget, counters_.point);
-    for (Sample sample : chosen.samples) {
+  void visitLoop(const NestNode& loop, std::size_t depth, Sites sites, double weight,
+                 double budget) {
+    const SampledLoop chosen = sampleIterations(sites, depth, budget, counters_.point);
+    for (SampledIteration sample : chosen.samples) {
       sample.weight *= weight;
       sample.weightWithPast *= weight;
       visitIteration(loop, depth, sites, chosen.firstIteration, sample,
@@ -91,11 +102,11 @@ private:
     }
   }
 
-  void visitIteration(const Unit& loop, std::size_t depth, Sites sites, double first,
-                      const Sample& sample, double budget) {
+  void visitIteration(const NestNode& loop, std::size_t depth, Sites sites, double first,
+                      const SampledIteration& sample, double budget) {
     history_->restart(loop.alignments, depth);
     const std::size_t children = loop.children.size();
-    claims_.resize(std::max(claims_.size(), children));
+    shares_.resize(std::max(shares_.size(), children));
     recordIteration(loop, depth, sites, sample.value, 0);
     chargeReuse(children, {0, children - 1}, sample.weight);
     if (sample.value > first) {
@@ -105,59 +116,59 @@ private:
         chargeFarReuse(children, depth, sites, {first, sample.value - 2}, sample.weightWithPast);
     }
 
-    std::vector<const Unit*> crowded;
+    std::vector<const NestNode*> crowded;
     for (std::size_t step = 0; step < children; ++step) {
-      const Unit& child = loop.children[children - 1 - step];
+      const NestNode& child = loop.children[children - 1 - step];
       if (!child.children.empty() && mayEvictWithin(step)) crowded.push_back(&child);
     }
     if (crowded.empty()) return;
     counters_.set(depth, {sample.value, sample.value});
-    std::vector<const Site*> running;
-    for (const Site* site : sites) {
-      const Range range = site->domain.range(depth, counters_.point);
+    std::vector<const StatementSite*> running;
+    for (const StatementSite* site : sites) {
+      const ValueRange range = site->domain.range(depth, counters_.point);
       if (range.first <= sample.value && sample.value <= range.last) running.push_back(site);
     }
-    for (const Unit* child : crowded)
+    for (const NestNode* child : crowded)
       visitLoop(*child, depth + 1, sitesOf(*child, nest_, running), sample.weight, budget);
   }
 
   /// One step for each child, the last child first.
-  void recordIteration(const Unit& loop, std::size_t depth, Sites sites, double value,
+  void recordIteration(const NestNode& loop, std::size_t depth, Sites sites, double value,
                        std::size_t step) {
     for (auto child = loop.children.rbegin(); child != loop.children.rend(); ++child, ++step) {
-      std::vector<Claim>* claims = step < loop.children.size() ? &claims_[step] : nullptr;
-      if (claims != nullptr) claims->clear();
-      record(sitesOf(*child, nest_, sites), depth, {value, value}, step, claims);
+      std::vector<MissShare>* shares = step < loop.children.size() ? &shares_[step] : nullptr;
+      if (shares != nullptr) shares->clear();
+      record(sitesOf(*child, nest_, sites), depth, {value, value}, step, shares);
     }
   }
 
-  void record(Sites sites, std::size_t depth, Range values, std::size_t step,
-              std::vector<Claim>* claims = nullptr) {
-    for (const Site* site : sites) {
+  void record(Sites sites, std::size_t depth, ValueRange values, std::size_t step,
+              std::vector<MissShare>* shares = nullptr) {
+    for (const StatementSite* site : sites) {
       boxes_.clear();
       sweepSite(*site, depth, values, counters_, boxes_);
       for (std::size_t r = 0; r < boxes_.size(); ++r) {
-        const Reference& reference = site->references[r];
+        const MemoryReference& reference = site->references[r];
         history_->add(step, reference.array, boxes_[r], directionInside(reference, depth));
-        if (claims != nullptr) addClaim(*claims, reference, boxes_[r]);
+        if (shares != nullptr) addShare(*shares, reference, boxes_[r]);
       }
     }
   }
 
   /// A reference that follows another to the same data takes none of the misses.
-  void addClaim(std::vector<Claim>& claims, const Reference& reference, const Box& box) {
-    for (Claim& earlier : claims) {
+  void addShare(std::vector<MissShare>& shares, const MemoryReference& reference, const Box& box) {
+    for (MissShare& earlier : shares) {
       if (earlier.reference->array != reference.array || !earlier.box.contains(box)) continue;
       if (reference.written && box.contains(earlier.box)) earlier.written = true;
       if (earlier.written || !reference.written) return;
     }
     const double lines =
         linesOf({&box, 1}, nest_.layouts[reference.array], history_->gridOf(reference.array, 0));
-    claims.push_back({&reference, box, lines, reference.written});
+    shares.push_back({&reference, box, lines, reference.written});
   }
 
   /// Charges the first `children` steps for the lines that they last saw in one of `sources`.
-  void chargeReuse(std::size_t children, History::Window sources, double weight) {
+  void chargeReuse(std::size_t children, AccessHistory::Window sources, double weight) {
     for (std::size_t step = 0; step < children; ++step)
       for (std::size_t source = std::max(sources.newest, step + 1); source <= sources.oldest;
            ++source)
@@ -165,7 +176,7 @@ private:
   }
 
   /// Reuse that skips iterations is rare, so all earlier ones are first looked at together.
-  void chargeFarReuse(std::size_t children, std::size_t depth, Sites sites, Range earlier,
+  void chargeFarReuse(std::size_t children, std::size_t depth, Sites sites, ValueRange earlier,
                       double weight) {
     const std::size_t farStep = 2 * children;
     record(sites, depth, earlier, farStep);
@@ -175,8 +186,7 @@ private:
     if (!found) return;
     history_->forgetFrom(farStep);
     std::size_t step = farStep;
-    // Each step is longer than the last, and there are fewer where each costs more.
-    const int steps = sites.size() <= 2 ? mostFarSteps : mostFarSteps / 2;
+    const int steps = sites.size() <= sitesWithAllFarSteps ? mostFarSteps : mostFarSteps / 2;
     const int doublings = mostFarSteps / steps;
     for (int index = 0; index < steps; ++index) {
       const double from = std::max(earlier.first, earlier.last + 1 - (1 << (index * doublings)));
@@ -189,7 +199,7 @@ private:
   }
 
   /// Fills `reused_` with the lines that the newest step last saw in the oldest.
-  bool findReuse(History::Window window) {
+  bool findReuse(AccessHistory::Window window) {
     reused_.clear();
     for (std::size_t array = 0; array < history_->arrayCount(); ++array) {
       if (!history_->touches(array, window.newest) || !history_->touches(array, window.oldest))
@@ -204,50 +214,52 @@ private:
     return !reused_.empty();
   }
 
-  void charge(History::Window window, double weight) {
+  void charge(AccessHistory::Window window, double weight) {
     for (std::size_t level = 0; level < levels_.size(); ++level) {
       // A level sees only what the one before it missed.
       if (level + 1 == levels_.size())
         for (Reuse& reuse : reused_) reuse.chance = 1;
       if (std::ranges::max(reused_, {}, &Reuse::chance).chance <= 0) continue;
-      history_->patchesBetween(window, level, patches_);
+      history_->footprintsBetween(window, level, footprints_);
       double passing = 0;
-      for (const Patch& patch : patches_) passing += patch.lines;
+      for (const SetFootprint& footprint : footprints_) passing += footprint.lines;
       const bool fits = passing <= static_cast<double>(levels_[level].lines());
       for (Reuse& reuse : reused_) {
-        const double chance = history_->turnsBack(reuse.array, window)
-                                  ? evictionChanceAfterTurn(patches_, reuse.array, levels_[level])
-                                  : evictionChance(patches_, reuse.array, levels_[level]);
+        const double chance =
+            history_->turnsBack(reuse.array, window)
+                ? evictionChanceAfterTurn(footprints_, reuse.array, levels_[level])
+                : evictionChance(footprints_, reuse.array, levels_[level]);
         reuse.chance = std::min(reuse.chance, chance);
         if (reuse.chance < negligible * negligible) reuse.chance = 0;
         const double misses = weight * reuse.lines[level] * reuse.chance;
-        if (misses > 0) attribute(claims_[window.newest], reuse.array, level, misses);
+        if (misses > 0) attribute(shares_[window.newest], reuse.array, level, misses);
         if (fits) totals_[level].conflicts += misses;
       }
     }
   }
 
-  void attribute(const std::vector<Claim>& claims, std::size_t array, std::size_t level,
+  void attribute(const std::vector<MissShare>& shares, std::size_t array, std::size_t level,
                  double misses) {
-    double shares = 0;
-    for (const Claim& claim : claims) shares += claim.reference->array == array ? claim.share : 0;
+    double allLines = 0;
+    for (const MissShare& share : shares)
+      allLines += share.reference->array == array ? share.lines : 0;
     LevelPrediction& total = totals_[level];
-    for (const Claim& claim : claims) {
-      if (claim.reference->array != array) continue;
-      const double part = misses * (claim.share / shares);
-      reports_[claim.reference->report].misses[level] += part;
+    for (const MissShare& share : shares) {
+      if (share.reference->array != array) continue;
+      const double part = misses * (share.lines / allLines);
+      reports_[share.reference->report].misses[level] += part;
       total.misses += part;
-      total.streaming += part * claim.reference->streaming;
-      if (claim.written) total.writeBacks += part;
+      total.streaming += part * share.reference->streaming;
+      if (share.written) total.writeBacks += part;
     }
   }
 
   /// If not, all the reuse inside the step hits.
   bool mayEvictWithin(std::size_t step) {
     for (const std::size_t level : {std::size_t{0}, levels_.size() - 1}) {
-      history_->patchesBetween({step, step}, level, patches_);
-      for (const Patch& patch : patches_)
-        if (evictionChance(patches_, patch.array, levels_[level]) > negligible) return true;
+      history_->footprintsBetween({step, step}, level, footprints_);
+      for (const SetFootprint& footprint : footprints_)
+        if (evictionChance(footprints_, footprint.array, levels_[level]) > negligible) return true;
     }
     return false;
   }
@@ -284,12 +296,12 @@ private:
   std::vector<CacheLevel> levels_; ///< The TLB last.
   std::vector<LevelPrediction> totals_;
   std::vector<ReferencePrediction> reports_;
-  Counters counters_;
+  CounterValues counters_;
   // Of the iteration at hand; the loops inside it are visited once these are no longer needed.
-  std::optional<History> history_;
-  std::vector<std::vector<Claim>> claims_;
+  std::optional<AccessHistory> history_;
+  std::vector<std::vector<MissShare>> shares_;
   std::vector<Reuse> reused_;
-  std::vector<Patch> patches_;
+  std::vector<SetFootprint> footprints_;
   std::vector<Box> boxes_;
 };
 
@@ -321,7 +333,7 @@ std::vector<protocol::LineMisses> MissPrediction::byLine() const {
 MissPrediction predictMisses(const Tree& tree, const CacheGeometry& caches,
                              std::span<const protocol::Word> inputs) {
   const model::FlatNest nest = model::flattenNest(tree, inputs);
-  return model::Predictor(nest, caches).predict();
+  return model::MissPredictor(nest, caches).predict();
 }
 
 } // namespace loopswap

@@ -1,4 +1,13 @@
-// The loop cache analysis.
+// The analytic cache model. It predicts the misses of each level from a tree's subscripts and
+// bounds, in a time that does not grow with the sizes, so the planner can ask it about every
+// candidate.
+//
+// The tree is first flattened to loops and memory references (flat_nest.h). What a reference
+// touches in part of a loop is a box in its array (box.h). For a few iterations of each loop
+// (sample_iterations.h), unions of boxes tell how many lines are reused and what is touched between
+// the two uses (access_history.h). Laying that data over the sets of a cache gives the chance that
+// a reuse misses (set_pressure.h). calibrate.h compares predictions with measured misses, and
+// corrects the model for the machine.
 #pragma once
 
 #include "passes/cache/cache_geometry.h"

@@ -5,7 +5,7 @@
 namespace loopswap::model {
 
 /// One iteration of a loop, standing for `weight` like it.
-struct Sample {
+struct SampledIteration {
   double value = 0;
   double weight = 1;
   /// How many of those have an iteration before them.
@@ -14,14 +14,14 @@ struct Sample {
   double share = 1;
 };
 
-struct Samples {
+struct SampledLoop {
   double firstIteration = 0;
-  std::vector<Sample> samples;
+  std::vector<SampledIteration> samples;
 };
 
 /// Picks about `budget` iterations or fewer of the loop at `depth` around `sites`: one if all are
 /// alike, one more for a partial tile, and evenly spaced ones in a triangle.
-Samples sampleIterations(std::span<const Site* const> sites, std::size_t depth, double budget,
-                         Point& point);
+SampledLoop sampleIterations(std::span<const StatementSite* const> sites, std::size_t depth,
+                             double budget, Point& point);
 
 } // namespace loopswap::model

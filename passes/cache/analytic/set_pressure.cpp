@@ -10,41 +10,57 @@ namespace {
 
 /// With more ways than this, a cache counts as fully associative.
 constexpr std::size_t mostWays = 32;
-/// Patches that move against each other by less are taken to meet at random.
+/// Footprints that move against each other by less are taken to meet at random.
 constexpr std::int64_t leastLockedStep = 256;
+/// Two boxes are alike if their hull is at most twice the smaller one, give or take a few steps.
+/// A step is one row, or half a cache line within a row.
+constexpr double alikeHullFactor = 2;
+constexpr double alikeSlackSteps = 4;
+constexpr double stepBytesInRow = 32;
+/// A box is at the edge of another if it widens that by at most a tenth, give or take half a step.
+constexpr double edgeHullFactor = 1.1;
+constexpr double edgeSlackSteps = 0.5;
+/// The places in a series of rows at which the lines that share a set are counted.
+constexpr int crowdingSamples = 32;
+/// Rows that drift across the sets pile up to twice as high in the middle.
+constexpr double mostPileUp = 2;
+/// Data of this many times the capacity is evicted however it lies, so its rows are not counted.
+constexpr double capacitiesThatAlwaysEvict = 2;
 
-/// They are alike and close, or one is at the edge of the other.
+/// Whether two boxes are alike and close, or one is at the edge of the other.
 bool lieTogether(const Box& a, const Box& b, std::size_t rank) {
   const Box hull = a.hullWith(b);
   bool alike = true;
   bool besideA = true;
   bool besideB = true;
   for (std::size_t d = 0; d < rank; ++d) {
-    const double step = d + 1 == rank ? 32 : 1;
-    alike = alike && hull.extent(d) <= (2 * std::min(a.extent(d), b.extent(d))) + (4 * step);
-    besideA = besideA && hull.extent(d) <= (1.1 * a.extent(d)) + (step / 2);
-    besideB = besideB && hull.extent(d) <= (1.1 * b.extent(d)) + (step / 2);
+    const double step = d + 1 == rank ? stepBytesInRow : 1;
+    alike = alike && hull.extent(d) <= (alikeHullFactor * std::min(a.extent(d), b.extent(d))) +
+                                           (alikeSlackSteps * step);
+    besideA = besideA && hull.extent(d) <= (edgeHullFactor * a.extent(d)) + (edgeSlackSteps * step);
+    besideB = besideB && hull.extent(d) <= (edgeHullFactor * b.extent(d)) + (edgeSlackSteps * step);
   }
   return alike || besideA || besideB;
 }
 
-/// Repeats a patch `count` times at a stride. The copies bunch into q runs whenever q strides come
-/// near a whole number of periods, and Euclid's algorithm finds the q for which they come nearest.
-void repeat(Patch& patch, double count, double stride) {
-  const double period = patch.period;
-  const double width = patch.width;
+/// Repeats a footprint `count` times at a stride. The copies bunch into q runs whenever q strides
+/// come near a whole number of periods, and Euclid's algorithm finds the q for which they come
+/// nearest.
+void repeat(SetFootprint& footprint, double count, double stride) {
+  const double period = footprint.period;
+  const double width = footprint.width;
   double covered = period;
   double runs = 1;
   double previousRuns = 0;
   double drift = std::fmod(stride, period);
   double previousDrift = period;
-  patch.width = period;
+  footprint.width = period;
   while (runs <= count) {
     const double runWidth = width + (drift * ((count / runs) - 1));
     if (runs * runWidth < covered) {
       covered = runs * runWidth;
-      patch.width = runWidth;
-      patch.period = period / runs;
+      footprint.width = runWidth;
+      footprint.period = period / runs;
     }
     if (drift < 0.5 || runs * width >= covered) break;
     const double quotient = std::floor(previousDrift / drift);
@@ -53,8 +69,9 @@ void repeat(Patch& patch, double count, double stride) {
   }
 }
 
-/// The bytes by whose multiples two patches move against each other, on the sets that they lie in.
-double relativeStep(const Patch& a, const Patch& b) {
+/// The bytes by whose multiples two footprints move against each other, on the sets that they lie
+/// in.
+double relativeStep(const SetFootprint& a, const SetFootprint& b) {
   if (a.motion == nullptr || b.motion == nullptr) return 1;
   std::int64_t step = 0;
   const auto include = [&](double bytes) {
@@ -68,8 +85,8 @@ double relativeStep(const Patch& a, const Patch& b) {
   return static_cast<double>(step);
 }
 
-/// With power-of-two strides, patches that do not move alike may still meet always or never.
-double sharedSetsOutOfStep(const Patch& own, const Patch& other) {
+/// With power-of-two strides, footprints that do not move alike may still meet always or never.
+double sharedSetsOutOfStep(const SetFootprint& own, const SetFootprint& other) {
   const bool striped = own.width < own.period && other.width < other.period;
   const double step = striped ? relativeStep(own, other) : 1;
   if (step < leastLockedStep) return other.width / other.period;
@@ -85,7 +102,7 @@ double sharedSetsOutOfStep(const Patch& own, const Patch& other) {
 }
 
 /// The share of the sets of `own` that `other` lies in too.
-double sharedSets(const Patch& own, const Patch& other) {
+double sharedSets(const SetFootprint& own, const SetFootprint& other) {
   // Columns of one array whose rows are a period long share sets only where they overlap.
   const bool sameRows = own.array == other.array && own.period == own.rowStride;
   const bool inStep = own.pace != 0 && own.pace == other.pace;
@@ -100,9 +117,9 @@ double sharedSets(const Patch& own, const Patch& other) {
 }
 
 /// The distribution of the number of lines that compete for one set, up to the number of ways.
-class Competitors {
+class SetOccupancy {
 public:
-  explicit Competitors(std::size_t ways) : ways_(ways) { chances_[0] = 1; }
+  explicit SetOccupancy(std::size_t ways) : ways_(ways) { chances_[0] = 1; }
 
   /// By count, the chance of so many more lines. The chance of none is not read.
   void add(std::span<const double> chances) {
@@ -152,44 +169,46 @@ std::uint64_t sumOfQuotients(std::uint64_t count, std::uint64_t step, std::uint6
 }
 
 /// Counts exactly how many rows share a set, at sample places in the rows.
-void findCrowding(Patch& patch, const CacheLevel& cache) {
-  constexpr int samples = 32;
+void findCrowding(SetFootprint& footprint, const CacheLevel& cache) {
   const auto way = static_cast<std::uint64_t>(cache.sets() * cache.lineBytes);
   const double rows = std::max(
-      1.0, std::round(patch.lines * static_cast<double>(cache.lineBytes) / patch.rowBytes));
+      1.0, std::round(footprint.lines * static_cast<double>(cache.lineBytes) / footprint.rowBytes));
   const auto stride =
-      static_cast<std::uint64_t>(std::fmod(patch.rowStride, static_cast<double>(way)));
-  const auto rowBytes = static_cast<std::uint64_t>(std::ceil(patch.rowBytes));
-  patch.crowding.assign(static_cast<std::size_t>(cache.ways) + 2, 0);
-  for (int sample = 0; sample < samples; ++sample) {
-    const auto row = static_cast<std::uint64_t>(rows * std::fmod((sample + 0.5) * 0.618034, 1.0));
-    const auto inRow = static_cast<std::uint64_t>(patch.rowBytes * (sample + 0.5) / samples);
+      static_cast<std::uint64_t>(std::fmod(footprint.rowStride, static_cast<double>(way)));
+  const auto rowBytes = static_cast<std::uint64_t>(std::ceil(footprint.rowBytes));
+  footprint.crowding.assign(static_cast<std::size_t>(cache.ways) + 2, 0);
+  for (int sample = 0; sample < crowdingSamples; ++sample) {
+    const auto row =
+        static_cast<std::uint64_t>(rows * std::fmod((sample + 0.5) * goldenRatioStep, 1.0));
+    const auto inRow =
+        static_cast<std::uint64_t>(footprint.rowBytes * (sample + 0.5) / crowdingSamples);
     const std::uint64_t place = (((row * stride) + inRow) % way) + way;
     const auto rowsUpTo = [&](std::uint64_t byte) {
       return sumOfQuotients(static_cast<std::uint64_t>(rows), way - stride, byte, way);
     };
     const std::uint64_t count = rowsUpTo(place) - rowsUpTo(place - rowBytes);
-    patch.crowding[std::clamp<std::size_t>(count, 1, patch.crowding.size() - 1)] += 1.0 / samples;
+    footprint.crowding[std::clamp<std::size_t>(count, 1, footprint.crowding.size() - 1)] +=
+        1.0 / crowdingSamples;
   }
 }
 
-double linesPerSet(const Patch& patch, const CacheLevel& cache) {
-  return patch.lines * patch.period / (patch.width * static_cast<double>(cache.sets()));
+double linesPerSet(const SetFootprint& footprint, const CacheLevel& cache) {
+  return footprint.lines * footprint.period / (footprint.width * static_cast<double>(cache.sets()));
 }
 
-void addOwn(Competitors& competitors, const Patch& own, const CacheLevel& cache) {
+void addOwn(SetOccupancy& occupancy, const SetFootprint& own, const CacheLevel& cache) {
   // A line does not compete with itself, and is more likely to be in one of the fuller sets.
-  if (!own.crowding.empty()) return competitors.add(std::span(own.crowding).subspan(1));
+  if (!own.crowding.empty()) return occupancy.add(std::span(own.crowding).subspan(1));
   const double mean = linesPerSet(own, cache);
   const double fewer = std::floor(mean);
-  competitors.add(1, std::max(0.0, fewer - 1 + ((mean - fewer) * (fewer + 1) / mean)));
+  occupancy.add(1, std::max(0.0, fewer - 1 + ((mean - fewer) * (fewer + 1) / mean)));
 }
 
-void addOther(Competitors& competitors, const Patch& own, const Patch& other,
+void addOther(SetOccupancy& occupancy, const SetFootprint& own, const SetFootprint& other,
               const CacheLevel& cache) {
   const double shared = sharedSets(own, other);
   if (other.crowding.empty() || other.crowding.back() > 0 || shared != other.width / other.period)
-    return competitors.add(shared, linesPerSet(other, cache));
+    return occupancy.add(shared, linesPerSet(other, cache));
   std::array<double, mostWays + 2> chances{};
   double occupied = 0;
   for (std::size_t count = 1; count < other.crowding.size(); ++count) {
@@ -198,15 +217,16 @@ void addOther(Competitors& competitors, const Patch& own, const Patch& other,
     occupied += chances[count];
   }
   for (double& chance : chances) chance /= std::max(occupied, 1.0);
-  competitors.add(std::span(chances).first(other.crowding.size()));
+  occupancy.add(std::span(chances).first(other.crowding.size()));
 }
 
-double evictionChanceOf(const Patch& own, std::span<const Patch> patches, const CacheLevel& cache) {
-  Competitors competitors(static_cast<std::size_t>(cache.ways));
-  addOwn(competitors, own, cache);
-  for (const Patch& other : patches)
-    if (&other != &own) addOther(competitors, own, other, cache);
-  return competitors.chanceOfFullSet();
+double evictionChanceOf(const SetFootprint& own, std::span<const SetFootprint> footprints,
+                        const CacheLevel& cache) {
+  SetOccupancy occupancy(static_cast<std::size_t>(cache.ways));
+  addOwn(occupancy, own, cache);
+  for (const SetFootprint& other : footprints)
+    if (&other != &own) addOther(occupancy, own, other, cache);
+  return occupancy.chanceOfFullSet();
 }
 
 } // namespace
@@ -224,49 +244,52 @@ std::vector<Box> clustersOf(std::span<const Box> boxes, std::size_t rank) {
   return clusters;
 }
 
-Patch placeInSets(const Box& box, const Layout& layout, const LineGrid& grid,
-                  const CacheLevel& cache) {
+SetFootprint placeInSets(const Box& box, const ArrayLayout& layout, const LineGrid& grid,
+                         const CacheLevel& cache) {
   const auto wayBytes = static_cast<double>(cache.sets() * cache.lineBytes);
-  Patch patch{.start = layout.base,
-              .width = std::min(rowBytesOf(box, layout, grid), wayBytes),
-              .period = wayBytes,
-              .pace = layout.baseKnown ? box.pace : 0,
-              .motion = layout.baseKnown ? box.motion : nullptr};
+  SetFootprint footprint{.start = layout.base,
+                         .width = std::min(rowBytesOf(box, layout, grid), wayBytes),
+                         .period = wayBytes,
+                         .pace = layout.baseKnown ? box.pace : 0,
+                         .motion = layout.baseKnown ? box.motion : nullptr};
   bool inOnePiece = true;
   for (std::size_t d = layout.rank(); d-- > 0;) {
-    patch.start += box.begin[d] * layout.strides[d];
+    footprint.start += box.begin[d] * layout.strides[d];
     if (d + 1 == layout.rank() || box.extent(d) <= 1) continue;
     const double stride = std::abs(layout.strides[d] + (d == box.shearAlong ? box.shear : 0));
-    const bool firstGaps = inOnePiece && patch.width < std::min(stride, wayBytes);
-    inOnePiece = inOnePiece && patch.width >= stride;
-    patch.rowBytes = firstGaps && box.extent(d) > static_cast<double>(cache.ways) ? patch.width : 0;
-    patch.rowStride = stride;
-    if (patch.width < patch.period) repeat(patch, box.extent(d), stride);
+    const bool firstGaps = inOnePiece && footprint.width < std::min(stride, wayBytes);
+    inOnePiece = inOnePiece && footprint.width >= stride;
+    footprint.rowBytes =
+        firstGaps && box.extent(d) > static_cast<double>(cache.ways) ? footprint.width : 0;
+    footprint.rowStride = stride;
+    if (footprint.width < footprint.period) repeat(footprint, box.extent(d), stride);
   }
-  return patch;
+  return footprint;
 }
 
-double evictionChance(std::span<Patch> patches, std::size_t array, const CacheLevel& cache) {
+double evictionChance(std::span<SetFootprint> footprints, std::size_t array,
+                      const CacheLevel& cache) {
   double allLines = 0;
   double fullestSet = 0;
-  for (const Patch& patch : patches) {
-    allLines += patch.lines;
-    // Rows that drift across the sets pile up to twice as high in the middle.
-    fullestSet += std::ceil(linesPerSet(patch, cache) * (patch.rowBytes > 0 ? 2 : 1));
+  for (const SetFootprint& footprint : footprints) {
+    allLines += footprint.lines;
+    fullestSet +=
+        std::ceil(linesPerSet(footprint, cache) * (footprint.rowBytes > 0 ? mostPileUp : 1));
   }
   const auto capacity = static_cast<double>(cache.lines());
   if (static_cast<std::size_t>(cache.ways) > mostWays) return allLines > capacity ? 1 : 0;
   if (fullestSet <= static_cast<double>(cache.ways)) return 0;
-  for (Patch& patch : patches)
-    if (patch.rowBytes > 0 && patch.crowding.empty() && allLines < 2 * capacity)
-      findCrowding(patch, cache);
+  for (SetFootprint& footprint : footprints)
+    if (footprint.rowBytes > 0 && footprint.crowding.empty() &&
+        allLines < capacitiesThatAlwaysEvict * capacity)
+      findCrowding(footprint, cache);
 
   double lines = 0;
   double evicted = 0;
-  for (const Patch& patch : patches) {
-    if (patch.array != array) continue;
-    lines += patch.lines;
-    evicted += patch.lines * evictionChanceOf(patch, patches, cache);
+  for (const SetFootprint& footprint : footprints) {
+    if (footprint.array != array) continue;
+    lines += footprint.lines;
+    evicted += footprint.lines * evictionChanceOf(footprint, footprints, cache);
   }
   return lines > 0 ? evicted / lines : 0;
 }

@@ -8,7 +8,7 @@ namespace loopswap::model {
 
 /// Lines that lie together in one array, and the sets that they fall in: modulo the size of a way,
 /// `width` bytes from `start` in every `period`.
-struct Patch {
+struct SetFootprint {
   std::size_t array = 0;
   double lines = 0;
   double start = 0;
@@ -31,10 +31,11 @@ struct Patch {
 std::vector<Box> clustersOf(std::span<const Box> boxes, std::size_t rank);
 
 /// Where a box lies in a cache; `array`, `lines` and `depth` are left for the caller.
-Patch placeInSets(const Box& box, const Layout& layout, const LineGrid& grid,
-                  const CacheLevel& cache);
+SetFootprint placeInSets(const Box& box, const ArrayLayout& layout, const LineGrid& grid,
+                         const CacheLevel& cache);
 
-/// The chance that a line of `array` is evicted while the patches, itself included, are touched.
-double evictionChance(std::span<Patch> patches, std::size_t array, const CacheLevel& cache);
+/// The chance that a line of `array` is evicted while the footprints, itself included, are touched.
+double evictionChance(std::span<SetFootprint> footprints, std::size_t array,
+                      const CacheLevel& cache);
 
 } // namespace loopswap::model

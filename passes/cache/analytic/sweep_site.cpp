@@ -6,32 +6,33 @@
 namespace loopswap::model {
 namespace {
 
-constexpr Range allValues{std::numeric_limits<double>::lowest(),
-                          std::numeric_limits<double>::max()};
+constexpr ValueRange allValues{std::numeric_limits<double>::lowest(),
+                               std::numeric_limits<double>::max()};
 /// A remainder runs only for some values of an outer counter: this many are tried at each end.
 constexpr int triesAtEachEnd = 4;
 /// Each bending counter doubles the work; inner ones beyond this many only stretch the boxes.
 constexpr int mostBends = 7;
 
-void appendBoxes(const Site& site, const Counters& counters, std::vector<Box>& boxes) {
-  for (const Reference& reference : site.references) {
+void appendBoxes(const StatementSite& site, const CounterValues& counters,
+                 std::vector<Box>& boxes) {
+  for (const MemoryReference& reference : site.references) {
     Box& box = boxes.emplace_back();
     box.pace = reference.pace;
     box.motion = &reference.offset;
     for (std::size_t d = 0; d < reference.rank; ++d) {
-      const Range values = reference.subscripts[d].over(counters.ranges);
+      const ValueRange values = reference.subscripts[d].over(counters.ranges);
       box.begin[d] = values.first;
       box.end[d] = values.last + (d + 1 == reference.rank ? reference.bytes : 1);
     }
   }
 }
 
-bool sweep(const Site& site, std::size_t depth, Range values, int bendsLeft, Counters& counters,
-           std::vector<Box>& boxes);
+bool sweep(const StatementSite& site, std::size_t depth, ValueRange values, int bendsLeft,
+           CounterValues& counters, std::vector<Box>& boxes);
 
 /// From the boxes at the first and last values for which the site runs.
-bool sweepBend(const Site& site, std::size_t depth, Range values, int bendsLeft, Counters& counters,
-               std::vector<Box>& boxes) {
+bool sweepBend(const StatementSite& site, std::size_t depth, ValueRange values, int bendsLeft,
+               CounterValues& counters, std::vector<Box>& boxes) {
   const auto sweepEnd = [&](double& end, double step) {
     for (int tries = 0; tries < triesAtEachEnd && !values.empty(); ++tries) {
       counters.set(depth, {end, end});
@@ -58,10 +59,10 @@ bool sweepBend(const Site& site, std::size_t depth, Range values, int bendsLeft,
   return true;
 }
 
-bool sweep(const Site& site, std::size_t depth, Range values, int bendsLeft, Counters& counters,
-           std::vector<Box>& boxes) {
+bool sweep(const StatementSite& site, std::size_t depth, ValueRange values, int bendsLeft,
+           CounterValues& counters, std::vector<Box>& boxes) {
   for (; depth < site.domain.depth(); ++depth, values = allValues) {
-    const Range own = site.domain.range(depth, counters.point);
+    const ValueRange own = site.domain.range(depth, counters.point);
     values = {std::max(values.first, own.first), std::min(values.last, own.last)};
     if (values.empty()) return false;
     if (site.bends[depth] && values.count() > 1 && bendsLeft > 0)
@@ -74,8 +75,8 @@ bool sweep(const Site& site, std::size_t depth, Range values, int bendsLeft, Cou
 
 } // namespace
 
-bool sweepSite(const Site& site, std::size_t depth, Range values, Counters& counters,
-               std::vector<Box>& boxes) {
+bool sweepSite(const StatementSite& site, std::size_t depth, ValueRange values,
+               CounterValues& counters, std::vector<Box>& boxes) {
   return sweep(site, depth, values, mostBends, counters, boxes);
 }
 

@@ -1,6 +1,6 @@
 #include "passes/cache/simulator/address_program.h"
 
-#include "passes/cache/scope.h"
+#include "passes/cache/counter_scope.h"
 #include "passes/tree/walk.h"
 
 #include <cmath>
@@ -10,6 +10,13 @@ namespace {
 
 /// Beyond this a lane loop stays a loop.
 constexpr std::int64_t mostLanes = 256;
+/// Arrays whose addresses are unknown are put above all real addresses.
+constexpr std::uint64_t addressSpaceBytes = std::uint64_t{1} << 48U;
+/// The runtime's scratch arrays follow each other, each on a cache line of its own.
+constexpr double scratchAlignment = 64;
+/// Other such arrays lie too far apart to overlap, and an odd number of lines more, so that they
+/// start in different sets.
+constexpr double unknownArraySpacing = 0x1p42 + (64 * 0x9e37);
 
 bool onlyStatements(const Body& body) {
   return std::ranges::all_of(body, [](const NodePtr& node) {
@@ -17,9 +24,9 @@ bool onlyStatements(const Body& body) {
   });
 }
 
-class Builder {
+class AddressProgramBuilder {
 public:
-  Builder(const Tree& tree, std::span<const protocol::Word> inputs)
+  AddressProgramBuilder(const Tree& tree, std::span<const protocol::Word> inputs)
       : tree_(tree), parameters_(parametersOf(tree, inputs)), scope_(parameters_),
         bases_(baseAddresses(tree, inputs)) {}
 
@@ -29,26 +36,26 @@ public:
   }
 
 private:
-  void addBody(const Body& body, std::vector<Step>& steps) {
+  void addBody(const Body& body, std::vector<AddressStep>& steps) {
     for (const NodePtr& node : body) {
       if (const Statement* statement = node->statement())
         for (const Access* access : accessesOf(*statement))
           addStream(offsetOf(*access), *access, 1, steps);
       if (const Loop* loop = node->loop()) addLoop(*loop, steps);
       if (const Guarded* guarded = node->guarded()) {
-        const Scope::Mark outside = scope_.mark();
+        const CounterScope::Mark outside = scope_.mark();
         scope_.assume(guarded->conditions);
-        addNested(Step::Kind::Guard, outside, guarded->body, steps);
+        addNested(AddressStep::Kind::Guard, outside, guarded->body, steps);
       }
     }
   }
 
-  void addLoop(const Loop& loop, std::vector<Step>& steps) {
-    const Scope::Mark outside = scope_.mark();
+  void addLoop(const Loop& loop, std::vector<AddressStep>& steps) {
+    const CounterScope::Mark outside = scope_.mark();
     const std::optional<Span> lanes = isLaneLoop(loop) ? constantIterationsOf(loop) : std::nullopt;
     if (!lanes || lanes->count() > mostLanes) {
       scope_.enter(loop);
-      addNested(Step::Kind::Loop, outside, loop.body, steps);
+      addNested(AddressStep::Kind::Loop, outside, loop.body, steps);
     } else if (loop.kind == LoopKind::Vector && onlyStatements(loop.body)) {
       for (const NodePtr& node : loop.body)
         if (const Statement* statement = node->statement())
@@ -64,15 +71,15 @@ private:
   }
 
   /// Finishes a loop or guard that the scope has entered.
-  void addNested(Step::Kind kind, const Scope::Mark& outside, const Body& body,
-                 std::vector<Step>& steps) {
+  void addNested(AddressStep::Kind kind, const CounterScope::Mark& outside, const Body& body,
+                 std::vector<AddressStep>& steps) {
     const auto added = scope_.constraints().subspan(outside.constraints);
-    Step step{kind, {added.begin(), added.end()}, {}, program_.blocks.size()};
-    if (kind == Step::Kind::Guard)
+    AddressStep step{kind, {added.begin(), added.end()}, {}, program_.blocks.size()};
+    if (kind == AddressStep::Kind::Guard)
       std::erase_if(step.constraints, [&](const Linear& condition) {
         return condition.over(scope_.hulls()).first >= 0;
       });
-    if (kind == Step::Kind::Guard && step.constraints.empty()) {
+    if (kind == AddressStep::Kind::Guard && step.constraints.empty()) {
       scope_.restore(outside);
       addBody(body, steps);
       return;
@@ -84,16 +91,17 @@ private:
     if (!step.children.empty()) steps.push_back(std::move(step));
   }
 
-  void addVector(const Loop& loop, Span lanes, const Access& access, std::vector<Step>& steps) {
+  void addVector(const Loop& loop, Span lanes, const Access& access,
+                 std::vector<AddressStep>& steps) {
     const auto inLane = [&](std::int64_t lane) {
-      const Scope::Mark outside = scope_.mark();
+      const CounterScope::Mark outside = scope_.mark();
       scope_.fix(loop, static_cast<double>(lane));
-      Offset offset = offsetOf(access);
+      ResolvedAffine offset = offsetOf(access);
       scope_.restore(outside);
       return offset;
     };
-    const Offset first = inLane(lanes.first);
-    const Offset last = inLane(lanes.last);
+    const ResolvedAffine first = inLane(lanes.first);
+    const ResolvedAffine last = inLane(lanes.last);
     const double distance = last.bytes.constant - first.bytes.constant;
     if (std::abs(distance) == static_cast<double>(bytesOf(access.type) * (lanes.count() - 1))) {
       addStream(distance < 0 ? last : first, access, lanes.count(), steps);
@@ -103,15 +111,15 @@ private:
       addStream(inLane(lane), access, 1, steps);
   }
 
-  void addStream(const Offset& offset, const Access& access, std::int64_t lanes,
-                 std::vector<Step>& steps) {
-    if (steps.empty() || steps.back().kind != Step::Kind::Block) {
+  void addStream(const ResolvedAffine& offset, const Access& access, std::int64_t lanes,
+                 std::vector<AddressStep>& steps) {
+    if (steps.empty() || steps.back().kind != AddressStep::Kind::Block) {
       const std::size_t index = program_.blocks.size();
       steps.push_back({.firstBlock = index, .endBlock = index + 1});
       program_.blocks.push_back({scope_.domain(), scope_.hulls()});
       program_.depth = std::max(program_.depth, scope_.depth());
     }
-    Block& block = program_.blocks[steps.back().firstBlock];
+    AccessBlock& block = program_.blocks[steps.back().firstBlock];
     Stream stream{offset.bytes, static_cast<std::uint32_t>(bytesOf(access.type) * lanes)};
     stream.address.constant += bases_.at(access.array);
     const auto isTwin = [&](const Stream& other) {
@@ -132,13 +140,13 @@ private:
     return accesses;
   }
 
-  [[nodiscard]] Offset offsetOf(const Access& access) const {
+  [[nodiscard]] ResolvedAffine offsetOf(const Access& access) const {
     return scope_.offsetOf(access, tree_.array(access.array));
   }
 
   const Tree& tree_;
   Valuation parameters_;
-  Scope scope_;
+  CounterScope scope_;
   std::map<std::string_view, double> bases_;
   AddressProgram program_;
 };
@@ -148,22 +156,21 @@ private:
 std::map<std::string_view, double> baseAddresses(const Tree& tree,
                                                  std::span<const protocol::Word> inputs) {
   std::map<std::string_view, double> bases;
-  double spare = 0x1p48;
+  auto spare = static_cast<double>(addressSpaceBytes);
   for (const auto& [name, array] : tree.arrays) {
     const bool known = array.storage == Storage::Memory && array.input < inputs.size();
     // Without a pointer's tag, so that a double holds the address exactly.
-    bases[name] = known ? static_cast<double>(inputs[array.input] % (1ULL << 48U)) : spare;
+    bases[name] = known ? static_cast<double>(inputs[array.input] % addressSpaceBytes) : spare;
     if (known) continue;
-    // The runtime's scratch arrays follow each other.
     spare += array.storage == Storage::Scratch
-                 ? 64 * std::ceil(static_cast<double>(array.bytes) / 64)
-                 : 0x1p42 + (64 * 0x9e37);
+                 ? scratchAlignment * std::ceil(static_cast<double>(array.bytes) / scratchAlignment)
+                 : unknownArraySpacing;
   }
   return bases;
 }
 
 AddressProgram addressProgram(const Tree& tree, std::span<const protocol::Word> inputs) {
-  return Builder(tree, inputs).build();
+  return AddressProgramBuilder(tree, inputs).build();
 }
 
 } // namespace loopswap::model

@@ -14,28 +14,28 @@ struct Stream {
 };
 
 /// A loop, a guard, or a block of accesses. Lane loops are expanded.
-struct Step {
+struct AddressStep {
   enum class Kind : std::uint8_t { Loop, Guard, Block };
   Kind kind = Kind::Block;
   /// A loop's bounds or a guard's conditions.
   std::vector<Linear> constraints;
-  std::vector<Step> children;
+  std::vector<AddressStep> children;
   /// Its blocks in `AddressProgram::blocks`.
   std::size_t firstBlock = 0;
   std::size_t endBlock = 0;
 };
 
-struct Block {
+struct AccessBlock {
   Domain domain;
-  std::vector<Range> hulls;
+  std::vector<ValueRange> hulls;
   /// Each address once, as after common subexpression elimination.
   std::vector<Stream> streams;
   std::size_t guessedStreams = 0;
 };
 
 struct AddressProgram {
-  std::vector<Step> steps;
-  std::vector<Block> blocks;
+  std::vector<AddressStep> steps;
+  std::vector<AccessBlock> blocks;
   std::size_t depth = 0;
 };
 

@@ -8,9 +8,11 @@ namespace {
 
 /// Counters stay where a double can still count by one.
 constexpr double largestCounter = 0x1p52;
+/// A loop may overrun the budget by this many accesses, which is cheaper than resuming it.
+constexpr double mostOverrun = 64;
 
-Range rangeOf(const Step& loop, std::size_t depth, const Point& point) {
-  Range range{-largestCounter, largestCounter};
+ValueRange rangeOf(const AddressStep& loop, std::size_t depth, const Point& point) {
+  ValueRange range{-largestCounter, largestCounter};
   for (const Linear& bound : loop.constraints) {
     const double factor = bound.factorAt(depth);
     double rest = bound.constant;
@@ -52,8 +54,8 @@ std::vector<Tally> AddressReplay::takeTallies() {
   return std::exchange(tallies_, std::vector(program_.blocks.size(), caches_.emptyTally()));
 }
 
-bool AddressReplay::runSteps(const std::vector<Step>& steps, std::size_t depth) {
-  for (const Step& step : steps) {
+bool AddressReplay::runSteps(const std::vector<AddressStep>& steps, std::size_t depth) {
+  for (const AddressStep& step : steps) {
     if (resumeAt_ && step.endBlock <= *resumeAt_) continue;
     if (accessesLeft_ <= 0 && !resumeAt_) {
       seek(step.firstBlock, point_);
@@ -62,9 +64,9 @@ bool AddressReplay::runSteps(const std::vector<Step>& steps, std::size_t depth) 
     }
     // Steps that touch nothing must use up the budget too.
     accessesLeft_ -= 1;
-    if (step.kind == Step::Kind::Loop) {
+    if (step.kind == AddressStep::Kind::Loop) {
       if (!runLoop(step, depth)) return false;
-    } else if (step.kind == Step::Kind::Block) {
+    } else if (step.kind == AddressStep::Kind::Block) {
       runBlock(step.firstBlock, depth, 1);
     } else if (std::ranges::all_of(step.constraints,
                                    [&](const Linear& c) { return c.at(point_) >= 0; })) {
@@ -75,13 +77,13 @@ bool AddressReplay::runSteps(const std::vector<Step>& steps, std::size_t depth) 
   return true;
 }
 
-bool AddressReplay::runLoop(const Step& loop, std::size_t depth) {
-  Range range = rangeOf(loop, depth, point_);
+bool AddressReplay::runLoop(const AddressStep& loop, std::size_t depth) {
+  ValueRange range = rangeOf(loop, depth, point_);
   if (resumeAt_) range.first = std::max(range.first, point_[depth]);
   point_[depth] = range.first;
-  if (loop.children.size() == 1 && loop.children[0].kind == Step::Kind::Block) {
+  if (loop.children.size() == 1 && loop.children[0].kind == AddressStep::Kind::Block) {
     const auto streams = static_cast<double>(program_.blocks[loop.firstBlock].streams.size());
-    const double iterations = range.count() * streams <= accessesLeft_ + 64
+    const double iterations = range.count() * streams <= accessesLeft_ + mostOverrun
                                   ? range.count()
                                   : std::ceil(std::max(accessesLeft_, 1.0) / streams);
     runBlock(loop.firstBlock, depth, static_cast<std::uint64_t>(iterations));
@@ -96,16 +98,16 @@ bool AddressReplay::runLoop(const Step& loop, std::size_t depth) {
 }
 
 void AddressReplay::runBlock(std::size_t block, std::size_t depth, std::uint64_t iterations) {
-  lanes_.clear();
+  strided_.clear();
   for (const Stream& stream : program_.blocks[block].streams)
-    lanes_.push_back({wrapped(stream.address.at(point_)), wrapped(stream.address.factorAt(depth)),
-                      stream.bytes - 1U});
+    strided_.push_back({wrapped(stream.address.at(point_)), wrapped(stream.address.factorAt(depth)),
+                        stream.bytes - 1U});
   Tally& tally = tallies_[block];
-  const auto accesses = static_cast<double>(iterations * lanes_.size());
+  const auto accesses = static_cast<double>(iterations * strided_.size());
   tally.accesses += accesses;
   accessesLeft_ -= accesses;
 
-  caches_.touchInTurns(lanes_, iterations, tally);
+  caches_.touchInTurns(strided_, iterations, tally);
 }
 
 } // namespace loopswap::model

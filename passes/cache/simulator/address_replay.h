@@ -20,15 +20,15 @@ public:
   Hierarchy& caches() { return caches_; }
 
 private:
-  bool runSteps(const std::vector<Step>& steps, std::size_t depth);
-  bool runLoop(const Step& loop, std::size_t depth);
+  bool runSteps(const std::vector<AddressStep>& steps, std::size_t depth);
+  bool runLoop(const AddressStep& loop, std::size_t depth);
   /// `iterations` times, as the counter at `depth` counts up.
   void runBlock(std::size_t block, std::size_t depth, std::uint64_t iterations);
 
   const AddressProgram& program_;
   Hierarchy caches_;
   std::vector<Tally> tallies_;
-  std::vector<Lane> lanes_;
+  std::vector<StridedAccess> strided_;
   Point point_;
   /// While set, steps before this block are skipped and loops start from `point_`.
   std::optional<std::size_t> resumeAt_;

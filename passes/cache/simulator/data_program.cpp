@@ -1,7 +1,7 @@
 #include "passes/cache/simulator/data_program.h"
 
+#include "passes/cache/counter_scope.h"
 #include "passes/cache/index_data.h"
-#include "passes/cache/scope.h"
 #include "passes/cache/simulator/address_program.h"
 #include "passes/tree/walk.h"
 
@@ -11,6 +11,7 @@ namespace {
 using Actions = std::vector<Action>;
 using Kind = Action::Kind;
 
+/// The values of a larger variable are not followed, which bounds the memory of a simulation.
 constexpr std::int64_t mostScratchBytes = 16 << 20;
 
 void addTo(Sum& sum, const Sum& other, std::uint64_t scale = 1) {
@@ -47,10 +48,10 @@ double assignShares(Actions& body) {
   return total;
 }
 
-class Builder {
+class DataProgramBuilder {
 public:
-  Builder(const Tree& tree, std::span<const protocol::Word> inputs,
-          std::span<const protocol::DataCopy> copies)
+  DataProgramBuilder(const Tree& tree, std::span<const protocol::Word> inputs,
+                     std::span<const protocol::DataCopy> copies)
       : tree_(tree), inputs_(inputs), copies_(copies), steering_(steeringArrays(tree)),
         parameters_(parametersOf(tree, inputs)), scope_(parameters_),
         bases_(baseAddresses(tree, inputs)) {
@@ -81,7 +82,7 @@ private:
   }
 
   void addLoop(const Loop& loop, Actions& actions) {
-    const Scope::Mark outside = scope_.mark();
+    const CounterScope::Mark outside = scope_.mark();
     scope_.enter(loop);
     if (loop.kind == LoopKind::Let) {
       counters_[loop.counter] = read(loop.control, Kind::ReadSigned, actions);
@@ -228,7 +229,7 @@ private:
   std::span<const protocol::DataCopy> copies_;
   std::set<std::string> steering_;
   Valuation parameters_;
-  Scope scope_;
+  CounterScope scope_;
   std::map<std::string_view, double> bases_;
   std::map<std::string, Slot> counters_;
   std::map<std::string, std::size_t> ownMemories_;
@@ -241,7 +242,7 @@ private:
 
 DataProgram dataProgram(const Tree& tree, std::span<const protocol::Word> inputs,
                         std::span<const protocol::DataCopy> copies) {
-  return Builder(tree, inputs, copies).build();
+  return DataProgramBuilder(tree, inputs, copies).build();
 }
 
 } // namespace loopswap::model

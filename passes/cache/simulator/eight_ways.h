@@ -22,11 +22,11 @@ public:
   [[nodiscard]] std::uint64_t lineBytes() const { return std::uint64_t{1} << shift_; }
 
   // NOLINTBEGIN(portability-simd-intrinsics,*-use-nodiscard)
-  [[gnu::target("avx2")]] Outcome touch(std::uint64_t address) const {
+  [[gnu::target("avx2")]] LookupResult touch(std::uint64_t address) const {
     const std::uint64_t line = address >> shift_;
     Quad* quads = &tags_[2 * (line & lastSet_)];
     const std::int32_t tag = LruSets::tagOf(line);
-    if (quads[0][0] == tag) return Outcome::Hit;
+    if (quads[0][0] == tag) return LookupResult::Hit;
     auto* set = reinterpret_cast<__m256i*>(quads);
     const __m256i old = _mm256_loadu_si256(set);
     const __m256i wanted = _mm256_set1_epi32(tag);
@@ -37,12 +37,12 @@ public:
     if (found == 0) {
       const bool full = quads[1][3] != 0;
       _mm256_storeu_si256(set, moved);
-      return full ? Outcome::Miss : Outcome::ColdMiss;
+      return full ? LookupResult::Miss : LookupResult::ColdMiss;
     }
     const __m256i stays = _mm256_cmpgt_epi32(_mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7),
                                              _mm256_set1_epi32(std::countr_zero(found)));
     _mm256_storeu_si256(set, _mm256_blendv_epi8(moved, old, stays));
-    return Outcome::Hit;
+    return LookupResult::Hit;
   }
   // NOLINTEND(portability-simd-intrinsics,*-use-nodiscard)
 

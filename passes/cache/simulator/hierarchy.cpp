@@ -14,29 +14,32 @@ Hierarchy::Hierarchy(const CacheGeometry& caches) : missingLevels_(caches.levels
 }
 
 template <typename Sets>
-[[gnu::always_inline]] inline void
-Hierarchy::touchInTurnsOn(std::span<const Lane> lanes, std::uint64_t iterations, Tally& tally) {
+[[gnu::always_inline]] inline void Hierarchy::touchInTurnsOn(std::span<const StridedAccess> strided,
+                                                             std::uint64_t iterations,
+                                                             Tally& tally) {
   // Copies, so that they can stay in registers while tags are stored.
   const Sets first(levels_[0].sets());
   const Sets second(levels_[1].sets());
   const Sets tlb(levels_.back().sets());
   for (std::uint64_t iteration = 0; iteration < iterations; ++iteration)
-    for (const Lane& lane : lanes)
-      touchOn(first, second, tlb, lane.address + (iteration * lane.step), lane.lastByte, tally);
+    for (const StridedAccess& access : strided)
+      touchOn(first, second, tlb, access.address + (iteration * access.step), access.lastByte,
+              tally);
 }
 
 #ifdef __x86_64__
-void Hierarchy::touchInTurnsOnEightWays(std::span<const Lane> lanes, std::uint64_t iterations,
-                                        Tally& tally) {
-  touchInTurnsOn<EightWays>(lanes, iterations, tally);
+void Hierarchy::touchInTurnsOnEightWays(std::span<const StridedAccess> strided,
+                                        std::uint64_t iterations, Tally& tally) {
+  touchInTurnsOn<EightWays>(strided, iterations, tally);
 }
 #endif
 
-void Hierarchy::touchInTurns(std::span<const Lane> lanes, std::uint64_t iterations, Tally& tally) {
+void Hierarchy::touchInTurns(std::span<const StridedAccess> strided, std::uint64_t iterations,
+                             Tally& tally) {
 #ifdef __x86_64__
-  if (hasEightWays_) return touchInTurnsOnEightWays(lanes, iterations, tally);
+  if (hasEightWays_) return touchInTurnsOnEightWays(strided, iterations, tally);
 #endif
-  touchInTurnsOn<LruSets>(lanes, iterations, tally);
+  touchInTurnsOn<LruSets>(strided, iterations, tally);
 }
 
 void Hierarchy::missBeyondSecond(std::uint64_t address, Tally& tally) {

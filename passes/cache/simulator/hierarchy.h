@@ -13,8 +13,8 @@ struct Tally {
   std::vector<std::uint64_t> coldMisses; ///< Part of `misses`.
 };
 
-/// An access in a loop.
-struct Lane {
+/// An access in a loop, which moves by `step` bytes in each iteration.
+struct StridedAccess {
   std::uint64_t address = 0;
   std::uint64_t step = 0;
   std::uint64_t lastByte = 0;
@@ -30,7 +30,7 @@ public:
     touchOn(levels_[0].sets(), levels_[1].sets(), levels_.back().sets(), address, lastByte, tally);
   }
 
-  void touchInTurns(std::span<const Lane> lanes, std::uint64_t iterations, Tally& tally);
+  void touchInTurns(std::span<const StridedAccess> strided, std::uint64_t iterations, Tally& tally);
 
   /// From now on this level, which is not the first, is taken to hit without being asked.
   void assumeHits(std::size_t level) {
@@ -48,10 +48,10 @@ public:
 
 private:
   /// Returns whether it was a miss.
-  static bool count(std::size_t level, Outcome outcome, Tally& tally) {
-    if (outcome == Outcome::Hit) return false;
+  static bool count(std::size_t level, LookupResult outcome, Tally& tally) {
+    if (outcome == LookupResult::Hit) return false;
     ++tally.misses[level];
-    if (outcome == Outcome::ColdMiss) ++tally.coldMisses[level];
+    if (outcome == LookupResult::ColdMiss) ++tally.coldMisses[level];
     return true;
   }
 
@@ -74,9 +74,10 @@ private:
   }
 
   template <typename Sets>
-  void touchInTurnsOn(std::span<const Lane> lanes, std::uint64_t iterations, Tally& tally);
+  void touchInTurnsOn(std::span<const StridedAccess> strided, std::uint64_t iterations,
+                      Tally& tally);
 #ifdef __x86_64__
-  [[gnu::target("avx2")]] void touchInTurnsOnEightWays(std::span<const Lane> lanes,
+  [[gnu::target("avx2")]] void touchInTurnsOnEightWays(std::span<const StridedAccess> strided,
                                                        std::uint64_t iterations, Tally& tally);
   bool hasEightWays_ = false;
 #endif

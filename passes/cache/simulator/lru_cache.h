@@ -7,7 +7,7 @@
 
 namespace loopswap::model {
 
-enum class Outcome : std::uint8_t {
+enum class LookupResult : std::uint8_t {
   Hit,
   Miss,
   /// A miss in a set that is not full yet: it may be due only to the cache having started empty.
@@ -40,11 +40,12 @@ public:
 
   /// A set lists its tags, most recent first. They move down until the line's old place is found,
   /// four at a time and without branches: where that place is cannot be predicted.
-  [[gnu::always_inline]] Outcome touch(std::uint64_t address) const { // NOLINT(*-use-nodiscard)
+  [[gnu::always_inline]] LookupResult
+  touch(std::uint64_t address) const { // NOLINT(*-use-nodiscard)
     const std::uint64_t line = address >> shift_;
     Quad* set = &tags_[(setsArePowerOfTwo_ ? line & (sets_ - 1) : line % sets_) * quads_];
     const std::int32_t tag = tagOf(line);
-    if (set[0][0] == tag) return Outcome::Hit;
+    if (set[0][0] == tag) return LookupResult::Hit;
     // The commonest case gets code without a loop.
     return ways_ == 8 ? moveToFront(set, tag, 8, ~Quad{}) : moveToFront(set, tag, ways_, lastWays_);
   }
@@ -60,8 +61,8 @@ private:
     return __builtin_shufflevector(before, quad, 3, 4, 5, 6);
   }
 
-  [[gnu::always_inline]] static Outcome moveToFront(Quad* set, std::int32_t tag, std::uint64_t ways,
-                                                    Quad lastWays) {
+  [[gnu::always_inline]] static LookupResult moveToFront(Quad* set, std::int32_t tag,
+                                                         std::uint64_t ways, Quad lastWays) {
     const std::uint64_t quads = (ways + 3) / 4;
     const Quad wanted = Quad{} + tag;
     Quad before = wanted;
@@ -77,8 +78,8 @@ private:
       foundBefore |= __builtin_shufflevector(found, found, 3, 3, 3, 3);
       before = old;
     }
-    if (foundBefore[0] != 0) return Outcome::Hit;
-    return before[(ways - 1) % 4] == 0 ? Outcome::ColdMiss : Outcome::Miss;
+    if (foundBefore[0] != 0) return LookupResult::Hit;
+    return before[(ways - 1) % 4] == 0 ? LookupResult::ColdMiss : LookupResult::Miss;
   }
 
   int shift_;

@@ -13,26 +13,50 @@ namespace loopswap {
 namespace model {
 namespace {
 
-/// Evenly spaced, and then where those differ.
+/// The first stretches are evenly spaced, and the others go where those differ most.
 constexpr int evenStretches = 5;
 constexpr int aimedStretches = 3;
 /// Blocks that no stretch met each get a short one of their own, the busiest first.
 constexpr int mostExtraStretches = 8;
+constexpr double extraStretchesPerBudget = 200;
+/// Where an even stretch lies in its part of the call. The place varies about the middle, so that
+/// the stretches do not all meet the same phase of an outer loop.
+constexpr double placeInPartFrom = 0.4;
+constexpr double placeInPartWidth = 0.2;
+/// An extra stretch starts well inside its block's domain, but not on a line of symmetry.
+constexpr double placeOfExtraStretch = 0.4;
+/// At most this share of a stretch only warms the caches up. The stretch starts so much before its
+/// position that the measured part covers the position.
+constexpr double mostWarmUpShare = 0.6;
+constexpr double shareBeforePosition = 0.7;
+/// A level is warm once it has missed this many times its lines. That is tested after each round.
+constexpr std::uint64_t fillsToWarmUp = 2;
+constexpr int warmUpRounds = 16;
+/// A replay stops at the end of a call, so a stretch is run in pieces and loses at most one there.
+constexpr int piecesOfStretch = 8;
+/// The work along a counter is estimated in this many slices, to find a position in a triangle.
+constexpr int slices = 16;
+/// Keeps a position inside the last iteration of a block.
+constexpr double lastFraction = 0.999;
+/// A level beyond the second is not reported if more than this share of its misses are doubtful.
+constexpr double mostDoubtfulShare = 0.5;
+/// Following index data takes about twice as long for each access.
+constexpr double budgetShareWithData = 0.5;
 
 double fractionOf(double x) { return x - std::floor(x); }
 
 /// The address ranges that hold everything a call touches, without overlaps.
-std::vector<Range> extentsOf(const AddressProgram& program) {
-  std::vector<Range> all;
-  for (const Block& block : program.blocks) {
+std::vector<ValueRange> extentsOf(const AddressProgram& program) {
+  std::vector<ValueRange> all;
+  for (const AccessBlock& block : program.blocks) {
     for (const Stream& stream : block.streams) {
-      const Range starts = stream.address.over(block.hulls);
+      const ValueRange starts = stream.address.over(block.hulls);
       if (!starts.empty()) all.push_back({starts.first, starts.last + stream.bytes - 1});
     }
   }
-  std::ranges::sort(all, {}, &Range::first);
-  std::vector<Range> merged;
-  for (const Range& range : all) {
+  std::ranges::sort(all, {}, &ValueRange::first);
+  std::vector<ValueRange> merged;
+  for (const ValueRange& range : all) {
     if (merged.empty() || range.first > merged.back().last)
       merged.push_back(range);
     else
@@ -43,10 +67,9 @@ std::vector<Range> extentsOf(const AddressProgram& program) {
 
 /// A point of a domain, with about `fraction` of the work before its outermost iteration.
 Point pointAt(const Domain& domain, double fraction) {
-  constexpr int slices = 16;
   Point point(domain.depth());
   for (std::size_t depth = 0; depth < domain.depth(); ++depth) {
-    const Range range = domain.range(depth, point);
+    const ValueRange range = domain.range(depth, point);
     const auto valueAt = [&](double slice) {
       return range.first + std::floor(range.count() * slice / slices);
     };
@@ -60,18 +83,18 @@ Point pointAt(const Domain& domain, double fraction) {
         std::ranges::upper_bound(workBefore.begin(), workBefore.end() - 1, wanted) - 1;
     const double within = (wanted - slice[0]) / (slice[1] - slice[0]);
     point[depth] = valueAt(static_cast<double>(slice - workBefore.begin()) + within);
-    fraction = fractionOf(fraction + 0.618034);
+    fraction = fractionOf(fraction + goldenRatioStep);
   }
   return point;
 }
 
-class Simulator {
+class CallSimulator {
 public:
-  Simulator(const AddressProgram& program, const CacheGeometry& caches)
+  CallSimulator(const AddressProgram& program, const CacheGeometry& caches)
       : program_(program), extents_(extentsOf(program)), replay_(program, caches),
         result_(noMissesIn(caches)) {
     double guessed = 0;
-    for (const Block& block : program.blocks) {
+    for (const AccessBlock& block : program.blocks) {
       const double runs = block.domain.count();
       accessesByBlock_.push_back(runs * static_cast<double>(block.streams.size()));
       result_.accesses += accessesByBlock_.back();
@@ -107,27 +130,28 @@ private:
     Stretches stretches(accessesByBlock_);
     const double length = budget / (evenStretches + aimedStretches);
     for (int index = 0; index < evenStretches + aimedStretches; ++index) {
-      const double position =
-          index < evenStretches
-              ? (index + 0.4 + (0.2 * fractionOf(index * 0.618034))) / evenStretches
-              : stretches.leastCertainPosition();
+      const double position = index < evenStretches
+                                  ? (index + placeInPartFrom +
+                                     (placeInPartWidth * fractionOf(index * goldenRatioStep))) /
+                                        evenStretches
+                                  : stretches.leastCertainPosition();
       stretches.add(position, measureAround(position, length));
     }
-    visitUnseenBlocks(stretches, budget / 200);
+    visitUnseenBlocks(stretches, budget / extraStretchesPerBudget);
     stretches.extrapolate(result_);
   }
 
   Tallies measureAround(double position, double length) {
     emptyOtherLevels();
-    seekFraction(std::max(0.0, position - (0.7 * length / result_.accesses)));
-    runFor(length - warmUp(length * 0.6));
+    seekFraction(std::max(0.0, position - (shareBeforePosition * length / result_.accesses)));
+    runFor(length - warmUp(length * mostWarmUpShare));
     return take();
   }
 
   /// How many of a level's lines the extents could put in one set, or with 1 for `sets`, in all.
   [[nodiscard]] double mostLines(const LruSets& cache, std::uint64_t sets) const {
     double lines = 0;
-    for (const Range& extent : extents_)
+    for (const ValueRange& extent : extents_)
       lines += extent.first < 0 || extent.last > 0x1p52
                    ? 0x1p52
                    : std::ceil(((extent.count() / static_cast<double>(cache.lineBytes())) + 2) /
@@ -148,7 +172,7 @@ private:
       const LruSets& cache = level.sets();
       holdsEverything_.push_back(mostLines(cache, 1) <= static_cast<double>(cache.lines()));
       if (!holdsEverything_.back()) continue;
-      for (const Range& extent : extents_)
+      for (const ValueRange& extent : extents_)
         for (auto address = static_cast<std::uint64_t>(extent.first) & -cache.lineBytes();
              address <= static_cast<std::uint64_t>(extent.last); address += cache.lineBytes())
           cache.touch(address);
@@ -166,30 +190,29 @@ private:
     std::size_t block = 0;
     for (; block + 1 < accessesByBlock_.size() && rest >= accessesByBlock_[block]; ++block)
       rest -= accessesByBlock_[block];
-    const double within = std::min(rest / std::max(accessesByBlock_[block], 1.0), 0.999);
+    const double within = std::min(rest / std::max(accessesByBlock_[block], 1.0), lastFraction);
     replay_.seek(block, pointAt(program_.blocks[block].domain, within));
   }
 
   /// Until the first two levels are full, or `limit` accesses; returns how many it took.
   double warmUp(double limit) {
-    constexpr int rounds = 16;
     const std::size_t level = std::min<std::size_t>(1, result_.levels.size() - 2);
     std::uint64_t filled = 0;
     int round = 0;
-    while (round < rounds) {
-      runFor(limit / rounds);
+    while (round < warmUpRounds) {
+      runFor(limit / warmUpRounds);
       ++round;
       for (const Tally& tally : take()) filled += tally.misses[level];
-      if (holdsEverything_[level] || filled >= 2 * replay_.caches().levels()[level].sets().lines())
+      if (holdsEverything_[level] ||
+          filled >= fillsToWarmUp * replay_.caches().levels()[level].sets().lines())
         break;
     }
-    return limit * round / rounds;
+    return limit * round / warmUpRounds;
   }
 
   /// Goes on into the next call if this one ends.
   void runFor(double accesses) {
-    constexpr int pieces = 8;
-    for (int piece = 0; piece < pieces; ++piece) replay_.run(accesses / pieces);
+    for (int piece = 0; piece < piecesOfStretch; ++piece) replay_.run(accesses / piecesOfStretch);
   }
 
   Tallies take() {
@@ -206,14 +229,14 @@ private:
       const auto busiest = std::ranges::max_element(unseen);
       if (std::exchange(*busiest, 0) <= 0) break;
       const auto block = static_cast<std::size_t>(busiest - unseen.begin());
-      replay_.seek(block, pointAt(program_.blocks[block].domain, 0.4));
+      replay_.seek(block, pointAt(program_.blocks[block].domain, placeOfExtraStretch));
       replay_.run(length);
       stretches.addForUnseenBlocks(take());
     }
   }
 
   const AddressProgram& program_;
-  std::vector<Range> extents_;
+  std::vector<ValueRange> extents_;
   AddressReplay replay_;
   std::vector<double> accessesByBlock_;
   std::vector<bool> holdsEverything_;
@@ -234,10 +257,11 @@ DetailedSimulation simulateInDetail(const Tree& tree, const CacheGeometry& cache
                                     std::span<const protocol::Word> inputs, double budget,
                                     std::span<const protocol::DataCopy> indexData) {
   if (hasIrregularAccesses(tree))
-    if (auto simulation = model::simulateWithData(tree, caches, inputs, indexData, budget / 2))
+    if (auto simulation = model::simulateWithData(tree, caches, inputs, indexData,
+                                                  budget * model::budgetShareWithData))
       return std::move(*simulation);
   const model::AddressProgram program = model::addressProgram(tree, inputs);
-  return model::Simulator(program, caches).simulate(budget);
+  return model::CallSimulator(program, caches).simulate(budget);
 }
 
 protocol::Simulation simulateMisses(const Tree& tree, const CacheGeometry& caches,
@@ -248,7 +272,8 @@ protocol::Simulation simulateMisses(const Tree& tree, const CacheGeometry& cache
   protocol::Simulation simulation{.sampledShare = detailed.sampledShare,
                                   .guessedShare = detailed.guessedShare};
   for (const SimulatedLevel& level : detailed.levels) {
-    if (level.level != "L1" && level.level != "L2" && level.doubtful > level.misses / 2) continue;
+    const bool isDoubtful = level.doubtful > level.misses * model::mostDoubtfulShare;
+    if (level.level != "L1" && level.level != "L2" && isDoubtful) continue;
     simulation.misses.push_back({level.level, level.misses});
     if (level.samplingError > 0)
       simulation.samplingErrors.push_back({level.level, level.samplingError});

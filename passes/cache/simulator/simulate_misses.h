@@ -1,4 +1,11 @@
-// The stand-in for hardware counters. It shares none of the model's reasoning about reuse.
+// The cache simulator. It stands in for hardware counters, and shares none of the analytic model's
+// reasoning about reuse, so each can check the other.
+//
+// A tree with affine subscripts is reduced to its addresses (address_program.h), which are run
+// (address_replay.h) through set-associative LRU caches (hierarchy.h, lru_cache.h). A long call is
+// not run whole: a few stretches of it are, and their misses are scaled up (stretches.h). Where
+// data decides an address or a trip count, the arithmetic that leads to it is also evaluated, on a
+// copy of that data (data_program.h, simulate_with_data.h).
 #pragma once
 
 #include "passes/cache/cache_geometry.h"
@@ -30,7 +37,7 @@ struct DetailedSimulation {
 
 DetailedSimulation noMissesIn(const CacheGeometry& caches);
 
-/// Some tens of milliseconds' worth.
+/// In accesses. So many take some tens of milliseconds.
 inline constexpr double defaultSimulationBudget = 8e6;
 
 /// Runs the tree's addresses through set-associative LRU caches, and gives the misses of a call

@@ -15,12 +15,16 @@ namespace {
 
 using Kind = Action::Kind;
 
-/// The first stretch only warms the caches up.
+/// The budget is cut into stretches, of which the first only warms the caches up. The differences
+/// between the others give the sampling error, which takes at least two of them.
 constexpr double mostStretchAccesses = 0x1p18;
 constexpr double leastStretches = 8;
+constexpr std::size_t leastCheckpoints = 3;
+/// Iterations that touch nothing must use up the budget too. So many count as one access.
+constexpr std::uint64_t iterationsPerAccess = 4;
 
 /// What had happened when a share of the call was done.
-struct Milestone {
+struct Checkpoint {
   double progress = 0;
   Tally tally;
 };
@@ -40,11 +44,11 @@ public:
   bool runCall(double budget) {
     memories_ = program_.memories;
     tally_ = hierarchy_.emptyTally();
-    milestones_.clear();
+    checkpoints_.clear();
     accesses_ = iterations_ = 0;
     stretch_ =
         static_cast<std::uint64_t>(std::clamp(budget / leastStretches, 1.0, mostStretchAccesses));
-    nextMilestone_ = stretch_;
+    nextCheckpoint_ = stretch_;
     budget_ = budget;
     bool ended = false;
     try {
@@ -56,7 +60,7 @@ public:
   }
 
   [[nodiscard]] const Tally& tally() const { return tally_; }
-  [[nodiscard]] const std::vector<Milestone>& milestones() const { return milestones_; }
+  [[nodiscard]] const std::vector<Checkpoint>& checkpoints() const { return checkpoints_; }
 
 private:
   struct Running {
@@ -147,9 +151,9 @@ private:
     bool going = true;
     for (std::int64_t counter = first; going && counter <= last; ++counter) {
       values_[loop.slot] = static_cast<std::uint64_t>(counter);
-      // Iterations that touch nothing must use up the budget too.
-      going =
-          (accesses_ + (++iterations_ / 4) < nextMilestone_ || passMilestone()) && run(loop.body);
+      going = (accesses_ + (++iterations_ / iterationsPerAccess) < nextCheckpoint_ ||
+               passCheckpoint()) &&
+              run(loop.body);
       if (!counted && valueOf(loop.sum) == 0) break;
     }
     running_.pop_back();
@@ -157,7 +161,7 @@ private:
   }
 
   /// Returns whether to go on.
-  bool passMilestone() {
+  bool passCheckpoint() {
     double progress = 0;
     double scale = 1;
     for (const auto& [loop, first, count] : running_) {
@@ -168,9 +172,9 @@ private:
           scale * static_cast<double>(static_cast<std::int64_t>(values_[loop->slot]) - first);
     }
     tally_.accesses = static_cast<double>(accesses_);
-    milestones_.push_back({progress, tally_});
-    const bool affordable = static_cast<double>(nextMilestone_) < budget_;
-    nextMilestone_ += stretch_;
+    checkpoints_.push_back({progress, tally_});
+    const bool affordable = static_cast<double>(nextCheckpoint_) < budget_;
+    nextCheckpoint_ += stretch_;
     return affordable;
   }
 
@@ -180,30 +184,30 @@ private:
   std::vector<std::vector<std::uint8_t>> memories_;
   std::vector<Running> running_;
   Tally tally_;
-  std::vector<Milestone> milestones_;
+  std::vector<Checkpoint> checkpoints_;
   std::uint64_t accesses_ = 0;
   std::uint64_t iterations_ = 0;
   std::uint64_t stretch_ = 0;
-  std::uint64_t nextMilestone_ = 0;
+  std::uint64_t nextCheckpoint_ = 0;
   double budget_ = 0;
 };
 
-void extrapolate(const std::vector<Milestone>& milestones, DetailedSimulation& result) {
-  const Milestone& first = milestones.front();
-  const Milestone& last = milestones.back();
+void extrapolate(const std::vector<Checkpoint>& checkpoints, DetailedSimulation& result) {
+  const Checkpoint& first = checkpoints.front();
+  const Checkpoint& last = checkpoints.back();
   const double share = last.progress - first.progress;
-  const auto stretches = static_cast<double>(milestones.size() - 1);
+  const auto stretches = static_cast<double>(checkpoints.size() - 1);
   result.sampledShare = share;
   result.accesses = (last.tally.accesses - first.tally.accesses) / share;
   for (std::size_t level = 0; level < result.levels.size(); ++level) {
-    const auto missesBetween = [&](const Milestone& from, const Milestone& to) {
+    const auto missesBetween = [&](const Checkpoint& from, const Checkpoint& to) {
       return static_cast<double>(to.tally.misses[level] - from.tally.misses[level]);
     };
     SimulatedLevel& total = result.levels[level];
     total.misses = missesBetween(first, last) / share;
     total.doubtful =
         static_cast<double>(last.tally.coldMisses[level] - first.tally.coldMisses[level]) / share;
-    for (auto to = milestones.begin() + 1; to != milestones.end(); ++to) {
+    for (auto to = checkpoints.begin() + 1; to != checkpoints.end(); ++to) {
       const double expected = total.misses * (to->progress - to[-1].progress);
       total.samplingError = std::hypot(total.samplingError, missesBetween(to[-1], *to) - expected);
     }
@@ -223,10 +227,11 @@ std::optional<DetailedSimulation> simulateWithData(const Tree& tree, const Cache
   const bool ended = replay.runCall(budget);
   result.simulatedAccesses = replay.tally().accesses;
   if (!ended) {
-    const std::vector<Milestone>& milestones = replay.milestones();
-    if (milestones.size() < 3 || milestones.back().progress <= milestones.front().progress)
+    const std::vector<Checkpoint>& checkpoints = replay.checkpoints();
+    if (checkpoints.size() < leastCheckpoints ||
+        checkpoints.back().progress <= checkpoints.front().progress)
       return std::nullopt;
-    extrapolate(milestones, result);
+    extrapolate(checkpoints, result);
     return result;
   }
   replay.runCall(budget);

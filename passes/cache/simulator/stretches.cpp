@@ -8,6 +8,11 @@ namespace {
 
 /// Before the first stretch and after the last, the miss rate is feared to change by this much.
 constexpr double fearedChangeAtEnds = 0.3;
+/// Even between stretches that agree, it is feared to change by this much, so wide gaps get filled.
+constexpr double fearedChangeBetween = 0.02;
+/// Changes are measured against at least this miss rate: a level that hardly misses is not worth
+/// refining.
+constexpr double leastMissRate = 1e-4;
 
 double accessesOf(const Tallies& tallies) {
   double accesses = 0;
@@ -69,8 +74,7 @@ double Stretches::totalOf(const std::vector<double>& rates) const {
 std::vector<double> Stretches::deviationsOf(std::size_t level) const {
   const std::vector<double> rates = ratesOf(level, &Tally::misses);
   const double accesses = std::accumulate(accessesByBlock_.begin(), accessesByBlock_.end(), 0.0);
-  // A level that hardly misses is not worth refining.
-  const double meanRate = std::max(totalOf(rates) / accesses, 1e-4);
+  const double meanRate = std::max(totalOf(rates) / accesses, leastMissRate);
   std::vector<double> deviations;
   for (const auto& [position, tallies] : byPosition_) {
     double excess = 0;
@@ -86,7 +90,7 @@ double Stretches::leastCertainPosition() const {
   std::vector<double> edges{0};
   for (const auto& [position, tallies] : byPosition_) edges.push_back(position);
   edges.push_back(1);
-  std::vector<double> changes(edges.size() - 1, 0.02);
+  std::vector<double> changes(edges.size() - 1, fearedChangeBetween);
   changes.front() = changes.back() = fearedChangeAtEnds;
   for (const std::size_t level : {0, 1}) {
     const std::vector<double> deviations = deviationsOf(level);
@@ -114,7 +118,7 @@ void Stretches::extrapolate(DetailedSimulation& result) const {
       total.samplingError =
           std::hypot(total.samplingError, std::max(shares[s - 1], shares[s]) *
                                               (deviations[s] - deviations[s - 1]) / std::sqrt(2.0));
-    total.samplingError *= std::max(total.misses, 1e-4 * result.accesses);
+    total.samplingError *= std::max(total.misses, leastMissRate * result.accesses);
   }
 }
 

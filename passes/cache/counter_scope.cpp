@@ -1,4 +1,4 @@
-#include "passes/cache/scope.h"
+#include "passes/cache/counter_scope.h"
 
 #include "passes/cache/count_instances.h"
 #include "passes/tree/error.h"
@@ -11,13 +11,14 @@ namespace {
 
 /// Between rows that are reached through pointers: aligned as by malloc, and spread over the sets.
 constexpr double guessedRowBytes = 0x19e3790;
+constexpr double pointerBytes = 8;
 constexpr double unbounded = std::numeric_limits<double>::infinity();
 
 /// Of the counter that is innermost in `bounds`.
-Range hullOf(std::span<const Linear> bounds, std::vector<Range> hulls) {
+ValueRange hullOf(std::span<const Linear> bounds, std::vector<ValueRange> hulls) {
   const std::size_t depth = hulls.size();
   hulls.push_back({0, 0});
-  Range hull{-unbounded, unbounded};
+  ValueRange hull{-unbounded, unbounded};
   for (const Linear& bound : bounds) {
     const double factor = bound.factorAt(depth);
     const double limit = std::floor(bound.over(hulls).last / std::abs(factor));
@@ -29,13 +30,13 @@ Range hullOf(std::span<const Linear> bounds, std::vector<Range> hulls) {
 
 } // namespace
 
-void Scope::restore(const Mark& mark) {
+void CounterScope::restore(const Mark& mark) {
   names_.resize(mark.names);
   constraints_.resize(mark.constraints);
   hulls_.resize(mark.depth);
 }
 
-void Scope::enter(const Loop& loop) {
+void CounterScope::enter(const Loop& loop) {
   const std::size_t firstBound = constraints_.size();
   names_.push_back({loop.counter, {{.terms = {{depth(), 1}}}}});
   assume(loop.bounds);
@@ -53,7 +54,7 @@ void Scope::enter(const Loop& loop) {
 }
 
 /// For a loop whose bounds use data. Its strips, and what they leave over, add up to one guess.
-double Scope::guessedIterations(const Loop& loop) const {
+double CounterScope::guessedIterations(const Loop& loop) const {
   double iterations = unbounded;
   for (const Affine& upper : loop.bounds) {
     const std::int64_t step = -upper.factorOf(loop.counter);
@@ -63,8 +64,8 @@ double Scope::guessedIterations(const Loop& loop) const {
       if (-term.factor > step) reach = std::min(reach, static_cast<double>(-term.factor) / 2);
     for (const Affine& lower : loop.bounds) {
       if (lower.factorOf(loop.counter) != step) continue;
-      const Offset width = resolve(lower + upper);
-      const Range values = width.bytes.over(hulls_);
+      const ResolvedAffine width = resolve(lower + upper);
+      const ValueRange values = width.bytes.over(hulls_);
       if (!width.guessed) reach = std::min(reach, ((values.first + values.last) / 2) + 1);
     }
     iterations = std::min(iterations, reach / static_cast<double>(step));
@@ -72,7 +73,7 @@ double Scope::guessedIterations(const Loop& loop) const {
   return std::isfinite(iterations) ? std::max(1.0, std::round(iterations)) : 1;
 }
 
-void Scope::addMissingBounds(std::size_t firstBound, double iterations) {
+void CounterScope::addMissingBounds(std::size_t firstBound, double iterations) {
   if (constraints_.size() == firstBound) constraints_.push_back({.terms = {{depth(), 1}}});
   const auto isUpper = [&](const Linear& bound) { return bound.factorAt(depth()) < 0; };
   if (std::ranges::any_of(constraints().subspan(firstBound), isUpper)) return;
@@ -82,18 +83,18 @@ void Scope::addMissingBounds(std::size_t firstBound, double iterations) {
   constraints_.push_back(std::move(upper));
 }
 
-void Scope::fix(const Loop& loop, double value) {
+void CounterScope::fix(const Loop& loop, double value) {
   names_.push_back({loop.counter, {{.constant = value}}});
 }
 
-void Scope::assume(const Constraints& conditions) {
+void CounterScope::assume(const Constraints& conditions) {
   for (const Affine& condition : conditions) {
-    Offset resolved = resolve(condition);
+    ResolvedAffine resolved = resolve(condition);
     if (!resolved.guessed) constraints_.push_back(std::move(resolved.bytes));
   }
 }
 
-void Scope::add(Offset& sum, const Affine& affine, double scale) const {
+void CounterScope::add(ResolvedAffine& sum, const Affine& affine, double scale) const {
   sum.bytes.constant += scale * static_cast<double>(affine.constant());
   for (const Affine::Term& term : affine.terms()) {
     const double factor = scale * static_cast<double>(term.factor);
@@ -109,14 +110,14 @@ void Scope::add(Offset& sum, const Affine& affine, double scale) const {
   }
 }
 
-Offset Scope::resolve(const Affine& affine) const {
-  Offset sum;
+ResolvedAffine CounterScope::resolve(const Affine& affine) const {
+  ResolvedAffine sum;
   add(sum, affine, 1);
   return sum;
 }
 
 /// Numbers the iterations of some of the loops in the order in which they run.
-Linear Scope::position(const std::vector<bool>& counted) const {
+Linear CounterScope::position(const std::vector<bool>& counted) const {
   Linear position;
   double step = 1;
   for (std::size_t d = depth(); d-- > 0 && step < 0x1p53;) {
@@ -127,7 +128,7 @@ Linear Scope::position(const std::vector<bool>& counted) const {
   return position;
 }
 
-Linear Scope::positionOfIndex(const Expr& index) const {
+Linear CounterScope::positionOfIndex(const Expr& index) const {
   std::vector<bool> used(depth());
   const auto note = [&](const Affine& affine) {
     for (const Linear::Term& term : resolve(affine).bytes.terms) used[term.depth] = true;
@@ -139,14 +140,15 @@ Linear Scope::positionOfIndex(const Expr& index) const {
   return position(used);
 }
 
-Offset Scope::offsetOf(const Access& access, const Array& array) const {
-  Offset offset;
+ResolvedAffine CounterScope::offsetOf(const Access& access, const Array& array) const {
+  ResolvedAffine offset;
   for (std::size_t d = 0; d < access.subscripts.size() && d < array.strides.size(); ++d) {
     const auto stride = static_cast<double>(array.strides[d]);
     // A row's subscript counts the bytes of a table of pointers.
     const bool findsRow = array.storage == Storage::Rows && d == 0;
     if (stride != 0)
-      add(offset, access.subscripts[d], findsRow ? stride * guessedRowBytes / 8 : stride);
+      add(offset, access.subscripts[d],
+          findsRow ? stride * guessedRowBytes / pointerBytes : stride);
   }
   if (access.indirect) {
     auto cell = static_cast<double>(bytesOf(access.type));

@@ -5,8 +5,8 @@
 
 namespace loopswap::model {
 
-/// A distance in bytes from an array's base.
-struct Offset {
+/// An affine expression, or a distance in bytes from an array's base, in terms of loop depths.
+struct ResolvedAffine {
   Linear bytes;
   /// The data decides it. `bytes` then walks the array in order, a cell for each distinct index.
   bool guessed = false;
@@ -14,7 +14,7 @@ struct Offset {
 
 /// What the names of a tree mean at one place in it, with guesses for what only the data knows.
 /// It refers to the names in the loops it entered.
-class Scope {
+class CounterScope {
 public:
   struct Mark {
     std::size_t names = 0;
@@ -22,7 +22,7 @@ public:
     std::size_t depth = 0;
   };
 
-  explicit Scope(const Valuation& parameters) : parameters_(parameters) {}
+  explicit CounterScope(const Valuation& parameters) : parameters_(parameters) {}
 
   [[nodiscard]] Mark mark() const { return {names_.size(), constraints_.size(), hulls_.size()}; }
   /// Leaves everything that was entered since.
@@ -37,20 +37,20 @@ public:
 
   [[nodiscard]] std::size_t depth() const { return hulls_.size(); }
   /// For each counter, a range that holds all its values.
-  [[nodiscard]] const std::vector<Range>& hulls() const { return hulls_; }
+  [[nodiscard]] const std::vector<ValueRange>& hulls() const { return hulls_; }
   [[nodiscard]] std::span<const Linear> constraints() const { return constraints_; }
   [[nodiscard]] Domain domain() const { return {depth(), constraints_}; }
 
-  [[nodiscard]] Offset resolve(const Affine& affine) const;
-  [[nodiscard]] Offset offsetOf(const Access& access, const Array& array) const;
+  [[nodiscard]] ResolvedAffine resolve(const Affine& affine) const;
+  [[nodiscard]] ResolvedAffine offsetOf(const Access& access, const Array& array) const;
 
 private:
   struct Name {
     std::string_view text;
-    Offset value;
+    ResolvedAffine value;
   };
 
-  void add(Offset& sum, const Affine& affine, double scale) const;
+  void add(ResolvedAffine& sum, const Affine& affine, double scale) const;
   [[nodiscard]] double guessedIterations(const Loop& loop) const;
   void addMissingBounds(std::size_t firstBound, double iterations);
   [[nodiscard]] Linear position(const std::vector<bool>& counted) const;
@@ -59,7 +59,7 @@ private:
   const Valuation& parameters_;
   std::vector<Name> names_;
   std::vector<Linear> constraints_;
-  std::vector<Range> hulls_;
+  std::vector<ValueRange> hulls_;
 };
 
 /// Their values in a call, or the typical ones where `inputs` do not give them.

@@ -9,7 +9,7 @@ inline constexpr std::size_t maxLevels = 4;
 using PerLevel = std::array<double, maxLevels>;
 
 /// What a loop touched up to one of its iterations, in steps that go back in time from step 0.
-class History {
+class AccessHistory {
 public:
   /// The steps from `newest` to `oldest`.
   struct Window {
@@ -17,7 +17,7 @@ public:
     std::size_t oldest = 0;
   };
 
-  History(std::span<const Layout> layouts, std::span<const CacheLevel> levels)
+  AccessHistory(std::span<const ArrayLayout> layouts, std::span<const CacheLevel> levels)
       : layouts_(layouts), levels_(levels), arrays_(layouts.size()) {}
 
   /// Forgets every step. `alignments` are by array, as in `LineGrid`; `depth` is the loop's.
@@ -37,7 +37,7 @@ public:
   PerLevel newLines(std::size_t array, Window window);
   /// What passes through a cache between a use in the window's oldest step and the next in its
   /// newest, if both come at the same point of their steps. For one step, all that it touches.
-  void patchesBetween(Window window, std::size_t level, std::vector<Patch>& patches);
+  void footprintsBetween(Window window, std::size_t level, std::vector<SetFootprint>& footprints);
 
 private:
   struct Cover {
@@ -58,7 +58,7 @@ private:
   Cover& coverOf(std::size_t array, Window window);
   void measure(std::size_t array, Cover& cover) const;
 
-  std::span<const Layout> layouts_;
+  std::span<const ArrayLayout> layouts_;
   std::span<const CacheLevel> levels_;
   std::span<const double> alignments_;
   std::size_t depth_ = 0;
