@@ -12,12 +12,15 @@
 namespace loopswap::counters {
 namespace {
 
-struct Failure {
+/// Longer than the kernel takes to rotate multiplexed groups.
+constexpr std::chrono::milliseconds longestWaitForPmu(12);
+
+struct CountingFailure {
   std::string problem;
   std::string remedy;
 };
 
-Failure explain(int error) {
+CountingFailure explain(int error) {
   switch (error) {
   case ENOENT:
   case ENODEV:
@@ -47,65 +50,67 @@ Failure explain(int error) {
 }
 
 /// A group that opens may still never get a turn on the PMU.
-std::optional<Failure> tryCounting(std::span<const Encoding> events, const System& system) {
+std::optional<CountingFailure> tryCounting(std::span<const Encoding> events,
+                                           const PerfSystem& system) {
   EventGroup group;
   if (const int error = group.open(system, events); error != 0) return explain(error);
-  // Longer than the kernel takes to rotate multiplexed groups.
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(12);
-  Snapshot snapshot = group.read(system);
-  while (snapshot.group != 0 && snapshot.runningNs == 0 &&
+  const auto deadline = std::chrono::steady_clock::now() + longestWaitForPmu;
+  Reading reading = group.read(system);
+  while (reading.group != 0 && reading.runningNs == 0 &&
          std::chrono::steady_clock::now() < deadline)
-    snapshot = group.read(system);
+    reading = group.read(system);
   group.close(system);
-  if (snapshot.runningNs > 0) return std::nullopt;
-  return Failure{"the events open but never count, as when others hold the counters",
-                 "stop other profilers, or run `sysctl kernel.nmi_watchdog=0` as root"};
+  if (reading.runningNs > 0) return std::nullopt;
+  return CountingFailure{"the events open but never count, as when others hold the counters",
+                         "stop other profilers, or run `sysctl kernel.nmi_watchdog=0` as root"};
 }
 
 /// Adds a meter if the group still counts with it.
-std::optional<Failure> tryAdding(Choice& choice, Meter meter, const std::vector<Encoding>& added,
-                                 const System& system) {
-  std::vector<Encoding> events = choice.events;
+std::optional<CountingFailure> tryAdding(EventSelection& selection, Meter meter,
+                                         const std::vector<Encoding>& added,
+                                         const PerfSystem& system) {
+  std::vector<Encoding> events = selection.events;
   events.insert(events.end(), added.begin(), added.end());
   if (events.size() > maxEvents)
-    return Failure{"a group holds at most " + std::to_string(maxEvents) + " events",
-                   "choose fewer events"};
+    return CountingFailure{"a group holds at most " + std::to_string(maxEvents) + " events",
+                           "choose fewer events"};
   if (auto failure = tryCounting(events, system)) return failure;
-  choice.events = std::move(events);
-  choice.meterOf.resize(choice.events.size(), choice.availability.meters.size());
-  choice.availability.meters.push_back(std::move(meter));
+  selection.events = std::move(events);
+  selection.meterOf.resize(selection.events.size(), selection.availability.meters.size());
+  selection.availability.meters.push_back(std::move(meter));
   return std::nullopt;
 }
 
 /// Keeps the first failure, which the others usually follow from.
-void report(Choice& choice, const std::string& subject, const Failure& failure) {
-  if (!choice.availability.problem.empty()) return;
-  choice.availability.problem = subject + ": " + failure.problem;
-  choice.availability.remedy = failure.remedy;
+void report(EventSelection& selection, const std::string& what, const CountingFailure& failure) {
+  if (!selection.availability.problem.empty()) return;
+  selection.availability.problem = what + ": " + failure.problem;
+  selection.availability.remedy = failure.remedy;
 }
 
-std::optional<Failure> tryRecipe(Choice& choice, const EventFormula& recipe, const System& system) {
-  Meter meter{.level = recipe.level, .prefetches = recipe.prefetches};
+std::optional<CountingFailure> tryFormula(EventSelection& selection, const EventFormula& formula,
+                                          const PerfSystem& system) {
+  Meter meter{.level = formula.level, .prefetches = formula.prefetches};
   std::vector<Encoding> encodings;
-  for (const Event& event : recipe.events) {
+  for (const PmuEvent& event : formula.events) {
     meter.name += (meter.name.empty() ? "" : "+") + event.name;
     encodings.push_back(system.encode(event.name).encoding.value_or(event.encoding));
   }
-  return tryAdding(choice, std::move(meter), encodings, system);
+  return tryAdding(selection, std::move(meter), encodings, system);
 }
 
-void chooseCacheMisses(Choice& choice, const Cpu& cpu, const System& system) {
+void chooseCacheMisses(EventSelection& selection, const Cpu& cpu, const PerfSystem& system) {
   if (const auto failure = tryCounting(std::array{instructionsEvent()}, system)) {
-    report(choice, "perf_event", *failure);
+    report(selection, "perf_event", *failure);
     return;
   }
-  const std::vector<EventFormula> recipes = recipesFor(cpu);
-  for (auto recipe = recipes.begin(); recipe != recipes.end(); ++recipe) {
-    const std::vector<Meter>& meters = choice.availability.meters;
-    if (!meters.empty() && meters.back().level == recipe->level) continue;
-    const auto failure = tryRecipe(choice, *recipe, system);
-    const bool lastResort = recipe + 1 == recipes.end() || recipe[1].level != recipe->level;
-    if (failure && lastResort) report(choice, recipe->level + " misses", *failure);
+  const std::vector<EventFormula> formulas = formulasFor(cpu);
+  for (auto formula = formulas.begin(); formula != formulas.end(); ++formula) {
+    const std::vector<Meter>& meters = selection.availability.meters;
+    if (!meters.empty() && meters.back().level == formula->level) continue;
+    const auto failure = tryFormula(selection, *formula, system);
+    const bool lastResort = formula + 1 == formulas.end() || formula[1].level != formula->level;
+    if (failure && lastResort) report(selection, formula->level + " misses", *failure);
   }
 }
 
@@ -119,34 +124,37 @@ Meter parseMeter(std::string text) {
   return {.level = level, .name = text.substr(equals + 1)};
 }
 
-std::optional<Failure> tryNamed(Choice& choice, const Meter& meter, const System& system) {
+std::optional<CountingFailure> tryNamed(EventSelection& selection, const Meter& meter,
+                                        const PerfSystem& system) {
   std::vector<Encoding> encodings;
   std::istringstream names(meter.name);
   for (std::string name; std::getline(names, name, '+');) {
     const Encoded encoded = system.encode(name);
     if (!encoded.encoding)
-      return Failure{encoded.problem,
-                     "name events as libpfm4 lists them, after L1=, L2=, L3=, TLB= or nothing"};
+      return CountingFailure{
+          encoded.problem,
+          "name events as libpfm4 lists them, after L1=, L2=, L3=, TLB= or nothing"};
     encodings.push_back(*encoded.encoding);
   }
-  return tryAdding(choice, meter, encodings, system);
+  return tryAdding(selection, meter, encodings, system);
 }
 
 } // namespace
 
-Choice chooseEvents(const std::string& wanted, const System& system) {
+EventSelection chooseEvents(const std::string& wanted, const PerfSystem& system) {
   const Cpu cpu = system.cpu();
-  Choice choice{.hybrid = cpu.hybrid};
+  EventSelection selection{.hybrid = cpu.hybrid};
   bool anyNamed = false;
   std::istringstream items(wanted);
   for (std::string item; std::getline(items, item, ',');) {
     const Meter meter = parseMeter(item);
     if (meter.name.empty()) continue;
     anyNamed = true;
-    if (const auto failure = tryNamed(choice, meter, system)) report(choice, meter.name, *failure);
+    if (const auto failure = tryNamed(selection, meter, system))
+      report(selection, meter.name, *failure);
   }
-  if (!anyNamed) chooseCacheMisses(choice, cpu, system);
-  return choice;
+  if (!anyNamed) chooseCacheMisses(selection, cpu, system);
+  return selection;
 }
 
 } // namespace loopswap::counters

@@ -5,7 +5,7 @@
 namespace loopswap::counters {
 
 /// A group that was seen to count.
-struct Choice {
+struct EventSelection {
   Availability availability;
   std::vector<Encoding> events;
   /// For each event, the meter that it adds to.
@@ -14,6 +14,6 @@ struct Choice {
 };
 
 /// `wanted` is as for `Counters`.
-Choice chooseEvents(const std::string& wanted, const System& system);
+EventSelection chooseEvents(const std::string& wanted, const PerfSystem& system);
 
 } // namespace loopswap::counters

@@ -22,6 +22,10 @@ struct Team {
 
 namespace {
 
+/// On a hybrid processor, time that was not counted may have been spent on the other kind of core,
+/// which behaves differently. So counts are scaled up by no more than this.
+constexpr double largestHybridScale = 1.01;
+
 /// Threads beyond this many at once are not counted: the application needs its descriptors.
 std::size_t mostThreadsCounting(std::size_t events) {
   constexpr rlim_t descriptorsForEachOfOurs = 8;
@@ -39,12 +43,12 @@ Team beingRead;
 /// Between being taken and being released, only its thread and the leader of `helps` touch it.
 struct ThreadSlot {
   std::atomic<bool> taken{false};
-  const System* system = nullptr;
+  const PerfSystem* system = nullptr;
   std::uint64_t openedInGeneration = 0;
   EventGroup group;
   Team own;
   std::atomic<Team*> helps{nullptr};
-  Snapshot joined;
+  Reading joined;
 };
 
 void release(void* pointer) {
@@ -61,22 +65,22 @@ void release(void* pointer) {
 
 struct Counters::State {
   std::string wanted;
-  System system;
+  PerfSystem system;
   std::once_flag chosen;
   /// Set once the members below are; they do not change afterwards.
   std::atomic<bool> counting{false};
-  Choice choice;
+  EventSelection selection;
   pthread_key_t slotOfThread{};
   std::vector<ThreadSlot> slots;
 
   void start() {
-    choice = chooseEvents(wanted, system);
-    if (choice.events.empty()) return;
+    selection = chooseEvents(wanted, system);
+    if (selection.events.empty()) return;
     static const int forkError = pthread_atfork(nullptr, nullptr, [] { ++forkGeneration; });
-    slots = std::vector<ThreadSlot>(mostThreadsCounting(choice.events.size()));
+    slots = std::vector<ThreadSlot>(mostThreadsCounting(selection.events.size()));
     if (forkError != 0 || pthread_key_create(&slotOfThread, release) != 0) {
-      choice.availability = {.problem = "the process has no thread-specific keys or memory left",
-                             .remedy = "free some in the application"};
+      selection.availability = {.problem = "the process has no thread-specific keys or memory left",
+                                .remedy = "free some in the application"};
       return;
     }
     counting.store(true, std::memory_order_release);
@@ -95,7 +99,7 @@ struct Counters::State {
   }
 
   /// Ends a team, and shows `visit` each helper. Returns whether none is missing.
-  template <typename Visit> bool disband(Team& team, const Visit& visit) {
+  template <typename Visit> bool endTeam(Team& team, const Visit& visit) {
     team.open = false;
     std::size_t left = team.helpers.exchange(0);
     for (auto slot = slots.begin(); left > 0 && slot != slots.end(); ++slot) {
@@ -109,9 +113,9 @@ struct Counters::State {
   }
 };
 
-Counters::Counters(std::string events) : Counters(std::move(events), realSystem()) {}
+Counters::Counters(std::string events) : Counters(std::move(events), realPerfSystem()) {}
 
-Counters::Counters(std::string events, System system) : state_(std::make_unique<State>()) {
+Counters::Counters(std::string events, PerfSystem system) : state_(std::make_unique<State>()) {
   state_->wanted = std::move(events);
   state_->system = std::move(system);
 }
@@ -126,10 +130,10 @@ Counters::~Counters() {
 const Availability& Counters::availability() {
   const KeepErrno keepErrno;
   std::call_once(state_->chosen, [this] { state_->start(); });
-  return state_->choice.availability;
+  return state_->selection.availability;
 }
 
-Snapshot Counters::read() noexcept {
+Reading Counters::read() noexcept {
   if (!state_->counting.load(std::memory_order_acquire)) return {};
   const KeepErrno keepErrno;
   ThreadSlot* slot = state_->slotOfThisThread();
@@ -138,19 +142,19 @@ Snapshot Counters::read() noexcept {
   if (slot->openedInGeneration != generation) {
     // A thread whose group does not open goes uncounted, rather than retrying at every call.
     slot->openedInGeneration = generation;
-    slot->group.open(state_->system, state_->choice.events);
+    slot->group.open(state_->system, state_->selection.events);
   }
   return slot->group.read(state_->system);
 }
 
-Snapshot Counters::begin() noexcept {
-  const Snapshot snapshot = read();
-  if (snapshot.group == 0) return snapshot;
+Reading Counters::begin() noexcept {
+  const Reading reading = read();
+  if (reading.group == 0) return reading;
   Team& team = state_->slotOfThisThread()->own;
   // A call that was left by longjmp never ended its team.
-  state_->disband(team, [](const ThreadSlot&) {});
+  state_->endTeam(team, [](const ThreadSlot&) {});
   team.open = true;
-  return snapshot;
+  return reading;
 }
 
 Team* Counters::team() noexcept {
@@ -173,13 +177,13 @@ void Counters::join(Team& team) noexcept {
   ++team.helpers;
 }
 
-std::optional<Counts> Counters::end(const Snapshot& begun) noexcept {
+std::optional<Counts> Counters::end(const Reading& begun) noexcept {
   if (begun.group == 0) return std::nullopt;
   const KeepErrno keepErrno;
   std::optional<Counts> total = between(begun, read());
   Team* own = team();
   if (own == nullptr) return total;
-  const bool whole = state_->disband(*own, [&](const ThreadSlot& helper) {
+  const bool whole = state_->endTeam(*own, [&](const ThreadSlot& helper) {
     const std::optional<Counts> part = between(helper.joined, helper.group.read(state_->system));
     if (!part) total.reset();
     for (std::size_t meter = 0; total && part && meter < maxEvents; ++meter)
@@ -188,16 +192,15 @@ std::optional<Counts> Counters::end(const Snapshot& begun) noexcept {
   return whole ? total : std::nullopt;
 }
 
-std::optional<Counts> Counters::between(const Snapshot& before,
-                                        const Snapshot& after) const noexcept {
+std::optional<Counts> Counters::between(const Reading& before,
+                                        const Reading& after) const noexcept {
   if (before.group == 0 || before.group != after.group || after.runningNs <= before.runningNs)
     return std::nullopt;
   const double scale = static_cast<double>(after.enabledNs - before.enabledNs) /
                        static_cast<double>(after.runningNs - before.runningNs);
-  // The missing time may have been spent on the other kind of core, which behaves differently.
-  if (state_->choice.hybrid && scale > 1.01) return std::nullopt;
+  if (state_->selection.hybrid && scale > largestHybridScale) return std::nullopt;
   Counts counts{};
-  const std::vector<std::size_t>& meterOf = state_->choice.meterOf;
+  const std::vector<std::size_t>& meterOf = state_->selection.meterOf;
   for (std::size_t event = 0; event < meterOf.size(); ++event)
     counts[meterOf[event]] +=
         scale * static_cast<double>(after.values[event] - before.values[event]);

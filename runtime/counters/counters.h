@@ -1,4 +1,11 @@
-// Hardware cache counters, read around calls.
+// Hardware cache counters, which the runtime reads around timed calls to check the cache model.
+//
+// The events are chosen once, off the application's path. event_table.h lists, for each processor,
+// the formulas that give a level's misses, and `chooseEvents` keeps those that are seen to count.
+// Each thread then opens its own `EventGroup` at its first reading, and the helper threads of a
+// parallel loop add their counts to the caller's `Team`. Many machines have no counters, so a
+// failure gives a reason and a remedy rather than an error. All system calls go through
+// `PerfSystem`, which tests replace.
 #pragma once
 
 #include <array>
@@ -33,17 +40,18 @@ struct Availability {
 };
 
 /// One thread's counters at one moment: eight words, trivially copyable.
-struct Snapshot {
+struct Reading {
   std::uint64_t group = 0; ///< 0 if nothing was read.
   std::uint64_t enabledNs = 0;
   std::uint64_t runningNs = 0;
   std::array<std::uint64_t, maxEvents> values{};
 };
+using Snapshot = Reading;
 
 /// In the order of `Availability::meters`.
 using Counts = std::array<double, maxEvents>;
 
-struct System;
+struct PerfSystem;
 /// A thread between `begin` and `end`, and those that help it.
 struct Team;
 
@@ -54,7 +62,7 @@ public:
   /// Opens and loads nothing. `events` is a comma-separated list of libpfm4 names, each with an
   /// optional level, as "L1=L1D:REPLACEMENT,INSTRUCTIONS"; empty for this CPU's cache misses.
   explicit Counters(std::string events = {});
-  Counters(std::string events, System system);
+  Counters(std::string events, PerfSystem system);
   /// No thread may be reading.
   ~Counters();
 
@@ -64,22 +72,22 @@ public:
 
   /// Two system calls; a thread's first also opens its group, as does the first after a fork. Reads
   /// nothing until `availability` has returned. It takes no lock and allocates nothing.
-  Snapshot read() noexcept;
+  Reading read() noexcept;
 
-  /// What a thread did between two of its snapshots, scaled up if the kernel multiplexed the group.
+  /// What a thread did between two of its readings, scaled up if the kernel multiplexed the group.
   /// Nothing if that was not measured.
-  [[nodiscard]] std::optional<Counts> between(const Snapshot& before,
-                                              const Snapshot& after) const noexcept;
+  [[nodiscard]] std::optional<Counts> between(const Reading& before,
+                                              const Reading& after) const noexcept;
 
   /// As `read`, but other threads may then `join` this one until it calls `end`.
-  Snapshot begin() noexcept;
+  Reading begin() noexcept;
   /// The calling thread's; null unless it is between `begin` and `end`.
   [[nodiscard]] Team* team() noexcept;
   /// Counts the calling thread for the team from now on. Only its first time costs a `read`.
   void join(Team& team) noexcept;
   /// What the calling thread's team did since `begin`; nothing if one of them was not measured.
   /// The helpers' work must be over. Their groups are read from here, outside the call's time.
-  std::optional<Counts> end(const Snapshot& begun) noexcept;
+  std::optional<Counts> end(const Reading& begun) noexcept;
 
 private:
   struct State;

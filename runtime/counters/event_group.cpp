@@ -5,7 +5,7 @@
 
 namespace loopswap::counters {
 
-int EventGroup::open(const System& system, std::span<const Encoding> events) {
+int EventGroup::open(const PerfSystem& system, std::span<const Encoding> events) {
   close(system);
   if (events.empty() || events.size() > maxEvents) return EINVAL;
   int result = 0;
@@ -21,21 +21,21 @@ int EventGroup::open(const System& system, std::span<const Encoding> events) {
   return -result;
 }
 
-void EventGroup::close(const System& system) {
+void EventGroup::close(const PerfSystem& system) {
   for (; size_ > 0; --size_)
     if (system.identify(descriptors_[size_ - 1]) == ids_[size_ - 1])
       system.close(descriptors_[size_ - 1]);
 }
 
-Snapshot EventGroup::read(const System& system) const {
+Reading EventGroup::read(const PerfSystem& system) const {
   if (size_ == 0 || system.identify(descriptors_[0]) != ids_[0]) return {};
   constexpr std::size_t headerWords = 3;
   std::array<std::uint64_t, headerWords + maxEvents> words{};
   const auto expectedBytes = static_cast<long>((headerWords + size_) * sizeof words[0]);
   if (system.read(descriptors_[0], words) != expectedBytes) return {};
-  Snapshot snapshot{.group = ids_[0], .enabledNs = words[1], .runningNs = words[2]};
-  std::copy_n(words.begin() + headerWords, size_, snapshot.values.begin());
-  return snapshot;
+  Reading reading{.group = ids_[0], .enabledNs = words[1], .runningNs = words[2]};
+  std::copy_n(words.begin() + headerWords, size_, reading.values.begin());
+  return reading;
 }
 
 } // namespace loopswap::counters

@@ -10,9 +10,9 @@ namespace loopswap::counters {
 class EventGroup {
 public:
   /// Returns 0 or an errno. Whatever was open is closed first.
-  int open(const System& system, std::span<const Encoding> events);
-  void close(const System& system);
-  [[nodiscard]] Snapshot read(const System& system) const;
+  int open(const PerfSystem& system, std::span<const Encoding> events);
+  void close(const PerfSystem& system);
+  [[nodiscard]] Reading read(const PerfSystem& system) const;
 
 private:
   std::size_t size_ = 0;

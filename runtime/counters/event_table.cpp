@@ -11,11 +11,11 @@ constexpr std::array skylakeToIceLake{0x4eU, 0x5eU, 0x55U, 0x8eU, 0x9eU, 0xa5U, 
 /// Sapphire and Emerald Rapids, and the large cores of Alder and Raptor Lake.
 constexpr std::array goldenCove{0x8fU, 0xcfU, 0x97U, 0x9aU, 0xb7U, 0xbaU, 0xbfU};
 
-Event raw(std::string name, std::uint64_t config) {
+PmuEvent raw(std::string name, std::uint64_t config) {
   return {std::move(name), {.type = PERF_TYPE_RAW, .config = config}};
 }
 
-Event genericReadMisses(std::string name, std::uint64_t cache) {
+PmuEvent genericReadMisses(std::string name, std::uint64_t cache) {
   const std::uint64_t config = cache | (std::uint64_t{PERF_COUNT_HW_CACHE_OP_READ} << 8U) |
                                (std::uint64_t{PERF_COUNT_HW_CACHE_RESULT_MISS} << 16U);
   return {std::move(name), {.type = PERF_TYPE_HW_CACHE, .config = config}};
@@ -23,7 +23,7 @@ Event genericReadMisses(std::string name, std::uint64_t cache) {
 
 bool isZen(const Cpu& cpu) { return cpu.vendor == Vendor::Amd && cpu.family >= 0x17; }
 
-std::vector<EventFormula> intelRecipes(const Cpu& cpu) {
+std::vector<EventFormula> intelFormulas(const Cpu& cpu) {
   const bool older = std::ranges::count(skylakeToIceLake, cpu.model) != 0;
   if (cpu.family != 6 || (!older && std::ranges::count(goldenCove, cpu.model) == 0)) return {};
   return {{"L1", Prefetches::Included, {raw("L1D:REPLACEMENT", 0x151)}},
@@ -32,8 +32,8 @@ std::vector<EventFormula> intelRecipes(const Cpu& cpu) {
 }
 
 /// Zen has no event for one thread's L3 misses.
-std::vector<EventFormula> zenRecipes() {
-  const Event demand = raw("CORE_TO_L2_CACHEABLE_REQUEST_ACCESS_STATUS:LS_RD_BLK_C", 0x864);
+std::vector<EventFormula> zenFormulas() {
+  const PmuEvent demand = raw("CORE_TO_L2_CACHEABLE_REQUEST_ACCESS_STATUS:LS_RD_BLK_C", 0x864);
   return {{"L1",
            Prefetches::Included,
            {raw("REQUESTS_TO_L2_GROUP1:RD_BLK_L:RD_BLK_X:LS_RD_BLK_C_S", 0xe060)}},
@@ -43,7 +43,7 @@ std::vector<EventFormula> zenRecipes() {
           {"L2", Prefetches::Excluded, {demand}}};
 }
 
-std::vector<EventFormula> armRecipes() {
+std::vector<EventFormula> armFormulas() {
   return {{"L1", Prefetches::Excluded, {raw("L1D_CACHE_REFILL", 0x03)}},
           {"L2", Prefetches::Unknown, {raw("L2D_CACHE_REFILL", 0x17)}},
           {"L3", Prefetches::Unknown, {raw("LL_CACHE_MISS_RD", 0x37)}}};
@@ -51,28 +51,29 @@ std::vector<EventFormula> armRecipes() {
 
 } // namespace
 
-std::vector<EventFormula> recipesFor(const Cpu& cpu) {
-  std::vector<EventFormula> recipes;
-  if (cpu.vendor == Vendor::Intel) recipes = intelRecipes(cpu);
-  if (cpu.vendor == Vendor::Arm) recipes = armRecipes();
-  if (isZen(cpu)) recipes = zenRecipes();
+std::vector<EventFormula> formulasFor(const Cpu& cpu) {
+  std::vector<EventFormula> formulas;
+  if (cpu.vendor == Vendor::Intel) formulas = intelFormulas(cpu);
+  if (cpu.vendor == Vendor::Arm) formulas = armFormulas();
+  if (isZen(cpu)) formulas = zenFormulas();
 
-  recipes.push_back({"L1",
-                     Prefetches::Unknown,
-                     {genericReadMisses("perf::L1-DCACHE-LOAD-MISSES", PERF_COUNT_HW_CACHE_L1D)}});
+  formulas.push_back({"L1",
+                      Prefetches::Unknown,
+                      {genericReadMisses("perf::L1-DCACHE-LOAD-MISSES", PERF_COUNT_HW_CACHE_L1D)}});
   // On Arm the kernel maps this one to L1 refills.
   if (cpu.vendor != Vendor::Arm)
-    recipes.push_back({isZen(cpu) ? "L2" : "L3",
-                       Prefetches::Unknown,
-                       {{"perf::CACHE-MISSES", {PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES}}}});
-  recipes.push_back({"TLB",
-                     Prefetches::Unknown,
-                     {genericReadMisses("perf::DTLB-LOAD-MISSES", PERF_COUNT_HW_CACHE_DTLB)}});
+    formulas.push_back(
+        {isZen(cpu) ? "L2" : "L3",
+         Prefetches::Unknown,
+         {{"perf::CACHE-MISSES", {PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES}}}});
+  formulas.push_back({"TLB",
+                      Prefetches::Unknown,
+                      {genericReadMisses("perf::DTLB-LOAD-MISSES", PERF_COUNT_HW_CACHE_DTLB)}});
 
   std::vector<EventFormula> byLevel;
   for (const char* level : {"L1", "L2", "L3", "TLB"})
-    for (const EventFormula& recipe : recipes)
-      if (recipe.level == level) byLevel.push_back(recipe);
+    for (const EventFormula& formula : formulas)
+      if (formula.level == level) byLevel.push_back(formula);
   return byLevel;
 }
 

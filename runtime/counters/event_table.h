@@ -29,7 +29,7 @@ struct Encoded {
   std::string problem; ///< If there is none.
 };
 
-struct Event {
+struct PmuEvent {
   std::string name;
   /// Stands in if libpfm4 is missing or does not know this CPU.
   Encoding encoding;
@@ -39,11 +39,11 @@ struct Event {
 struct EventFormula {
   std::string level;
   Prefetches prefetches = Prefetches::Unknown;
-  std::vector<Event> events;
+  std::vector<PmuEvent> events;
 };
 
-/// The best recipe of each level comes before its others, and the kernel's generic events last.
-std::vector<EventFormula> recipesFor(const Cpu& cpu);
+/// The best formula of each level comes before its others, and the kernel's generic events last.
+std::vector<EventFormula> formulasFor(const Cpu& cpu);
 
 /// An event that every PMU has.
 Encoding instructionsEvent();

@@ -58,7 +58,7 @@ Cpu hostCpu() {
 
 } // namespace
 
-System realSystem() {
+PerfSystem realPerfSystem() {
   return {
       .open = openEvent,
       .enable =

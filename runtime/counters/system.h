@@ -9,7 +9,7 @@
 namespace loopswap::counters {
 
 /// Functions that return an integer give -errno when they fail.
-struct System {
+struct PerfSystem {
   /// Counts the calling thread in user mode. `leader` is -1 for the first event of a group.
   std::function<int(const Encoding& event, int leader)> open;
   /// Starts a whole group.
@@ -23,6 +23,6 @@ struct System {
   std::function<Encoded(const std::string& name)> encode;
 };
 
-System realSystem();
+PerfSystem realPerfSystem();
 
 } // namespace loopswap::counters

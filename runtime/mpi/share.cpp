@@ -1,3 +1,6 @@
+// libloopswap-mpi.so lets the ranks of a job share their winners. The exchange itself is in the
+// runtime (runtime/api/exchange.h), and this library only carries its bytes over a communicator. It
+// is separate so that the runtime does not depend on any MPI library.
 #include "loopswap/loopswap_mpi.h"
 #include "runtime/api/exchange.h"
 

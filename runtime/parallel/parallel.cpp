@@ -23,8 +23,8 @@
 
 namespace {
 
-constexpr std::chrono::milliseconds longestGathering(5);
-constexpr std::chrono::milliseconds longestNarrowing(50);
+constexpr std::chrono::milliseconds longestWaitForThreads(5);
+constexpr std::chrono::milliseconds longestWaitForAffinity(50);
 constexpr std::size_t leastStackBytes = std::size_t{2} << 20;
 constexpr const char* noThreads = "no more threads can be started";
 
@@ -32,33 +32,33 @@ constexpr const char* noThreads = "no more threads can be started";
 tbb::task_arena* arena = nullptr;
 tbb::global_control* stackSize = nullptr;
 /// One for each running loop, and one until `loopswap_parallel_stop`.
-std::atomic<int> arenaHolders = 0;
+std::atomic<int> arenaReferences = 0;
 std::atomic<bool> stopped = false;
 
-bool holdArena() {
-  int holders = stopped ? 0 : arenaHolders.load();
-  while (holders > 0 && !arenaHolders.compare_exchange_weak(holders, holders + 1)) {
+bool acquireArena() {
+  int references = stopped ? 0 : arenaReferences.load();
+  while (references > 0 && !arenaReferences.compare_exchange_weak(references, references + 1)) {
   }
-  return holders > 0;
+  return references > 0;
 }
 
 void releaseArena() {
-  if (--arenaHolders == 0) delete arena;
+  if (--arenaReferences == 0) delete arena;
 }
 
-/// What the helpers' pieces did to state that each thread has for itself.
+/// What the helpers' chunks did to state that each thread has for itself.
 struct ThreadEffects {
   std::atomic<int> error = 0;
   std::atomic<int> exceptions = 0;
 };
 
-void runPieces(const loopswap::dispatch::ParallelLoop& loop, ThreadEffects& effects,
+void runChunks(const loopswap::dispatch::ParallelLoop& loop, ThreadEffects& effects,
                tbb::task_group_context& context) {
-  // Whole grains, so that no piece but the last ends in the middle of one.
+  // Whole grains, so that no chunk but the last ends in the middle of one.
   const std::int64_t grains = std::max<std::int64_t>((loop.end - loop.first) / loop.grain, 1);
   const pthread_t caller = pthread_self();
   const int processor = sched_getcpu();
-  const auto piece = [&](const tbb::blocked_range<std::int64_t>& range) {
+  const auto runChunk = [&](const tbb::blocked_range<std::int64_t>& range) {
     // Some kernels wake a helper behind its caller, and leave it there for many calls.
     if (!pthread_equal(pthread_self(), caller) && sched_getcpu() == processor)
       loopswap::moveOff(processor, pthread_self());
@@ -72,7 +72,7 @@ void runPieces(const loopswap::dispatch::ParallelLoop& loop, ThreadEffects& effe
     if (const int raised = std::fetestexcept(FE_ALL_EXCEPT); (raised & ~effects.exceptions) != 0)
       effects.exceptions |= raised;
   };
-  tbb::parallel_for(tbb::blocked_range<std::int64_t>(0, grains), piece, context);
+  tbb::parallel_for(tbb::blocked_range<std::int64_t>(0, grains), runChunk, context);
 }
 
 /// As the helpers' own arithmetic would have. `feraiseexcept` puts some flags in the x87's word
@@ -88,7 +88,7 @@ void raiseFlags(int exceptions) {
 /// TBB takes its limit from the main thread's affinity, once. An OpenMP runtime narrows that for a
 /// moment as it starts.
 void awaitMainThreadsProcessors(std::uint32_t threads) {
-  const auto end = std::chrono::steady_clock::now() + longestNarrowing;
+  const auto end = std::chrono::steady_clock::now() + longestWaitForAffinity;
   for (cpu_set_t allowed; sched_getaffinity(getpid(), sizeof allowed, &allowed) == 0 &&
                           std::cmp_less(CPU_COUNT(&allowed), threads) &&
                           std::chrono::steady_clock::now() < end;)
@@ -124,8 +124,8 @@ bool canStart(std::uint32_t count, std::size_t stackBytes) {
 }
 
 /// Keeps each thread busy until all have come, so that none is started later.
-void gather(std::uint32_t threads) {
-  const auto end = std::chrono::steady_clock::now() + longestGathering;
+void startAllThreads(std::uint32_t threads) {
+  const auto end = std::chrono::steady_clock::now() + longestWaitForThreads;
   std::atomic<std::uint32_t> present = 0;
   tbb::parallel_for(0U, threads, [&](std::uint32_t) {
     for (++present; present < threads && std::chrono::steady_clock::now() < end;)
@@ -147,9 +147,9 @@ const char* loopswap_parallel_start(std::uint32_t wanted) noexcept try {
   // An application may handle faults in its arrays, to map them or to track writes.
   const loopswap::SignalsBlocked allBut({SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS});
   auto started = std::make_unique<tbb::task_arena>(static_cast<int>(threads));
-  started->execute([&] { gather(threads); });
+  started->execute([&] { startAllThreads(threads); });
   arena = started.release();
-  arenaHolders = 1;
+  arenaReferences = 1;
   return nullptr;
 } catch (const std::exception&) {
   return noThreads;
@@ -161,7 +161,7 @@ void loopswap_parallel_stop() noexcept {
 }
 
 void loopswap_parallel_run(const loopswap::dispatch::ParallelLoop* loop) noexcept {
-  if (!holdArena()) {
+  if (!acquireArena()) {
     loop->body(loop->closure, loop->first, loop->end, loop->scratch);
     return;
   }
@@ -172,7 +172,7 @@ void loopswap_parallel_run(const loopswap::dispatch::ParallelLoop* loop) noexcep
   std::fegetenv(&environment);
   tbb::task_group_context context(tbb::task_group_context::isolated,
                                   tbb::task_group_context::fp_settings);
-  arena->execute([&] { runPieces(*loop, effects, context); });
+  arena->execute([&] { runChunks(*loop, effects, context); });
   releaseArena();
   std::fesetenv(&environment);
   raiseFlags(effects.exceptions);

@@ -1,5 +1,10 @@
-// The entry points of libloopswap-parallel.so. It is a library of its own so that TBB is loaded
-// only into applications that ask for threads.
+// libloopswap-parallel.so runs the parallel loops of variants on TBB. It is a library of its own so
+// that TBB is loaded only into applications that ask for threads.
+//
+// All threads start at once, in an arena of their own, because TBB ends the process if it fails to
+// start one later. A loop is cut into chunks of whole grains, and each thread has its own scratch.
+// The helpers use the caller's floating-point modes, and their errno and exception flags are passed
+// back, so the caller sees what a serial loop would have left.
 #pragma once
 
 #include "runtime/dispatch/host.h"

@@ -25,50 +25,50 @@ using protocol::Word;
 
 constexpr std::size_t mostSpareScratch = 256;
 
-struct Linked {
+struct LinkedWinner {
   const Winner* winner = nullptr;
   protocol::VariantEntry entry = nullptr;
-  Linked* nextOfRegion = nullptr;
+  LinkedWinner* nextOfRegion = nullptr;
   /// Scratch that no call is using.
   std::array<std::atomic<void*>, mostSpareScratch> spare{};
 };
 
-struct Program {
+struct LoadedWinners {
   Table table = unflatten(loopswap_winner_table);
-  std::vector<Linked> linked;
+  std::vector<LinkedWinner> linked;
 };
 
 /// Never destroyed: kernels may run in static destructors.
-std::atomic<Program*> program = nullptr;
+std::atomic<LoadedWinners*> loadedWinners = nullptr;
 
 bool isFor(const Winner& winner, const RegionHash& region) {
   return winner.region.low == region.low && winner.region.high == region.high;
 }
 
 [[gnu::constructor(101)]] void load() {
-  auto* loaded = new Program;
+  auto* loaded = new LoadedWinners;
   const std::vector<Winner>& winners = loaded->table.winners;
   if (lowerCase(environmentValue("LOOPSWAP_MODE")) != "off" &&
       hasAllOf(loaded->table.instructionSets, instructionSets()))
-    loaded->linked = std::vector<Linked>(winners.size());
+    loaded->linked = std::vector<LinkedWinner>(winners.size());
   for (std::size_t index = 0; index < loaded->linked.size(); ++index) {
-    Linked& linked = loaded->linked[index];
+    LinkedWinner& linked = loaded->linked[index];
     linked.winner = &winners[index];
     linked.entry = loopswap_winner_entries[index];
     for (std::size_t later = winners.size() - 1; later > index; --later)
       if (isFor(winners[later], winners[index].region))
         linked.nextOfRegion = &loaded->linked[later];
   }
-  program = loaded;
+  loadedWinners = loaded;
 }
 
-Linked* firstWinnerOf(protocol::RegionSlot& slot) {
+LinkedWinner* firstWinnerOf(protocol::RegionSlot& slot) {
   const std::atomic_ref state(slot.runtimeState);
-  if (void* known = state.load(std::memory_order_acquire)) return static_cast<Linked*>(known);
-  Program* loaded = program.load();
+  if (void* known = state.load(std::memory_order_acquire)) return static_cast<LinkedWinner*>(known);
+  LoadedWinners* loaded = loadedWinners.load();
   if (!loaded) return nullptr;
   const protocol::RegionDescriptor& region = *slot.descriptor;
-  for (Linked& linked : loaded->linked)
+  for (LinkedWinner& linked : loaded->linked)
     if (region.abiVersion == protocol::regionAbiVersion &&
         isFor(*linked.winner, {region.contentHash[0], region.contentHash[1]})) {
       state.store(&linked, std::memory_order_release);
@@ -98,20 +98,20 @@ void runSerially(const VariantContext* context, std::int64_t first, std::int64_t
     body(closure, first, end, static_cast<const SerialContext*>(context)->threadScratch);
 }
 
-void* borrowScratch(Linked& linked, std::size_t bytes) {
+void* borrowScratch(LinkedWinner& linked, std::size_t bytes) {
   for (std::atomic<void*>& spare : linked.spare)
     if (spare.load(std::memory_order_relaxed))
       if (void* scratch = spare.exchange(nullptr)) return scratch;
   return bytes % hugePageBytes == 0 ? dispatch::mapHugePages(bytes) : dispatch::mapPages(bytes);
 }
 
-void returnScratch(Linked& linked, void* scratch, std::size_t bytes) {
+void returnScratch(LinkedWinner& linked, void* scratch, std::size_t bytes) {
   for (std::atomic<void*>& spare : linked.spare)
     if (void* vacant = nullptr; spare.compare_exchange_strong(vacant, scratch)) return;
   dispatch::unmapPages(scratch, bytes);
 }
 
-std::int32_t run(Linked& linked, Word* frame) {
+std::int32_t run(LinkedWinner& linked, Word* frame) {
   const Winner& winner = *linked.winner;
   constexpr std::size_t alignment = protocol::scratchAlignment;
   const std::size_t sharedBytes = (winner.scratchBytes + alignment - 1) / alignment * alignment;
@@ -136,7 +136,7 @@ extern "C" {
 
 std::int32_t loopswap_enter(protocol::RegionSlot* slot, protocol::Word* frame,
                             protocol::Probe* /*probe*/) noexcept {
-  winners::Linked* linked = winners::firstWinnerOf(*slot);
+  winners::LinkedWinner* linked = winners::firstWinnerOf(*slot);
   if (!linked) return protocol::runOriginal;
   const protocol::RegionDescriptor& region = *slot->descriptor;
   if (region.completeFrame && !region.completeFrame(frame)) return protocol::runOriginal;

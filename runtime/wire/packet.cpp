@@ -12,7 +12,7 @@ constexpr std::array<char, 8> packetMagic{'l', 'o', 'o', 'p', 's', 'w', 'a', 'p'
 constexpr std::uint32_t packetVersion = 1;
 constexpr std::uint32_t maxPayloadBytes = 64U << 20;
 
-struct Header {
+struct PacketHeader {
   std::array<char, 8> magic = packetMagic;
   std::uint32_t version = packetVersion;
   std::uint32_t size = 0;
@@ -23,8 +23,8 @@ struct Header {
 
 Bytes pack(std::span<const std::uint8_t> payload) {
   if (payload.size() > maxPayloadBytes) throw WireError("it is larger than 64 MB");
-  const Header header{.size = static_cast<std::uint32_t>(payload.size()),
-                      .checksum = XXH3_64bits(payload.data(), payload.size())};
+  const PacketHeader header{.size = static_cast<std::uint32_t>(payload.size()),
+                            .checksum = XXH3_64bits(payload.data(), payload.size())};
   Bytes packet(sizeof header + payload.size());
   std::memcpy(packet.data(), &header, sizeof header);
   std::copy(payload.begin(), payload.end(), packet.begin() + sizeof header);
@@ -32,7 +32,7 @@ Bytes pack(std::span<const std::uint8_t> payload) {
 }
 
 std::optional<Bytes> unpack(Bytes& stream) {
-  Header header;
+  PacketHeader header;
   if (stream.size() < sizeof header) return std::nullopt;
   std::memcpy(&header, stream.data(), sizeof header);
   if (header.magic != packetMagic) throw WireError("it is not loopswap's");

@@ -14,6 +14,11 @@
 namespace loopswap {
 namespace {
 
+using testing::AllOf;
+using testing::Ge;
+using testing::Gt;
+using testing::Le;
+
 constexpr protocol::Word dataBase = 1ULL << 32U;
 
 /// A tree over `data` (input 0), which is never read, and real index arrays `x` and `y`.
@@ -127,7 +132,10 @@ TEST_F(IndexData, NonsenseInTheDataEndsTheSimulation) {
         "array e i64 local for i in 0 .. 9 { e[i] = y[0] let m = e[i] { for k in 0 .. m { data[k] "
         "= 1.0 } } }"}) {
     define(text);
-    EXPECT_TRUE(std::isfinite(simulate(1e5).levels[0].misses)) << text;
+    const DetailedSimulation simulation = simulate(1e5);
+    EXPECT_TRUE(std::isfinite(simulation.levels[0].misses)) << text;
+    EXPECT_THAT(simulation.levels[0].misses, AllOf(Ge(0), Le(simulation.accesses))) << text;
+    EXPECT_THAT(simulation.simulatedAccesses, AllOf(Gt(0), Le(2e5))) << text;
   }
 }
 

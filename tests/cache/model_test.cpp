@@ -174,7 +174,7 @@ TEST(Predict, NeitherOverflowsNorSlowsOnHugeSizes) {
               "  for k in j .. 4000000000000000000 { a[i] = b[k] + b[j] } } }");
   const double misses = predictMisses(tree, caches()).levels[0].misses;
   EXPECT_THAT(misses, within(0.1, 6.4e55 / 2 / 8));
-  EXPECT_THAT(simulateMisses(tree, caches(), alignedBases).misses[0].misses, testing::Ge(0));
+  EXPECT_THAT(simulateMisses(tree, caches(), alignedBases).misses[0].misses, within(0.5, misses));
 }
 
 TEST(Predict, NothingInMemoryMissesNothing) {

@@ -31,7 +31,7 @@ std::vector<std::string> levelsOf(Counters& counters) {
 }
 
 std::optional<Counts> countsOf(Counters& counters, const std::function<void()>& work = [] {}) {
-  const Snapshot before = counters.read();
+  const Reading before = counters.read();
   work();
   return counters.between(before, counters.read());
 }
@@ -59,11 +59,14 @@ TEST(Failures, EachIsExplainedWithItsRemedy) {
 
 TEST(Failures, WithoutAPmuLibpfmIsNotAsked) {
   FakePmu pmu{.openError = [](auto&, auto) { return ENOENT; }};
-  System system = pmu.system();
+  PerfSystem system = pmu.system();
   int lookUps = 0;
   system.encode = [&](const std::string&) { return ++lookUps, Encoded{}; };
   Counters("", system).availability();
   EXPECT_EQ(lookUps, 0);
+  pmu.openError = [](auto&, auto) { return 0; };
+  Counters("", system).availability();
+  EXPECT_EQ(lookUps, 4) << "with a PMU, one for each level";
 }
 
 TEST(Failures, AGroupThatNeverRunsIsCutDown) {
@@ -98,7 +101,7 @@ TEST(Failures, LaterOnesMeanNotMeasured) {
   Counters counters("", pmu.system());
   EXPECT_EQ(counters.read().group, 0U) << "reading must not choose the events";
   counters.availability();
-  EXPECT_TRUE(countsOf(counters));
+  EXPECT_EQ(countsOf(counters), (Counts{10, 10, 10, 10}));
   pmu.readsNothing = true;
   EXPECT_FALSE(countsOf(counters));
   pmu.readsNothing = false;
@@ -143,7 +146,7 @@ TEST(Scaling, TimeOnAnotherKindOfCoreIsNotScaledFor) {
   FakePmu pmu{.cpu = {Vendor::Intel, 6, 0x97, true}};
   Counters counters("", pmu.system());
   counters.availability();
-  EXPECT_TRUE(countsOf(counters));
+  EXPECT_EQ(countsOf(counters), (Counts{10, 10, 10, 10}));
   pmu.runningStep = 50;
   EXPECT_FALSE(countsOf(counters));
 }
@@ -162,8 +165,8 @@ TEST(EventTable, AgreesWithLibpfm) {
                                         {"amd64_fam19h_zen4", {Vendor::Amd, 0x19, 0x11}}};
   for (const auto& [pmu, cpu] : cpus) {
     int rawEvents = 0;
-    for (const EventFormula& recipe : recipesFor(cpu)) {
-      for (const Event& event : recipe.events) {
+    for (const EventFormula& formula : formulasFor(cpu)) {
+      for (const PmuEvent& event : formula.events) {
         const bool raw = event.encoding.type == PERF_TYPE_RAW;
         rawEvents += raw ? 1 : 0;
         const Encoded encoded = encodeEvent(raw ? pmu + "::" + event.name : event.name);
@@ -246,7 +249,8 @@ TEST_F(SoftwareEvents, EachThreadHasAGroupUntilItEnds) {
 
 TEST_F(SoftwareEvents, AParallelLoopCountsItsHelpersOnce) {
   const tbb::global_control twoThreads(tbb::global_control::max_allowed_parallelism, 2);
-  loopswap_parallel_start(2);
+  // Without a helper thread, the loop below would never end.
+  ASSERT_STREQ(loopswap_parallel_start(2), nullptr);
   // Each iteration waits for the other, so a helper must take one.
   const auto runLoop = [&] {
     std::latch bothStarted(2);
@@ -261,7 +265,7 @@ TEST_F(SoftwareEvents, AParallelLoopCountsItsHelpersOnce) {
   };
   runLoop();
   for (const int loops : {1, 2}) {
-    const Snapshot begun = counters.begin();
+    const Reading begun = counters.begin();
     for (int loop = 0; loop < loops; ++loop) runLoop();
     EXPECT_THAT(counters.end(begun).value_or(Counts{})[0], aboutPages(2000 * loops));
     EXPECT_EQ(counters.team(), nullptr);
@@ -270,13 +274,13 @@ TEST_F(SoftwareEvents, AParallelLoopCountsItsHelpersOnce) {
 }
 
 TEST_F(SoftwareEvents, ATeamWithAHelperThatWasNotMeasuredHasNoCounts) {
-  const Snapshot begun = counters.begin();
+  const Reading begun = counters.begin();
   std::thread([&, team = counters.team()] { counters.join(*team); }).join();
   EXPECT_FALSE(counters.end(begun));
 
   counters.begin();
   std::thread([&, first = counters.team()] {
-    const Snapshot second = counters.begin();
+    const Reading second = counters.begin();
     std::latch done(1);
     std::latch joined(1);
     std::jthread shared([&, team = counters.team()] {
@@ -293,7 +297,7 @@ TEST_F(SoftwareEvents, ATeamWithAHelperThatWasNotMeasuredHasNoCounts) {
 }
 
 TEST_F(SoftwareEvents, AForkedChildCountsItselfAndLeavesTheParentCounting) {
-  const Snapshot beforeFork = counters.read();
+  const Reading beforeFork = counters.read();
   const pid_t child = fork();
   if (child == 0)
     _exit(faultsOn(300) >= 300 && !counters.between(beforeFork, counters.read()) ? 0 : 1);
@@ -329,18 +333,19 @@ TEST(Hardware, CountsTheL1MissesOfKnownTraffic) {
   for (const std::int64_t bytes : {level.bytes / 4, level.bytes * 4}) {
     const doctor::Walk walk = doctor::walkBuffer(bytes, level.lineBytes, counters);
     if (!walk.countsPerLoad) GTEST_SKIP() << "the group did not get the PMU";
-    EXPECT_EQ(doctor::judgeCount((*walk.countsPerLoad)[0], bytes, level), doctor::Finding::Right);
+    EXPECT_EQ(doctor::checkCount((*walk.countsPerLoad)[0], bytes, level),
+              doctor::CountCheck::Right);
   }
 }
 
 TEST(Doctor, JudgesCountsByTheBufferSize) {
-  using doctor::Finding;
+  using doctor::CountCheck;
   const CacheLevel level{"L1", 32768};
-  EXPECT_EQ(doctor::judgeCount(0.01, 8192, level), Finding::Right);
-  EXPECT_EQ(doctor::judgeCount(1, 8192, level), Finding::TooMany);
-  EXPECT_EQ(doctor::judgeCount(0.5, 32768, level), Finding::CannotTell);
-  EXPECT_EQ(doctor::judgeCount(1, 131072, level), Finding::Right);
-  EXPECT_EQ(doctor::judgeCount(0.1, 131072, level), Finding::TooFew);
+  EXPECT_EQ(doctor::checkCount(0.01, 8192, level), CountCheck::Right);
+  EXPECT_EQ(doctor::checkCount(1, 8192, level), CountCheck::TooMany);
+  EXPECT_EQ(doctor::checkCount(0.5, 32768, level), CountCheck::CannotTell);
+  EXPECT_EQ(doctor::checkCount(1, 131072, level), CountCheck::Right);
+  EXPECT_EQ(doctor::checkCount(0.1, 131072, level), CountCheck::TooFew);
 }
 
 TEST(Doctor, TellsAWorkerThatAnswersFromOneThatDoesNot) {
@@ -358,9 +363,9 @@ TEST(Doctor, TellsAWorkerThatAnswersFromOneThatDoesNot) {
 TEST(Doctor, FailsOnACounterThatMissesTrafficButNotOnHavingNone) {
   const CacheGeometry caches = parseCaches("L1=32K/8/64,L2=0,L3=0");
   FakePmu pmu;
-  Counters deaf("", pmu.system());
+  Counters miscounting("", pmu.system());
   std::ostringstream out;
-  EXPECT_FALSE(doctor::examine(out, caches, deaf));
+  EXPECT_FALSE(doctor::examine(out, caches, miscounting));
   EXPECT_THAT(out.str(), AllOf(HasSubstr("L1D:REPLACEMENT"), HasSubstr("TOO FEW")));
 
   FakePmu forbidden{.openError = [](auto&, auto) { return EACCES; }};

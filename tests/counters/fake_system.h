@@ -25,7 +25,7 @@ struct FakePmu {
   int nextDescriptor = 3;
   std::uint64_t reads = 0;
 
-  System system() {
+  PerfSystem system() {
     return {.open =
                 [this](const Encoding& event, int) {
                   if (const int error = openError(event, open.size())) return -(errno = error);

@@ -127,11 +127,12 @@ TEST(ExportOfVersionOne, IsReadWhole) {
 }
 
 TEST(TraceOfVersionOne, IsReadWhole) {
-  const report::Trace trace = report::readTraces({samples / "matmul.trace"}, report::everySample);
+  const report::TracedRun trace =
+      report::readTraces({samples / "matmul.trace"}, report::everySample);
   EXPECT_THAT(trace.warnings, IsEmpty());
   EXPECT_TRUE(trace.processes.at(0).exitedInOrder);
   EXPECT_EQ(trace.regions.at(0).location(), "matmul.c:6");
-  const report::Shape& shape = trace.regions.at(0).shapes.at(0);
+  const report::TracedShape& shape = trace.regions.at(0).shapes.at(0);
   EXPECT_EQ(shape.label(), "n=400 m=410 p=420");
   EXPECT_EQ(shape.totals.savedNs, 2057668232);
   EXPECT_EQ(shape.variants.at(shape.winner).schedule, matmulWinner);

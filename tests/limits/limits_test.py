@@ -23,13 +23,15 @@ class Limits(tool_case.Case):
         depths = [region["loop_depth"] for region in listing["regions"]]
         return depths, [loop["reason"] for loop in listing["skipped"]]
 
-    def explained(self, source: str, *options: str, status: int = 0) -> str:
+    def explained(self, source: str, *options: str, status: int = 0, size: int = 1000) -> str:
         (self.folder / "k.c").write_text(source)
-        command = ("explain", "k.c", "--kernel", "kernel", "--set", "n=1000", *options)
+        command = ("explain", "k.c", "--kernel", "kernel", "--set", f"n={size}", *options)
         ended = self.loopswap(*command, status=status)
         return ended.stdout + ended.stderr
 
     def test_depth(self) -> None:
+        found = self.regions_and_reasons(kernel(box(16), ["a[i0] += b[i15];"]))
+        self.assertEqual(found, ([16], []))
         found = self.regions_and_reasons(kernel(box(17), ["a[i0] += b[i16];"]))
         self.assertEqual(found, ([16], ["is more than 16 loops deep"]))
 
@@ -50,6 +52,8 @@ class Limits(tool_case.Case):
 
     def test_unrolled_statements(self) -> None:
         source = kernel(box(3), ["a[(i0 * n + i1) * n + i2] = 1;"])
+        within = "unroll(i2,4); jam(i1,4); jam(i0,4)"
+        self.assertIn(f"Loops after {within}", self.explained(source, "--schedule", within))
         schedule = "unroll(i2,40); jam(i1,40); jam(i0,40)"
         self.assertIn("20000 statements", self.explained(source, "--schedule", schedule, status=1))
 
@@ -62,6 +66,7 @@ class Limits(tool_case.Case):
         body = "double s = 0; for (long k = 0; k < n; ++k) s += b[k] * i0 * i1 * i2;"
         source = kernel(box(3), [body, "a[(i0 * n + i1) * n + i2] = s;"])
         options = ("--schedule", "interchange(i0,k)")
+        self.assertIn("Loops after interchange(i0,k)", self.explained(source, *options, size=10))
         self.assertIn("too much scratch memory", self.explained(source, *options, status=1))
 
     def test_empty_iterations(self) -> None:

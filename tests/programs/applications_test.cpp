@@ -30,7 +30,7 @@ TEST_F(Application, KeepsItsOwnMathFunctions) {
         check("clang -o plain " + flags + source("own_math.c") + "own.o; ./plain");
     EXPECT_THAT(plain, StartsWith("222 232 "));
     for (const std::string mode : {"off", "stress"})
-      EXPECT_EQ(check("LOOPSWAP_TRACE=t LOOPSWAP_MODE=" + mode + " ./a.out"), plain)
+      EXPECT_EQ(check("rm -f t; LOOPSWAP_TRACE=t LOOPSWAP_MODE=" + mode + " ./a.out"), plain)
           << flags << " " << mode;
     EXPECT_EQ(regionsOnVariants(), 1);
   }
@@ -80,7 +80,7 @@ TEST_F(Application, IsVerifiedWhereverItsDataCanBeCopied) {
   check("loopswap-cc --kernel 'k_*' -O2 -fopenmp -I \"$SOURCE/include\"" + source("copied_data.c"));
   for (const std::string fp : {"exact LOOPSWAP_SCHEDULE='unroll(j,2)'",
                                "fast LOOPSWAP_SCHEDULE='unroll(j,2)\n[k_sum] vectorize(j,4)'"}) {
-    const Outcome outcome = run("ASAN_OPTIONS=$ASAN_OPTIONS:handle_segv=0:handle_sigbus=0 "
+    const Outcome outcome = run("rm -f t; ASAN_OPTIONS=$ASAN_OPTIONS:handle_segv=0:handle_sigbus=0 "
                                 "LOOPSWAP_MODE=verify LOOPSWAP_TRACE=t LOOPSWAP_FP=" +
                                 fp + " ./a.out");
     EXPECT_EQ(outcome.output, "done\n");
@@ -94,7 +94,7 @@ TEST_F(Application, IsVerifiedWhereverItsDataCanBeCopied) {
 TEST_F(Application, LosesNoUpdateOfACellThatAConditionLeavesToAnotherThread) {
   for (const std::string flags : {"-O2", "-O3 -march=native"}) {
     check("loopswap-cc --kernel 'kernel*' -fopenmp " + flags + source("shared_cells.c"));
-    EXPECT_EQ(check("LOOPSWAP_TRACE=t LOOPSWAP_COUNTERS=off LOOPSWAP_MODE=stress ./a.out"),
+    EXPECT_EQ(check("rm -f t; LOOPSWAP_TRACE=t LOOPSWAP_COUNTERS=off LOOPSWAP_MODE=stress ./a.out"),
               "0 and 0 updates lost\n")
         << flags;
     EXPECT_EQ(regionsOnVariants(), 3) << flags;
@@ -109,7 +109,7 @@ TEST_F(Application, IsUndisturbedByHelperThreads) {
   check("loopswap-c++ --kernel 'kernel*' -O2" + source("helper_threads.cc") + "-ltbb");
   for (const std::string scenario :
        {"tracks-writes", "traps-midway", "has-own-tbb", "has-thread-locals"}) {
-    EXPECT_EQ(check("LOOPSWAP_TRACE=t LOOPSWAP_COUNTERS=off LOOPSWAP_THREADS=2 "
+    EXPECT_EQ(check("rm -f t; LOOPSWAP_TRACE=t LOOPSWAP_COUNTERS=off LOOPSWAP_THREADS=2 "
                     "LOOPSWAP_SCHEDULE='parallel(i); vectorize(j,4)' ./a.out " +
                     scenario),
               "5242880\n")

@@ -37,8 +37,9 @@ TEST_P(Untuned, ExecutesNoMoreInstructionsThanThePlainBuild) {
   EXPECT_GT(plain, 2e6);
   EXPECT_LT(count("marked"), 1.03 * plain);
   // Valgrind's own arithmetic is not always exact.
-  EXPECT_EQ(program.check("WORKLOAD_SECONDS=0 ./marked < input 2> log"),
-            program.check("WORKLOAD_SECONDS=0 ./plain < input 2> log"));
+  const std::string output = program.check("WORKLOAD_SECONDS=0 ./plain < input 2> log");
+  EXPECT_NE(output, "");
+  EXPECT_EQ(program.check("WORKLOAD_SECONDS=0 ./marked < input 2> log"), output);
 }
 
 INSTANTIATE_TEST_SUITE_P(PlainBuild, Untuned,
@@ -140,8 +141,9 @@ TEST(PlainBuild, DoesNotHoldUpAFirstCallThatMaySkipItsWork) {
       return c[n];
     })");
   const auto waitsUnder = [&](const std::string& condition) {
-    here.check("loopswap-cc --kernel k -O2 k.c -DCONDITION=" + condition +
+    here.check("rm -f t; loopswap-cc --kernel k -O2 k.c -DCONDITION=" + condition +
                " && LOOPSWAP_COUNTERS=off LOOPSWAP_TRACE=t ./a.out");
+    EXPECT_THAT(here.read("t"), HasSubstr(R"("kernel":"k")")) << condition;
     return here.run("grep -q '\"blocked_ns\":[1-9]' t").status == 0;
   };
   EXPECT_TRUE(waitsUnder("1"));
@@ -167,7 +169,11 @@ TEST(PlainBuild, StartsNoWorkerForAShortJobWithARankOnEveryCore) {
       "LOOPSWAP_TRACE=%r.trace taskset -c \"$(awk '/^Cpus_allowed_list/ {print $2 + 0}' "
       "/proc/self/status)\" mpirun --oversubscribe --bind-to none --mca mpi_yield_when_idle 1 -np "
       "2 ";
-  EXPECT_EQ(here.run(launch + "./marked 40").output, here.run(launch + "./plain 40").output);
+  const Outcome plain = here.run(launch + "./plain 40");
+  const Outcome marked = here.run(launch + "./marked 40");
+  EXPECT_EQ(marked.status, 0) << marked.errors;
+  EXPECT_NE(plain.output, "") << plain.errors;
+  EXPECT_EQ(marked.output, plain.output);
   for (const char* trace : {"0.trace", "1.trace"})
     EXPECT_THAT(here.read(trace),
                 AllOf(HasSubstr(R"("type":"shape")"), Not(HasSubstr(R"("type":"compile")"))));

@@ -37,23 +37,47 @@ Traced total(const std::map<int, Traced>& regions) {
   return sum;
 }
 
+/// Repeats the program until the search has run a variant, and the plain build as many times.
+Traced expectPlainOutputWhileSearching(const Program& program) {
+  // With this budget the worker runs even if no processor is idle.
+  const std::string output =
+      program.check("ROUNDS=until-variant LOOPSWAP_MODE=adapt LOOPSWAP_BUDGET=100 "
+                    "LOOPSWAP_COUNTERS=off LOOPSWAP_TRACE=adapt.trace ./marked");
+  const std::string rounds = program.read("rounds");
+  // GoogleTest would take too long to print the difference of two long texts.
+  EXPECT_TRUE(output == program.check("ROUNDS=" + rounds + " ./plain"))
+      << "the output differs within " << rounds << " rounds";
+  return total(regionsIn(program.read("adapt.trace")));
+}
+
+/// A region cannot hold a call that stores, so both loops must stay as compiled, and say why.
+void expectLoopsLeftAsCompiled(const Program& program) {
+  const std::map<int, Listed> loops = program.listing();
+  EXPECT_EQ(loops.size(), 2U);
+  for (const auto& [line, loop] : loops) {
+    EXPECT_FALSE(loop.region) << line;
+    EXPECT_THAT(loop.reasons, testing::HasSubstr("modf"));
+  }
+  for (const char* mode : {"adapt", "stress"})
+    EXPECT_THAT(program.expectPlainOutputIn(mode), testing::IsEmpty()) << mode;
+}
+
 TEST_P(Traps, PrintWhatThePlainBuildPrints) {
   const auto& [name, target] = GetParam();
-  const Program program("traps/" + name, "kernel", flagsFor(name, target));
-  // Whether a variant is ready before so short a program ends is a matter of timing.
-  program.expectPlainOutput("LOOPSWAP_MODE=adapt");
-  const Traced stress = total(program.expectPlainOutputIn("stress"));
+  const Program program("traps/" + name, "kernel",
+                        flagsFor(name, target) + " -Wl,--wrap=main '" REPEAT_MAIN "'");
   if (name.starts_with("math_call_writes_")) {
-    // A region cannot hold a call that stores, so both loops must stay as compiled, and say why.
-    const std::map<int, Listed> loops = program.listing();
-    EXPECT_EQ(loops.size(), 2U);
-    for (const auto& [line, loop] : loops) EXPECT_THAT(loop.reasons, testing::HasSubstr("modf"));
+    expectLoopsLeftAsCompiled(program);
     return;
   }
-  EXPECT_GT(stress.variantCalls, 0) << stress.refusals;
+  const Traced stress = total(program.expectPlainOutputIn("stress"));
+  // The search below would wait in vain for a variant.
+  ASSERT_GT(stress.variantCalls, 0) << stress.refusals;
   if (name.starts_with("missed_")) {
     EXPECT_GT(stress.vectorCalls, 0);
   }
+  const Traced adapt = expectPlainOutputWhileSearching(program);
+  EXPECT_GT(adapt.variantCalls, 0) << adapt.refusals;
 }
 
 INSTANTIATE_TEST_SUITE_P(All, Traps,

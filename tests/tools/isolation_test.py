@@ -69,6 +69,19 @@ class Isolation(Case):
         lines = (self.folder / "trace").read_text().splitlines()
         return [record for record in map(json.loads, lines) if record["type"] == kind]
 
+    def schedules_run_under_stress(self, kernel: str, **variables: str) -> list[str]:
+        """Runs a.out in stress mode, and gives the kernel's variants that were called."""
+        (self.folder / "trace").unlink(missing_ok=True)
+        self.assert_ok("./a.out", LOOPSWAP_MODE="stress", LOOPSWAP_TRACE="trace", **variables)
+        report = json.loads(self.loopswap("report", "trace", "--format", "json").stdout)
+        return [
+            variant["schedule"]
+            for region in report["regions"]
+            for shape in region["shapes"]
+            for variant in shape["variants"]
+            if region["kernel"] == kernel and variant["id"] != 0 and variant["calls"] > 0
+        ]
+
     def assert_tunes_stores_and_preloads(self) -> None:
         files = {"LOOPSWAP_STORE": "store", "LOOPSWAP_TRACE": "trace", "LANG": "C.UTF-8"}
         self.assert_ok("./a.out", "until swapped", LOOPSWAP_DUMP="dump", **files)
@@ -103,7 +116,9 @@ class Isolation(Case):
         self.assertEqual([name for name in others if not RESERVED.fullmatch(name)], [])
 
     def test_nothing_imported_allocates_from_the_program(self) -> None:
-        self.assertEqual([name for name in imports_of(RUNTIME) if ALLOCATING.fullmatch(name)], [])
+        names = imports_of(RUNTIME)
+        self.assertIn("malloc", names)
+        self.assertEqual([name for name in names if ALLOCATING.fullmatch(name)], [])
 
     def own_names(self, library: Path) -> str:
         """Traps for all that the library imports, except what others in the process call."""
@@ -121,6 +136,7 @@ class Isolation(Case):
         self.library("libnames.so", self.own_names(RUNTIME))
         self.build(HOSTS / "tuned.c", "-Wl,--no-as-needed", self.folder / "libnames.so")
         self.assert_ok("./a.out", LOOPSWAP_MODE="stress")
+        self.assertNotEqual(self.schedules_run_under_stress("kernel"), [])
 
     def test_runs_threads_in_a_program_that_has_them(self) -> None:
         if len(os.sched_getaffinity(0)) < 2:
@@ -128,6 +144,13 @@ class Isolation(Case):
         self.build("-rdynamic", HOSTS / "tuned.c", self.own_names(PARALLEL))
         self.assertIn("own_", (self.folder / "names.c").read_text())
         self.assert_ok("./a.out", LOOPSWAP_MODE="stress", LOOPSWAP_THREADS="2")
+        # Stress mode may choose no parallel loop, so one is pinned.
+        self.assert_ok(
+            "./a.out", LOOPSWAP_SCHEDULE="parallel(j)", LOOPSWAP_THREADS="2", LOOPSWAP_TRACE="trace"
+        )
+        self.assertEqual(self.records("variant")[-1]["schedule"], "parallel(j)")
+        calls = {result["variant"]: result["calls"] for result in self.records("result")}
+        self.assertEqual(calls[1], 5)
 
     def test_tunes_fortran_procedures_with_such_names(self) -> None:
         procedures = "".join(
@@ -171,8 +194,7 @@ class Isolation(Case):
         self.build(
             "--kernel", "spoil", "-fno-builtin", HOSTS / "tuned.c", HOSTS / "strict_allocator.c"
         )
-        self.assert_ok("./a.out", LOOPSWAP_MODE="stress", LOOPSWAP_TRACE="trace")
-        self.assertIn("spoil", [region["kernel"] for region in self.records("region")])
+        self.assertNotEqual(self.schedules_run_under_stress("spoil"), [])
 
     def test_tunes_a_program_that_has_a_sanitizer(self) -> None:
         self.build("-c", HOSTS / "tuned.c")

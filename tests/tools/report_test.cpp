@@ -40,7 +40,7 @@ std::string edited(std::string text,
   return text;
 }
 
-Trace parse(const std::string& text, std::size_t sampleLimit = everySample) {
+TracedRun parse(const std::string& text, std::size_t sampleLimit = everySample) {
   std::istringstream in(text);
   return readTrace(in, "t", sampleLimit);
 }
@@ -61,13 +61,13 @@ std::string written(Write write, const Arguments&... arguments) {
   return out.str();
 }
 
-std::string asText(const Trace& trace) {
+std::string asText(const TracedRun& trace) {
   return written(writeText, trace, TextOptions{.reasons = true});
 }
-std::string asHtml(const Trace& trace) {
+std::string asHtml(const TracedRun& trace) {
   return written(writeHtml, trace, std::vector<std::string>());
 }
-const Shape& product(const Trace& trace) { return trace.regions.at(0).shapes.at(0); }
+const TracedShape& product(const TracedRun& trace) { return trace.regions.at(0).shapes.at(0); }
 
 std::string samplesOfWinner(int count) {
   std::string lines;
@@ -79,7 +79,7 @@ std::string samplesOfWinner(int count) {
   return lines;
 }
 
-TEST(TextReport, ShowsTheVerdictAndEveryVariant) {
+TEST(TextReport, ShowsTheSavingAndEveryVariant) {
   EXPECT_EQ(asText(parse(solver())),
             R"text(./solver ran for 4.00 s, 3.80 s of it in tuned loops (adapt mode).
 Time saved against the original code, net of tuning: 50.2 s.
@@ -105,7 +105,7 @@ mark: time loop
 }
 
 TEST(TextReport, MarksVariantsStillOnTrial) {
-  Trace trace = parse(solver());
+  TracedRun trace = parse(solver());
   trace.regions.begin()->second.shapes.begin()->second.variants.at(2).state = "testing";
   EXPECT_THAT(asText(trace), HasSubstr("  ?2  k i j"));
   EXPECT_THAT(asText(trace), HasSubstr("still on trial"));
@@ -150,7 +150,7 @@ TEST(TextReport, DoesNotCallFrozenRegionsBrief) {
 }
 
 TEST(TextReport, NamesCannotDriveTheTerminal) {
-  const Trace trace = parse(edited(solver(), {{"multiply", R"(a\u001b[2J\u009bb)"}}));
+  const TracedRun trace = parse(edited(solver(), {{"multiply", R"(a\u001b[2J\u009bb)"}}));
   EXPECT_THAT(asText(trace), HasSubstr("a?[2J?b"));
 }
 
@@ -218,8 +218,8 @@ TEST(HtmlReport, StaysSmallHoweverManyShapesThereAre) {
 }
 
 TEST(HtmlReport, FindsMovedSourcesButNoOtherFiles) {
-  Trace trace = parse(solver());
-  Region& region = trace.regions.at(0);
+  TracedRun trace = parse(solver());
+  TracedRegion& region = trace.regions.at(0);
   EXPECT_THAT(sourceExcerpt(region, product(trace), {}).lines, IsEmpty());
   EXPECT_EQ(sourceExcerpt(region, product(trace), {TEST_DATA}).lines.size(), 7U);
   region.file = TEST_DATA "/solver.trace";
@@ -229,17 +229,18 @@ TEST(HtmlReport, FindsMovedSourcesButNoOtherFiles) {
 TEST(ReadTrace, ReportsWhatIsThereWhereverTheFileIsCut) {
   const std::string text = solver();
   for (std::size_t size = text.find('\n'); size + 2 < text.size(); size += 37) {
-    const Trace trace = parse(text.substr(0, size));
+    const TracedRun trace = parse(text.substr(0, size));
     ASSERT_THAT(trace.warnings, testing::Contains(HasSubstr("t has no end"))) << size;
     ASSERT_THAT(asText(trace), HasSubstr("./solver ran for")) << size;
   }
-  const Trace cut = parse(text.substr(0, text.find(R"("type":"verdict")")));
+  const TracedRun cut = parse(text.substr(0, text.find(R"("type":"verdict")")));
   EXPECT_EQ(cut.warnings.front(), "t:13: the file is cut off in this line");
   EXPECT_EQ(product(cut).winner, 1);
 }
 
 TEST(ReadTrace, SkipsADamagedLineAndNamesIt) {
-  const Trace trace = parse(edited(solver(), {{R"("median_ns":1.2e7)", R"("median_ns":"slow")"}}));
+  const TracedRun trace =
+      parse(edited(solver(), {{R"("median_ns":1.2e7)", R"("median_ns":"slow")"}}));
   EXPECT_THAT(trace.warnings, ElementsAre(R"(t:21: skipped: "median_ns" is not a number)"));
   EXPECT_EQ(product(trace).variants.at(2).calls, 0);
   EXPECT_EQ(product(trace).totals.calls, 902);
@@ -256,7 +257,7 @@ TEST(ReadTrace, EveryFormatSurvivesAnyFieldOfTheWrongKind) {
         std::string text;
         for (const Json& record : records) text += record.dump() + '\n';
         value = right;
-        const Trace trace = parse(text);
+        const TracedRun trace = parse(text);
         ASSERT_THAT(asText(trace) + written(writeCsv, trace), HasSubstr("./solver")) << key;
         ASSERT_TRUE(Json::accept(written(writeJson, trace))) << key;
         ASSERT_TRUE(Json::accept(written(writePerfetto, trace))) << key;
@@ -273,15 +274,16 @@ TEST(ReadTrace, SaysWhatElseAFileIs) {
 
 TEST(ReadTrace, IgnoresLineEndsBlankLinesAndWhatItDoesNotKnow) {
   const std::string text = "\xef\xbb\xbf" + edited(solver(), {{"}\n", ",\"new\":[]}\r\n\r\n"}});
-  const Trace trace = parse(text + R"({"type":"future","region":"?"})");
+  const TracedRun trace = parse(text + R"({"type":"future","region":"?"})");
   EXPECT_THAT(trace.warnings, IsEmpty());
   EXPECT_EQ(asText(trace), asText(parse(solver())));
 }
 
 TEST(ReadTrace, ThinsSamplesEvenly) {
-  const Trace trace = parse(solver() + samplesOfWinner(997), 10);
+  const TracedRun trace = parse(solver() + samplesOfWinner(997), 10);
   std::vector<std::int64_t> calls;
-  for (const Sample& sample : product(trace).variants.at(1).samples) calls.push_back(sample.call);
+  for (const TracedSample& sample : product(trace).variants.at(1).samples)
+    calls.push_back(sample.call);
   EXPECT_THAT(calls, ElementsAre(2, 125, 253, 381, 509, 637, 765, 893));
 }
 
@@ -294,16 +296,16 @@ std::string otherRank(int rank) {
                            {R"("region":0)", R"("region":7)"}});
 }
 
-TEST(MergeTraces, MatchesVariantsByScheduleAndElectsTheWinner) {
-  const Trace trace = parse(solver() + otherRank(1) + otherRank(2));
+TEST(MergeTraces, MatchesVariantsByScheduleAndTakesTheCommonestWinner) {
+  const TracedRun trace = parse(solver() + otherRank(1) + otherRank(2));
   EXPECT_EQ(trace.regions.size(), 3U);
   EXPECT_EQ(trace.runNs(), 12e9);
-  const Shape& shape = product(trace);
+  const TracedShape& shape = product(trace);
   EXPECT_EQ(shape.totals.calls, 3 * 902);
   EXPECT_EQ(shape.winner, 2);
   EXPECT_EQ(shape.swaps.at(1).to, 2);
   EXPECT_EQ(shape.swaps.at(2).when.process, 2U);
-  const Variant& winner = shape.variants.at(2);
+  const TracedVariant& winner = shape.variants.at(2);
   EXPECT_EQ(winner.calls, 3 + 2 * 897);
   EXPECT_NEAR(winner.medianNs.value_or(0), (3 * 1.2e7 + 128 * 4e6) / 131, 1);
   EXPECT_EQ(winner.lowNs, 3.9e6);
@@ -314,29 +316,29 @@ TEST(MergeTraces, MatchesVariantsByScheduleAndElectsTheWinner) {
 TEST(MergeTraces, NeverMixesSimulatedMissesIntoCountedOnes) {
   const std::string simulated = edited(otherRank(1), {{"hardware", "simulated"}, {"8.9e6", "1"}});
   for (const std::string& text : {solver() + simulated, simulated + solver()}) {
-    const Trace trace = parse(text);
-    const Variant& original = trace.shapesByTime().front().shape->variants.at(0);
+    const TracedRun trace = parse(text);
+    const TracedVariant& original = trace.shapesByTime().front().shape->variants.at(0);
     EXPECT_EQ(original.source, "hardware");
     EXPECT_EQ(missesAt(original.measured, "L1"), 8.9e6);
   }
 }
 
 TEST(MergeTraces, KeepsOtherSizesApart) {
-  const Trace trace =
+  const TracedRun trace =
       parse(solver() + edited(otherRank(1), {{R"("value":400)", R"("value":401)"}}));
   EXPECT_EQ(trace.regions.at(0).shapes.at(1).label(), "n=401");
   EXPECT_EQ(product(trace).totals.calls, 902);
 }
 
 TEST(MergeTraces, CountsAProcessOnce) {
-  const Trace trace = parse(solver() + solver());
+  const TracedRun trace = parse(solver() + solver());
   EXPECT_EQ(product(trace).totals.calls, 902);
   EXPECT_THAT(trace.warnings, ElementsAre(HasSubstr("given twice")));
 }
 
 TEST(CompareRuns, FollowsAKernelThroughAnEditOfItsSource) {
-  const Trace before = parse(solver());
-  const Trace after = parse(edited(
+  const TracedRun before = parse(solver());
+  const TracedRun after = parse(edited(
       solver(), {{R"("line":3,"depth":3,"hash":"9f2c")", R"("line":30,"depth":3,"hash":"1")"},
                  {R"(4e6,"low_ns":3.9e6,"high_ns":4.2e6)", R"(2e6,"low_ns":1.9e6,"high_ns":3e6)"},
                  {"=operator", "renamed"}}));

@@ -41,6 +41,7 @@ class Case(unittest.TestCase):
         """The program runs variants, and prints what it prints without them."""
         plain = self.call(*command, LOOPSWAP_MODE="off").stdout
         stress = {"LOOPSWAP_MODE": "stress", "LOOPSWAP_COUNTERS": "off", "LOOPSWAP_TRACE": "trace"}
+        (self.folder / "trace").unlink(missing_ok=True)
         self.assertEqual(self.call(*command, status=0, **stress).stdout, plain)
         self.assertNotEqual(plain, "")
         regions = json.loads(self.loopswap("report", "trace", "--format", "json").stdout)["regions"]
@@ -64,7 +65,7 @@ def main() -> None:
         result = unittest.TestResult()
         test.run(result)
         skip = "".join(f" # SKIP {reason}" for _, reason in result.skipped)
-        verdict = "ok" if result.wasSuccessful() else "not ok"
-        print(f"{verdict} {number} {test.id().removeprefix('__main__.')}{skip}", flush=True)
+        status = "ok" if result.wasSuccessful() else "not ok"
+        print(f"{status} {number} {test.id().removeprefix('__main__.')}{skip}", flush=True)
         for _, failure in result.errors + result.failures:
             print(failure, file=sys.stderr)

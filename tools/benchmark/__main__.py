@@ -1,4 +1,10 @@
-"""Times loopswap beside other compilers. Run it as `python3 tools/benchmark`."""
+"""Times loopswap beside other compilers. Run it as `python3 tools/benchmark`.
+
+This folder holds everything that measures speed, which no test asserts. harness.py builds and runs
+a workload, and turns.py times several builds in short turns, so that a change in the machine's
+speed affects all alike. commands.py does the same for any shell commands. runtime_costs.py and
+tuning.py measure the runtime and `loopswap tune`, and studies/ the cache model and the planner.
+"""
 
 import argparse
 import shutil

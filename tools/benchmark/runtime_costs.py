@@ -15,7 +15,7 @@ from statistics import median
 
 from harness import CLANG, HEADER, LOOPSWAP, ROOT, BenchmarkError, Harness, processor
 from table import Table, figure
-from turns import Player, Score, build_for_turns, overall, play, require_result
+from turns import TimedProgram, TurnTiming, build_for_turns, overall, require_result, take_turns
 
 PROGRAMS = Path(__file__).resolve().with_name("runtime_programs")
 EARLY_SECONDS = 2
@@ -70,15 +70,15 @@ def require_same(name: str, runs: list[Timing]) -> None:
         raise BenchmarkError(f"{name} has a WRONG RESULT")
 
 
-def race_the_settled(program: Path, store: str) -> list[Score]:
+def compare_with_settled(program: Path, store: str) -> list[TurnTiming]:
     with tempfile.TemporaryDirectory() as copy, tempfile.TemporaryDirectory() as empty:
         shutil.copytree(store, copy, dirs_exist_ok=True)
-        players = [
-            Player(program, {"LOOPSWAP_STORE": store, "LOOPSWAP_MODE": "frozen"}),
-            Player(program, {"LOOPSWAP_STORE": copy}),
-            Player(program, {"LOOPSWAP_STORE": empty}, EARLY_SECONDS),
+        timed = [
+            TimedProgram(program, {"LOOPSWAP_STORE": store, "LOOPSWAP_MODE": "frozen"}),
+            TimedProgram(program, {"LOOPSWAP_STORE": copy}),
+            TimedProgram(program, {"LOOPSWAP_STORE": empty}, EARLY_SECONDS),
         ]
-        return play(players)
+        return take_turns(timed)
 
 
 def settling(harness: Harness, names: list[str], markdown: bool) -> None:
@@ -89,10 +89,10 @@ def settling(harness: Harness, names: list[str], markdown: bool) -> None:
         program = build_for_turns(harness, LOOPSWAP, source)
         with tempfile.TemporaryDirectory() as store:
             long = run_workload(program, harness.seconds, store)
-            games = [race_the_settled(program, store) for _ in range(harness.rounds)]
-        settled, second, early = overall(games)
+            rounds = [compare_with_settled(program, store) for _ in range(harness.rounds)]
+        settled, second, early = overall(rounds)
         require_result([settled, second, early], long.hash, source.stem)
-        shares = [figure(1 / score.ratio, ".0%") for score in (early, second)]
+        shares = [figure(1 / timing.ratio, ".0%") for timing in (early, second)]
         table.row([source.stem, figure(settled.ms, ".3f"), *shares, figure(second.lead_ms, ".3f")])
     print(
         f"\n{processor()}. Shares of the speed that a run of {harness.seconds:g} s ends on: after "

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from harness import CLANG, HEADER, LOOPSWAP, ROOT, BenchmarkError, Harness, Workload
 from table import Table, figure
-from turns import Player, build_for_turns, overall, play, require_result
+from turns import TimedProgram, build_for_turns, overall, require_result, take_turns
 
 WORKLOADS = """column_gram convolve element_operator gravity matmul orthogonalize ported_stencil
 relax_in_place tiny_calls transpose triad tridiagonal_rows""".split()
@@ -56,14 +56,15 @@ def measure(
             raise BenchmarkError(f"the exported {workload.name} loads:\n{libraries}")
 
         plain = harness.run(harness.build(CLANG, workload.source), CLANG, workload)
-        players = [
-            Player(program, {"LOOPSWAP_STORE": str(folder / "tuned"), "LOOPSWAP_MODE": "frozen"}),
-            Player(program, {"LOOPSWAP_STORE": str(folder / "live"), "LOOPSWAP_MODE": "frozen"}),
-            Player(exported, {}),
+        frozen = {"LOOPSWAP_MODE": "frozen"}
+        timed = [
+            TimedProgram(program, {"LOOPSWAP_STORE": str(folder / "tuned"), **frozen}),
+            TimedProgram(program, {"LOOPSWAP_STORE": str(folder / "live"), **frozen}),
+            TimedProgram(exported, {}),
         ]
-        scores = overall([play(players) for _ in range(options.rounds)])
-    require_result(scores, plain.hash, workload.name)
-    return [plain.steady_ms, scores[0].ms, scores[1].ratio, scores[2].ratio], search
+        timings = overall([take_turns(timed) for _ in range(options.rounds)])
+    require_result(timings, plain.hash, workload.name)
+    return [plain.steady_ms, timings[0].ms, timings[1].ratio, timings[2].ratio], search
 
 
 def main() -> int:

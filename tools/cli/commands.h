@@ -1,4 +1,8 @@
-// The subcommands of `loopswap`, one file each.
+// The `loopswap` command. Each subcommand has a file, which declares its options and leaves the
+// work to a library: the wrapper, the reports, the doctor or the store. The command also wraps
+// compilers, so it must start fast and does not link LLVM; `explain` and `tune` start the worker or
+// the tuner as a process. The manual page and the completion script are made from the same
+// declarations as the help.
 //
 // A command does its work in its CLI11 callback. To fail, it throws a std::exception, whose message
 // is printed and makes the exit status 1; CLI::RuntimeError(status) exits silently.

@@ -11,17 +11,17 @@ namespace {
 
 struct CompilerCommand {
   const char* name;
-  wrapper::Compiler compiler;
+  wrapper::CompilerDriver compiler;
   const char* summary;
   const char* example;
 };
 
 constexpr std::array<CompilerCommand, 3> compilerCommands{{
-    {"cc", wrapper::Compiler::C, "Compile and link C with clang, making loops tunable",
+    {"cc", wrapper::CompilerDriver::C, "Compile and link C with clang, making loops tunable",
      "loopswap cc --kernel matmul -O3 -march=native matmul.c -o matmul"},
-    {"c++", wrapper::Compiler::Cxx, "The same for C++, with clang++",
+    {"c++", wrapper::CompilerDriver::Cxx, "The same for C++, with clang++",
      "loopswap c++ --kernel 'Grid::relax*' -O3 -march=native -c grid.cpp"},
-    {"fortran", wrapper::Compiler::Fortran, "The same for Fortran, with flang",
+    {"fortran", wrapper::CompilerDriver::Fortran, "The same for Fortran, with flang",
      "loopswap fortran --auto -O3 -march=native heat.f90 -o heat"},
 }};
 

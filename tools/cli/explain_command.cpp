@@ -57,7 +57,7 @@ int runExplain(const ExplainRequest& request) {
                                  {"fast", request.fast},
                                  {"threads", request.threads},
                                  {"line", request.line}};
-  const wrapper::Outcome outcome = wrapper::runProcess(
+  const wrapper::ProcessResult outcome = wrapper::runProcess(
       {worker, "explain", forWorker.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace)},
       std::nullopt);
   std::cerr << outcome.diagnostics;

@@ -12,9 +12,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-wrapper::Compiler compilerFor(const fs::path& file) {
-  if (lowerCase(file.extension()).starts_with(".f")) return wrapper::Compiler::Fortran;
-  return file.extension() == ".c" ? wrapper::Compiler::C : wrapper::Compiler::Cxx;
+wrapper::CompilerDriver compilerFor(const fs::path& file) {
+  if (lowerCase(file.extension()).starts_with(".f")) return wrapper::CompilerDriver::Fortran;
+  return file.extension() == ".c" ? wrapper::CompilerDriver::C : wrapper::CompilerDriver::Cxx;
 }
 
 std::vector<std::string> split(const std::string& text, char separator) {
@@ -30,10 +30,10 @@ std::optional<std::string> listRegions(const std::string& file,
                                        const std::vector<std::string>& kernels,
                                        const std::vector<std::string>& flags,
                                        const std::string& directory) {
-  const wrapper::Compiler compiler = compilerFor(file);
+  const wrapper::CompilerDriver compiler = compilerFor(file);
   std::vector<std::string> arguments{"--list-regions",       directory, "-O3", "-c", file, "-o",
                                      directory + "/unused.o"};
-  if (compiler == wrapper::Compiler::Fortran)
+  if (compiler == wrapper::CompilerDriver::Fortran)
     arguments.insert(arguments.end(), {"-module-dir", directory});
   for (const std::string& kernel : kernels) arguments.insert(arguments.end(), {"--kernel", kernel});
   arguments.insert(arguments.end(), flags.begin(), flags.end());

@@ -31,16 +31,16 @@ std::string formatForName(const std::string& output) {
   return "text";
 }
 
-report::Trace read(const std::vector<std::string>& paths, const std::string& format) {
+report::TracedRun read(const std::vector<std::string>& paths, const std::string& format) {
   const std::size_t sampleLimit = format == "perfetto" ? report::everySample
                                   : format == "html"   ? report::htmlSampleLimit / paths.size() + 1
                                                        : 0;
-  report::Trace trace = report::readTraces(paths, sampleLimit);
+  report::TracedRun trace = report::readTraces(paths, sampleLimit);
   for (const std::string& warning : trace.warnings) printMessage("warning: " + warning);
   return trace;
 }
 
-void writeReport(std::ostream& out, const report::Trace& trace, const ReportOptions& options,
+void writeReport(std::ostream& out, const report::TracedRun& trace, const ReportOptions& options,
                  bool color) {
   if (options.format == "json") return report::writeJson(out, trace);
   if (options.format == "csv") return report::writeCsv(out, trace);
@@ -49,8 +49,8 @@ void writeReport(std::ostream& out, const report::Trace& trace, const ReportOpti
   report::writeText(out, trace, {.color = color, .top = options.top, .reasons = true});
 }
 
-void writeComparison(std::ostream& out, const report::Trace& before, const report::Trace& after,
-                     const std::string& format, bool color) {
+void writeComparison(std::ostream& out, const report::TracedRun& before,
+                     const report::TracedRun& after, const std::string& format, bool color) {
   if (format == "json") return report::compareAsJson(out, before, after);
   if (format == "csv") return report::compareAsCsv(out, before, after);
   report::compareAsText(out, before, after, color);
@@ -70,8 +70,8 @@ void makeReport(ReportOptions options) {
   if (options.format.empty()) options.format = formatForName(options.output);
   check(options);
   // Read first, so that a bad trace does not cost an earlier report.
-  const report::Trace trace = read(options.traces, options.format);
-  std::optional<report::Trace> baseline;
+  const report::TracedRun trace = read(options.traces, options.format);
+  std::optional<report::TracedRun> baseline;
   if (!options.baseline.empty()) baseline = read(options.baseline, options.format);
 
   const bool toFile = !options.output.empty() && options.output != "-";

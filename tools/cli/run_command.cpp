@@ -20,7 +20,7 @@ void printSummary(const std::vector<std::string>& paths) {
                  "'loopswap explain FILE' says which loops can, and why the others cannot");
     return;
   }
-  const report::Trace trace = report::readTraces(paths);
+  const report::TracedRun trace = report::readTraces(paths);
   std::ostringstream summary;
   report::writeText(summary, trace, {.color = wantsColor(STDERR_FILENO)});
   std::cerr << '\n' << summary.str();

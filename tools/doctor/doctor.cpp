@@ -13,7 +13,7 @@
 namespace loopswap::doctor {
 namespace {
 
-using report::Row;
+using report::TextRow;
 
 std::string sizeText(std::int64_t bytes) {
   if (bytes % (1 << 20) == 0) return fmt::format("{} MiB", bytes >> 20);
@@ -24,7 +24,7 @@ std::string sizeText(std::int64_t bytes) {
 void writeCaches(std::ostream& out, const CacheGeometry& caches) {
   std::vector<CacheLevel> levels = caches.levels;
   levels.push_back(caches.tlb);
-  std::vector<Row> rows{{{"level", "size", "ways", "line"}}};
+  std::vector<TextRow> rows{{{"level", "size", "ways", "line"}}};
   for (const CacheLevel& level : levels)
     rows.push_back({{level.name, sizeText(level.bytes), std::to_string(level.ways),
                      sizeText(level.lineBytes)}});
@@ -57,7 +57,7 @@ const char* prefetchText(counters::Prefetches prefetches) {
 
 void writeCounters(std::ostream& out, const counters::Availability& availability) {
   out << "Counters\n";
-  std::vector<Row> rows{{{"level", "prefetches", "events"}}};
+  std::vector<TextRow> rows{{{"level", "prefetches", "events"}}};
   for (const counters::Meter& meter : availability.meters)
     rows.push_back({{meter.level.empty() ? "-" : meter.level, prefetchText(meter.prefetches),
                      report::printable(meter.name)}});
@@ -69,38 +69,39 @@ void writeCounters(std::ostream& out, const counters::Availability& availability
   out << '\n';
 }
 
-const char* findingText(Finding finding) {
-  switch (finding) {
-  case Finding::Right: return " ok";
-  case Finding::TooFew: return " TOO FEW";
-  case Finding::TooMany: return " TOO MANY";
-  case Finding::CannotTell: break;
+const char* checkText(CountCheck result) {
+  switch (result) {
+  case CountCheck::Right: return " ok";
+  case CountCheck::TooFew: return " TOO FEW";
+  case CountCheck::TooMany: return " TOO MANY";
+  case CountCheck::CannotTell: break;
   }
   return "";
 }
 
 /// Huge pages may hide the TLB's misses, so only the caches are judged.
-Finding judge(const counters::Meter& meter, double count, const Walk& walk,
-              const CacheGeometry& caches) {
+CountCheck check(const counters::Meter& meter, double count, const Walk& walk,
+                 const CacheGeometry& caches) {
   const auto level = std::ranges::find(caches.levels, meter.level, &CacheLevel::name);
-  return level == caches.levels.end() ? Finding::CannotTell : judgeCount(count, walk.bytes, *level);
+  return level == caches.levels.end() ? CountCheck::CannotTell
+                                      : checkCount(count, walk.bytes, *level);
 }
 
 bool writeSelfTest(std::ostream& out, const CacheGeometry& caches, counters::Counters& counters) {
   const std::vector<counters::Meter>& meters = counters.availability().meters;
-  std::vector<Row> rows{{{"buffer", "time"}}};
+  std::vector<TextRow> rows{{{"buffer", "time"}}};
   for (const counters::Meter& meter : meters)
     rows[0].cells.push_back(meter.level.empty() ? report::printable(meter.name) : meter.level);
   bool right = true;
   for (const std::int64_t bytes : walkSizesFor(caches)) {
     const Walk walk = walkBuffer(bytes, caches.levels[0].lineBytes, counters);
-    Row& row = rows.emplace_back(Row{{sizeText(bytes), report::duration(walk.nsPerLoad)}});
+    TextRow& row = rows.emplace_back(TextRow{{sizeText(bytes), report::duration(walk.nsPerLoad)}});
     if (!walk.countsPerLoad) row.cells.resize(2 + meters.size(), "not counted");
     for (std::size_t m = 0; m < meters.size() && walk.countsPerLoad; ++m) {
       const double count = (*walk.countsPerLoad)[m];
-      const Finding finding = judge(meters[m], count, walk, caches);
-      right = right && finding != Finding::TooFew && finding != Finding::TooMany;
-      row.cells.push_back(fmt::format("{:.2f}{}", count, findingText(finding)));
+      const CountCheck result = check(meters[m], count, walk, caches);
+      right = right && result != CountCheck::TooFew && result != CountCheck::TooMany;
+      row.cells.push_back(fmt::format("{:.2f}{}", count, checkText(result)));
     }
   }
   out << "Self-test: per load, on a random walk over every line of a buffer\n";

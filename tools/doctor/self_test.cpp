@@ -12,6 +12,13 @@ constexpr std::int64_t overflowFactor = 4;
 constexpr std::int64_t largestBuffer = std::int64_t{256} << 20;
 constexpr std::size_t loadsPerWalk = 1'000'000;
 
+/// Misses per load. A buffer that fits still loses some lines to the stack and to interrupts.
+constexpr double mostMissesWhenFitting = 0.15;
+/// Adaptive replacement keeps up to a quarter of a buffer that overflows.
+constexpr double fewestMissesWhenOverflowing = 0.65;
+/// Prefetchers add neighbouring lines, and page walks add their own.
+constexpr double mostMissesWhenOverflowing = 3;
+
 /// The first word of each line holds the index of the next line's; together they form one cycle.
 std::vector<std::size_t> randomCycle(std::size_t lines, std::size_t wordsPerLine) {
   std::vector<std::size_t> order(lines);
@@ -43,7 +50,7 @@ Walk walkBuffer(std::int64_t bytes, std::int64_t lineBytes, counters::Counters& 
       randomCycle(lines, static_cast<std::size_t>(lineBytes) / sizeof(std::size_t));
   const std::size_t warm = follow(words.data(), 0, std::min(lines, loadsPerWalk));
 
-  const counters::Snapshot before = counters.read();
+  const counters::Reading before = counters.read();
   // Processor time, so that a busy machine does not look like a slow cache.
   const std::clock_t start = std::clock();
   follow(words.data(), warm, loadsPerWalk);
@@ -54,14 +61,12 @@ Walk walkBuffer(std::int64_t bytes, std::int64_t lineBytes, counters::Counters& 
   return walk;
 }
 
-Finding judgeCount(double missesPerLoad, std::int64_t bufferBytes, const CacheLevel& level) {
+CountCheck checkCount(double missesPerLoad, std::int64_t bufferBytes, const CacheLevel& level) {
   if (bufferBytes * overflowFactor <= level.bytes)
-    return missesPerLoad < 0.15 ? Finding::Right : Finding::TooMany;
-  if (bufferBytes < level.bytes * overflowFactor) return Finding::CannotTell;
-  // Adaptive replacement keeps up to a quarter of the buffer; prefetchers add neighbouring lines,
-  // and page walks their own.
-  if (missesPerLoad < 0.65) return Finding::TooFew;
-  return missesPerLoad > 3 ? Finding::TooMany : Finding::Right;
+    return missesPerLoad < mostMissesWhenFitting ? CountCheck::Right : CountCheck::TooMany;
+  if (bufferBytes < level.bytes * overflowFactor) return CountCheck::CannotTell;
+  if (missesPerLoad < fewestMissesWhenOverflowing) return CountCheck::TooFew;
+  return missesPerLoad > mostMissesWhenOverflowing ? CountCheck::TooMany : CountCheck::Right;
 }
 
 } // namespace loopswap::doctor

@@ -19,9 +19,9 @@ std::vector<std::int64_t> walkSizesFor(const CacheGeometry& caches);
 
 Walk walkBuffer(std::int64_t bytes, std::int64_t lineBytes, counters::Counters& counters);
 
-enum class Finding : std::uint8_t { Right, TooFew, TooMany, CannotTell };
+enum class CountCheck : std::uint8_t { Right, TooFew, TooMany, CannotTell };
 
 /// Each load of a walk must miss a level much smaller than the buffer, and hit a much larger one.
-Finding judgeCount(double missesPerLoad, std::int64_t bufferBytes, const CacheLevel& level);
+CountCheck checkCount(double missesPerLoad, std::int64_t bufferBytes, const CacheLevel& level);
 
 } // namespace loopswap::doctor

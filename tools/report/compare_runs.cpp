@@ -14,10 +14,10 @@ namespace {
 
 /// Either side may be missing.
 struct Pair {
-  const Region* region = nullptr;
+  const TracedRegion* region = nullptr;
   std::string label;
-  const Variant* before = nullptr;
-  const Variant* after = nullptr;
+  const TracedVariant* before = nullptr;
+  const TracedVariant* after = nullptr;
 
   [[nodiscard]] std::optional<double> speedUp() const {
     if (before == nullptr || after == nullptr || !before->medianNs || !(after->medianNs > 0.0))
@@ -34,15 +34,15 @@ struct Pair {
   }
 };
 
-std::optional<double> medianOf(const Variant* variant) {
+std::optional<double> medianOf(const TracedVariant* variant) {
   return variant != nullptr ? variant->medianNs : std::nullopt;
 }
 
-std::string scheduleOf(const Variant* variant) {
+std::string scheduleOf(const TracedVariant* variant) {
   return variant != nullptr ? variant->schedule : "";
 }
 
-std::vector<Pair> inSourceOrder(const Trace& trace, const Variant* Pair::* side) {
+std::vector<Pair> inSourceOrder(const TracedRun& trace, const TracedVariant* Pair::* side) {
   std::vector<Pair> entries;
   for (const auto& [regionId, region] : trace.regions)
     for (const auto& [shapeId, shape] : region.shapes)
@@ -53,14 +53,14 @@ std::vector<Pair> inSourceOrder(const Trace& trace, const Variant* Pair::* side)
   return entries;
 }
 
-std::vector<Pair> pairUp(const Trace& before, const Trace& after) {
+std::vector<Pair> pairUp(const TracedRun& before, const TracedRun& after) {
   std::vector<Pair> pairs = inSourceOrder(after, &Pair::after);
   std::vector<Pair> old = inSourceOrder(before, &Pair::before);
   // First by the same code, then by the same line, then in their order within the kernel.
   for (int pass = 0; pass < 3; ++pass)
     for (Pair& pair : pairs) {
       const auto matches = [&](const Pair& other) {
-        const Region &a = *pair.region, &b = *other.region;
+        const TracedRegion &a = *pair.region, &b = *other.region;
         return a.kernel == b.kernel && pair.label == other.label &&
                (pass == 0 ? a.hash == b.hash : pass == 2 || a.line == b.line);
       };
@@ -75,11 +75,11 @@ std::vector<Pair> pairUp(const Trace& before, const Trace& after) {
 
 } // namespace
 
-void compareAsText(std::ostream& out, const Trace& before, const Trace& after, bool color) {
+void compareAsText(std::ostream& out, const TracedRun& before, const TracedRun& after, bool color) {
   out << fmt::format("Run time: {} before, {} after. In tuned loops: {} before, {} after.\n\n",
                      duration(before.runNs()), duration(after.runNs()),
                      duration(before.totals().runNs), duration(after.totals().runNs));
-  std::vector<Row> rows{
+  std::vector<TextRow> rows{
       {{"kernel", "where", "shape", "before", "after", "speed", "change", "winner"},
        Emphasis::Faint}};
   for (const Pair& pair : pairUp(before, after)) {
@@ -95,9 +95,9 @@ void compareAsText(std::ostream& out, const Trace& before, const Trace& after, b
          "apart.\n";
 }
 
-void compareAsJson(std::ostream& out, const Trace& before, const Trace& after) {
+void compareAsJson(std::ostream& out, const TracedRun& before, const TracedRun& after) {
   using Json = nlohmann::json;
-  const auto side = [](const Variant* variant) -> Json {
+  const auto side = [](const TracedVariant* variant) -> Json {
     if (variant == nullptr) return nullptr;
     return {{"schedule", variant->schedule},
             {"median_ns", variant->medianNs ? Json(*variant->medianNs) : Json()}};
@@ -119,7 +119,7 @@ void compareAsJson(std::ostream& out, const Trace& before, const Trace& after) {
       << '\n';
 }
 
-void compareAsCsv(std::ostream& out, const Trace& before, const Trace& after) {
+void compareAsCsv(std::ostream& out, const TracedRun& before, const TracedRun& after) {
   CsvWriter csv(out);
   for (const char* heading : {"kernel", "file", "line", "shape", "before_ns", "after_ns",
                               "speed_up", "change", "before_schedule", "after_schedule"})

@@ -25,19 +25,19 @@ Id matchOrFreeId(const std::map<Id, T>& entries, std::set<Id>& taken, Id wanted,
   return *taken.insert(wanted).first;
 }
 
-void assignToProcess(Trace& trace, std::uint32_t process) {
-  for (Note& note : trace.notes) note.when.process = process;
+void assignToProcess(TracedRun& trace, std::uint32_t process) {
+  for (TracedNote& note : trace.notes) note.when.process = process;
   for (auto& [regionId, region] : trace.regions)
     for (auto& [shapeId, shape] : region.shapes) {
-      for (Compile& compile : shape.compiles) compile.start.process = process;
-      for (Swap& swap : shape.swaps) swap.when.process = process;
-      for (Phase& phase : shape.phases) phase.when.process = process;
+      for (TracedCompile& compile : shape.compiles) compile.start.process = process;
+      for (TracedSwap& swap : shape.swaps) swap.when.process = process;
+      for (TracedPhase& phase : shape.phases) phase.when.process = process;
       for (auto& [id, variant] : shape.variants)
-        for (Sample& sample : variant.samples) sample.process = process;
+        for (TracedSample& sample : variant.samples) sample.process = process;
     }
 }
 
-void mergeTimes(Variant& into, const Variant& from, double share) {
+void mergeTimes(TracedVariant& into, const TracedVariant& from, double share) {
   if (!from.medianNs) return;
   into.medianNs = into.medianNs ? std::lerp(*into.medianNs, *from.medianNs, share) : from.medianNs;
   if (from.speedup)
@@ -46,21 +46,21 @@ void mergeTimes(Variant& into, const Variant& from, double share) {
   if (from.highNs) into.highNs = std::max(into.highNs.value_or(*from.highNs), *from.highNs);
 }
 
-// Counted and simulated misses are never averaged: the counted ones win.
-void mergeMisses(Variant& into, Variant& from, double share) {
+// Counted and simulated misses are never averaged: the counted ones replace the others.
+void mergeMisses(TracedVariant& into, TracedVariant& from, double share) {
   if (from.measured.empty()) return;
   if (into.measured.empty() || (from.source == "hardware" && into.source != "hardware")) {
     into.source = from.source;
     into.measured = std::move(from.measured);
     into.sampledShare = from.sampledShare;
   } else if (into.source == from.source) {
-    for (LevelMisses& entry : into.measured)
+    for (TracedMisses& entry : into.measured)
       if (const std::optional<double> other = missesAt(from.measured, entry.level))
         entry.misses = std::lerp(entry.misses, *other, share);
   }
 }
 
-void mergeVariant(Variant& into, Variant from) {
+void mergeVariant(TracedVariant& into, TracedVariant from) {
   const double timed = double(into.timedCalls) + double(from.timedCalls);
   const double share = timed > 0 ? double(from.timedCalls) / timed : 0.5;
   mergeTimes(into, from, share);
@@ -78,7 +78,7 @@ void mergeVariant(Variant& into, Variant from) {
   append(into.samples, from.samples);
 }
 
-void electWinner(Shape& shape, const std::map<Id, std::size_t>& votes) {
+void electWinner(TracedShape& shape, const std::map<Id, std::size_t>& votes) {
   const auto standing = [&](const auto& vote) {
     return std::pair(vote.second, shape.speedUp(shape.variants.at(vote.first)).value_or(0));
   };
@@ -92,8 +92,8 @@ void electWinner(Shape& shape, const std::map<Id, std::size_t>& votes) {
 
 } // namespace
 
-void TraceMerger::add(Trace trace) {
-  const Process& process = trace.processes.front();
+void TraceMerger::add(TracedRun trace) {
+  const TracedProcess& process = trace.processes.front();
   if (!processes_.emplace(process.host, process.pid, process.startUnixNs).second) {
     merged_.warnings.push_back(
         fmt::format("the trace of process {} was given twice; it counts once", process.pid));
@@ -107,10 +107,12 @@ void TraceMerger::add(Trace trace) {
     merged_.regions = std::move(trace.regions);
     return;
   }
-  const auto identity = [](const Region& r) { return std::tie(r.hash, r.line, r.kernel, r.file); };
+  const auto identity = [](const TracedRegion& r) {
+    return std::tie(r.hash, r.line, r.kernel, r.file);
+  };
   std::set<Id> taken;
   for (auto& [ownId, region] : trace.regions) {
-    const auto same = [&, &region = region](const Region& other) {
+    const auto same = [&, &region = region](const TracedRegion& other) {
       return identity(other) == identity(region);
     };
     const Id id = matchOrFreeId(merged_.regions, taken, ownId, same);
@@ -121,7 +123,7 @@ void TraceMerger::add(Trace trace) {
   }
 }
 
-Trace TraceMerger::finish() && {
+TracedRun TraceMerger::finish() && {
   for (auto& [regionId, region] : merged_.regions)
     for (auto& [shapeId, shape] : region.shapes)
       if (const auto votes = votes_.find(&shape); votes != votes_.end())
@@ -129,10 +131,10 @@ Trace TraceMerger::finish() && {
   return std::move(merged_);
 }
 
-void TraceMerger::mergeRegion(Region& into, Region from) {
+void TraceMerger::mergeRegion(TracedRegion& into, TracedRegion from) {
   std::set<Id> taken;
   for (auto& [ownId, shape] : from.shapes) {
-    const auto same = [label = shape.label()](const Shape& other) {
+    const auto same = [label = shape.label()](const TracedShape& other) {
       return other.label() == label;
     };
     const Id id = matchOrFreeId(into.shapes, taken, ownId, same);
@@ -143,11 +145,11 @@ void TraceMerger::mergeRegion(Region& into, Region from) {
   }
 }
 
-void TraceMerger::mergeShape(Shape& into, Shape from) {
+void TraceMerger::mergeShape(TracedShape& into, TracedShape from) {
   std::set<Id> taken;
   std::map<Id, Id> renumbered;
   for (auto& [ownId, variant] : from.variants) {
-    const auto same = [&schedule = variant.schedule](const Variant& other) {
+    const auto same = [&schedule = variant.schedule](const TracedVariant& other) {
       return other.schedule == schedule;
     };
     const Id id = renumbered[ownId] = matchOrFreeId(into.variants, taken, ownId, same);
@@ -156,11 +158,11 @@ void TraceMerger::mergeShape(Shape& into, Shape from) {
     else
       into.variants.emplace(id, std::move(variant));
   }
-  for (Swap& swap : from.swaps) {
+  for (TracedSwap& swap : from.swaps) {
     swap.from = renumbered.at(swap.from);
     swap.to = renumbered.at(swap.to);
   }
-  for (Compile& compile : from.compiles)
+  for (TracedCompile& compile : from.compiles)
     if (compile.variant && renumbered.contains(*compile.variant))
       compile.variant = renumbered.at(*compile.variant);
   append(into.swaps, from.swaps);

@@ -14,16 +14,16 @@ namespace loopswap::report {
 class TraceMerger {
 public:
   /// `trace` holds one process. One that was added before is left out, with a warning.
-  void add(Trace trace);
-  Trace finish() &&;
+  void add(TracedRun trace);
+  TracedRun finish() &&;
 
 private:
-  void mergeRegion(Region& into, Region from);
-  void mergeShape(Shape& into, Shape from);
+  void mergeRegion(TracedRegion& into, TracedRegion from);
+  void mergeShape(TracedShape& into, TracedShape from);
 
-  Trace merged_;
+  TracedRun merged_;
   std::set<std::tuple<std::string, std::int64_t, std::int64_t>> processes_;
-  std::map<const Shape*, std::map<Id, std::size_t>> votes_;
+  std::map<const TracedShape*, std::map<Id, std::size_t>> votes_;
 };
 
 } // namespace loopswap::report

@@ -55,7 +55,7 @@ private:
   }
 
   void finishProcess() {
-    Trace trace = std::move(*process_).finish();
+    TracedRun trace = std::move(*process_).finish();
     if (!trace.processes.front().exitedInOrder)
       warn(name_ + " has no end: the program was killed or is still running, or the file is "
                    "truncated. The report shows what is there");
@@ -76,7 +76,7 @@ private:
 
 } // namespace
 
-Trace readTraces(const std::vector<std::string>& paths, std::size_t sampleLimit) {
+TracedRun readTraces(const std::vector<std::string>& paths, std::size_t sampleLimit) {
   TraceMerger merger;
   for (const std::string& path : paths) {
     std::error_code ignored;
@@ -89,7 +89,7 @@ Trace readTraces(const std::vector<std::string>& paths, std::size_t sampleLimit)
   return std::move(merger).finish();
 }
 
-Trace readTrace(std::istream& in, const std::string& name, std::size_t sampleLimit) {
+TracedRun readTrace(std::istream& in, const std::string& name, std::size_t sampleLimit) {
   TraceMerger merger;
   FileReader(name, sampleLimit, merger).read(in);
   return std::move(merger).finish();

@@ -68,11 +68,11 @@ Misses misses(const Json& record, const char* name) {
   return result;
 }
 
-Remark remark(const Json& entry) { return {integer(entry, "line"), text(entry, "text")}; }
+TracedRemark remark(const Json& entry) { return {integer(entry, "line"), text(entry, "text")}; }
 
 Moment moment(const Json& record) { return {.at = number(record, "t")}; }
 
-Process readHeader(const Json& header) {
+TracedProcess readHeader(const Json& header) {
   const auto format = header.find("format");
   if (format == header.end() || *format != "loopswap-trace")
     throw DamagedRecord(header.contains("regions")
@@ -100,13 +100,13 @@ Process readHeader(const Json& header) {
   }
 }
 
-void describeShape(Region& region, const Json& record) {
+void describeShape(TracedRegion& region, const Json& record) {
   const Id id = required<Id>(record, "shape");
   const auto known = region.shapes.find(id);
-  Shape read{.symbolic = texts(record, "symbolic"),
-             .aliases = integer(record, "aliases"),
-             .flops = number(record, "flops"),
-             .bytes = number(record, "bytes")};
+  TracedShape read{.symbolic = texts(record, "symbolic"),
+                   .aliases = integer(record, "aliases"),
+                   .flops = number(record, "flops"),
+                   .bytes = number(record, "bytes")};
   for (const Json& size : list(record, "sizes"))
     read.sizes.push_back({text(size, "name"), required<std::int64_t>(size, "value")});
   for (const Json& entry : list(record, "remarks")) read.remarks.push_back(remark(entry));
@@ -118,13 +118,13 @@ void describeShape(Region& region, const Json& record) {
     region.shapes.emplace(id, std::move(read));
     return;
   }
-  Shape& shape = known->second;
+  TracedShape& shape = known->second;
   std::tie(shape.sizes, shape.symbolic, shape.aliases, shape.flops, shape.bytes, shape.remarks,
            shape.refusal) = std::tie(read.sizes, read.symbolic, read.aliases, read.flops,
                                      read.bytes, read.remarks, read.refusal);
 }
 
-void describeVariant(Shape& shape, const Json& record) {
+void describeVariant(TracedShape& shape, const Json& record) {
   std::map<std::int64_t, Misses> byLine;
   for (const Json& entry : list(record, "predicted_by_line"))
     byLine[integer(entry, "line")] = misses(entry, "levels");
@@ -132,13 +132,13 @@ void describeVariant(Shape& shape, const Json& record) {
                          maybe<std::int64_t>(record, "vector_width").value_or(1),
                          text(record, "loop_order"), text(record, "loops"), text(record, "origin"),
                          number(record, "predicted_ns"), misses(record, "predicted"));
-  Variant& variant = shape.variants[required<Id>(record, "variant")];
+  TracedVariant& variant = shape.variants[required<Id>(record, "variant")];
   std::tie(variant.schedule, variant.vectorWidth, variant.loopOrder, variant.loops, variant.origin,
            variant.predictedNs, variant.predicted) = std::move(read);
   variant.predictedByLine = std::move(byLine);
 }
 
-void readResult(Variant& variant, const Json& record) {
+void readResult(TracedVariant& variant, const Json& record) {
   std::tie(variant.calls, variant.timedCalls, variant.medianNs, variant.lowNs, variant.highNs,
            variant.state, variant.source, variant.measured, variant.sampledShare, variant.speedup) =
       std::tuple(
@@ -149,15 +149,15 @@ void readResult(Variant& variant, const Json& record) {
   if (variant.source == "unavailable") variant.measured.clear();
 }
 
-Id variantId(const Shape& shape, const Json& record, const char* name) {
+Id variantId(const TracedShape& shape, const Json& record, const char* name) {
   const Id id = required<Id>(record, name);
   if (!shape.variants.contains(id))
     throw DamagedRecord(fmt::format("variant {} is not defined", id));
   return id;
 }
 
-void readVerdict(Shape& shape, const Json& record) {
-  Verdict verdict{text(record, "level"), text(record, "finding"), text(record, "response")};
+void readVerdict(TracedShape& shape, const Json& record) {
+  TracedVerdict verdict{text(record, "level"), text(record, "finding"), text(record, "response")};
   const std::optional<Id> named = maybe<Id>(record, "variant");
   const std::string schedule = text(record, "schedule");
   for (auto& [id, variant] : shape.variants)
@@ -167,7 +167,7 @@ void readVerdict(Shape& shape, const Json& record) {
     }
 }
 
-void readSummary(Shape& shape, const Json& record) {
+void readSummary(TracedShape& shape, const Json& record) {
   std::tie(shape.winner, shape.totals) = std::tuple(
       variantId(shape, record, "winner"),
       Totals{integer(record, "calls"), number(record, "run_ns"), number(record, "saved_ns"),
@@ -175,7 +175,7 @@ void readSummary(Shape& shape, const Json& record) {
              number(record, "shared_ns")});
 }
 
-std::vector<Sample> readSamples(const Json& record) {
+std::vector<TracedSample> readSamples(const Json& record) {
   const Json& times = list(record, "ns");
   const Json &starts = list(record, "at"), &calls = list(record, "call");
   const Json &threads = list(record, "thread"), &events = list(record, "counts");
@@ -187,7 +187,7 @@ std::vector<Sample> readSamples(const Json& record) {
       !std::all_of(events.begin(), events.end(), fitsIfCounted))
     throw DamagedRecord("its arrays differ in length");
 
-  std::vector<Sample> samples(times.size());
+  std::vector<TracedSample> samples(times.size());
   for (std::size_t i = 0; i < samples.size(); ++i)
     samples[i] = {.at = as<double>(starts[i], "at"),
                   .ns = as<double>(times[i], "ns"),
@@ -220,24 +220,24 @@ bool RecordReader::add(const std::string& line) {
   return true;
 }
 
-Trace RecordReader::finish() && { return std::move(trace_); }
+TracedRun RecordReader::finish() && { return std::move(trace_); }
 
 void RecordReader::addRecord(const std::string& type, const Json& record) {
-  Process& process = trace_.processes.front();
+  TracedProcess& process = trace_.processes.front();
   if (type == "counters") {
     std::tie(process.counterSource, process.counterNote, process.events) =
         std::tuple(text(record, "source"), text(record, "note"), texts(record, "events"));
   } else if (type == "region") {
     trace_.regions.try_emplace(required<Id>(record, "region"),
-                               Region{text(record, "kernel"), text(record, "file"),
-                                      integer(record, "line"), integer(record, "depth"),
-                                      text(record, "hash")});
+                               TracedRegion{text(record, "kernel"), text(record, "file"),
+                                            integer(record, "line"), integer(record, "depth"),
+                                            text(record, "hash")});
   } else if (type == "shape") {
     describeShape(regionOf(record), record);
   } else if (type == "note") {
-    std::string subject = maybe<Id>(record, "region") ? regionOf(record).kernel + ": " : "";
-    if (text(record, "text").find(": " + subject) != std::string::npos) subject.clear();
-    trace_.notes.push_back({moment(record), text(record, "level"), subject + text(record, "text")});
+    std::string prefix = maybe<Id>(record, "region") ? regionOf(record).kernel + ": " : "";
+    if (text(record, "text").find(": " + prefix) != std::string::npos) prefix.clear();
+    trace_.notes.push_back({moment(record), text(record, "level"), prefix + text(record, "text")});
   } else if (type == "mark") {
     trace_.notes.push_back({moment(record), "mark", text(record, "name")});
   } else if (type == "end") {
@@ -248,8 +248,8 @@ void RecordReader::addRecord(const std::string& type, const Json& record) {
 }
 
 void RecordReader::addToShape(const std::string& type, const Json& record) {
-  const auto variant = [&]() -> Variant& {
-    Shape& shape = shapeOf(record);
+  const auto variant = [&]() -> TracedVariant& {
+    TracedShape& shape = shapeOf(record);
     return shape.variants.at(variantId(shape, record, "variant"));
   };
   if (type == "samples") {
@@ -267,7 +267,7 @@ void RecordReader::addToShape(const std::string& type, const Json& record) {
         {moment(record), number(record, "ns"), text(record, "schedule"), text(record, "outcome"),
          maybe<Id>(record, "variant"), text(record, "reason"), integer(record, "line")});
   } else if (type == "swap") {
-    Shape& shape = shapeOf(record);
+    TracedShape& shape = shapeOf(record);
     shape.swaps.push_back({moment(record), integer(record, "call"),
                            variantId(shape, record, "from"), variantId(shape, record, "to"),
                            text(record, "reason")});
@@ -278,21 +278,21 @@ void RecordReader::addToShape(const std::string& type, const Json& record) {
   }
 }
 
-void RecordReader::addSamples(Variant& variant, const Json& record) {
-  std::vector<Sample> samples = readSamples(record);
+void RecordReader::addSamples(TracedVariant& variant, const Json& record) {
+  std::vector<TracedSample> samples = readSamples(record);
   if (sampleLimit_ == 0) return;
   Thinning& thinning = thinning_[&variant];
-  for (Sample& sample : samples) {
+  for (TracedSample& sample : samples) {
     if (thinning.seen++ % thinning.stride != 0) continue;
     variant.samples.push_back(std::move(sample));
     if (variant.samples.size() <= sampleLimit_) continue;
     std::size_t index = 0;
-    std::erase_if(variant.samples, [&](const Sample&) { return index++ % 2 != 0; });
+    std::erase_if(variant.samples, [&](const TracedSample&) { return index++ % 2 != 0; });
     thinning.stride *= 2;
   }
 }
 
-Region& RecordReader::regionOf(const Json& record) {
+TracedRegion& RecordReader::regionOf(const Json& record) {
   const Id id = required<Id>(record, "region");
   const auto found = trace_.regions.find(id);
   if (found == trace_.regions.end())
@@ -300,8 +300,8 @@ Region& RecordReader::regionOf(const Json& record) {
   return found->second;
 }
 
-Shape& RecordReader::shapeOf(const Json& record) {
-  Region& region = regionOf(record);
+TracedShape& RecordReader::shapeOf(const Json& record) {
+  TracedRegion& region = regionOf(record);
   const Id id = required<Id>(record, "shape");
   const auto found = region.shapes.find(id);
   if (found == region.shapes.end()) throw DamagedRecord(fmt::format("shape {} is not defined", id));

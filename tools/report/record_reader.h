@@ -21,7 +21,7 @@ public:
 
   /// False if the line is the header of another trace.
   bool add(const std::string& line);
-  Trace finish() &&;
+  TracedRun finish() &&;
 
 private:
   /// Keeps every stride-th sample, and doubles the stride whenever the limit is reached.
@@ -32,13 +32,13 @@ private:
 
   void addRecord(const std::string& type, const nlohmann::json& record);
   void addToShape(const std::string& type, const nlohmann::json& record);
-  void addSamples(Variant& variant, const nlohmann::json& record);
-  Region& regionOf(const nlohmann::json& record);
-  Shape& shapeOf(const nlohmann::json& record);
+  void addSamples(TracedVariant& variant, const nlohmann::json& record);
+  TracedRegion& regionOf(const nlohmann::json& record);
+  TracedShape& shapeOf(const nlohmann::json& record);
 
-  Trace trace_;
+  TracedRun trace_;
   std::size_t sampleLimit_;
-  std::map<const Variant*, Thinning> thinning_;
+  std::map<const TracedVariant*, Thinning> thinning_;
 };
 
 } // namespace loopswap::report

@@ -17,7 +17,9 @@ template <typename Range, typename Convert> Json arrayOf(const Range& range, Con
   return array;
 }
 
-Json remarkJson(const Remark& remark) { return {{"line", remark.line}, {"text", remark.text}}; }
+Json remarkJson(const TracedRemark& remark) {
+  return {{"line", remark.line}, {"text", remark.text}};
+}
 
 Json totalsJson(const Totals& totals) {
   return {{"calls", totals.calls},        {"run_ns", totals.runNs},
@@ -26,7 +28,7 @@ Json totalsJson(const Totals& totals) {
           {"worker_ns", totals.workerNs}, {"shared_ns", totals.sharedNs}};
 }
 
-Json missesJson(const Variant& variant) {
+Json missesJson(const TracedVariant& variant) {
   return arrayOf(levelsOf(variant), [&](const std::string& level) -> Json {
     return {{"level", level},
             {"predicted", orNull(missesAt(variant.predicted, level))},
@@ -37,16 +39,16 @@ Json missesJson(const Variant& variant) {
 
 Json lineJson(const std::pair<const std::int64_t, Misses>& line) {
   return {{"line", line.first},
-          {"misses", arrayOf(line.second, [](const LevelMisses& entry) -> Json {
+          {"misses", arrayOf(line.second, [](const TracedMisses& entry) -> Json {
              return {{"level", entry.level}, {"predicted", entry.misses}};
            })}};
 }
 
-Json verdictJson(const Verdict& verdict) {
+Json verdictJson(const TracedVerdict& verdict) {
   return {{"level", verdict.level}, {"finding", verdict.finding}, {"response", verdict.response}};
 }
 
-Json variantJson(const Shape& shape, Id id, const Variant& variant) {
+Json variantJson(const TracedShape& shape, Id id, const TracedVariant& variant) {
   return {{"id", id},
           {"schedule", variant.schedule},
           {"vector_width", variant.vectorWidth},
@@ -67,19 +69,19 @@ Json variantJson(const Shape& shape, Id id, const Variant& variant) {
           {"verdicts", arrayOf(variant.verdicts, verdictJson)}};
 }
 
-Json swapJson(const Swap& swap) {
+Json swapJson(const TracedSwap& swap) {
   return {{"call", swap.call},     {"from", swap.from},     {"to", swap.to},
           {"reason", swap.reason}, {"at_ns", swap.when.at}, {"process", swap.when.process}};
 }
 
-Json compileJson(const Compile& compile) {
+Json compileJson(const TracedCompile& compile) {
   return {{"at_ns", compile.start.at},  {"process", compile.start.process},
           {"ns", compile.ns},           {"schedule", compile.schedule},
           {"outcome", compile.outcome}, {"variant", orNull(compile.variant)},
           {"reason", compile.reason},   {"line", compile.line}};
 }
 
-Json phaseJson(const Phase& phase) {
+Json phaseJson(const TracedPhase& phase) {
   return {{"at_ns", phase.when.at},
           {"process", phase.when.process},
           {"call", phase.call},
@@ -87,8 +89,8 @@ Json phaseJson(const Phase& phase) {
           {"reason", phase.reason}};
 }
 
-Json regionJson(const std::pair<const Id, Region>& entry) {
-  const Region& region = entry.second;
+Json regionJson(const std::pair<const Id, TracedRegion>& entry) {
+  const TracedRegion& region = entry.second;
   return {{"id", entry.first},
           {"kernel", region.kernel},
           {"file", region.file},
@@ -99,7 +101,7 @@ Json regionJson(const std::pair<const Id, Region>& entry) {
            arrayOf(region.shapes, [](const auto& s) { return shapeJson(s.first, s.second); })}};
 }
 
-Json processJson(const Process& process) {
+Json processJson(const TracedProcess& process) {
   return {{"pid", process.pid},
           {"rank", process.rank},
           {"host", process.host},
@@ -115,7 +117,7 @@ Json processJson(const Process& process) {
           {"complete", process.exitedInOrder}};
 }
 
-Json noteJson(const Note& note) {
+Json noteJson(const TracedNote& note) {
   return {{"at_ns", note.when.at},
           {"process", note.when.process},
           {"level", note.level},
@@ -124,7 +126,7 @@ Json noteJson(const Note& note) {
 
 } // namespace
 
-Json shapeJson(Id id, const Shape& shape) {
+Json shapeJson(Id id, const TracedShape& shape) {
   const auto size = [](const Size& s) -> Json { return {{"name", s.name}, {"value", s.value}}; };
   const auto variant = [&](const auto& v) { return variantJson(shape, v.first, v.second); };
   return {{"id", id},
@@ -143,7 +145,7 @@ Json shapeJson(Id id, const Shape& shape) {
           {"variants", arrayOf(shape.variants, variant)}};
 }
 
-Json runJson(const Trace& trace) {
+Json runJson(const TracedRun& trace) {
   return {{"format", 1},
           {"processes", arrayOf(trace.processes, processJson)},
           {"totals", totalsJson(trace.totals())},
@@ -159,7 +161,7 @@ std::string jsonText(const Json& json) {
 
 std::string jsonString(const std::string& text) { return jsonText(Json(text)); }
 
-void writeJson(std::ostream& out, const Trace& trace) {
+void writeJson(std::ostream& out, const TracedRun& trace) {
   Json report = runJson(trace);
   report["regions"] = arrayOf(trace.regions, regionJson);
   out << jsonText(report) << '\n';

@@ -9,11 +9,11 @@
 namespace loopswap::report {
 
 /// The report as docs/formats.md describes it.
-void writeJson(std::ostream& out, const Trace& trace);
+void writeJson(std::ostream& out, const TracedRun& trace);
 
 /// Parts of it: all but the regions, and one shape.
-nlohmann::json runJson(const Trace& trace);
-nlohmann::json shapeJson(Id id, const Shape& shape);
+nlohmann::json runJson(const TracedRun& trace);
+nlohmann::json shapeJson(Id id, const TracedShape& shape);
 
 /// Bytes that are not UTF-8 are replaced.
 std::string jsonText(const nlohmann::json& json);

@@ -38,21 +38,21 @@ std::optional<fs::path> find(const fs::path& file, const std::vector<std::string
   return std::nullopt;
 }
 
-std::int64_t lastLineOf(const Region& region, const Shape& shape) {
+std::int64_t lastLineOf(const TracedRegion& region, const TracedShape& shape) {
   std::int64_t last = region.line + std::clamp<std::int64_t>(region.depth, 0, mostLines);
   const auto include = [&](std::int64_t line) {
     if (line < region.line + mostLines) last = std::max(last, line);
   };
   for (const auto& [id, variant] : shape.variants)
     for (const auto& [line, misses] : variant.predictedByLine) include(line);
-  for (const Remark& remark : shape.remarks) include(remark.line);
+  for (const TracedRemark& remark : shape.remarks) include(remark.line);
   if (shape.refusal) include(shape.refusal->line);
   return last;
 }
 
 } // namespace
 
-SourceExcerpt sourceExcerpt(const Region& region, const Shape& shape,
+SourceExcerpt sourceExcerpt(const TracedRegion& region, const TracedShape& shape,
                             const std::vector<std::string>& directories) {
   const std::optional<fs::path> path = find(region.file, directories);
   if (!path || region.line < 1 || region.line > INT32_MAX) return {};

@@ -11,7 +11,7 @@ struct SourceExcerpt {
 
 /// The lines of a region, or none if its file is not found. The file is looked for as the trace
 /// names it, then under each of `directories` by ever shorter ends of its path.
-SourceExcerpt sourceExcerpt(const Region& region, const Shape& shape,
+SourceExcerpt sourceExcerpt(const TracedRegion& region, const TracedShape& shape,
                             const std::vector<std::string>& directories);
 
 } // namespace loopswap::report

@@ -63,13 +63,13 @@ std::string emphasized(const std::string& text, Emphasis emphasis, bool color) {
   return fmt::format("\x1b[{}m{}\x1b[0m", code, text);
 }
 
-void writeTable(std::ostream& out, const std::vector<Row>& rows, const std::string& alignment,
+void writeTable(std::ostream& out, const std::vector<TextRow>& rows, const std::string& alignment,
                 bool color) {
   std::vector<std::size_t> widths(alignment.size());
-  for (const Row& row : rows)
+  for (const TextRow& row : rows)
     for (std::size_t i = 0; i < row.cells.size(); ++i)
       widths[i] = std::max(widths[i], widthOf(printable(row.cells[i])));
-  for (const Row& row : rows) {
+  for (const TextRow& row : rows) {
     std::string line;
     for (std::size_t i = 0; i < row.cells.size(); ++i) {
       const std::string cell = printable(row.cells[i]);

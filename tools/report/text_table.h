@@ -22,13 +22,13 @@ std::string printable(const std::string& text);
 enum class Emphasis { None, Strong, Good, Faint };
 std::string emphasized(const std::string& text, Emphasis emphasis, bool color);
 
-struct Row {
+struct TextRow {
   std::vector<std::string> cells;
   Emphasis emphasis = Emphasis::None;
 };
 
 /// `alignment` has '<' or '>' for each column.
-void writeTable(std::ostream& out, const std::vector<Row>& rows, const std::string& alignment,
+void writeTable(std::ostream& out, const std::vector<TextRow>& rows, const std::string& alignment,
                 bool color);
 
 } // namespace loopswap::report

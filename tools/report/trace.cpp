@@ -8,9 +8,9 @@
 namespace loopswap::report {
 namespace {
 
-void addLevels(const Variant& variant, std::vector<std::string>& levels) {
+void addLevels(const TracedVariant& variant, std::vector<std::string>& levels) {
   for (const Misses* misses : {&variant.predicted, &variant.measured})
-    for (const LevelMisses& entry : *misses)
+    for (const TracedMisses& entry : *misses)
       if (std::ranges::find(levels, entry.level) == levels.end()) levels.push_back(entry.level);
 }
 
@@ -27,7 +27,7 @@ Totals& Totals::operator+=(const Totals& other) {
   return *this;
 }
 
-std::string Shape::label() const {
+std::string TracedShape::label() const {
   std::vector<std::string> parts;
   for (const Size& size : sizes)
     if (std::ranges::find(symbolic, size.name) == symbolic.end())
@@ -37,7 +37,7 @@ std::string Shape::label() const {
   return parts.empty() ? "fixed sizes" : fmt::format("{}", fmt::join(parts, " "));
 }
 
-std::optional<double> Shape::speedUp(const Variant& variant) const {
+std::optional<double> TracedShape::speedUp(const TracedVariant& variant) const {
   if (variant.speedup) return variant.speedup;
   const double original = variants.at(0).medianNs.value_or(0);
   const double own = variant.medianNs.value_or(0);
@@ -45,24 +45,26 @@ std::optional<double> Shape::speedUp(const Variant& variant) const {
   return original / own;
 }
 
-bool Shape::lacksBaseline() const {
+bool TracedShape::lacksBaseline() const {
   return winner != 0 && !speedUp(variants.at(winner)) && !variants.at(0).medianNs &&
          totals.savedNs == 0;
 }
 
-std::string Region::location() const { return line > 0 ? fmt::format("{}:{}", file, line) : file; }
+std::string TracedRegion::location() const {
+  return line > 0 ? fmt::format("{}:{}", file, line) : file;
+}
 
-Totals Trace::totals() const {
+Totals TracedRun::totals() const {
   Totals sum;
   for (const auto& [regionId, region] : regions)
     for (const auto& [shapeId, shape] : region.shapes) sum += shape.totals;
   return sum;
 }
 
-std::optional<double> Trace::predictedSavedNs() const {
+std::optional<double> TracedRun::predictedSavedNs() const {
   std::optional<double> sum;
   for (const ShapeOfRegion& entry : shapesByTime()) {
-    const Shape& shape = *entry.shape;
+    const TracedShape& shape = *entry.shape;
     const double originalNs = shape.variants.at(0).predictedNs;
     if (!shape.lacksBaseline() || originalNs <= 0) continue;
     double plainNs = originalNs * double(shape.totals.calls);
@@ -74,17 +76,17 @@ std::optional<double> Trace::predictedSavedNs() const {
   return sum;
 }
 
-bool Trace::lacksBaseline() const {
-  return std::ranges::any_of(shapesByTime(), &Shape::lacksBaseline, &ShapeOfRegion::shape);
+bool TracedRun::lacksBaseline() const {
+  return std::ranges::any_of(shapesByTime(), &TracedShape::lacksBaseline, &ShapeOfRegion::shape);
 }
 
-double Trace::runNs() const {
+double TracedRun::runNs() const {
   double sum = 0;
-  for (const Process& process : processes) sum += process.runNs;
+  for (const TracedProcess& process : processes) sum += process.runNs;
   return sum;
 }
 
-std::vector<ShapeOfRegion> Trace::shapesByTime() const {
+std::vector<ShapeOfRegion> TracedRun::shapesByTime() const {
   std::vector<ShapeOfRegion> all;
   for (const auto& [regionId, region] : regions)
     for (const auto& [shapeId, shape] : region.shapes)
@@ -96,23 +98,23 @@ std::vector<ShapeOfRegion> Trace::shapesByTime() const {
 }
 
 std::optional<double> missesAt(const Misses& misses, const std::string& level) {
-  const auto found = std::ranges::find(misses, level, &LevelMisses::level);
+  const auto found = std::ranges::find(misses, level, &TracedMisses::level);
   return found == misses.end() ? std::nullopt : std::optional(found->misses);
 }
 
-std::vector<std::string> levelsOf(const Variant& variant) {
+std::vector<std::string> levelsOf(const TracedVariant& variant) {
   std::vector<std::string> levels;
   addLevels(variant, levels);
   return levels;
 }
 
-std::vector<std::string> levelsOf(const Shape& shape) {
+std::vector<std::string> levelsOf(const TracedShape& shape) {
   std::vector<std::string> levels;
   for (const auto& [id, variant] : shape.variants) addLevels(variant, levels);
   return levels;
 }
 
-std::string sourceAt(const Variant& variant, const std::string& level) {
+std::string sourceAt(const TracedVariant& variant, const std::string& level) {
   return missesAt(variant.measured, level) ? variant.source : "unavailable";
 }
 

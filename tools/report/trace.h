@@ -1,4 +1,11 @@
-// What a trace says, as plain data. docs/formats.md describes the file.
+// Reports turn the traces of a run into text, JSON, CSV, HTML or a Perfetto timeline.
+//
+// This header is the model between reading and writing: plain data, in which a run has regions, a
+// region has shapes, and a shape has variants. `RecordReader` fills it from one process's records,
+// `TraceMerger` joins the processes, and each writer only reads it. A trace may be cut short,
+// damaged or from another release, so these types are separate from the runtime's, and a bad record
+// costs a warning rather than the report. Nothing here links LLVM. docs/formats.md describes the
+// file.
 #pragma once
 
 #include <cstdint>
@@ -11,13 +18,13 @@ namespace loopswap::report {
 
 using Id = std::int64_t;
 
-struct LevelMisses {
+struct TracedMisses {
   std::string level;
   double misses = 0;
 };
-using Misses = std::vector<LevelMisses>;
+using Misses = std::vector<TracedMisses>;
 
-struct Sample {
+struct TracedSample {
   double at = 0;
   double ns = 0;
   std::int64_t call = 0;
@@ -27,13 +34,13 @@ struct Sample {
   std::vector<double> counts;
 };
 
-struct Verdict {
+struct TracedVerdict {
   std::string level;
   std::string finding;
   std::string response;
 };
 
-struct Variant {
+struct TracedVariant {
   std::string schedule;
   std::int64_t vectorWidth = 1;
   std::string loopOrder;
@@ -46,15 +53,15 @@ struct Variant {
   std::int64_t calls = 0;
   std::int64_t timedCalls = 0;
   std::optional<double> medianNs;
-  std::optional<double> speedup; ///< From duels. Older traces have only the medians.
+  std::optional<double> speedup; ///< From paired calls. Older traces have only the medians.
   std::optional<double> lowNs;
   std::optional<double> highNs;
   std::string state = "untried";
   std::string source = "unavailable";
   Misses measured;
   std::optional<double> sampledShare;
-  std::vector<Verdict> verdicts;
-  std::vector<Sample> samples;
+  std::vector<TracedVerdict> verdicts;
+  std::vector<TracedSample> samples;
 };
 
 /// When, and in which of the trace's processes.
@@ -63,7 +70,7 @@ struct Moment {
   std::uint32_t process = 0;
 };
 
-struct Compile {
+struct TracedCompile {
   Moment start;
   double ns = 0;
   std::string schedule;
@@ -73,7 +80,7 @@ struct Compile {
   std::int64_t line = 0;
 };
 
-struct Swap {
+struct TracedSwap {
   Moment when;
   std::int64_t call = 0;
   Id from = 0;
@@ -81,14 +88,14 @@ struct Swap {
   std::string reason;
 };
 
-struct Phase {
+struct TracedPhase {
   Moment when;
   std::int64_t call = 0;
   std::string phase;
   std::string reason;
 };
 
-struct Remark {
+struct TracedRemark {
   std::int64_t line = 0;
   std::string text;
 };
@@ -111,50 +118,50 @@ struct Totals {
   Totals& operator+=(const Totals& other);
 };
 
-struct Shape {
+struct TracedShape {
   std::vector<Size> sizes;
   std::vector<std::string> symbolic;
   std::int64_t aliases = 0;
   double flops = 0;
   double bytes = 0;
-  std::vector<Remark> remarks;
-  std::optional<Remark> refusal;
+  std::vector<TracedRemark> remarks;
+  std::optional<TracedRemark> refusal;
 
   /// Always holds the original, under 0, and the winner.
-  std::map<Id, Variant> variants;
+  std::map<Id, TracedVariant> variants;
   Id winner = 0;
   Totals totals;
-  std::vector<Compile> compiles;
-  std::vector<Swap> swaps;
-  std::vector<Phase> phases;
+  std::vector<TracedCompile> compiles;
+  std::vector<TracedSwap> swaps;
+  std::vector<TracedPhase> phases;
 
   /// "n=400 m=410". Equal for the same shape in two processes.
   [[nodiscard]] std::string label() const;
   /// The original's median time over this variant's, if both were timed.
-  [[nodiscard]] std::optional<double> speedUp(const Variant& variant) const;
+  [[nodiscard]] std::optional<double> speedUp(const TracedVariant& variant) const;
   /// Variants ran from the first call on, so there was nothing to measure a saving against.
   [[nodiscard]] bool lacksBaseline() const;
 };
 
-struct Region {
+struct TracedRegion {
   std::string kernel;
   std::string file;
   std::int64_t line = 0;
   std::int64_t depth = 0;
   std::string hash;
-  std::map<Id, Shape> shapes;
+  std::map<Id, TracedShape> shapes;
 
   /// "matmul.c:6"
   [[nodiscard]] std::string location() const;
 };
 
-struct Note {
+struct TracedNote {
   Moment when;
   std::string level; ///< "info", "warning", or "mark" for a phase that the application named.
   std::string text;
 };
 
-struct Process {
+struct TracedProcess {
   std::int64_t pid = 0;
   std::int64_t rank = 0;
   std::string host;
@@ -173,16 +180,16 @@ struct Process {
 };
 
 struct ShapeOfRegion {
-  const Region* region = nullptr;
-  const Shape* shape = nullptr;
+  const TracedRegion* region = nullptr;
+  const TracedShape* shape = nullptr;
   Id regionId = 0;
   Id shapeId = 0;
 };
 
-struct Trace {
-  std::vector<Process> processes;
-  std::map<Id, Region> regions;
-  std::vector<Note> notes;
+struct TracedRun {
+  std::vector<TracedProcess> processes;
+  std::map<Id, TracedRegion> regions;
+  std::vector<TracedNote> notes;
   /// What is wrong with the files themselves.
   std::vector<std::string> warnings;
 
@@ -198,9 +205,9 @@ struct Trace {
 
 std::optional<double> missesAt(const Misses& misses, const std::string& level);
 /// Each level that has a prediction or a measurement, in the order of the trace.
-std::vector<std::string> levelsOf(const Variant& variant);
-std::vector<std::string> levelsOf(const Shape& shape);
+std::vector<std::string> levelsOf(const TracedVariant& variant);
+std::vector<std::string> levelsOf(const TracedShape& shape);
 /// Where the figure that was measured at this level comes from.
-std::string sourceAt(const Variant& variant, const std::string& level);
+std::string sourceAt(const TracedVariant& variant, const std::string& level);
 
 } // namespace loopswap::report

@@ -18,7 +18,7 @@ std::vector<std::string> columnLevels(const std::vector<ShapeOfRegion>& shapes) 
 
 } // namespace
 
-void writeCsv(std::ostream& out, const Trace& trace) {
+void writeCsv(std::ostream& out, const TracedRun& trace) {
   const std::vector<ShapeOfRegion> shapes = trace.shapesByTime();
   const std::vector<std::string> levels = columnLevels(shapes);
   CsvWriter csv(out);

@@ -7,6 +7,6 @@
 namespace loopswap::report {
 
 /// One row for each variant.
-void writeCsv(std::ostream& out, const Trace& trace);
+void writeCsv(std::ostream& out, const TracedRun& trace);
 
 } // namespace loopswap::report

@@ -32,11 +32,11 @@ void keepFirst(Json& array, std::size_t count) {
 }
 
 /// Rows of start, call and time, followed by the counts.
-Json samplesJson(const Variant& variant, std::size_t limit) {
+Json samplesJson(const TracedVariant& variant, std::size_t limit) {
   Json rows = Json::array();
   const std::size_t stride = variant.samples.size() / limit + 1;
   for (std::size_t i = 0; i < variant.samples.size(); i += stride) {
-    const Sample& sample = variant.samples[i];
+    const TracedSample& sample = variant.samples[i];
     Json row{std::llround(sample.at), sample.call, std::round(sample.ns * 10) / 10};
     for (const double count : sample.counts)
       row.push_back(std::isnan(count) ? Json() : Json(std::llround(count)));
@@ -46,7 +46,7 @@ Json samplesJson(const Variant& variant, std::size_t limit) {
 }
 
 Json pageShape(const ShapeOfRegion& entry, const std::vector<std::string>& sourceDirectories) {
-  const Shape& shape = *entry.shape;
+  const TracedShape& shape = *entry.shape;
   Json json = shapeJson(entry.shapeId, shape);
   json["kernel"] = entry.region->kernel;
   json["location"] = entry.region->location();
@@ -70,7 +70,7 @@ std::string scriptSafe(const Json& json) {
   return safe;
 }
 
-Json pageShapes(const Trace& trace, const std::vector<std::string>& sourceDirectories) {
+Json pageShapes(const TracedRun& trace, const std::vector<std::string>& sourceDirectories) {
   Json shapes = Json::array();
   std::size_t bytes = 0;
   for (const ShapeOfRegion& entry : trace.shapesByTime()) {
@@ -83,7 +83,7 @@ Json pageShapes(const Trace& trace, const std::vector<std::string>& sourceDirect
 }
 
 /// The speed of arithmetic, and of reading data that misses each level.
-Json roofs(const Process& process) {
+Json roofs(const TracedProcess& process) {
   std::array<char, 256> host{};
   if (gethostname(host.data(), host.size() - 1) != 0 || process.host != host.data()) return nullptr;
   constexpr double seconds = 0.04;
@@ -99,7 +99,7 @@ Json roofs(const Process& process) {
 
 } // namespace
 
-void writeHtml(std::ostream& out, const Trace& trace,
+void writeHtml(std::ostream& out, const TracedRun& trace,
                const std::vector<std::string>& sourceDirectories) {
   Json page = runJson(trace);
   page["process_count"] = trace.processes.size();

@@ -11,7 +11,7 @@ inline constexpr std::size_t htmlSampleLimit = 1024;
 
 /// One page that needs no network. Sources are also looked for under `sourceDirectories`. If the
 /// trace is from this host, measuring the roofline takes a moment.
-void writeHtml(std::ostream& out, const Trace& trace,
+void writeHtml(std::ostream& out, const TracedRun& trace,
                const std::vector<std::string>& sourceDirectories);
 
 } // namespace loopswap::report

@@ -13,40 +13,40 @@ namespace {
 // Events are written as they are made: there can be millions.
 class EventWriter {
 public:
-  EventWriter(std::ostream& out, const Trace& trace)
+  EventWriter(std::ostream& out, const TracedRun& trace)
       : out_(out), trace_(trace),
-        firstStartNs_(
-            std::ranges::min_element(trace.processes, {}, &Process::startUnixNs)->startUnixNs) {}
+        firstStartNs_(std::ranges::min_element(trace.processes, {}, &TracedProcess::startUnixNs)
+                          ->startUnixNs) {}
 
   void write() {
     out_ << R"({"displayTimeUnit":"ns","traceEvents":[)";
-    for (std::uint32_t index = 0; const Process& process : trace_.processes) {
+    for (std::uint32_t index = 0; const TracedProcess& process : trace_.processes) {
       const std::string name = fmt::format("rank {} on {}", process.rank, process.host);
       event('M', "\"process_name\"", {0, index++}, 0,
             R"("args":{"name":)" + jsonString(name) + "}");
     }
     for (const ShapeOfRegion& entry : trace_.shapesByTime())
       writeShape(entry.region->kernel + " " + entry.region->location(), *entry.shape);
-    for (const Note& note : trace_.notes) instant(note.text, note.when, note.level);
+    for (const TracedNote& note : trace_.notes) instant(note.text, note.when, note.level);
     out_ << "\n]}\n";
   }
 
 private:
-  void writeShape(const std::string& region, const Shape& shape) {
+  void writeShape(const std::string& region, const TracedShape& shape) {
     const std::string name = region + " " + shape.label();
     for (const auto& [id, variant] : shape.variants) writeSamples(name, id, variant);
-    for (const Compile& compile : shape.compiles) writeCompile(name, compile);
-    for (const Swap& swap : shape.swaps)
+    for (const TracedCompile& compile : shape.compiles) writeCompile(name, compile);
+    for (const TracedSwap& swap : shape.swaps)
       instant(fmt::format("swap #{} to #{}", swap.from, swap.to), swap.when,
               fmt::format("{}, call {}: {}", name, swap.call, swap.reason));
-    for (const Phase& phase : shape.phases)
+    for (const TracedPhase& phase : shape.phases)
       instant(phase.phase, phase.when, name + ": " + phase.reason);
   }
 
-  void writeSamples(const std::string& shape, Id id, const Variant& variant) {
+  void writeSamples(const std::string& shape, Id id, const TracedVariant& variant) {
     const std::string slice = jsonString(fmt::format("#{} {}", id, shape));
     const std::string track = jsonString(shape);
-    for (const Sample& sample : variant.samples) {
+    for (const TracedSample& sample : variant.samples) {
       const Moment when{sample.at, sample.process};
       event('X', slice, when, sample.thread,
             fmt::format(R"("dur":{:.3f},"args":{{"call":{}}})", sample.ns / 1e3, sample.call));
@@ -60,7 +60,7 @@ private:
   }
 
   // Compiles overlap, which only asynchronous slices may.
-  void writeCompile(const std::string& shape, const Compile& compile) {
+  void writeCompile(const std::string& shape, const TracedCompile& compile) {
     const std::string key = fmt::format(R"("cat":"compile","id":{})", ++compiles_);
     event('b', "\"compile\"", compile.start, 0,
           fmt::format(R"({},"args":{{"shape":{},"schedule":{},"outcome":{}}})", key,
@@ -84,7 +84,7 @@ private:
   }
 
   std::ostream& out_;
-  const Trace& trace_;
+  const TracedRun& trace_;
   std::int64_t firstStartNs_;
   std::size_t compiles_ = 0;
   const char* separator_ = "\n";
@@ -92,6 +92,6 @@ private:
 
 } // namespace
 
-void writePerfetto(std::ostream& out, const Trace& trace) { EventWriter(out, trace).write(); }
+void writePerfetto(std::ostream& out, const TracedRun& trace) { EventWriter(out, trace).write(); }
 
 } // namespace loopswap::report

@@ -12,7 +12,7 @@ namespace {
 
 std::string atLine(std::int64_t line) { return line > 0 ? fmt::format("line {}: ", line) : ""; }
 
-std::string outcome(const Shape& shape, bool stress) {
+std::string outcome(const TracedShape& shape, bool stress) {
   if (shape.refusal) return "left as it is: " + atLine(shape.refusal->line) + shape.refusal->text;
   if (stress) return "stress mode picks no winner";
   if (shape.winner == 0 && shape.variants.size() > 1) return "the original was kept";
@@ -27,13 +27,13 @@ std::string outcome(const Shape& shape, bool stress) {
   if (const auto factor = shape.speedUp(shape.variants.at(shape.winner)))
     text += fmt::format(", {} the original's speed", ratio(factor));
   const auto swap = std::find_if(shape.swaps.rbegin(), shape.swaps.rend(),
-                                 [&](const Swap& s) { return s.to == shape.winner; });
+                                 [&](const TracedSwap& s) { return s.to == shape.winner; });
   if (swap == shape.swaps.rend()) return text;
   text += fmt::format(", swapped in at call {}", swap->call);
   return swap->reason == "faster" ? text : fmt::format("{} ({})", text, swap->reason);
 }
 
-std::string saving(const Trace& trace) {
+std::string saving(const TracedRun& trace) {
   const std::optional<double> predicted = trace.predictedSavedNs();
   if (trace.lacksBaseline() && !predicted)
     return "Time saved is not known: the original code was not timed.";
@@ -44,11 +44,11 @@ std::string saving(const Trace& trace) {
 }
 
 /// A terminal is narrow: beyond the first, a level that no variant misses is left out.
-std::vector<std::string> shownLevels(const Shape& shape) {
+std::vector<std::string> shownLevels(const TracedShape& shape) {
   std::vector<std::string> levels = levelsOf(shape);
   const auto neverMissed = [&](const std::string& level) {
     return std::ranges::none_of(shape.variants, [&](const auto& entry) {
-      const Variant& variant = entry.second;
+      const TracedVariant& variant = entry.second;
       return missesAt(variant.predicted, level) >= 1.0 || missesAt(variant.measured, level) >= 1.0;
     });
   };
@@ -59,7 +59,7 @@ std::vector<std::string> shownLevels(const Shape& shape) {
 
 class TextWriter {
 public:
-  TextWriter(std::ostream& out, const Trace& trace, const TextOptions& options)
+  TextWriter(std::ostream& out, const TracedRun& trace, const TextOptions& options)
       : out_(out), trace_(trace), options_(options) {}
 
   void write() {
@@ -83,7 +83,7 @@ private:
   [[nodiscard]] bool isStress() const { return trace_.processes.front().mode == "stress"; }
 
   void writeVerdict() {
-    const Process& first = trace_.processes.front();
+    const TracedProcess& first = trace_.processes.front();
     const Totals totals = trace_.totals();
     const std::size_t processes = trace_.processes.size();
     line(fmt::format("{}{} ran for {}, {} of it in tuned loops ({} mode).",
@@ -99,7 +99,7 @@ private:
                                          : ""));
   }
 
-  void writeShape(const Region& region, const Shape& shape) {
+  void writeShape(const TracedRegion& region, const TracedShape& shape) {
     out_ << '\n';
     line(fmt::format("{}  {}  {}", region.kernel, region.location(), shape.label()),
          Emphasis::Strong);
@@ -109,13 +109,13 @@ private:
     if (options_.reasons) writeReasons(shape);
   }
 
-  void writeVariants(const Shape& shape) {
+  void writeVariants(const TracedShape& shape) {
     const std::vector<std::string> levels = shownLevels(shape);
-    Row heading{{"#", "order", "width", "calls", "median", "speed"}, Emphasis::Faint};
+    TextRow heading{{"#", "order", "width", "calls", "median", "speed"}, Emphasis::Faint};
     for (const std::string& level : levels)
       heading.cells.insert(heading.cells.end(), {level + " pred", "meas"});
     heading.cells.insert(heading.cells.end(), {"source", "schedule"});
-    std::vector<Row> rows{heading};
+    std::vector<TextRow> rows{heading};
     for (const auto& [id, variant] : shape.variants) {
       const bool won = id == shape.winner && id != 0;
       const char* mark = won ? "*" : variant.state == "banned" ? "banned " : "";
@@ -123,10 +123,10 @@ private:
         mark = "?";
         anyUndecided_ = true;
       }
-      Row row{{fmt::format("{}{}", mark, id), variant.loopOrder,
-               std::to_string(variant.vectorWidth), std::to_string(variant.calls),
-               duration(variant.medianNs), ratio(shape.speedUp(variant))},
-              won ? Emphasis::Good : Emphasis::None};
+      TextRow row{{fmt::format("{}{}", mark, id), variant.loopOrder,
+                   std::to_string(variant.vectorWidth), std::to_string(variant.calls),
+                   duration(variant.medianNs), ratio(shape.speedUp(variant))},
+                  won ? Emphasis::Good : Emphasis::None};
       for (const std::string& level : levels)
         row.cells.insert(row.cells.end(), {quantity(missesAt(variant.predicted, level)),
                                            quantity(missesAt(variant.measured, level))});
@@ -137,15 +137,15 @@ private:
     writeTable(out_, rows, "><>>>>" + std::string(2 * levels.size(), '>') + "<<", options_.color);
   }
 
-  void writeReasons(const Shape& shape) {
-    for (const Remark& remark : shape.remarks) once("  " + atLine(remark.line) + remark.text);
-    for (const Compile& compile : shape.compiles)
+  void writeReasons(const TracedShape& shape) {
+    for (const TracedRemark& remark : shape.remarks) once("  " + atLine(remark.line) + remark.text);
+    for (const TracedCompile& compile : shape.compiles)
       if (compile.outcome == "refused" || compile.outcome == "failed")
         once(fmt::format("  {} {}: {}{}", compile.outcome, compile.schedule, atLine(compile.line),
                          compile.reason));
     std::size_t agreements = 0;
     for (const auto& [id, variant] : shape.variants)
-      for (const Verdict& verdict : variant.verdicts) {
+      for (const TracedVerdict& verdict : variant.verdicts) {
         if (verdict.finding == "agrees")
           ++agreements;
         else
@@ -161,8 +161,8 @@ private:
     const auto cold = std::ranges::count_if(
         trace_.regions, [](const auto& entry) { return entry.second.shapes.empty(); });
     // A warning may give another cause.
-    const bool warned = std::ranges::count(trace_.notes, "warning", &Note::level) > 0;
-    const bool frozen = std::ranges::count(trace_.processes, "frozen", &Process::mode) > 0;
+    const bool warned = std::ranges::count(trace_.notes, "warning", &TracedNote::level) > 0;
+    const bool frozen = std::ranges::count(trace_.processes, "frozen", &TracedProcess::mode) > 0;
     const char* why = warned   ? " ran no variant."
                       : frozen ? " had no stored winner."
                                : " ran too briefly to be tuned.";
@@ -178,10 +178,10 @@ private:
       line("Misses are per call: pred is the cache model's figure, meas comes from the source "
            "named.",
            Emphasis::Faint);
-      for (const Process& process : trace_.processes)
+      for (const TracedProcess& process : trace_.processes)
         if (!process.counterNote.empty()) once("Counters: " + process.counterNote, Emphasis::Faint);
     }
-    for (const Note& note : trace_.notes)
+    for (const TracedNote& note : trace_.notes)
       if (note.level == "warning" || options_.reasons || trace_.processes.front().mode == "verify")
         once(note.level + ": " + note.text);
   }
@@ -192,7 +192,7 @@ private:
   }
 
   std::ostream& out_;
-  const Trace& trace_;
+  const TracedRun& trace_;
   const TextOptions& options_;
   std::set<std::string> written_;
   bool anyUndecided_ = false;
@@ -200,7 +200,7 @@ private:
 
 } // namespace
 
-void writeText(std::ostream& out, const Trace& trace, const TextOptions& options) {
+void writeText(std::ostream& out, const TracedRun& trace, const TextOptions& options) {
   TextWriter(out, trace, options).write();
 }
 

@@ -14,6 +14,6 @@ struct TextOptions {
   bool reasons = false;
 };
 
-void writeText(std::ostream& out, const Trace& trace, const TextOptions& options);
+void writeText(std::ostream& out, const TracedRun& trace, const TextOptions& options);
 
 } // namespace loopswap::report

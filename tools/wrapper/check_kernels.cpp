@@ -20,7 +20,7 @@ using embed::RecordKind;
 
 constexpr std::size_t nearNamesShown = 5;
 
-struct Record {
+struct NameRecord {
   RecordKind kind;
   Language language;
   std::string name;
@@ -53,9 +53,9 @@ std::string readSection(const std::string& path, std::string_view name) {
   return {};
 }
 
-std::vector<Record> readRecords(const std::string& path) {
+std::vector<NameRecord> readRecords(const std::string& path) {
   std::istringstream section(readSection(path, embed::recordSection));
-  std::vector<Record> records;
+  std::vector<NameRecord> records;
   for (std::string text; std::getline(section, text, '\0');)
     if (text.size() > 2)
       records.push_back({RecordKind{text[0]}, Language{text[1]}, text.substr(2)});
@@ -77,9 +77,9 @@ std::size_t editDistance(std::string_view from, std::string_view to) {
   return row.back();
 }
 
-std::string nearNames(const std::string& pattern, const std::vector<Record>& functions) {
+std::string nearNames(const std::string& pattern, const std::vector<NameRecord>& functions) {
   std::set<std::pair<std::size_t, std::string>> ranked;
-  for (const Record& function : functions) {
+  for (const NameRecord& function : functions) {
     const std::string name = embed::withoutTemplateArguments(function.name);
     const std::string last = name.substr(name.find_last_of(':') + 1);
     ranked.emplace(std::min(editDistance(pattern, name), editDistance(pattern, last)), name);
@@ -91,9 +91,9 @@ std::string nearNames(const std::string& pattern, const std::vector<Record>& fun
   return list;
 }
 
-std::string complaintAbout(const std::string& pattern, const std::vector<Record>& functions) {
+std::string complaintAbout(const std::string& pattern, const std::vector<NameRecord>& functions) {
   std::string unselected;
-  for (const Record& function : functions) {
+  for (const NameRecord& function : functions) {
     if (!embed::matchesKernel(pattern, function.name, function.language)) continue;
     if (function.kind == RecordKind::Kernel) return {};
     unselected = function.name;
@@ -123,15 +123,15 @@ std::vector<std::string> checkKernels(const CommandLine& line) {
     return {};
   std::set<std::string> patterns(line.kernels.begin(), line.kernels.end());
   patterns.insert(line.fastKernels.begin(), line.fastKernels.end());
-  std::vector<Record> functions;
-  for (const Record& record : readRecords(line.output)) {
+  std::vector<NameRecord> functions;
+  for (const NameRecord& record : readRecords(line.output)) {
     if (record.kind == RecordKind::Pattern)
       patterns.insert(record.name);
     else
       functions.push_back(record);
   }
   for (const std::string& library : line.sharedLibraries)
-    for (const Record& record : readRecords(library))
+    for (const NameRecord& record : readRecords(library))
       if (record.kind != RecordKind::Pattern) functions.push_back(record);
 
   std::vector<std::string> complaints;

@@ -11,15 +11,15 @@
 namespace loopswap::wrapper {
 namespace {
 
-using Arguments = std::vector<std::string>;
+using CommandWords = std::vector<std::string>;
 constexpr int deepestResponseFile = 16;
 
 bool isOneOf(std::string_view text, std::initializer_list<std::string_view> choices) {
   return std::ranges::find(choices, text) != choices.end();
 }
 
-Arguments splitResponseFile(std::istream& file) {
-  Arguments words;
+CommandWords splitResponseFile(std::istream& file) {
+  CommandWords words;
   std::string word;
   char quote = 0;
   for (char letter = 0; file.get(letter);) {
@@ -38,14 +38,14 @@ Arguments splitResponseFile(std::istream& file) {
   return words;
 }
 
-Arguments expand(const std::string& argument, int depth = 0) {
+CommandWords expand(const std::string& argument, int depth = 0) {
   std::error_code error;
   // A pipe can be read only once, and that is for the compiler to do.
   if (!argument.starts_with('@') || depth == deepestResponseFile ||
       !std::filesystem::is_regular_file(argument.substr(1), error))
     return {argument};
   std::ifstream file(argument.substr(1));
-  Arguments all;
+  CommandWords all;
   for (const std::string& word : splitResponseFile(file))
     std::ranges::move(expand(word, depth + 1), std::back_inserter(all));
   return all;
@@ -61,10 +61,10 @@ bool isOurs(const std::string& argument) {
 }
 
 /// Response files stay as they are, since they may be too long to pass, unless they hold ours.
-Arguments withOurOptionsExposed(const Arguments& arguments) {
-  Arguments exposed;
+CommandWords withOurOptionsExposed(const CommandWords& arguments) {
+  CommandWords exposed;
   for (const std::string& argument : arguments) {
-    Arguments words = expand(argument);
+    CommandWords words = expand(argument);
     if (std::ranges::any_of(words, isOurs))
       std::ranges::move(words, std::back_inserter(exposed));
     else
@@ -73,7 +73,7 @@ Arguments withOurOptionsExposed(const Arguments& arguments) {
   return exposed;
 }
 
-void takeOurOptions(const Arguments& arguments, CommandLine& line) {
+void takeOurOptions(const CommandWords& arguments, CommandLine& line) {
   for (std::size_t at = 0; at < arguments.size(); ++at) {
     const std::string& argument = arguments[at];
     if (!isOurs(argument)) {
@@ -139,7 +139,7 @@ void noteOption(const std::string& option, CommandLine& line) {
 }
 
 /// As clang reads them: -fno-fast-math goes back to the last -ffp-contract.
-bool contractsAcrossStatements(const Arguments& words) {
+bool contractsAcrossStatements(const CommandWords& words) {
   bool asked = false;
   bool fastMath = false;
   for (const std::string& word : words) {
@@ -161,9 +161,9 @@ void noteInput(const std::string& input, CommandLine& line) {
     line.sharedLibraries.push_back(input);
 }
 
-void readCompilerOptions(const Arguments& words, CommandLine& line) {
-  Arguments directories;
-  Arguments libraries;
+void readCompilerOptions(const CommandWords& words, CommandLine& line) {
+  CommandWords directories;
+  CommandWords libraries;
   for (std::size_t at = 0; at < words.size(); ++at) {
     std::string word = words[at];
     if (word == "-" || !word.starts_with('-')) {
@@ -192,10 +192,10 @@ void readCompilerOptions(const Arguments& words, CommandLine& line) {
 
 } // namespace
 
-CommandLine parseCommandLine(const Arguments& arguments) {
+CommandLine parseCommandLine(const CommandWords& arguments) {
   CommandLine line;
   takeOurOptions(withOurOptionsExposed(arguments), line);
-  Arguments words;
+  CommandWords words;
   for (const std::string& argument : line.passed)
     std::ranges::move(expand(argument), std::back_inserter(words));
   readCompilerOptions(words, line);

@@ -9,7 +9,7 @@ namespace loopswap::wrapper {
 namespace {
 
 bool succeeds(const std::vector<std::string>& command) {
-  const Outcome outcome = runProcess(command, "");
+  const ProcessResult outcome = runProcess(command, "");
   std::cerr << outcome.diagnostics;
   return outcome.status == 0;
 }

@@ -3,6 +3,6 @@
 
 int main(int count, char** arguments) {
   using namespace loopswap::wrapper;
-  return runCompiler(Compiler::LOOPSWAP_COMPILER, {arguments + 1, arguments + count},
+  return runCompiler(CompilerDriver::LOOPSWAP_COMPILER, {arguments + 1, arguments + count},
                      Unnamed::EveryFunction);
 }

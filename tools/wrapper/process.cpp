@@ -34,8 +34,8 @@ std::string contentsOf(const File& file) {
 
 } // namespace
 
-Outcome runProcess(const std::vector<std::string>& command,
-                   const std::optional<std::string>& input) {
+ProcessResult runProcess(const std::vector<std::string>& command,
+                         const std::optional<std::string>& input) {
   std::vector<char*> words;
   words.reserve(command.size() + 1);
   for (const std::string& word : command) words.push_back(const_cast<char*>(word.c_str()));

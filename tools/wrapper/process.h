@@ -21,14 +21,15 @@ struct CannotStart : std::system_error {
   }
 };
 
-struct Outcome {
+struct ProcessResult {
   int status = 0; ///< As a shell reports it.
   std::string diagnostics;
 };
+using Outcome = ProcessResult;
 
 /// Collects the command's standard error. Without `input`, it reads our standard input.
 /// Throws CannotStart, or another std::system_error.
-Outcome runProcess(const std::vector<std::string>& command,
-                   const std::optional<std::string>& input);
+ProcessResult runProcess(const std::vector<std::string>& command,
+                         const std::optional<std::string>& input);
 
 } // namespace loopswap::wrapper

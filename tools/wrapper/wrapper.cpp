@@ -17,35 +17,35 @@
 namespace loopswap::wrapper {
 namespace {
 
-using Arguments = std::vector<std::string>;
+using CommandWords = std::vector<std::string>;
 
-void append(Arguments& arguments, const Arguments& more) {
+void append(CommandWords& arguments, const CommandWords& more) {
   arguments.insert(arguments.end(), more.begin(), more.end());
 }
 
 void warn(const std::string& message) { std::cerr << "loopswap: warning: " << message << '\n'; }
 
-std::string pathOf(Compiler compiler) {
-  const char* name = compiler == Compiler::C     ? "/clang"
-                     : compiler == Compiler::Cxx ? "/clang++"
-                                                 : "/flang";
+std::string pathOf(CompilerDriver compiler) {
+  const char* name = compiler == CompilerDriver::C     ? "/clang"
+                     : compiler == CompilerDriver::Cxx ? "/clang++"
+                                                       : "/flang";
   return std::string(LOOPSWAP_LLVM_BINDIR) + name;
 }
 
 /// The user's command line with our additions, any of which may be dropped for another attempt.
 struct Invocation {
-  Compiler compiler;
+  CompilerDriver compiler;
   CommandLine line;
   std::optional<std::string> input;
   std::optional<std::filesystem::path> plugin;
   std::optional<std::filesystem::path> runtime;
   /// For the linker, after all of the user's inputs.
-  Arguments lastInputs;
+  CommandWords lastInputs;
 };
 
-Arguments sourceOptions(const Invocation& invocation) {
-  Arguments options;
-  if (invocation.compiler == Compiler::Fortran || !invocation.line.hasSources) return options;
+CommandWords sourceOptions(const Invocation& invocation) {
+  CommandWords options;
+  if (invocation.compiler == CompilerDriver::Fortran || !invocation.line.hasSources) return options;
   const auto marker = [](const std::string& macro, const std::string& annotation) {
     return "-D" + macro + "=__attribute__((annotate(\"" + annotation + "\")))";
   };
@@ -56,9 +56,9 @@ Arguments sourceOptions(const Invocation& invocation) {
   return options;
 }
 
-Arguments pluginOptions(const Invocation& invocation) {
-  Arguments options = {"-fpass-plugin=" + invocation.plugin->string()};
-  if (invocation.compiler == Compiler::Fortran) {
+CommandWords pluginOptions(const Invocation& invocation) {
+  CommandWords options = {"-fpass-plugin=" + invocation.plugin->string()};
+  if (invocation.compiler == CompilerDriver::Fortran) {
     if (!invocation.line.wantsDebugInfo)
       append(options, {"-Xflang", "-debug-info-kind=standalone"});
     return options;
@@ -72,22 +72,23 @@ Arguments pluginOptions(const Invocation& invocation) {
 }
 
 /// Regions refer to the runtime weakly, which alone would not make the linker keep it.
-Arguments runtimeOptions(const std::filesystem::path& runtime) {
-  Arguments options;
-  for (const std::string& word : Arguments{"--push-state", "-Bdynamic", "--no-as-needed", runtime,
-                                           "--pop-state", "-rpath", runtime.parent_path()})
+CommandWords runtimeOptions(const std::filesystem::path& runtime) {
+  CommandWords options;
+  for (const std::string& word :
+       CommandWords{"--push-state", "-Bdynamic", "--no-as-needed", runtime, "--pop-state", "-rpath",
+                    runtime.parent_path()})
     append(options, {"-Xlinker", word});
   return options;
 }
 
-Outcome attempt(const Invocation& invocation) {
-  Arguments ours = sourceOptions(invocation);
+ProcessResult attempt(const Invocation& invocation) {
+  CommandWords ours = sourceOptions(invocation);
   if (invocation.plugin) append(ours, pluginOptions(invocation));
   if (invocation.runtime) append(ours, runtimeOptions(*invocation.runtime));
   if (wantsColor(STDERR_FILENO)) ours.emplace_back("-fcolor-diagnostics");
 
-  const bool clang = invocation.compiler != Compiler::Fortran;
-  Arguments command = {pathOf(invocation.compiler)};
+  const bool clang = invocation.compiler != CompilerDriver::Fortran;
+  CommandWords command = {pathOf(invocation.compiler)};
   if (clang) command.emplace_back("--start-no-unused-arguments");
   append(command, ours);
   if (clang) command.emplace_back("--end-no-unused-arguments");
@@ -100,13 +101,14 @@ Outcome attempt(const Invocation& invocation) {
 }
 
 void exportPluginOptions(const Invocation& invocation) {
-  const auto set = [](const char* variable, const Arguments& lines) {
+  const auto set = [](const char* variable, const CommandWords& lines) {
     std::string text;
     for (const std::string& line : lines) text += (text.empty() ? "" : "\n") + line;
     setenv(variable, text.c_str(), 1);
   };
   const CommandLine& line = invocation.line;
-  const bool debugInfoIsOurs = invocation.compiler == Compiler::Fortran && !line.wantsDebugInfo;
+  const bool debugInfoIsOurs =
+      invocation.compiler == CompilerDriver::Fortran && !line.wantsDebugInfo;
   set(embed::kernelsVariable, line.kernels);
   set(embed::fastKernelsVariable, line.fastKernels);
   set(embed::autoVariable, {line.automatic ? "1" : ""});
@@ -115,7 +117,7 @@ void exportPluginOptions(const Invocation& invocation) {
   if (!line.listingDirectory.empty()) std::filesystem::create_directories(line.listingDirectory);
 }
 
-Invocation prepare(Compiler compiler, CommandLine line) {
+Invocation prepare(CompilerDriver compiler, CommandLine line) {
   Invocation invocation{compiler, std::move(line)};
   const CommandLine& asked = invocation.line;
   if (asked.readsStandardInput)
@@ -135,8 +137,8 @@ Invocation prepare(Compiler compiler, CommandLine line) {
 }
 
 /// Drops our additions one by one, so that whatever the plain compiler accepts is built.
-Outcome buildSomehow(Invocation& invocation) {
-  Outcome outcome = attempt(invocation);
+ProcessResult buildWithFallbacks(Invocation& invocation) {
+  ProcessResult outcome = attempt(invocation);
   if (invocation.line.readsPipe) return outcome;
   if (outcome.status != 0 && invocation.plugin) {
     const auto plugin = std::exchange(invocation.plugin, std::nullopt);
@@ -146,7 +148,7 @@ Outcome buildSomehow(Invocation& invocation) {
   }
   if (outcome.status != 0 && invocation.runtime) {
     const auto runtime = std::exchange(invocation.runtime, std::nullopt);
-    if (Outcome plain = attempt(invocation); plain.status == 0) {
+    if (ProcessResult plain = attempt(invocation); plain.status == 0) {
       warn("cannot link with " + runtime->string() + "; built without it, untuned");
       return plain;
     }
@@ -158,14 +160,14 @@ Outcome buildSomehow(Invocation& invocation) {
 int relinkWithWinners(Invocation& invocation) {
   if (invocation.line.readsPipe) throw std::runtime_error("--winners cannot read from a pipe");
   const TemporaryDirectory scratch;
-  const auto winners = compileWinners(invocation.line, pathOf(Compiler::C), scratch.path());
+  const auto winners = compileWinners(invocation.line, pathOf(CompilerDriver::C), scratch.path());
   if (!winners) return 1;
   invocation.lastInputs = *winners;
   // The dispatcher allocates its tables, which a program in C or Fortran has no library for.
-  if (invocation.compiler != Compiler::Cxx)
+  if (invocation.compiler != CompilerDriver::Cxx)
     append(invocation.lastInputs, {"-l:libstdc++.a", "--exclude-libs=libstdc++.a"});
   invocation.runtime.reset();
-  const Outcome outcome = attempt(invocation);
+  const ProcessResult outcome = attempt(invocation);
   if (outcome.status != 0)
     std::cerr << outcome.diagnostics
               << "loopswap: error: cannot link with --winners. It leaves out the runtime, and with "
@@ -175,13 +177,13 @@ int relinkWithWinners(Invocation& invocation) {
 
 int build(Invocation& invocation) {
   exportPluginOptions(invocation);
-  const Outcome outcome = buildSomehow(invocation);
+  const ProcessResult outcome = buildWithFallbacks(invocation);
   std::cerr << outcome.diagnostics;
   const bool namesWereRecorded = invocation.plugin || !invocation.line.hasSources;
   if (outcome.status != 0 || !invocation.line.linksProgram || !namesWereRecorded)
     return outcome.status;
 
-  const Arguments complaints = checkKernels(invocation.line);
+  const CommandWords complaints = checkKernels(invocation.line);
   for (const std::string& complaint : complaints)
     std::cerr << "loopswap: error: " << complaint << '\n';
   if (complaints.empty()) return 0;
@@ -191,7 +193,7 @@ int build(Invocation& invocation) {
 
 } // namespace
 
-int runCompiler(Compiler compiler, const Arguments& arguments, Unnamed unnamed) {
+int runCompiler(CompilerDriver compiler, const CommandWords& arguments, Unnamed unnamed) {
   std::string unfinished; // A build tool would take it for done.
   try {
     CommandLine line = parseCommandLine(arguments);

@@ -43,7 +43,7 @@ void runSerially(const protocol::VariantContext* context, std::int64_t first, st
 } // namespace
 
 std::string runCommand(const std::vector<std::string>& command) {
-  wrapper::Outcome outcome = wrapper::runProcess(command, "");
+  wrapper::ProcessResult outcome = wrapper::runProcess(command, "");
   if (outcome.status != 0) throw std::runtime_error(command[0] + " failed: " + outcome.diagnostics);
   return std::move(outcome.diagnostics);
 }

@@ -45,7 +45,7 @@ public:
 
 private:
   struct alignas(protocol::scratchAlignment) ScratchLine {};
-  struct Region {
+  struct ObservedRegion {
     protocol::ShapeRequest request;
     double ns = 0;
   };
@@ -59,7 +59,7 @@ private:
   std::uint64_t (*hash_)() = nullptr;
   std::uint64_t expectedHash_ = 0;
 
-  std::map<const protocol::RegionSlot*, Region> regions_;
+  std::map<const protocol::RegionSlot*, ObservedRegion> regions_;
   const protocol::RegionSlot* busiest_ = nullptr;
   protocol::ShapeRequest request_;
   protocol::ShapeDescription description_;

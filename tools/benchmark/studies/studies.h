@@ -1,5 +1,9 @@
-// What `workload_benchmark` can measure of one workload. Each prints rows of a table, and adds its
-// figures to the series that are summed up at the end.
+// The studies measure the cache model and the planner, and give the figures in the documentation.
+// They assert nothing, and `ninja studies` builds them.
+//
+// `model_benchmark` works on the trees of the tests' corpus. `workload_benchmark` loads a real
+// program as a `LiveWorkload`, and runs one of the functions below on it. Each prints rows of a
+// table, and adds its figures to the series that are summed up at the end.
 #pragma once
 
 #include "tests/cache/accuracy.h"
@@ -11,7 +15,7 @@ namespace loopswap::corpus {
 void searchWidely(LiveWorkload& workload, std::size_t count,
                   const std::filesystem::path& finalists);
 
-/// Races the planner's first five candidates against the schedules in `finalists`.
+/// Times the planner's first five candidates against the schedules in `finalists`.
 void raceTopFive(LiveWorkload& workload, const std::filesystem::path& finalists, Series& series);
 
 /// The processor time to raise, analyse and plan it, and to compile the first candidates.

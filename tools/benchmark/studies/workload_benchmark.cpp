@@ -10,7 +10,7 @@ namespace {
 
 constexpr const char* usage = R"(usage: workload_benchmark STUDY WORKLOAD.c...
   search COUNT FOLDER   time COUNT variants of each, and list the fastest in FOLDER
-  top-five FOLDER       race the planner's first five against those
+  top-five FOLDER       time the planner's first five against those
   planning              time planning and compiling
   accuracy              predicted against simulated misses
   cachegrind            simulated misses against Cachegrind's, on a variant's machine code

@@ -12,7 +12,7 @@ function saving({ run_ns, totals, lacks_baseline, predicted_saved_ns }) {
 }
 
 /** @param {TraceReport} report @returns {Content[]} */
-function verdict(report) {
+function summaryElements(report) {
   const { processes: [process], process_count, totals, warnings } = report;
   const facts = [
     "loopswap",
@@ -67,7 +67,7 @@ function showReport() {
   let redraw = () => {};
   /** @param {Shape} shape */
   const choose = (shape) => (redraw = showShape(report, shape));
-  byId("overview").append(...verdict(report), timeCard(report, choose));
+  byId("overview").append(...summaryElements(report), timeCard(report, choose));
   if (report.shapes.length > 0) choose(report.shapes[0]);
   else byId("shape").append(caption("No loop ran long enough to be tuned."));
   if (report.notes.length > 0)
