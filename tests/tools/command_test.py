@@ -175,6 +175,13 @@ class Help(Case):
             self.assertIn(f".SS \\&{name}\n", manual)
             self.assertTrue(name in guide, f"docs/cli.md lacks {name}")
 
+    def test_the_help_and_the_manual_name_the_same_options(self) -> None:
+        option = re.compile(r"--[a-z][a-z-]*")
+        helps = "".join(self.loopswap(*path, "--help").stdout for path in self.commands())
+        guide = (ROOT / "docs/cli.md").read_text()
+        self.assertIn("--list-regions", self.loopswap("cc", "--help").stdout)
+        self.assertEqual(set(option.findall(helps)), set(option.findall(guide)))
+
     def test_a_wrong_command_line_has_status_2(self) -> None:
         for words in ("", "rnu", "run", "run --bad true", "report --top 0 t"):
             self.assertIn("--help", self.loopswap(*words.split(), status=2).stderr)

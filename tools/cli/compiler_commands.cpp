@@ -49,6 +49,8 @@ void addCompilerCommands(CLI::App& app) {
     command
         .add_option("--winners", "Link these exported winners in, and no runtime; see 'tune -o'")
         ->type_name("FILE");
+    command.add_option("--list-regions", "Write a JSON listing of each source file's loops here")
+        ->type_name("DIR");
     command.add_option("arguments", "Everything else goes to the compiler")->type_name("...");
     // Only the help is ever reached through here.
     command.callback([] { throw CLI::ValidationError("the compiler's name must come first"); });
