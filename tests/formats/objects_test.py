@@ -1,4 +1,10 @@
-"""Objects that an earlier plugin built still link with today's runtime, and are tuned."""
+"""Objects that an earlier plugin built still link with today's runtime, and are tuned.
+
+The plugin of commit 762db61 built version-1/objects/*.o from the sources beside them, at -O2 and
+with the options that its wrappers add. The kernels named were multiply, Grid::accumulate and shift.
+The objects must never be built again. To keep a directory's name out of them, clang was given
+-ffile-prefix-map, and flang, which lacks that option, was given PWD=/proc/self/cwd.
+"""
 
 import json
 import platform
@@ -11,7 +17,7 @@ HERE = ROOT / "tests/formats"
 OBJECTS = [HERE / "version-1/objects" / name for name in ("kernels.o", "grid.o", "sections.o")]
 # The test's own tanh must not be taken for the C library's.
 CALLER: list[str | Path] = ["-O1", "-fno-builtin", f"-I{ROOT}/include", HERE / "call_objects.c"]
-KERNELS = {"multiply", "activate", "find", "weigh", "Grid::accumulate", "shift"}
+KERNELS = {"multiply", "activate", "find", "weigh", "Grid::accumulate", "sections::shift"}
 VALUES = """multiply 3123499100400
 activate 15628123750
 find 2999 after 5503 visits
@@ -37,10 +43,10 @@ class ObjectsOfVersionOne(Case):
     def link(self, *options: str | Path) -> None:
         self.assertEqual(self.loopswap("cc", *CALLER, *OBJECTS, *options).stderr, "")
 
-    def run_traced(self, **variables: str) -> str:
+    def run_traced(self, warnings: str = "", **variables: str) -> str:
         settings = {"LOOPSWAP_TRACE": "trace", "LOOPSWAP_COUNTERS": "off", **variables}
         ended = self.call("./a.out", status=0, **settings)
-        self.assertEqual(ended.stderr, "")
+        self.assertRegex(ended.stderr, rf"\A{warnings}\Z")
         return ended.stdout
 
     def kernels_that_ran_variants(self) -> set[str]:
@@ -72,7 +78,7 @@ class ObjectsOfVersionOne(Case):
                 "find kernels.c:20 depth 1",
                 "weigh kernels.c:31 depth 1",
                 "Grid::accumulate grid.cc:11 depth 2",
-                "shift sections.f90:9 depth 2",
+                "sections::shift /proc/self/cwd/sections.f90:9 depth 2",
             ],
         )
 
@@ -84,8 +90,11 @@ class ObjectsOfVersionOne(Case):
     def test_pass_verification(self) -> None:
         self.link()
         pinned = "unroll(i,2)\n[Grid::accumulate] interchange(column,row)"
-        self.assertEqual(self.run_traced(LOOPSWAP_MODE="verify", LOOPSWAP_SCHEDULE=pinned), VALUES)
-        self.assertIn("verified against the original: 6", (self.folder / "trace").read_text())
+        # Verify mode cannot copy an array whose range is unknown, whichever plugin built the loop.
+        refusal = r"(loopswap: kernels.c:31: weigh.* its stores to sums is not known\n)+"
+        output = self.run_traced(refusal, LOOPSWAP_MODE="verify", LOOPSWAP_SCHEDULE=pinned)
+        self.assertEqual(output, VALUES)
+        self.assertIn("verified against the original: 5", (self.folder / "trace").read_text())
 
     def test_get_hot_and_are_searched(self) -> None:
         self.link("-Wl,--wrap=main", ROOT / "tests/programs/repeat_main.c")
