@@ -40,10 +40,10 @@ void requireRegion(const engine::Pin& pin, dispatch::Dispatcher& dispatcher) {
     if (engine::findPin({pin}, region.kernel, region.line) != nullptr) return;
     places.insert(region.kernel + ":" + std::to_string(region.line));
   }
-  throw Failure(LOOPSWAP_BAD_ARGUMENT, "there is no region " + pin.kernel +
-                                           (pin.line > 0 ? ":" + std::to_string(pin.line) : "") +
-                                           "; the program has " +
-                                           listed({places.begin(), places.end()}));
+  throw StatusError(LOOPSWAP_BAD_ARGUMENT,
+                    "there is no region " + pin.kernel +
+                        (pin.line > 0 ? ":" + std::to_string(pin.line) : "") +
+                        "; the program has " + listed({places.begin(), places.end()}));
 }
 
 } // namespace
@@ -67,7 +67,7 @@ loopswap_status loopswap_pause() {
 loopswap_status loopswap_resume() {
   return attempt([] {
     withEngine([](Engine& engine) {
-      if (pauses == 0) throw Failure(LOOPSWAP_WRONG_ORDER, "there is no pause to resume from");
+      if (pauses == 0) throw StatusError(LOOPSWAP_WRONG_ORDER, "there is no pause to resume from");
       engine.setPaused(--pauses > 0 || frozen);
     });
   });
@@ -81,13 +81,14 @@ loopswap_status loopswap_wait_settled(double seconds) {
   return attempt([=] {
     require(seconds >= 0, "the time limit is negative or not a number");
     if (inSwapCallback && seconds > 0)
-      throw Failure(LOOPSWAP_WRONG_ORDER, "a swap callback cannot wait, since tuning waits for it");
+      throw StatusError(LOOPSWAP_WRONG_ORDER,
+                        "a swap callback cannot wait, since tuning waits for it");
     for (const auto start = std::chrono::steady_clock::now();;) {
       bool settled = true;
       withEngine([&](Engine& engine) { settled = engine.settled(); });
       if (settled) return;
       if (std::chrono::steady_clock::now() - start >= std::chrono::duration<double>(seconds))
-        throw Failure(LOOPSWAP_TIMED_OUT, "a search is still going on");
+        throw StatusError(LOOPSWAP_TIMED_OUT, "a search is still going on");
       std::this_thread::sleep_for(std::chrono::milliseconds(5));
     }
   });

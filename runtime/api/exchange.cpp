@@ -60,7 +60,7 @@ loopswap_status loopswap_private_exchange(loopswap::api::Transport* transport, s
                                           std::uint32_t rankCount, const char* problem) {
   using namespace loopswap::api;
   return attempt([=] {
-    if (problem) throw Failure(LOOPSWAP_BAD_ARGUMENT, problem);
+    if (problem) throw StatusError(LOOPSWAP_BAD_ARGUMENT, problem);
     exchange(*transport, rank, rankCount);
   });
 }

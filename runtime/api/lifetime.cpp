@@ -102,10 +102,10 @@ void withEngine(const std::function<void(engine::Engine&)>& action) {
   }
   const engine::Service::Turn turn = running->withEngine(action);
   if (turn == engine::Service::Turn::Stopped)
-    throw Failure(LOOPSWAP_STOPPED, "tuning has stopped in this process");
+    throw StatusError(LOOPSWAP_STOPPED, "tuning has stopped in this process");
   if (turn == engine::Service::Turn::TimedOut)
-    throw Failure(LOOPSWAP_TIMED_OUT, "the runtime's thread is held up, as it can be while a "
-                                      "library's constructor or destructor runs");
+    throw StatusError(LOOPSWAP_TIMED_OUT, "the runtime's thread is held up, as it can be while a "
+                                          "library's constructor or destructor runs");
 }
 
 std::filesystem::path workerProgram() {
@@ -115,15 +115,17 @@ std::filesystem::path workerProgram() {
 }
 
 void reconfigure(const std::string& name, const std::string& value) {
-  if (getpid() != loadingProcess) throw Failure(LOOPSWAP_STOPPED, "a forked child is not tuned");
+  if (getpid() != loadingProcess)
+    throw StatusError(LOOPSWAP_STOPPED, "a forked child is not tuned");
   const std::scoped_lock lock(configuring);
-  if (!engine::isSetting(name)) throw Failure(LOOPSWAP_BAD_ARGUMENT, "there is no setting " + name);
+  if (!engine::isSetting(name))
+    throw StatusError(LOOPSWAP_BAD_ARGUMENT, "there is no setting " + name);
   const engine::Config alone = engine::parseConfig({{name, value}}, 1);
-  if (!alone.problems.empty()) throw Failure(LOOPSWAP_BAD_ARGUMENT, alone.problems.front());
+  if (!alone.problems.empty()) throw StatusError(LOOPSWAP_BAD_ARGUMENT, alone.problems.front());
   engine::Service* old = current.load();
   if (calledWhileOff || (old && (old->dispatcher().regions().newest() || old->engineWanted())))
-    throw Failure(LOOPSWAP_WRONG_ORDER,
-                  "settings must be made before any other call, and before any kernel");
+    throw StatusError(LOOPSWAP_WRONG_ORDER,
+                      "settings must be made before any other call, and before any kernel");
   settings()[name] = value;
   current = nullptr;
   if (old) old->stop();

@@ -11,13 +11,13 @@ namespace loopswap::api {
 /// Null if the mode is off, or the service could not start.
 engine::Service* service();
 
-/// Does nothing if the mode is off. Throws Failure if the service has stopped.
+/// Does nothing if the mode is off. Throws StatusError if the service has stopped.
 void withEngine(const std::function<void(engine::Engine&)>& action);
 
 /// The worker program that the settings choose.
 std::filesystem::path workerProgram();
 
-/// Starts again with one setting changed. Throws Failure.
+/// Starts again with one setting changed. Throws StatusError.
 void reconfigure(const std::string& name, const std::string& value);
 
 } // namespace loopswap::api

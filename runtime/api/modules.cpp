@@ -18,7 +18,7 @@
 namespace loopswap::api {
 namespace {
 
-struct Module {
+struct LoadedModule {
   void* library = nullptr;
   std::string path;
   std::map<std::string, std::string> signatures;
@@ -27,7 +27,7 @@ struct Module {
 /// A handle is a serial number, so a stale one is recognized, and never means another module.
 std::atomic<std::uintptr_t> lastSerial = 0;
 std::mutex registryMutex;
-std::map<const loopswap_module*, std::shared_ptr<const Module>> registry;
+std::map<const loopswap_module*, std::shared_ptr<const LoadedModule>> registry;
 
 Descriptor startWorker() {
   // Starting it shares this memory with another process for a moment, in which none of the
@@ -49,7 +49,7 @@ protocol::BuiltModule build(const protocol::ModuleRequest& request) {
   protocol::BuiltModule built = protocol::decodeBuiltModule(*reply);
   if (built.outcome == protocol::Outcome::Failed) throw std::runtime_error(built.messages);
   if (built.outcome == protocol::Outcome::Refused)
-    throw Failure(LOOPSWAP_COMPILE_ERROR, built.messages);
+    throw StatusError(LOOPSWAP_COMPILE_ERROR, built.messages);
   if (!built.messages.empty()) engine::complain(built.messages);
   return built;
 }
@@ -63,50 +63,52 @@ std::string uniquePath(const Descriptor& file, std::uintptr_t serial) {
 }
 
 /// From memory, since the temporary directory of a cluster's node often forbids execution.
-Module load(protocol::BuiltModule built, std::uintptr_t serial) {
+LoadedModule load(protocol::BuiltModule built, std::uintptr_t serial) {
   const Descriptor file(memfd_create("loopswap-module", MFD_CLOEXEC));
   if (!file ||
       !file.writeAll({reinterpret_cast<const char*>(built.library.data()), built.library.size()}))
     throw std::system_error(errno, std::generic_category(), "cannot hold the module in memory");
-  Module module{.path = uniquePath(file, serial), .signatures = std::move(built.signatures)};
+  LoadedModule module{.path = uniquePath(file, serial), .signatures = std::move(built.signatures)};
   module.library = dlopen(module.path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (module.library) return module;
   std::string reason = dlerror();
   if (reason.starts_with(module.path + ": ")) reason.erase(0, module.path.size() + 2);
-  throw Failure(reason.starts_with("undefined symbol") ? LOOPSWAP_COMPILE_ERROR : LOOPSWAP_FAILED,
-                "cannot load the module: " + reason);
+  throw StatusError(reason.starts_with("undefined symbol") ? LOOPSWAP_COMPILE_ERROR
+                                                           : LOOPSWAP_FAILED,
+                    "cannot load the module: " + reason);
 }
 
 enum class Then { Keep, Forget };
 
-std::shared_ptr<const Module> moduleOf(const loopswap_module* handle, Then then) {
+std::shared_ptr<const LoadedModule> moduleOf(const loopswap_module* handle, Then then) {
   const std::scoped_lock lock(registryMutex);
   const auto found = registry.find(handle);
   if (found == registry.end())
-    throw Failure(LOOPSWAP_WRONG_ORDER, "the module was released, or was never compiled");
+    throw StatusError(LOOPSWAP_WRONG_ORDER, "the module was released, or was never compiled");
   auto module = found->second;
   if (then == Then::Forget) registry.erase(found);
   return module;
 }
 
-loopswap_function findFunction(const Module& module, const std::string& name,
+loopswap_function findFunction(const LoadedModule& module, const std::string& name,
                                const char* signature) {
   const auto defined = module.signatures.find(name);
   if (defined == module.signatures.end()) {
     std::vector<std::string> names;
     names.reserve(module.signatures.size());
     for (const auto& each : module.signatures) names.push_back(each.first);
-    throw Failure(LOOPSWAP_BAD_ARGUMENT,
-                  "there is no function " + name + "; the module exports " + listed(names));
+    throw StatusError(LOOPSWAP_BAD_ARGUMENT,
+                      "there is no function " + name + "; the module exports " + listed(names));
   }
   if (signature && !signaturesMatch(signature, defined->second))
-    throw Failure(LOOPSWAP_BAD_ARGUMENT, name + " is " + defined->second + ", not " + signature);
+    throw StatusError(LOOPSWAP_BAD_ARGUMENT,
+                      name + " is " + defined->second + ", not " + signature);
   void* address = dlsym(module.library, name.c_str());
-  if (!address) throw Failure(LOOPSWAP_BAD_ARGUMENT, name + " was hidden by the linker");
+  if (!address) throw StatusError(LOOPSWAP_BAD_ARGUMENT, name + " was hidden by the linker");
   return reinterpret_cast<loopswap_function>(address);
 }
 
-void unload(const Module& module) {
+void unload(const LoadedModule& module) {
   engine::Service* running = service();
   for (auto* region = running ? running->dispatcher().regions().newest() : nullptr; region;
        region = region->older)
@@ -133,7 +135,7 @@ loopswap_status loopswap_compile(loopswap_language language, const void* code, s
     require(bytes <= std::size_t{32} << 20, "the code is larger than 32 MB");
     const auto* first = static_cast<const std::uint8_t*>(code);
     const std::uintptr_t serial = ++lastSerial;
-    auto loaded = std::make_shared<const Module>(load(
+    auto loaded = std::make_shared<const LoadedModule>(load(
         build({language == LOOPSWAP_LANGUAGE_LLVM, {first, first + bytes}, options ? options : ""}),
         serial));
     auto* handle = reinterpret_cast<loopswap_module*>(serial);

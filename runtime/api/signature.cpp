@@ -54,9 +54,10 @@ bool covers(const Type& vague, const Type& other) {
 bool signaturesMatch(const std::string& wanted, const std::string& defined) {
   const std::vector<Type> types = parseSignature(wanted);
   if (types.empty())
-    throw Failure(LOOPSWAP_BAD_ARGUMENT,
-                  "'" + wanted + "' is not a signature such as 'void(i32, f64*)'; the types are " +
-                      listed({baseNames.begin(), baseNames.end()}) + ", and pointers to them");
+    throw StatusError(LOOPSWAP_BAD_ARGUMENT,
+                      "'" + wanted +
+                          "' is not a signature such as 'void(i32, f64*)'; the types are " +
+                          listed({baseNames.begin(), baseNames.end()}) + ", and pointers to them");
   return std::ranges::equal(types, parseSignature(defined), [](const Type& a, const Type& b) {
     return (a.base == b.base && a.stars == b.stars) || covers(a, b) || covers(b, a);
   });

@@ -41,7 +41,7 @@ loopswap_status attempt(const std::function<void()>& body) noexcept {
     body();
   } catch (const std::exception& error) {
     keepError(error.what());
-    const auto* failure = dynamic_cast<const Failure*>(&error);
+    const auto* failure = dynamic_cast<const StatusError*>(&error);
     status = failure ? failure->status : LOOPSWAP_FAILED;
   }
   pthread_setcancelstate(cancellation, nullptr);

@@ -10,14 +10,14 @@
 
 namespace loopswap::api {
 
-struct Failure : std::runtime_error {
-  Failure(loopswap_status status, const std::string& message)
+struct StatusError : std::runtime_error {
+  StatusError(loopswap_status status, const std::string& message)
       : std::runtime_error(message), status(status) {}
   loopswap_status status;
 };
 
 inline void require(bool holds, const char* otherwise) {
-  if (!holds) throw Failure(LOOPSWAP_BAD_ARGUMENT, otherwise);
+  if (!holds) throw StatusError(LOOPSWAP_BAD_ARGUMENT, otherwise);
 }
 
 /// Runs the body of a C function, and keeps the message of whatever it throws.

@@ -1,8 +1,8 @@
 #include "runtime/capture/capture_set.h"
 
 #include "runtime/capture/copy_memory.h"
-#include "runtime/engine/context.h"
-#include "runtime/engine/machine.h"
+#include "runtime/engine/context/context.h"
+#include "runtime/engine/process/process_info.h"
 #include "runtime/jit/run_jobs.h"
 #include "runtime/support/keep_errno.h"
 #include "runtime/support/report_without_memory.h"
@@ -103,7 +103,7 @@ template <class Work> void CaptureSet::exclusively(const Work& work) noexcept {
 void CaptureSet::consider(dispatch::Shape& shape, const Word* frame, double heatNs,
                           double work) noexcept {
   exclusively([&] {
-    if (shape.attended.exchange(true) || !shape.region->copyBitcode(arena_)) return;
+    if (shape.captureDone.exchange(true) || !shape.region->copyBitcode(arena_)) return;
     if (records_.size() >= maxRecords && !records_.contains(&shape)) return;
     Record& record = records_[&shape];
     if (record.stem.empty()) describe(record, shape, frame);
@@ -114,7 +114,7 @@ void CaptureSet::consider(dispatch::Shape& shape, const Word* frame, double heat
       save(record, frame, heatNs);
       write(record, shape);
     }
-    shape.attended = record.capture.problem.empty();
+    shape.captureDone = record.capture.problem.empty();
   });
 }
 
@@ -183,7 +183,7 @@ bool CaptureSet::makeRoom(std::uint64_t bytes, double heatNs) {
     record.capture.problem = "hotter loops took the room for its data";
     write(record, *shape);
     fs::remove(record.stem + ".data");
-    shape->attended = false;
+    shape->captureDone = false;
   }
   return true;
 }

@@ -2,7 +2,7 @@
 
 #include "runtime/capture/capture.h"
 #include "runtime/dispatch/region.h"
-#include "runtime/engine/config.h"
+#include "runtime/engine/config/config.h"
 #include "runtime/jit/worker_client.h"
 
 #include <mutex>
@@ -15,7 +15,7 @@ class CaptureSet {
 public:
   CaptureSet(std::filesystem::path directory, engine::Config config, dispatch::Arena& arena);
 
-  /// Saves this call if it can. Marks the shape as attended once there is no use in asking again.
+  /// Saves this call if it can. Sets `Shape::captureDone` once there is no use in asking again.
   void consider(dispatch::Shape& shape, const protocol::Word* frame, double heatNs,
                 double work) noexcept;
   /// Writes down the shape's time so far.

@@ -110,7 +110,7 @@ std::int32_t enter(protocol::RegionSlot& slot, Word* frame, protocol::Probe& pro
   const double work = region->descriptor.estimateWork ? region->descriptor.estimateWork(frame) : 0;
   // Without an estimate, all calls count alike.
   const double units = std::max(work, 1.0);
-  if (const double heatNs = heatOf(*shape, call, work); heatNs >= hotNs && !shape->attended)
+  if (const double heatNs = heatOf(*shape, call, work); heatNs >= hotNs && !shape->captureDone)
     captureSet.load()->consider(*shape, frame, heatNs, units);
   const auto weight = static_cast<Nanoseconds>(call < timeEveryCallUpTo ? 1 : timingPeriod);
   new (&probe) TimedCall{shape, now(CLOCK_THREAD_CPUTIME_ID), now(), weight, units};

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "protocol/embedded_region.h"
-#include "runtime/engine/config.h"
+#include "runtime/engine/config/config.h"
 
 namespace loopswap::capture {
 

@@ -105,7 +105,7 @@ struct Shape {
 
   /// These two are only for the recorder that saves calls for `tune`: whether it has taken up the
   /// shape, and the estimated work of the calls in `watchedNs`.
-  std::atomic<bool> attended = false;
+  std::atomic<bool> captureDone = false;
   std::atomic<double> watchedWork = 0;
 
   Variant original;

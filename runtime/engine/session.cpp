@@ -110,7 +110,7 @@ Urgency Session::urgency() const {
 }
 
 std::optional<JobOffer> Session::nextJob() const {
-  std::optional<Job> job = policy_->nextJob();
+  std::optional<JobSpec> job = policy_->nextJob();
   if (!job) return std::nullopt;
   const JobValue value{// Callers stop waiting when the exit begins.
                        .urgency =
@@ -120,12 +120,12 @@ std::optional<JobOffer> Session::nextJob() const {
   return JobOffer{std::move(*job), value};
 }
 
-void Session::submit(Job& job, std::uint64_t id) {
+void Session::submit(JobSpec& job, std::uint64_t id) {
   policy_->noteSubmitted(job);
   jobs_.submit(job, id);
 }
 
-void Session::complete(const Job& job, protocol::Reply reply) {
+void Session::complete(const JobSpec& job, protocol::Reply reply) {
   const std::string breakdown = context_.compiler.breakdown();
   jobs_.noteReply(job, reply, breakdown);
   if (jobs_.workerFailed()) crossRun_.stopCompileAtExit();

@@ -32,8 +32,8 @@ public:
   [[nodiscard]] bool atRest() const { return !progress_.isSearching() || policy_->isDeferred(); }
 
   [[nodiscard]] std::optional<JobOffer> nextJob() const override;
-  void submit(Job& job, std::uint64_t id) override;
-  void complete(const Job& job, protocol::Reply reply) override;
+  void submit(JobSpec& job, std::uint64_t id) override;
+  void complete(const JobSpec& job, protocol::Reply reply) override;
   [[nodiscard]] bool isExemptFromBudget() const override {
     return urgency() != Urgency::Background;
   }

@@ -52,7 +52,7 @@ struct FrameHeader {
 /// The only form that linkers write, and that unwinders search by bisection.
 constexpr std::array<std::uint8_t, 4> searchableForm{1, 0x1b, 0x03, 0x3b};
 
-struct Table {
+struct FrameTable {
   std::uintptr_t header = 0;
   /// One for each cell, and writable. Empty if the table cannot be used.
   std::span<TableEntry> cells;
@@ -75,7 +75,7 @@ int findOwnHeader(dl_phdr_info* object, std::size_t /*size*/, void* header) {
   return isOurs ? 1 : 0;
 }
 
-Table openTable() {
+FrameTable openTable() {
   std::uintptr_t address = 0;
   dl_iterate_phdr(findOwnHeader, &address);
   auto* header = reinterpret_cast<FrameHeader*>(address);
@@ -105,7 +105,7 @@ void releaseCodeArea() { acquired = false; }
 
 PublishedFrames::PublishedFrames(std::uintptr_t begin, std::uintptr_t end,
                                  std::vector<FunctionFrame> frames) {
-  static const Table table = openTable();
+  static const FrameTable table = openTable();
   if (table.cells.empty() || frames.empty() || begin < areaStart() ||
       end > areaStart() + area.size())
     return;

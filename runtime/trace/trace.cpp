@@ -156,7 +156,7 @@ void Trace::compile(ShapeId id, const Compilation& compilation) {
   write("compile", id, fields);
 }
 
-void Trace::sample(ShapeId id, const Sample& sample) {
+void Trace::sample(ShapeId id, const SampleRow& sample) {
   if (!file_) return;
   SampleBuffer& buffer = samples_[id];
   const std::uint64_t halvings =
@@ -173,9 +173,9 @@ void Trace::writeSamples() {
       writeSamples(id, samples);
 }
 
-void Trace::writeSamples(ShapeId id, const std::vector<Sample>& samples) {
+void Trace::writeSamples(ShapeId id, const std::vector<SampleRow>& samples) {
   Json fields{{"variant", samples.front().variant}};
-  for (const Sample& sample : samples) {
+  for (const SampleRow& sample : samples) {
     fields["at"].push_back(sample.start - origin_);
     fields["call"].push_back(sample.call);
     fields["ns"].push_back(std::llround(sample.ns));

@@ -45,7 +45,7 @@ struct Compilation {
   protocol::Remark reason;
 };
 
-struct Sample {
+struct SampleRow {
   std::uint32_t variant = 0;
   std::int64_t start = 0;
   std::uint64_t call = 0;
@@ -101,7 +101,7 @@ public:
                const std::string& origin, std::size_t codeBytes);
   void compile(ShapeId id, const Compilation& compilation);
   /// Later samples of a shape are written ever more rarely.
-  void sample(ShapeId id, const Sample& sample);
+  void sample(ShapeId id, const SampleRow& sample);
   void result(ShapeId id, const Result& result);
   void verdict(ShapeId id, std::optional<std::uint32_t> variant, const protocol::Verdict& verdict);
   void swap(ShapeId id, std::uint64_t call, std::uint32_t from, std::uint32_t to,
@@ -120,12 +120,12 @@ private:
   struct SampleBuffer {
     std::uint64_t seen = 0;
     std::uint64_t kept = 0;
-    std::map<std::uint32_t, std::vector<Sample>> byVariant;
+    std::map<std::uint32_t, std::vector<SampleRow>> byVariant;
   };
 
   void write(const char* type, std::optional<ShapeId> id, const nlohmann::ordered_json& fields);
   void writeSamples();
-  void writeSamples(ShapeId id, const std::vector<Sample>& samples);
+  void writeSamples(ShapeId id, const std::vector<SampleRow>& samples);
 
   std::function<std::int64_t()> clock_;
   std::int64_t origin_;

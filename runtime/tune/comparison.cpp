@@ -32,25 +32,25 @@ double dispatchGain(const Comparison& comparison) {
 
 bool originalWinsWith(double gain) { return gain >= 0; }
 
-Outcome outcomeOf(const Gain& gain, const Comparison& comparison, const ComparisonRules& rules) {
+Finding findingOf(const Gain& gain, const Comparison& comparison, const ComparisonRules& rules) {
   const std::size_t trials = comparison.challenger.size();
-  if (trials < rules.minSamples) return Outcome::Undecided;
+  if (trials < rules.minSamples) return Finding::Undecided;
   const std::size_t samples = std::min(trials, comparison.incumbent.size());
   const auto isSurelyAbove = [&](const Threshold& threshold) {
     return gain.value - marginOf(threshold, gain, samples) > threshold.gain;
   };
-  if (isSurelyAbove(rules.win)) return Outcome::ChallengerWins;
+  if (isSurelyAbove(rules.win)) return Finding::ChallengerWins;
 
   const bool mayBeDisturbed =
       comparison.samplesAreCheap && trials == 1 && gain.value > worstDisturbedGain;
   const bool isHopeless =
       gain.value + marginOf(rules.lose, gain, samples) < rules.lose.gain && !mayBeDisturbed;
-  if (!isHopeless && trials < rules.maxSamples) return Outcome::Undecided;
+  if (!isHopeless && trials < rules.maxSamples) return Finding::Undecided;
 
   const bool wins = comparison.original == Original::Challenger
                         ? originalWinsWith(gain.value)
                         : !isHopeless && isSurelyAbove(rules.winAtEnd);
-  return wins ? Outcome::ChallengerWins : Outcome::ChallengerLoses;
+  return wins ? Finding::ChallengerWins : Finding::ChallengerLoses;
 }
 
 } // namespace
@@ -59,7 +59,7 @@ Judgement judge(const Comparison& comparison, const ComparisonRules& rules) {
   if (comparison.incumbent.empty() || comparison.challenger.empty()) return {};
   const Gain measured = estimateGain(comparison.incumbent, comparison.challenger);
   const Gain net{measured.value + dispatchGain(comparison), measured.standardError};
-  return {outcomeOf(net, comparison, rules), measured.value};
+  return {findingOf(net, comparison, rules), measured.value};
 }
 
 bool originalWinsAtExit(std::optional<double> speedup, std::optional<double> storedSpeedup) {

@@ -82,6 +82,10 @@ inline constexpr ComparisonRules replayFinalRules{.win = {.standardErrors = 4},
 /// runs repeat the comparison on live calls.
 inline constexpr ComparisonRules replayWinnerRules{.win = {.gain = 0.0198026}}; // log(1.02)
 
+/// A variant's first call has cold caches and pages, so it is no sample. In a call that is longer
+/// than this, warming up is a small part, and even the first one counts.
+inline constexpr double longestWarmUpNs = 20e6;
+
 /// Which side of a comparison is the region's original code.
 enum class Original : std::uint8_t { Neither, Incumbent, Challenger };
 
@@ -99,10 +103,10 @@ struct Comparison {
   bool samplesAreCheap = false;
 };
 
-enum class Outcome : std::uint8_t { Undecided, ChallengerWins, ChallengerLoses };
+enum class Finding : std::uint8_t { Undecided, ChallengerWins, ChallengerLoses };
 
 struct Judgement {
-  Outcome outcome = Outcome::Undecided;
+  Finding finding = Finding::Undecided;
   /// The estimate of the challenger's gain, without the cost of dispatch. 0 if a side has no
   /// sample.
   double gain = 0;

@@ -30,7 +30,7 @@ const protocol::CompiledVariant& runnerOf(const store::Entry& entry, bool adapts
 bool CrossRunSearch::over() const { return history.losses >= patience; }
 void CrossRunSearch::giveUp() { history.losses = patience; }
 
-void CrossRunSearch::openDuel() {
+void CrossRunSearch::startComparison() {
   history.challengerTimes.clear();
   keepLast(history.winnerTimes, reusedWinnerTimes);
 }
@@ -46,9 +46,9 @@ std::optional<bool> CrossRunSearch::judge(bool originalChallenges) {
                               .challenger = history.challengerTimes,
                               .original =
                                   originalChallenges ? Original::Challenger : Original::Neither};
-  const Outcome outcome = tune::judge(comparison, crossRunRules).outcome;
-  if (outcome == Outcome::Undecided) return std::nullopt;
-  const bool won = outcome == Outcome::ChallengerWins;
+  const Finding finding = tune::judge(comparison, crossRunRules).finding;
+  if (finding == Finding::Undecided) return std::nullopt;
+  const bool won = finding == Finding::ChallengerWins;
   if (won) history.winnerTimes = history.challengerTimes;
   history.challengerTimes.clear();
   history.losses = won ? 0 : history.losses + 1;

@@ -21,7 +21,7 @@ public:
   void noteFailure() { ++history.losses; }
 
   /// Starts the comparison with a new challenger.
-  void openDuel();
+  void startComparison();
   /// Adds the times of one run. A side that did not run has 0.
   void record(double winnerNs, double challengerNs);
   /// Ends the comparison if the runs so far decide it, and says whether the challenger won.

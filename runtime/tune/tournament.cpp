@@ -15,8 +15,6 @@ constexpr std::size_t keptTimes = liveRules.maxSamples;
 constexpr std::size_t recentTimes = 64;
 /// Calls from before a comparison fill the incumbent's side up to this number, at no cost.
 constexpr std::size_t minIncumbentSamples = 8;
-/// In a longer call, warming up is a small part, so even a first call counts.
-constexpr double longestWarmUpNs = 20e6;
 /// Until a comparison has taken this long, one more call costs too little to matter.
 constexpr double cheapComparisonNs = 20e6;
 /// A comparison that is undecided after this time and this many samples lets other work go first.
@@ -122,8 +120,8 @@ std::optional<Decision> Tournament::judge() {
                                            .samplesAreCheap = comparisonNs_ < cheapComparisonNs},
                                           liveRules);
   noteGain(judgement.gain);
-  if (judgement.outcome == Outcome::Undecided) return std::nullopt;
-  return endComparison(judgement.outcome == Outcome::ChallengerWins);
+  if (judgement.finding == Finding::Undecided) return std::nullopt;
+  return endComparison(judgement.finding == Finding::ChallengerWins);
 }
 
 void Tournament::noteGain(double gain) {
@@ -224,7 +222,7 @@ bool Tournament::drifted() {
   const bool moved = std::abs(std::log(ns / settledNs_)) > std::log(driftRatio);
   driftedChecks_ = moved ? driftedChecks_ + 1 : 0;
   if (driftedChecks_ < driftPatience_) return false;
-  // A program that keeps changing pace must not addSample the search open.
+  // A program that keeps changing pace must not keep the search open.
   driftPatience_ = std::min(2 * driftPatience_, maxDriftPatience);
   return true;
 }

@@ -1,5 +1,7 @@
-// The winners that are built into a program. The build and the dispatcher that it links are of
-// one release, so this is no format that has to last.
+// A `--winners` build runs exported winners without the runtime. The build compiles them into the
+// program (tools/tuner/build_winners.h) along with the table that this header describes, and
+// dispatch_winners.cpp looks each call up in that table. The build and the dispatcher that it links
+// are of one release, so the table is no format that has to last.
 #pragma once
 
 #include "protocol/guard.h"

@@ -3,7 +3,7 @@
 #include "passes/cache/simulator/simulate_misses.h"
 #include "passes/transform/apply_schedule.h"
 #include "passes/tree/parse.h"
-#include "runtime/engine/copy_data.h"
+#include "runtime/engine/process/copy_data.h"
 #include "tests/cache/corpus.h"
 
 #include <cmath>

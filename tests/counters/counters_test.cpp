@@ -1,7 +1,7 @@
 #include "runtime/counters/counters.h"
 
 #include "runtime/counters/encode_event.h"
-#include "runtime/engine/count_helpers.h"
+#include "runtime/engine/process/count_helpers.h"
 #include "runtime/parallel/parallel.h"
 #include "tests/counters/fake_system.h"
 #include "tools/doctor/doctor.h"

@@ -1,6 +1,6 @@
 // Every release must read the files in version-1 whole, so they are never made again or edited.
 #include "passes/transform/schedule.h"
-#include "runtime/engine/pins.h"
+#include "runtime/engine/config/pins.h"
 #include "runtime/store/store.h"
 #include "tests/runtime/scratch_directory.h"
 #include "tests/support/workbench.h"

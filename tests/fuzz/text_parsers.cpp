@@ -4,7 +4,7 @@
 #include "passes/tree/parse.h"
 #include "passes/tree/print.h"
 #include "passes/tree/verify.h"
-#include "runtime/engine/pins.h"
+#include "runtime/engine/config/pins.h"
 #include "tests/fuzz/parsers.h"
 #include "tools/report/read_traces.h"
 #include "tools/report/report_json.h"

@@ -1,4 +1,4 @@
-#include "runtime/engine/process_host.h"
+#include "runtime/engine/process/process_host.h"
 #include "runtime/winners/table.h"
 
 #include "tools/tuner/frontier.h"
@@ -69,7 +69,7 @@ protected:
     harness_->learnFrom(original, 1e12);
   }
 
-  Verdict check(protocol::VariantEntry entry, double ns = 1e12) {
+  CheckResult check(protocol::VariantEntry entry, double ns = 1e12) {
     linker_.next = entry;
     LinkedVariant variant({}, linker_);
     return harness_->check(variant, ns);
@@ -89,7 +89,7 @@ private:
 };
 
 TEST_F(Replaying, EveryCallStartsFromTheCapturedData) {
-  for (int call = 0; call < 3; ++call) EXPECT_EQ(check(doubling), Verdict::Right);
+  for (int call = 0; call < 3; ++call) EXPECT_EQ(check(doubling), CheckResult::Right);
 }
 
 void flipsABit(Word* frame) { *reinterpret_cast<Word*>(arrayOf(frame) + 57) ^= 1; }
@@ -110,18 +110,18 @@ TEST_F(Replaying, AnyOtherResultIsWrongAndLeavesNoTrace) {
       [](Word* frame, const VariantContext* context) { return doubling(frame, context) + 1; },
       [](Word*, const VariantContext*) { return 1; }};
   for (const protocol::VariantEntry entry : wrong) {
-    EXPECT_EQ(check(entry), Verdict::Wrong);
-    EXPECT_EQ(check(doubling), Verdict::Right);
+    EXPECT_EQ(check(entry), CheckResult::Wrong);
+    EXPECT_EQ(check(doubling), CheckResult::Right);
   }
 }
 
 TEST_F(Replaying, OnlyTheBytesOfAResultCount) {
-  EXPECT_EQ(check(spoiled<clearsPadding>), Verdict::Right);
+  EXPECT_EQ(check(spoiled<clearsPadding>), CheckResult::Right);
 }
 
 TEST_F(Replaying, AnEndlessVariantIsCutShort) {
-  EXPECT_EQ(check(spoiled<neverEnds>, limitNs), Verdict::TooSlow);
-  EXPECT_EQ(check(doubling), Verdict::Right);
+  EXPECT_EQ(check(spoiled<neverEnds>, limitNs), CheckResult::TooSlow);
+  EXPECT_EQ(check(doubling), CheckResult::Right);
 }
 
 double firstSeen = 0;
@@ -151,7 +151,7 @@ TEST_F(ReplayingOutput, IsRestoredForChecksButNotForTimings) {
   time(filling);
   time(seeing<filling>);
   EXPECT_EQ(firstSeen, -7);
-  EXPECT_EQ(check([](Word*, const VariantContext*) { return 1; }), Verdict::Wrong);
+  EXPECT_EQ(check([](Word*, const VariantContext*) { return 1; }), CheckResult::Wrong);
 }
 
 std::int32_t counting(Word* frame, const VariantContext* /*context*/) {
@@ -164,8 +164,8 @@ struct ReplayingAgain : Replaying {
 };
 
 TEST_F(ReplayingAgain, DoingNothingIsWrongThoughTheDataHeldTheResult) {
-  EXPECT_EQ(check([](Word*, const VariantContext*) { return 1; }), Verdict::Wrong);
-  EXPECT_EQ(check(counting), Verdict::Right);
+  EXPECT_EQ(check([](Word*, const VariantContext*) { return 1; }), CheckResult::Wrong);
+  EXPECT_EQ(check(counting), CheckResult::Right);
 }
 
 TEST(Frontier, ChangesEachNumberButNoName) {

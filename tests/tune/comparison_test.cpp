@@ -11,17 +11,17 @@
 namespace loopswap::tune {
 namespace {
 
-using enum Outcome;
+using enum Finding;
 using Times = std::vector<double>;
 
-/// The outcome if each side has `samples` equal times, and the incumbent's are 1000 ns.
-Outcome outcomeOf(const ComparisonRules& rules, std::size_t samples, double challengerNs,
+/// The finding if each side has `samples` equal times, and the incumbent's are 1000 ns.
+Finding findingOf(const ComparisonRules& rules, std::size_t samples, double challengerNs,
                   Comparison comparison = {}) {
   const Times incumbent(samples, 1000);
   const Times challenger(samples, challengerNs);
   comparison.incumbent = incumbent;
   comparison.challenger = challenger;
-  return judge(comparison, rules).outcome;
+  return judge(comparison, rules).finding;
 }
 
 /// Times that lie 20% above and below `ns` in turn.
@@ -49,58 +49,58 @@ TEST(Statistics, TheGainIgnoresOutliersAndAssumesSomeNoise) {
 
 TEST(Comparison, NeedsSamplesOnBothSides) {
   const Times some(400, 1000);
-  EXPECT_EQ(judge({some, {}}, liveRules).outcome, Undecided);
-  EXPECT_EQ(judge({{}, some}, liveRules).outcome, Undecided);
+  EXPECT_EQ(judge({some, {}}, liveRules).finding, Undecided);
+  EXPECT_EQ(judge({{}, some}, liveRules).finding, Undecided);
 }
 
 TEST(Comparison, NeedsMoreSamplesForASmallerGain) {
   for (const ComparisonRules& rules : {liveRules, crossRunRules}) {
-    EXPECT_EQ(outcomeOf(rules, 1, 300), ChallengerWins);
-    EXPECT_EQ(outcomeOf(rules, 1, 500), Undecided);
-    EXPECT_EQ(outcomeOf(rules, 2, 500), ChallengerWins);
-    EXPECT_EQ(outcomeOf(rules, 2, 850), Undecided);
-    EXPECT_EQ(outcomeOf(rules, 8, 850), ChallengerWins);
+    EXPECT_EQ(findingOf(rules, 1, 300), ChallengerWins);
+    EXPECT_EQ(findingOf(rules, 1, 500), Undecided);
+    EXPECT_EQ(findingOf(rules, 2, 500), ChallengerWins);
+    EXPECT_EQ(findingOf(rules, 2, 850), Undecided);
+    EXPECT_EQ(findingOf(rules, 8, 850), ChallengerWins);
   }
 }
 
 TEST(Comparison, NeverSwapsForUnderOnePercent) {
-  EXPECT_EQ(outcomeOf(liveRules, 384, 992), ChallengerLoses);
-  EXPECT_EQ(outcomeOf(liveRules, 384, 985), ChallengerWins);
+  EXPECT_EQ(findingOf(liveRules, 384, 992), ChallengerLoses);
+  EXPECT_EQ(findingOf(liveRules, 384, 985), ChallengerWins);
 }
 
 TEST(Comparison, EndsOnceThreePercentAreOutOfReach) {
-  EXPECT_EQ(outcomeOf(liveRules, 8, 1000), Undecided);
-  EXPECT_EQ(outcomeOf(liveRules, 24, 1000), ChallengerLoses);
+  EXPECT_EQ(findingOf(liveRules, 8, 1000), Undecided);
+  EXPECT_EQ(findingOf(liveRules, 24, 1000), ChallengerLoses);
 }
 
 TEST(Comparison, RelaxesOnlyTheLastLiveTest) {
   // This gain is between two and three standard errors above 1%.
-  EXPECT_EQ(judge({scattered(382, 1000), scattered(382, 938)}, liveRules).outcome, Undecided);
-  EXPECT_EQ(judge({scattered(384, 1000), scattered(384, 938)}, liveRules).outcome, ChallengerWins);
-  EXPECT_EQ(judge({scattered(384, 1000), scattered(384, 960)}, liveRules).outcome, ChallengerLoses);
+  EXPECT_EQ(judge({scattered(382, 1000), scattered(382, 938)}, liveRules).finding, Undecided);
+  EXPECT_EQ(judge({scattered(384, 1000), scattered(384, 938)}, liveRules).finding, ChallengerWins);
+  EXPECT_EQ(judge({scattered(384, 1000), scattered(384, 960)}, liveRules).finding, ChallengerLoses);
   // So is this one.
-  EXPECT_EQ(outcomeOf(crossRunRules, 7, 930), Undecided);
-  EXPECT_EQ(outcomeOf(crossRunRules, 8, 930), ChallengerLoses);
+  EXPECT_EQ(findingOf(crossRunRules, 7, 930), Undecided);
+  EXPECT_EQ(findingOf(crossRunRules, 8, 930), ChallengerLoses);
 }
 
 TEST(Comparison, GivesTheOriginalAnyComparisonThatItDoesNotTrail) {
   const Comparison original{.original = Original::Challenger};
   for (const ComparisonRules& rules : {liveRules, crossRunRules}) {
-    EXPECT_EQ(outcomeOf(rules, 2, 999, original), Undecided);
-    EXPECT_EQ(outcomeOf(rules, rules.maxSamples, 999, original), ChallengerWins);
-    EXPECT_EQ(outcomeOf(rules, rules.maxSamples, 1000, original), ChallengerWins);
-    EXPECT_EQ(outcomeOf(rules, rules.maxSamples, 1001, original), ChallengerLoses);
-    EXPECT_EQ(outcomeOf(rules, rules.maxSamples, 999), ChallengerLoses);
+    EXPECT_EQ(findingOf(rules, 2, 999, original), Undecided);
+    EXPECT_EQ(findingOf(rules, rules.maxSamples, 999, original), ChallengerWins);
+    EXPECT_EQ(findingOf(rules, rules.maxSamples, 1000, original), ChallengerWins);
+    EXPECT_EQ(findingOf(rules, rules.maxSamples, 1001, original), ChallengerLoses);
+    EXPECT_EQ(findingOf(rules, rules.maxSamples, 999), ChallengerLoses);
   }
 }
 
 TEST(Comparison, ChargesDispatchOnlyAgainstTheOriginal) {
   const auto with = [](Original side) { return Comparison{.original = side, .dispatchNs = 120}; };
-  EXPECT_EQ(outcomeOf(liveRules, 50, 900, with(Original::Neither)), ChallengerWins);
-  EXPECT_EQ(outcomeOf(liveRules, 50, 900, with(Original::Incumbent)), ChallengerLoses);
-  EXPECT_EQ(outcomeOf(liveRules, 50, 800, with(Original::Incumbent)), ChallengerWins);
-  EXPECT_EQ(outcomeOf(liveRules, 50, 1100, with(Original::Challenger)), ChallengerWins);
-  EXPECT_EQ(outcomeOf(liveRules, 50, 1140, with(Original::Challenger)), ChallengerLoses);
+  EXPECT_EQ(findingOf(liveRules, 50, 900, with(Original::Neither)), ChallengerWins);
+  EXPECT_EQ(findingOf(liveRules, 50, 900, with(Original::Incumbent)), ChallengerLoses);
+  EXPECT_EQ(findingOf(liveRules, 50, 800, with(Original::Incumbent)), ChallengerWins);
+  EXPECT_EQ(findingOf(liveRules, 50, 1100, with(Original::Challenger)), ChallengerWins);
+  EXPECT_EQ(findingOf(liveRules, 50, 1140, with(Original::Challenger)), ChallengerLoses);
   EXPECT_NEAR(judge({Times{1000}, Times{500}, Original::Incumbent, 120}, liveRules).gain,
               std::log(2), 1e-12);
 }
@@ -110,7 +110,7 @@ TEST(Comparison, RepeatsOneSlowCallIfThatIsCheap) {
   const auto after = [&](const Times& challenger, bool cheap) {
     return judge({.incumbent = incumbent, .challenger = challenger, .samplesAreCheap = cheap},
                  liveRules)
-        .outcome;
+        .finding;
   };
   EXPECT_EQ(after({1800}, false), ChallengerLoses);
   EXPECT_EQ(after({1800}, true), Undecided);
@@ -119,23 +119,23 @@ TEST(Comparison, RepeatsOneSlowCallIfThatIsCheap) {
 }
 
 TEST(Comparison, RanksReplayedVariantsQuicklyAndByAnyGain) {
-  EXPECT_EQ(outcomeOf(replayRankingRules, 1, 690), ChallengerWins);
-  EXPECT_EQ(outcomeOf(replayRankingRules, 1, 1450), ChallengerLoses);
-  EXPECT_EQ(outcomeOf(replayRankingRules, 15, 999), Undecided);
-  EXPECT_EQ(outcomeOf(replayRankingRules, 16, 999), ChallengerWins);
-  EXPECT_EQ(outcomeOf(replayRankingRules, 16, 1001), ChallengerLoses);
+  EXPECT_EQ(findingOf(replayRankingRules, 1, 690), ChallengerWins);
+  EXPECT_EQ(findingOf(replayRankingRules, 1, 1450), ChallengerLoses);
+  EXPECT_EQ(findingOf(replayRankingRules, 15, 999), Undecided);
+  EXPECT_EQ(findingOf(replayRankingRules, 16, 999), ChallengerWins);
+  EXPECT_EQ(findingOf(replayRankingRules, 16, 1001), ChallengerLoses);
 }
 
 TEST(Comparison, DropsAFinalistOnlyAfterEightRounds) {
-  EXPECT_EQ(outcomeOf(replayFinalRules, 7, 5000), Undecided);
-  EXPECT_EQ(outcomeOf(replayFinalRules, 8, 1110), ChallengerLoses);
-  EXPECT_EQ(outcomeOf(replayFinalRules, 8, 1090), Undecided);
+  EXPECT_EQ(findingOf(replayFinalRules, 7, 5000), Undecided);
+  EXPECT_EQ(findingOf(replayFinalRules, 8, 1110), ChallengerLoses);
+  EXPECT_EQ(findingOf(replayFinalRules, 8, 1090), Undecided);
 }
 
 TEST(Comparison, AsksTwoPercentAndDispatchOfReplaysWinner) {
   const Comparison original{.original = Original::Incumbent, .dispatchNs = 30};
-  EXPECT_EQ(outcomeOf(replayWinnerRules, 1, 950, original), ChallengerWins);
-  EXPECT_EQ(outcomeOf(replayWinnerRules, 1, 951, original), ChallengerLoses);
+  EXPECT_EQ(findingOf(replayWinnerRules, 1, 950, original), ChallengerWins);
+  EXPECT_EQ(findingOf(replayWinnerRules, 1, 951, original), ChallengerLoses);
 }
 
 TEST(Comparison, GoesToTheOriginalAtExitUnlessTheVariantHasLed) {
@@ -164,13 +164,13 @@ Simulation simulate(const ComparisonRules& rules, double ratio) {
   for (int comparison = 0; comparison < comparisons; ++comparison) {
     Times incumbent;
     Times challenger;
-    Outcome outcome = Undecided;
-    while (outcome == Undecided) {
+    Finding finding = Undecided;
+    while (finding == Undecided) {
       incumbent.push_back(sample(1e5));
       challenger.push_back(sample(1e5 * ratio));
-      outcome = judge({incumbent, challenger}, rules).outcome;
+      finding = judge({incumbent, challenger}, rules).finding;
     }
-    result.winRate += outcome == ChallengerWins ? 1.0 / comparisons : 0;
+    result.winRate += finding == ChallengerWins ? 1.0 / comparisons : 0;
     result.meanSamples += static_cast<double>(challenger.size()) / comparisons;
   }
   return result;

@@ -8,7 +8,7 @@ namespace {
 
 /// Gives both sides runs until the comparison is decided.
 bool challengerWins(CrossRunSearch& search, double challengerNs, bool isOriginal = false) {
-  search.openDuel();
+  search.startComparison();
   for (int run = 0; run < 8; ++run) {
     search.record(1000, 0);
     search.record(0, challengerNs);

@@ -1,7 +1,7 @@
 #include "tools/tuner/blocking_worker_client.h"
 
-#include "runtime/engine/context.h"
-#include "runtime/engine/machine.h"
+#include "runtime/engine/context/context.h"
+#include "runtime/engine/process/process_info.h"
 #include "runtime/jit/run_jobs.h"
 #include "tools/tuner/signals.h"
 

@@ -1,7 +1,7 @@
 #include "tools/tuner/build_winners.h"
 
-#include "runtime/engine/config.h"
-#include "runtime/engine/machine.h"
+#include "runtime/engine/config/config.h"
+#include "runtime/engine/process/process_info.h"
 #include "runtime/store/store.h"
 #include "runtime/winners/instruction_sets.h"
 #include "runtime/winners/table.h"

@@ -32,8 +32,6 @@ constexpr double originalLimitFactor = 10;
 /// and never before `leastLimitNs`.
 constexpr double limitFactor = 4;
 constexpr double leastLimitNs = 50e6;
-/// In a longer call, warming up is a small part, so the first call's time is kept.
-constexpr double longestWarmUpNs = 20e6;
 /// Noise cannot explain a time of this many times the best, so no comparison is needed.
 constexpr double clearlySlower = 2;
 
@@ -147,19 +145,19 @@ void DeepSearch::tryOne(protocol::CompiledVariant compiled) {
   std::list<LinkedVariant> added;
   LinkedVariant& variant = added.emplace_back(std::move(compiled), context_.linker);
   const double bestNs = fastest_.empty() ? original_->ns : fastest_.front().ns;
-  const Verdict verdict = harness_.check(variant, std::max(limitFactor * bestNs, leastLimitNs));
+  const CheckResult checked = harness_.check(variant, std::max(limitFactor * bestNs, leastLimitNs));
   if (stopRequested) return;
   ++tried_;
-  if (verdict == Verdict::Wrong) {
+  if (checked == CheckResult::Wrong) {
     context_.progress.say("warning: " + titleOf(capture_.entry) + ": the schedule '" +
                           variant.schedule() +
                           "' gave other results than the original and will not be used");
     recordTime(variant.schedule(), 0);
     return;
   }
-  if (verdict == Verdict::Right) rank(variant);
+  if (checked == CheckResult::Right) rank(variant);
   recordTime(variant.schedule(), variant.ns);
-  if (verdict != Verdict::Right) return;
+  if (checked != CheckResult::Right) return;
   fastest_.merge(added, isFaster);
   if (fastest_.size() > mostFinalists) fastest_.pop_back();
 }
@@ -167,7 +165,7 @@ void DeepSearch::tryOne(protocol::CompiledVariant compiled) {
 /// Sets the challenger's time. The machine's speed drifts, so that is the incumbent's time scaled
 /// by how the two compare when they take turns.
 void DeepSearch::rank(LinkedVariant& challenger) {
-  if (challenger.ns < longestWarmUpNs) challenger.ns = harness_.time(challenger);
+  if (challenger.ns < tune::longestWarmUpNs) challenger.ns = harness_.time(challenger);
   if (fastest_.empty() || challenger.ns > clearlySlower * fastest_.front().ns) return;
   LinkedVariant& incumbent = fastest_.front();
   std::vector<double> incumbentTimes;
@@ -182,7 +180,7 @@ void DeepSearch::rank(LinkedVariant& challenger) {
     incumbentTimes.push_back(harness_.time(incumbent));
     challengerTimes.push_back(harness_.time(challenger));
     judgement = tune::judge({incumbentTimes, challengerTimes}, tune::replayRankingRules);
-  } while (judgement.outcome == tune::Outcome::Undecided && hasTime());
+  } while (judgement.finding == tune::Finding::Undecided && hasTime());
   challenger.ns = incumbent.ns * std::exp(-judgement.gain);
 }
 
@@ -222,8 +220,8 @@ void DeepSearch::runFinal() {
     const Finalist& best = bestFinalist();
     finalists.remove_if([&](const Finalist& each) {
       return &each != &best &&
-             tune::judge({best.times, each.times}, tune::replayFinalRules).outcome ==
-                 tune::Outcome::ChallengerLoses;
+             tune::judge({best.times, each.times}, tune::replayFinalRules).finding ==
+                 tune::Finding::ChallengerLoses;
     });
     context_.progress.show(status());
   }
@@ -251,8 +249,8 @@ const LinkedVariant& DeepSearch::winner() const {
                                     .challenger = {&fastest_.front().ns, 1},
                                     .original = tune::Original::Incumbent,
                                     .dispatchNs = harness_.dispatchNs()};
-  const tune::Outcome outcome = tune::judge(comparison, tune::replayWinnerRules).outcome;
-  return outcome == tune::Outcome::ChallengerWins ? fastest_.front() : *original_;
+  const tune::Finding finding = tune::judge(comparison, tune::replayWinnerRules).finding;
+  return finding == tune::Finding::ChallengerWins ? fastest_.front() : *original_;
 }
 
 SearchStatus DeepSearch::status() const {

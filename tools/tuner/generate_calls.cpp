@@ -1,6 +1,6 @@
 #include "tools/tuner/generate_calls.h"
 
-#include "runtime/engine/machine.h"
+#include "runtime/engine/process/process_info.h"
 #include "tools/tuner/region_code.h"
 #include "tools/worker/imagine_call.h"
 

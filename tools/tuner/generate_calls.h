@@ -1,6 +1,6 @@
 #pragma once
 
-#include "runtime/engine/config.h"
+#include "runtime/engine/config/config.h"
 #include "tools/tuner/blocking_worker_client.h"
 #include "tools/tuner/captured_call.h"
 

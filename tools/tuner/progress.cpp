@@ -1,6 +1,6 @@
 #include "tools/tuner/progress.h"
 
-#include "runtime/engine/machine.h"
+#include "runtime/engine/process/process_info.h"
 #include "tools/report/text_table.h"
 
 #include <fmt/format.h>

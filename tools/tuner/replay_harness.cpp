@@ -97,14 +97,14 @@ void ReplayHarness::learnFrom(LinkedVariant& original, double limitNs) {
     data_.disturbInput();
 }
 
-Verdict ReplayHarness::check(LinkedVariant& variant, double limitNs) {
+CheckResult ReplayHarness::check(LinkedVariant& variant, double limitNs) {
   data_.restoreChanges();
   const Call first = call(variant, limitNs);
   variant.ns = first.ending == Ending::Returned ? first.ns : limitNs;
   if (first.ending == Ending::Returned && data_.hasExpectedResult(first.exit))
-    return Verdict::Right;
+    return CheckResult::Right;
   data_.restoreAll();
-  return first.ending == Ending::Stopped ? Verdict::TooSlow : Verdict::Wrong;
+  return first.ending == Ending::Stopped ? CheckResult::TooSlow : CheckResult::Wrong;
 }
 
 double ReplayHarness::time(LinkedVariant& variant) {

@@ -19,7 +19,7 @@ struct LinkedVariant {
   double ns = 0;
 };
 
-enum class Verdict : std::uint8_t { Right, Wrong, TooSlow };
+enum class CheckResult : std::uint8_t { Right, Wrong, TooSlow };
 
 /// Runs one captured call over and over, each time from the same data, to check variants and to
 /// sample their times.
@@ -33,7 +33,7 @@ public:
   /// std::runtime_error if the original faults or does not return in time.
   void learnFrom(LinkedVariant& original, double limitNs);
   /// Compares the results of one call with the original's, and sets the variant's `ns`.
-  Verdict check(LinkedVariant& variant, double limitNs);
+  CheckResult check(LinkedVariant& variant, double limitNs);
   /// Takes one sample of the time of a variant that was right. Short calls are repeated.
   double time(LinkedVariant& variant);
   /// What a variant must win back in each call, since the original runs without it.

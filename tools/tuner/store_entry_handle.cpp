@@ -1,6 +1,6 @@
 #include "tools/tuner/store_entry_handle.h"
 
-#include "runtime/engine/machine.h"
+#include "runtime/engine/process/process_info.h"
 #include "runtime/support/descriptor.h"
 #include "runtime/support/text.h"
 

@@ -1,7 +1,7 @@
 #include "tools/tuner/tune.h"
 
-#include "runtime/engine/machine.h"
-#include "runtime/engine/process_host.h"
+#include "runtime/engine/process/process_host.h"
+#include "runtime/engine/process/process_info.h"
 #include "tools/report/text_table.h"
 #include "tools/tuner/deep_search.h"
 #include "tools/tuner/generate_calls.h"

@@ -5,7 +5,7 @@
 
 namespace loopswap::engine {
 
-struct Job {
+struct JobSpec {
   protocol::JobKind kind = protocol::JobKind::Describe;
   /// What to compile or simulate. A compile for the search takes its schedule when it is submitted.
   std::string schedule;
@@ -37,7 +37,7 @@ struct JobValue {
 };
 
 struct JobOffer {
-  Job job;
+  JobSpec job;
   JobValue value;
 };
 
@@ -49,8 +49,8 @@ public:
   /// The job that the shape wants next, and what it is worth. Asking changes nothing.
   [[nodiscard]] virtual std::optional<JobOffer> nextJob() const = 0;
   /// The scheduler has chosen the offered job. Sends it to the worker under the number `id`.
-  virtual void submit(Job& job, std::uint64_t id) = 0;
-  virtual void complete(const Job& job, protocol::Reply reply) = 0;
+  virtual void submit(JobSpec& job, std::uint64_t id) = 0;
+  virtual void complete(const JobSpec& job, protocol::Reply reply) = 0;
 
   /// Whether its jobs are more urgent than Background.
   [[nodiscard]] virtual bool isExemptFromBudget() const = 0;

@@ -40,7 +40,7 @@ public:
 private:
   struct RunningJob {
     JobSource* source;
-    Job job;
+    JobSpec job;
   };
 
   void deliverReplies();

@@ -20,32 +20,33 @@ ShapeJobs::ShapeJobs(Context& context, ShapeRecord& record, VariantTable& varian
       timings_(timings), candidates_(scheduleLimit, patience),
       nextSimulationNs_(firstSimulationNs) {}
 
-std::optional<Job> ShapeJobs::nextStep() const {
+std::optional<JobSpec> ShapeJobs::nextStep() const {
   if (!idle()) return std::nullopt;
-  if (!record_.description()) return Job{JobKind::Describe};
-  if (candidates_.hasNext()) return Job{JobKind::Compile};
-  if (candidates_.wantsProposal()) return Job{JobKind::Propose};
+  if (!record_.description()) return JobSpec{JobKind::Describe};
+  if (candidates_.hasNext()) return JobSpec{JobKind::Compile};
+  if (candidates_.wantsProposal()) return JobSpec{JobKind::Propose};
   return std::nullopt;
 }
 
-std::optional<Job> ShapeJobs::nextSimulation() const {
+std::optional<JobSpec> ShapeJobs::nextSimulation() const {
   if (!record_.description() || !context_.config.simulates) return std::nullopt;
   const bool counted = std::ranges::any_of(context_.node.counterLevels,
                                            [](const std::string& level) { return !level.empty(); });
   const std::optional<VariantId> id = counted ? std::nullopt : variants_.nextToSimulate();
   if (!id) return std::nullopt;
-  return Job{.kind = JobKind::Simulate, .schedule = variants_[*id].schedule(), .variant = *id};
+  return JobSpec{.kind = JobKind::Simulate, .schedule = variants_[*id].schedule(), .variant = *id};
 }
 
-std::optional<Job> ShapeJobs::nextJobForTrace() const {
+std::optional<JobSpec> ShapeJobs::nextJobForTrace() const {
   if (!context_.trace.isOpen()) return std::nullopt;
-  if (untouched() && !describeFailedOnce_ && timings_.mattersToRun()) return Job{JobKind::Describe};
+  if (untouched() && !describeFailedOnce_ && timings_.mattersToRun())
+    return JobSpec{JobKind::Describe};
   if (auto simulation = nextSimulation()) return simulation;
-  if (verdictsAreStale_ && idle()) return Job{JobKind::Propose};
+  if (verdictsAreStale_ && idle()) return JobSpec{JobKind::Propose};
   return std::nullopt;
 }
 
-void ShapeJobs::submit(Job& job, std::uint64_t id) {
+void ShapeJobs::submit(JobSpec& job, std::uint64_t id) {
   protocol::Job message{.id = id, .kind = job.kind, .shape = record_.workerId()};
   if (job.kind == JobKind::Propose) {
     candidates_.proposalAsked();
@@ -69,7 +70,7 @@ void ShapeJobs::submit(Job& job, std::uint64_t id) {
   context_.compiler.submit(std::move(message), record_.request());
 }
 
-void ShapeJobs::noteReply(const Job& job, const protocol::Reply& reply,
+void ShapeJobs::noteReply(const JobSpec& job, const protocol::Reply& reply,
                           const std::string& breakdown) {
   --pending_;
   if (job.kind == JobKind::Compile) --pendingCompiles_;
@@ -101,7 +102,7 @@ bool ShapeJobs::takeDescription(protocol::Reply reply, const std::string& breakd
   return true;
 }
 
-Compiled ShapeJobs::takeCompiled(const Job& job, protocol::Reply reply) {
+Compiled ShapeJobs::takeCompiled(const JobSpec& job, protocol::Reply reply) {
   using Outcome = Compiled::Outcome;
   Compiled compiled;
   trace::Compilation traced{.start = job.start,
@@ -131,7 +132,7 @@ Compiled ShapeJobs::takeCompiled(const Job& job, protocol::Reply reply) {
   return compiled;
 }
 
-void ShapeJobs::takeSimulation(const Job& job, const protocol::Reply& reply) {
+void ShapeJobs::takeSimulation(const JobSpec& job, const protocol::Reply& reply) {
   simulationNs_ += reply.processorNs;
   nextSimulationNs_ = reply.processorNs;
   variants_[job.variant].simulation = reply.simulation;

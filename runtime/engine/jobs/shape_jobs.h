@@ -32,21 +32,21 @@ public:
 
   /// The next step to one more variant: to describe, propose or compile. There is none while
   /// another job is under way.
-  [[nodiscard]] std::optional<Job> nextStep() const;
+  [[nodiscard]] std::optional<JobSpec> nextStep() const;
   /// A simulation of a variant whose misses are unknown, unless the hardware counts them.
-  [[nodiscard]] std::optional<Job> nextSimulation() const;
+  [[nodiscard]] std::optional<JobSpec> nextSimulation() const;
   /// What the trace still lacks when the application exits.
-  [[nodiscard]] std::optional<Job> nextJobForTrace() const;
+  [[nodiscard]] std::optional<JobSpec> nextJobForTrace() const;
   /// A variant's misses have become known, so the trace needs the planner's verdicts again.
   void noteNewMisses() { verdictsAreStale_ = true; }
 
-  void submit(Job& job, std::uint64_t id);
+  void submit(JobSpec& job, std::uint64_t id);
   /// Call for each reply, before one of the three below. `breakdown` is the compiler's.
-  void noteReply(const Job& job, const protocol::Reply& reply, const std::string& breakdown);
+  void noteReply(const JobSpec& job, const protocol::Reply& reply, const std::string& breakdown);
   /// Returns false if the shape is still undescribed, and the job is to be tried once more.
   bool takeDescription(protocol::Reply reply, const std::string& breakdown);
-  Compiled takeCompiled(const Job& job, protocol::Reply reply);
-  void takeSimulation(const Job& job, const protocol::Reply& reply);
+  Compiled takeCompiled(const JobSpec& job, protocol::Reply reply);
+  void takeSimulation(const JobSpec& job, const protocol::Reply& reply);
 
   [[nodiscard]] bool idle() const { return pending_ == 0; }
   [[nodiscard]] std::size_t pendingCompiles() const { return pendingCompiles_; }

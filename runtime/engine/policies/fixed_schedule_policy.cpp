@@ -9,13 +9,13 @@ FixedSchedulePolicy::FixedSchedulePolicy(const SessionParts& parts, std::string 
   parts.rounds.cancel();
 }
 
-std::optional<Job> FixedSchedulePolicy::chooseJob() const {
+std::optional<JobSpec> FixedSchedulePolicy::chooseJob() const {
   if (unsubmittedSchedule_.empty()) return std::nullopt;
-  return Job{
+  return JobSpec{
       .kind = protocol::JobKind::Compile, .schedule = unsubmittedSchedule_, .origin = origin_};
 }
 
-void FixedSchedulePolicy::noteSubmitted(const Job& job) {
+void FixedSchedulePolicy::noteSubmitted(const JobSpec& job) {
   if (job.hasFixedSchedule()) unsubmittedSchedule_.clear();
 }
 
@@ -30,7 +30,7 @@ void FixedSchedulePolicy::noteDescription() {
     parts().context.warn(record.place(), refusalMessage(refusal->text), record.id());
 }
 
-bool FixedSchedulePolicy::accept(const Job& job, const Compiled& compiled) {
+bool FixedSchedulePolicy::accept(const JobSpec& job, const Compiled& compiled) {
   // The policy before this one may have left jobs under way.
   if (!job.hasFixedSchedule()) return false;
   if (compiled.outcome == Compiled::Outcome::Failed) {

@@ -11,13 +11,13 @@ public:
   /// Ends whatever the shape was doing. `origin` is Pinned or Store.
   FixedSchedulePolicy(const SessionParts& parts, std::string schedule, Origin origin);
 
-  void noteSubmitted(const Job& job) override;
+  void noteSubmitted(const JobSpec& job) override;
   void noteDescription() override;
   void admit(VariantId id) override;
 
 protected:
-  [[nodiscard]] std::optional<Job> chooseJob() const override;
-  bool accept(const Job& job, const Compiled& compiled) override;
+  [[nodiscard]] std::optional<JobSpec> chooseJob() const override;
+  bool accept(const JobSpec& job, const Compiled& compiled) override;
 
 private:
   [[nodiscard]] std::string refusalMessage(const std::string& reason) const;

@@ -21,7 +21,7 @@ void Policy::holdCaller() {
   if (!parts_.progress.isSearching()) parts_.gate.open();
 }
 
-std::optional<Job> Policy::nextJob() const {
+std::optional<JobSpec> Policy::nextJob() const {
   const ShapeJobs& jobs = parts_.jobs;
   if (parts_.progress.phase() == Phase::Closed) return std::nullopt;
   if (parts_.context.exiting)
@@ -30,7 +30,7 @@ std::optional<Job> Policy::nextJob() const {
   if (!parts_.record.description())
     return parts_.gate.holdsCaller() || mayAnalyse() ? jobs.nextStep() : std::nullopt;
   if (parts_.verifier.wantsReference())
-    return Job{
+    return JobSpec{
         .kind = JobKind::Compile, .schedule = protocol::originalSchedule, .isReference = true};
   return chooseJob();
 }
@@ -48,7 +48,7 @@ void Policy::takeProposal(protocol::Proposal proposal) {
   noteCandidates(proposal.candidates);
 }
 
-void Policy::takeCompiled(const Job& job, const Compiled& compiled) {
+void Policy::takeCompiled(const JobSpec& job, const Compiled& compiled) {
   if (compiled.outcome == Compiled::Outcome::LinkedAsReference) {
     parts_.gate.openIfHolding();
     return;

@@ -63,12 +63,12 @@ public:
   /// The application is exiting.
   virtual void endRun() {}
 
-  [[nodiscard]] std::optional<Job> nextJob() const;
-  virtual void noteSubmitted(const Job& /*job*/) {}
+  [[nodiscard]] std::optional<JobSpec> nextJob() const;
+  virtual void noteSubmitted(const JobSpec& /*job*/) {}
   /// The worker has described the shape, or refused it.
   virtual void noteDescription() {}
   void takeProposal(protocol::Proposal proposal);
-  void takeCompiled(const Job& job, const Compiled& compiled);
+  void takeCompiled(const JobSpec& job, const Compiled& compiled);
   /// The variant may run from now on: it is linked, and in verify mode also verified.
   virtual void admit(VariantId id) = 0;
 
@@ -78,11 +78,11 @@ protected:
   /// Whether the shape may be described although no caller waits for it.
   [[nodiscard]] virtual bool mayAnalyse() const { return true; }
   /// The next job of a shape that is described, while the application runs.
-  [[nodiscard]] virtual std::optional<Job> chooseJob() const = 0;
+  [[nodiscard]] virtual std::optional<JobSpec> chooseJob() const = 0;
   virtual void reorder(std::vector<protocol::Candidate>& /*candidates*/) const {}
   virtual void noteCandidates(const std::vector<protocol::Candidate>& /*candidates*/) {}
   /// Notes how a compile ended, and returns whether its variant is to run.
-  virtual bool accept(const Job& job, const Compiled& compiled) = 0;
+  virtual bool accept(const JobSpec& job, const Compiled& compiled) = 0;
   /// Like `admit`, for a variant that has just been compiled and needs no verification.
   virtual void admitAtOnce(VariantId id) { admit(id); }
 

@@ -68,7 +68,7 @@ bool SearchPolicy::mayAnalyse() const {
          (!parts().context.paused && parts().allowance.affordsAnalysis());
 }
 
-std::optional<Job> SearchPolicy::chooseJob() const {
+std::optional<JobSpec> SearchPolicy::chooseJob() const {
   const ShapeJobs& jobs = parts().jobs;
   if (parts().gate.holdsCaller()) return jobs.nextStep();
   if (parts().context.paused) return std::nullopt;
@@ -86,28 +86,28 @@ std::optional<Job> SearchPolicy::chooseJob() const {
   // The first proposal is the part of the analysis that tells whether the shape is promising.
   if (!jobs.candidates().everProposed() && searching && mayAnalyse() &&
       jobs.candidates().wantsProposal())
-    return Job{JobKind::Propose};
+    return JobSpec{JobKind::Propose};
   return std::nullopt;
 }
 
-std::optional<Job> SearchPolicy::nextSearchJob() const {
+std::optional<JobSpec> SearchPolicy::nextSearchJob() const {
   const ShapeJobs& jobs = parts().jobs;
   const tune::Search& candidates = jobs.candidates();
   const bool maySimulate = jobs.workerUsed() && parts().record.shape().calls >= 2 &&
                            parts().allowance.remainingNs() > jobs.nextSimulationNs();
-  std::optional<Job> simulation = maySimulate ? jobs.nextSimulation() : std::nullopt;
+  std::optional<JobSpec> simulation = maySimulate ? jobs.nextSimulation() : std::nullopt;
   if (!parts().progress.isSearching()) return simulation;
 
   const std::size_t waiting = parts().variants.tournament().countOf(tune::Standing::Fresh) +
                               parts().verifier.queuedCount() + jobs.pendingCompiles();
   const bool mayCompile =
       candidates.hasNext() && waiting < compileAhead && !parts().context.code.full();
-  if (mayCompile && candidates.nextIsSuggested()) return Job{JobKind::Compile};
+  if (mayCompile && candidates.nextIsSuggested()) return JobSpec{JobKind::Compile};
   if (simulation && parts().variants.size() > leastVariantsToSimulateFirst &&
       jobs.simulationNs() < simulationShare * parts().account.workerNs())
     return simulation;
-  if (candidates.wantsProposal()) return Job{JobKind::Propose};
-  return mayCompile ? Job{JobKind::Compile} : simulation;
+  if (candidates.wantsProposal()) return JobSpec{JobKind::Propose};
+  return mayCompile ? JobSpec{JobKind::Compile} : simulation;
 }
 
 void SearchPolicy::noteCandidates(const std::vector<protocol::Candidate>& candidates) {
@@ -121,7 +121,7 @@ void SearchPolicy::noteCandidates(const std::vector<protocol::Candidate>& candid
     parts().gate.openIfHolding();
 }
 
-bool SearchPolicy::accept(const Job& /*job*/, const Compiled& compiled) {
+bool SearchPolicy::accept(const JobSpec& /*job*/, const Compiled& compiled) {
   if (compiled.outcome == Compiled::Outcome::Linked) return true;
   parts().jobs.candidates().noteDropped();
   return false;

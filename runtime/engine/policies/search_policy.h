@@ -19,9 +19,9 @@ protected:
   explicit SearchPolicy(const SessionParts& parts) : Policy(parts) {}
 
   [[nodiscard]] bool mayAnalyse() const override;
-  [[nodiscard]] std::optional<Job> chooseJob() const override;
+  [[nodiscard]] std::optional<JobSpec> chooseJob() const override;
   void noteCandidates(const std::vector<protocol::Candidate>& candidates) override;
-  bool accept(const Job& job, const Compiled& compiled) override;
+  bool accept(const JobSpec& job, const Compiled& compiled) override;
   void admitAtOnce(VariantId id) override;
 
   /// Whether rounds may run now.
@@ -31,7 +31,7 @@ protected:
   virtual void pruneCandidates() {}
 
 private:
-  [[nodiscard]] std::optional<Job> nextSearchJob() const;
+  [[nodiscard]] std::optional<JobSpec> nextSearchJob() const;
   void judgeRound();
   void startRoundOrSettle();
   [[nodiscard]] bool yieldsToWorker() const;

@@ -27,7 +27,7 @@ SamplingPlan StressPolicy::samplingPlan() const {
   return plan;
 }
 
-std::optional<Job> StressPolicy::chooseJob() const {
+std::optional<JobSpec> StressPolicy::chooseJob() const {
   return parts().gate.holdsCaller() ? parts().jobs.nextStep() : std::nullopt;
 }
 
@@ -41,7 +41,7 @@ void StressPolicy::reorder(std::vector<protocol::Candidate>& candidates) const {
   std::ranges::rotate(rest, rest.begin() + static_cast<std::ptrdiff_t>(first));
 }
 
-bool StressPolicy::accept(const Job& /*job*/, const Compiled& compiled) {
+bool StressPolicy::accept(const JobSpec& /*job*/, const Compiled& compiled) {
   return compiled.outcome == Compiled::Outcome::Linked;
 }
 

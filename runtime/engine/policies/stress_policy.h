@@ -18,9 +18,9 @@ public:
   void admit(VariantId id) override;
 
 protected:
-  [[nodiscard]] std::optional<Job> chooseJob() const override;
+  [[nodiscard]] std::optional<JobSpec> chooseJob() const override;
   void reorder(std::vector<protocol::Candidate>& candidates) const override;
-  bool accept(const Job& job, const Compiled& compiled) override;
+  bool accept(const JobSpec& job, const Compiled& compiled) override;
 
 private:
   void startCycle();

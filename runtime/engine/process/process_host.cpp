@@ -47,18 +47,18 @@ void ProcessHost::makeWakeDescriptor() {
 
 void ProcessHost::sleep(pollfd worker, Nanoseconds timeout) {
   const timespec limit{timeout / second, timeout % second};
-  const Engine asleep = worker.fd < 0 ? Engine::OnFutex : Engine::InPoll;
-  if (asleep == Engine::InPoll && wakeDescriptor_.get() < 0) makeWakeDescriptor();
-  if (Engine awake = Engine::Awake; engine_.compare_exchange_strong(awake, asleep)) {
+  const EngineState asleep = worker.fd < 0 ? EngineState::OnFutex : EngineState::InPoll;
+  if (asleep == EngineState::InPoll && wakeDescriptor_.get() < 0) makeWakeDescriptor();
+  if (EngineState awake = EngineState::Awake; engine_.compare_exchange_strong(awake, asleep)) {
     std::array watched{pollfd{.fd = wakeNumber_, .events = POLLIN}, worker};
-    if (asleep == Engine::OnFutex)
+    if (asleep == EngineState::OnFutex)
       syscall(SYS_futex, &engine_, FUTEX_WAIT_PRIVATE, asleep, &limit, nullptr, 0);
     else
       ppoll(watched.data(), watched.size(), &limit, nullptr);
     if (eventfd_t wakeUps = 0; watched[0].revents != 0)
       eventfd_read(wakeDescriptor_.get(), &wakeUps);
   }
-  engine_.exchange(Engine::Awake);
+  engine_.exchange(EngineState::Awake);
 }
 
 Nanoseconds ProcessHost::now() noexcept { return read(CLOCK_MONOTONIC); }
@@ -77,10 +77,11 @@ ProcessHost::countsSince(const dispatch::CounterSnapshot& before) noexcept {
 void ProcessHost::wakeEngine() noexcept {
   const KeepErrno keep;
   const std::uint64_t one = 1;
-  const Engine was = engine_.exchange(Engine::Called);
-  if (was == Engine::OnFutex)
+  const EngineState was = engine_.exchange(EngineState::Called);
+  if (was == EngineState::OnFutex)
     syscall(SYS_futex, &engine_, FUTEX_WAKE_PRIVATE, 1, nullptr, nullptr, 0);
-  if (const int descriptor = wakeNumber_; was == Engine::InPoll && Descriptor::isOurs(descriptor))
+  if (const int descriptor = wakeNumber_;
+      was == EngineState::InPoll && Descriptor::isOurs(descriptor))
     syscall(SYS_write, descriptor, &one, sizeof one);
 }
 
@@ -138,7 +139,7 @@ void ProcessHost::stopThreads() {
 }
 
 void ProcessHost::abandon() {
-  engine_ = Engine::Called;
+  engine_ = EngineState::Called;
   parallelRun_ = nullptr;
   parallelStop_ = nullptr;
   wakeDescriptor_ = {};

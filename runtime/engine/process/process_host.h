@@ -50,9 +50,9 @@ public:
 private:
   using ParallelRun = void (*)(const dispatch::ParallelLoop*) noexcept;
 
-  enum class Engine : std::uint32_t { Awake, Called, OnFutex, InPoll };
+  enum class EngineState : std::uint32_t { Awake, Called, OnFutex, InPoll };
 
-  std::atomic<Engine> engine_ = Engine::Awake; ///< A futex.
+  std::atomic<EngineState> engine_ = EngineState::Awake; ///< A futex.
   /// Writing to this ends a `poll`. The engine replaces it if the application closes it, so callers
   /// use only its number.
   Descriptor wakeDescriptor_;

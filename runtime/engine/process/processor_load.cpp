@@ -12,7 +12,7 @@ namespace loopswap::engine {
 namespace {
 
 /// The unit of /proc/stat.
-constexpr double tickNs = 1e7;
+constexpr double statTickNs = 1e7;
 constexpr double shortestWindowTicks = 10;
 /// Of one processor. A worker that shares its processor gets half.
 constexpr double leastRoom = 0.8;
@@ -98,7 +98,7 @@ bool ProcessorLoad::hasIdleProcessor(std::size_t workerThreads, double workerNs)
   const double window = (now.total - start.total) / processors;
   if (window >= shortestWindowTicks)
     maskHadRoom_ =
-        now.idle - start.idle + (now.workerNs - start.workerNs) / tickNs >= leastRoom * window;
+        now.idle - start.idle + (now.workerNs - start.workerNs) / statTickNs >= leastRoom * window;
   if (!windowStart_ || window >= shortestWindowTicks) windowStart_ = now;
   return maskHadRoom_;
 }

@@ -83,7 +83,7 @@ bool CrossRunStep::preparesNextRun() const {
 
 void CrossRunStep::startComparison(VariantId challenger) {
   comparison_ = {variants_.incumbent(), challenger};
-  search_.openDuel();
+  search_.startComparison();
 }
 
 bool CrossRunStep::endRun() {

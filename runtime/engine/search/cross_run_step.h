@@ -15,7 +15,7 @@ namespace loopswap::engine {
 class CrossRunStep {
 public:
   /// The two variants that are being compared across runs. Either may be this run's incumbent.
-  struct Comparison {
+  struct Contenders {
     VariantId winner;
     VariantId challenger;
   };
@@ -34,17 +34,17 @@ public:
   /// How long the stored search has lasted, in all earlier runs together.
   [[nodiscard]] double earlierSearchNs() const { return earlierSearchNs_; }
   void setEarlierSearchNs(double ns) { earlierSearchNs_ = ns; }
-  void setComparison(Comparison comparison) { comparison_ = comparison; }
+  void setComparison(Contenders comparison) { comparison_ = comparison; }
 
   // While the application runs.
 
-  [[nodiscard]] const std::optional<Comparison>& comparison() const { return comparison_; }
+  [[nodiscard]] const std::optional<Contenders>& comparison() const { return comparison_; }
   /// The incumbent, unless that is a challenger that only has this run.
   [[nodiscard]] VariantId winner() const {
     return comparison_ ? comparison_->winner : variants_.incumbent();
   }
   /// Drops the comparison, and returns it.
-  std::optional<Comparison> cancelComparison() { return std::exchange(comparison_, {}); }
+  std::optional<Contenders> cancelComparison() { return std::exchange(comparison_, {}); }
   /// This run has decided a comparison by itself, so it needs no other runs.
   void noteDecision();
   void notePromising() { search_.history.promising = true; }
@@ -99,7 +99,7 @@ private:
   ShapeProgress& progress_;
   const ShapeJobs& jobs_;
   tune::CrossRunSearch search_;
-  std::optional<Comparison> comparison_;
+  std::optional<Contenders> comparison_;
   double earlierSearchNs_ = 0;
   bool decidedInThisRun_ = false;
   Exit exit_ = Exit::NoHandOver;

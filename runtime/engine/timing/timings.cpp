@@ -50,7 +50,7 @@ void Timings::addSample(VariantId id, const dispatch::Sample& sample) {
   if (sample.inRound && shape.batch > 1) variant.batchedCalls.add(realNs, sample.share, 1);
   threads_.note(sample);
 
-  trace::Sample traced{id, sample.start, sample.call, ns, sample.thread};
+  trace::SampleRow traced{id, sample.start, sample.call, ns, sample.thread};
   if (sample.counted) {
     dispatch::Counts counts = sample.counts;
     for (double& count : counts) count *= scale;

@@ -5,7 +5,7 @@
 #include "passes/pipeline.h"
 #include "passes/shape_compiler.h"
 #include "passes/transform/apply_schedule.h"
-#include "runtime/engine/copy_data.h"
+#include "runtime/engine/process/copy_data.h"
 #include "tests/runtime/scratch_directory.h"
 #include "tools/benchmark/studies/cachegrind.h"
 #include "tools/benchmark/studies/studies.h"
