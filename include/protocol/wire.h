@@ -38,7 +38,12 @@ struct Reply {
   std::optional<Proposal> proposal;
   std::optional<CompiledVariant> variant;
   std::optional<Simulation> simulation;
+  /// With Refused: the analysis gave up, so what the job asked for may well be legal.
+  bool unknown = false;
 };
+
+/// A reply has no more of a proposal's refusals, since the application pays for decoding them.
+inline constexpr std::size_t mostRefusals = 64;
 
 class WireError : public std::runtime_error {
 public:

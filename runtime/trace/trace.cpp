@@ -16,6 +16,7 @@ using Json = nlohmann::ordered_json;
 
 constexpr std::uint64_t unthinnedSamples = 4096;
 constexpr std::uint64_t samplesPerHalving = 1024;
+constexpr std::size_t mostRefusalsPerShape = 64;
 
 std::string lineOf(const Json& record) {
   return record.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
@@ -153,7 +154,26 @@ void Trace::compile(ShapeId id, const Compilation& compilation) {
     fields["variant"] = *compilation.variant;
   else
     fields.update({{"reason", compilation.reason.text}, {"line", compilation.reason.line}});
+  if (compilation.unknown) fields["unknown"] = true;
   write("compile", id, fields);
+}
+
+void Trace::refusal(ShapeId id, const protocol::Refusal& refusal) {
+  if (!file_) return;
+  std::set<std::size_t>& written = refused_[id];
+  if (written.size() == mostRefusalsPerShape ||
+      !written.insert(std::hash<std::string>()(refusal.schedule)).second)
+    return;
+  write("refusal", id,
+        {{"schedule", refusal.schedule},
+         {"reason", refusal.reason.text},
+         {"line", refusal.reason.line},
+         {"unknown", refusal.unknown}});
+  if (written.size() == mostRefusalsPerShape)
+    note("info",
+         "only the first " + std::to_string(mostRefusalsPerShape) +
+             " schedules that the planner left out are listed",
+         id);
 }
 
 void Trace::sample(ShapeId id, const SampleRow& sample) {

@@ -10,6 +10,7 @@
 
 #include <functional>
 #include <map>
+#include <set>
 
 namespace loopswap::trace {
 
@@ -43,6 +44,7 @@ struct Compilation {
   std::string outcome;
   std::optional<std::uint32_t> variant;
   protocol::Remark reason;
+  bool unknown = false; ///< As in `protocol::Refusal`.
 };
 
 struct SampleRow {
@@ -100,6 +102,8 @@ public:
   void variant(ShapeId id, std::uint32_t variant, const protocol::CompiledVariant& compiled,
                const std::string& origin, std::size_t codeBytes);
   void compile(ShapeId id, const Compilation& compilation);
+  /// Only a shape's first refusals are written, and each schedule's only once.
+  void refusal(ShapeId id, const protocol::Refusal& refusal);
   /// Later samples of a shape are written ever more rarely.
   void sample(ShapeId id, const SampleRow& sample);
   void result(ShapeId id, const Result& result);
@@ -133,6 +137,8 @@ private:
   bool ended_ = false;
   std::size_t counterColumns_ = 0;
   std::map<ShapeId, SampleBuffer> samples_;
+  /// The hashes of the schedules whose refusals are written. A new worker reports them again.
+  std::map<ShapeId, std::set<std::size_t>> refused_;
 };
 
 } // namespace loopswap::trace

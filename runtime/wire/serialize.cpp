@@ -31,7 +31,7 @@ LOOPSWAP_DEFINE_FIELDS(CompiledVariant, candidate, object, scratchBytes, threadS
 LOOPSWAP_DEFINE_FIELDS(Simulation, misses, sampledShare, guessedShare, samplingErrors)
 LOOPSWAP_DEFINE_FIELDS(Job, id, kind, shape, request, schedule, measurements, indexData, depth)
 LOOPSWAP_DEFINE_FIELDS(Reply, job, outcome, reason, processorNs, description, proposal, variant,
-                       simulation)
+                       simulation, unknown)
 
 namespace {
 

@@ -185,6 +185,19 @@ TEST_F(Host, CallsFromStaticConstructorsAndDestructors) {
   EXPECT_EQ(run("alwaysVariants", stress + "CALL_OUTSIDE_MAIN=1"), "");
 }
 
+TEST_F(Host, IsToldWhichSchedulesWereRefusedAndWhichAreUnknown) {
+  ASSERT_EQ(run("threads", stress + "LOOPSWAP_TRACE=t FAKE_REFUSALS=3 "
+                                    "FAKE_SCHEDULES='illegal undecided late Plain'"),
+            "");
+  const std::string report = shell("'" LOOPSWAP "' report t");
+  for (const char* line : {"  refused illegal: line 8: it breaks a dependence\n",
+                           "  gave up on undecided, which may be legal: line 9: it is too hard\n",
+                           "  gave up on late, which may be legal: its time is up\n",
+                           "  refused left0 and 1 other schedule: line 7: <b>why</b>\n",
+                           "  gave up on left1, which may be legal: line 7: <b>why</b>\n"})
+    EXPECT_THAT(report, HasSubstr(line));
+}
+
 TEST_F(Host, SurvivesAWorkerThatIsKilled) {
   EXPECT_EQ(firstCompileAmong("killed Plain"), "failed: the worker died");
 }

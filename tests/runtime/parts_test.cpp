@@ -184,13 +184,21 @@ TEST(Wire, RejectsDamage) {
   EXPECT_THROW(decodeReply(Bytes(1'000'000, 0x91)), WireError); // Arrays within arrays.
 }
 
-Reply replyTo(jit::WorkerClient& client, const std::string& schedule) {
-  client.submit({.kind = JobKind::Compile, .schedule = schedule}, {.inputs = {1, 0, 0}});
+Reply replyTo(jit::WorkerClient& client, const std::string& schedule,
+              JobKind kind = JobKind::Compile) {
+  client.submit({.kind = kind, .schedule = schedule}, {.inputs = {1, 0, 0}});
   for (;;) {
     if (const std::vector<Reply> replies = client.collect(); !replies.empty()) return replies[0];
     pollfd interest = client.interest();
     poll(&interest, 1, 10);
   }
+}
+
+TEST(Worker, SendsOnlyTheFirstRefusals) {
+  jit::WorkerClient client({.spawn = {{FAKE_WORKER}, {"FAKE_REFUSALS=1000"}}});
+  const Proposal proposal = replyTo(client, "", JobKind::Propose).proposal.value();
+  ASSERT_EQ(proposal.refusals.size(), mostRefusals);
+  EXPECT_EQ(proposal.refusals.front().schedule, "left0");
 }
 
 TEST(Worker, ThatHangsIsReplaced) {
@@ -304,6 +312,22 @@ TEST(Trace, GrowsWithTheLogarithmOfTheRun) {
   const nlohmann::json calls = recordsOf(directory / "t", "samples").at(0)["call"];
   EXPECT_LT(calls.size(), 14'000);
   EXPECT_GT(calls.back(), 999'000);
+}
+
+TEST(Trace, HasEachRefusalOnceAndABoundedNumberForEachShape) {
+  const ScratchDirectory directory;
+  trace::Trace trace([] { return 0; }, 0);
+  trace.open(directory / "t", {});
+  for (int number = 0; number < 1000; ++number)
+    trace.refusal({0, 0}, {.schedule = std::to_string(number / 2)});
+  trace.refusal({0, 1}, {"0", {6, "it is too hard"}, true});
+  trace.flush();
+  const auto refusals = recordsOf(directory / "t", "refusal");
+  ASSERT_EQ(refusals.size(), 64 + 1);
+  EXPECT_EQ(refusals.at(63)["schedule"], "63");
+  EXPECT_EQ(refusals.back(), nlohmann::json::parse(R"({"type": "refusal", "t": 0, "region": 0,
+    "shape": 1, "schedule": "0", "reason": "it is too hard", "line": 6, "unknown": true})"));
+  EXPECT_EQ(recordsOf(directory / "t", "note").size(), 1);
 }
 
 TEST(Trace, IsNotSharedBetweenWriters) {

@@ -81,6 +81,21 @@ class Page(Case):
         self.assertEqual(self.find("h2").text, '=operator<"</script>é')
         self.assertIn("Line 10: the loop may not end", self.find("#refusals").text)
 
+    def test_tells_refused_schedules_from_unknown_ones(self) -> None:
+        record = {"type": "refusal", "region": 0, "shape": 0, "reason": "<b>why</b>", "line": 5}
+        refused = record | {"schedule": "</script>a", "unknown": False}
+        unknown = record | {"schedule": "b", "unknown": True}
+        trace = self.folder / "refusals.trace"
+        trace.write_text(f"{TRACE.read_text()}{json.dumps(refused)}\n{json.dumps(unknown)}\n")
+        self.open(trace)
+        self.assertEqual(
+            self.find("#refusals").text.splitlines()[-2:],
+            [
+                "Line 5: </script>a was refused: <b>why</b>",
+                "Line 5: b may be legal, but the analysis gave up: <b>why</b>",
+            ],
+        )
+
     def test_plots_the_figures_of_the_trace(self) -> None:
         local = self.folder / "local.trace"
         local.write_text(TRACE.read_text().replace("node.invalid", socket.gethostname()))

@@ -79,6 +79,62 @@ std::string samplesOfWinner(int count) {
   return lines;
 }
 
+std::string refusalRecord(const std::string& schedule, const std::string& reason, int line,
+                          const Json& unknown = false) {
+  const Json record{{"type", "refusal"},    {"region", 0},      {"shape", 0},
+                    {"schedule", schedule}, {"reason", reason}, {"line", line},
+                    {"unknown", unknown}};
+  return record.dump() + '\n';
+}
+
+/// The analysis gave up on the one compile that has no variant.
+std::string solverWithUnknownCompile() {
+  return edited(solver(), {{R"("it breaks a dependence")", R"("too hard","unknown":true)"}});
+}
+
+TEST(TextReport, GivesEachReasonForLeavingSchedulesOutOnce) {
+  const TracedRun trace =
+      parse(solver() + refusalRecord("a", "why", 6) + refusalRecord("b", "why", 6, true) +
+            refusalRecord("c", "why", 6) + refusalRecord("d", "why", 5) +
+            refusalRecord("e", "why", 6) + refusalRecord("\033[2J", "no line", 0));
+  EXPECT_THAT(asText(trace), HasSubstr("  refused reverse(k): line 6: it breaks a dependence\n"
+                                       "  refused a and 2 other schedules: line 6: why\n"
+                                       "  gave up on b, which may be legal: line 6: why\n"
+                                       "  refused d: line 5: why\n"
+                                       "  refused ?[2J: no line\n"
+                                       "  measured misses"));
+  EXPECT_THAT(written(writeText, trace, TextOptions{}), Not(HasSubstr("why")));
+}
+
+TEST(Reports, NeverCallAnUnknownScheduleRefused) {
+  const TracedRun trace = parse(solverWithUnknownCompile());
+  EXPECT_THAT(asText(trace),
+              HasSubstr("gave up on reverse(k), which may be legal: line 6: too hard"));
+  EXPECT_THAT(asText(trace) + written(writePerfetto, trace), Not(HasSubstr("refused")));
+}
+
+TEST(JsonReport, ListsRefusedSchedulesAndTellsTheUnknownOnes) {
+  const TracedRun trace = parse(solverWithUnknownCompile() + refusalRecord("a", "why", 6) +
+                                refusalRecord("b", "late", 0, true));
+  const Json shape = Json::parse(written(writeJson, trace))["regions"][0]["shapes"][0];
+  EXPECT_EQ(shape["refused_schedules"], Json::parse(R"([
+    {"schedule": "a", "reason": "why", "line": 6, "unknown": false},
+    {"schedule": "b", "reason": "late", "line": 0, "unknown": true}])"));
+  EXPECT_EQ(shape["compiles"][0]["unknown"], false);
+  EXPECT_EQ(shape["compiles"][1]["unknown"], true);
+}
+
+TEST(HtmlReport, KeepsARefusalAsText) {
+  const std::string page = asHtml(parse(solver() + refusalRecord("</script>a", "<b>why", 6)));
+  EXPECT_THAT(page, HasSubstr(R"("reason":"\u003cb>why","schedule":"\u003c/script>a")"));
+}
+
+TEST(ReadTrace, SkipsARefusalThatIsNotClearlyKnownOrUnknown) {
+  const TracedRun trace = parse(solver() + refusalRecord("a", "why", 6, "yes"));
+  EXPECT_THAT(trace.warnings, ElementsAre(HasSubstr(R"("unknown" is neither true nor false)")));
+  EXPECT_THAT(product(trace).refusedSchedules, IsEmpty());
+}
+
 TEST(TextReport, ShowsTheSavingAndEveryVariant) {
   EXPECT_EQ(asText(parse(solver())),
             R"text(./solver ran for 4.00 s, 3.80 s of it in tuned loops (adapt mode).
@@ -248,7 +304,7 @@ TEST(ReadTrace, SkipsADamagedLineAndNamesIt) {
 
 TEST(ReadTrace, EveryFormatSurvivesAnyFieldOfTheWrongKind) {
   std::vector<Json> records;
-  std::istringstream in(solver());
+  std::istringstream in(solver() + refusalRecord("a", "why", 6));
   for (std::string line; std::getline(in, line);) records.push_back(Json::parse(line));
   for (std::size_t damaged = 1; damaged < records.size(); ++damaged)
     for (auto [key, value] : records[damaged].items())
@@ -321,6 +377,15 @@ TEST(MergeTraces, NeverMixesSimulatedMissesIntoCountedOnes) {
     EXPECT_EQ(original.source, "hardware");
     EXPECT_EQ(missesAt(original.measured, "L1"), 8.9e6);
   }
+}
+
+TEST(MergeTraces, ListsARefusalOfSeveralProcessesOnce) {
+  const std::string both = refusalRecord("a", "why", 6);
+  const std::string other =
+      edited(solver(), {{R"("pid":41)", R"("pid":42)"}}) + both + refusalRecord("b", "why", 6);
+  const TracedRun trace = parse(solver() + both + other);
+  EXPECT_THAT(product(trace).refusedSchedules,
+              ElementsAre(TracedRefusal{"a", "why", 6}, TracedRefusal{"b", "why", 6}));
 }
 
 TEST(MergeTraces, KeepsOtherSizesApart) {

@@ -167,6 +167,9 @@ void TraceMerger::mergeShape(TracedShape& into, TracedShape from) {
       compile.variant = renumbered.at(*compile.variant);
   append(into.swaps, from.swaps);
   append(into.compiles, from.compiles);
+  for (TracedRefusal& refusal : from.refusedSchedules)
+    if (std::ranges::count(into.refusedSchedules, refusal) == 0)
+      into.refusedSchedules.push_back(std::move(refusal));
   append(into.phases, from.phases);
   into.totals += from.totals;
 

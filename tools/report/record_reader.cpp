@@ -17,6 +17,9 @@ template <typename T> T as(const Json& value, const char* name) {
   if constexpr (std::is_same_v<T, std::string>) {
     if (value.is_string()) return value.get<T>();
     throw DamagedRecord(fmt::format("\"{}\" is not text", name));
+  } else if constexpr (std::is_same_v<T, bool>) {
+    if (value.is_boolean()) return value.get<T>();
+    throw DamagedRecord(fmt::format("\"{}\" is neither true nor false", name));
   } else {
     if (!value.is_number()) throw DamagedRecord(fmt::format("\"{}\" is not a number", name));
     if (std::is_integral_v<T> && value.is_number_float() && std::abs(value.get<double>()) > 9e18)
@@ -45,6 +48,9 @@ double number(const Json& record, const char* name) {
 }
 std::int64_t integer(const Json& record, const char* name) {
   return maybe<std::int64_t>(record, name).value_or(0);
+}
+bool flag(const Json& record, const char* name) {
+  return maybe<bool>(record, name).value_or(false);
 }
 
 const Json& list(const Json& record, const char* name) {
@@ -263,9 +269,13 @@ void RecordReader::addToShape(const std::string& type, const Json& record) {
   } else if (type == "summary") {
     readSummary(shapeOf(record), record);
   } else if (type == "compile") {
-    shapeOf(record).compiles.push_back(
-        {moment(record), number(record, "ns"), text(record, "schedule"), text(record, "outcome"),
-         maybe<Id>(record, "variant"), text(record, "reason"), integer(record, "line")});
+    shapeOf(record).compiles.push_back({moment(record), number(record, "ns"),
+                                        text(record, "schedule"), text(record, "outcome"),
+                                        maybe<Id>(record, "variant"), text(record, "reason"),
+                                        integer(record, "line"), flag(record, "unknown")});
+  } else if (type == "refusal") {
+    shapeOf(record).refusedSchedules.push_back({text(record, "schedule"), text(record, "reason"),
+                                                integer(record, "line"), flag(record, "unknown")});
   } else if (type == "swap") {
     TracedShape& shape = shapeOf(record);
     shape.swaps.push_back({moment(record), integer(record, "call"),

@@ -78,7 +78,15 @@ Json compileJson(const TracedCompile& compile) {
   return {{"at_ns", compile.start.at},  {"process", compile.start.process},
           {"ns", compile.ns},           {"schedule", compile.schedule},
           {"outcome", compile.outcome}, {"variant", orNull(compile.variant)},
-          {"reason", compile.reason},   {"line", compile.line}};
+          {"reason", compile.reason},   {"line", compile.line},
+          {"unknown", compile.unknown}};
+}
+
+Json refusalJson(const TracedRefusal& refusal) {
+  return {{"schedule", refusal.schedule},
+          {"reason", refusal.reason},
+          {"line", refusal.line},
+          {"unknown", refusal.unknown}};
 }
 
 Json phaseJson(const TracedPhase& phase) {
@@ -142,6 +150,7 @@ Json shapeJson(Id id, const TracedShape& shape) {
           {"swaps", arrayOf(shape.swaps, swapJson)},
           {"phases", arrayOf(shape.phases, phaseJson)},
           {"compiles", arrayOf(shape.compiles, compileJson)},
+          {"refused_schedules", arrayOf(shape.refusedSchedules, refusalJson)},
           {"variants", arrayOf(shape.variants, variant)}};
 }
 

@@ -46,6 +46,8 @@ std::int64_t lastLineOf(const TracedRegion& region, const TracedShape& shape) {
   for (const auto& [id, variant] : shape.variants)
     for (const auto& [line, misses] : variant.predictedByLine) include(line);
   for (const TracedRemark& remark : shape.remarks) include(remark.line);
+  for (const TracedCompile& compile : shape.compiles) include(compile.line);
+  for (const TracedRefusal& refusal : shape.refusedSchedules) include(refusal.line);
   if (shape.refusal) include(shape.refusal->line);
   return last;
 }

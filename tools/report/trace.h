@@ -78,6 +78,18 @@ struct TracedCompile {
   std::optional<Id> variant;
   std::string reason;
   std::int64_t line = 0;
+  bool unknown = false; ///< As in TracedRefusal.
+};
+
+/// A schedule that the planner considered and left out.
+struct TracedRefusal {
+  std::string schedule;
+  std::string reason;
+  std::int64_t line = 0;
+  /// The analysis gave up, so the schedule may well be legal.
+  bool unknown = false;
+
+  bool operator==(const TracedRefusal&) const = default;
 };
 
 struct TracedSwap {
@@ -132,6 +144,7 @@ struct TracedShape {
   Id winner = 0;
   Totals totals;
   std::vector<TracedCompile> compiles;
+  std::vector<TracedRefusal> refusedSchedules;
   std::vector<TracedSwap> swaps;
   std::vector<TracedPhase> phases;
 

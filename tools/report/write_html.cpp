@@ -52,7 +52,8 @@ Json pageShape(const ShapeOfRegion& entry, const std::vector<std::string>& sourc
   json["location"] = entry.region->location();
   const SourceExcerpt source = sourceExcerpt(*entry.region, shape, sourceDirectories);
   json["source"] = {{"first_line", source.firstLine}, {"lines", source.lines}};
-  for (const char* events : {"swaps", "compiles", "phases"}) keepFirst(json[events], mostEvents);
+  for (const char* events : {"swaps", "compiles", "refused_schedules", "phases"})
+    keepFirst(json[events], mostEvents);
   const std::size_t limit = samplesPerShape / shape.variants.size() + 1;
   for (Json& variant : json["variants"])
     variant["samples"] = samplesJson(shape.variants.at(variant["id"].get<Id>()), limit);

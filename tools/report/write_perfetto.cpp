@@ -65,7 +65,7 @@ private:
     event('b', "\"compile\"", compile.start, 0,
           fmt::format(R"({},"args":{{"shape":{},"schedule":{},"outcome":{}}})", key,
                       jsonString(shape), jsonString(compile.schedule),
-                      jsonString(compile.outcome)));
+                      jsonString(compile.unknown ? "unknown" : compile.outcome)));
     event('e', "\"compile\"", {compile.start.at + compile.ns, compile.start.process}, 0, key);
   }
 

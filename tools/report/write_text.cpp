@@ -12,6 +12,15 @@ namespace {
 
 std::string atLine(std::int64_t line) { return line > 0 ? fmt::format("line {}: ", line) : ""; }
 
+/// `others` is how many more schedules were left out for the same reason.
+std::string refusalText(const TracedRefusal& refusal, std::size_t others = 0) {
+  const std::string schedules =
+      refusal.schedule + (others > 0 ? " and " + counted(others, "other schedule") : "");
+  return (refusal.unknown ? "gave up on " + schedules + ", which may be legal"
+                          : "refused " + schedules) +
+         ": " + atLine(refusal.line) + refusal.reason;
+}
+
 std::string outcome(const TracedShape& shape, bool stress) {
   if (shape.refusal) return "left as it is: " + atLine(shape.refusal->line) + shape.refusal->text;
   if (stress) return "stress mode picks no winner";
@@ -140,9 +149,12 @@ private:
   void writeReasons(const TracedShape& shape) {
     for (const TracedRemark& remark : shape.remarks) once("  " + atLine(remark.line) + remark.text);
     for (const TracedCompile& compile : shape.compiles)
-      if (compile.outcome == "refused" || compile.outcome == "failed")
-        once(fmt::format("  {} {}: {}{}", compile.outcome, compile.schedule, atLine(compile.line),
+      if (compile.outcome == "refused")
+        once("  " + refusalText({compile.schedule, compile.reason, compile.line, compile.unknown}));
+      else if (compile.outcome == "failed")
+        once(fmt::format("  failed {}: {}{}", compile.schedule, atLine(compile.line),
                          compile.reason));
+    writeRefusedSchedules(shape.refusedSchedules);
     std::size_t agreements = 0;
     for (const auto& [id, variant] : shape.variants)
       for (const TracedVerdict& verdict : variant.verdicts) {
@@ -155,6 +167,18 @@ private:
     if (agreements > 0)
       line("  measured misses agree with the model in " + counted(agreements, "comparison"));
     written_.clear();
+  }
+
+  /// One dependence often rules out many schedules, so each reason gets one line.
+  void writeRefusedSchedules(const std::vector<TracedRefusal>& refusals) {
+    const auto causeOf = [](const TracedRefusal& refusal) {
+      return std::tuple(refusal.line, std::string_view(refusal.reason), refusal.unknown);
+    };
+    std::map<decltype(causeOf({})), std::size_t> counts;
+    for (const TracedRefusal& refusal : refusals) ++counts[causeOf(refusal)];
+    for (const TracedRefusal& refusal : refusals)
+      if (const auto cause = counts.extract(causeOf(refusal)))
+        once("  " + refusalText(refusal, cause.mapped() - 1));
   }
 
   void writeColdRegions() {

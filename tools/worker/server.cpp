@@ -71,9 +71,12 @@ private:
     try {
       if (!shape) throw Error(Error::Kind::Bug, "the job's shape was never sent");
       shape->handler(open_)(job, reply);
+      if (reply.proposal && reply.proposal->refusals.size() > mostRefusals)
+        reply.proposal->refusals.resize(mostRefusals);
     } catch (const Error& error) {
       reply.outcome = error.kind() == Error::Kind::Bug ? Outcome::Failed : Outcome::Refused;
       reply.reason = {error.line(), error.what()};
+      reply.unknown = error.isUnknown();
     } catch (const std::bad_alloc& error) {
       reply.outcome = Outcome::Failed;
       reply.reason.text = std::string("the worker is out of memory; its limit is ") +

@@ -109,7 +109,8 @@ Compiled ShapeJobs::takeCompiled(const JobSpec& job, protocol::Reply reply) {
                             .schedule = job.schedule,
                             .outcome =
                                 reply.outcome == protocol::Outcome::Refused ? "refused" : "failed",
-                            .reason = reply.reason};
+                            .reason = reply.reason,
+                            .unknown = reply.unknown};
   try {
     if (reply.variant && job.isReference) {
       verifier_.linkReference(*reply.variant);

@@ -39,6 +39,8 @@ void Policy::takeProposal(protocol::Proposal proposal) {
   for (const protocol::Verdict& verdict : proposal.verdicts)
     parts_.context.trace.verdict(parts_.record.id(), parts_.variants.find(verdict.schedule),
                                  verdict);
+  for (const protocol::Refusal& refusal : proposal.refusals)
+    parts_.context.trace.refusal(parts_.record.id(), refusal);
   reorder(proposal.candidates);
   const bool isFirst = !parts_.jobs.candidates().everProposed();
   parts_.jobs.candidates().proposed(proposal.candidates);

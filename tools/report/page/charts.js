@@ -127,8 +127,8 @@ function timelineChart(view) {
     const label = `swap to #${to} at call ${call}`;
     return [{ x: at_ns, y: min / 1.4, label }, { x: at_ns, y: max, label }, gap];
   });
-  const compiles = shape.compiles.flatMap(({ at_ns, ns, schedule, outcome }) => {
-    const point = { y: min / 1.15, label: `${outcome} in ${duration(ns)}, ${schedule}` };
+  const compiles = shape.compiles.flatMap(({ at_ns, ns, schedule, outcome, unknown }) => {
+    const point = { y: min / 1.15, label: `${unknown ? "gave up" : outcome} in ${duration(ns)}, ${schedule}` };
     return [{ ...point, x: at_ns }, { ...point, x: at_ns + ns }, gap];
   });
   const y = { title: "time per call", format: duration, logarithmic: true, min: min / 1.4, max };

@@ -68,13 +68,20 @@ function loopsCard(shape, variant) {
   return card(`loops-${variant.id}`, `Loops of ${variantName(shape, variant)}`, scrolling(loops));
 }
 
+/** @param {Refusal} refusal @param {boolean} failed */
+function refusalText({ schedule, reason, line, unknown }, failed) {
+  const fate = unknown ? "may be legal, but the analysis gave up" : failed ? "failed" : "was refused";
+  return `${atLine(line)}${schedule} ${fate}: ${reason}`;
+}
+
 /** @param {Shape} shape */
-function refusalsCard({ refusal, remarks, compiles }) {
+function refusalsCard({ refusal, remarks, compiles, refused_schedules }) {
   const reasons = [
     ...[...(refusal ? [refusal] : []), ...remarks].map(({ line, text }) => atLine(line) + text),
     ...compiles
       .filter(({ outcome }) => outcome === "refused" || outcome === "failed")
-      .map((c) => `${atLine(c.line)}${c.schedule} ${c.outcome === "failed" ? "failed" : "was refused"}: ${c.reason}`),
+      .map((c) => refusalText(c, c.outcome === "failed")),
+    ...refused_schedules.map((each) => refusalText(each, false)),
   ];
   return card("refusals", "What was refused, and why", reasons.length > 0 ? list(reasons) : caption("Nothing."));
 }

@@ -44,6 +44,19 @@ interface Remark {
   text: string;
 }
 
+interface Refusal {
+  schedule: string;
+  reason: string;
+  line: number;
+  unknown: boolean;
+}
+
+interface Compile extends Refusal {
+  at_ns: number;
+  ns: number;
+  outcome: string;
+}
+
 interface Shape {
   kernel: string;
   location: string;
@@ -56,7 +69,8 @@ interface Shape {
   source: { first_line: number; lines: string[] };
   variants: Variant[];
   swaps: { at_ns: number; call: number; from: number; to: number; reason: string }[];
-  compiles: { at_ns: number; ns: number; schedule: string; outcome: string; reason: string; line: number }[];
+  compiles: Compile[];
+  refused_schedules: Refusal[];
 }
 
 interface Process {
