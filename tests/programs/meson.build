@@ -16,6 +16,7 @@ if is_variable('worker_exe')
     'constructs': '*/Variants.*:SharedLoop.*',
     'traps': '*/Traps.*_baseline', 'native traps': '*/Traps.*_native'}
     test(name, programs_test, args: '--gtest_filter=' + filter, protocol: 'gtest',
-      depends: toolchain + [worker_exe, parallel_module, repeat_main], timeout: 1200)
+      depends: toolchain + [worker_exe, parallel_module, loopswap_command, repeat_main],
+      timeout: 1200)
   endforeach
 endif

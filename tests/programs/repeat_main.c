@@ -2,8 +2,9 @@
  * program then lasts long enough to be tuned, however busy the machine is.
  *
  * ROUNDS gives the number of calls, 1 by default. With ROUNDS=until-variant they go on until a
- * variant has run, and once more, so that the program's last calls come after tuning has begun. The
- * number is then written to the file `rounds`, for the plain build to repeat. */
+ * variant has run, and once more, so that the program's last calls come after tuning has begun.
+ * They also end if the search has finished without a variant. Their number is then written to the
+ * file `rounds`, for the plain build to repeat. */
 #include "loopswap/loopswap.h"
 
 #include <stdio.h>
@@ -19,18 +20,33 @@
 /* The limit only turns a hang into a failure. The pause leaves the worker a processor. */
 enum { mostSeconds = 300, pauseMicroseconds = 20000 };
 
+/* A search that has finished can be followed by another, for a shape that gets hot later. */
+enum { leastSettledRounds = 3 };
+
 int __real_main(int count, char** words, char** variables);
 
-static void countCalls(const loopswap_variant_info* variant, void* calls) {
-  if (variant->variant != 0) *(uint64_t*)calls += variant->calls;
+/* flang's `main` ends by calling this, which would exit. Output is flushed at the real exit too. */
+void __wrap__FortranAProgramEndStatement(void) {}
+
+struct Progress {
+  int hasShape;
+  int variantHasRun;
+};
+
+static void noteVariant(const loopswap_variant_info* variant, void* user) {
+  struct Progress* progress = user;
+  progress->hasShape = 1;
+  if (variant->variant != 0 && variant->calls > 0) progress->variantHasRun = 1;
 }
 
-static int variantHasRun(void) {
+static int hasWaitedEnough(void) {
+  static int settledRounds;
+  struct Progress progress = {0, 0};
+  loopswap_list_variants(noteVariant, &progress);
   /* A program that asks this is tuned however little of its time its loops take. */
-  loopswap_wait_settled(0);
-  uint64_t calls = 0;
-  loopswap_list_variants(countCalls, &calls);
-  return calls > 0;
+  const int isSettled = loopswap_wait_settled(0) == LOOPSWAP_OK;
+  settledRounds = progress.hasShape && isSettled ? settledRounds + 1 : 0;
+  return progress.variantHasRun || settledRounds == leastSettledRounds;
 }
 
 static int repeatUntilVariant(int count, char** words, char** variables) {
@@ -41,7 +57,7 @@ static int repeatUntilVariant(int count, char** words, char** variables) {
       fprintf(stderr, "no variant ran in %d rounds\n", rounds);
       return 1;
     }
-    isLast = rounds > 0 && variantHasRun();
+    isLast = rounds > 0 && hasWaitedEnough();
     const int status = __real_main(count, words, variables);
     if (status != 0) return status;
     usleep(pauseMicroseconds);

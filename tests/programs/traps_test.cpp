@@ -11,6 +11,14 @@ namespace {
 using Trap = std::tuple<std::string, std::string>;
 using Traps = testing::TestWithParam<Trap>;
 
+/// The traps in which the search may find no variant to run, with what the report must then say.
+/// Stress mode runs variants of these too.
+const std::map<std::string, std::string> reasonsForNoVariant{
+    // No order but the original's is legal, so the planner proposes nothing else.
+    {"float_sum_column_order.c", "no variant was compiled: no candidates are left"},
+    // One nest is refused, and calls of the other two are too short to repay dispatch.
+    {"stale_value_leads_to_null.c", "2 regions ran too briefly to be tuned"}};
+
 std::vector<std::string> allTraps() {
   std::vector<std::string> names;
   for (const auto& file :
@@ -23,8 +31,8 @@ std::vector<std::string> allTraps() {
 std::string flagsFor(const std::string& name, const std::string& target) {
   std::string flags = target == "native" ? "-O3 -march=native" : "-O3";
   if (name.starts_with("openmp_")) flags += " -fopenmp";
-  if (name.ends_with(".f90")) flags += " -ffp-contract=off";
-  return flags;
+  if (name.ends_with(".f90")) flags += " -ffp-contract=off -Wl,--wrap=_FortranAProgramEndStatement";
+  return flags + " -Wl,--wrap=main '" REPEAT_MAIN "'";
 }
 
 Traced total(const std::map<int, Traced>& regions) {
@@ -64,8 +72,7 @@ void expectLoopsLeftAsCompiled(const Program& program) {
 
 TEST_P(Traps, PrintWhatThePlainBuildPrints) {
   const auto& [name, target] = GetParam();
-  const Program program("traps/" + name, "kernel",
-                        flagsFor(name, target) + " -Wl,--wrap=main '" REPEAT_MAIN "'");
+  const Program program("traps/" + name, "kernel", flagsFor(name, target));
   if (name.starts_with("math_call_writes_")) {
     expectLoopsLeftAsCompiled(program);
     return;
@@ -77,7 +84,10 @@ TEST_P(Traps, PrintWhatThePlainBuildPrints) {
     EXPECT_GT(stress.vectorCalls, 0);
   }
   const Traced adapt = expectPlainOutputWhileSearching(program);
-  EXPECT_GT(adapt.variantCalls, 0) << adapt.refusals;
+  if (adapt.variantCalls > 0) return;
+  const std::string report = program.check(R"("$BUILD/tools/cli/loopswap" report adapt.trace)");
+  ASSERT_TRUE(reasonsForNoVariant.contains(name)) << "no variant ran\n" << report;
+  EXPECT_THAT(report, testing::HasSubstr(reasonsForNoVariant.at(name)));
 }
 
 INSTANTIATE_TEST_SUITE_P(All, Traps,
