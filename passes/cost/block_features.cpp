@@ -315,10 +315,11 @@ private:
   }
 
   std::size_t addStep(OperationKind kind, std::span<const SymbolicValue> operands) {
-    std::vector<std::size_t> after;
+    step_.kind = kind;
+    step_.after.clear();
     for (const SymbolicValue& operand : operands)
-      if (operand.step) after.push_back(*operand.step);
-    return chains_.addStep(kind, std::move(after));
+      if (operand.step) step_.waitFor(*operand.step);
+    return chains_.addStep(step_);
   }
 
   [[nodiscard]] bool isInvariant(const SymbolicValue& value) const {
@@ -383,27 +384,30 @@ private:
   }
 
   SymbolicValue evaluate(const Expr& expr) {
+    if (expr->op == Op::Constant || expr->op == Op::Input) return {keyOf(*expr)};
     if (const auto known = inStatement_.find(expr.get()); known != inStatement_.end())
       return known->second;
-    const SymbolicValue value = expr->op == Op::Load ? load(expr->access) : compute(*expr);
+    if (expr->op == Op::Load) return inStatement_[expr.get()] = load(expr->access);
+    const std::size_t first = operandStack_.size();
+    for (const Expr& operand : expr->operands) operandStack_.push_back(evaluate(operand));
+    const SymbolicValue value = compute(*expr, std::span(operandStack_).subspan(first));
+    operandStack_.resize(first);
     return inStatement_[expr.get()] = value;
   }
 
-  SymbolicValue compute(const ExprNode& node) {
-    SymbolicValue value{mix(static_cast<Key>(node.op) + 1, node.bits)};
-    if (node.op == Op::Constant || node.op == Op::Input) return value;
+  static Key keyOf(const ExprNode& node) { return mix(static_cast<Key>(node.op) + 1, node.bits); }
+
+  SymbolicValue compute(const ExprNode& node, std::span<const SymbolicValue> operands) {
+    SymbolicValue value{keyOf(node)};
     if (node.op == Op::Index) {
       value.key = mix(value.key, static_cast<Key>(node.index.evaluate(counters_)));
       value.vector = vector_ != nullptr && node.index.uses(vector_->counter);
     }
-    std::vector<SymbolicValue> operands;
-    operands.reserve(node.operands.size());
-    for (const Expr& operand : node.operands) {
-      operands.push_back(evaluate(operand));
-      value.key = mix(value.key, operands.back().key);
-      value.vector |= operands.back().vector;
+    for (const SymbolicValue& operand : operands) {
+      value.key = mix(value.key, operand.key);
+      value.vector |= operand.vector;
+      registers_.use(operand.key);
     }
-    for (const SymbolicValue& operand : operands) registers_.use(operand.key);
     const bool isNew = define(value, node.type);
     if (isNew) noteInvariantOperands(node, operands, value.vector);
     features_.hasWideOperations |= isWide(node.type, value.vector);
@@ -444,6 +448,10 @@ private:
   std::unordered_set<Key> computedLast_;
   std::unordered_set<Key> computedBeforeLast_;
   ChainRecorder chains_;
+
+  // These are members only so that an operation need not allocate them.
+  std::vector<SymbolicValue> operandStack_;
+  ChainStep step_;
 };
 
 } // namespace

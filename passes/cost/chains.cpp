@@ -4,10 +4,13 @@
 
 namespace loopswap::cost {
 
-std::size_t ChainRecorder::addStep(OperationKind kind, std::vector<std::size_t> after) {
-  std::ranges::sort(after);
-  after.erase(std::unique(after.begin(), after.end()), after.end());
-  return places_.try_emplace({kind, std::move(after)}, places_.size()).first->second;
+void ChainStep::waitFor(std::size_t place) {
+  const auto next = std::ranges::lower_bound(after, place);
+  if (next == after.end() || *next != place) after.insert(next, place);
+}
+
+std::size_t ChainRecorder::addStep(const ChainStep& step) {
+  return places_.try_emplace(step, places_.size()).first->second;
 }
 
 void ChainRecorder::addResult(std::size_t step) {

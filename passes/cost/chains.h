@@ -15,6 +15,9 @@ struct ChainStep {
   OperationKind kind = OperationKind::Simple;
   /// Places in `Chains::steps`, in rising order. Empty if all its operands are ready at the start.
   std::vector<std::size_t> after;
+
+  /// Adds a place to `after`, unless it is there.
+  void waitFor(std::size_t place);
   auto operator<=>(const ChainStep&) const = default;
 };
 
@@ -31,8 +34,8 @@ struct Chains {
 
 class ChainRecorder {
 public:
-  /// Returns the step's place. `after` may be in any order and have repeats.
-  std::size_t addStep(OperationKind kind, std::vector<std::size_t> after);
+  /// Returns the step's place, which is that of an equal step if there is one already.
+  std::size_t addStep(const ChainStep& step);
   /// Notes that the current iteration stores the value of a step.
   void addResult(std::size_t step);
   void startIteration();

@@ -6,7 +6,7 @@
 namespace loopswap {
 
 cost::Features featuresOf(const Tree& tree, const MissPrediction& misses, const Machine& machine) {
-  return {cost::computeFeatures(tree, machine.target),
+  return {cost::threadSectionsOf(tree, machine.target),
           cost::memoryFeatures(tree, misses, machine.caches), machine.threads};
 }
 

@@ -5,8 +5,8 @@
 // - Features (tree_features.h) count what the tree does: operations, loads and stores, spills,
 //   dependence chains, loop entries, tasks, and the misses that passes/cache predicts. They depend
 //   on the target's registers and caches, but on no weight.
-// - A machine profile (profile.h) holds every weight. It is read from typical_core.jsonc, and takes
-//   some instruction timings from LLVM's scheduling model of the target.
+// - A machine profile (profile.h) holds every weight. It is read from typical_core.jsonc, which
+//   also says how much to take from LLVM's scheduling model of the target.
 // - The prediction (predict.h) combines the two. A block takes as long as its busiest execution
 //   unit or its longest chain, and computing partly overlaps with waiting for memory.
 //

@@ -1,6 +1,20 @@
 #include "passes/cost/profile.h"
 
+#include <cmath>
+
 namespace loopswap::cost {
+namespace {
+
+/// Of the operations that a target times, only those of the divider are serial.
+bool usesDivider(OperationKind kind) { return infoOf(kind).unit == ExecutionUnit::Serial; }
+
+double schedulingModelShareOf(OperationKind kind, const MachineProfile& profile) {
+  const auto& shares = profile.schedulingModelShare;
+  if (usesDivider(kind)) return shares.divider;
+  return kind == OperationKind::FloatAdd ? shares.adder : shares.multiplier;
+}
+
+} // namespace
 
 std::vector<ProfileEntry> entriesOf(MachineProfile& profile) {
   using enum ProfileEntry::Bounds;
@@ -39,6 +53,9 @@ std::vector<ProfileEntry> entriesOf(MachineProfile& profile) {
       {"unhidden.chain", &profile.unhidden.chain, ZeroToOne},
       {"unhidden.streaming", &profile.unhidden.streaming, ZeroToOne},
       {"unhidden.scattered", &profile.unhidden.scattered, ZeroToOne},
+      {"scheduling_model_share.adder", &profile.schedulingModelShare.adder, ZeroToOne},
+      {"scheduling_model_share.multiplier", &profile.schedulingModelShare.multiplier, ZeroToOne},
+      {"scheduling_model_share.divider", &profile.schedulingModelShare.divider, ZeroToOne},
   };
   for (const OperationInfo& operation : allOperations()) {
     const std::string name = "operations." + std::string(operation.name);
@@ -50,17 +67,22 @@ std::vector<ProfileEntry> entriesOf(MachineProfile& profile) {
   return entries;
 }
 
-MachineProfile profileFor(const Target& target) {
-  static const MachineProfile typicalCore = parseProfile(typicalCoreText());
-  MachineProfile profile = typicalCore;
-  for (const InstructionTiming& timing : target.timings) {
+MachineProfile withTimings(MachineProfile profile, std::span<const InstructionTiming> timings) {
+  for (const InstructionTiming& timing : timings) {
     const OperationKind kind = kindOfInstruction(timing.op, timing.type, timing.registerBytes);
-    profile.operations[kind].latency = timing.latency;
+    const double share = schedulingModelShareOf(kind, profile);
+    MachineProfile::OperationWeights& weights = profile.operations[kind];
+    weights.latency = std::lerp(weights.latency, timing.latency, share);
     // The throughput of a pipelined operation follows from the ports that it shares with others.
-    if (infoOf(kind).unit == ExecutionUnit::Serial)
-      profile.operations[kind].cost = timing.reciprocalThroughput;
+    if (usesDivider(kind))
+      weights.cost = std::lerp(weights.cost, timing.reciprocalThroughput, share);
   }
   return profile;
+}
+
+MachineProfile profileFor(const Target& target) {
+  static const MachineProfile typicalCore = parseProfile(typicalCoreText());
+  return withTimings(typicalCore, target.timings);
 }
 
 } // namespace loopswap::cost

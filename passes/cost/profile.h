@@ -5,6 +5,8 @@
 #include "passes/cost/operation.h"
 #include "passes/tree/target.h"
 
+#include <span>
+
 namespace loopswap::cost {
 
 struct MachineProfile {
@@ -64,6 +66,11 @@ struct MachineProfile {
     double streaming = 0;
     double scattered = 0;
   } unhidden;
+  struct {
+    double adder = 0;
+    double multiplier = 0;
+    double divider = 0;
+  } schedulingModelShare;
 };
 
 /// One number of a profile, for code that treats them all alike, such as a parser or a fitter.
@@ -85,7 +92,11 @@ MachineProfile parseProfile(std::string_view text);
 /// The text of typical_core.jsonc, which is built into the program.
 std::string_view typicalCoreText();
 
-/// The typical core, with the target's own instruction timings where it has any.
+/// Moves the weights of the timed operations towards their timings, by the profile's own
+/// `schedulingModelShare`.
+MachineProfile withTimings(MachineProfile profile, std::span<const InstructionTiming> timings);
+
+/// The typical core, with the target's instruction timings.
 MachineProfile profileFor(const Target& target);
 
 } // namespace loopswap::cost

@@ -83,7 +83,7 @@ double coldScratchLines(const Tree& tree, const MissPrediction& misses,
 
 } // namespace
 
-std::vector<ThreadSection> computeFeatures(const Tree& tree, const Target& target) {
+std::vector<ThreadSection> threadSectionsOf(const Tree& tree, const Target& target) {
   return SectionCollector(tree, target).collect();
 }
 

@@ -54,7 +54,7 @@ struct Features {
 };
 
 /// Parameters take their typical values.
-std::vector<ThreadSection> computeFeatures(const Tree& tree, const Target& target);
+std::vector<ThreadSection> threadSectionsOf(const Tree& tree, const Target& target);
 
 /// `misses` must be predicted for this tree and these caches.
 MemoryFeatures memoryFeatures(const Tree& tree, const MissPrediction& misses,

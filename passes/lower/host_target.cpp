@@ -25,7 +25,8 @@ struct TimedOpcode {
   std::int64_t registerBytes;
 };
 
-/// passes/cost/typical_core.jsonc says why no other instruction is timed.
+/// The cost model's other operations are sequences of instructions, calls or effects of memory, of
+/// which a scheduling model says nothing useful. docs/time-estimate.md has examples.
 constexpr std::array<TimedOpcode, 15> timedOpcodes{{
     {"VADDPDrr", Op::FAdd, Type::F64, 16},
     {"VMULPDrr", Op::FMul, Type::F64, 16},

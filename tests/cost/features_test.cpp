@@ -29,7 +29,7 @@ Tree treeOf(const std::string& body) {
 /// Of one iteration of a loop over `i` around the body.
 BlockFeatures iterationOf(const std::string& body, const Target& target = avx2()) {
   const Tree tree = treeOf("for i in 0 .. 99 { " + body + " }");
-  return computeFeatures(tree, target).at(0).blocks.at(0).perRun;
+  return threadSectionsOf(tree, target).at(0).blocks.at(0).perRun;
 }
 
 BlockFeatures fourLanesOf(const std::string& body, const Target& target = avx2()) {
@@ -191,7 +191,7 @@ TEST(Features, CountLoopEntriesAndRunsInEachThreadSection) {
       parallel i in 0 .. 9 { for j in 0 .. i { a[10*i + j] = 1.0 } }
       for never in 5 .. 4 { b[never] = 2.0 }
     })");
-  const std::vector<ThreadSection> sections = computeFeatures(tree, avx2());
+  const std::vector<ThreadSection> sections = threadSectionsOf(tree, avx2());
   const auto block = [](const char* loop, double runs, double trips) {
     return ElementsAre(FieldsAre(loop, runs, trips, testing::_));
   };

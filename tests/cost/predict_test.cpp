@@ -103,7 +103,7 @@ TEST_F(Predict, TheProfileDecidesWhichChainIsLongest) {
     array a f64 memory input 0
     array r f64 register strides [8] bytes 16
     for i in 0 .. 99 { r[0] = r[0] + a[i] + 1.0  r[1] = r[1] / a[i] })");
-  const BlockFeatures block = computeFeatures(tree, {}).at(0).blocks.at(0).perRun;
+  const BlockFeatures block = threadSectionsOf(tree, {}).at(0).blocks.at(0).perRun;
   EXPECT_DOUBLE_EQ(predictBlock(block, profile).chainCycles, 10);
   profile.operations[OperationKind::FloatAdd].latency = 8;
   EXPECT_DOUBLE_EQ(predictBlock(block, profile).chainCycles, 2 * 8);

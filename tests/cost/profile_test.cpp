@@ -100,30 +100,49 @@ TEST(Profile, NamesTheLineOfASyntaxError) {
   EXPECT_THAT(complaintAbout(""), StartsWith("line 1: unexpected end of input"));
 }
 
-TEST(Profile, TakesLatenciesAndTheDividersThroughputFromTheTarget) {
-  const Target target{.timings = {{Op::Fma, Type::F64, 16, 7, 0.5},
-                                  {Op::FDiv, Type::F32, 32, 21, 14},
-                                  {Op::Sqrt, Type::F64, 64, 32, 24}}};
-  MachineProfile expected = parseProfile(typicalCoreText());
-  EXPECT_EQ(valuesOf(profileFor({})), valuesOf(expected));
-  expected.operations[OperationKind::Fma].latency = 7;
-  expected.operations[OperationKind::DivideF32x256] = {14, 21};
-  expected.operations[OperationKind::SqrtF64x512] = {24, 32};
-  EXPECT_EQ(valuesOf(profileFor(target)), valuesOf(expected));
+TEST(Profile, TakesItsShareOfLatenciesAndOfTheDividersThroughput) {
+  MachineProfile profile{
+      .schedulingModelShare = {.adder = 0.75, .multiplier = 0.5, .divider = 0.25}};
+  profile.operations[OperationKind::FloatAdd] = {1, 2};
+  profile.operations[OperationKind::Fma] = {1, 4};
+  profile.operations[OperationKind::DivideF32x256] = {6, 9};
+  const std::vector<InstructionTiming> timings{{Op::FAdd, Type::F64, 16, 6, 0.5},
+                                               {Op::Fma, Type::F64, 16, 7, 0.5},
+                                               {Op::FDiv, Type::F32, 32, 21, 14},
+                                               {Op::Sqrt, Type::F64, 64, 32, 24}};
+  MachineProfile expected = profile;
+  expected.operations[OperationKind::FloatAdd] = {1, 5};
+  expected.operations[OperationKind::Fma] = {1, 5.5};
+  expected.operations[OperationKind::DivideF32x256] = {8, 12};
+  expected.operations[OperationKind::SqrtF64x512] = {6, 8};
+  EXPECT_EQ(valuesOf(withTimings(profile, timings)), valuesOf(expected));
+}
+
+TEST(Profile, OfAMachineIsTheTypicalCoresWhateverItsTimings) {
+  const MachineProfile expected = parseProfile(typicalCoreText());
+  EXPECT_EQ(valuesOf(Machine{}.profile), valuesOf(expected));
+  const Target target{.timings = {{Op::FAdd, Type::F64, 16, 6, 0.5},
+                                  {Op::Fma, Type::F64, 16, 7, 0.5},
+                                  {Op::FDiv, Type::F32, 32, 21, 14}}};
   EXPECT_EQ(valuesOf(Machine{target}.profile), valuesOf(expected));
+}
+
+PerOperation<MachineProfile::OperationWeights>
+weightsFrom(const std::vector<InstructionTiming>& timings) {
+  return withTimings({.schedulingModelShare = {1, 1, 1}}, timings).operations;
 }
 
 #ifdef __x86_64__
 // The expected figures are those that llvm-mca prints for these instructions.
 TEST(Profile, HasTheTimingsOfLlvmsSchedulingModels) {
   using enum OperationKind;
-  const auto zen3 = profileFor({.timings = instructionTimingsOf("znver3")}).operations;
+  const auto zen3 = weightsFrom(instructionTimingsOf("znver3"));
   EXPECT_EQ(zen3[FloatAdd].latency, 3);
   EXPECT_EQ(zen3[Fma].latency, 4);
   EXPECT_THAT(zen3[DivideF64x256], FieldsAre(5, 13));
   EXPECT_THAT(zen3[SqrtF32x128], FieldsAre(5, 15));
 
-  const auto iceLake = profileFor({.timings = instructionTimingsOf("icelake-server")}).operations;
+  const auto iceLake = weightsFrom(instructionTimingsOf("icelake-server"));
   EXPECT_EQ(iceLake[FloatAdd].latency, 4);
   EXPECT_THAT(iceLake[DivideF64x128], FieldsAre(4, 14));
   EXPECT_THAT(iceLake[DivideF64x256], FieldsAre(8, 14));
@@ -142,9 +161,9 @@ TEST(Profile, IgnoresSchedulingModelsThatAreWrong) {
 }
 #endif
 
-TEST(Profile, OfThisMachineHasTheTimingsOfItsCpu) {
-  EXPECT_EQ(valuesOf(profileFor(hostTarget())),
-            valuesOf(profileFor({.timings = instructionTimingsOf(hostTarget().cpu)})));
+TEST(Profile, CanTakeTheTimingsOfThisMachinesCpu) {
+  EXPECT_EQ(valuesOf({.operations = weightsFrom(hostTarget().timings)}),
+            valuesOf({.operations = weightsFrom(instructionTimingsOf(hostTarget().cpu))}));
 }
 
 } // namespace
