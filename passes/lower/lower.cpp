@@ -1,10 +1,9 @@
 #include "passes/lower/lower.h"
 
+#include "passes/lower/emit_variant.h"
 #include "passes/lower/fence_masked_stores.h"
-#include "passes/lower/ir_emitter.h"
 #include "passes/lower/line_table.h"
 #include "passes/tree/error.h"
-#include "protocol/variant_entry.h"
 
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
@@ -94,10 +93,7 @@ VariantModule::VariantModule(const Tree& tree, const Target& target, const CodeO
   const VariantLayout layout(tree, target, module);
   impl_->scratchBytes = layout.scratchBytes;
   impl_->threadScratchBytes = layout.threadScratchBytes;
-  llvm::Type* pointer = llvm::PointerType::getUnqual(context);
-  IrEmitter(layout, protocol::variantSymbolName,
-            llvm::FunctionType::get(llvm::Type::getInt32Ty(context), {pointer, pointer}, false))
-      .emitVariant();
+  emitVariant(layout);
   // A crash handler or a profiler may walk the stack from any instruction.
   for (llvm::Function& function : module)
     if (!function.isDeclaration()) function.setUWTableKind(llvm::UWTableKind::Async);

@@ -2,6 +2,10 @@
 // unrolled, what is a vector and what lives in registers. The emitters write that down as LLVM IR,
 // and LLVM runs only clean-up passes over it, since its own vectorizer and loop passes could change
 // a result.
+//
+// emit_variant.cpp walks the loops and guards of each function. It leaves their constraints to
+// BoundsEmitter and their statements to StatementEmitter, which in turn uses OperationEmitter for
+// arithmetic and MemoryEmitter for loads and stores. All of them write through one FunctionBuilder.
 #pragma once
 
 #include "passes/tree/target.h"

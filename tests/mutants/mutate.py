@@ -61,9 +61,9 @@ MUTANTS = [
     ),
     Mutant(
         "exit-value",
-        "passes/lower/emit_memory.cpp",
-        "CreateExtractElement(vector, lanes_.width - 1)",
-        "CreateExtractElement(vector, lanes_.width / 2 - 1)",
+        "passes/lower/memory_emitter.cpp",
+        "CreateExtractElement(vector, function_.lanes.width - 1)",
+        "CreateExtractElement(vector, function_.lanes.width / 2 - 1)",
     ),
 ]
 

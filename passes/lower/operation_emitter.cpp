@@ -1,5 +1,5 @@
-// Arithmetic, for one value or for all lanes.
-#include "passes/lower/ir_emitter.h"
+#include "passes/lower/operation_emitter.h"
+
 #include "passes/tree/error.h"
 
 #include <llvm/Analysis/VectorUtils.h>
@@ -73,87 +73,18 @@ bool isVector(const llvm::Value* value) { return value->getType()->isVectorTy();
 
 } // namespace
 
-llvm::Type* IrEmitter::typeOf(Type type) {
-  if (type == Type::F32) return builder_.getFloatTy();
-  return type == Type::F64 ? builder_.getDoubleTy() : builder_.getIntNTy(bitsOf(type));
-}
-
-llvm::Value* IrEmitter::spread(Value* value) {
-  return isVector(value) ? value : builder_.CreateVectorSplat(lanes_.width, value);
-}
-
-llvm::Value* IrEmitter::inputWord(std::uint32_t word) {
-  llvm::IRBuilder<> entry = atEntry();
-  return entry.CreateLoad(entry.getInt64Ty(),
-                          entry.CreateConstGEP1_64(entry.getInt64Ty(), frame_, word));
-}
-
-/// Its value in lane 0. Outer counters come first, so that their part can leave the inner loops.
-llvm::Value* IrEmitter::emitAffine(const Affine& affine, llvm::Type* type) {
-  if (type == nullptr) type = builder_.getInt64Ty();
-  const auto number = [&](std::int64_t value) { return llvm::ConstantInt::getSigned(type, value); };
-  Value* sum = nullptr;
-  std::int64_t constant = affine.constant();
-  for (const auto& [name, value] : bindings_) {
-    const std::int64_t factor = affine.factorOf(name);
-    if (factor == 0) continue;
-    if (const auto* known = llvm::dyn_cast<llvm::ConstantInt>(value)) {
-      constant = checkedAdd(constant, checkedMultiply(factor, known->getSExtValue()));
-      continue;
-    }
-    Value* term = builder_.CreateSExt(value, type);
-    if (factor != 1) term = builder_.CreateMul(term, number(factor));
-    sum = sum == nullptr ? term : builder_.CreateAdd(sum, term);
-  }
-  if (sum == nullptr) return number(constant);
-  return constant == 0 ? sum : builder_.CreateAdd(sum, number(constant));
-}
-
-llvm::Value* IrEmitter::emitAcrossLanes(const Affine& affine, llvm::Type* type) {
-  const bool wide = type->getIntegerBitWidth() > bitsOf(Type::I64);
-  Value* first = builder_.CreateTrunc(emitAffine(affine, wide ? type : nullptr), type);
-  const auto step = static_cast<std::uint64_t>(affine.factorOf(lanes_.counter));
-  if (step == 0) return first;
-  std::vector<std::uint64_t> offsets(lanes_.width);
-  for (unsigned lane = 0; lane < lanes_.width; ++lane) offsets[lane] = lane * step;
-  Value* steps =
-      builder_.CreateSExtOrTrunc(llvm::ConstantDataVector::get(builder_.getContext(), offsets),
-                                 llvm::FixedVectorType::get(type, lanes_.width));
-  return builder_.CreateAdd(spread(first), steps);
-}
-
-llvm::Value* IrEmitter::emitExpr(const Expr& expr) {
-  if (const auto known = values_.find(expr.get()); known != values_.end()) return known->second;
-  const auto fromBits = [&](Value* word) {
-    return builder_.CreateBitCast(
-        builder_.CreateTrunc(word, builder_.getIntNTy(bitsOf(expr->type))), typeOf(expr->type));
-  };
-  Value* value = nullptr;
-  switch (expr->op) {
-  case Op::Constant: value = fromBits(builder_.getInt64(expr->bits)); break;
-  case Op::Input: value = fromBits(inputWord(static_cast<std::uint32_t>(expr->bits))); break;
-  case Op::Index: value = emitAcrossLanes(expr->index, typeOf(expr->type)); break;
-  case Op::Load: value = emitLoad(expr->access); break;
-  default: {
-    std::vector<Value*> operands;
-    operands.reserve(expr->operands.size());
-    for (const Expr& operand : expr->operands) operands.push_back(emitExpr(operand));
-    const llvm::IRBuilderBase::FastMathFlagGuard restoreFlags(builder_);
-    builder_.setFastMathFlags(flagsOf(*expr));
-    value = emitOperation(*expr, std::move(operands));
-  }
-  }
-  return values_[expr.get()] = value;
-}
-
-llvm::Value* IrEmitter::emitOperation(const ExprNode& node, std::vector<Value*> operands) {
+llvm::Value* OperationEmitter::emitOperation(const ExprNode& node, std::vector<Value*> operands) {
+  const llvm::IRBuilderBase::FastMathFlagGuard restoreFlags(builder_);
+  builder_.setFastMathFlags(flagsOf(node));
   const bool perLane = std::ranges::any_of(operands, isVector);
   if (perLane)
-    for (Value*& operand : operands) operand = spread(operand);
+    for (Value*& operand : operands) operand = function_.spread(operand);
   llvm::Type* type =
-      perLane ? llvm::FixedVectorType::get(typeOf(node.type), lanes_.width) : typeOf(node.type);
-  if (isIntegerDivision(node.op) && perLane && lanes_.mask != nullptr)
-    operands[1] = builder_.CreateSelect(lanes_.mask, operands[1], llvm::ConstantInt::get(type, 1));
+      perLane ? llvm::FixedVectorType::get(function_.typeOf(node.type), function_.lanes.width)
+              : function_.typeOf(node.type);
+  if (isIntegerDivision(node.op) && perLane && function_.lanes.mask != nullptr)
+    operands[1] =
+        builder_.CreateSelect(function_.lanes.mask, operands[1], llvm::ConstantInt::get(type, 1));
   if (const auto op = binaryOps().find(node.op); op != binaryOps().end())
     return builder_.CreateBinOp(op->second, operands[0], operands[1]);
   if (const auto op = castOps().find(node.op); op != castOps().end())
@@ -175,7 +106,7 @@ llvm::Value* IrEmitter::emitOperation(const ExprNode& node, std::vector<Value*> 
   return builder_.CreateIntrinsic(type, id, operands);
 }
 
-llvm::Value* IrEmitter::emitCall(const ExprNode& node, const std::vector<Value*>& operands) {
+llvm::Value* OperationEmitter::emitCall(const ExprNode& node, const std::vector<Value*>& operands) {
   if (isSquareRootCall(node))
     return node.bits != 0 && !node.relaxed
                ? emitSquareRootSettingErrno(operands[0])
@@ -183,27 +114,29 @@ llvm::Value* IrEmitter::emitCall(const ExprNode& node, const std::vector<Value*>
   if (!isVector(operands[0])) return emitLibraryCall(node, node.name, operands);
   if (Value* vectorized = emitVectorMath(node, operands)) return vectorized;
   // One call for each active lane; the others' operands might set errno.
-  llvm::Type* type = llvm::FixedVectorType::get(typeOf(node.type), lanes_.width);
-  Value* results = atEntry().CreateAlloca(type);
-  for (unsigned lane = 0; lane < lanes_.width; ++lane) {
-    Value* active = lanes_.mask != nullptr ? builder_.CreateExtractElement(lanes_.mask, lane)
-                                           : builder_.getTrue();
-    emitWhere(active, true, [&] {
+  llvm::Type* type = llvm::FixedVectorType::get(function_.typeOf(node.type), function_.lanes.width);
+  Value* results = function_.atEntry().CreateAlloca(type);
+  for (unsigned lane = 0; lane < function_.lanes.width; ++lane) {
+    Value* active = function_.lanes.mask != nullptr
+                        ? builder_.CreateExtractElement(function_.lanes.mask, lane)
+                        : builder_.getTrue();
+    function_.emitWhere(active, true, [&] {
       std::vector<Value*> own;
       own.reserve(operands.size());
       for (Value* operand : operands) own.push_back(builder_.CreateExtractElement(operand, lane));
       builder_.CreateStore(emitLibraryCall(node, node.name, own),
-                           builder_.CreateConstGEP1_64(typeOf(node.type), results, lane));
+                           builder_.CreateConstGEP1_64(function_.typeOf(node.type), results, lane));
     });
   }
   return builder_.CreateLoad(type, results);
 }
 
 /// Null unless the call is relaxed and libmvec has a form that fits.
-llvm::Value* IrEmitter::emitVectorMath(const ExprNode& node, const std::vector<Value*>& operands) {
-  const Target& target = layout_.target;
+llvm::Value* OperationEmitter::emitVectorMath(const ExprNode& node,
+                                              const std::vector<Value*>& operands) {
+  const Target& target = function_.layout().target;
   const auto size = std::ranges::find_if(target.vectorBytes, [&](std::int64_t bytes) {
-    return bytes <= lanes_.width * bytesOf(node.type);
+    return bytes <= function_.lanes.width * bytesOf(node.type);
   });
   if (!node.relaxed || !target.vectorMath.contains(node.name) || size == target.vectorBytes.end())
     return nullptr;
@@ -213,12 +146,12 @@ llvm::Value* IrEmitter::emitVectorMath(const ExprNode& node, const std::vector<V
       target.vectorMathLetters[static_cast<std::size_t>(size - target.vectorBytes.begin())], width,
       std::string(operands.size(), 'v'), node.name);
   std::vector<Value*> parts;
-  for (unsigned first = 0; first < lanes_.width; first += width) {
+  for (unsigned first = 0; first < function_.lanes.width; first += width) {
     std::vector<Value*> own;
     for (Value* operand : operands) {
       // What inactive lanes hold could send the library down its slow path.
-      if (lanes_.mask != nullptr)
-        operand = builder_.CreateSelect(lanes_.mask, operand,
+      if (function_.lanes.mask != nullptr)
+        operand = builder_.CreateSelect(function_.lanes.mask, operand,
                                         llvm::ConstantFP::get(operand->getType(), 1));
       own.push_back(
           builder_.CreateShuffleVector(operand, llvm::createSequentialMask(first, width, 0)));
@@ -228,15 +161,16 @@ llvm::Value* IrEmitter::emitVectorMath(const ExprNode& node, const std::vector<V
   return parts.size() == 1 ? parts[0] : llvm::concatenateVectors(builder_, parts);
 }
 
-llvm::Value* IrEmitter::emitLibraryCall(const ExprNode& node, const std::string& name,
-                                        const std::vector<Value*>& operands) {
+llvm::Value* OperationEmitter::emitLibraryCall(const ExprNode& node, const std::string& name,
+                                               const std::vector<Value*>& operands) {
   std::vector<llvm::Type*> types;
   types.reserve(operands.size());
   for (const Value* operand : operands) types.push_back(operand->getType());
-  llvm::Type* result = isVector(operands[0]) ? types[0] : typeOf(node.type);
-  llvm::CallInst* call = builder_.CreateCall(
-      layout_.module.getOrInsertFunction(name, llvm::FunctionType::get(result, types, false)),
-      operands);
+  llvm::Type* result = isVector(operands[0]) ? types[0] : function_.typeOf(node.type);
+  llvm::CallInst* call =
+      builder_.CreateCall(function_.layout().module.getOrInsertFunction(
+                              name, llvm::FunctionType::get(result, types, false)),
+                          operands);
   // LLVM would otherwise replace some calls by code that rounds differently.
   call->addFnAttr(llvm::Attribute::NoBuiltin);
   call->addFnAttr(llvm::Attribute::WillReturn);
@@ -249,28 +183,27 @@ llvm::Value* IrEmitter::emitLibraryCall(const ExprNode& node, const std::string&
 }
 
 /// The instruction, with errno set once at the end if any operand was negative.
-llvm::Value* IrEmitter::emitSquareRootSettingErrno(Value* operand) {
+llvm::Value* OperationEmitter::emitSquareRootSettingErrno(Value* operand) {
   llvm::Type* type = operand->getType();
   Value* negative = builder_.CreateFCmpOLT(operand, llvm::ConstantFP::getZero(type));
-  if (isVector(operand) && lanes_.mask != nullptr)
-    negative = builder_.CreateLogicalAnd(lanes_.mask, negative);
+  if (isVector(operand) && function_.lanes.mask != nullptr)
+    negative = builder_.CreateLogicalAnd(function_.lanes.mask, negative);
   noteDomainError(builder_.CreateSExt(
       negative, type->getWithNewType(builder_.getIntNTy(type->getScalarSizeInBits()))));
   return builder_.CreateUnaryIntrinsic(llvm::Intrinsic::sqrt, operand);
 }
 
-void IrEmitter::noteDomainError(Value* nonZeroIfSeen) {
+void OperationEmitter::noteDomainError(Value* nonZeroIfSeen) {
   llvm::Type* type = nonZeroIfSeen->getType();
   auto flag = std::ranges::find(domainErrors_, type, &llvm::AllocaInst::getAllocatedType);
   if (flag == domainErrors_.end()) {
-    flag = domainErrors_.insert(flag, atEntry().CreateAlloca(type));
-    atEntry().CreateStore(llvm::Constant::getNullValue(type), *flag);
+    flag = domainErrors_.insert(flag, function_.atEntry().CreateAlloca(type));
+    function_.atEntry().CreateStore(llvm::Constant::getNullValue(type), *flag);
   }
   builder_.CreateStore(builder_.CreateOr(builder_.CreateLoad(type, *flag), nonZeroIfSeen), *flag);
 }
 
-/// Null if nothing could have.
-llvm::Value* IrEmitter::sawDomainError() {
+llvm::Value* OperationEmitter::sawDomainError() {
   Value* any = nullptr;
   for (llvm::AllocaInst* flag : domainErrors_) {
     Value* seen = builder_.CreateLoad(flag->getAllocatedType(), flag);
@@ -280,7 +213,7 @@ llvm::Value* IrEmitter::sawDomainError() {
   return any;
 }
 
-llvm::Value* IrEmitter::reduceLanes(ReductionKind kind, Value* vector) {
+llvm::Value* OperationEmitter::reduceLanes(ReductionKind kind, Value* vector) {
   const llvm::IRBuilderBase::FastMathFlagGuard restoreFlags(builder_);
   builder_.setFastMathFlags(flagsOf({.relaxed = true}));
   llvm::Type* element = vector->getType()->getScalarType();

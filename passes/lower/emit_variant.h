@@ -1,0 +1,10 @@
+#pragma once
+
+#include "passes/lower/variant_layout.h"
+
+namespace loopswap {
+
+/// Adds the variant's entry to the layout's module, and a function for each parallel loop.
+void emitVariant(const VariantLayout& layout);
+
+} // namespace loopswap
