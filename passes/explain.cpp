@@ -139,7 +139,7 @@ void explain(std::ostream& out, const protocol::ShapeRequest& request,
   candidates.push_back(description.original);
   section(out, "Candidates, with predicted time and misses per call", candidateTable(candidates));
   if (shown.empty()) return;
-  const Tree finished = applySchedule(prepared.tree, prepared.dependences, parseSchedule(shown));
+  const Tree finished = applySchedule(prepared, parseSchedule(shown));
   section(out, "Loops after " + shown, printBody(finished.body));
   if (options.code) section(out, "Code", lower(finished, hostTarget(), *options.code).bytes);
 }

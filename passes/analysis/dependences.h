@@ -1,3 +1,11 @@
+// The analyses answer what a tree's accesses touch, and so which orders of its loops are legal.
+// Once for each shape, resolve_aliases.h merges the arrays that overlap and makes the guard that
+// keeps the others apart, delinearize.h finds the rows of each array, and this header computes the
+// dependences. For each schedule, check_legality.h then asks whether they all keep their order.
+//
+// Every question becomes one about the integer points of affine constraints. It is put first to
+// Fourier-Motzkin elimination (inequalities.h), which takes microseconds, and to isl
+// (integer_sets.h) only if that cannot decide. effort.h bounds the time of a whole job.
 #pragma once
 
 #include "passes/tree/tree.h"
