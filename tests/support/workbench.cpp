@@ -1,7 +1,6 @@
 #include "tests/support/workbench.h"
 
 #include "passes/lower/lower.h"
-#include "passes/transform/apply_schedule.h"
 #include "passes/tree/error.h"
 #include "passes/tree/parse.h"
 #include "passes/tree/print.h"
@@ -11,13 +10,17 @@
 #include <sstream>
 
 namespace loopswap::test {
+namespace {
 
+/// With each run of white space as one space.
 std::string oneLine(const std::string& text) {
   std::istringstream words(text);
   std::string line;
   for (std::string word; words >> word;) line += (line.empty() ? "" : " ") + word;
   return line;
 }
+
+} // namespace
 
 Workbench::Workbench(const std::string& treeText, Setup setup)
     : setup_(std::move(setup)), raised_(parseTree(treeText)),
@@ -34,17 +37,6 @@ std::string Workbench::loops(const std::string& schedule) const {
   const Tree finished = apply(schedule);
   EXPECT_TRUE(runsAlike(finished)) << schedule;
   return oneLine(printBody(finished.body));
-}
-
-std::string Workbench::order(const std::string& schedule) const {
-  EXPECT_TRUE(runsAlike(apply(schedule))) << schedule;
-  return oneLine(printBody(reorderLoops(prepared_.tree, parseSchedule(schedule)).body));
-}
-
-std::string Workbench::ir(const std::string& schedule) const {
-  const Tree finished = apply(schedule);
-  EXPECT_TRUE(runsAlike(finished)) << schedule;
-  return lower(finished, hostTarget(), CodeForm::LlvmIr).bytes;
 }
 
 std::string Workbench::refusal(const std::string& schedule) const {

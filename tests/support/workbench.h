@@ -8,9 +8,6 @@
 
 namespace loopswap::test {
 
-/// With each run of white space as one space.
-std::string oneLine(const std::string& text);
-
 /// A tree from text, prepared for a call.
 class Workbench {
 public:
@@ -21,10 +18,6 @@ public:
   [[nodiscard]] Tree apply(const std::string& schedule) const;
   /// The loops after the schedule, on one line. Expects them to run alike.
   [[nodiscard]] std::string loops(const std::string& schedule) const;
-  /// The same, but as they are before storage is assigned.
-  [[nodiscard]] std::string order(const std::string& schedule) const;
-  /// The LLVM IR after the schedule. Expects it to run alike.
-  [[nodiscard]] std::string ir(const std::string& schedule) const;
   /// The message with which the schedule is refused; empty if it is not.
   [[nodiscard]] std::string refusal(const std::string& schedule) const;
 

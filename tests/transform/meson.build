@@ -1,4 +1,4 @@
-test('transform',
-  executable('transform_test', 'transform_test.cpp',
-    override_options: quick_to_build, dependencies: workbench_dep),
-  protocol: 'gtest', timeout: 120)
+test('schedule text',
+  executable('schedule_text_test', 'schedule_text_test.cpp',
+    override_options: quick_to_build, dependencies: [transform_dep, gtest_deps]),
+  protocol: 'gtest')

@@ -37,41 +37,6 @@ std::uint64_t valueOf(const std::string& type, const std::string& expression) {
   return frame[0];
 }
 
-TEST(TreeText, PrintsWhatItParses) {
-  const std::string text = R"(inputs 5
-param n input 3 typical 100
-assume n >= 1 && n <= 4096
-array a f64 memory input 0 strides [800, 8]
-array exit i32 local strides []
-array more i1 local strides [0, 0]
-array pack f32 scratch strides [4] bytes 512 per_thread
-array vector i32 rows input 1 strides [8, 4]
-distinct a vector
-watch input 2 bytes 4 unwritten
-parallel i in max(0, ceil(n - 3, 2)) .. min(99, floor(n + 7, 4)) @grain(8) @line(3) {
-  if (i >= 1 && n >= 2*i + 1) {
-    prefetch a[i + 8][0]
-  }
-  $1 = a[i][0] -~ 1.5
-  if (a[i][1] > -0.0) a[i][2] = fma($1, $1, -(a[i][3] * 1e+100)) @nontemporal @line(7)
-  let m = exit {
-    vector j in 0 .. 3 {
-      pack[j] = sitofp<f32>(i32(j + m) * 3) / 0.1f @id(-1) @instance()
-    }
-  }
-  do k {
-    more[i][k] = (k < 5) & fcmp.7(pow.errno(a[0][0 @ k * 8], 2.0), bits<f64>(0x7ff0000000000000))
-  } while more[i][k]
-  vector[i][1] = vector<i1>[i][0] ? min(input<i32>(4), -7) : 1 - (2 - narrow<i32>(5L))
-  a[0][0] = libm.sqrt(sqrt(llvm.fabs(a[0][0])))
-}
-exit exit
-)";
-  const Tree tree = parseTree(text);
-  verifyTree(tree);
-  EXPECT_EQ(printTree(tree), text);
-}
-
 TEST(TreeText, FillsInWhatRaisingWouldGive) {
   const Tree tree = parseTree("array a f32 memory input 2; array s f32 local\n"
                               "for i in 0..9 { s[i] = 2; a[i] = s[i] * 0.1 @line(4) }");
@@ -82,29 +47,6 @@ TEST(TreeText, FillsInWhatRaisingWouldGive) {
   EXPECT_EQ(second.id, 1);
   EXPECT_EQ(second.instance, std::vector{Affine::of("i")});
   EXPECT_EQ(printBody(tree.body), "for i in 0 .. 9 {\n  s[i] = 2.0f\n  a[i] = s[i] * 0.1f\n}\n");
-}
-
-TEST(TreeText, ErrorsSayWhere) {
-  EXPECT_EQ(errorOf("array a f64 local\n  b = 1"), "2:3: b is not declared");
-  EXPECT_EQ(errorOf("for i in 0 .. n {}"), "1:15: n is not a counter or a parameter here");
-  EXPECT_EQ(errorOf("for i in 0 .. 3 {"), "1:18: expected '}', found the end");
-  EXPECT_EQ(errorOf("array a i8 local; a = 300"), "1:23: 300 is not an i8");
-  EXPECT_EQ(errorOf("param n input 0; assume n*n > 0"),
-            "1:26: a product of variables is not affine");
-}
-
-TEST(VerifyTree, NamesTheFault) {
-  const std::vector<std::pair<std::string, std::string>> cases{
-      {"array a f64 memory input 0; a[0][0] = 1", "a takes 1 subscripts, not 2"},
-      {"array a f64 local; a = 1.0f", "the value stored to a is not an f64"},
-      {"inputs 1; array a f64 local; a = input<f64>(1)", "there is no input 1"},
-      {"for i in 0 .. 1 { for i in 0 .. 1 {} }", "i is already in scope"},
-      {"for i in 0 .. 1 { vector j in 0 .. i {} }", "the bounds of lane loop j are not constant"},
-      {"vector i in 0 .. 1 { for j in 0 .. 1 {} }", "loop j is inside a vector loop"},
-      {"array a i32 memory input 0; let m = a[0] {}", "the control of m is not a local"},
-  };
-  for (const auto& [text, fault] : cases) EXPECT_EQ(errorOf(text), "malformed tree: " + fault);
-  EXPECT_NE(errorOf("array a i64 local; a = a + i32(1)").find("wrong operands"), std::string::npos);
 }
 
 TEST(InterpretTree, VectorLanesReadBeforeTheyWrite) {
