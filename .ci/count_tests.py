@@ -5,6 +5,7 @@ Usage: count_tests.py MESON_JUNIT_FILE [FAILED_STEP]...
 Meson takes all of lit for one test, so lit's own results, in the same folder, are counted instead.
 """
 
+import re
 import sys
 from collections import Counter
 from pathlib import Path
@@ -23,13 +24,18 @@ def cases_in(results: Path) -> list[ElementTree.Element]:
     return list(ElementTree.parse(results).iter("testcase")) if results.exists() else []
 
 
+def is_lit(case: ElementTree.Element) -> bool:
+    """Meson puts the project before the test's name, as in "loopswap / lit"."""
+    return re.split("[ :]", case.get("name", ""))[-1] == "lit"
+
+
 def outcomes(results: Path) -> list[str]:
     in_lit = [outcome(case) for case in cases_in(results.with_name("lit.junit.xml"))]
     found = []
     for case in cases_in(results):
         # If lit failed although none of its tests did, as on a time-out, that failure counts.
         agrees = bool(in_lit) and (outcome(case) == "failed") == ("failed" in in_lit)
-        found += in_lit if case.get("name") == "lit" and agrees else [outcome(case)]
+        found += in_lit if is_lit(case) and agrees else [outcome(case)]
     return found
 
 
