@@ -21,9 +21,9 @@ constexpr std::uint32_t mostInputs = 1 << 16;
 template <typename Number> std::optional<Number> numberIn(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
   Number number = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, number);
-  return error == std::errc() && stop == end ? std::optional(number) : std::nullopt;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && stop == text.data() + text.size() ? std::optional(number)
+                                                                   : std::nullopt;
 }
 
 template <typename Number> Number requireNumber(const std::string& text, const char* kind) {
