@@ -157,17 +157,25 @@ private:
   std::map<std::tuple<std::size_t, std::size_t, std::size_t, bool>, Orderings> exact_;
 };
 
+void checkOrderOf(const Pieces& pieces, const Dependences& dependences) {
+  if (const Dependence* broken = OrderChecker(pieces, dependences).firstBroken())
+    throw Error(Error::Kind::Refused, "it breaks the " + dependences.describe(*broken),
+                dependences.statements.at(broken->sink).line);
+}
+
 } // namespace
 
 const Dependence* findBrokenDependence(const Tree& candidate, const Dependences& dependences) {
   return OrderChecker(Pieces(candidate), dependences).firstBroken();
 }
 
+void checkOrder(const Tree& candidate, const Dependences& dependences) {
+  checkOrderOf(Pieces(candidate), dependences);
+}
+
 void checkLegality(const Tree& candidate, const Dependences& dependences) {
   const Pieces pieces(candidate);
-  if (const Dependence* broken = OrderChecker(pieces, dependences).firstBroken())
-    throw Error(Error::Kind::Refused, "it breaks the " + dependences.describe(*broken),
-                dependences.statements.at(broken->sink).line);
+  checkOrderOf(pieces, dependences);
   checkInstances(pieces, dependences, candidate.parameters);
 }
 

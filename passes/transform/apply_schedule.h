@@ -2,11 +2,9 @@
 
 #include "passes/analysis/dependences.h"
 #include "passes/transform/schedule.h"
+#include "passes/tree/error.h"
 
 namespace loopswap {
-
-/// False for commands that only cut a loop where it stands, and for those that move data.
-bool changesOrder(const Command& command);
 
 /// The dependences that a schedule must keep, if it has commands for variables, which change them.
 std::optional<Dependences> changedDependences(const Tree& tree, const Schedule& schedule);
@@ -18,8 +16,10 @@ Tree reorderLoops(const Tree& tree, const Schedule& schedule);
 /// Takes a legal result of `reorderLoops`, assigns storage, and applies the other commands.
 Tree arrangeStorage(const Tree& reordered, const Schedule& schedule);
 
-/// The same, but commands that are refused are removed from the schedule.
-Tree arrangeStorageWherePossible(const Tree& reordered, Schedule& schedule);
+/// The same, but commands that are refused are removed from the schedule. Their errors are added to
+/// `refusals`, if it is given.
+Tree arrangeStorageWherePossible(const Tree& reordered, Schedule& schedule,
+                                 std::vector<Error>* refusals = nullptr);
 
 /// Both steps, with the legality check between them and the verifier after each. The result is
 /// ready to be lowered.

@@ -38,9 +38,10 @@ public:
   LaneTiler(const Tree& tree, const std::string& loop,
             const std::function<bool(const Loop&)>& passes)
       : tree_(tree), names_(tree), loop_(loop), passes_(passes), point_(names_.fresh(loop + ".r")),
-        unrolled_(names_.fresh(loop + ".u")), vector_(names_.fresh(loop + ".v")) {}
+        unrolled_(names_.freshUnrolledLoop(loop)), vector_(names_.fresh(loop + ".v")) {}
 
   [[nodiscard]] bool madeLanes() const { return madeLanes_; }
+  [[nodiscard]] const std::map<std::string, Array>& newVariables() const { return newVariables_; }
 
   Body tile(const Loop& loop, const VectorShape& shape, const Constraints& context) {
     const Strips strips = stripMine(loop, lanesOf(shape), loop.counter, point_);
@@ -107,7 +108,7 @@ private:
     const auto inOrder = [&](const Body& body) {
       return Body{loopLike(strips.points, points, body)};
     };
-    const auto inStep = [&](const Loop& loop) { return runInStep(loop, tree_, point_, inLanes); };
+    const auto inStep = [&](const Loop& loop) { return runInStep(loop, tree_, point_, inLanes, newVariables_); };
     return sinkStrip(strips, {passes_, inLanes, inOrder, inStep}, joined(context, points));
   }
 
@@ -154,6 +155,7 @@ private:
   std::string unrolled_;
   std::string vector_;
   bool madeLanes_ = false;
+  std::map<std::string, Array> newVariables_;
 };
 
 } // namespace
@@ -167,6 +169,7 @@ Tree tileIntoLanes(const Tree& tree, const std::string& loop, const VectorShape&
     return tiler.tile(whole, shape, context);
   });
   if (!tiler.madeLanes()) refuse("no two iterations of " + loop + " can run in step", line);
+  result.arrays.insert(tiler.newVariables().begin(), tiler.newVariables().end());
   return result;
 }
 

@@ -87,21 +87,6 @@ Body rewriteStatements(const Body& body, const std::function<void(Statement&)>& 
   return result;
 }
 
-NameSupply::NameSupply(const Tree& tree) {
-  for (const Parameter& parameter : tree.parameters) taken_.insert(parameter.name);
-  for (const auto& [name, array] : tree.arrays) taken_.insert(name);
-  forEachNode(tree.body, [&](const NodePtr& node) {
-    if (const Loop* loop = node->loop()) taken_.insert(loop->counter);
-  });
-}
-
-std::string NameSupply::fresh(const std::string& wanted) {
-  std::string name = wanted;
-  int& number = numbers_.try_emplace(wanted, 1).first->second;
-  while (!taken_.insert(name).second) name = wanted + std::to_string(++number);
-  return name;
-}
-
 void requireInside(const Tree& tree, const std::string& loop,
                    const std::vector<std::string>& inner) {
   const auto isMissing = [&](const std::string& counter) {

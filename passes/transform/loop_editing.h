@@ -1,7 +1,8 @@
-// What the transformations share.
+// Tools for writing a transformation: finding a loop, rebuilding it, and cutting its range.
 #pragma once
 
 #include "passes/analysis/inequalities.h"
+#include "passes/transform/name_supply.h"
 #include "passes/tree/walk.h"
 
 namespace loopswap {
@@ -19,19 +20,6 @@ Tree rewriteAround(
 
 /// Changes a copy of each statement, in program order.
 Body rewriteStatements(const Body& body, const std::function<void(Statement&)>& rewrite);
-
-/// Hands out names that no loop, parameter or array of a tree has.
-class NameSupply {
-public:
-  explicit NameSupply(const Tree& tree);
-  /// `wanted`, or it with a number after it.
-  std::string fresh(const std::string& wanted);
-
-private:
-  std::set<std::string> taken_;
-  /// For each name that was wanted, the last number that was tried.
-  std::map<std::string, int> numbers_;
-};
 
 /// Refuses unless each of `inner` is inside `loop`.
 void requireInside(const Tree& tree, const std::string& loop,

@@ -4,6 +4,7 @@
 #include "protocol/messages.h"
 
 #include <fmt/format.h>
+#include <strings.h>
 
 #include <algorithm>
 #include <cctype>
@@ -14,6 +15,80 @@ namespace {
 
 bool isDigit(char c) { return c >= '0' && c <= '9'; }
 bool startsName(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
+
+std::string callText(std::string_view name, const std::vector<std::string>& arguments) {
+  std::string text = fmt::format("{}({})", name, fmt::join(arguments, ","));
+  std::erase(text, ' ');
+  return text;
+}
+
+/// Fills in a command from the arguments that were written.
+class ArgumentReader : public ArgumentVisitor {
+public:
+  explicit ArgumentReader(const std::vector<Affine>& written) : written_(written) {}
+
+  [[nodiscard]] bool remain() const { return next_ < written_.size(); }
+
+  void array(std::string& name) override { name = take().text(); }
+  void loop(LoopHandle& handle) override { handle = take().text(); }
+  void expression(Affine& value) override { value = take(); }
+  void number(std::int64_t& value, NumberRange range) override { value = numberIn(range, take()); }
+
+  void flag(bool& given, const char* word) override {
+    given = remain() && strcasecmp(written_[next_].text().c_str(), word) == 0;
+    if (given) take();
+  }
+
+  void optionalLoop(std::optional<LoopHandle>& handle) override {
+    if (remain()) loop(handle.emplace());
+  }
+
+  void optionalNumber(std::optional<std::int64_t>& value, NumberRange range) override {
+    if (remain() && written_[next_].isConstant()) number(value.emplace(), range);
+  }
+
+  void loops(LoopHandles& handles) override {
+    while (remain()) loop(handles.emplace_back());
+  }
+
+private:
+  const Affine& take() {
+    if (!remain()) throw Error(Error::Kind::BadInput, "an argument is missing");
+    return written_[next_++];
+  }
+
+  const std::vector<Affine>& written_;
+  std::size_t next_ = 0;
+};
+
+struct ArgumentPrinter : ArgumentVisitor {
+  void array(std::string& name) override { texts.push_back(name); }
+  void loop(LoopHandle& handle) override { texts.push_back(handle.counter); }
+  void expression(Affine& value) override { texts.push_back(value.text()); }
+  void number(std::int64_t& value, NumberRange /*range*/) override {
+    texts.push_back(std::to_string(value));
+  }
+  void flag(bool& given, const char* word) override {
+    if (given) texts.emplace_back(word);
+  }
+
+  std::vector<std::string> texts;
+};
+
+Command typedCommand(const std::string& name, const std::vector<Affine>& written) {
+  try {
+    Command command = commandNamed(name);
+    ArgumentReader reader(written);
+    visitArguments(command, reader);
+    if (reader.remain()) throw Error(Error::Kind::BadInput, "there are too many arguments");
+    return command;
+  } catch (const Error& error) {
+    std::vector<std::string> texts;
+    texts.reserve(written.size());
+    for (const Affine& argument : written) texts.push_back(argument.text());
+    throw Error(error.kind(), callText(name, texts) + ": " + error.what());
+  }
+}
 
 class ScheduleParser {
 public:
@@ -29,9 +104,11 @@ public:
       while (acceptSeparator()) continue;
       if (atEnd()) break;
       sawCommand = true;
-      if (Command next = command(); next.name != protocol::originalSchedule)
-        schedule.push_back(std::move(next));
+      const std::string name = commandName();
+      const bool isOriginal = name == protocol::originalSchedule;
+      const std::vector<Affine> written = isOriginal ? std::vector<Affine>{} : arguments();
       if (!acceptSeparator() && !atEnd()) fail("';' or a new line");
+      if (!isOriginal) schedule.push_back(typedCommand(name, written));
     }
     if (!sawCommand) fail("a command, or 'original'");
     return schedule;
@@ -90,15 +167,18 @@ private:
     return sum;
   }
 
-  Command command() {
-    Command command{.name = name("a command")};
-    for (char& c : command.name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-    if (command.name == protocol::originalSchedule) return command;
+  std::string commandName() {
+    std::string word = name("a command");
+    for (char& c : word) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    return word;
+  }
+
+  std::vector<Affine> arguments() {
     if (!accept('(')) fail("'('");
-    command.arguments.push_back(argument());
-    while (accept(',')) command.arguments.push_back(argument());
+    std::vector<Affine> written{argument()};
+    while (accept(',')) written.push_back(argument());
     if (!accept(')')) fail("',' or ')'");
-    return command;
+    return written;
   }
 
   std::string_view text_;
@@ -110,11 +190,10 @@ private:
 Schedule parseSchedule(std::string_view text) { return ScheduleParser(text).parse(); }
 
 std::string printCommand(const Command& command) {
-  std::string arguments;
-  for (const Affine& argument : command.arguments)
-    arguments += (arguments.empty() ? "" : ",") + argument.text();
-  std::erase(arguments, ' ');
-  return command.name + "(" + arguments + ")";
+  Command visited = command;
+  ArgumentPrinter printer;
+  visitArguments(visited, printer);
+  return callText(kindOf(command).name, printer.texts);
 }
 
 std::string printSchedule(const Schedule& schedule) {

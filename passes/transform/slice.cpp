@@ -81,7 +81,7 @@ private:
 Tree slice(const Tree& tree, const std::string& outer, std::int64_t size, const Names& cut) {
   if (cut.empty()) refuse("no loop is named to be cut");
   requireInside(tree, outer, cut);
-  const std::string counter = NameSupply(tree).fresh(cut.front() + ".t");
+  const std::string counter = NameSupply(tree).freshTileLoop(cut.front());
   return rewriteLoop(tree, outer, [&](const Loop& loop, const Constraints& context) {
     return Slicer(cut, counter, size).slice(loop, context);
   });

@@ -32,7 +32,7 @@ Body cutAtCorners(const Body& body, const Strips& strips, const Constraints& con
 Tree tile(const Tree& tree, const std::string& loop, std::int64_t size, const Names& past) {
   requireInside(tree, loop, past);
   if (auto strips = stripMineWhile(tree, loop, size, LoopKind::Sequential)) return *strips;
-  const std::string stripCounter = NameSupply(tree).fresh(loop + ".t");
+  const std::string stripCounter = NameSupply(tree).freshTileLoop(loop);
   const auto isPassed = [&](const Loop& inner) {
     return std::ranges::find(past, inner.counter) != past.end();
   };

@@ -10,9 +10,6 @@
 namespace loopswap {
 namespace {
 
-/// Names the variable that says whether any lane is alive.
-const std::string anySuffix = ".any";
-
 /// Whether running it in an iteration after the last goes unnoticed.
 bool isIdle(const Statement& statement, const Loop& loop, const Tree& tree) {
   return isScalarVariable(tree.array(statement.target.array)) && !statement.target.indirect &&
@@ -56,7 +53,6 @@ private:
         continue;
       }
       const Access alive = declareVariable(tree_, names_.fresh("alive"), Type::I1, around);
-      declareVariable(tree_, alive.array + anySuffix, Type::I1, around);
       Loop masked = *loop;
       masked.control = alive;
       masked.body = mask(loop->body, masked, inside);
@@ -125,7 +121,7 @@ Tree maskWhileLoops(const Tree& tree) { return Masker(tree).run(); }
 
 bool idlesWhenDone(const Loop& loop, const Tree& tree) {
   if (loop.kind != LoopKind::While || usesVariable(loop.control, loop.counter) ||
-      !tree.arrays.contains(loop.control.array + anySuffix) || !holdsOnlyStatements(loop))
+      !holdsOnlyStatements(loop))
     return false;
   const Expr alive = makeLoad(loop.control);
   bool idles = true;
@@ -142,11 +138,13 @@ bool canRunInStep(const Node& node, const Tree& tree) {
 }
 
 NodePtr runInStep(const Loop& loop, const Tree& tree, const std::string& point,
-                  const std::function<Body(const Body&)>& inLanes) {
+                  const std::function<Body(const Body&)>& inLanes,
+                  std::map<std::string, Array>& newVariables) {
   if (!idlesWhenDone(loop, tree)) return nullptr;
   Loop together = loop;
   Access& any = together.control;
-  any.array += anySuffix;
+  any.array += ".any";
+  newVariables[any.array] = tree.array(loop.control.array);
   any.subscripts = substitute(any.subscripts, point, 0);
   together.body = inLanes(loop.body);
   together.body.push_back(assignment(any, makeConstant(Type::I1, 0), loop.line));
@@ -159,8 +157,8 @@ std::optional<Tree> stripMineWhile(const Tree& tree, const std::string& loop, st
                                    LoopKind strip) {
   NameSupply names(tree);
   const bool unrolled = strip == LoopKind::Unrolled;
-  const std::string outer = unrolled ? loop : names.fresh(loop + ".t");
-  const std::string inner = unrolled ? names.fresh(loop + ".u") : loop;
+  const std::string outer = unrolled ? loop : names.freshTileLoop(loop);
+  const std::string inner = unrolled ? names.freshUnrolledLoop(loop) : loop;
   const std::string old = names.fresh(loop + ".old");
   Tree result = tree;
   result.body = rewriteWhiles(tree.body, loop, [&](const Loop& whole) {

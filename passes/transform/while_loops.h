@@ -23,10 +23,12 @@ bool idlesWhenDone(const Loop& loop, const Tree& tree);
 bool canRunInStep(const Node& node, const Tree& tree);
 
 /// One While for a whole strip, whose points are counted by `point`; null if it lacks that form.
+/// The variable `any` is added to `newVariables`.
 ///
 ///     do k { vector v { B(v) }; any = false; vector v { any |= alive[v] } } while any
 NodePtr runInStep(const Loop& loop, const Tree& tree, const std::string& point,
-                  const std::function<Body(const Body&)>& inLanes);
+                  const std::function<Body(const Body&)>& inLanes,
+                  std::map<std::string, Array>& newVariables);
 
 /// What `tile` and `unroll` do to a While, by the kind of `strip`. Empty if `loop` is none.
 ///
