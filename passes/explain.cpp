@@ -66,6 +66,15 @@ std::string candidateTable(const std::vector<protocol::Candidate>& candidates) {
   return text;
 }
 
+std::string refusalList(const std::vector<protocol::Refusal>& refusals) {
+  std::string text;
+  for (const auto& [schedule, reason, unknown] : refusals)
+    text +=
+        fmt::format("{}\n  {}{}: {}\n", schedule, unknown ? "unknown" : "refused",
+                    reason.line != 0 ? fmt::format(" at line {}", reason.line) : "", reason.text);
+  return text;
+}
+
 std::map<std::string, std::vector<double>> missesByUseOn(std::uint32_t line,
                                                          const MissPrediction& prediction) {
   std::map<std::string, std::vector<double>> byUse;
@@ -129,11 +138,17 @@ void explain(std::ostream& out, const protocol::ShapeRequest& request,
           missesByLineAndArray(
               predictMisses(original, parseCaches(request.options.caches), request.inputs)));
 
-  // The first proposal is kept short.
-  if (options.schedule.empty()) compiler.propose({});
-  std::vector<protocol::Candidate> candidates =
-      options.schedule.empty() ? compiler.propose({}).candidates
-                               : std::vector{compiler.compile(options.schedule).candidate};
+  std::vector<protocol::Candidate> candidates;
+  if (options.schedule.empty()) {
+    // The first proposal is kept short.
+    const protocol::Proposal first = compiler.propose({});
+    const protocol::Proposal full = compiler.propose({});
+    candidates = full.candidates;
+    section(out, "Schedules that were left out",
+            refusalList(first.refusals) + refusalList(full.refusals));
+  } else {
+    candidates = {compiler.compile(options.schedule).candidate};
+  }
   const std::string shown = candidates.empty() ? "" : candidates.front().schedule;
   std::erase_if(candidates, [](auto& c) { return c.schedule == protocol::originalSchedule; });
   candidates.push_back(description.original);

@@ -6,8 +6,9 @@
 #include "passes/cache/simulator/simulate_misses.h"
 #include "passes/lower/lower.h"
 #include "passes/pipeline.h"
-#include "passes/plan/feedback.h"
-#include "passes/plan/random_schedules.h"
+#include "passes/plan/describe_candidate.h"
+#include "passes/plan/generators/random_schedules.h"
+#include "passes/plan/planner.h"
 #include "passes/plan/remarks.h"
 #include "passes/transform/apply_schedule.h"
 #include "passes/tree/error.h"
@@ -47,7 +48,6 @@ struct ShapeCompiler::State {
   /// Guards all that follows.
   std::mutex planning;
   std::optional<Planner> planner;
-  std::optional<Feedback> feedback;
 
   /// Unchecked, so only for predictions.
   [[nodiscard]] Tree finishedTree(const Schedule& schedule) const {
@@ -60,14 +60,20 @@ struct ShapeCompiler::State {
   }
 
   [[nodiscard]] std::vector<protocol::Candidate> stressCandidates(Planner& search) const {
-    std::vector<protocol::Candidate> candidates = search.propose({}, plannedStressCandidates);
+    std::vector<protocol::Candidate> candidates =
+        search.propose({}, {plannedStressCandidates}).candidates;
+    const EffortLimit effort;
     // With one seed for all, every nest would get nearly the same commands.
     const std::uint64_t seed = std::hash<std::string>{}(description.originalLoops);
-    for (const Schedule& schedule :
-         randomSchedules(prepared.tree, prepared.dependences, randomStressCandidates, seed))
+    const std::vector<Schedule> random =
+        randomSchedules(prepared.tree, prepared.dependences, randomStressCandidates, seed);
+    RefusalLog ignored;
+    for (const Schedule& schedule : random)
       if (std::ranges::count(candidates, printSchedule(schedule), &protocol::Candidate::schedule) ==
           0)
-        candidates.push_back(describeCandidate(finishedTree(schedule), schedule, machine));
+        ignored.attempt(schedule, [&] {
+          candidates.push_back(describeCandidate(finishedTree(schedule), schedule, machine));
+        });
     return candidates;
   }
 };
@@ -111,20 +117,18 @@ const protocol::ShapeDescription& ShapeCompiler::description() const { return st
 
 const PreparedTree& ShapeCompiler::prepared() const { return state_->prepared; }
 
-protocol::Proposal ShapeCompiler::propose(const std::vector<protocol::Measurement>& measurements) {
+protocol::Proposal ShapeCompiler::propose(const std::vector<protocol::Measurement>& measurements,
+                                          protocol::SearchDepth depth) {
   State& state = *state_;
   if (state.description.refusal) return {};
   const std::scoped_lock lock(state.planning);
-  const EffortLimit effort;
   const bool first = !state.planner;
   Planner& planner =
       state.planner
           ? *state.planner
           : state.planner.emplace(state.prepared.tree, state.prepared.dependences, state.machine);
   if (state.options.stress) return {state.stressCandidates(planner)};
-  const std::size_t limit = first ? candidatesAtFirst : candidatesPerProposal;
-  if (first) state.feedback.emplace(state.prepared.tree, state.prepared.dependences, state.machine);
-  return state.feedback->propose(planner, measurements, limit);
+  return planner.propose(measurements, {first ? candidatesAtFirst : candidatesPerProposal, depth});
 }
 
 protocol::CompiledVariant ShapeCompiler::compile(const std::string& schedule) const {

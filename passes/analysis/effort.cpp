@@ -2,18 +2,19 @@
 
 #include "passes/tree/error.h"
 
-#include <algorithm>
+#include <fmt/format.h>
+
 #include <ctime>
 #include <limits>
-#include <utility>
 
 namespace loopswap {
 namespace {
 
-constexpr int allowedSeconds = 5;
 constexpr unsigned cheapQuestionsPerLook = 256;
 
-thread_local double deadline = std::numeric_limits<double>::infinity();
+/// Of the limit that ends first.
+thread_local double end = std::numeric_limits<double>::infinity();
+thread_local double allowedSeconds = 0;
 thread_local double lastSeen = 0;
 thread_local unsigned questions = 0;
 
@@ -25,17 +26,28 @@ double threadSeconds() {
 
 } // namespace
 
-EffortLimit::EffortLimit()
-    : outerDeadline_(
-          std::exchange(deadline, std::min(deadline, threadSeconds() + allowedSeconds))) {}
+Deadline::Deadline(double secondsFromNow) : seconds_(threadSeconds() + secondsFromNow) {}
 
-EffortLimit::~EffortLimit() { deadline = outerDeadline_; }
+bool Deadline::hasPassed() const { return threadSeconds() >= seconds_; }
+
+EffortLimit::EffortLimit(double seconds) : outerEnd_(end), outerSeconds_(allowedSeconds) {
+  lastSeen = threadSeconds();
+  if (lastSeen + seconds >= end) return;
+  end = lastSeen + seconds;
+  allowedSeconds = seconds;
+}
+
+EffortLimit::~EffortLimit() {
+  end = outerEnd_;
+  allowedSeconds = outerSeconds_;
+}
 
 void checkEffort(bool expensive) {
   if (expensive || ++questions % cheapQuestionsPerLook == 0) lastSeen = threadSeconds();
-  if (lastSeen > deadline)
-    throw Error(Error::Kind::Timeout, "the dependence analysis would take more than " +
-                                          std::to_string(allowedSeconds) + " seconds");
+  if (lastSeen >= end)
+    throw Error(
+        Error::Kind::Timeout,
+        fmt::format("the dependence analysis would take more than {:g} seconds", allowedSeconds));
 }
 
 } // namespace loopswap

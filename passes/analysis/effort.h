@@ -1,19 +1,32 @@
-// A bound on all the questions of one job. Each question has its own, but they can be many.
+// Bounds on processor time. Each question about integer sets has its own, but they can be many.
 #pragma once
 
 namespace loopswap {
 
+/// A point in the processor time of this thread.
+class Deadline {
+public:
+  explicit Deadline(double secondsFromNow);
+  [[nodiscard]] bool hasPassed() const;
+
+private:
+  double seconds_;
+};
+
 /// While it lives, this thread's questions about integer sets throw a Timeout error once they have
-/// had their share of processor time.
+/// had their share of processor time. An inner limit cannot extend an outer one.
 class EffortLimit {
 public:
-  EffortLimit();
+  static constexpr double defaultSeconds = 5;
+
+  explicit EffortLimit(double seconds = defaultSeconds);
   ~EffortLimit();
   EffortLimit(const EffortLimit&) = delete;
   EffortLimit& operator=(const EffortLimit&) = delete;
 
 private:
-  double outerDeadline_;
+  double outerEnd_;
+  double outerSeconds_;
 };
 
 /// Called before a question. Cheap ones seldom look at the clock.

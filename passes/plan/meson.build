@@ -1,8 +1,12 @@
 plan_lib = static_library('plan',
-  'answers_to.cpp', 'feedback.cpp', 'legality_cache.cpp',
-  'nest_pricer.cpp', 'nest_search.cpp',
-  'nests.cpp', 'planner.cpp',
-  'random_schedules.cpp', 'recipe.cpp', 'remarks.cpp', 'restructurings.cpp', 'starting_recipes.cpp',
-  'time_tilings.cpp', 'vary_recipes.cpp',
+  'describe_candidate.cpp', 'planner.cpp', 'remarks.cpp',
+  'generators/random_schedules.cpp', 'generators/repairs.cpp', 'generators/stages.cpp',
+  'generators/starting_configs.cpp', 'generators/threaded_configs.cpp',
+  'generators/time_tilings.cpp',
+  'search/candidate_queue.cpp', 'search/explorer.cpp', 'search/feedback.cpp',
+  'search/legality_cache.cpp', 'search/local_search.cpp', 'search/nest_pricer.cpp',
+  'search/nest_scheduler.cpp', 'search/refusal_log.cpp', 'search/search_space.cpp',
+  'space/knobs.cpp', 'space/nest_config.cpp', 'space/nest_knobs.cpp', 'space/nests.cpp',
+  'space/schedule_knobs.cpp',
   dependencies: tree_dep)
 plan_dep = declare_dependency(link_with: plan_lib, dependencies: [transform_dep, cost_dep])

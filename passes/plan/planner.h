@@ -1,65 +1,74 @@
+// The planner decides which schedules of a region are worth compiling and timing. The model prunes,
+// measured misses check the model, and measured time picks the winner.
+//
+// - space/ says what can be decided: a nest's configuration, and the knobs that change it.
+// - generators/ suggest where to start: stages that restructure the region into other forms, and
+//   configurations for each nest of a form.
+// - search/ checks and prices those suggestions (Explorer, NestScheduler, NestPricer), turns knobs
+//   around the fastest measured schedules (LocalSearch), reacts to measured misses (Feedback), and
+//   puts all that they find in one order (CandidateQueue).
+//
+// Live tuning and `loopswap tune` use the same planner, and differ only in when the search ends.
+// Work is done when a proposal needs it, in steps, so the planner can stop at any time.
 #pragma once
 
-#include "passes/plan/nest_search.h"
-#include "protocol/messages.h"
-
-#include <list>
+#include "passes/plan/search/candidate_queue.h"
+#include "passes/plan/search/explorer.h"
+#include "passes/plan/search/feedback.h"
+#include "passes/plan/search/local_search.h"
 
 namespace loopswap {
 
-/// What the model says of a finished tree.
-protocol::Candidate describeCandidate(const Tree& finished, const Schedule& schedule,
-                                      const Machine& machine);
+struct PlannerOptions {
+  Knobs knobs;
+  /// The processor time that one step may spend on analysis. Its result is then unknown.
+  double stepSeconds = EffortLimit::defaultSeconds;
+};
+
+struct PlanRequest {
+  /// A proposal of under three candidates is wanted soon, so it has only the first round's starts.
+  std::size_t limit = 1;
+  protocol::SearchDepth depth = protocol::SearchDepth::Live;
+  /// After this much processor time, the planner answers as soon as it has a candidate. The next
+  /// proposal goes on from there.
+  double seconds = 4;
+};
 
 /// Proposes schedules for one tree: first different ways to run it, best predicted first, and then
-/// small changes to whichever was measured fastest. The order depends on nothing else.
+/// small changes to whichever was measured fastest. Unless time runs out, the order depends on
+/// nothing else.
 class Planner {
 public:
   /// The tree and its dependences must outlive it.
-  Planner(const Tree& tree, const Dependences& dependences, Machine machine);
+  Planner(const Tree& tree, const Dependences& dependences, Machine machine,
+          PlannerOptions options = {});
   Planner(const Planner&) = delete;
   Planner& operator=(const Planner&) = delete;
 
-  /// At most `limit` schedules that are not among the measured ones.
-  std::vector<protocol::Candidate> propose(const std::vector<protocol::Measurement>& measurements,
-                                           std::size_t limit);
+  /// Schedules that are not among the measured ones; none if the search is over. A measurement with
+  /// no time stands for a schedule that was tried in vain.
+  protocol::Proposal propose(const std::vector<protocol::Measurement>& measurements,
+                             const PlanRequest& request);
 
-  /// Plans again for other caches. Earlier schedules can still be refined.
-  void recalibrate(const CacheGeometry& caches);
-  /// Conflict misses were measured: from now on candidates that pack are offered first, whatever
-  /// the model thinks of them.
-  void preferPacking() { prefersPacking_ = true; }
-  [[nodiscard]] const Machine& machine() const { return machine_; }
+  /// As measurements have corrected it.
+  [[nodiscard]] const Machine& machine() const { return space_.machine(); }
 
 private:
-  struct Option {
-    NestSearch* search = nullptr;
-    PricedRecipes priced;
-    /// Filled when it is first about to be proposed; with no schedule if it proves unusable.
-    std::optional<protocol::Candidate> candidate;
-    double cachedNs = 0; ///< With `candidate`: its time if only the first level missed.
-    std::optional<std::vector<Option*>> neighbours;
-  };
+  using Measurements = std::vector<protocol::Measurement>;
 
-  void explore();
-  void addStarts(const Schedule& restructuring);
-  void correctLeaders(std::span<Option* const> starts);
-  bool waitsForMemory();
-  std::vector<Option*> adopt(NestSearch& search, std::vector<PricedRecipes> found);
-  const protocol::Candidate& candidateOf(Option& option);
-  const std::vector<Option*>& neighboursOf(Option& option);
-  std::vector<Option*> refinementsOf(Option& measured);
-  std::vector<Option*> climbFrom(Option& start);
+  bool adoptCaches(const CacheGeometry& caches);
+  [[nodiscard]] std::multimap<double, SearchPoint*> measuredPoints(const Measurements& all) const;
+  void addLiveSources(CandidateQueue& queue, const Measurements& measurements, bool mayClimb);
+  std::vector<protocol::Candidate> nextCandidates(const Measurements& measurements,
+                                                  const PlanRequest& request,
+                                                  const Deadline& deadline);
 
-  const Tree& tree_;
-  const Dependences& dependences_;
-  Machine machine_;
-  std::list<NestSearch> searches_;
-  std::list<Option> options_;
-  std::vector<Option*> starts_;
-  std::map<std::string, Option*> bySchedule_;
-  const Option* widthProbed_ = nullptr;
-  bool prefersPacking_ = false;
+  RefusalLog refusals_;
+  SearchSpace space_;
+  /// It starts anew when the caches prove to be other than assumed.
+  std::unique_ptr<Explorer> explorer_;
+  LocalSearch localSearch_;
+  Feedback feedback_;
 };
 
 } // namespace loopswap

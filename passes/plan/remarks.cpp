@@ -1,7 +1,7 @@
 #include "passes/plan/remarks.h"
 
 #include "passes/analysis/check_legality.h"
-#include "passes/plan/nests.h"
+#include "passes/plan/space/nests.h"
 #include "passes/transform/normalize.h"
 #include "passes/tree/error.h"
 #include "passes/tree/reduction.h"
@@ -42,7 +42,9 @@ std::optional<std::string> obstacleTo(const Loop& loop, const Tree& tree,
     return text;
   } catch (const Error& error) {
     if (error.kind() == Error::Kind::Bug) throw;
-    return error.what();
+    if (!error.isUnknown()) return error.what();
+    return fmt::format("it is unknown whether loop {} can run in vector lanes: {}", loop.counter,
+                       error.what());
   }
 }
 

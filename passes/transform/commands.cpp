@@ -47,8 +47,8 @@ private:
       return strcasecmp(other.c_str(), name.c_str()) == 0;
     };
     if (std::ranges::count_if(known, alike) == 1) return *std::ranges::find_if(known, alike);
-    throw Error(Error::Kind::BadInput,
-                fmt::format("there is no {} '{}'; there are {}", kind, name, fmt::join(known, ", ")));
+    throw Error(Error::Kind::BadInput, fmt::format("there is no {} '{}'; there are {}", kind, name,
+                                                   fmt::join(known, ", ")));
   }
 
   const Tree& tree_;

@@ -70,9 +70,7 @@ struct Privatize {
   static constexpr CommandKind kind{"privatize", Phase::Variables};
   std::string array;
 
-  void visit(ArgumentVisitor& visitor) {
-    visitor.array(array);
-  }
+  void visit(ArgumentVisitor& visitor) { visitor.array(array); }
   [[nodiscard]] Tree apply(const Tree& tree) const { return privatize(tree, array); }
   bool operator==(const Privatize&) const = default;
 };
@@ -81,9 +79,7 @@ struct InPlace {
   static constexpr CommandKind kind{"inplace", Phase::Variables};
   std::string array;
 
-  void visit(ArgumentVisitor& visitor) {
-    visitor.array(array);
-  }
+  void visit(ArgumentVisitor& visitor) { visitor.array(array); }
   [[nodiscard]] Tree apply(const Tree& tree) const { return keepInPlace(tree, array); }
   bool operator==(const InPlace&) const = default;
 };
@@ -97,7 +93,9 @@ struct Interchange {
     visitor.loop(loop);
     visitor.loop(inner);
   }
-  [[nodiscard]] Tree apply(const Tree& tree) const { return interchange(tree, loop.counter, inner.counter); }
+  [[nodiscard]] Tree apply(const Tree& tree) const {
+    return interchange(tree, loop.counter, inner.counter);
+  }
   bool operator==(const Interchange&) const = default;
 };
 
@@ -110,7 +108,9 @@ struct Distribute {
     visitor.loop(loop);
     visitor.optionalNumber(cut, {1, maxNumber});
   }
-  [[nodiscard]] Tree apply(const Tree& tree) const { return distribute(tree, loop.counter, static_cast<std::size_t>(cut.value_or(0))); }
+  [[nodiscard]] Tree apply(const Tree& tree) const {
+    return distribute(tree, loop.counter, static_cast<std::size_t>(cut.value_or(0)));
+  }
   bool operator==(const Distribute&) const = default;
 };
 
@@ -123,7 +123,9 @@ struct Fuse {
     visitor.loop(loop);
     visitor.loop(next);
   }
-  [[nodiscard]] Tree apply(const Tree& tree) const { return fuse(tree, loop.counter, next.counter); }
+  [[nodiscard]] Tree apply(const Tree& tree) const {
+    return fuse(tree, loop.counter, next.counter);
+  }
   bool operator==(const Fuse&) const = default;
 };
 
@@ -131,9 +133,7 @@ struct Enclose {
   static constexpr CommandKind kind{"enclose", Phase::Order};
   LoopHandle loop;
 
-  void visit(ArgumentVisitor& visitor) {
-    visitor.loop(loop);
-  }
+  void visit(ArgumentVisitor& visitor) { visitor.loop(loop); }
   [[nodiscard]] Tree apply(const Tree& tree) const { return enclose(tree, loop.counter); }
   bool operator==(const Enclose&) const = default;
 };
@@ -142,9 +142,7 @@ struct Lift {
   static constexpr CommandKind kind{"lift", Phase::Order};
   LoopHandle loop;
 
-  void visit(ArgumentVisitor& visitor) {
-    visitor.loop(loop);
-  }
+  void visit(ArgumentVisitor& visitor) { visitor.loop(loop); }
   [[nodiscard]] Tree apply(const Tree& tree) const { return lift(tree, loop.counter); }
   bool operator==(const Lift&) const = default;
 };
@@ -166,9 +164,7 @@ struct Reverse {
   static constexpr CommandKind kind{"reverse", Phase::Order};
   LoopHandle loop;
 
-  void visit(ArgumentVisitor& visitor) {
-    visitor.loop(loop);
-  }
+  void visit(ArgumentVisitor& visitor) { visitor.loop(loop); }
   [[nodiscard]] Tree apply(const Tree& tree) const { return reverse(tree, loop.counter); }
   bool operator==(const Reverse&) const = default;
 };
@@ -210,7 +206,9 @@ struct Tile {
     visitor.number(size, {2, maxNumber});
     visitor.loops(past);
   }
-  [[nodiscard]] Tree apply(const Tree& tree) const { return tile(tree, loop.counter, size, countersOf(past)); }
+  [[nodiscard]] Tree apply(const Tree& tree) const {
+    return tile(tree, loop.counter, size, countersOf(past));
+  }
   bool operator==(const Tile&) const = default;
 };
 
@@ -225,7 +223,9 @@ struct Slice {
     visitor.number(size, {1, maxNumber});
     visitor.loops(cut);
   }
-  [[nodiscard]] Tree apply(const Tree& tree) const { return slice(tree, loop.counter, size, countersOf(cut)); }
+  [[nodiscard]] Tree apply(const Tree& tree) const {
+    return slice(tree, loop.counter, size, countersOf(cut));
+  }
   bool operator==(const Slice&) const = default;
 };
 
@@ -240,7 +240,9 @@ struct Jam {
     visitor.number(factor, {2, maxLanes});
     visitor.loops(past);
   }
-  [[nodiscard]] Tree apply(const Tree& tree) const { return jam(tree, loop.counter, factor, countersOf(past)); }
+  [[nodiscard]] Tree apply(const Tree& tree) const {
+    return jam(tree, loop.counter, factor, countersOf(past));
+  }
   bool operator==(const Jam&) const = default;
 };
 
@@ -272,7 +274,9 @@ struct Vectorize {
     visitor.flag(masked, "masked");
     visitor.loops(past);
   }
-  [[nodiscard]] Tree apply(const Tree& tree) const { return vectorize(tree, loop.counter, {width, vectors.value_or(1), masked}, countersOf(past)); }
+  [[nodiscard]] Tree apply(const Tree& tree) const {
+    return vectorize(tree, loop.counter, {width, vectors.value_or(1), masked}, countersOf(past));
+  }
   bool operator==(const Vectorize&) const = default;
 };
 
@@ -285,7 +289,9 @@ struct Parallel {
     visitor.loop(loop);
     visitor.optionalNumber(grain, {1, maxNumber});
   }
-  [[nodiscard]] Tree apply(const Tree& tree) const { return parallelize(tree, loop.counter, grain.value_or(1)); }
+  [[nodiscard]] Tree apply(const Tree& tree) const {
+    return parallelize(tree, loop.counter, grain.value_or(1));
+  }
   bool operator==(const Parallel&) const = default;
 };
 
@@ -300,7 +306,9 @@ struct Pack {
     visitor.optionalLoop(within);
     visitor.optionalLoop(lanes);
   }
-  [[nodiscard]] Tree apply(const Tree& tree) const { return pack(tree, array, within ? within->counter : "", lanes ? lanes->counter : ""); }
+  [[nodiscard]] Tree apply(const Tree& tree) const {
+    return pack(tree, array, within ? within->counter : "", lanes ? lanes->counter : "");
+  }
   bool operator==(const Pack&) const = default;
 };
 
@@ -315,7 +323,9 @@ struct Prefetch {
     visitor.loop(along);
     visitor.number(distance, {1, maxNumber});
   }
-  [[nodiscard]] Tree apply(const Tree& tree) const { return prefetch(tree, array, along.counter, distance); }
+  [[nodiscard]] Tree apply(const Tree& tree) const {
+    return prefetch(tree, array, along.counter, distance);
+  }
   bool operator==(const Prefetch&) const = default;
 };
 
@@ -323,9 +333,7 @@ struct Stream {
   static constexpr CommandKind kind{"stream", Phase::Hints};
   std::string array;
 
-  void visit(ArgumentVisitor& visitor) {
-    visitor.array(array);
-  }
+  void visit(ArgumentVisitor& visitor) { visitor.array(array); }
   [[nodiscard]] Tree apply(const Tree& tree) const { return stream(tree, array); }
   bool operator==(const Stream&) const = default;
 };
@@ -333,7 +341,12 @@ struct Stream {
 } // namespace command
 
 /// One transformation, as in `vectorize(j, 4, 3)`.
-using Command = std::variant<command::Privatize, command::InPlace, command::Interchange, command::Distribute, command::Fuse, command::Enclose, command::Lift, command::Skew, command::Reverse, command::Split, command::Peel, command::Tile, command::Slice, command::Jam, command::Unroll, command::Vectorize, command::Parallel, command::Pack, command::Prefetch, command::Stream>;
+using Command =
+    std::variant<command::Privatize, command::InPlace, command::Interchange, command::Distribute,
+                 command::Fuse, command::Enclose, command::Lift, command::Skew, command::Reverse,
+                 command::Split, command::Peel, command::Tile, command::Slice, command::Jam,
+                 command::Unroll, command::Vectorize, command::Parallel, command::Pack,
+                 command::Prefetch, command::Stream>;
 
 const CommandKind& kindOf(const Command& command);
 void visitArguments(Command& command, ArgumentVisitor& visitor);

@@ -108,7 +108,9 @@ private:
     const auto inOrder = [&](const Body& body) {
       return Body{loopLike(strips.points, points, body)};
     };
-    const auto inStep = [&](const Loop& loop) { return runInStep(loop, tree_, point_, inLanes, newVariables_); };
+    const auto inStep = [&](const Loop& loop) {
+      return runInStep(loop, tree_, point_, inLanes, newVariables_);
+    };
     return sinkStrip(strips, {passes_, inLanes, inOrder, inStep}, joined(context, points));
   }
 

@@ -15,7 +15,9 @@ public:
   /// For the loop over the tiles or slices of `loop`. Schedules refer to it by this name.
   std::string freshTileLoop(const std::string& loop) { return fresh(loop + ".t"); }
   /// For the unrolled copies of `loop`. Schedules refer to it by this name.
-  std::string freshUnrolledLoop(const std::string& loop) { return fresh(loop + ".u"); }
+  std::string freshUnrolledLoop(const std::string& loop) { return fresh(firstUnrolledLoop(loop)); }
+  /// What that gives the first time.
+  static std::string firstUnrolledLoop(const std::string& loop) { return loop + ".u"; }
 
 private:
   std::shared_ptr<const std::set<std::string>> inTree_;

@@ -189,6 +189,11 @@ private:
 
 Schedule parseSchedule(std::string_view text) { return ScheduleParser(text).parse(); }
 
+Schedule followedBy(Schedule first, const Schedule& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
 std::string printCommand(const Command& command) {
   Command visited = command;
   ArgumentPrinter printer;

@@ -13,8 +13,11 @@ namespace loopswap {
 using Schedule = std::vector<Command>;
 
 /// Commands are separated by `;` or line ends, and `#` starts a comment. The empty schedule is
-/// spelled `original`. Throws a BadInput error that gives the line and column of a syntax error, or the command whose arguments do not fit.
+/// spelled `original`. Throws a BadInput error that gives the line and column of a syntax error, or
+/// the command whose arguments do not fit.
 Schedule parseSchedule(std::string_view text);
+
+Schedule followedBy(Schedule first, const Schedule& second);
 
 std::string printSchedule(const Schedule& schedule);
 std::string printCommand(const Command& command);

@@ -35,6 +35,8 @@ public:
   /// For a command that makes no loop that later ones need.
   void add(Command command) { schedule_.push_back(std::move(command)); }
 
+  /// The commands that `take` would return. Their numbers and lists of loops may still be changed.
+  Schedule& commands() { return schedule_; }
   /// The commands that were added since the last call.
   Schedule take() { return std::exchange(schedule_, {}); }
 

@@ -1,6 +1,6 @@
-#include "passes/plan/feedback.h"
-
 #include "passes/cache/simulator/simulate_misses.h"
+#include "passes/plan/describe_candidate.h"
+#include "passes/plan/planner.h"
 #include "passes/transform/apply_schedule.h"
 #include "tests/cache/corpus.h"
 
@@ -27,8 +27,7 @@ public:
       : instance_(corpus::instantiate(corpus::kernelNamed(kernel), size)),
         dependences_(computeDependences(instance_.unscheduled)),
         machine_{fourLanes(), told, 1, instance_.inputs},
-        planner_(instance_.unscheduled, dependences_, machine_),
-        feedback_(instance_.unscheduled, dependences_, machine_) {}
+        planner_(instance_.unscheduled, dependences_, machine_) {}
 
   /// The time and misses that the model gives a schedule on other caches.
   [[nodiscard]] protocol::Measurement on(const CacheGeometry& real, const std::string& text) const {
@@ -42,13 +41,20 @@ public:
 
   std::vector<std::string> tell(const std::vector<protocol::Measurement>& readings) {
     measurements.insert(measurements.end(), readings.begin(), readings.end());
-    const protocol::Proposal proposal = feedback_.propose(planner_, measurements, 6);
+    const protocol::Proposal proposal = planner_.propose(measurements, {6});
     steps.insert(steps.end(), proposal.verdicts.begin(), proposal.verdicts.end());
     std::vector<std::string> schedules;
     schedules.reserve(proposal.candidates.size());
     for (const protocol::Candidate& candidate : proposal.candidates)
       schedules.push_back(candidate.schedule);
     return schedules;
+  }
+
+  /// The misses that the simulator counts, which owe nothing to the model.
+  [[nodiscard]] std::vector<protocol::LevelMisses> simulated(const CacheGeometry& real,
+                                                             const std::string& text) const {
+    const Tree finished = applySchedule(instance_.unscheduled, dependences_, parseSchedule(text));
+    return simulateMisses(finished, real, machine_.inputs).misses;
   }
 
   /// The best time so far after each of so many trials.
@@ -73,7 +79,6 @@ private:
   Dependences dependences_;
   Machine machine_;
   Planner planner_;
-  Feedback feedback_;
 };
 
 TEST(Feedback, ASearchToldOfCachesFourTimesTheirSizeCorrectsItself) {
@@ -89,6 +94,35 @@ TEST(Feedback, ASearchToldOfCachesFourTimesTheirSizeCorrectsItself) {
   EXPECT_THAT(misled.steps, step("less capacity than assumed", "planning for"));
   EXPECT_THAT(misled.steps, step("less capacity than assumed", "planned again"));
   EXPECT_GE(InjectedSearch("product", 600, told).run(real, false, trials).back(), corrected.back());
+}
+
+TEST(Feedback, ACorrectedSearchMissesLessInTheSimulator) {
+  const CacheGeometry real = parseCaches("L1=8K/8/64,L2=64K/8/64,L3=0,TLB=64M/8/4K");
+  const CacheGeometry told = parseCaches("L1=32K/8/64,L2=256K/8/64,L3=0,TLB=64M/8/4K");
+  InjectedSearch misled("product", 600, told);
+  std::vector<double> secondLevelMisses;
+  // One reading only bounds the size. Blocks made for that bound then show that it is too large.
+  for (auto offers = misled.tell({}); secondLevelMisses.size() < 4;) {
+    protocol::Measurement reading = misled.on(real, offers.at(0));
+    reading.misses = misled.simulated(real, reading.schedule);
+    secondLevelMisses.push_back(reading.misses.at(1).misses);
+    offers = misled.tell({reading});
+  }
+  EXPECT_LT(misled.plannedCaches().levels[1].bytes, told.levels[1].bytes);
+  InjectedSearch informed("product", 600, real);
+  const double usual = informed.simulated(real, informed.tell({}).at(0)).at(1).misses;
+  EXPECT_GT(secondLevelMisses.front(), 1.5 * usual);
+  EXPECT_LT(std::ranges::min(secondLevelMisses), 1.1 * usual);
+}
+
+TEST(Feedback, ConflictsPutPackedStartsFirst) {
+  InjectedSearch search("product", 48, corpus::caches());
+  const std::string best = search.tell({}).at(0);
+  protocol::Measurement reading = search.on(corpus::caches(), "original");
+  EXPECT_THAT(search.tell({reading}).at(0), testing::Not(testing::HasSubstr("pack(")));
+  search.measurements.clear();
+  reading.misses = {{"L1", 40 * reading.misses[0].misses}};
+  EXPECT_THAT(search.tell({reading, {best, reading.medianNs}}).at(0), testing::HasSubstr("pack("));
 }
 
 TEST(Feedback, AgreementChangesNothingAndIsReportedOnce) {

@@ -180,7 +180,7 @@ TEST(SchedulesOfVersionOne, AreReadWhole) {
 
   std::set<std::string> commands;
   for (const engine::Pin& pin : pins)
-    for (const Command& command : parseSchedule(pin.text())) commands.insert(command.name);
+    for (const Command& command : parseSchedule(pin.text())) commands.emplace(kindOf(command).name);
   EXPECT_THAT(commands,
               ElementsAre("distribute", "enclose", "fuse", "inplace", "interchange", "jam", "lift",
                           "pack", "parallel", "peel", "prefetch", "privatize", "reverse", "skew",

@@ -1,10 +1,5 @@
-#include "passes/cache/analytic/calibrate.h"
-#include "passes/plan/planner.h"
 #include "passes/plan/remarks.h"
-#include "tests/support/workbench.h"
-
-#include <fmt/format.h>
-#include <gmock/gmock.h>
+#include "tests/plan/planning.h"
 
 namespace loopswap::test {
 namespace {
@@ -13,54 +8,6 @@ using testing::AllOf;
 using testing::Contains;
 using testing::HasSubstr;
 using testing::Not;
-
-Machine
-machineWith(std::vector<std::int64_t> vectorBytes, std::int64_t registers,
-            const std::string& caches = "L1=32K/8/64,L2=512K/8/64,L3=32M/16/64,TLB=8M/8/4K") {
-  return {{.vectorBytes = std::move(vectorBytes), .vectorRegisters = registers},
-          parseCaches(caches)};
-}
-
-Machine avx2() { return machineWith({32, 16}, 16); }
-
-std::string squareArrays(const std::string& names, int size) {
-  std::string text;
-  for (std::size_t input = 0; input < names.size(); ++input)
-    text += fmt::format("array {} f64 memory input {} strides [{}, 8]\n", names[input], input,
-                        8 * size);
-  return text;
-}
-
-std::string product(int size) {
-  return squareArrays("abc", size) + fmt::format(R"(array s f64 local
-    for i in 0 .. {0} {{ for j in 0 .. {0} {{
-      s[i][j] = 0.0
-      for k in 0 .. {0} {{ s[i][j] = fma(a[i][k], b[k][j], s[i][j]) }}
-      c[i][j] = s[i][j]
-    }} }})",
-                                                 size - 1);
-}
-
-std::vector<std::string>
-proposals(Planner& planner, const std::vector<protocol::Measurement>& measured, std::size_t limit) {
-  std::vector<std::string> schedules;
-  for (const protocol::Candidate& candidate : planner.propose(measured, limit))
-    schedules.push_back(candidate.schedule);
-  return schedules;
-}
-
-std::string firstProposal(const Workbench& bench, const Machine& machine = avx2()) {
-  Planner planner(bench.prepared().tree, bench.prepared().dependences, machine);
-  return proposals(planner, {}, 1).at(0);
-}
-
-/// The first proposal, which must also give the right bytes.
-std::string checkedProposal(const std::string& treeText, const Machine& machine = avx2()) {
-  const Workbench bench(treeText);
-  std::string schedule = firstProposal(bench, machine);
-  EXPECT_TRUE(bench.runsAlike(bench.apply(schedule))) << schedule;
-  return schedule;
-}
 
 TEST(Planner, SizesTheRegisterTileFromTheTarget) {
   const Workbench bench(product(600));
@@ -99,6 +46,7 @@ TEST(Planner, JamsRowsWhereTheLanesAloneMakeTooFewSums) {
               AllOf(HasSubstr("jam(i,8)"), HasSubstr("vectorize(j,4")));
 }
 
+/// Both updates get four rows of three vectors, which leaves AVX2 four registers for operands.
 TEST(Planner, GivesATriangularFactorizationRegisterTiles) {
   EXPECT_THAT(checkedProposal(squareArrays("a", 90) + R"(
     for i in 0 .. 89 {
@@ -108,7 +56,7 @@ TEST(Planner, GivesATriangularFactorizationRegisterTiles) {
       }
       for m in i .. 89 { for l in 0 .. i - 1 { a[i][m] = fma(0.01 * a[i][l], a[l][m], a[i][m]) } }
     })"),
-              AllOf(HasSubstr("jam("), HasSubstr("vectorize(")));
+              HasSubstr("jam(i,4); vectorize(m,4,3); vectorize(j,4,3); pack(a,j)"));
 }
 
 TEST(Planner, WalksAlongRows) {
@@ -286,41 +234,6 @@ TEST(Planner, TriesAWidthThatFillsARegisterWithTheNarrowerElements) {
     array n i32 memory input 2
     for i in 0 .. 999 { a[i] = a[i] * b[i]  n[i] = n[i] + 1 })"),
               AllOf(Contains(HasSubstr("vectorize(i,4")), Contains(HasSubstr("vectorize(i,8"))));
-}
-
-TEST(Planner, AnswersConflictMissesWithPacking) {
-  const Workbench bench(squareArrays("abc", 24) + R"(
-    for i in 0 .. 23 { for j in 0 .. 23 { for k in 0 .. 23 {
-      c[i][j] = fma(a[i][k], b[k][j], c[i][j]) } } })");
-  Planner planner(bench.prepared().tree, bench.prepared().dependences, avx2());
-  const std::string best = proposals(planner, {}, 1).at(0);
-  planner.preferPacking();
-  EXPECT_THAT(proposals(planner, {{best, 1e3}}, 1).at(0), HasSubstr("pack("));
-}
-
-TEST(Planner, CorrectsACacheThatItWasToldIsLarger) {
-  const Workbench bench(product(500));
-  const Machine real = avx2();
-  const Machine told =
-      machineWith({32, 16}, 16, "L1=128K/8/64,L2=2M/8/64,L3=32M/16/64,TLB=8M/8/4K");
-  Planner planner(bench.prepared().tree, bench.prepared().dependences, told);
-  std::list<Tree> trees;
-  std::vector<Observation> observations;
-  // One round only bounds the size: blocks made for that bound then show that it is still too
-  // large.
-  for (int round = 0; round < 3; ++round) {
-    for (const std::string& schedule : proposals(planner, {}, 2)) {
-      const Tree& tree = trees.emplace_back(bench.apply(schedule));
-      const protocol::Candidate truth = describeCandidate(tree, parseSchedule(schedule), real);
-      observations.push_back({&tree, {schedule, truth.predictedNs, truth.predictedMisses}});
-    }
-    planner.recalibrate(calibrate(observations, told.caches).caches);
-  }
-  EXPECT_LT(planner.machine().caches.levels[1].bytes, told.caches.levels[1].bytes);
-  const auto realTimeOf = [&](const std::string& schedule) {
-    return describeCandidate(bench.apply(schedule), parseSchedule(schedule), real).predictedNs;
-  };
-  EXPECT_LT(realTimeOf(proposals(planner, {}, 1).at(0)), 1.1 * realTimeOf(firstProposal(bench)));
 }
 
 TEST(Remarks, NameTheLineAndWhatFastModeWouldAllow) {

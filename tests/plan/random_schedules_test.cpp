@@ -1,6 +1,6 @@
 #include "passes/lower/lower.h"
+#include "passes/plan/generators/random_schedules.h"
 #include "passes/plan/planner.h"
-#include "passes/plan/random_schedules.h"
 #include "passes/tree/error.h"
 #include "tests/plan/random_trees.h"
 #include "tests/support/workbench.h"
@@ -28,7 +28,7 @@ TEST(RandomTrees, GiveTheSameBytesUnderPlannedAndRandomSchedules) {
     if (seed % 5 == 0) {
       Planner planner(prepared.tree, prepared.dependences,
                       {hostTarget(), hostCaches(), 1 + (seed % 2)});
-      for (const protocol::Candidate& candidate : planner.propose({}, 2))
+      for (const protocol::Candidate& candidate : planner.propose({}, {2}).candidates)
         schedules.push_back(candidate.schedule);
     }
     for (const std::string& schedule : schedules) {

@@ -1,10 +1,10 @@
 #include "runtime/engine/process/process_host.h"
 #include "runtime/winners/table.h"
 
-#include "tools/tuner/frontier.h"
 #include "tools/tuner/replay_harness.h"
 #include "tools/tuner/signals.h"
 #include "tools/tuner/store_entry_handle.h"
+#include "tools/tuner/trial_log.h"
 #include "tools/wrapper/temporary_directory.h"
 
 #include <gmock/gmock.h>
@@ -168,34 +168,17 @@ TEST_F(ReplayingAgain, DoingNothingIsWrongThoughTheDataHeldTheResult) {
   EXPECT_EQ(check(counting), CheckResult::Right);
 }
 
-TEST(Frontier, ChangesEachNumberButNoName) {
-  EXPECT_THAT(
-      withOtherNumbers("tile(k.2,64); skew(j,2*i); jam(i, 1)"),
-      ElementsAre("tile(k.2,32); skew(j,2*i); jam(i, 1)", "tile(k.2,48); skew(j,2*i); jam(i, 1)",
-                  "tile(k.2,96); skew(j,2*i); jam(i, 1)", "tile(k.2,128); skew(j,2*i); jam(i, 1)",
-                  "tile(k.2,64); skew(j,2*i); jam(i, 2)"));
-}
-
-TEST(Frontier, GoesOnPastTheFirstLocalBest) {
-  const std::map<std::string, double> times{
-      {"a", 10}, {"b", 13}, {"a2", 11}, {"b2", 5}, {"slow", 99}};
-  // Like the planner, this refines only the fastest that it is told of.
-  Frontier frontier([](const std::vector<protocol::Measurement>& told) {
-    std::vector<protocol::Candidate> proposal{{"a"}, {"b"}, {"slow"}};
-    const protocol::Measurement* best = nullptr;
-    for (const protocol::Measurement& one : told)
-      if (one.medianNs > 0 && (!best || one.medianNs < best->medianNs)) best = &one;
-    if (best && !best->schedule.ends_with('2')) proposal.push_back({best->schedule + "2"});
-    return proposal;
-  });
-  std::vector<std::string> tried;
-  for (auto batch = frontier.next(); !batch.empty(); batch = frontier.next())
-    for (const std::string& schedule : batch) {
-      tried.push_back(schedule);
-      frontier.record(schedule, times.at(schedule));
-    }
-  EXPECT_THAT(tried, ElementsAre("a", "b", "slow", "a2", "b2"));
-  EXPECT_EQ(frontier.measurements().front().schedule, "b2");
+TEST(TrialLog, TakesEachScheduleOnceAndRanksThoseWithATime) {
+  TrialLog log;
+  log.record("stored", 7);
+  EXPECT_THAT(log.takeBatch({{"a"}, {"stored"}, {"b"}, {"c"}, {"d"}, {"e"}}),
+              ElementsAre("a", "b", "c", "d"));
+  EXPECT_THAT(log.takeBatch({{"d"}, {"e"}}), ElementsAre("e"));
+  log.record("c", 5);
+  EXPECT_EQ(log.all().size(), 6U);
+  EXPECT_THAT(log.measurements(),
+              ElementsAre(testing::Field(&protocol::Measurement::schedule, "c"),
+                          testing::Field(&protocol::Measurement::schedule, "stored")));
 }
 
 TEST(StoreEntryHandle, GivesEachScheduleToOneRankOfAJob) {

@@ -39,7 +39,10 @@ protocol::ShapeDescription BlockingWorkerClient::describe() {
 std::vector<protocol::Candidate>
 BlockingWorkerClient::propose(const std::vector<protocol::Measurement>& measurements) {
   if (stopRequested) return {};
-  protocol::Reply reply = run({{.kind = JobKind::Propose, .measurements = measurements}}).front();
+  protocol::Reply reply = run({{.kind = JobKind::Propose,
+                                .measurements = measurements,
+                                .depth = protocol::SearchDepth::Exhaustive}})
+                              .front();
   if (!reply.proposal && !stopRequested)
     throw std::runtime_error("planning failed: " + reply.reason.text);
   return reply.proposal.value_or(protocol::Proposal{}).candidates;

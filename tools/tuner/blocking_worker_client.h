@@ -16,6 +16,7 @@ public:
   void open(const store::Entry& entry);
 
   protocol::ShapeDescription describe();
+  /// For an exhaustive search.
   std::vector<protocol::Candidate> propose(const std::vector<protocol::Measurement>& measurements);
   /// Compiles the schedules in parallel. A reply without a variant has a reason.
   std::vector<protocol::Reply> compile(const std::vector<std::string>& schedules);

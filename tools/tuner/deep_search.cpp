@@ -58,8 +58,7 @@ bool isFaster(const LinkedVariant& a, const LinkedVariant& b) { return a.ns < b.
 DeepSearch::DeepSearch(SearchContext& context, const CapturedCall& call, double seconds)
     : context_(context), capture_(call.capture), start_(context.host.now()),
       budgetNs_(1e9 * seconds), storeEntry_(context.store, capture_.entry),
-      harness_(capture_, call.data(), context.host),
-      frontier_([&](auto& measurements) { return context.worker.propose(measurements); }) {
+      harness_(capture_, call.data(), context.host) {
   context.worker.open(capture_.entry);
 }
 
@@ -89,21 +88,11 @@ SearchStatus DeepSearch::run() {
 /// more.
 std::vector<std::string> DeepSearch::claimNextSchedules() {
   for (;;) {
-    std::vector<std::string> batch = frontier_.next();
+    std::vector<std::string> batch = trials_.takeBatch(context_.worker.propose(trials_.all()));
     if (batch.empty()) return batch;
     std::erase_if(batch, [&](const std::string& schedule) { return !storeEntry_.claim(schedule); });
     if (!batch.empty()) return batch;
   }
-}
-
-/// `ns` is 0 for a schedule that must not be used.
-void DeepSearch::recordTime(const std::string& schedule, double ns) {
-  frontier_.record(schedule, ns);
-}
-
-/// All schedules with a time, fastest first.
-std::vector<protocol::Measurement> DeepSearch::measurements() const {
-  return frontier_.measurements();
 }
 
 void DeepSearch::measureOriginal() {
@@ -120,7 +109,7 @@ void DeepSearch::measureOriginal() {
          original_->ns * static_cast<double>(times.size()) < originalShare * budgetNs_)
     times.push_back(harness_.time(*original_));
   original_->ns = medianOf(times);
-  recordTime(originalSchedule, original_->ns);
+  trials_.record(originalSchedule, original_->ns);
   context_.progress.show(status());
 }
 
@@ -152,11 +141,11 @@ void DeepSearch::tryOne(protocol::CompiledVariant compiled) {
     context_.progress.say("warning: " + titleOf(capture_.entry) + ": the schedule '" +
                           variant.schedule() +
                           "' gave other results than the original and will not be used");
-    recordTime(variant.schedule(), 0);
+    trials_.record(variant.schedule(), 0);
     return;
   }
   if (checked == CheckResult::Right) rank(variant);
-  recordTime(variant.schedule(), variant.ns);
+  trials_.record(variant.schedule(), variant.ns);
   if (checked != CheckResult::Right) return;
   fastest_.merge(added, isFaster);
   if (fastest_.size() > mostFinalists) fastest_.pop_back();
@@ -229,7 +218,7 @@ void DeepSearch::runFinal() {
   const LinkedVariant* best = bestFinalist().variant;
   const auto recordBehindBest = [&](LinkedVariant& variant) {
     if (&variant != best) variant.ns = std::max(variant.ns, best->ns * behindWinner);
-    recordTime(variant.schedule(), variant.ns);
+    trials_.record(variant.schedule(), variant.ns);
   };
   std::ranges::for_each(fastest_, recordBehindBest);
   recordBehindBest(*original_);
@@ -276,11 +265,11 @@ std::vector<std::string> DeepSearch::readStore() {
   retime(stored->winner.candidate.schedule);
   std::ranges::sort(stored->measurements, {}, &protocol::Measurement::medianNs);
   std::set<std::string> timed;
-  for (const protocol::Measurement& own : measurements()) timed.insert(own.schedule);
+  for (const protocol::Measurement& own : trials_.measurements()) timed.insert(own.schedule);
   for (const protocol::Measurement& measurement : stored->measurements) {
     if (measurement.medianNs <= 0 || !timed.insert(measurement.schedule).second) continue;
     if (isFirstRead && toRetime.size() < retimedCount) retime(measurement.schedule);
-    recordTime(measurement.schedule, measurement.medianNs);
+    trials_.record(measurement.schedule, measurement.medianNs);
     ++inherited_;
   }
   return toRetime;
@@ -299,8 +288,8 @@ void DeepSearch::writeStore(bool finished) {
   if (now.schedule == originalSchedule) entry.winner.object.clear();
   entry.originalNs = now.originalNs;
   entry.winnerNs = now.bestNs;
-  recordTime(originalSchedule, now.originalNs);
-  entry.measurements = measurements();
+  trials_.record(originalSchedule, now.originalNs);
+  entry.measurements = trials_.measurements();
   if (capture_.calls > 0)
     entry.savingNs = static_cast<double>(capture_.calls) * (now.originalNs - now.bestNs);
   entry.settled = finished || wasSettled_;

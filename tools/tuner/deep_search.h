@@ -2,10 +2,10 @@
 
 #include "tools/tuner/blocking_worker_client.h"
 #include "tools/tuner/captured_call.h"
-#include "tools/tuner/frontier.h"
 #include "tools/tuner/progress.h"
 #include "tools/tuner/replay_harness.h"
 #include "tools/tuner/store_entry_handle.h"
+#include "tools/tuner/trial_log.h"
 
 #include <list>
 
@@ -38,11 +38,7 @@ private:
   [[nodiscard]] double elapsedNs() const;
   [[nodiscard]] bool mayContinue(double shareOfBudget) const;
 
-  // Only these three use the frontier.
   std::vector<std::string> claimNextSchedules();
-  void recordTime(const std::string& schedule, double ns);
-  [[nodiscard]] std::vector<protocol::Measurement> measurements() const;
-
   void measureOriginal();
   void tryAll(const std::vector<std::string>& schedules);
   void tryOne(protocol::CompiledVariant compiled);
@@ -62,7 +58,7 @@ private:
   double budgetNs_;
   StoreEntryHandle storeEntry_;
   ReplayHarness harness_;
-  Frontier frontier_;
+  TrialLog trials_;
   std::optional<LinkedVariant> original_;
   /// The fastest variants, in order. The first is the incumbent.
   std::list<LinkedVariant> fastest_;

@@ -1,6 +1,6 @@
 # What tests can use without LLVM.
 tuner_lib = static_library('tuner',
-  'frontier.cpp', 'store_entry_handle.cpp', 'progress.cpp', 'replay_data.cpp', 'signals.cpp',
+  'trial_log.cpp', 'store_entry_handle.cpp', 'progress.cpp', 'replay_data.cpp', 'signals.cpp',
   'replay_harness.cpp', 'captured_call.cpp',
   dependencies: [fmt_dep, store_dep], override_options: ['unity=on', 'unity_size=16', 'optimization=1'])
 tuner_dep = declare_dependency(

@@ -1,5 +1,6 @@
 #include "tools/benchmark/studies/mutate_schedule.h"
 
+#include "passes/transform/schedule_builder.h"
 #include "passes/tree/walk.h"
 
 #include <algorithm>
@@ -9,14 +10,29 @@ namespace {
 
 constexpr std::int64_t mostCopies = 16;
 
+struct NumberCollector : ArgumentVisitor {
+  void number(std::int64_t& value, NumberRange /*range*/) override { numbers.push_back(&value); }
+  void optionalNumber(std::optional<std::int64_t>& value, NumberRange /*range*/) override {
+    numbers.push_back(&value.emplace(value.value_or(1)));
+  }
+
+  std::vector<std::int64_t*> numbers;
+};
+
+struct LoopCollector : ArgumentVisitor {
+  void loop(LoopHandle& handle) override { handles.push_back(&handle); }
+
+  std::vector<LoopHandle*> handles;
+};
+
 class Mutator {
 public:
-  Mutator(const Tree& tree, std::mt19937_64& random) : random_(random) {
+  Mutator(const Tree& tree, std::mt19937_64& random) : random_(random), names_(tree) {
     forEachLoop(tree.body, {}, [&](const Loop& loop, const Cursor&) {
-      if (isCounted(loop)) loops_.push_back(Affine::of(loop.counter));
+      if (isCounted(loop)) loops_.emplace_back(loop.counter);
     });
     for (const auto& [name, array] : tree.arrays)
-      if (belongsToApplication(array)) arrays_.push_back(Affine::of(name));
+      if (belongsToApplication(array)) arrays_.push_back(name);
   }
 
   void mutate(Schedule& schedule) {
@@ -28,7 +44,7 @@ public:
     else if (kind == 3)
       schedule.erase(place);
     else if (kind == 4)
-      place->arguments[0] = oneOf(loops_);
+      changeLoop(*place);
     else
       resize(*place);
   }
@@ -39,45 +55,54 @@ private:
     return choices[below(choices.size())];
   }
 
+  void changeLoop(Command& command) {
+    LoopCollector collector;
+    visitArguments(command, collector);
+    if (!collector.handles.empty()) *collector.handles.front() = oneOf(loops_);
+  }
+
   void resize(Command& command) {
-    std::vector<Affine>& arguments = command.arguments;
-    if (command.name == "vectorize" && (arguments.size() == 2 || !arguments[2].isConstant()))
-      arguments.insert(arguments.begin() + 2, 1);
-    Affine& argument = arguments[arguments.size() - 1 - below(arguments.size() - 1)];
-    if (!argument.isConstant()) return;
-    const std::int64_t old = argument.constant();
-    const std::int64_t step = std::max<std::int64_t>(1, old / 3);
-    const auto size = oneOf<std::int64_t>({old * 2, old / 2, old + step, old - step, old * 4});
-    const bool copies = command.name != "tile" && command.name != "prefetch";
-    if (size >= 1 && (!copies || size <= mostCopies)) argument = size;
+    NumberCollector collector;
+    visitArguments(command, collector);
+    if (collector.numbers.empty()) return;
+    std::int64_t& number = *oneOf(collector.numbers);
+    const std::int64_t step = std::max<std::int64_t>(1, number / 3);
+    const auto size =
+        oneOf<std::int64_t>({number * 2, number / 2, number + step, number - step, number * 4});
+    const bool copies = !std::holds_alternative<command::Tile>(command) &&
+                        !std::holds_alternative<command::Prefetch>(command);
+    if (size >= 1 && (!copies || size <= mostCopies)) number = size;
   }
 
   void add(Schedule& schedule) {
-    const Affine loop = oneOf(loops_);
-    const Affine other = oneOf(loops_);
-    const Affine array = oneOf(arrays_);
+    const LoopHandle loop = oneOf(loops_);
+    const LoopHandle other = oneOf(loops_);
+    const std::string array = oneOf(arrays_);
     const auto few = oneOf<std::int64_t>({2, 2, 3, 4, 4, 8});
     const auto many = oneOf<std::int64_t>({8, 16, 32, 64, 128, 256, 1024});
+    ScheduleBuilder blocked(names_);
+    blocked.add(command::Interchange{other, blocked.tile(loop, many)});
     const auto added = oneOf<Schedule>({
-        {{"interchange", {loop, other}}},
-        {{"tile", {loop, many, other}}},
-        {{"tile", {loop, many}}, {"interchange", {other, Affine::of(loop.text() + ".t")}}},
-        {{"jam", {loop, few}}},
-        {{"unroll", {loop, few}}},
-        {{"vectorize", {loop, oneOf<std::int64_t>({4, 8, 16}), oneOf<std::int64_t>({1, 2, 3})}}},
-        {{"distribute", {loop}}},
-        {{"pack", {array}}},
-        {{"pack", {array, loop}}},
-        {{"prefetch", {array, loop, 4 * few}}},
-        {{"stream", {array}}},
+        {command::Interchange{loop, other}},
+        {command::Tile{loop, many, {other}}},
+        blocked.take(),
+        {command::Jam{loop, few}},
+        {command::Unroll{loop, few}},
+        {command::Vectorize{loop, oneOf<std::int64_t>({4, 8, 16}), oneOf<std::int64_t>({1, 2, 3})}},
+        {command::Distribute{loop}},
+        {command::Pack{array}},
+        {command::Pack{array, loop}},
+        {command::Prefetch{array, loop, 4 * few}},
+        {command::Stream{array}},
     });
     const auto place = schedule.begin() + static_cast<std::ptrdiff_t>(below(schedule.size() + 1));
     schedule.insert(place, added.begin(), added.end());
   }
 
   std::mt19937_64& random_;
-  std::vector<Affine> loops_;
-  std::vector<Affine> arrays_;
+  NameSupply names_;
+  LoopHandles loops_;
+  Names arrays_;
 };
 
 } // namespace

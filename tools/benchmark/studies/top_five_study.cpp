@@ -1,5 +1,5 @@
 #include "passes/pipeline.h"
-#include "passes/plan/random_schedules.h"
+#include "passes/plan/generators/random_schedules.h"
 #include "passes/transform/apply_schedule.h"
 #include "passes/tree/error.h"
 #include "passes/tree/walk.h"

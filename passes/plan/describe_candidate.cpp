@@ -1,0 +1,28 @@
+#include "passes/plan/describe_candidate.h"
+
+#include "passes/plan/space/nests.h"
+
+namespace loopswap {
+
+protocol::Candidate describeCandidate(const Tree& finished, const Schedule& schedule,
+                                      const Machine& machine) {
+  return describeCandidate(finished, schedule, machine,
+                           predictMisses(finished, machine.caches, machine.inputs));
+}
+
+protocol::Candidate describeCandidate(const Tree& finished, const Schedule& schedule,
+                                      const Machine& machine, const MissPrediction& misses) {
+  protocol::Candidate candidate{.schedule = printSchedule(schedule),
+                                .predictedNs = estimateTime(finished, misses, machine),
+                                .predictedMisses = misses.byLevel(),
+                                .predictedMissesByLine = misses.byLine()};
+  for (const Loop* loop : busiestLoops(finished)) {
+    if (loop->kind == LoopKind::Vector)
+      candidate.vectorWidth = static_cast<std::uint32_t>(iterationsOf(*loop, {}).count());
+    if (!isLaneLoop(*loop))
+      candidate.loopOrder += (candidate.loopOrder.empty() ? "" : " ") + loop->counter;
+  }
+  return candidate;
+}
+
+} // namespace loopswap

@@ -1,0 +1,31 @@
+#include "passes/plan/search/candidate_queue.h"
+
+#include <utility>
+
+namespace loopswap {
+
+const protocol::Candidate* CandidateQueue::takeFrom(Pending& pending) {
+  if (pending.source)
+    for (SearchPoint* point : std::exchange(pending.source, {})()) pending.points.push_back(point);
+  while (!pending.points.empty()) {
+    SearchPoint& point = *pending.points.front();
+    pending.points.pop_front();
+    const protocol::Candidate* candidate = space_.candidateAt(point);
+    if (candidate != nullptr && seen_.insert(candidate->schedule).second) return candidate;
+  }
+  return nullptr;
+}
+
+const protocol::Candidate* CandidateQueue::pop() {
+  const protocol::Candidate* next = offeredAny_ ? takeFrom(runnersUp_) : nullptr;
+  while (next == nullptr && !turns_.empty()) {
+    next = takeFrom(turns_.front());
+    if (next != nullptr) turns_.push_back(std::move(turns_.front()));
+    turns_.pop_front();
+  }
+  if (next == nullptr) next = takeFrom(runnersUp_);
+  offeredAny_ |= next != nullptr;
+  return next;
+}
+
+} // namespace loopswap

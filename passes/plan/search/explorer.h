@@ -1,0 +1,56 @@
+#pragma once
+
+#include "passes/plan/search/search_space.h"
+
+#include <deque>
+
+namespace loopswap {
+
+/// Finds the points from which the search starts: different ways to run the region, in each of its
+/// forms. It works in short steps, likeliest first, so it has a best answer whenever it is stopped.
+///
+/// The first round schedules the original form, and then the form that each stage makes for the
+/// busiest nest. The second round composes: it applies each stage to all busy nests of the best
+/// form so far, and keeps the result if that is clearly faster.
+class Explorer {
+public:
+  enum class Round : std::uint8_t { First, Second };
+
+  /// Both must outlive it.
+  Explorer(SearchSpace& space, RefusalLog& refusals) : space_(space), refusals_(refusals) {}
+
+  /// Takes steps until round `last` ends or the deadline passes, but at least one. Returns false if
+  /// there was none left.
+  bool advance(Round last, const Deadline& deadline);
+
+  /// Best first. Some may prove illegal.
+  [[nodiscard]] const SearchPoints& starts() const { return ranked_; }
+  /// Those that are worth timing.
+  SearchPoints plausibleStarts();
+
+private:
+  bool step(Round last);
+  void applyStage(const Stage& stage, NestScheduler& base, std::size_t mostNests);
+  SearchPoints distinctStartsOf(NestScheduler& form);
+  void addStarts(NestScheduler& form);
+  void correctLeaders(const SearchPoints& starts);
+  SearchPoint* firstLegal(const SearchPoints& starts);
+  bool waitsForMemory();
+  void rank();
+
+  SearchSpace& space_;
+  RefusalLog& refusals_;
+  /// Restructurings whose forms are still to be scheduled. The original form is the first.
+  std::deque<Schedule> waiting_{Schedule{}};
+  std::set<std::string> knownForms_;
+  NestScheduler* original_ = nullptr;
+  /// The form whose nests are being priced.
+  NestScheduler* current_ = nullptr;
+  /// Counts through the stages once for each round.
+  std::size_t stagesApplied_ = 0;
+  /// The starts of the forms that are finished, by the sum of their nests' prices.
+  SearchPoints byPrice_;
+  SearchPoints ranked_;
+};
+
+} // namespace loopswap

@@ -1,0 +1,73 @@
+#pragma once
+
+#include "passes/plan/search/nest_scheduler.h"
+
+#include <list>
+
+namespace loopswap {
+
+/// A schedule that the search has come across. Most are never offered, so the legality and the
+/// price of the whole are found only when `SearchSpace::candidateAt` is asked.
+struct SearchPoint {
+  /// Null if a knob of a schedule made it. Then `schedule` stands in place of `config`.
+  NestScheduler* form = nullptr;
+  FormConfig config;
+  Schedule schedule;
+
+  bool examined = false;
+  /// Empty if it proved illegal, or its legality unknown.
+  std::optional<protocol::Candidate> candidate;
+  /// The candidate's time if only the first level missed.
+  double cachedNs = 0;
+};
+
+using SearchPoints = std::vector<SearchPoint*>;
+
+/// The part of one region's search space that has been visited. It owns the forms and the points,
+/// turns the knobs, and makes candidates of points. Which points to visit is up to its users.
+class SearchSpace {
+public:
+  /// The tree, its dependences and the log must outlive it.
+  SearchSpace(const Tree& tree, const Dependences& dependences, Machine machine, Knobs knobs,
+              RefusalLog& refusals);
+  SearchSpace(const SearchSpace&) = delete;
+  SearchSpace& operator=(const SearchSpace&) = delete;
+
+  [[nodiscard]] const Machine& machine() const { return machine_; }
+  /// Prices that are known stay as they are.
+  void setCaches(const CacheGeometry& caches) { machine_.caches = caches; }
+
+  /// Throws if the restructuring does not apply.
+  NestScheduler& addForm(const Schedule& restructuring);
+  /// Cheapest first, and in the given order among equals.
+  SearchPoints addPoints(NestScheduler& form, std::vector<FormConfig> configs);
+
+  /// Along the knobs of nests, cheapest first.
+  SearchPoints nestNeighboursOf(const SearchPoint& point);
+  /// Along the knobs of schedules that are a remedy for `cause`, or for none. They have no price.
+  SearchPoints scheduleNeighboursOf(const std::string& schedule, std::optional<Cause> cause);
+
+  /// Null if it cannot be offered. The reason then goes to the log.
+  const protocol::Candidate* candidateAt(SearchPoint& point);
+  /// The point of a form that gave a candidate with this text, or null.
+  [[nodiscard]] SearchPoint* find(const std::string& schedule) const;
+
+  /// Its legality is not checked, so it is only for predictions. Throws if it does not apply.
+  const Tree& finishedTree(const std::string& schedule);
+
+private:
+  std::optional<Tree> finish(SearchPoint& point);
+
+  const Tree& tree_;
+  const Dependences& dependences_;
+  Machine machine_;
+  Knobs knobs_;
+  RefusalLog& refusals_;
+  std::list<NestScheduler> forms_;
+  std::list<SearchPoint> points_;
+  std::map<std::string, SearchPoint*> bySchedule_;
+  std::map<std::pair<std::string, std::optional<Cause>>, SearchPoints> scheduleNeighbours_;
+  std::map<std::string, Tree> finishedTrees_;
+};
+
+} // namespace loopswap

@@ -1,0 +1,192 @@
+// How the planner searches, whatever it finds.
+#include "passes/transform/apply_schedule.h"
+#include "passes/transform/schedule_builder.h"
+#include "passes/tree/print.h"
+#include "tests/plan/planning.h"
+
+namespace loopswap::test {
+namespace {
+
+using protocol::Measurement;
+using protocol::Refusal;
+using protocol::SearchDepth;
+using testing::AllOf;
+using testing::Contains;
+using testing::Each;
+using testing::ElementsAre;
+using testing::Field;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+
+Planner plannerFor(const Workbench& bench, PlannerOptions options = {}) {
+  return {bench.prepared().tree, bench.prepared().dependences, avx2(), std::move(options)};
+}
+
+std::string scaling() {
+  return squareArrays("ab", 64) +
+         "for i in 0 .. 63 { for j in 0 .. 63 { a[i][j] = 2.0 * b[i][j] } }";
+}
+
+/// Every schedule that a search tries to its end, if `timeOf` gives their times.
+std::vector<std::string> searched(Planner& planner, SearchDepth depth,
+                                  const std::function<double(const std::string&)>& timeOf) {
+  std::vector<Measurement> measured;
+  std::vector<std::string> tried;
+  while (tried.size() < 500) {
+    const protocol::Proposal proposal = planner.propose(measured, {4, depth});
+    const auto untried = std::ranges::find_if(proposal.candidates, [&](const auto& candidate) {
+      return std::ranges::count(tried, candidate.schedule) == 0;
+    });
+    if (untried == proposal.candidates.end()) return tried;
+    tried.push_back(untried->schedule);
+    measured.push_back({untried->schedule, timeOf(untried->schedule)});
+  }
+  ADD_FAILURE() << "the search does not end";
+  return tried;
+}
+
+TEST(ScheduleBuilder, GivesTheNamesThatTheTransformationsWillChoose) {
+  const Workbench bench(scaling());
+  ScheduleBuilder builder{NameSupply(bench.prepared().tree)};
+  const LoopHandle large = builder.tile({"j"}, 32);
+  const LoopHandle small = builder.tile({"j"}, 8);
+  builder.add(command::Interchange{{"i"}, large});
+  builder.add(command::Unroll{small, 2});
+  const std::string schedule = printSchedule(builder.take());
+  EXPECT_EQ(schedule, "tile(j,32); tile(j,8); interchange(i,j.t); unroll(j.t2,2)");
+  EXPECT_TRUE(bench.runsAlike(bench.apply(schedule)));
+}
+
+/// This is the example in docs/transformations.md.
+TEST(Knobs, OneEntryAddsOneToTheSearch) {
+  const auto unrollOuterLoop = [](NestVariation& at) {
+    const std::string& outer = at.order.front();
+    if (!at.config.isUnrolled(outer))
+      at.add([&](NestConfig& c) { c.appended.emplace_back(command::Unroll{outer, 3}); });
+  };
+  const Workbench bench(scaling());
+  const auto refinements = [&](const PlannerOptions& options) {
+    Planner planner = plannerFor(bench, options);
+    return proposals(planner, {{proposals(planner, {}, 1).at(0), 1e3}}, 30);
+  };
+  PlannerOptions options;
+  EXPECT_THAT(refinements(options), Each(Not(HasSubstr("unroll(i,3)"))));
+  options.knobs.ofNests.push_back({"outer unrolling", unrollOuterLoop});
+  const std::vector<std::string> schedules = refinements(options);
+  ASSERT_THAT(schedules, Contains(HasSubstr("unroll(i,3)")));
+  for (const std::string& schedule : schedules)
+    EXPECT_TRUE(bench.runsAlike(bench.apply(schedule))) << schedule;
+}
+
+TEST(Knobs, ChangeEachNumberButNoName) {
+  const Workbench bench(scaling());
+  const Schedule schedule = parseSchedule("tile(k.2,64); skew(j,2*i); parallel(i,1)");
+  ScheduleVariation variation(schedule, bench.apply("original"), {});
+  for (const ScheduleKnob& knob : scheduleKnobs())
+    if (!knob.remedyFor) knob.vary(variation);
+  std::vector<std::string> texts;
+  std::ranges::transform(variation.neighbours, std::back_inserter(texts), printSchedule);
+  EXPECT_THAT(texts, ElementsAre("tile(k.2,32); skew(j,2*i); parallel(i,1)",
+                                 "tile(k.2,48); skew(j,2*i); parallel(i,1)",
+                                 "tile(k.2,96); skew(j,2*i); parallel(i,1)",
+                                 "tile(k.2,128); skew(j,2*i); parallel(i,1)",
+                                 "tile(k.2,64); skew(j,2*i); parallel(i,2)"));
+}
+
+TEST(Search, AnExhaustiveOneGoesOnPastTheFirstLocalBest) {
+  const Workbench bench(scaling());
+  const std::string first = firstProposal(bench);
+  // Only a neighbour of the runner-up is faster than the first.
+  const std::string runnerUp = "jam(i,4); vectorize(j,4)";
+  const std::string best = "jam(i,5); vectorize(j,4)";
+  const auto timeOf = [&](const std::string& schedule) {
+    if (schedule == first) return 10.0;
+    if (schedule == runnerUp) return 13.0;
+    return schedule == best ? 9.0 : 99.0;
+  };
+  Planner live = plannerFor(bench);
+  const std::vector<std::string> early = searched(live, SearchDepth::Live, timeOf);
+  EXPECT_THAT(early, AllOf(Contains(runnerUp), Not(Contains(best))));
+  Planner exhaustive = plannerFor(bench);
+  const std::vector<std::string> all = searched(exhaustive, SearchDepth::Exhaustive, timeOf);
+  EXPECT_THAT(all, AllOf(Contains(best), testing::IsSupersetOf(early)));
+  for (const std::string& schedule : all) EXPECT_EQ(bench.refusal(schedule), "") << schedule;
+}
+
+/// Two sums that must keep their order, each fed by arithmetic that could run in vectors.
+constexpr const char* twoSums = R"(array a f64 memory input 0  array b f64 memory input 1
+  array c f64 memory input 2  array out f64 outputs
+  array s f64 local  array t f64 local  array r f64 local  array u f64 local
+  s = 0.0  r = 0.0
+  for i in 0 .. 999 { t[i] = 1.0 / sqrt(2.0 + a[i] * a[i])  s = s + t[i]  b[i] = t[i] }
+  for j in 0 .. 999 { u[j] = 1.0 / sqrt(3.0 + b[j] * b[j])  r = r + u[j]  c[j] = u[j] }
+  out[0] = s  out[1] = r)";
+
+TEST(Search, RestructuresEveryBusyNestInTheSecondRound) {
+  const Workbench bench(twoSums);
+  Planner planner = plannerFor(bench);
+  EXPECT_THAT(proposals(planner, {}, 1).at(0),
+              AllOf(HasSubstr("distribute(i,"), Not(HasSubstr("distribute(j,"))));
+  const std::string composed = proposals(planner, {}, 3).at(0);
+  EXPECT_THAT(composed, AllOf(HasSubstr("distribute(i,"), HasSubstr("distribute(j,"),
+                              HasSubstr("vectorize(i,4"), HasSubstr("vectorize(j,4")));
+  EXPECT_TRUE(bench.runsAlike(bench.apply(composed)));
+}
+
+TEST(Search, HasAnAnswerAfterEveryStepAndEndsWhereAnUnhurriedOneDoes) {
+  const Workbench bench(twoSums);
+  Planner unhurried = plannerFor(bench);
+  const std::string best = proposals(unhurried, {}, 3).at(0);
+  Planner planner = plannerFor(bench);
+  std::vector<std::string> answers;
+  for (int step = 0; step < 50; ++step) {
+    const protocol::Proposal proposal = planner.propose({}, {.limit = 3, .seconds = 0});
+    ASSERT_EQ(proposal.candidates.size(), 1U);
+    answers.push_back(proposal.candidates[0].schedule);
+  }
+  EXPECT_NE(answers.front(), best);
+  EXPECT_EQ(answers.back(), best);
+  for (const std::string& schedule : std::set(answers.begin(), answers.end()))
+    EXPECT_TRUE(bench.runsAlike(bench.apply(schedule))) << schedule;
+}
+
+constexpr const char* recurrence = R"(array a f64 memory input 0
+  for i in 1 .. 999 @line(7) { a[i] = 0.5 * a[i - 1] + 1.0 @line(8) })";
+
+TEST(Refusals, KeepTheirReasonAndLineAndAreReportedOnce) {
+  const Workbench bench(recurrence);
+  Planner planner = plannerFor(bench);
+  const std::vector<Refusal> refusals = planner.propose({}, {3}).refusals;
+  ASSERT_EQ(refusals.size(), 1U);
+  EXPECT_THAT(refusals[0].schedule, HasSubstr("vectorize(i,"));
+  EXPECT_THAT(refusals[0].reason.text, AllOf(HasSubstr("it breaks the"), HasSubstr("on a")));
+  EXPECT_EQ(refusals[0].reason.line, 8U);
+  EXPECT_FALSE(refusals[0].unknown);
+  EXPECT_THAT(planner.propose({}, {3}).refusals, IsEmpty());
+}
+
+TEST(Refusals, ATimeOutIsUnknown) {
+  const Workbench bench(product(60));
+  Planner planner = plannerFor(bench, {.stepSeconds = 0});
+  EXPECT_THAT(planner.propose({}, {3}).refusals,
+              AllOf(Not(IsEmpty()), Each(Field(&Refusal::unknown, true))));
+}
+
+TEST(Refusals, ATimeOutIsNotRememberedAsIllegal) {
+  const Workbench bench(product(60));
+  RefusalLog log;
+  const Schedule none;
+  LegalityCache cache(bench.prepared().tree, none, bench.prepared().dependences, log);
+  const Schedule schedule = parseSchedule("vectorize(j,4)");
+  {
+    const EffortLimit noTime(0);
+    EXPECT_THROW(cache.check(schedule), Error);
+  }
+  EXPECT_THAT(log.take(), ElementsAre(Field(&Refusal::unknown, true)));
+  EXPECT_EQ(cache.check(schedule), Legality::Legal);
+  EXPECT_EQ(cache.check(parseSchedule("reverse(k)")), Legality::Illegal);
+}
+
+} // namespace
+} // namespace loopswap::test
