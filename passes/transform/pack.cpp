@@ -41,7 +41,7 @@ Expr widestUseOf(const Access& cells, const Statement& statement) {
 }
 
 /// What to keep in the buffer: `alpha * a[i][k]` if that is all that any member wants of `a[i][k]`.
-Expr packedValueOf(const Stage& stage) {
+Expr packedValueOf(const StagedCells& stage) {
   const Expr widest = widestUseOf(stage.cells, *stage.members.front().statement);
   const bool shared = std::ranges::all_of(stage.members, [&](const Reference& member) {
     return sameExpr(widestUseOf(stage.cells, *member.statement), widest);
@@ -113,17 +113,17 @@ private:
 
   Body packAhead(const Body& body, const Cursor& cursor) {
     const References references = collectReferences(body, cursor.domain);
-    std::vector<Stage> stages;
+    std::vector<StagedCells> stages;
     for (const Reference& read : references.all) {
-      const auto takes = [&](Stage& stage) { return join(stage, read, references); };
+      const auto takes = [&](StagedCells& stage) { return join(stage, read, references); };
       if (!isWanted(read, references) || std::ranges::any_of(stages, takes)) continue;
-      std::optional<Stage> stage = stageFor(read, indexLoopsOf(read, references), references);
+      std::optional<StagedCells> stage = stageFor(read, indexLoopsOf(read, references), references);
       if (stage && !isDisturbed(*stage, false, references, tree_))
         stages.push_back(std::move(*stage));
     }
     Body result;
-    std::vector<std::pair<Stage, Buffer>> packed;
-    for (const Stage& stage : stages) {
+    std::vector<std::pair<StagedCells, Buffer>> packed;
+    for (const StagedCells& stage : stages) {
       std::optional<Buffer> buffer =
           bufferFor(stage, Storage::Scratch, names_.fresh(array_ + ".p"));
       if (!buffer || buffer->array.bytes > maxScratchBytes) continue;

@@ -17,7 +17,7 @@ const Loop* vectorLoopAround(const Reference& reference, const References& refer
 }
 
 /// Whether no two values of the stage's counters name the same byte.
-bool hasDistinctCells(const Stage& stage, const Array& array) {
+bool hasDistinctCells(const StagedCells& stage, const Array& array) {
   const Scope scope{.cursor = {stage.loops, stage.domain}};
   const Constraints pairs =
       joined(iterationPairs(scope, scope), overlapOf(stage.cells, stage.cells, scope, array));
@@ -28,11 +28,12 @@ bool hasDistinctCells(const Stage& stage, const Array& array) {
 
 /// Whether the members surely write every cell of the stage. Storing any other cell, even with the
 /// value that it had, faults if its page is read-only, and may undo another thread's store.
-bool writesEveryCell(const Stage& stage, const References& references) {
+bool writesEveryCell(const StagedCells& stage, const References& references) {
   return std::ranges::any_of(stage.members, [&](const Reference& member) {
     if (!member.writes || member.statement->predicate) return false;
     if (member.scope == stage.members.front().scope) return true;
-    const std::optional<Stage> own = stageFor(member, indexLoopsOf(member, references), references);
+    const std::optional<StagedCells> own =
+        stageFor(member, indexLoopsOf(member, references), references);
     return own && std::ranges::all_of(own->domain, [&](const Affine& bound) {
              return provablyImplies(stage.domain, bound);
            });
@@ -139,7 +140,8 @@ private:
 
   void consider(const Reference& first) {
     const std::optional<ReductionKind> reduction = reductionAcrossLanes(first);
-    std::optional<Stage> stage = stageFor(first, bufferLoops(first, !!reduction), references_);
+    std::optional<StagedCells> stage =
+        stageFor(first, bufferLoops(first, !!reduction), references_);
     if (!stage) return;
     for (const Reference& other : references_.all)
       if (&other != &first && other.statement != nullptr &&
@@ -175,7 +177,7 @@ private:
 
   /// What a cell of the filled buffer held before the loop, for use after it. Memory still has that
   /// value only if no other thread can write the cell; otherwise this keeps a second copy.
-  Expr valueAtEntry(const Stage& stage, const Buffer& buffer) {
+  Expr valueAtEntry(const StagedCells& stage, const Buffer& buffer) {
     if (isTestedBySource(stage.cells, *stage.members.front().statement))
       return makeLoad(stage.cells);
     Access saved = buffer.cell;
@@ -191,7 +193,7 @@ private:
   NameSupply& names_;
   References references_;
   std::set<std::string> writtenArrays_;
-  std::vector<std::pair<Stage, Buffer>> stages_;
+  std::vector<std::pair<StagedCells, Buffer>> stages_;
   Result result_;
 };
 

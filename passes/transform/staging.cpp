@@ -11,7 +11,7 @@
 namespace loopswap {
 namespace {
 
-bool isMember(const Stage& stage, std::size_t position, const Access& access) {
+bool isMember(const StagedCells& stage, std::size_t position, const Access& access) {
   return sameAccess(access, stage.cells) &&
          std::ranges::any_of(stage.members,
                              [&](const Reference& member) { return member.position == position; });
@@ -35,8 +35,8 @@ std::vector<const Loop*> indexLoopsOf(const Reference& reference, const Referenc
   return loops;
 }
 
-std::optional<Stage> stageFor(const Reference& reference, std::vector<const Loop*> loops,
-                              const References& references) {
+std::optional<StagedCells> stageFor(const Reference& reference, std::vector<const Loop*> loops,
+                                    const References& references) {
   const Cursor& cursor = references.scopeOf(reference).cursor;
   std::vector<std::string> others;
   for (const Loop* loop : cursor.loops) {
@@ -45,10 +45,11 @@ std::optional<Stage> stageFor(const Reference& reference, std::vector<const Loop
   }
   Projection touched = projectOut(cursor.domain, others);
   if (!touched.exact || reference.access->indirect) return std::nullopt;
-  return Stage{*reference.access, std::move(loops), std::move(touched.constraints), {reference}};
+  return StagedCells{
+      *reference.access, std::move(loops), std::move(touched.constraints), {reference}};
 }
 
-bool join(Stage& stage, const Reference& reference, const References& references) {
+bool join(StagedCells& stage, const Reference& reference, const References& references) {
   if (!sameAccess(*reference.access, stage.cells)) return false;
   const Cursor& cursor = references.scopeOf(reference).cursor;
   const auto surrounds = [&](const Loop* staged) {
@@ -65,7 +66,8 @@ bool join(Stage& stage, const Reference& reference, const References& references
   return fits;
 }
 
-bool isDisturbed(const Stage& stage, bool written, const References& references, const Tree& tree) {
+bool isDisturbed(const StagedCells& stage, bool written, const References& references,
+                 const Tree& tree) {
   const std::string& array = stage.cells.array;
   const Scope cells{.cursor = {.domain = stage.domain}};
   return std::ranges::any_of(references.all, [&](const Reference& other) {
@@ -82,7 +84,8 @@ bool isDisturbed(const Stage& stage, bool written, const References& references,
   });
 }
 
-std::optional<Buffer> bufferFor(const Stage& stage, Storage storage, const std::string& name) {
+std::optional<Buffer> bufferFor(const StagedCells& stage, Storage storage,
+                                const std::string& name) {
   Access cell{.array = name, .type = stage.cells.type};
   std::vector<std::int64_t> extents;
   for (const Loop* loop : stage.loops) {
@@ -96,7 +99,7 @@ std::optional<Buffer> bufferFor(const Stage& stage, Storage storage, const std::
   return Buffer{denseArray(storage, extents, bytesOf(cell.type)), cell};
 }
 
-Body forEachCell(const Stage& stage, const Access& target, const Expr& value,
+Body forEachCell(const StagedCells& stage, const Access& target, const Expr& value,
                  const Constraints& context, const Expr& predicate) {
   const Statement copy{.target = target,
                        .value = value,
@@ -113,7 +116,7 @@ Body forEachCell(const Stage& stage, const Access& target, const Expr& value,
   return simplify({makeNode(Guarded{remaining, {nest}})}, context);
 }
 
-Body redirect(const Body& body, const std::vector<std::pair<Stage, Buffer>>& stages) {
+Body redirect(const Body& body, const std::vector<std::pair<StagedCells, Buffer>>& stages) {
   if (stages.empty()) return body;
   return rewriteReferences(body, [&](std::size_t position, const Access& access) {
     for (const auto& [stage, buffer] : stages)

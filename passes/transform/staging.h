@@ -15,7 +15,7 @@ Array denseArray(Storage storage, const std::vector<std::int64_t>& extents, std:
 std::vector<const Loop*> indexLoopsOf(const Reference& reference, const References& references);
 
 /// References with the same subscripts, and a buffer with a cell for each value of some counters.
-struct Stage {
+struct StagedCells {
   Access cells;
   /// Outermost first, as in the buffer.
   std::vector<const Loop*> loops;
@@ -26,15 +26,16 @@ struct Stage {
 
 /// Empty unless the cells that the reference touches can be told exactly: copying any other cell
 /// could fault, or race with another thread.
-std::optional<Stage> stageFor(const Reference& reference, std::vector<const Loop*> loops,
-                              const References& references);
+std::optional<StagedCells> stageFor(const Reference& reference, std::vector<const Loop*> loops,
+                                    const References& references);
 
 /// Adds the reference to the stage if it has the same subscripts and stays within its cells.
-bool join(Stage& stage, const Reference& reference, const References& references);
+bool join(StagedCells& stage, const Reference& reference, const References& references);
 
 /// Whether something that is not a member might write the stage's cells, or if `written`, touch
 /// them.
-bool isDisturbed(const Stage& stage, bool written, const References& references, const Tree& tree);
+bool isDisturbed(const StagedCells& stage, bool written, const References& references,
+                 const Tree& tree);
 
 struct Buffer {
   Array array;
@@ -42,13 +43,13 @@ struct Buffer {
 };
 
 /// Empty if a counter has no constant range.
-std::optional<Buffer> bufferFor(const Stage& stage, Storage storage, const std::string& name);
+std::optional<Buffer> bufferFor(const StagedCells& stage, Storage storage, const std::string& name);
 
 /// Runs `if (predicate) target = value` once for each cell of the stage.
-Body forEachCell(const Stage& stage, const Access& target, const Expr& value,
+Body forEachCell(const StagedCells& stage, const Access& target, const Expr& value,
                  const Constraints& context, const Expr& predicate = nullptr);
 
 /// Points the members at the buffer. `body` is what the references were collected from.
-Body redirect(const Body& body, const std::vector<std::pair<Stage, Buffer>>& stages);
+Body redirect(const Body& body, const std::vector<std::pair<StagedCells, Buffer>>& stages);
 
 } // namespace loopswap

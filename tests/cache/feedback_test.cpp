@@ -1,6 +1,6 @@
 #include "passes/cache/simulator/simulate_misses.h"
-#include "passes/plan/describe_candidate.h"
 #include "passes/plan/planner.h"
+#include "passes/plan/search/describe_candidate.h"
 #include "passes/transform/apply_schedule.h"
 #include "tests/cache/corpus.h"
 

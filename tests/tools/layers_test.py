@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from graphlib import TopologicalSorter
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from tool_case import ROOT, Case, main
 
@@ -80,6 +80,22 @@ class Layers(Case):
             if header.startswith(start) and str(file.parent) not in folders
         ]
         self.assertEqual(strays, [])
+
+    def test_no_two_headers_define_one_class(self) -> None:
+        """The linker would silently merge their inline functions."""
+        homes: defaultdict[str, list[Path]] = defaultdict(list)
+        for top in ("passes", "runtime", "tools"):
+            for header in (ROOT / top).rglob("*.h"):
+                scopes: list[str] = []
+                for line in header.read_text().splitlines():
+                    if opened := re.fullmatch(r"namespace ([\w:]+) \{", line):
+                        scopes.append(opened[1])
+                    elif line.startswith("} // namespace"):
+                        scopes.pop()
+                    elif defined := re.match(r"(?:class|struct) (\w+)(?: final)? (?::.*)?\{", line):
+                        homes["::".join([*scopes, defined[1]])].append(header)
+        self.assertIn("loopswap::Planner", homes)
+        self.assertEqual({name: files for name, files in homes.items() if len(files) > 1}, {})
 
 
 if __name__ == "__main__":

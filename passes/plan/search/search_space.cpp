@@ -1,6 +1,6 @@
 #include "passes/plan/search/search_space.h"
 
-#include "passes/plan/describe_candidate.h"
+#include "passes/plan/search/describe_candidate.h"
 #include "passes/transform/apply_schedule.h"
 
 #include <algorithm>

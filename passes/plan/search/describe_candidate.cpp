@@ -1,4 +1,4 @@
-#include "passes/plan/describe_candidate.h"
+#include "passes/plan/search/describe_candidate.h"
 
 #include "passes/plan/space/nests.h"
 
