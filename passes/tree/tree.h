@@ -1,4 +1,10 @@
-// The loop tree: one region for one shape. Nodes are immutable, and trees share them.
+// The loop tree: one region for one shape, in the form that every pass between raising and lowering
+// reads and writes. It holds loops that count up by one between affine constraints (affine.h),
+// guards, and assignments of expressions (expr.h) to the cells of arrays. Nodes are immutable, and
+// trees share them, so a candidate costs little and no analysis sees a half-changed nest.
+//
+// A tree can be printed (print.h), parsed (parse.h), verified (verify.h) and interpreted
+// (interpret.h). So each pass can be tested on text, with the interpreter as the reference.
 // Names match [A-Za-z_][A-Za-z0-9_.]*.
 #pragma once
 
