@@ -8,7 +8,7 @@ root = meson.project_source_root()
 instrumented = []
 foreach folder, names : {
   'passes/cache': ['cache_geometry'],
-  'passes/transform': ['schedule'],
+  'passes/transform': ['commands', 'schedule'],
   'passes/tree': ['affine', 'expr', 'parse', 'parse_expr', 'print', 'tokens', 'verify'],
   'runtime/guard': ['check_guard'],
   'runtime/engine/config': ['pins'],
@@ -23,6 +23,6 @@ endforeach
 
 fuzzer = executable('fuzzer', 'binary_parsers.cpp', 'main.cpp', 'text_parsers.cpp', instrumented,
   cpp_args: fuzz_args + ['-D_GLIBCXX_ASSERTIONS'], link_args: fuzz_args, link_with: dispatch_lib,
-  dependencies: [cache_dep, report_dep, store_dep], override_options: 'optimization=0')
+  dependencies: [cache_dep, report_dep, store_dep, transform_dep], override_options: 'optimization=0')
 test('parsers', find_program('run'), args: ['--short', meson.project_build_root()],
   depends: fuzzer, protocol: 'tap', timeout: 600)
