@@ -1,4 +1,7 @@
-// What the runtime asks of the worker and what it gets back.
+// What the runtime asks of the worker and what it gets back. This folder is all that the compiler
+// and the runtime share, so it holds plain data and no code of either. A shape is described once,
+// and then has schedules proposed, compiled and simulated; wire.h wraps these as jobs and replies.
+// embedded_region.h is what the plugin leaves in a program, and guard.h what a variant relies on.
 #pragma once
 
 #include "protocol/embedded_region.h"

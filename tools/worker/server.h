@@ -1,4 +1,7 @@
-// The worker's side of protocol/wire.h.
+// The worker is the process that holds LLVM and isl, so that a crash, a hang or a lack of memory in
+// them costs the application nothing. This is its side of protocol/wire.h: one thread reads jobs
+// from a socket, and a few others run them on the ShapeCompiler of each job's shape. The folder's
+// other files serve the commands that need the compiler, such as `loopswap explain`.
 #pragma once
 
 #include "protocol/wire.h"
