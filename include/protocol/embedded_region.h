@@ -34,6 +34,12 @@ enum RegionFlag : std::uint32_t {
   OriginalIsScalar = 1U << 4,
   /// Some loop runs under a condition or can end early, so `estimateWork` may be far too high.
   MaySkipWork = 1U << 5,
+  /// The nest lies in the original of another region, and its slot goes on as far as `outer`.
+  IsInnerRegion = 1U << 7,
+  /// Its original holds other regions.
+  HasInnerRegions = 1U << 8,
+  /// It also has so much code that the worker may need seconds to analyse it.
+  IsLarge = 1U << 9,
 };
 
 struct MathFunction {
@@ -79,6 +85,8 @@ struct RegionSlot {
   std::uint32_t testedSizes;
   void* runtimeState;
   const RegionDescriptor* descriptor;
+  /// Only with the flag IsInnerRegion: the slot of the nearest region around this one.
+  RegionSlot* outer;
 };
 
 /// Uninitialized space on the caller's stack, the runtime's to use between enter and leave.

@@ -96,19 +96,24 @@ SmallVector<unsigned> testedSizesOf(const RegionCopy& region) {
   return sizes;
 }
 
-GlobalVariable* addSlot(Module& module, const RegionCopy& region) {
+GlobalVariable* addSlot(Module& module, const RegionCopy& region, GlobalVariable* outer) {
   IRBuilder<> values(module.getContext());
   std::uint32_t tested = 0;
   for (const unsigned input : testedSizesOf(region)) tested |= 1U << input;
-  Constant* initial = ConstantStruct::getAnon({values.getInt32(1), values.getInt32(tested),
-                                               Constant::getNullValue(values.getPtrTy()),
-                                               addDescriptor(module, region)});
-  return new GlobalVariable(module, initial->getType(), false, GlobalValue::InternalLinkage,
-                            initial, "loopswap.slot");
+  SmallVector<Constant*> fields = {values.getInt32(1), values.getInt32(tested),
+                                   Constant::getNullValue(values.getPtrTy()),
+                                   addDescriptor(module, region)};
+  if (outer != nullptr) fields.push_back(outer);
+  Constant* initial = ConstantStruct::getAnon(fields);
+  auto* slot = new GlobalVariable(module, initial->getType(), false, GlobalValue::InternalLinkage,
+                                  initial, "loopswap.slot");
+  if (outer != nullptr) addFlag(*slot, protocol::IsInnerRegion);
+  return slot;
 }
 
 void addFlag(GlobalVariable& slot, protocol::RegionFlag flag) {
-  auto* descriptor = cast<GlobalVariable>(slot.getInitializer()->operands().end()[-1]);
+  constexpr unsigned descriptorField = 3;
+  auto* descriptor = cast<GlobalVariable>(slot.getInitializer()->getOperand(descriptorField));
   SmallVector<Constant*> fields;
   for (Value* field : descriptor->getInitializer()->operand_values())
     fields.push_back(cast<Constant>(field));

@@ -9,7 +9,9 @@ namespace loopswap::embed {
 llvm::SmallVector<unsigned> testedSizesOf(const RegionCopy& region);
 
 /// A protocol::RegionSlot, with its descriptor and bitcode. All of it goes if the dispatch does.
-llvm::GlobalVariable* addSlot(llvm::Module& module, const RegionCopy& region);
+/// `outer` is the slot of the nearest region around it, or null.
+llvm::GlobalVariable* addSlot(llvm::Module& module, const RegionCopy& region,
+                              llvm::GlobalVariable* outer);
 
 void addFlag(llvm::GlobalVariable& slot, protocol::RegionFlag flag);
 

@@ -58,6 +58,22 @@ void flagScalarOriginals(Module& module, RegionTable& regions) {
     if (!anyVectors) addFlag(*cast<GlobalVariable>(slot), protocol::OriginalIsScalar);
 }
 
+/// Only now is it known which inner regions have kept their dispatch.
+void flagOuterRegions(Module& module, RegionTable& regions) {
+  for (Function& host : module) {
+    const auto found = locateRegions(host, regions);
+    SmallPtrSet<const EmbeddedRegion*, 4> outers;
+    for (const auto& [region, presence] : found)
+      if (!presence.copies.empty()) outers.insert_range(regions.around(*region));
+    for (const auto& [region, presence] : found) {
+      if (!outers.contains(region) || presence.copies.empty()) continue;
+      auto& slot = *cast<GlobalVariable>(presence.copies.front().first->getArgOperand(0));
+      addFlag(slot, protocol::HasInnerRegions);
+      if (region->instructionCount >= leastLargeRegion) addFlag(slot, protocol::IsLarge);
+    }
+  }
+}
+
 /// Flang leaves them out where nothing can throw. The runtime needs them to see that no signal
 /// handler called it, and so does `backtrace` to get past a region's callers.
 void addUnwindTables(Module& module) {
@@ -75,6 +91,31 @@ void requireValid(const Function& function) {
 
 } // namespace
 
+// An inner nest is copied from the same code as the nest around it, so each step is done for all
+// nests before the next begins.
+void Embedding::embedNests(const Kernel& kernel, const std::vector<FoundNest>& nests,
+                           FunctionAnalysisManager& analyses, Language language) {
+  const unsigned first = regions_.records.size();
+  std::vector<RegionCopy> regions;
+  for (const FoundNest& nest : nests) {
+    if (!nest.outer) pinSharedArithmetic(*nest.loop, analyses, targetFuses(*kernel.function));
+    regions.push_back(makeRegion(kernel, *nest.loop, analyses, language));
+    if (listing_) listing_->add(regions.back());
+  }
+  for (const unsigned index : reverse(seq<unsigned>(nests.size())))
+    fenceOperands(*nests[index].loop, first + index);
+  for (const auto [nest, region] : zip(nests, regions)) {
+    regions_.records.push_back(recordOf(region));
+    if (nest.outer) regions_.records.back().outer = first + *nest.outer;
+  }
+  std::vector<GlobalVariable*> slots;
+  for (const auto [index, nest, region] : enumerate(nests, regions)) {
+    slots.push_back(
+        addSlot(*kernel.function->getParent(), region, nest.outer ? slots[*nest.outer] : nullptr));
+    insertDispatch(region, first + index, *slots.back());
+  }
+}
+
 void Embedding::embedKernels(Module& module, FunctionAnalysisManager& analyses, bool optimizing) {
   KernelSelection selection = selectKernels(module);
   recordSelection(module, selection);
@@ -85,15 +126,8 @@ void Embedding::embedKernels(Module& module, FunctionAnalysisManager& analyses, 
   if (const auto directory = linesOfVariable(listingVariable); !directory.empty())
     listing_.emplace(directory.front(), module, selection);
   for (const Kernel& kernel : selection.kernels) {
-    const unsigned first = regions_.records.size();
-    std::vector<RegionCopy> regions;
-    for (Loop* nest : findNests(kernel, analyses, optimizing, skipped_)) {
-      regions.push_back(makeRegion(kernel, *nest, analyses, selection.language));
-      fenceOperands(*nest, regions_.records.size());
-      regions_.records.push_back(recordOf(regions.back()));
-      if (listing_) listing_->add(regions.back());
-    }
-    for (const auto [index, region] : enumerate(regions)) insertDispatch(region, first + index);
+    embedNests(kernel, findNests(kernel, analyses, optimizing, skipped_), analyses,
+               selection.language);
     analyses.invalidate(*kernel.function, PreservedAnalyses::none());
     requireValid(*kernel.function);
     if (optimizing) simplifyInlinedCode(kernel, analyses);
@@ -130,6 +164,7 @@ void Embedding::finish(Module& module, FunctionAnalysisManager& analyses) {
   if (!regions_.records.empty()) {
     for (Function& host : module) withdrawStreams(host, analyses, regions_);
     flagScalarOriginals(module, regions_);
+    flagOuterRegions(module, regions_);
     for (Function& host : module)
       if (expandDispatch(host, regions_)) requireValid(host);
     for (Function& declaration : make_early_inc_range(module))

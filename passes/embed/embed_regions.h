@@ -27,6 +27,8 @@ public:
 
 private:
   void embedKernels(llvm::Module& module, llvm::FunctionAnalysisManager& analyses, bool optimizing);
+  void embedNests(const Kernel& kernel, const std::vector<FoundNest>& nests,
+                  llvm::FunctionAnalysisManager& analyses, Language language);
 
   RegionTable regions_;
   std::vector<SkippedLoop> skipped_;

@@ -5,6 +5,8 @@
 
 #include <llvm/IR/InstIterator.h>
 
+#include <map>
+
 namespace loopswap::embed {
 namespace {
 
@@ -81,31 +83,43 @@ Value* expandMarker(CallInst& call, Marker marker, AllocaInst& storage) {
   return nullptr;
 }
 
-} // namespace
-
-bool expandDispatch(Function& host, RegionTable& regions) {
-  std::vector<CallInst*> markers;
-  unsigned frameWords = 0;
-  for (Instruction& instruction : instructions(host))
-    if (const auto marker = markerOf(instruction)) {
-      markers.push_back(cast<CallInst>(&instruction));
-      EmbeddedRegion& region = regions.at(instruction);
-      region.dispatched |= marker == Marker::Enter;
-      frameWords = std::max(frameWords, region.frameWords);
-    }
-  if (markers.empty()) return false;
-  // One region ends before the next begins, so they can share a frame.
+AllocaInst* addStorage(Function& host, unsigned frameWords) {
   IRBuilder<> builder(&host.getEntryBlock(), host.getEntryBlock().begin());
   AllocaInst* storage = builder.CreateAlloca(
       ArrayType::get(builder.getInt64Ty(), probeWords + frameWords), nullptr, "loopswap.frame");
   // The program never indexes the frame, so it is no reason to give the host a stack canary.
   storage->setMetadata("stack-protector", MDNode::get(host.getContext(), ConstantAsMetadata::get(
                                                                              builder.getInt32(0))));
+  return storage;
+}
+
+} // namespace
+
+bool expandDispatch(Function& host, RegionTable& regions) {
+  // Of the regions at one level of nesting, each ends before the next begins, so they share a
+  // frame.
+  struct Level {
+    std::vector<CallInst*> markers;
+    unsigned frameWords = 0;
+  };
+  std::map<std::size_t, Level> levels;
+  for (Instruction& instruction : instructions(host))
+    if (const auto marker = markerOf(instruction)) {
+      EmbeddedRegion& region = regions.at(instruction);
+      region.dispatched |= marker == Marker::Enter;
+      Level& level = levels[regions.around(region).size()];
+      level.markers.push_back(cast<CallInst>(&instruction));
+      level.frameWords = std::max(level.frameWords, region.frameWords);
+    }
+  if (levels.empty()) return false;
   host.removeFnAttr(Attribute::Memory);
-  for (CallInst* call : markers) {
-    if (Value* result = expandMarker(*call, markerOf(*call).value_or(Marker::Access), *storage))
-      call->replaceAllUsesWith(result);
-    call->eraseFromParent();
+  for (const Level& level : make_second_range(levels)) {
+    AllocaInst* storage = addStorage(host, level.frameWords);
+    for (CallInst* call : level.markers) {
+      if (Value* result = expandMarker(*call, markerOf(*call).value_or(Marker::Access), *storage))
+        call->replaceAllUsesWith(result);
+      call->eraseFromParent();
+    }
   }
   return true;
 }

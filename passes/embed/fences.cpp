@@ -21,7 +21,7 @@ void fenceOperands(Loop& nest, unsigned region) {
       operands = operands.slice(isa<Constant>(operands[0]) ? 1 : 0, 1);
     IRBuilder<> builder(&call);
     for (Use& operand : operands) {
-      if (!operand->getType()->isFloatingPointTy()) continue;
+      if (!operand->getType()->isFloatingPointTy() || isFence(*operand)) continue;
       CallInst* fence = builder.CreateArithmeticFence(operand, operand->getType());
       tagWithRegion(*fence, region);
       operand = fence;

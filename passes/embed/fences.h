@@ -15,7 +15,8 @@ class Loop;
 
 namespace loopswap::embed {
 
-/// Fences each operation that `roundsByOperands`. The fences are tagged with `region`.
+/// Fences each operation that `roundsByOperands`, unless an inner region has. The fences are tagged
+/// with `region`.
 void fenceOperands(llvm::Loop& nest, unsigned region);
 bool isFence(const llvm::Value& value);
 llvm::SmallSetVector<llvm::CallInst*, 8> operationsBehind(llvm::ArrayRef<llvm::CallInst*> fences);

@@ -23,6 +23,8 @@ using namespace llvm;
 
 constexpr std::size_t largestRegion = 5000;
 constexpr unsigned deepestRegion = 16;
+/// With more instructions than this beside its one inner nest, a loop is more than a wrapper.
+constexpr std::size_t largestWrapper = 150;
 
 struct SkipReason {
   std::string reason;
@@ -171,6 +173,23 @@ double mostWorkOf(const Loop& loop, const LoopInfo& loops, ScalarEvolution& evol
   return trips * work;
 }
 
+/// Whether the rest of the loop may well keep the worker from tuning `inner` as a part of it. The
+/// guard cannot follow a pointer that changes in memory.
+bool doesMoreThanRepeat(const Loop& loop, const Loop& inner) {
+  std::size_t count = 0;
+  for (const Instruction& instruction : instructionsOf(loop)) {
+    if (inner.contains(&instruction)) continue;
+    const bool storesPointer =
+        isa<StoreInst>(instruction) && getLoadStoreType(&instruction)->isPointerTy();
+    if (storesPointer || ++count > largestWrapper) return true;
+  }
+  return false;
+}
+
+void sortByLine(std::vector<Loop*>& loops) {
+  llvm::sort(loops, [](const Loop* a, const Loop* b) { return lineOf(*a) < lineOf(*b); });
+}
+
 class NestFinder {
 public:
   NestFinder(const Kernel& kernel, FunctionAnalysisManager& analyses, std::string untouchable,
@@ -179,13 +198,44 @@ public:
         loops_(analyses.getResult<LoopAnalysis>(*kernel.function)),
         untouchable_(std::move(untouchable)), skipped_(skipped) {}
 
-  std::vector<Loop*> find() {
+  std::vector<FoundNest> find() {
     for (Loop* loop : loops_) visit(*loop);
-    llvm::sort(nests_, [](const Loop* a, const Loop* b) { return lineOf(*a) < lineOf(*b); });
-    return nests_;
+    addWithInnerNests(nests_, std::nullopt);
+    return found_;
   }
 
 private:
+  /// Each level embeds the code once more, so only a large inner nest is divided again.
+  void addWithInnerNests(std::vector<Loop*> nests, std::optional<unsigned> outer) {
+    sortByLine(nests);
+    for (Loop* nest : nests) {
+      found_.push_back({nest, outer});
+      if (!outer || instructionsOf(*nest).size() >= leastLargeRegion)
+        addWithInnerNests(innerNestsOf(*nest), found_.size() - 1);
+    }
+  }
+
+  /// A loop that only repeats one nest offers the worker all that this nest does.
+  [[nodiscard]] std::vector<Loop*> innerNestsOf(const Loop& loop) const {
+    std::vector<Loop*> nests;
+    addSubstantialNests(loop, nests);
+    return nests.size() == 1 && !doesMoreThanRepeat(loop, *nests.front())
+               ? innerNestsOf(*nests.front())
+               : nests;
+  }
+
+  void addSubstantialNests(const Loop& loop, std::vector<Loop*>& nests) const {
+    for (Loop* inner : loop) {
+      if (checkWorth(*inner) ||
+          (inner->isInnermost() && instructionsOf(*inner).size() <= largestStream))
+        continue;
+      if (checkSupported(*inner))
+        addSubstantialNests(*inner, nests);
+      else
+        nests.push_back(inner);
+    }
+  }
+
   void visit(Loop& loop) {
     if (const CheckResult skipped = checkSupported(loop)) {
       skip(loop, *skipped);
@@ -233,13 +283,14 @@ private:
   const LoopInfo& loops_;
   std::string untouchable_;
   std::vector<SkippedLoop>& skipped_;
-  std::vector<Loop*> nests_;
+  std::vector<Loop*> nests_; ///< The maximal ones.
+  std::vector<FoundNest> found_;
 };
 
 } // namespace
 
-std::vector<Loop*> findNests(const Kernel& kernel, FunctionAnalysisManager& analyses,
-                             bool optimizing, std::vector<SkippedLoop>& skipped) {
+std::vector<FoundNest> findNests(const Kernel& kernel, FunctionAnalysisManager& analyses,
+                                 bool optimizing, std::vector<SkippedLoop>& skipped) {
   return NestFinder(kernel, analyses, whyUntouchable(*kernel.function, optimizing), skipped).find();
 }
 

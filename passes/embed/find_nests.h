@@ -14,6 +14,11 @@ namespace loopswap::embed {
 /// Fewer instructions per call than this cannot repay the guard.
 inline constexpr double leastWorthwhileWork = 2000;
 inline constexpr const char* tooShortReason = "is too short to be worth tuning";
+// These two count the instructions of the code, before any optimization.
+/// The compiler does well enough with a single loop of up to this size, if it can vectorize it.
+inline constexpr unsigned largestStream = 64;
+/// See protocol::IsLarge.
+inline constexpr unsigned leastLargeRegion = 1500;
 
 struct SkippedLoop {
   std::string kernel;
@@ -24,9 +29,16 @@ struct SkippedLoop {
   unsigned reasonLine = 0;
 };
 
-/// The maximal nests that the tree can hold, in source order. Adds the other loops to `skipped`.
-std::vector<llvm::Loop*> findNests(const Kernel& kernel, llvm::FunctionAnalysisManager& analyses,
-                                   bool optimizing, std::vector<SkippedLoop>& skipped);
+struct FoundNest {
+  llvm::Loop* loop = nullptr;
+  /// The position of the nearest found nest around this one.
+  std::optional<unsigned> outer;
+};
+
+/// The maximal nests that the tree can hold, in source order, each followed by the inner nests that
+/// are to be regions too. Adds the loops outside of them to `skipped`.
+std::vector<FoundNest> findNests(const Kernel& kernel, llvm::FunctionAnalysisManager& analyses,
+                                 bool optimizing, std::vector<SkippedLoop>& skipped);
 
 /// Whether the user asked for this loop, which is then tuned however little it may gain.
 bool isRequested(const Kernel& kernel, const llvm::Loop& loop);

@@ -25,10 +25,9 @@ int inlineCostOf(const Function& function) {
 
 class DispatchInserter {
 public:
-  DispatchInserter(const RegionCopy& region, unsigned number)
+  DispatchInserter(const RegionCopy& region, unsigned number, GlobalVariable& slot)
       : region_(region), number_(number), effects_(effectsOfVariants(region)),
-        host_(*region.kernel->function), slot_(addSlot(*host_.getParent(), region)),
-        builder_(region.entrance),
+        host_(*region.kernel->function), slot_(&slot), builder_(region.entrance),
         unlikely_(MDBuilder(host_.getContext()).createUnlikelyBranchWeights()) {}
 
   void insert() {
@@ -213,8 +212,8 @@ private:
 
 } // namespace
 
-void insertDispatch(const RegionCopy& region, unsigned number) {
-  DispatchInserter(region, number).insert();
+void insertDispatch(const RegionCopy& region, unsigned number, GlobalVariable& slot) {
+  DispatchInserter(region, number, slot).insert();
 }
 
 } // namespace loopswap::embed

@@ -143,10 +143,12 @@ void ListingWriter::add(const RegionCopy& region) {
 void ListingWriter::write(const RegionTable& table, std::vector<SkippedLoop> skipped) {
   json::Array regions;
   for (auto [record, entry] : zip_equal(table.records, regions_)) {
+    const bool isInner = record.outer && !table.records[*record.outer].withdrawn();
     if (record.withdrawn()) {
-      skipped.push_back(record.loop);
+      if (!isInner) skipped.push_back(record.loop);
       continue;
     }
+    if (isInner) entry.description["outer_line"] = table.records[*record.outer].loop.line;
     entry.description["bitcode"] =
         text(writeFile(std::to_string(regions.size()) + ".bc", entry.bitcode));
     regions.push_back(std::move(entry.description));

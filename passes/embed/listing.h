@@ -14,7 +14,7 @@ public:
 
   /// Call in the order of the regions' numbers, before the region's dispatch is inserted.
   void add(const RegionCopy& region);
-  /// A region that was withdrawn is listed among the skipped loops.
+  /// A region that was withdrawn is listed among the skipped loops, unless it is in another.
   void write(const RegionTable& table, std::vector<SkippedLoop> skipped);
 
 private:

@@ -15,24 +15,31 @@ MapVector<EmbeddedRegion*, Presence> locateRegions(Function& host, RegionTable& 
   for (Instruction& instruction : instructions(host)) {
     if (!regionTagOf(instruction)) continue;
     auto* call = cast<CallInst>(&instruction);
-    if (isFence(*call)) found[&regions.at(*call)].fences.push_back(call);
+    if (isFence(*call)) {
+      found[&regions.at(*call)].fences.push_back(call);
+      for (EmbeddedRegion* outer : regions.around(regions.at(*call)))
+        found[outer].fences.push_back(call);
+    }
     if (markerOf(*call) == Marker::Leave) leaves.push_back(call);
     if (markerOf(*call) != Marker::Armed) continue;
     armedIn[call->getParent()] = call;
     found[&regions.at(*call)].copies[call];
   }
   for (const CallInst* leave : leaves) {
+    EmbeddedRegion* region = &regions.at(*leave);
     Blocks between;
     SmallVector<CallInst*> starts;
     for (SmallVector<const BasicBlock*> pending(predecessors(leave->getParent()));
          !pending.empty();) {
       const BasicBlock* block = pending.pop_back_val();
-      if (CallInst* armed = armedIn.lookup(block))
+      if (CallInst* armed = armedIn.lookup(block);
+          armed != nullptr && !is_contained(regions.around(regions.at(*armed)), region))
         starts.push_back(armed);
       else if (between.insert(block).second)
         append_range(pending, predecessors(block));
     }
-    for (CallInst* armed : starts) found[&regions.at(*armed)].copies[armed].insert_range(between);
+    for (CallInst* armed : starts)
+      if (&regions.at(*armed) == region) found[region].copies[armed].insert_range(between);
   }
   return found;
 }

@@ -107,11 +107,9 @@ SetVector<Function*> mathFunctionsOf(const Loop& nest) {
 RegionCopy makeRegion(const Kernel& kernel, Loop& nest, FunctionAnalysisManager& analyses,
                       Language language) {
   hoistThreadLocalAddresses(nest);
-  const bool fuses = targetFuses(*kernel.function);
-  pinSharedArithmetic(nest, analyses, fuses);
   HostMemory memory(nest, analyses, language);
   RegionCopy region = copyNest(kernel, nest, memory);
-  pinCopiedArithmetic(*region.copy, fuses);
+  pinCopiedArithmetic(*region.copy, targetFuses(*kernel.function));
   {
     CopyAnalyses copy(*region.copy, analyses.getResult<TargetLibraryAnalysis>(*kernel.function));
     deriveInputs(region, memory, copy);

@@ -7,7 +7,8 @@
 
 namespace loopswap::embed {
 
-/// Leaves the host's control flow as it is, so that the analyses hold for its other nests.
+/// Call after `pinSharedArithmetic`, and before the nest has fences. Leaves the host's control flow
+/// as it is, so that the analyses hold for its other nests.
 RegionCopy makeRegion(const Kernel& kernel, llvm::Loop& nest,
                       llvm::FunctionAnalysisManager& analyses, Language language);
 

@@ -12,6 +12,8 @@ struct EmbeddedRegion {
   unsigned loopDepth = 0;
   unsigned instructionCount = 0;
   unsigned frameWords = 0;
+  /// The number of the nearest region around it.
+  std::optional<unsigned> outer;
   bool inNamedKernel = false;
   bool requested = false; ///< See `isRequested`.
   /// The variants fuse each fmuladd.
@@ -29,6 +31,14 @@ struct RegionTable {
 
   EmbeddedRegion& at(const llvm::Value& tagged) {
     return records.at(regionTagOf(tagged).value_or(records.size()));
+  }
+
+  /// The regions around one, from the nearest outward.
+  llvm::SmallVector<EmbeddedRegion*, 2> around(const EmbeddedRegion& region) {
+    llvm::SmallVector<EmbeddedRegion*, 2> chain;
+    for (auto outer = region.outer; outer; outer = chain.back()->outer)
+      chain.push_back(&records.at(*outer));
+    return chain;
   }
 };
 

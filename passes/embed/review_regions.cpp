@@ -20,9 +20,6 @@ namespace {
 
 using namespace llvm;
 
-/// In instructions, before any optimization.
-constexpr unsigned largestStream = 64;
-
 /// Infinite unless every trip count is bounded by a constant.
 double mostWorkIn(const Blocks& blocks, const LoopInfo& loops, ScalarEvolution& evolution) {
   double total = 0;
@@ -111,7 +108,8 @@ bool reviewRegions(Function& host, FunctionAnalysisManager& analyses, RegionTabl
   const bool fuses = targetFuses(host);
   ConstantValues values(loops, evolution);
   bool withdrew = false;
-  SmallVector<CallInst*> needless;
+  SetVector<CallInst*> needless;
+  SmallPtrSet<CallInst*, 16> needed;
   for (auto& [region, own] : found) {
     // Fences do not say which copy they belong to, so one that may fold counts against all.
     const auto [cause, reason] = findChangedRounding(own, *region, fuses, values);
@@ -126,9 +124,13 @@ bool reviewRegions(Function& host, FunctionAnalysisManager& analyses, RegionTabl
         withdraw(*armed, *region, tooShortReason);
       (cause != nullptr || isShort ? withdrew : keepsAny) = true;
     }
-    if (!keepsAny) append_range(needless, own.fences);
+    if (keepsAny)
+      needed.insert_range(own.fences);
+    else
+      needless.insert_range(own.fences);
   }
-  removeFences(needless);
+  needless.remove_if([&](CallInst* fence) { return needed.contains(fence); });
+  removeFences(needless.getArrayRef());
   if (withdrew) removeWithdrawnCode(host, analyses);
   if (!needless.empty()) simplifyUnfenced(host, analyses);
   return withdrew || !needless.empty();
@@ -138,6 +140,7 @@ void pinOriginals(Function& host, FunctionAnalysisManager& analyses, RegionTable
                   bool linkerOptimizes) {
   const auto found = locateRegions(host, regions);
   for (const auto& [region, own] : found) {
+    if (region->outer) continue; // The outermost region has its fences too.
     const auto operations = operationsBehind(own.fences);
     removeFences(own.fences);
     for (CallInst* operation : operations) {

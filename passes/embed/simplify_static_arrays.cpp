@@ -21,7 +21,7 @@ struct Element {
 
 struct Accesses {
   std::map<std::int64_t, Element> elements; ///< By offset.
-  bool reachesMarker = false;
+  SmallVector<const User*> markers;         ///< Those that are passed the array.
 };
 
 /// Returns false if the address is used for anything but plain accesses at constant offsets.
@@ -29,7 +29,7 @@ bool addAccesses(Value& address, std::int64_t offset, const DataLayout& layout, 
   return all_of(address.uses(), [&](Use& use) {
     User* user = use.getUser();
     if (markerOf(*user)) {
-      found.reachesMarker = true;
+      found.markers.push_back(user);
       return true;
     }
     if (auto* step = dyn_cast<GEPOperator>(user)) {
@@ -65,9 +65,12 @@ public:
   void simplify(GlobalVariable& array) {
     const DataLayout& layout = array.getDataLayout();
     Accesses accesses;
-    if (!addAccesses(array, 0, layout, accesses) || !accesses.reachesMarker ||
+    if (!addAccesses(array, 0, layout, accesses) || accesses.markers.empty() ||
         !areApart(accesses.elements, layout))
       return;
+    SmallPtrSet<const EmbeddedRegion*, 4> aroundUsers;
+    for (const User* marker : accesses.markers)
+      aroundUsers.insert_range(regions_.around(regions_.at(*marker)));
     for (auto& [offset, element] : accesses.elements) {
       Constant* initial = ConstantFoldLoadFromConst(array.getInitializer(), element.type,
                                                     APInt(64, offset), layout);
@@ -80,7 +83,7 @@ public:
         load->replaceAllUsesWith(initial);
         erase(*load);
       }
-      for (StoreInst* store : element.stores) removeFromOriginal(*store);
+      for (StoreInst* store : element.stores) removeFromOriginal(*store, aroundUsers);
     }
   }
 
@@ -93,15 +96,22 @@ private:
   }
 
   /// A store outside of an original stays, since a variant may load what the original was handed.
-  void removeFromOriginal(StoreInst& store) {
+  /// So does one that is only in originals around a region that uses the array.
+  void removeFromOriginal(StoreInst& store,
+                          const SmallPtrSetImpl<const EmbeddedRegion*>& aroundUsers) {
     const auto [known, isNew] = located_.try_emplace(store.getFunction());
     if (isNew) known->second = locateRegions(*store.getFunction(), regions_);
+    SmallVector<GlobalVariable*> slots;
+    bool removable = false;
     for (const auto& [region, presence] : known->second)
       for (const auto& [armed, blocks] : presence.copies)
         if (blocks.contains(store.getParent())) {
-          addFlag(*cast<GlobalVariable>(armed->getArgOperand(0)), protocol::OmitsDeadStores);
-          return erase(store);
+          slots.push_back(cast<GlobalVariable>(armed->getArgOperand(0)));
+          removable |= !aroundUsers.contains(region);
         }
+    if (!removable) return;
+    for (GlobalVariable* slot : slots) addFlag(*slot, protocol::OmitsDeadStores);
+    erase(store);
   }
 
   RegionTable& regions_;

@@ -30,7 +30,8 @@ void HotShapeDetector::addCall(Shape& shape, std::uint64_t call, Nanoseconds end
   };
   const Nanoseconds own = add(shape.watchedNs);
   add(shape.region->watchedNs);
-  const Nanoseconds all = add(watchedNs_);
+  add(shape.region->outer ? innerWatchedNs_ : watchedNs_);
+  const Nanoseconds all = std::max(watchedNs_.load(relaxed), innerWatchedNs_.load(relaxed));
   // One call that was interrupted must not outweigh all the others.
   shape.region->window.surplusNs.fetch_add(
       std::min(ns, 4 * shortestUsefulCallNs) - shortestUsefulCallNs, relaxed);

@@ -25,8 +25,10 @@ private:
   Host& host_;
   const Options& options_;
   EngineChannel& channel_;
-  /// The sum of all regions' watched times.
+  /// The sum of all regions' watched times. That of inner regions is apart, since it is also a part
+  /// of the other, once the outer call has ended.
   std::atomic<Nanoseconds> watchedNs_ = 0;
+  std::atomic<Nanoseconds> innerWatchedNs_ = 0;
 };
 
 } // namespace loopswap::dispatch

@@ -187,6 +187,8 @@ struct Region {
   /// The application has unloaded it with loopswap_release, so no call will come again.
   std::atomic<bool> released = false;
   Region* older = nullptr;
+  /// The nearest region whose original holds this one. It has then been called before this one.
+  const Region* outer = nullptr;
 
   ShapeTable table;
   std::atomic<Sizes*> lastSizes = nullptr;

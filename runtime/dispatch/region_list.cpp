@@ -21,6 +21,8 @@ Region* RegionList::add(protocol::RegionSlot& slot) noexcept {
   region->fastMath = options_.fastMath || (flags & protocol::FastMathRequested) != 0;
   region->toleratesFlushing = region->fastMath || (flags & protocol::ToleratesFlushing) != 0;
   region->preloaded = &preloaded_;
+  if ((flags & protocol::IsInnerRegion) != 0)
+    region->outer = static_cast<Region*>(std::atomic_ref(slot.outer->runtimeState).load());
   BackOff::openFirstWindow(*region, host_.now());
   if (void* other = nullptr;
       !std::atomic_ref(slot.runtimeState).compare_exchange_strong(other, region))

@@ -48,6 +48,11 @@ void StressHook::beforeGate(Shape& shape) noexcept {
     shape.gate = 0;
 }
 
+bool StressHook::wantsCall() const noexcept {
+  return (shape_.region->descriptor.flags & protocol::HasInnerRegions) != 0 &&
+         shape_.calls.load() % 3 == 0;
+}
+
 void StressHook::noteChoice(Shape& shape, const Variant& variant) noexcept {
   // A variant that was pinned later is not a part of the cycle.
   if (const std::size_t length = cycleLength_.load(); variant.id >= 1 && variant.id <= length)

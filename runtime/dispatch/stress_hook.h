@@ -19,8 +19,8 @@ std::int32_t runUnderStress(const ProtectedVariant& variant, Word* frame, std::i
 
 class StressHook final : public CallHook {
 public:
-  StressHook(Host& host, EngineChannel& channel, std::uint32_t threads)
-      : host_(host), channel_(channel), threads_(threads) {}
+  StressHook(const Shape& shape, Host& host, EngineChannel& channel, std::uint32_t threads)
+      : shape_(shape), host_(host), channel_(channel), threads_(threads) {}
 
   /// While this is set, a call waits for a new variant if the newest one has run.
   void setWantsMore(bool wantsMore) { wantsMore_ = wantsMore; }
@@ -29,11 +29,14 @@ public:
   void startCycle(std::vector<Variant*> variants);
 
   void beforeGate(Shape& shape) noexcept override;
+  /// A region with inner regions leaves every third call to its original, so that those run too.
+  [[nodiscard]] bool wantsCall() const noexcept override;
   void noteChoice(Shape& shape, const Variant& variant) noexcept override;
   std::int32_t run(const Shape& shape, const ProtectedVariant& variant, std::uint64_t call,
                    Word* frame, Host& host) noexcept override;
 
 private:
+  const Shape& shape_;
   Host& host_;
   EngineChannel& channel_;
   std::uint32_t threads_;

@@ -63,7 +63,10 @@ void Engine::step() {
   scheduler_.chargeWorker();
   handleEvents();
   if (context_.host.now() >= nextTick_) tick();
+  nests_.update();
   scheduler_.run();
+  // A reply may have refused an outer nest.
+  if (nests_.update()) scheduler_.run();
   regions_.armActive();
 }
 
@@ -141,7 +144,8 @@ void Engine::reportVerified() {
 
 bool Engine::settled() const {
   return std::ranges::all_of(sessions(), [](const auto& session) {
-    return session->atRest() || session->record().shape().region->released;
+    return session->atRest() || session->turn() == SearchTurn::OuterNest ||
+           session->record().shape().region->released;
   });
 }
 
@@ -152,8 +156,7 @@ void Engine::pin(const Pin& pin) {
   pins.push_back(pin);
   context_.dispatcher.askAboutEveryShape();
   for (const auto& session : sessions()) {
-    const protocol::RegionDescriptor& region = session->record().region();
-    if (findPin(pins, region.kernel, region.line) == &pins.back())
+    if (findPin(pins, session->record().region()) == &pins.back())
       session->fixSchedule(pin.text(), Origin::Pinned);
   }
 }

@@ -7,7 +7,7 @@
 // includes only those that come after it.
 //
 //   service/   the thread that steps the engine in a real process
-//   (here)     Engine, its tables of regions and sessions, Session, and the exit
+//   (here)     Engine, its tables of regions and sessions, Session, NestArbiter, and the exit
 //   policies/  what each mode does with a shape
 //   storage/   variants are stored and restored, and shared between MPI ranks
 //   search/    the winner is found, within a run or across runs
@@ -21,6 +21,7 @@
 #pragma once
 
 #include "runtime/engine/exit_sequence.h"
+#include "runtime/engine/nest_arbiter.h"
 
 namespace loopswap::engine {
 
@@ -72,6 +73,7 @@ private:
   RegionTable regions_{context_};
   JobScheduler scheduler_{context_};
   SessionTable sessions_{context_, regions_, store_, scheduler_};
+  NestArbiter nests_{context_, sessions_};
   std::optional<ExitSequence> exit_;
   Nanoseconds nextTick_ = 0;
 };

@@ -1,6 +1,7 @@
 engine_args = ['-DLOOPSWAP_RELEASE="@0@"'.format(meson.project_version())]
 engine_lib = static_library('engine',
-  'engine.cpp', 'exit_sequence.cpp', 'region_table.cpp', 'session.cpp', 'session_table.cpp',
+  'engine.cpp', 'exit_sequence.cpp', 'nest_arbiter.cpp', 'region_table.cpp', 'session.cpp',
+  'session_table.cpp',
   'config/config.cpp', 'config/pins.cpp',
   'context/context.cpp',
   'jobs/job_scheduler.cpp', 'jobs/shape_jobs.cpp', 'jobs/throttle.cpp', 'jobs/worker_allowance.cpp',

@@ -24,7 +24,9 @@ void RegionTable::update() {
 RegionTable::RegionRecord& RegionTable::recordOf(dispatch::Region& region) {
   const auto id = static_cast<std::uint32_t>(records_.size());
   const auto [found, isNew] = records_.try_emplace(&region, RegionRecord{.id = id});
-  if (isNew) context_.trace.region(id, region.descriptor, store::hashText(region.descriptor));
+  if (isNew)
+    context_.trace.region(id, region.descriptor, store::hashText(region.descriptor),
+                          region.outer ? store::hashText(region.outer->descriptor) : "");
   return found->second;
 }
 
@@ -57,7 +59,7 @@ void RegionTable::reportUnused() {
                                          ": the original ran the calls that were made with "
                                          "another rounding mode, with floating-point traps, or in "
                                          "exact mode with denormals flushed to zero");
-    else if (record.shapeCount == 0 && tunesHotShapes(context_.config.mode))
+    else if (record.shapeCount == 0 && !region->outer && tunesHotShapes(context_.config.mode))
       context_.trace.note("info", place + ": its calls were too few or too short to tune");
   }
   for (const Pin& pin : context_.config.pins) {

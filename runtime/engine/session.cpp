@@ -47,6 +47,26 @@ void Session::reopen(const std::string& reason) {
   if (searches()) liveSearch_.reopen(reason);
 }
 
+void Session::setTurn(SearchTurn turn) {
+  const SearchTurn before = std::exchange(turn_, turn);
+  if (turn == before) return;
+  dispatch::Shape& shape = record_.shape();
+  if (turn != SearchTurn::Own) rounds_.cancel();
+  if (turn == SearchTurn::InnerNests) shape.incumbent = &shape.original;
+  if (before == SearchTurn::InnerNests) {
+    shape.incumbent = variants_[variants_.incumbent()].variant;
+    // The original is now as fast as its inner nests have become.
+    if (searches()) variants_.tournament().enter(0);
+  }
+  if (progress_.isSearching())
+    context_.trace.phase(record_.id(), shape.calls,
+                         turn == SearchTurn::Own ? "searching" : "waiting",
+                         turn == SearchTurn::OuterNest    ? "the nest around it is tuned instead"
+                         : turn == SearchTurn::InnerNests ? "the nests inside it are tuned first"
+                                                          : "its turn has come");
+  advance();
+}
+
 void Session::handle(const dispatch::Event& event) {
   switch (event.kind) {
   case EventKind::FirstCall: gate_.openUnlessHolding(); break;
@@ -95,7 +115,7 @@ void Session::ban(VariantId id, const std::string& reason) {
 void Session::advance() {
   gate_.noticeTimeout();
   const bool exhausted = jobs_.exhausted();
-  policy_->advance();
+  if (turn_ == SearchTurn::Own) policy_->advance();
   if (exhausted || !progress_.isSearching()) gate_.openIfHolding();
   steerCallers();
 }
@@ -110,7 +130,7 @@ Urgency Session::urgency() const {
 }
 
 std::optional<JobOffer> Session::nextJob() const {
-  std::optional<JobSpec> job = policy_->nextJob();
+  std::optional<JobSpec> job = turn_ == SearchTurn::Own ? policy_->nextJob() : std::nullopt;
   if (!job) return std::nullopt;
   const JobValue value{// Callers stop waiting when the exit begins.
                        .urgency =

@@ -1,11 +1,18 @@
 // The engine's work on one shape, from its first event to its winner. A session owns the parts that
-// do that work, and passes each event and each reply to the right ones. It has no state of its own,
-// and leaves decisions to its policy.
+// do that work, and passes each event and each reply to the right ones. It leaves decisions to its
+// policy, unless it is the turn of another nest.
 #pragma once
 
 #include "runtime/engine/policies/policy.h"
 
 namespace loopswap::engine {
+
+/// Whose search goes on, where regions nest.
+enum class SearchTurn : std::uint8_t {
+  Own,
+  OuterNest,  ///< The shape has no jobs and no rounds, and keeps its incumbent.
+  InnerNests, ///< Likewise, but its calls run the original, which holds the inner regions.
+};
 
 class Session final : public JobSource {
 public:
@@ -26,8 +33,12 @@ public:
   void suggest(const std::string& schedule) { jobs_.candidates().suggest(schedule); }
   /// Searches again, because the application says that its behaviour has changed.
   void reopen(const std::string& reason);
+  void setTurn(SearchTurn turn);
+  [[nodiscard]] SearchTurn turn() const { return turn_; }
   /// The application is exiting.
-  void endRun() { policy_->endRun(); }
+  void endRun() {
+    if (turn_ == SearchTurn::Own) policy_->endRun();
+  }
   /// Whether nothing more will happen unless the shape is called again or its time changes.
   [[nodiscard]] bool atRest() const { return !progress_.isSearching() || policy_->isDeferred(); }
 
@@ -51,6 +62,7 @@ public:
   [[nodiscard]] const ShapeRecord& record() const { return record_; }
   [[nodiscard]] const VariantTable& variants() const { return variants_; }
   [[nodiscard]] const Timings& timings() const { return timings_; }
+  [[nodiscard]] const ShapeProgress& progress() const { return progress_; }
   CostAccount& account() { return account_; }
   CrossRunStep& crossRun() { return crossRun_; }
   StoreSynchronizer& store() { return store_; }
@@ -84,6 +96,7 @@ private:
   RankSharing ranks_{context_, record_,   variants_,   timings_, progress_,
                      jobs_,    crossRun_, liveSearch_, store_};
   std::unique_ptr<Policy> policy_;
+  SearchTurn turn_ = SearchTurn::Own;
 };
 
 } // namespace loopswap::engine

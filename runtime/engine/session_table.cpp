@@ -36,7 +36,7 @@ Session* SessionTable::handle(const dispatch::Event& event) {
 Session* SessionTable::openIfWanted(const dispatch::Event& event) {
   const dispatch::Shape& shape = *event.shape;
   const protocol::RegionDescriptor& region = shape.region->descriptor;
-  const Pin* pin = findPin(context_.config.pins, region.kernel, region.line);
+  const Pin* pin = findPin(context_.config.pins, region);
   if (pin || context_.config.mode == Mode::Stress || shape.preloaded)
     return &openAtFirstCall(event, pin);
 

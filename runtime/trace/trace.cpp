@@ -99,14 +99,11 @@ void Trace::flush() {
 }
 
 void Trace::region(std::uint32_t id, const protocol::RegionDescriptor& region,
-                   const std::string& hash) {
-  write("region", {},
-        {{"region", id},
-         {"kernel", region.kernel},
-         {"file", region.file},
-         {"line", region.line},
-         {"depth", region.loopDepth},
-         {"hash", hash}});
+                   const std::string& hash, const std::string& outerHash) {
+  Json fields{{"region", id},        {"kernel", region.kernel},   {"file", region.file},
+              {"line", region.line}, {"depth", region.loopDepth}, {"hash", hash}};
+  if (!outerHash.empty()) fields["outer"] = outerHash;
+  write("region", {}, fields);
 }
 
 void Trace::shape(ShapeId id, const ShapeFacts& facts,

@@ -97,7 +97,9 @@ public:
   void flush();
   void close() { file_.close(); }
 
-  void region(std::uint32_t id, const protocol::RegionDescriptor& region, const std::string& hash);
+  /// `outerHash` is that of the region around it, if there is one.
+  void region(std::uint32_t id, const protocol::RegionDescriptor& region, const std::string& hash,
+              const std::string& outerHash = {});
   void shape(ShapeId id, const ShapeFacts& facts, const protocol::ShapeDescription& description);
   void variant(ShapeId id, std::uint32_t variant, const protocol::CompiledVariant& compiled,
                const std::string& origin, std::size_t codeBytes);

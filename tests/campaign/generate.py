@@ -203,7 +203,12 @@ def generate(seed: int, fortran: bool, inexact: bool = False) -> Program:
         in_time = dice.chance(0.06)
         depth = dice.pick(2, 3, 3) if in_time else dice.pick(*DEPTHS)
         dice.arrays = make_arrays(dice, depth - in_time)
-        nests = [dice.time_loop(depth - 1) if in_time else dice.loop((), depth)]
+        if in_time:
+            nests = [dice.time_loop(depth - 1)]
+        elif depth in (3, 4) and Random(f"nests {seed}").random() < 0.35:
+            nests = [dice.several_nests(depth)]
+        else:
+            nests = [dice.loop((), depth)]
         if dice.chance(0.08):
             nests.append(dice.loop((), min(depth, 2)))
 

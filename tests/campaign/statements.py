@@ -315,6 +315,21 @@ class Statements(Expressions):
         parts = (number(0), number(self.pick(33, 34, 37, 40, 65)), block(*sweeps))
         return Node("statement", c, parts, f"do {t} = $0, $1 - 1\n$2\nend do")
 
+    def several_nests(self, depth: int) -> Node:
+        """A loop around nests that become regions of their own, inside its region."""
+        counter, bounds = self.counter(0), self.bounds(())
+        counters, visible = (Node("index", counter.name),), len(self.readable)
+        body: list[Node] = []
+        for _ in range(self.pick(2, 2, 3)):
+            body += self.simple(counters) if self.chance(0.3) else []
+            if self.chance(0.25):
+                body += self.inner_sum(counters, depth - 1)
+            else:
+                body.append(self.loop(counters, self.pick(depth - 1, 2)))
+        del self.readable[visible:]
+        c, fortran = self.header(counter)
+        return Node("statement", c, (*bounds, block(*body)), fortran)
+
     def loop(self, outer: Counters, depth: int, total: Variable | None = None) -> Node:
         counter, bounds = self.counter(len(outer)), self.bounds(outer)
         counters = (*outer, Node("index", counter.name))

@@ -18,6 +18,7 @@ class Totals:
     fortran: int = 0
     without_avx512: int = 0
     reordered: int = 0
+    nested: int = 0
     variants: int = 0
     uncounted: Counter[str] = field(default_factory=Counter)
     cases: Counter[str] = field(default_factory=Counter)
@@ -46,6 +47,7 @@ class Totals:
             self.fortran += fortran
             self.without_avx512 += not avx512
             self.reordered += outcome.reordered
+            self.nested += outcome.nested
             self.variants += len(outcome.schedules)
 
     @property
@@ -71,6 +73,7 @@ class Totals:
             f"{self.without_avx512} kept from AVX-512), {self.variants} variants run, "
             f"{self.share:.1%} reordered or vectorized, {len(self.faults)} faults, "
             f"{self.seconds:.0f} processor seconds",
+            f"Programs with variants of an inner region: {self.nested}",
             f"Programs not counted: {self.uncounted['no variant']} ran no variant, "
             f"{self.uncounted['no case']} had no case compared, "
             f"{self.uncounted['fast']} ran in fast mode",

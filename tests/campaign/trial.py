@@ -42,6 +42,8 @@ class Outcome:
     schedules: list[str] = field(default_factory=list)
     """One for each variant that was called."""
     reordered: bool = False
+    nested: bool = False
+    """Whether a region inside another ran a variant."""
     refusals: list[str] = field(default_factory=list)
     worker_seconds: float = 0
 
@@ -109,12 +111,15 @@ def read_trace(trace: Path, outcomes: dict[str, Outcome]) -> None:
     regions: dict[int, Outcome] = {}
     variants: dict[tuple[int, int, int], dict[str, Any]] = defaultdict(dict)
     worker_ns: dict[tuple[int, int], float] = {}
+    inner: set[int] = set()
     # The last line is empty, or cut short by a crash.
     for line in trace.read_text().split("\n")[:-1] if trace.exists() else []:
         record = json.loads(line)
         kind = record["type"]
         if kind == "region":
             regions[record["region"]] = outcomes[re.findall(r"\bk\d+", record["kernel"])[-1]]
+            if "outer" in record:
+                inner.add(record["region"])
         if "region" not in record:
             continue
         outcome = regions[record["region"]]
@@ -134,6 +139,7 @@ def read_trace(trace: Path, outcomes: dict[str, Outcome]) -> None:
         if index != 0 and variant.get("calls", 0) > 0:
             outcome = regions[region]
             outcome.schedules.append(variant["schedule"])
+            outcome.nested |= region in inner
             original = variants.get((region, shape, 0), {}).get("loops", "")
             outcome.reordered |= is_reordered(variant["loops"], original)
 

@@ -104,6 +104,63 @@ TEST_F(Application, LosesNoUpdateOfACellThatAConditionLeavesToAnotherThread) {
   }
 }
 
+class NestedRegions : public Application {
+protected:
+  /// The plain build links the runtime too, for the program's one call of it.
+  void build(const std::string& flags) const {
+    const std::string arguments = flags + " -I \"$SOURCE/include\"" + source("nested_regions.c");
+    check("clang -c -o plain.o " + arguments + "&& loopswap-cc -o plain plain.o");
+    check("loopswap-cc --kernel 'k_*' " + arguments);
+  }
+
+  /// What the trace `t` says of each loop with this comment.
+  [[nodiscard]] std::vector<Traced> loopsMarked(const std::string& word) const {
+    std::map<int, Traced> traced = regionsIn(read("t"));
+    std::istringstream text(
+        readFile(sourceTree() / "tests/programs/applications/nested_regions.c"));
+    std::vector<Traced> loops;
+    int number = 0;
+    for (std::string line; ++number, std::getline(text, line);)
+      if (line.ends_with("// " + word)) loops.push_back(traced[number]);
+    return loops;
+  }
+
+  static auto ranVariants() { return Field(&Traced::variantCalls, Gt(0)); }
+};
+
+TEST_F(NestedRegions, RunVariantsAtEveryLevel) {
+  for (const std::string flags : {"-O0", "-O2", "-O3 -march=native"}) {
+    SCOPED_TRACE(flags);
+    build(flags);
+    EXPECT_EQ(check("rm -f t; LOOPSWAP_TRACE=t LOOPSWAP_COUNTERS=off LOOPSWAP_MODE=stress ./a.out"),
+              check("./plain"));
+    EXPECT_THAT(loopsMarked("inner"), AllOf(SizeIs(8), Each(ranVariants())));
+    EXPECT_THAT(loopsMarked("outer"), AllOf(SizeIs(3), Each(ranVariants())));
+  }
+}
+
+TEST_F(NestedRegions, AreTunedInsideANestThatIsRefused) {
+  build("-O2");
+  const std::string plain = check("./plain settle");
+  EXPECT_EQ(check("LOOPSWAP_TRACE=t LOOPSWAP_COUNTERS=off LOOPSWAP_BUDGET=100 ./a.out settle"),
+            plain);
+  EXPECT_THAT(loopsMarked("refused"), ElementsAre(Field(&Traced::refusals, HasSubstr("a size"))));
+  EXPECT_THAT(loopsMarked("inner"), Contains(ranVariants()).Times(2));
+}
+
+TEST_F(NestedRegions, TakeOnlyThePinsThatNameTheirLine) {
+  build("-O2");
+  const auto pin = [&](const std::string& heading) {
+    EXPECT_EQ(check("rm -f t; LOOPSWAP_TRACE=t LOOPSWAP_COUNTERS=off LOOPSWAP_MODE=frozen "
+                    "LOOPSWAP_SCHEDULE='[" +
+                    heading + "] unroll(i,2)' ./a.out 2> errors"),
+              check("./plain"));
+    return loopsMarked("inner");
+  };
+  EXPECT_THAT(pin("k_refused"), Each(Not(ranVariants())));
+  EXPECT_THAT(pin("k_refused:15"), Contains(ranVariants()).Times(1));
+}
+
 TEST_F(Application, IsUndisturbedByHelperThreads) {
   if (check("nproc") == "1\n") GTEST_SKIP() << "threads need two processors";
   check("loopswap-c++ --kernel 'kernel*' -O2" + source("helper_threads.cc") + "-ltbb");

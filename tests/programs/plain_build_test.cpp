@@ -46,7 +46,7 @@ INSTANTIATE_TEST_SUITE_P(PlainBuild, Untuned,
                          Values(Case{"constant_cos.c", "-O3"}, Case{"small_helpers.c", "-O3"},
                                 Case{"many_regions.c", "-O2"}, Case{"copy_characters.c", "-O2"},
                                 Case{"shared_pointers.cc", "-O2"}, Case{"sums_of_squares.c", "-O3"},
-                                Case{"invariant_call.c", "-O2"},
+                                Case{"invariant_call.c", "-O2"}, Case{"inner_nests.c", "-O3"},
                                 Case{"power_among_divisions.f90", "-O3 -ffp-contract=off"},
                                 Case{"track_filter.c", "-O3 -fno-math-errno -I \"$SOURCE\""}));
 

@@ -160,6 +160,16 @@ mark: time loop
 )text");
 }
 
+TEST(Reports, CountTheTimeOfAnInnerRegionOnce) {
+  const auto runNsInside = [](const std::string& outer) {
+    const std::string own = R"("hash":"77")";
+    return parse(edited(solver(), {{own, own + R"(,"outer":")" + outer + '"'}})).totals().runNs;
+  };
+  EXPECT_EQ(runNsInside("9f2c"), 3.7e9);
+  // This outer region has no time of its own in the trace.
+  EXPECT_EQ(runNsInside("78"), 3.8e9);
+}
+
 TEST(TextReport, MarksVariantsStillOnTrial) {
   TracedRun trace = parse(solver());
   trace.regions.begin()->second.shapes.begin()->second.variants.at(2).state = "testing";

@@ -237,7 +237,7 @@ void RecordReader::addRecord(const std::string& type, const Json& record) {
     trace_.regions.try_emplace(required<Id>(record, "region"),
                                TracedRegion{text(record, "kernel"), text(record, "file"),
                                             integer(record, "line"), integer(record, "depth"),
-                                            text(record, "hash")});
+                                            text(record, "hash"), text(record, "outer")});
   } else if (type == "shape") {
     describeShape(regionOf(record), record);
   } else if (type == "note") {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 
 namespace loopswap::report {
@@ -55,9 +56,17 @@ std::string TracedRegion::location() const {
 }
 
 Totals TracedRun::totals() const {
+  std::set<std::string> timed;
+  for (const auto& [regionId, region] : regions)
+    if (!region.shapes.empty() && !region.hash.empty()) timed.insert(region.hash);
   Totals sum;
   for (const auto& [regionId, region] : regions)
-    for (const auto& [shapeId, shape] : region.shapes) sum += shape.totals;
+    for (const auto& [shapeId, shape] : region.shapes) {
+      Totals own = shape.totals;
+      // The time of an inner region is a part of the outer one's.
+      if (timed.contains(region.outerHash)) own.runNs = 0;
+      sum += own;
+    }
   return sum;
 }
 

@@ -162,6 +162,7 @@ struct TracedRegion {
   std::int64_t line = 0;
   std::int64_t depth = 0;
   std::string hash;
+  std::string outerHash; ///< Of the region whose original holds this one, or empty.
   std::map<Id, TracedShape> shapes;
 
   /// "matmul.c:6"

@@ -182,8 +182,9 @@ private:
   }
 
   void writeColdRegions() {
-    const auto cold = std::ranges::count_if(
-        trace_.regions, [](const auto& entry) { return entry.second.shapes.empty(); });
+    const auto cold = std::ranges::count_if(trace_.regions, [](const auto& entry) {
+      return entry.second.shapes.empty() && entry.second.outerHash.empty();
+    });
     // A warning may give another cause.
     const bool warned = std::ranges::count(trace_.notes, "warning", &TracedNote::level) > 0;
     const bool frozen = std::ranges::count(trace_.processes, "frozen", &TracedProcess::mode) > 0;

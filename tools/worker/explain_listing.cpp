@@ -36,6 +36,9 @@ void explainAll(const Json& request) {
     std::string sizes;
     const protocol::ShapeRequest call = imaginedCall(region, request, sizes);
     std::cout << (std::exchange(any, true) ? "\n" : "") << placeOf(region) << sizes << "\n";
+    if (region.contains("outer_line"))
+      std::cout << "It is tuned if the nest around it, at line " << region.at("outer_line")
+                << ", gains little as a whole.\n";
     explain(std::cout, call, optionsOf(request));
   }
   for (const Json& skipped : listing.at("skipped"))

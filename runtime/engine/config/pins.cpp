@@ -78,4 +78,9 @@ const Pin* findPin(const std::vector<Pin>& pins, const std::string& kernel, std:
   return best;
 }
 
+const Pin* findPin(const std::vector<Pin>& pins, const protocol::RegionDescriptor& region) {
+  const Pin* pin = findPin(pins, region.kernel, region.line);
+  return pin && pin->line == 0 && (region.flags & protocol::IsInnerRegion) != 0 ? nullptr : pin;
+}
+
 } // namespace loopswap::engine

@@ -1,6 +1,8 @@
 // Schedules that the user has chosen.
 #pragma once
 
+#include "protocol/embedded_region.h"
+
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -24,5 +26,8 @@ std::vector<Pin> parsePins(std::string_view text);
 
 /// The most specific pin for a region, and the latest among equals. Null if there is none.
 const Pin* findPin(const std::vector<Pin>& pins, const std::string& kernel, std::uint32_t line);
+/// The same, but a pin applies to an inner region only if it names its line. Any other was written
+/// for the loops of the outer one.
+const Pin* findPin(const std::vector<Pin>& pins, const protocol::RegionDescriptor& region);
 
 } // namespace loopswap::engine

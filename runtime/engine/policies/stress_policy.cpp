@@ -11,8 +11,9 @@ constexpr VariantId laterShapeVariants = 3;
 
 StressPolicy::StressPolicy(const SessionParts& parts)
     : Policy(parts),
-      hook_(parts.record.installHook<dispatch::StressHook>(
-          parts.context.host, parts.context.dispatcher.channel(), parts.context.config.threads)) {
+      hook_(parts.record.installHook<dispatch::StressHook>(parts.record.shape(), parts.context.host,
+                                                           parts.context.dispatcher.channel(),
+                                                           parts.context.config.threads)) {
   parts.record.setStressed(true);
 }
 
