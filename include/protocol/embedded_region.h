@@ -109,6 +109,9 @@ inline constexpr const char* regionFunctionName = "loopswap.region";
 /// An address of 0 means that the load was skipped. `provenUnwritten` is the language's word for
 /// it, used only against stores whose range is unknown.
 inline constexpr const char* watchedCellsMetadataName = "loopswap.watched";
+/// Where some cell is not `provenUnwritten`, a store that the language keeps away from all of them
+/// has the scope of this name in its `!noalias` list.
+inline constexpr const char* watchedCellsScopeName = "loopswap.cells";
 
 /// Named metadata with one `!{i32 input, contents}` for each pointer to a table that never changes.
 inline constexpr const char* tablesMetadataName = "loopswap.tables";

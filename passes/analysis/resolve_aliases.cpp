@@ -331,7 +331,8 @@ private:
     protocol::ByteRange range{cell.addressInput, inputSum(0), inputSum(cell.bytes), false,
                               static_cast<std::uint32_t>(footprints_.size())};
     for (const auto& [name, footprint] : footprints_) {
-      if (!footprint.bounded && footprint.written && !cell.provenUnwritten)
+      if (!footprint.bounded && footprint.written && !cell.provenUnwritten &&
+          !tree_.array(name).sparesCells)
         result_.refusal = "a store to " + name + " might change a size or pointer that it uses";
       if (!touches(name, address, extent)) continue;
       result_.refusal = "the loop writes over a size or pointer that it uses, through " + name;

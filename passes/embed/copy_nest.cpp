@@ -148,6 +148,7 @@ private:
         clones_[&instruction] = copied;
         if (isa<PHINode>(instruction)) nameVariable(*copied, sourceNameOf(instruction));
         if (auto* load = dyn_cast<LoadInst>(&instruction)) region_.hostLoads[copied] = load;
+        if (isa<StoreInst, MemIntrinsic>(instruction)) region_.copiedWrites[&instruction] = copied;
       }
     }
     IRBuilder<>(entry_).CreateBr(cast<BasicBlock>(clones_[nest_.getHeader()]));

@@ -48,7 +48,14 @@ void FrameEvaluator::distrust(unsigned input) {
   if (distrusted_.insert(input).second) values_.clear();
 }
 
+void FrameEvaluator::trustIf(unsigned input, Value* condition) {
+  const auto [known, isNew] = trustedIf_.try_emplace(input, condition);
+  if (!isNew) known->second = builder_.CreateAnd(known->second, condition);
+  values_.clear();
+}
+
 void FrameEvaluator::trustAll() {
+  trustedIf_.clear();
   distrusted_.clear();
   values_.clear();
 }
@@ -71,8 +78,13 @@ std::optional<Evaluated> FrameEvaluator::evaluate(Value* value) {
   if (isa<ConstantData>(value)) return Evaluated{value, builder_.getTrue()};
   auto* instruction = dyn_cast<Instruction>(value);
   if (instruction == nullptr) return std::nullopt;
-  if (const auto input = region_.inputOf(value); input && derived_.contains(*input))
-    return distrusted_.contains(*input) ? std::nullopt : std::optional(derived_[*input]);
+  if (const auto input = region_.inputOf(value); input && derived_.contains(*input)) {
+    if (distrusted_.contains(*input)) return std::nullopt;
+    Evaluated result = derived_[*input];
+    if (Value* condition = trustedIf_.lookup(*input))
+      result.valid = builder_.CreateAnd(result.valid, condition);
+    return result;
+  }
   if (const auto [known, isNew] = values_.try_emplace(value); !isNew) return known->second;
   const std::optional<Evaluated> result = evaluateAnew(*instruction);
   return values_[value] = result;

@@ -47,6 +47,8 @@ public:
   void chooseIteration(Iteration iteration);
   /// Gives a derived input its value; the others are read from the frame.
   void define(unsigned input, const Evaluated& value) { derived_[input] = value; }
+  /// Until `trustAll`, whatever depends on this input is valid only if the i1 `condition` holds.
+  void trustIf(unsigned input, llvm::Value* condition);
   /// Until `trustAll`, nothing that depends on this input can be evaluated.
   void distrust(unsigned input);
   void trustAll();
@@ -77,6 +79,7 @@ private:
   Iteration iteration_ = Iteration::First;
   llvm::DenseMap<unsigned, Evaluated> derived_;
   llvm::DenseSet<unsigned> distrusted_;
+  llvm::DenseMap<unsigned, llvm::Value*> trustedIf_;
   llvm::DenseMap<const llvm::Value*, std::optional<Evaluated>> values_;
   llvm::DenseMap<const llvm::Loop*, std::optional<Evaluated>> iterations_;
 };

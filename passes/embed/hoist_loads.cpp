@@ -8,6 +8,7 @@
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/MDBuilder.h>
 
 namespace loopswap::embed {
 namespace {
@@ -57,6 +58,7 @@ public:
       retryInMiddleIteration();
     evaluator_.trustAll();
     for (const Place& place : places_) publish(place);
+    markStoresThatSpareCells();
     Value* unsure = builder_.getFalse();
     for (const LoadSite& site : sites_)
       unsure = builder_.CreateOr(
@@ -140,7 +142,7 @@ private:
     if (any_of(sites_, [&](const LoadSite& site) {
           return site.place == index && analyses_.dominators.dominates(site.block, &block);
         }))
-      return replaceLoad(load, *host, places_[index]);
+      return replaceLoad(load, *host, places_[index], reachability);
 
     const ReachCondition reach = reachability.of(block);
     if (index == places_.size() &&
@@ -150,20 +152,67 @@ private:
     tryToLoad(place, reach);
     sites_.push_back({index, &block, reach.possible,
                       reach.decided || place.facts.readable != Readable::Unknown});
-    replaceLoad(load, *host, place);
+    replaceLoad(load, *host, place, reachability);
   }
 
   /// The guard finds out that a value is stale only after the frame is complete, so one that may be
   /// must not make another load safe, as its address or as the condition on the way to it.
-  void replaceLoad(LoadInst& load, const LoadInst& host, const Place& place) {
-    if (memory_.mayFollowWrite(host)) evaluator_.distrust(place.input);
+  void replaceLoad(LoadInst& load, const LoadInst& host, const Place& place,
+                   Reachability& reachability) {
+    if (!all_of(memory_.writersBefore(host), [&](const Instruction* writer) {
+          return trustIfMissed(place, load, *writer, reachability);
+        }))
+      evaluator_.distrust(place.input);
     replace(load, region_.inputs[place.input].placeholder);
+  }
+
+  /// A memset or memcpy has no type that could keep it from a size or a pointer. But if it runs at
+  /// most once before the load, the evaluator can compare its bytes with the place. Returns whether
+  /// that is so.
+  bool trustIfMissed(const Place& place, const LoadInst& load, const Instruction& writer,
+                     Reachability& reachability) {
+    auto* fill = dyn_cast_or_null<MemIntrinsic>(region_.copiedWrites.lookup(&writer));
+    if (fill == nullptr || !analyses_.loops.getLoopFor(fill->getParent())->contains(&load))
+      return false;
+    if (compared_.contains({place.input, fill})) return true;
+    const std::optional<Evaluated> base = evaluator_.evaluate(place.base);
+    const std::optional<Evaluated> start = evaluator_.evaluate(fill->getRawDest());
+    const std::optional<Evaluated> length = evaluator_.evaluate(fill->getLength());
+    if (!base || !start || !length) return false;
+    Type* word = builder_.getInt64Ty();
+    Value* address = builder_.CreatePtrAdd(base->value, builder_.getInt64(place.offset));
+    Value* ahead = builder_.CreateSub(builder_.CreatePtrToInt(address, word),
+                                      builder_.CreatePtrToInt(start->value, word));
+    Value* apart = builder_.CreateAnd(
+        {base->valid, start->valid, length->valid,
+         builder_.CreateICmpUGE(ahead, builder_.CreateZExt(length->value, word)),
+         builder_.CreateICmpUGE(builder_.CreateNeg(ahead), builder_.getInt64(bytesOf(place)))});
+    Value* isSkipped = builder_.CreateNot(reachability.of(*fill->getParent()).possible);
+    evaluator_.trustIf(place.input, builder_.CreateOr(apart, isSkipped));
+    compared_.insert({place.input, fill});
+    return true;
+  }
+
+  /// One store that may reach a cell, as any memset may, must not cast doubt on all the others.
+  void markStoresThatSpareCells() {
+    SmallPtrSet<const Instruction*, 16> writers;
+    for (const Place& place : places_) writers.insert_range(place.facts.writers);
+    if (writers.empty()) return;
+    MDBuilder metadata(builder_.getContext());
+    MDNode* cells =
+        MDNode::get(builder_.getContext(),
+                    metadata.createAliasScope(protocol::watchedCellsScopeName,
+                                              metadata.createAliasScopeDomain("loopswap")));
+    for (const auto& [host, copy] : region_.copiedWrites)
+      if (auto* store = dyn_cast_or_null<StoreInst>(copy); store && !writers.contains(host))
+        store->setMetadata(LLVMContext::MD_noalias,
+                           MDNode::concatenate(store->getMetadata(LLVMContext::MD_noalias), cells));
   }
 
   bool addPlace(Place place, LoadInst& load, LoadInst& host, const ReachCondition& reach) {
     const bool neverUnsure = reach.decided || place.facts.readable != Readable::Unknown;
     const bool wanted =
-        (place.facts.provenUnwritten && neverUnsure) ||
+        (place.facts.provenUnwritten() && neverUnsure) ||
         ((controlling_.contains(&load) || place.facts.sharedScalar) && !place.facts.likelyWritten);
     if (!wanted || region_.inputs.size() >= mostInputs || !evaluator_.evaluate(place.base))
       return false;
@@ -242,7 +291,7 @@ private:
   /// The first iteration of a triangular nest does nothing.
   void retryInMiddleIteration() {
     for (const Place& place : places_)
-      if (!place.facts.provenUnwritten) evaluator_.distrust(place.input);
+      if (!place.facts.provenUnwritten()) evaluator_.distrust(place.input);
     evaluator_.chooseIteration(Iteration::Middle);
     Reachability reachability(evaluator_, analyses_);
     for (const LoadSite& site : sites_) {
@@ -267,7 +316,7 @@ private:
                                   .name = region_.inputs[place.input].name + ".address"});
       fill(*address, place.address);
     }
-    region_.watched.push_back({*address, bytesOf(place), place.facts.provenUnwritten});
+    region_.watched.push_back({*address, bytesOf(place), place.facts.provenUnwritten()});
   }
 
   [[nodiscard]] unsigned bytesOf(const Place& place) const {
@@ -291,6 +340,8 @@ private:
   SmallPtrSet<const Value*, 32> controlling_;
   std::vector<Place> places_;
   std::vector<LoadSite> sites_;
+  /// The inputs and the block operations that `trustIfMissed` has compared.
+  DenseSet<std::pair<unsigned, const MemIntrinsic*>> compared_;
   bool unproven_ = false;
 };
 

@@ -232,14 +232,14 @@ bool HostMemory::storesIndirectly() const {
 LoadFacts HostMemory::factsOf(LoadInst& load) {
   const MemoryLocation place = acrossIterations(MemoryLocation::get(&load));
   const Value* object = getUnderlyingObject(place.Ptr);
-  LoadFacts facts{.provenUnwritten = true, .readable = readabilityOf(load)};
+  LoadFacts facts{.readable = readabilityOf(load)};
   bool anyWrites = false;
   for (const HostAccess& access : accesses_) {
     if (!access.writes) continue;
     anyWrites = true;
     const AliasResult overlap = aliases_.alias(place, access.location);
     if (overlap == AliasResult::NoAlias) continue;
-    facts.provenUnwritten = false;
+    facts.writers.push_back(access.instruction);
     facts.likelyWritten |=
         overlap != AliasResult::MayAlias || areAlike(place.Ptr, access.location.Ptr) ||
         (!loadsStructField(load) && areAlike(object, getUnderlyingObject(access.location.Ptr)));
@@ -247,11 +247,11 @@ LoadFacts HostMemory::factsOf(LoadInst& load) {
   const bool unreachable = isa<AllocaInst>(object) || loadsFortranDescriptor(load);
   facts.sharedScalar =
       facts.readable == Readable::Always && isa<Argument>(object) && !storesIndirectly();
-  facts.needsWatching = anyWrites && !(facts.provenUnwritten && unreachable);
+  facts.needsWatching = anyWrites && !(facts.provenUnwritten() && unreachable);
   return facts;
 }
 
-bool HostMemory::mayFollowWrite(const LoadInst& load) {
+SmallVector<const Instruction*> HostMemory::writersBefore(const LoadInst& load) {
   SmallDenseMap<const BasicBlock*, const Loop*> around;
   for (const Loop* loop : nest_.getLoopsInPreorder())
     if (loop->contains(&load)) around[loop->getHeader()] = loop;
@@ -266,12 +266,15 @@ bool HostMemory::mayFollowWrite(const LoadInst& load) {
         pending.push_back(before);
   }
   const MemoryLocation place = acrossIterations(MemoryLocation::get(&load));
-  return any_of(accesses_, [&](const HostAccess& access) {
+  SmallVector<const Instruction*> writers;
+  for (const HostAccess& access : accesses_) {
     const BasicBlock* block = access.instruction->getParent();
     const bool precedes = earlier.contains(block) ||
                           (block == load.getParent() && access.instruction->comesBefore(&load));
-    return access.writes && precedes && !aliases_.isNoAlias(place, access.location);
-  });
+    if (access.writes && precedes && !aliases_.isNoAlias(place, access.location))
+      writers.push_back(access.instruction);
+  }
+  return writers;
 }
 
 bool HostMemory::isDistinct(const Value& pointer, ArrayRef<const Value*> others) {

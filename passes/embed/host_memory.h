@@ -31,13 +31,16 @@ enum class LocalUse : std::uint8_t {
 enum class Readable : std::uint8_t { Unknown, IfBaseIsNotNull, Always };
 
 struct LoadFacts {
-  bool provenUnwritten = false;
+  /// The stores and block operations of the nest that may write there.
+  llvm::SmallVector<const llvm::Instruction*, 0> writers;
   /// The nest seems to write there, so a guard that it does not would only fail.
   bool likelyWritten = false;
   bool needsWatching = true;
   /// Passed by reference, as to an OpenMP body, and a guard can tell whether the nest writes it.
   bool sharedScalar = false;
   Readable readable = Readable::Unknown;
+
+  [[nodiscard]] bool provenUnwritten() const { return writers.empty(); }
 };
 
 class HostMemory {
@@ -49,8 +52,8 @@ public:
   [[nodiscard]] bool startsLifetimeInside(const llvm::AllocaInst& local) const;
   bool writes(const llvm::Value& object);
   LoadFacts factsOf(llvm::LoadInst& load);
-  /// Whether the nest may have written there before the load, in the first iteration of its loops.
-  bool mayFollowWrite(const llvm::LoadInst& load);
+  /// What may have written there before the load, in the first iteration of its loops.
+  llvm::SmallVector<const llvm::Instruction*> writersBefore(const llvm::LoadInst& load);
   /// Whether `pointer` is apart from `others` and from every pointer that the nest loads.
   bool isDistinct(const llvm::Value& pointer, llvm::ArrayRef<const llvm::Value*> others);
 

@@ -4,6 +4,7 @@
 #include "passes/embed/select_kernels.h"
 #include "protocol/embedded_region.h"
 
+#include <llvm/ADT/MapVector.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/ValueHandle.h>
@@ -69,6 +70,8 @@ struct RegionCopy {
   llvm::Function* copy = nullptr;
   /// From the copy's loads to the host's.
   std::unordered_map<const llvm::Value*, llvm::LoadInst*> hostLoads;
+  /// From the host's stores and block operations to the copy's, which may have been removed since.
+  llvm::MapVector<const llvm::Instruction*, llvm::WeakVH> copiedWrites;
 
   std::vector<Input> inputs;
   unsigned outputCount = 0;

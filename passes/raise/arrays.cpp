@@ -1,6 +1,7 @@
 #include "passes/raise/arrays.h"
 
 #include "passes/raise/operations.h"
+#include "protocol/embedded_region.h"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/AliasAnalysis.h>
@@ -22,6 +23,14 @@ bool isOutputs(const llvm::Value* base) {
 bool isLifetimeStart(const llvm::User* user) {
   const auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(user);
   return call != nullptr && call->getIntrinsicID() == llvm::Intrinsic::lifetime_start;
+}
+
+bool sparesCells(const llvm::Instruction& store) {
+  const llvm::MDNode* scopes = store.getMetadata(llvm::LLVMContext::MD_noalias);
+  return scopes != nullptr && llvm::any_of(scopes->operands(), [](const llvm::MDOperand& scope) {
+           return llvm::cast<llvm::MDNode>(scope)->getOperand(0).equalsStr(
+               protocol::watchedCellsScopeName);
+         });
 }
 
 } // namespace
@@ -130,6 +139,11 @@ Access Arrays::accessOf(const llvm::Instruction& instruction) {
     if (!scopesHoldThroughout_) tags.Scope = tags.NoAlias = nullptr;
     const AccessedLocation reference{llvm::MemoryLocation::getBeforeOrAfter(base, tags), writes};
     std::vector<AccessedLocation>& references = references_[access.array];
+    if (writes) {
+      bool& spares = draft_.tree.arrays.at(access.array).sparesCells;
+      const bool isFirst = llvm::none_of(references, [](const auto& each) { return each.writes; });
+      spares = (isFirst || spares) && sparesCells(instruction);
+    }
     if (!llvm::is_contained(references, reference)) references.push_back(reference);
   }
   return access;

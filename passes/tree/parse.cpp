@@ -89,6 +89,7 @@ private:
     if (*storage >= Storage::Local) array.bytes = bytesOf(element);
     if (keyword("bytes")) array.bytes = tokens_.integer();
     array.perThread = keyword("per_thread");
+    array.sparesCells = keyword("spares_cells");
     tree_.arrays[name] = std::move(array);
     exprs_.declareArray(name, element);
   }

@@ -6,6 +6,7 @@
 //   array a f64 memory input 0 strides [800, 8] // or rows; strides are in bytes
 //   array b f64 memory input 1                  // by default, one subscript that counts elements
 //   array out i32 outputs strides [1]           // or anywhere
+//   array p f64 anywhere spares_cells           // no store to it reaches a watched cell
 //   array sum f64 local                         // by default, a stride of 0 for each subscript
 //   array pack f64 scratch strides [8] bytes 512 per_thread   // or register
 //   distinct a b

@@ -135,7 +135,8 @@ private:
       text += fmt::format(" strides [{}]", fmt::join(array.strides, ", "));
       if (array.bytes != (array.storage >= Storage::Local ? bytesOf(type) : 0))
         text += fmt::format(" bytes {}", array.bytes);
-      line(text + (array.perThread ? " per_thread" : ""));
+      line(text + (array.perThread ? " per_thread" : "") +
+           (array.sparesCells ? " spares_cells" : ""));
     }
     for (const auto& [first, second] : tree.distinct)
       line(fmt::format("distinct {} {}", first, second));

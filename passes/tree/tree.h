@@ -40,6 +40,8 @@ struct Array {
   std::int64_t bytes = 0;
   /// Each thread of a parallel loop has its own copy of this Scratch.
   bool perThread = false;
+  /// The language keeps all stores to it away from the watched cells.
+  bool sparesCells = false;
   bool operator==(const Array&) const = default;
 };
 

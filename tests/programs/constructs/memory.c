@@ -140,6 +140,33 @@ KERNEL void k_struct_copies(int n, struct particle* to, const struct particle* f
   }
 }
 
+/* For all the compiler knows, the memset changes each size and pointer that is loaded after it. */
+KERNEL void k_chain_after_memset(int n, double* sums, const struct level* level) {
+  for (int i = 0; i < n; i++) { // expect: region level.grid.columns=size vectorized
+    memset(sums + 32 * i, 0, 32 * sizeof *sums);
+    for (int j = 0; j < level->grid->columns; j++) sums[32 * i + j] += level->grid->cells[i + j];
+  }
+}
+
+/* Here it does clear a pointer, which leads nowhere before that. */
+KERNEL void k_pointer_cleared(int n, void* cleared, const struct level* level, double* a) {
+  for (int i = 0; i < n; i++) { // expect: region level.grid.rows=size sometimes-original
+    memset(cleared, 0, sizeof *level);
+    if (level->grid != NULL)
+      for (int j = 0; j < level->grid->rows; j++) a[j] += i;
+  }
+}
+
+/* The scatter's range is unknown, but only the memset could reach a size. */
+KERNEL void k_scatter_after_memset(const struct matrix* m, double* row, const int32_t* at) {
+  for (int i = 0; i < m->rows; i++) { // expect: region m.rows=size
+    memset(row, 0, m->columns * sizeof *row);
+    for (int j = 0; j < m->columns; j++) row[j] += i * j;
+    for (int j = 0; j < m->columns; j++)
+      if (row[j] > 9) m->cells[at[at[j]]] += row[j];
+  }
+}
+
 KERNEL void k_scatter(int n, const int32_t* at, double* a, const double* b) {
   for (int i = 0; i < n; i++) a[at[i]] += b[i]; // expect: region
 }
@@ -202,6 +229,11 @@ int main(void) {
   CHECK(k_row_pointers(n, rows));
   CHECK(k_structs(many, (struct particle*)data.a));
   CHECK(k_struct_copies(many, (struct particle*)data.a, (struct particle*)data.b));
+  CHECK(k_chain_after_memset(n, data.a, &level));
+  struct level dangling;
+  CHECK(dangling.grid = round < 3 ? &m : (struct matrix*)(intptr_t)hidden(64),
+        k_pointer_cleared(n, round < 3 ? (void*)data.c : &dangling, &dangling, data.a));
+  CHECK(k_scatter_after_memset(&m, data.c, data.x));
   CHECK(k_scatter(many, data.x, data.a, data.b));
   CHECK(k_variable_length(n, hidden(29), (void*)data.a));
   CHECK_VALUE(k_random(many, (uint32_t)round, data.a));
