@@ -20,7 +20,7 @@ namespace loopswap::capture {
 using dispatch::Extent;
 
 LOOPSWAP_DEFINE_FIELDS(Capture, entry, inputs, outputCount, floatEnvironment, extents, problem,
-                       program, calls, totalNs, typicalNs)
+                       program, calls, totalNs, typicalNs, lastSeenNs)
 
 void writeCapture(const std::filesystem::path& file, const Capture& capture) {
   store::replaceFile(file, protocol::pack(nlohmann::json::to_msgpack(capture)));

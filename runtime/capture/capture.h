@@ -15,6 +15,9 @@
 
 namespace loopswap::capture {
 
+/// The end of each of a shape's first calls is noted, up to this many.
+inline constexpr std::uint64_t fewCalls = 4;
+
 struct Capture {
   /// The shape's entry for the store, without a winner or measurements.
   store::Entry entry;
@@ -35,6 +38,9 @@ struct Capture {
   double totalNs = 0;
   /// What a call with the saved call's amount of work takes there, or 0 if that is unknown.
   double typicalNs = 0;
+  /// The time that all of the process's hot shapes had taken when its last call ended. With more
+  /// than `fewCalls` calls, this may be the end of an earlier one.
+  double lastSeenNs = 0;
 };
 
 /// These throw std::runtime_error.

@@ -198,8 +198,12 @@ void CaptureSet::write(Record& record, const dispatch::Shape& shape) {
 
 void CaptureSet::update(const dispatch::Shape& shape) noexcept {
   exclusively([&] {
-    if (const auto found = records_.find(&shape); found != records_.end())
-      write(found->second, shape);
+    const auto found = records_.find(&shape);
+    if (found == records_.end()) return;
+    dispatch::Nanoseconds allNs = 0;
+    for (const auto& [each, record] : records_) allNs += each->watchedNs;
+    found->second.capture.lastSeenNs = static_cast<double>(allNs);
+    write(found->second, shape);
   });
 }
 

@@ -18,7 +18,7 @@ public:
   /// Saves this call if it can. Sets `Shape::captureDone` once there is no use in asking again.
   void consider(dispatch::Shape& shape, const protocol::Word* frame, double heatNs,
                 double work) noexcept;
-  /// Writes down the shape's time so far.
+  /// Writes down the shape's time so far, and that one of its calls has just ended.
   void update(const dispatch::Shape& shape) noexcept;
   void finish() noexcept;
 

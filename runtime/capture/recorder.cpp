@@ -126,7 +126,8 @@ void leave(protocol::Probe& probe) noexcept {
   call.shape->watchedWork += call.work * static_cast<double>(call.weight);
   const Nanoseconds before = call.shape->watchedNs.fetch_add(added);
   // The file is updated whenever the time passes a power of two, in case the program is killed.
-  if ((before ^ (before + added)) > before && call.shape->contract.load())
+  const bool doubled = (before ^ (before + added)) > before;
+  if ((doubled || call.shape->calls <= fewCalls) && call.shape->contract.load())
     captureSet.load()->update(*call.shape);
 }
 

@@ -67,6 +67,26 @@ class Program(Tuning):
         self.assert_starts_on_a_winner("./tuned", "product", "96", "1")
         self.assertRegex(self.tune(*SHORT, "--", *PRODUCT), r"and \d+ known from the store")
 
+    def test_every_hot_loop_gets_a_variant_and_initialization_gets_none(self) -> None:
+        self.loopswap("cc", "--auto", str(DATA / "phases.c"), "-o", "phases", *FLAGS)
+        printed = self.tune("--budget", "10", "--", "./phases", "160", "39")
+        self.assertRegex(printed, r"not tuned: first \(phases.c:\d+\).*: it only initializes")
+        self.assertNotIn("tuning first", printed)
+        self.assertNotIn("first", self.stored())
+        for kernel in "second", "third":
+            self.assertRegex(printed, rf"\n{kernel} .* in hot loops\n.* a call, now .*x with ")
+        frozen = self.call("./phases", "160", "12", LOOPSWAP_MODE="frozen", **self.variables)
+        self.assertEqual(frozen.stdout, self.call("./phases", "160", "12", LOOPSWAP_MODE="off").stdout)
+
+    def test_a_worker_that_never_answers_is_ended_with_the_budget(self) -> None:
+        self.build()
+        worker = self.folder / "silent"
+        worker.write_text("#!/bin/sh\nexec cat <&3 >/dev/null\n")
+        worker.chmod(0o700)
+        program = ["env", "-u", "LOOPSWAP_WORKER", *PRODUCT]
+        printed = self.tune(*SHORT, "--", *program, status=1, LOOPSWAP_WORKER=str(worker))
+        self.assertRegex(printed, "not tuned: product .*: planning it took too long for the budget")
+
     def test_row_pointers_and_subscripts_from_arrays_are_replayed(self) -> None:
         for kernel in "rows", "gather":
             self.build(kernel)

@@ -1,7 +1,9 @@
 #include "runtime/engine/process/process_host.h"
 #include "runtime/winners/table.h"
 
+#include "tools/tuner/initialization.h"
 #include "tools/tuner/replay_harness.h"
+#include "tools/tuner/search_scheduler.h"
 #include "tools/tuner/signals.h"
 #include "tools/tuner/store_entry_handle.h"
 #include "tools/tuner/trial_log.h"
@@ -17,6 +19,7 @@ namespace {
 using protocol::InputRole;
 using protocol::VariantContext;
 using protocol::Word;
+using testing::Each;
 using testing::ElementsAre;
 
 constexpr Word arrayAddress = 0x5555'0000'1010;
@@ -66,7 +69,7 @@ protected:
     harness_ = std::make_unique<ReplayHarness>(call, data, host_);
     linker_.next = function;
     LinkedVariant original({}, linker_);
-    harness_->learnFrom(original, 1e12);
+    EXPECT_TRUE(harness_->learnFrom(original, 1e12));
   }
 
   CheckResult check(protocol::VariantEntry entry, double ns = 1e12) {
@@ -166,6 +169,213 @@ struct ReplayingAgain : Replaying {
 TEST_F(ReplayingAgain, DoingNothingIsWrongThoughTheDataHeldTheResult) {
   EXPECT_EQ(check([](Word*, const VariantContext*) { return 1; }), CheckResult::Wrong);
   EXPECT_EQ(check(counting), CheckResult::Right);
+}
+
+constexpr double second = 1e9;
+constexpr std::uint64_t gigabyte = std::uint64_t{1} << 30;
+
+struct SimulatedShape {
+  ShapeProfile profile;
+  double turnNs = 0.5 * second;
+  /// Its best time over the original's, from its first variant on.
+  double ratio = 0.5;
+  double finalNs = 0;
+  unsigned batches = 1000;
+  bool fails = false;
+
+  unsigned timedBatches = 0;
+  unsigned finals = 0;
+  double spentNs = 0;
+  bool isOpen = false;
+};
+
+/// Runs a scheduler to its end, on shapes whose turns take fixed times or are stopped at the limit.
+class SimulatedSearch {
+public:
+  SimulatedSearch(std::vector<SimulatedShape> all, double budgetNs,
+                  std::uint64_t memoryBytes = 64 * gigabyte)
+      : shapes(std::move(all)) {
+    std::vector<ShapeProfile> profiles;
+    std::ranges::transform(shapes, std::back_inserter(profiles), &SimulatedShape::profile);
+    SearchScheduler scheduler(profiles, budgetNs, memoryBytes);
+    while (const std::optional<SearchTurn> turn = scheduler.next(elapsedNs)) {
+      const TurnReport report = take(*turn);
+      elapsedNs += report.tookNs;
+      shapes[turn->shape].spentNs += report.tookNs;
+      order.push_back(turn->shape);
+      scheduler.record(*turn, report);
+    }
+  }
+
+  [[nodiscard]] std::vector<std::size_t> firstTurns(std::ptrdiff_t count) const {
+    return {order.begin(), order.begin() + std::min(count, std::ssize(order))};
+  }
+
+  std::vector<SimulatedShape> shapes;
+  std::vector<std::size_t> order;
+  double elapsedNs = 0;
+  std::ptrdiff_t mostOpen = 0;
+
+private:
+  TurnReport take(const SearchTurn& turn) {
+    using Ending = TurnReport::Ending;
+    for (const std::size_t closed : turn.toClose) {
+      EXPECT_TRUE(std::exchange(shapes[closed].isOpen, false));
+    }
+    SimulatedShape& shape = shapes[turn.shape];
+    EXPECT_EQ(shape.finals, 0U);
+    shape.isOpen = !shape.fails;
+    mostOpen = std::max(mostOpen, std::ranges::count(shapes, true, &SimulatedShape::isOpen));
+    if (shape.fails) return {.ending = Ending::Failed, .tookNs = shape.turnNs};
+    if (turn.isFinal) {
+      EXPECT_GE(turn.limitNs, shape.finalNs);
+      ++shape.finals;
+      return {.tookNs = turn.limitNs, .ratio = shape.ratio};
+    }
+    const double finalNs = shape.timedBatches > 0 ? shape.finalNs : 0;
+    if (shape.turnNs > turn.limitNs)
+      return {.ending = Ending::OutOfTime, .tookNs = turn.limitNs, .finalNs = finalNs};
+    return {.ending = ++shape.timedBatches < shape.batches ? Ending::Done : Ending::Exhausted,
+            .tookNs = shape.turnNs,
+            .timedAVariant = true,
+            .ratio = shape.ratio,
+            .finalNs = shape.finalNs};
+  }
+};
+
+TEST(SearchScheduler, GivesEveryShapeOneTurnBeforeAnyHasASecond) {
+  const SimulatedSearch search({{{1}}, {{1000}}, {{3}}, {{30}}}, 30 * second);
+  EXPECT_THAT(search.firstTurns(5), ElementsAre(1, 3, 2, 0, 1));
+}
+
+TEST(SearchScheduler, TakesACheapShapeBeforeAHotterOneWithLongCallsOrMuchData) {
+  const SimulatedSearch search(
+      {{{.weight = 2, .callNs = 2 * second}}, {{.weight = 2, .dataBytes = gigabyte / 4}}, {{1}}},
+      60 * second);
+  EXPECT_THAT(search.firstTurns(3), ElementsAre(2, 1, 0));
+}
+
+TEST(SearchScheduler, SpendsLaterTurnsWhereMostTimeIsLeftToSave) {
+  const SimulatedSearch search({{.profile = {1}, .ratio = 0.1},
+                                {.profile = {1}, .ratio = 0.9},
+                                {.profile = {1}, .turnNs = 1.5 * second, .ratio = 0.9}},
+                               60 * second);
+  EXPECT_GT(search.shapes[1].timedBatches, 5 * search.shapes[0].timedBatches);
+  EXPECT_NEAR(search.shapes[1].spentNs, search.shapes[2].spentNs, 3 * second);
+}
+
+TEST(SearchScheduler, UsesItsBudgetAndNoMore) {
+  for (const double budgetNs : {3 * second, 10 * second, 30 * second, 1000 * second}) {
+    std::vector<SimulatedShape> shapes;
+    for (int shape = 1; shape <= 40; ++shape)
+      shapes.push_back({.profile = {1.0 / shape},
+                        .turnNs = (shape % 7 == 0 ? 50 : 0.1 * (shape % 7)) * second,
+                        .finalNs = 0.02 * second});
+    const SimulatedSearch search(shapes, budgetNs);
+    EXPECT_LE(search.elapsedNs, budgetNs);
+    EXPECT_GT(search.elapsedNs, 0.9 * budgetNs);
+  }
+}
+
+TEST(SearchScheduler, AShapeThatIsSlowToPlanLeavesTheOthersTheirTime) {
+  for (const double slowWeight : {1.0, 10.0, 1000.0}) {
+    std::vector<SimulatedShape> shapes(10, {.profile = {1}, .turnNs = 0.3 * second});
+    shapes.push_back({.profile = {slowWeight}, .turnNs = 1000 * second});
+    const SimulatedSearch search(shapes, 30 * second);
+    for (std::size_t shape = 0; shape < 10; ++shape)
+      EXPECT_GE(search.shapes[shape].timedBatches, 1U);
+    EXPECT_LE(search.shapes.back().spentNs, 30 * second * slowWeight / (slowWeight + 10));
+  }
+}
+
+TEST(SearchScheduler, AShapeThatWasCutShortGetsLongerOnceThatIsWorthIt) {
+  const SimulatedSearch search({{.profile = {20}, .batches = 4},
+                                {.profile = {1}, .turnNs = 8 * second, .batches = 1},
+                                {{20}}},
+                               120 * second);
+  EXPECT_GT(search.shapes[1].spentNs, 8 * second);
+  EXPECT_EQ(search.shapes[1].timedBatches, 1U);
+}
+
+TEST(SearchScheduler, DoesNotBeginAShapeWhoseCallsAreTooLong) {
+  const SimulatedSearch search({{{.weight = 100, .callNs = 25 * second}}, {{1}}}, 30 * second);
+  EXPECT_THAT(search.order, Each(1));
+  EXPECT_GT(search.shapes[1].timedBatches, 50U);
+}
+
+TEST(SearchScheduler, ATinyBudgetStillTimesOneBatchButNotAtAnyPrice) {
+  EXPECT_THAT(SimulatedSearch({{{1}}, {{2}}}, 1e6).order, ElementsAre(1));
+  const SimulatedSearch endless({{.turnNs = 1000 * second}}, 1e6);
+  EXPECT_DOUBLE_EQ(endless.elapsedNs, SearchScheduler::firstVariantNs);
+}
+
+TEST(SearchScheduler, ShapesThatEarlierRunsTunedWaitForTheRest) {
+  const SimulatedSearch search({{{.weight = 100, .storedTurns = 1}}, {{1}}, {{2}}}, 30 * second);
+  EXPECT_THAT(search.firstTurns(3), ElementsAre(2, 1, 0));
+}
+
+TEST(SearchScheduler, KeepsTimeForTheFinalsThatFit) {
+  const SimulatedSearch search(
+      {{.finalNs = 0.2 * second}, {.finalNs = 20 * second}, {}, {.finalNs = second}}, 30 * second);
+  std::vector<unsigned> finals;
+  std::ranges::transform(search.shapes, std::back_inserter(finals), &SimulatedShape::finals);
+  EXPECT_THAT(finals, ElementsAre(1, 0, 0, 1));
+  EXPECT_LE(search.elapsedNs, 30 * second);
+}
+
+TEST(SearchScheduler, EndsEarlyWhenNoShapeHasAnythingLeft) {
+  const SimulatedSearch search({{.profile = {2}, .batches = 2}, {.fails = true}}, 30 * second);
+  EXPECT_THAT(search.order, ElementsAre(0, 1, 0));
+}
+
+TEST(SearchScheduler, ClosesShapesToStayWithinTheMemory) {
+  const std::vector<SimulatedShape> shapes(5, {{.dataBytes = gigabyte}});
+  EXPECT_EQ(SimulatedSearch(shapes, 100 * second, 7 * gigabyte).mostOpen, 2);
+  const SimulatedSearch tooLittle(shapes, 100 * second, gigabyte);
+  EXPECT_EQ(tooLittle.mostOpen, 1);
+  for (const SimulatedShape& shape : tooLittle.shapes) EXPECT_GE(shape.timedBatches, 1U);
+}
+
+enum class Access : std::uint8_t { Fills, Computes };
+
+capture::Capture captured(const char* region, Access access, std::uint64_t calls, double totalNs,
+                          double lastSeenNs) {
+  capture::Capture capture{.calls = calls, .totalNs = totalNs, .lastSeenNs = lastSeenNs};
+  capture.entry.key.region = region;
+  capture.entry.description.guard.ranges = {{.written = true},
+                                            {.written = access == Access::Fills}};
+  capture.entry.description.guard.coversAllAccesses = true;
+  return capture;
+}
+
+std::vector<bool> initializing(const std::vector<capture::Capture>& captures) {
+  return findInitialization(captures);
+}
+
+TEST(Initialization, IsAShortEarlyLoopThatFillsArraysOrPrecedesRepeatedWork) {
+  using enum Access;
+  EXPECT_THAT(initializing({captured("a", Fills, 1, 5, 5), captured("b", Computes, 1, 95, 100)}),
+              ElementsAre(true, false));
+  EXPECT_THAT(initializing({captured("a", Computes, 2, 5, 9), captured("b", Computes, 50, 95, 70)}),
+              ElementsAre(true, false));
+}
+
+TEST(Initialization, IsNoLoopThatIsLongOrLateOrRepeatedOrOneOfASequenceOfKernels) {
+  using enum Access;
+  const capture::Capture steps = captured("b", Computes, 50, 95, 70);
+  EXPECT_THAT(initializing({captured("a", Fills, 1, 400, 400), steps}), Each(false));
+  EXPECT_THAT(initializing({captured("a", Fills, 1, 20, 20), steps}), Each(false));
+  EXPECT_THAT(initializing({captured("a", Fills, 1, 5, 100), steps}), Each(false));
+  EXPECT_THAT(initializing({captured("a", Fills, 30, 5, 5), steps}), Each(false));
+  EXPECT_THAT(initializing({captured("a", Computes, 1, 5, 5), captured("b", Computes, 1, 95, 100)}),
+              Each(false));
+  EXPECT_THAT(initializing({captured("a", Fills, 1, 0, 0)}), Each(false));
+}
+
+TEST(Initialization, IsNotTheFirstSizeOfALoopThatGoesOnWithOthers) {
+  EXPECT_THAT(initializing({captured("b", Access::Computes, 1, 5, 5),
+                            captured("b", Access::Computes, 50, 95, 70)}),
+              Each(false));
 }
 
 TEST(TrialLog, TakesEachScheduleOnceAndRanksThoseWithATime) {

@@ -2,12 +2,15 @@
 
 #include "runtime/jit/worker_client.h"
 #include "runtime/store/entry.h"
+#include "tools/tuner/time_limit.h"
 
 #include <filesystem>
 
 namespace loopswap::tuner {
 
-/// A client of the worker whose calls wait for their replies. A request to stop ends the wait.
+/// A client of a worker whose calls wait for their replies. When a call's time limit passes, the
+/// worker is ended, and what it has not answered is missing from the result. The next call starts
+/// another worker.
 class BlockingWorkerClient {
 public:
   explicit BlockingWorkerClient(const std::filesystem::path& worker);
@@ -15,16 +18,19 @@ public:
   /// Makes this the shape that later calls are about. Its objects get line tables.
   void open(const store::Entry& entry);
 
-  protocol::ShapeDescription describe();
-  /// For an exhaustive search.
-  std::vector<protocol::Candidate> propose(const std::vector<protocol::Measurement>& measurements);
+  std::optional<protocol::ShapeDescription> describe(const TimeLimit& limit);
+  /// For an exhaustive search. Throws std::runtime_error if planning fails.
+  std::optional<std::vector<protocol::Candidate>>
+  propose(const std::vector<protocol::Measurement>& measurements, const TimeLimit& limit);
   /// Compiles the schedules in parallel. A reply without a variant has a reason.
-  std::vector<protocol::Reply> compile(const std::vector<std::string>& schedules);
+  std::vector<std::optional<protocol::Reply>> compile(const std::vector<std::string>& schedules,
+                                                      const TimeLimit& limit);
 
   [[nodiscard]] std::string identity() const;
 
 private:
-  std::vector<protocol::Reply> run(std::vector<protocol::Job> jobs);
+  std::vector<std::optional<protocol::Reply>> run(std::vector<protocol::Job> jobs,
+                                                  const TimeLimit& limit);
 
   jit::WorkerOptions options_;
   std::optional<jit::WorkerClient> worker_;

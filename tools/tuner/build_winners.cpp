@@ -139,9 +139,12 @@ public:
       warn("schedules that were tuned on " + entry.key.cpu + " are compiled for this " + cpu_);
     entry.request.options = {.fastMath = entry.key.fastMath};
     worker_.open(entry);
-    const protocol::ShapeDescription description = worker_.describe();
-    const protocol::Reply reply = worker_.compile({entry.winner.candidate.schedule}).front();
-    if (stopRequested) throw std::runtime_error("interrupted");
+    const TimeLimit unlimited(std::numeric_limits<double>::infinity());
+    const auto described = worker_.describe(unlimited);
+    const auto compiled = worker_.compile({entry.winner.candidate.schedule}, unlimited).front();
+    if (!described || !compiled) throw std::runtime_error("interrupted");
+    const protocol::ShapeDescription& description = *described;
+    const protocol::Reply& reply = *compiled;
     if (!reply.variant) {
       if (reply.outcome == protocol::Outcome::Failed)
         throw std::runtime_error("cannot compile the winner for " + titleOf(entry) + ": " +

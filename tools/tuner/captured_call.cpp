@@ -1,7 +1,10 @@
 #include "tools/tuner/captured_call.h"
 
+#include "tools/tuner/initialization.h"
+
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <fstream>
 #include <map>
 
@@ -34,15 +37,28 @@ std::string titleOf(const store::Entry& entry) {
 }
 
 std::vector<CapturedCall> loadCaptures(const fs::path& directory) {
+  // A file's name is its process's number, a dash and a count.
+  std::map<std::string, std::vector<fs::path>> byProcess;
+  for (const fs::path& file : fs::directory_iterator(directory))
+    if (const std::string name = file.filename(); file.extension() == ".call")
+      byProcess[name.substr(0, name.find('-'))].push_back(file);
+
   std::map<std::string, CapturedCall> byName;
-  for (const fs::path& file : fs::directory_iterator(directory)) {
-    if (file.extension() != ".call") continue;
-    const fs::path data = fs::path(file).replace_extension(".data");
-    CapturedCall found{capture::readCapture(file), [data] { return readData(data); }};
-    CapturedCall& kept = byName[store::nameOf(found.capture.entry)];
-    if (!kept.data || !kept.capture.problem.empty()) std::swap(kept, found);
-    kept.capture.calls += found.capture.calls;
-    kept.capture.totalNs += found.capture.totalNs;
+  for (const auto& [process, files] : byProcess) {
+    std::vector<capture::Capture> captures;
+    std::ranges::transform(files, std::back_inserter(captures), capture::readCapture);
+    const std::vector<bool> initializes = findInitialization(captures);
+    for (std::size_t index = 0; index < files.size(); ++index) {
+      const fs::path data = fs::path(files[index]).replace_extension(".data");
+      CapturedCall found{std::move(captures[index]), [data] { return readData(data); },
+                         initializes[index]};
+      CapturedCall& kept = byName[store::nameOf(found.capture.entry)];
+      const bool initializesInAll = found.initializes && (!kept.data || kept.initializes);
+      if (!kept.data || !kept.capture.problem.empty()) std::swap(kept, found);
+      kept.capture.calls += found.capture.calls;
+      kept.capture.totalNs += found.capture.totalNs;
+      kept.initializes = initializesInAll;
+    }
   }
   std::vector<CapturedCall> calls;
   calls.reserve(byName.size());

@@ -10,6 +10,8 @@ namespace loopswap::tuner {
 struct CapturedCall {
   capture::Capture capture;
   std::function<protocol::Bytes()> data;
+  /// Whether its loop only initialized, in every process that ran it.
+  bool initializes = false;
 };
 
 /// Names a shape for the user, as in "multiply (markov_chain.c:8) n=250"

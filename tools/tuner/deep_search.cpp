@@ -1,299 +1,295 @@
 #include "tools/tuner/deep_search.h"
 
 #include "runtime/tune/comparison.h"
-#include "runtime/tune/statistics.h"
-#include "tools/tuner/region_code.h"
-#include "tools/tuner/signals.h"
 
 #include <xxhash.h>
 
 #include <algorithm>
-#include <cmath>
+#include <future>
 
 namespace loopswap::tuner {
 namespace {
 
 using protocol::originalSchedule;
 
-/// The share of a shape's budget that goes to new variants. The rest is for the final.
-constexpr double searchShare = 0.85;
-/// The share for ranking one variant, so that even with long calls many variants are tried.
-constexpr double rankingShare = 1.0 / 200;
-/// The original's time is the baseline of every result, so it gets more.
-constexpr double originalShare = 4 * rankingShare;
-/// Fewer samples cannot outvote a disturbed one, so these are taken even beyond a share.
-constexpr std::size_t leastSamples = 3;
-
-/// The original may take this much longer than the budget, or than `originalLimitFactor` times all
-/// its calls in the application. It is then taken never to end.
-constexpr double originalSlackNs = 10e9;
-constexpr double originalLimitFactor = 10;
 /// A variant's first call is cold, so it is stopped only at this many times the incumbent's time,
 /// and never before `leastLimitNs`.
 constexpr double limitFactor = 4;
 constexpr double leastLimitNs = 50e6;
-/// Noise cannot explain a time of this many times the best, so no comparison is needed.
-constexpr double clearlySlower = 2;
-
-constexpr std::size_t mostFinalists = 8;
-/// The ranking is rough, so any variant within this factor of the best may yet be the fastest.
-constexpr double finalistFactor = 1.25;
-/// A clearly slower original is a finalist only if it takes under this share of the final's time
-/// before it can be dropped.
-constexpr double slowOriginalShare = 0.25;
-/// The others' times are raised to this factor over the time of the final's winner.
-constexpr double behindWinner = 1.001;
+/// A variant that the end of a turn stopped has lost if it had run this many times the incumbent's
+/// time. Otherwise it is tried again.
+constexpr double lostFactor = 2;
 
 /// Stored times were taken under other conditions, so this many of the best are timed again.
 constexpr std::size_t retimedCount = 4;
 /// With fewer results than this, live tuning is left to go on.
 constexpr std::size_t substantialSearch = 24;
 
-double medianOf(const std::vector<double>& times) { return tune::estimateMedian(times).median; }
-
-bool isFaster(const LinkedVariant& a, const LinkedVariant& b) { return a.ns < b.ns; }
-
 } // namespace
 
-DeepSearch::DeepSearch(SearchContext& context, const CapturedCall& call, double seconds)
-    : context_(context), capture_(call.capture), start_(context.host.now()),
-      budgetNs_(1e9 * seconds), storeEntry_(context.store, capture_.entry),
-      harness_(capture_, call.data(), context.host) {
-  context.worker.open(capture_.entry);
+DeepSearch::DeepSearch(SearchContext& context, const CapturedCall& call)
+    : context_(context), call_(call), capture_(call.capture),
+      storeEntry_(context.store, capture_.entry) {}
+
+TurnReport DeepSearch::take(const SearchTurn& turn) {
+  const TimeLimit limit(turn.limitNs);
+  TurnReport report;
+  if (turn.isFinal) {
+    worker_.reset();
+    loadData(limit);
+    if (openHarness(turn, limit))
+      ranking_->runFinal(*harness_, limit, [&] { context_.progress.show(status()); });
+  } else {
+    search(turn, limit, report);
+  }
+  spentNs_ += limit.elapsedNs();
+  if (tried_ == 0) return report;
+  writeStore(false);
+  const SearchStatus now = status();
+  context_.progress.show(now);
+  report.ratio = now.bestNs / now.originalNs;
+  report.finalNs = ranking_->shortestFinalNs();
+  return report;
 }
 
-double DeepSearch::elapsedNs() const { return static_cast<double>(context_.host.now() - start_); }
-
-bool DeepSearch::mayContinue(double shareOfBudget) const {
-  return !stopRequested && elapsedNs() < shareOfBudget * budgetNs_;
+/// Goes on until a variant has been timed, since a whole batch may be refused or known already.
+void DeepSearch::search(const SearchTurn& turn, const TimeLimit& limit, TurnReport& report) {
+  const std::size_t triedBefore = tried_;
+  const bool opens = !harnessHasLearned_;
+  // The data is loaded while the worker plans. Nothing is timed meanwhile, since they would share
+  // caches and memory.
+  std::future<void> loading = std::async(std::launch::async, [&] { loadData(limit); });
+  compileBatch(limit);
+  const double compiledAtNs = limit.elapsedNs();
+  loading.get();
+  const bool canReplay = (exhausted_ || !toTry_.empty()) && openHarness(turn, limit);
+  if (opens && canReplay) report.openingNs = limit.elapsedNs() - compiledAtNs;
+  while (canReplay) {
+    tryCompiled(turn, limit);
+    if (tried_ > triedBefore || exhausted_ || !toTry_.empty() || limit.hasPassed()) break;
+    compileBatch(limit);
+  }
+  report.timedAVariant = tried_ > triedBefore;
+  if (exhausted_ && canReplay) {
+    report.ending = TurnReport::Ending::Exhausted;
+    worker_.reset();
+  } else if (!report.timedAVariant) {
+    report.ending = TurnReport::Ending::OutOfTime;
+  }
 }
 
-SearchStatus DeepSearch::run() {
-  measureOriginal();
-  bool exhausted = false;
-  // However short the budget, one batch is tried.
-  do {
-    std::vector<std::string> batch = readStore();
-    if (batch.empty()) batch = claimNextSchedules();
-    exhausted = batch.empty() && !stopRequested;
-    tryAll(batch);
-    writeStore(false);
-  } while (!exhausted && mayContinue(searchShare));
-  runFinal();
-  writeStore(exhausted || (!stopRequested && tried_ + inherited_ >= substantialSearch));
+void DeepSearch::close() {
+  worker_.reset();
+  harness_.reset();
+  harnessHasLearned_ = false;
+}
+
+std::optional<SearchStatus> DeepSearch::finish() {
+  if (tried_ == 0 && !(exhausted_ && ranking_ && ranking_->original().ns > 0)) return std::nullopt;
+  if (exhausted_ || (!stopRequested && tried_ + inherited_ >= substantialSearch)) writeStore(true);
   return status();
 }
 
-/// Gives schedules that neither this search nor another rank has tried, or none if there are no
-/// more.
-std::vector<std::string> DeepSearch::claimNextSchedules() {
-  for (;;) {
-    std::vector<std::string> batch = trials_.takeBatch(context_.worker.propose(trials_.all()));
-    if (batch.empty()) return batch;
-    std::erase_if(batch, [&](const std::string& schedule) { return !storeEntry_.claim(schedule); });
-    if (!batch.empty()) return batch;
+/// Touches only `originalObject_` and `harness_`, so that it can run beside `compileBatch`.
+void DeepSearch::loadData(const TimeLimit& limit) {
+  if (originalObject_.empty()) {
+    context_.originalCompiler.open(capture_.entry);
+    std::optional<protocol::Reply> reply =
+        context_.originalCompiler.compile({originalSchedule}, limit).front();
+    if (!reply) return;
+    if (!reply->variant)
+      throw std::runtime_error("its original cannot be compiled: " + reply->reason.text);
+    originalObject_ = std::move(reply->variant->object);
+  }
+  if (!harness_) harness_.emplace(capture_, call_.data(), context_.host);
+}
+
+/// Has the harness learn the right results from the original. False if time ran out.
+bool DeepSearch::openHarness(const SearchTurn& turn, const TimeLimit& limit) {
+  if (harnessHasLearned_) return true;
+  if (!harness_ || limit.hasPassed()) {
+    whyUnfinished_ = "compiling it and loading its data took too long for the budget";
+    return false;
+  }
+  if (!ranking_) {
+    const protocol::ShapeDescription& description = capture_.entry.description;
+    protocol::CompiledVariant original{.candidate = description.original,
+                                       .object = originalObject_,
+                                       .loops = description.originalLoops};
+    original.candidate.schedule = originalSchedule;
+    ranking_.emplace(std::move(original), context_.linker);
+    dispatchNs_ = harness_->dispatchNs();
+  }
+  LinkedVariant& original = ranking_->original();
+  const double rankedNs = original.ns;
+  harnessHasLearned_ = harness_->learnFrom(original, std::max(limit.leftNs(), leastLimitNs));
+  // The variants' times are relative to the time that the original had.
+  if (rankedNs > 0 || !harnessHasLearned_) original.ns = rankedNs;
+  if (!harnessHasLearned_) {
+    harness_.reset();
+    whyUnfinished_ = "one call takes too long for the budget";
+  } else if (rankedNs == 0) {
+    ranking_->timeOriginal(*harness_, turn.shareNs, limit);
+    trials_.record(originalSchedule, original.ns);
+  }
+  return harnessHasLearned_;
+}
+
+/// Leaves a variant in `toTry_`, unless there are no more schedules or time runs out.
+void DeepSearch::compileBatch(const TimeLimit& limit) {
+  if (!worker_) worker_.emplace(context_.worker).open(capture_.entry);
+  while (toTry_.empty() && !exhausted_ && !limit.hasPassed()) {
+    whyUnfinished_ = "planning it took too long for the budget";
+    readStore();
+    if (toCompile_.empty()) claimNextSchedules(limit);
+    if (toCompile_.empty()) continue;
+    whyUnfinished_ = "compiling its variants took too long for the budget";
+    std::vector<std::optional<protocol::Reply>> replies = worker_->compile(toCompile_, limit);
+    // A schedule that is slower to compile than the rest of its batch is given up.
+    if (std::ranges::none_of(replies, [](const auto& reply) { return reply.has_value(); })) return;
+    for (std::size_t index = 0; index < replies.size(); ++index) {
+      std::optional<protocol::Reply>& reply = replies[index];
+      if (!reply) continue;
+      std::optional<protocol::CompiledVariant>& variant = reply->variant;
+      if (variant &&
+          objectHashes_.insert(XXH3_64bits(variant->object.data(), variant->object.size()))
+              .second) {
+        // The planner knows its proposals by their text.
+        variant->candidate.schedule = toCompile_[index];
+        toTry_.push_back(std::move(*variant));
+      } else {
+        attempted_.insert(toCompile_[index]);
+      }
+    }
+    toCompile_.clear();
   }
 }
 
-void DeepSearch::measureOriginal() {
-  const store::Entry& entry = capture_.entry;
-  original_.emplace(protocol::CompiledVariant{.candidate = entry.description.original,
-                                              .object = compileUnchanged(entry.request.bitcode),
-                                              .loops = entry.description.originalLoops},
-                    context_.linker);
-  original_->compiled.candidate.schedule = originalSchedule;
-  harness_.learnFrom(*original_,
-                     originalSlackNs + std::max(budgetNs_, originalLimitFactor * capture_.totalNs));
-  std::vector<double> times{original_->ns};
-  while (times.size() < tune::replayRankingRules.maxSamples &&
-         original_->ns * static_cast<double>(times.size()) < originalShare * budgetNs_)
-    times.push_back(harness_.time(*original_));
-  original_->ns = medianOf(times);
-  trials_.record(originalSchedule, original_->ns);
-  context_.progress.show(status());
+/// Queues those of the planner's next schedules that no other rank has taken.
+void DeepSearch::claimNextSchedules(const TimeLimit& limit) {
+  auto candidates = worker_->propose(trials_.all(), limit);
+  // A new worker first looks only at the likeliest schedules, and these may all have been tried.
+  if (candidates && candidates->empty()) candidates = worker_->propose(trials_.all(), limit);
+  if (!candidates) return;
+  const std::vector<std::string> batch = trials_.takeBatch(*candidates);
+  exhausted_ = batch.empty();
+  for (const std::string& schedule : batch)
+    if (storeEntry_.claim(schedule) && queued_.insert(schedule).second)
+      toCompile_.push_back(schedule);
 }
 
-// Nothing is timed while the worker compiles, since they would share caches and memory.
-void DeepSearch::tryAll(const std::vector<std::string>& schedules) {
-  std::vector<protocol::Reply> replies = context_.worker.compile(schedules);
-  for (std::size_t index = 0; index < replies.size(); ++index) {
-    if (stopRequested || (!mayContinue(1) && !fastest_.empty())) return;
-    attempted_.insert(schedules[index]);
-    std::optional<protocol::CompiledVariant>& compiled = replies[index].variant;
-    if (!compiled) continue;
-    // The planner knows its proposals by their text.
-    compiled->candidate.schedule = schedules[index];
-    if (objectHashes_.insert(XXH3_64bits(compiled->object.data(), compiled->object.size())).second)
-      tryOne(std::move(*compiled));
+void DeepSearch::tryCompiled(const SearchTurn& turn, const TimeLimit& limit) {
+  while (!toTry_.empty() && !limit.hasPassed()) {
+    whyUnfinished_ = "one call takes too long for the budget";
+    if (!tryOne(toTry_.front(), turn, limit)) return;
+    attempted_.insert(toTry_.front().candidate.schedule);
+    toTry_.pop_front();
+    ++tried_;
     context_.progress.show(status());
+    if (limit.elapsedNs() + ranking_->bestNs() > turn.targetNs) return;
   }
 }
 
-void DeepSearch::tryOne(protocol::CompiledVariant compiled) {
+/// False if time ran out before anything was learned of the variant.
+bool DeepSearch::tryOne(const protocol::CompiledVariant& compiled, const SearchTurn& turn,
+                        const TimeLimit& limit) {
   // A variant cannot be moved, so it is made in a list from which it can be spliced.
   std::list<LinkedVariant> added;
-  LinkedVariant& variant = added.emplace_back(std::move(compiled), context_.linker);
-  const double bestNs = fastest_.empty() ? original_->ns : fastest_.front().ns;
-  const CheckResult checked = harness_.check(variant, std::max(limitFactor * bestNs, leastLimitNs));
-  if (stopRequested) return;
-  ++tried_;
-  if (checked == CheckResult::Wrong) {
-    context_.progress.say("warning: " + titleOf(capture_.entry) + ": the schedule '" +
-                          variant.schedule() +
+  LinkedVariant& variant = added.emplace_back(compiled, context_.linker);
+  const std::string& schedule = compiled.candidate.schedule;
+  const double bestNs = ranking_->bestNs();
+  const double limitNs = std::max(std::min(limitFactor * bestNs, limit.leftNs()), leastLimitNs);
+  const CheckResult checked = harness_->check(variant, limitNs);
+  if (stopRequested) return false;
+  switch (checked) {
+  case CheckResult::Right:
+    trials_.record(schedule, ranking_->rank(std::move(added), *harness_, turn.shareNs, limit));
+    break;
+  case CheckResult::TooSlow:
+    if (limitNs < lostFactor * bestNs) return false;
+    trials_.record(schedule, variant.ns);
+    break;
+  case CheckResult::Wrong:
+    context_.progress.say("warning: " + titleOf(capture_.entry) + ": the schedule '" + schedule +
                           "' gave other results than the original and will not be used");
-    trials_.record(variant.schedule(), 0);
-    return;
+    trials_.record(schedule, 0);
+    break;
   }
-  if (checked == CheckResult::Right) rank(variant);
-  trials_.record(variant.schedule(), variant.ns);
-  if (checked != CheckResult::Right) return;
-  fastest_.merge(added, isFaster);
-  if (fastest_.size() > mostFinalists) fastest_.pop_back();
-}
-
-/// Sets the challenger's time. The machine's speed drifts, so that is the incumbent's time scaled
-/// by how the two compare when they take turns.
-void DeepSearch::rank(LinkedVariant& challenger) {
-  if (challenger.ns < tune::longestWarmUpNs) challenger.ns = harness_.time(challenger);
-  if (fastest_.empty() || challenger.ns > clearlySlower * fastest_.front().ns) return;
-  LinkedVariant& incumbent = fastest_.front();
-  std::vector<double> incumbentTimes;
-  std::vector<double> challengerTimes;
-  const double endNs = elapsedNs() + rankingShare * budgetNs_;
-  const auto hasTime = [&] {
-    return !stopRequested && (elapsedNs() < endNs ||
-                              (challengerTimes.size() < leastSamples && mayContinue(searchShare)));
-  };
-  tune::Judgement judgement;
-  do {
-    incumbentTimes.push_back(harness_.time(incumbent));
-    challengerTimes.push_back(harness_.time(challenger));
-    judgement = tune::judge({incumbentTimes, challengerTimes}, tune::replayRankingRules);
-  } while (judgement.finding == tune::Finding::Undecided && hasTime());
-  challenger.ns = incumbent.ns * std::exp(-judgement.gain);
-}
-
-/// Gives none if there is no time for a final.
-std::list<DeepSearch::Finalist> DeepSearch::chooseFinalists() {
-  std::list<Finalist> finalists;
-  const double bestNs = std::min(fastest_.front().ns, original_->ns);
-  const double finalNs = std::max(budgetNs_ - elapsedNs(), (1 - searchShare) * budgetNs_);
-  for (LinkedVariant& variant : fastest_)
-    if (variant.ns < finalistFactor * bestNs) finalists.push_back({&variant});
-  // Even a slow original takes part if it can, so that the speed-up is of times taken together.
-  if (original_->ns < clearlySlower * bestNs ||
-      tune::replayFinalRules.minSamples * original_->ns < slowOriginalShare * finalNs)
-    finalists.push_back({&*original_});
-  if (leastSamples * bestNs * static_cast<double>(finalists.size()) > finalNs) finalists.clear();
-  return finalists;
-}
-
-/// Each finalist runs once in a round, and those that lose against the best so far are dropped.
-void DeepSearch::runFinal() {
-  if (fastest_.empty() || stopRequested) return;
-  std::list<Finalist> finalists = chooseFinalists();
-  if (finalists.empty()) return;
-  const auto bestFinalist = [&]() -> const Finalist& {
-    return *std::ranges::min_element(finalists, {},
-                                     [](const Finalist& each) { return each.variant->ns; });
-  };
-  const auto goesOn = [&](std::size_t round) {
-    return round <= leastSamples ||
-           (round <= tune::replayFinalRules.maxSamples && finalists.size() > 1 && mayContinue(1));
-  };
-  for (std::size_t round = 1; goesOn(round); ++round) {
-    for (Finalist& each : finalists) {
-      each.times.push_back(harness_.time(*each.variant));
-      each.variant->ns = medianOf(each.times);
-    }
-    const Finalist& best = bestFinalist();
-    finalists.remove_if([&](const Finalist& each) {
-      return &each != &best &&
-             tune::judge({best.times, each.times}, tune::replayFinalRules).finding ==
-                 tune::Finding::ChallengerLoses;
-    });
-    context_.progress.show(status());
-  }
-  // Only times from the same rounds can be compared, so none that left may pass the best.
-  const LinkedVariant* best = bestFinalist().variant;
-  const auto recordBehindBest = [&](LinkedVariant& variant) {
-    if (&variant != best) variant.ns = std::max(variant.ns, best->ns * behindWinner);
-    trials_.record(variant.schedule(), variant.ns);
-  };
-  std::ranges::for_each(fastest_, recordBehindBest);
-  recordBehindBest(*original_);
-  fastest_.sort(isFaster);
+  return true;
 }
 
 /// A variant must beat the application's own code, which may know more than its copy here does. A
 /// longer time there is not taken: it can come from cold caches, which a variant would meet too.
 double DeepSearch::originalNs() const {
-  return capture_.typicalNs > 0 ? std::min(capture_.typicalNs, original_->ns) : original_->ns;
+  const double replayedNs = ranking_->original().ns;
+  return capture_.typicalNs > 0 ? std::min(capture_.typicalNs, replayedNs) : replayedNs;
 }
 
 const LinkedVariant& DeepSearch::winner() const {
-  if (fastest_.empty()) return *original_;
+  const std::list<LinkedVariant>& fastest = ranking_->fastest();
+  if (fastest.empty()) return ranking_->original();
   const double baselineNs = originalNs();
   const tune::Comparison comparison{.incumbent = {&baselineNs, 1},
-                                    .challenger = {&fastest_.front().ns, 1},
+                                    .challenger = {&fastest.front().ns, 1},
                                     .original = tune::Original::Incumbent,
-                                    .dispatchNs = harness_.dispatchNs()};
+                                    .dispatchNs = dispatchNs_};
   const tune::Finding finding = tune::judge(comparison, tune::replayWinnerRules).finding;
-  return finding == tune::Finding::ChallengerWins ? fastest_.front() : *original_;
+  return finding == tune::Finding::ChallengerWins ? fastest.front() : ranking_->original();
 }
 
 SearchStatus DeepSearch::status() const {
   const LinkedVariant& best = winner();
-  return {best.schedule(), originalNs(), &best == &*original_ ? originalNs() : best.ns, tried_,
-          inherited_};
+  return {best.schedule(), originalNs(), &best == &ranking_->original() ? originalNs() : best.ns,
+          tried_, inherited_};
 }
 
-/// Takes in what earlier runs and other ranks have found, and gives those of their schedules that
-/// must be timed here. The stored winner is the first, if it is among them.
-std::vector<std::string> DeepSearch::readStore() {
+/// Takes in what earlier runs and other ranks have found, and queues those of their schedules that
+/// must be timed here, the stored winner first. Gives the stored entry.
+std::optional<store::Entry> DeepSearch::readStore() {
   std::optional<store::Entry> stored = storeEntry_.read();
   const bool isFirstRead = !earlierNs_;
   if (isFirstRead) earlierNs_ = stored ? stored->tunedNs : 0;
-  if (!stored || !stored->described) return {};
+  if (!stored || !stored->described) return std::nullopt;
   wasSettled_ |= stored->settled;
-  std::vector<std::string> toRetime;
   const auto retime = [&](const std::string& schedule) {
-    if (schedule != originalSchedule && !attempted_.contains(schedule) &&
-        std::ranges::count(toRetime, schedule) == 0)
-      toRetime.push_back(schedule);
+    if (schedule != originalSchedule && queued_.insert(schedule).second)
+      toCompile_.push_back(schedule);
   };
   retime(stored->winner.candidate.schedule);
   std::ranges::sort(stored->measurements, {}, &protocol::Measurement::medianNs);
-  std::set<std::string> timed;
+  std::set<std::string> timed{originalSchedule};
   for (const protocol::Measurement& own : trials_.measurements()) timed.insert(own.schedule);
   for (const protocol::Measurement& measurement : stored->measurements) {
     if (measurement.medianNs <= 0 || !timed.insert(measurement.schedule).second) continue;
-    if (isFirstRead && toRetime.size() < retimedCount) retime(measurement.schedule);
+    if (isFirstRead && toCompile_.size() < retimedCount) retime(measurement.schedule);
     trials_.record(measurement.schedule, measurement.medianNs);
     ++inherited_;
   }
-  return toRetime;
+  return stored;
 }
 
 void DeepSearch::writeStore(bool finished) {
-  // A stored winner is replaced only by a search that has timed it.
-  if (const std::vector<std::string> untimed = readStore(); !untimed.empty()) {
-    tryAll(untimed);
-    if (!attempted_.contains(untimed.front())) return;
-  }
-  if (tried_ == 0 && !finished) return;
-  store::Entry entry = capture_.entry;
+  std::optional<store::Entry> stored = readStore();
   const SearchStatus now = status();
-  entry.winner = winner().compiled;
-  if (now.schedule == originalSchedule) entry.winner.object.clear();
-  entry.originalNs = now.originalNs;
-  entry.winnerNs = now.bestNs;
+  for (const LinkedVariant& variant : ranking_->fastest())
+    trials_.record(variant.schedule(), variant.ns);
   trials_.record(originalSchedule, now.originalNs);
+
+  // A stored winner is replaced only by a search that has timed it.
+  const bool keepsWinner = stored && stored->winner.candidate.schedule != originalSchedule &&
+                           !attempted_.contains(stored->winner.candidate.schedule);
+  store::Entry entry = keepsWinner ? std::move(*stored) : store::Entry(capture_.entry);
+  if (!keepsWinner) {
+    entry.winner = winner().compiled;
+    if (now.schedule == originalSchedule) entry.winner.object.clear();
+    entry.originalNs = now.originalNs;
+    entry.winnerNs = now.bestNs;
+    if (capture_.calls > 0)
+      entry.savingNs = static_cast<double>(capture_.calls) * (now.originalNs - now.bestNs);
+    entry.settled = finished || wasSettled_;
+  }
   entry.measurements = trials_.measurements();
-  if (capture_.calls > 0)
-    entry.savingNs = static_cast<double>(capture_.calls) * (now.originalNs - now.bestNs);
-  entry.settled = finished || wasSettled_;
-  entry.tunedNs = earlierNs_.value_or(0) + elapsedNs();
+  entry.tunedNs = earlierNs_.value_or(0) + spentNs_;
   storeEntry_.write(entry);
 }
 

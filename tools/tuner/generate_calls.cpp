@@ -24,6 +24,8 @@ using Json = nlohmann::json;
 /// An array's rows lie this far behind its table of pointers.
 constexpr Word rowsOffset = Word{1} << 39;
 constexpr Word rowPadding = 16;
+/// Most calls are analysed far within their share of the time, so any one may take this long.
+constexpr double leastAnalysisNs = 1e9;
 
 std::size_t bytesOf(Element element) {
   constexpr std::array<std::size_t, 6> bytes{1, 2, 4, 8, 4, 8};
@@ -123,13 +125,14 @@ std::string obstacleTo(const Capture& capture) {
 }
 
 CapturedCall generateCall(const Json& region, protocol::ShapeRequest request,
-                          BlockingWorkerClient& workerClient) {
+                          BlockingWorkerClient& workerClient, const TimeLimit& limit) {
   Capture capture{.entry = entryFor(region, std::move(request)),
                   .outputCount = region.at("output_count")};
   store::Entry& entry = capture.entry;
   entry.compiler = workerClient.identity();
   workerClient.open(entry);
-  entry.description = workerClient.describe();
+  entry.description = workerClient.describe(limit).value_or(protocol::ShapeDescription{
+      .refusal = protocol::Remark{0, "analysing it took too long for the budget"}});
 
   const std::vector<Element> elements = elementsOf(entry.request.bitcode);
   std::minstd_rand random(2);
@@ -150,8 +153,10 @@ CapturedCall generateCall(const Json& region, protocol::ShapeRequest request,
 } // namespace
 
 std::vector<CapturedCall> generateCalls(const Json& request, const engine::Config& config,
-                                        BlockingWorkerClient& workerClient) {
+                                        BlockingWorkerClient& workerClient,
+                                        const TimeLimit& limit) {
   std::vector<CapturedCall> calls;
+  std::size_t begun = 0;
   for (const Json& sizes : request.at("sweep")) {
     const Json options{{"listing", request.at("listing")},
                        {"sizes", sizes},
@@ -161,8 +166,12 @@ std::vector<CapturedCall> generateCalls(const Json& request, const engine::Confi
     const Json listing = worker::readListing(options);
     for (const Json& region : listing.at("regions")) {
       std::string sizesText;
-      CapturedCall call =
-          generateCall(region, worker::imaginedCall(region, options, sizesText), workerClient);
+      const std::size_t left =
+          (request.at("sweep").size() * listing.at("regions").size()) - begun++;
+      const TimeLimit share(std::max(limit.leftNs() / static_cast<double>(left),
+                                     std::min(limit.leftNs(), leastAnalysisNs)));
+      CapturedCall call = generateCall(region, worker::imaginedCall(region, options, sizesText),
+                                       workerClient, share);
       const auto isSame = [&](const CapturedCall& other) {
         return other.capture.entry.key == call.capture.entry.key;
       };

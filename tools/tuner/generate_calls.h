@@ -9,8 +9,9 @@
 namespace loopswap::tuner {
 
 /// Makes a call on made-up data for each region of the request's `listing` and each set of sizes in
-/// its `sweep`. Its arrays do not overlap. Throws std::runtime_error.
+/// its `sweep`. Its arrays do not overlap. A call that is not analysed within its share of `limit`
+/// has a problem. Throws std::runtime_error.
 std::vector<CapturedCall> generateCalls(const nlohmann::json& request, const engine::Config& config,
-                                        BlockingWorkerClient& workerClient);
+                                        BlockingWorkerClient& workerClient, const TimeLimit& limit);
 
 } // namespace loopswap::tuner

@@ -2,6 +2,7 @@
 // its own because it loads LLVM, which the command must not.
 #include "tools/report/text_table.h"
 #include "tools/tuner/build_winners.h"
+#include "tools/tuner/region_code.h"
 #include "tools/tuner/signals.h"
 #include "tools/tuner/tune.h"
 
@@ -12,6 +13,7 @@
 int main(int argc, char** argv) {
   using namespace loopswap;
   const std::string_view command = argc > 1 ? argv[1] : "";
+  if (command == "serve") tuner::serveOriginals();
   try {
     tuner::handleSignals();
     if (command == "tune" && argc == 3) return tuner::tune(nlohmann::json::parse(argv[2]));

@@ -27,8 +27,8 @@ std::size_t terminalWidth() {
 
 } // namespace
 
-Progress::Progress(double budgetSeconds, bool terminal)
-    : budgetSeconds_(budgetSeconds), terminal_(terminal) {
+Progress::Progress(const TimeLimit& budget, double budgetSeconds, bool terminal)
+    : budget_(budget), budgetSeconds_(budgetSeconds), terminal_(terminal) {
   const auto rank = engine::launcherRank();
   prefix_ = rank ? fmt::format("loopswap, rank {}: ", *rank) : "loopswap: ";
   terminal_ &= !rank;
@@ -36,13 +36,15 @@ Progress::Progress(double budgetSeconds, bool terminal)
 
 void Progress::begin(const std::string& title) {
   title_ = report::printable(title);
-  shownSchedule_.clear();
-  if (!terminal_) say("tuning " + title);
+  if (!terminal_ && shownSchedules_.try_emplace(title_).second) announce();
+}
+
+void Progress::announce() {
+  if (std::exchange(announced_, title_) != title_) say("tuning " + title_);
 }
 
 void Progress::show(const SearchStatus& status) {
-  const double seconds =
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  const double seconds = budget_.elapsedNs() / 1e9;
   const std::string figures = fmt::format(
       "{:.0f}/{:g} s, {} tried, best {} ({})", seconds, budgetSeconds_, status.tried,
       report::ratio(status.originalNs / status.bestNs), report::duration(status.bestNs));
@@ -52,9 +54,10 @@ void Progress::show(const SearchStatus& status) {
         fmt::format("[{:.<{}}] {}  {}", std::string(done, '#'), barWidth, figures, title_);
     print("\r" + line.substr(0, terminalWidth() - 1) + "\x1b[K");
     drawn_ = true;
-  } else if (status.schedule != shownSchedule_ || seconds > shownAt_ + plainLineSeconds) {
+  } else if (status.schedule != shownSchedules_[title_] || seconds > shownAt_ + plainLineSeconds) {
+    announce();
     say("  " + figures + ": " + status.schedule);
-    shownSchedule_ = status.schedule;
+    shownSchedules_[title_] = status.schedule;
     shownAt_ = seconds;
   }
 }

@@ -1,6 +1,8 @@
 #pragma once
 
-#include <chrono>
+#include "tools/tuner/time_limit.h"
+
+#include <map>
 #include <string>
 
 namespace loopswap::tuner {
@@ -19,11 +21,13 @@ struct SearchStatus {
 /// for each improvement.
 class Progress {
 public:
-  Progress(double budgetSeconds, bool terminal);
+  /// `budget` has the length `budgetSeconds`, and must outlive it.
+  Progress(const TimeLimit& budget, double budgetSeconds, bool terminal);
   ~Progress() { erase(); }
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
 
+  /// Starts a turn of this shape.
   void begin(const std::string& title);
   void show(const SearchStatus& status);
   /// Prints a line that stays.
@@ -31,13 +35,18 @@ public:
   void erase();
 
 private:
+  void announce();
+
+  const TimeLimit& budget_;
   double budgetSeconds_;
   bool terminal_;
   bool drawn_ = false;
   std::string prefix_;
   std::string title_;
-  std::string shownSchedule_;
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  /// The shape that the last lines were about.
+  std::string announced_;
+  /// By title.
+  std::map<std::string, std::string> shownSchedules_;
   double shownAt_ = 0;
 };
 

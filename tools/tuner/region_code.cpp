@@ -1,6 +1,7 @@
 #include "tools/tuner/region_code.h"
 
 #include "protocol/variant_entry.h"
+#include "tools/worker/server.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -105,8 +106,6 @@ const Argument* inputBehind(const Value* address) {
   return nullptr;
 }
 
-} // namespace
-
 protocol::Bytes compileUnchanged(const protocol::Bytes& bitcode) {
   LLVMContext context;
   const std::unique_ptr<Module> module = checked(parseBitcodeFile(bufferOf(bitcode), context));
@@ -121,6 +120,16 @@ protocol::Bytes compileUnchanged(const protocol::Bytes& bitcode) {
     throw std::runtime_error("LLVM cannot write objects here");
   passes.run(*module);
   return {object.begin(), object.end()};
+}
+
+} // namespace
+
+void serveOriginals() {
+  worker::serve(protocol::workerSocket, [](const protocol::ShapeRequest& request) {
+    return [bitcode = request.bitcode](const protocol::Job& /*job*/, protocol::Reply& reply) {
+      reply.variant = protocol::CompiledVariant{.object = compileUnchanged(bitcode)};
+    };
+  });
 }
 
 std::vector<Element> elementsOf(const protocol::Bytes& bitcode) {

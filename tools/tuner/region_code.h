@@ -5,9 +5,10 @@
 
 namespace loopswap::tuner {
 
-/// The original: the region as LLVM's own -O3 compiles it, for the processor that the user's build
-/// named, and with none of our passes. The object is called like a variant.
-protocol::Bytes compileUnchanged(const protocol::Bytes& bitcode);
+/// Acts as a worker that compiles only the original: the region as LLVM's own -O3 compiles it, for
+/// the processor that the user's build named, and with none of our passes. The object is called
+/// like a variant. This is a process of its own, so that it can be ended at a time limit.
+[[noreturn]] void serveOriginals();
 
 enum class Element : std::uint8_t { Int8, Int16, Int32, Int64, Float, Double };
 

@@ -19,6 +19,9 @@ constexpr double shortestClockedNs = 50e3;
 constexpr double longestProbedNs = 500e6;
 /// Disturbed data may keep a loop from ending.
 constexpr double probeLimitNs = 4 * longestProbedNs;
+/// A call on disturbed data is taken never to end only if it may run this many times as long as the
+/// first one did.
+constexpr double secondCallFactor = 2;
 
 } // namespace
 
@@ -76,25 +79,29 @@ bool ReplayHarness::overwritesUnread(LinkedVariant& original, double limitNs) {
   return same;
 }
 
-void ReplayHarness::learnFrom(LinkedVariant& original, double limitNs) {
+bool ReplayHarness::learnFrom(LinkedVariant& original, double limitNs) {
   const Call first = call(original, limitNs);
   if (first.ending == Ending::Faulted)
     throw std::runtime_error(
         "not all that it reads is known, so it can be tuned only in a live run");
-  if (first.ending == Ending::Stopped) throw std::runtime_error("one call takes too long");
+  if (first.ending == Ending::Stopped) return false;
   data_.expectResult(first.exit);
   original.ns = first.ns;
+  const double leftNs = limitNs - first.ns;
   if (!data_.originalChangesNothing()) {
-    restoresBeforeTiming_ = first.ns > longestProbedNs || !overwritesUnread(original, limitNs);
-    return;
+    restoresBeforeTiming_ =
+        first.ns > std::min(longestProbedNs, leftNs) || !overwritesUnread(original, leftNs);
+    return true;
   }
+  if (leftNs < secondCallFactor * first.ns) return false;
   // On this data, a variant that left out its stores would pass.
   data_.disturbInput();
   // If the original cannot run on the disturbed data, the captured data is put back.
-  if (const Call again = call(original, limitNs); again.ending == Ending::Returned)
+  if (const Call again = call(original, leftNs); again.ending == Ending::Returned)
     data_.expectResult(again.exit);
   else
     data_.disturbInput();
+  return true;
 }
 
 CheckResult ReplayHarness::check(LinkedVariant& variant, double limitNs) {

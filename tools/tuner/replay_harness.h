@@ -29,9 +29,10 @@ public:
   ReplayHarness(const capture::Capture& capture, const protocol::Bytes& bytes,
                 dispatch::Host& host);
 
-  /// Runs the original to learn the right results, and sets its `ns`. Call this first. Throws
-  /// std::runtime_error if the original faults or does not return in time.
-  void learnFrom(LinkedVariant& original, double limitNs);
+  /// Runs the original to learn the right results, and sets its `ns`. Call this first. If that
+  /// takes over `limitNs`, it returns false, and the harness is of no more use. Throws
+  /// std::runtime_error if the original faults.
+  [[nodiscard]] bool learnFrom(LinkedVariant& original, double limitNs);
   /// Compares the results of one call with the original's, and sets the variant's `ns`.
   CheckResult check(LinkedVariant& variant, double limitNs);
   /// Takes one sample of the time of a variant that was right. Short calls are repeated.

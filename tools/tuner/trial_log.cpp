@@ -3,12 +3,6 @@
 #include <algorithm>
 
 namespace loopswap::tuner {
-namespace {
-
-/// These are compiled at once. The planner hears their times before it chooses more.
-constexpr std::size_t batchSize = 4;
-
-} // namespace
 
 std::vector<std::string> TrialLog::takeBatch(const std::vector<protocol::Candidate>& candidates) {
   std::vector<std::string> batch;

@@ -9,6 +9,9 @@ namespace loopswap::tuner {
 /// The schedules that a search has taken from the planner or the store, and their times.
 class TrialLog {
 public:
+  /// These are compiled at once. The planner hears their times before it chooses more.
+  static constexpr unsigned batchSize = 4;
+
   /// `ns` is 0 if it has no time.
   void record(const std::string& schedule, double ns) { times_[schedule] = ns; }
   /// Records the first few new candidates, with no time yet, and gives their schedules.

@@ -12,7 +12,6 @@
 
 #include <sys/stat.h>
 
-#include <cmath>
 #include <fstream>
 #include <iostream>
 #include <sstream>
@@ -22,68 +21,112 @@ namespace {
 
 /// A shape with less of the time in all hot loops cannot repay a search.
 constexpr double leastShare = 0.002;
-/// A shape gets this much of what is left of the budget, since less would time almost nothing.
-constexpr double leastSeconds = 0.5;
+/// The share of the budget that making up calls may take.
+constexpr double generatingShare = 0.5;
 constexpr std::size_t mostProblemsShown = 8;
 
 struct Task {
   CapturedCall call;
   /// Its share of the time in all hot loops; 0 for made-up calls.
   double share = 0;
+  /// Whether the store has the results of an earlier search.
   bool tunedBefore = false;
   std::optional<SearchStatus> result;
 
-  /// Twice the search finds less than twice the gain, so the hottest does not take nearly all.
-  [[nodiscard]] double weight() const { return share > 0 ? std::sqrt(share) : 1; }
   [[nodiscard]] std::string& problem() { return call.capture.problem; }
 };
 
-/// Shapes that no earlier search has finished come first, and among equals the hottest.
-std::list<Task> planTasks(std::vector<CapturedCall> calls, const std::filesystem::path& store) {
+/// Gives the shapes that are hot enough, the hottest first.
+std::list<Task> planTasks(std::vector<CapturedCall> calls) {
   double totalNs = 0;
   for (const CapturedCall& call : calls) totalNs += call.capture.totalNs;
   std::list<Task> tasks;
   for (CapturedCall& call : calls) {
     const double share = totalNs > 0 ? call.capture.totalNs / totalNs : 0;
     if (totalNs > 0 && share < leastShare) continue;
-    const auto stored = StoreEntryHandle(store, call.capture.entry).read();
-    tasks.push_back({std::move(call), share, stored && stored->settled});
+    if (call.initializes) call.capture.problem = "it only initializes";
+    tasks.push_back({std::move(call), share});
   }
-  tasks.sort([](const Task& a, const Task& b) {
-    return std::pair(a.tunedBefore, -a.share) < std::pair(b.tunedBefore, -b.share);
-  });
+  tasks.sort([](const Task& a, const Task& b) { return a.share > b.share; });
   return tasks;
 }
 
-/// Divides the time by weight. What one task does not use goes to those after it.
-void runTasks(std::list<Task>& tasks, SearchContext& context, double seconds) {
-  const dispatch::Nanoseconds start = context.host.now();
-  double weightLeft = 0;
-  for (Task& task : tasks) weightLeft += task.problem().empty() ? task.weight() : 0;
-  bool any = false;
-  for (Task& task : tasks) {
-    if (!task.problem().empty()) continue;
-    const double secondsLeft = seconds - static_cast<double>(context.host.now() - start) / 1e9;
-    if (stopRequested || (secondsLeft <= 0 && any)) {
-      task.problem() = stopRequested ? "interrupted before its turn" : "the budget ran out";
-      continue;
-    }
-    any = true;
-    const double share = secondsLeft * task.weight() / weightLeft;
-    weightLeft -= task.weight();
-    context.progress.begin(titleOf(task.call.capture.entry));
+ShapeProfile profileOf(const Task& task, const std::filesystem::path& store) {
+  const capture::Capture& capture = task.call.capture;
+  ShapeProfile profile{.weight = task.share > 0 ? task.share : 1,
+                       .callNs = capture.typicalNs,
+                       .dataBytes = capture::totalBytes(capture.extents)};
+  const std::optional<store::Entry> stored = StoreEntryHandle(store, capture.entry).read();
+  if (!stored) return profile;
+  const auto variants = static_cast<unsigned>(
+      std::ranges::count_if(stored->measurements, [](const protocol::Measurement& measurement) {
+        return measurement.schedule != protocol::originalSchedule;
+      }));
+  profile.storedTurns = (variants + TrialLog::batchSize - 1) / TrialLog::batchSize;
+  if (stored->winnerNs > 0 && stored->winnerNs < stored->originalNs)
+    profile.storedRatio = stored->winnerNs / stored->originalNs;
+  return profile;
+}
+
+/// A task that can be tuned, and its search from its first turn on.
+struct RunningTask {
+  Task* task;
+  std::unique_ptr<DeepSearch> search;
+
+  /// Runs `work` on the search. If that fails, the task is given up and false is returned.
+  bool attempt(const std::function<void(DeepSearch&)>& work) {
     try {
-      task.result =
-          DeepSearch(context, task.call, std::max(share, std::min(secondsLeft, leastSeconds)))
-              .run();
+      work(*search);
+      return true;
     } catch (const std::exception& error) {
-      task.problem() = stopRequested ? "interrupted" : error.what();
+      task->problem() = stopRequested ? "interrupted" : error.what();
+      search.reset();
+      return false;
     }
   }
+
+  void finish(double budgetNs) {
+    if (!task->problem().empty()) return;
+    const double callNs = task->call.capture.typicalNs;
+    if (!search && stopRequested)
+      task->problem() = "interrupted before its turn";
+    else if (!search && 2 * callNs > std::max(budgetNs, SearchScheduler::firstVariantNs))
+      task->problem() = "one call takes too long for the budget: " + report::duration(callNs);
+    else if (!search)
+      task->problem() = "the budget ran out";
+    else if (attempt([&](DeepSearch& each) { task->result = each.finish(); }) && !task->result)
+      task->problem() = stopRequested ? "interrupted" : search->whyUnfinished();
+  }
+};
+
+void runTasks(std::list<Task>& tasks, SearchContext& context, const TimeLimit& budget,
+              double budgetNs) {
+  std::vector<RunningTask> running;
+  std::vector<ShapeProfile> profiles;
+  for (Task& task : tasks) {
+    if (!task.problem().empty()) continue;
+    running.push_back({&task});
+    profiles.push_back(profileOf(task, context.store));
+    task.tunedBefore = profiles.back().storedTurns > 0;
+  }
+  SearchScheduler scheduler(profiles, budgetNs, capture::mostBytes());
+  while (!stopRequested) {
+    const double startNs = budget.elapsedNs();
+    const std::optional<SearchTurn> turn = scheduler.next(startNs);
+    if (!turn) break;
+    for (const std::size_t shape : turn->toClose) running[shape].search->close();
+    RunningTask& current = running[turn->shape];
+    context.progress.begin(titleOf(current.task->call.capture.entry));
+    if (!current.search) current.search = std::make_unique<DeepSearch>(context, current.task->call);
+    TurnReport report{.ending = TurnReport::Ending::Failed};
+    current.attempt([&](DeepSearch& search) { report = search.take(*turn); });
+    report.tookNs = budget.elapsedNs() - startNs;
+    scheduler.record(*turn, report);
+  }
+  for (RunningTask& each : running) each.finish(budgetNs);
 }
 
 void printResults(std::list<Task>& tasks, Progress& progress, bool color) {
-  tasks.sort([](const Task& a, const Task& b) { return a.share > b.share; });
   std::ostringstream out;
   for (const Task& task : tasks) {
     if (!task.result) continue;
@@ -119,7 +162,8 @@ void printResults(std::list<Task>& tasks, Progress& progress, bool color) {
 void listForPreloading(const std::list<Task>& tasks, const store::Store& target) {
   std::map<std::string, std::vector<store::Address>> byProgram;
   for (const Task& task : tasks)
-    if (const capture::Capture& call = task.call.capture; task.result && !call.program.empty())
+    if (const capture::Capture& call = task.call.capture;
+        (task.result || task.tunedBefore) && !call.program.empty())
       byProgram[call.program].push_back({call.entry.key.region, store::nameOf(call.entry)});
   for (const auto& [program, addresses] : byProgram) target.noteUse(program, addresses);
 }
@@ -154,18 +198,23 @@ void exportWinners(const std::list<Task>& tasks, const store::Store& source,
 } // namespace
 
 int tune(const nlohmann::json& request) {
+  const double budgetNs = 1e9 * request.at("budget").get<double>();
+  const TimeLimit budget(budgetNs);
   const engine::Config config =
       engine::parseConfig(engine::environmentSettings(), engine::allowedProcessors());
   const std::filesystem::path store = request.at("store").get<std::string>();
-  BlockingWorkerClient workerClient(config.worker.empty() ? request.at("worker").get<std::string>()
-                                                          : config.worker.string());
+  const std::filesystem::path worker =
+      config.worker.empty() ? request.at("worker").get<std::string>() : config.worker.string();
   const bool madeUp = request.contains("listing");
-  if (madeUp)
+  std::list<Task> tasks;
+  if (madeUp) {
     for (const std::string& problem : config.problems) std::cerr << "loopswap: " + problem + "\n";
-  std::list<Task> tasks =
-      planTasks(madeUp ? generateCalls(request, config, workerClient)
-                       : loadCaptures(request.at("captures").get<std::string>()),
-                store);
+    BlockingWorkerClient workerClient(worker);
+    const TimeLimit limit(generatingShare * std::max(budgetNs, SearchScheduler::firstVariantNs));
+    tasks = planTasks(generateCalls(request, config, workerClient, limit));
+  } else {
+    tasks = planTasks(loadCaptures(request.at("captures").get<std::string>()));
+  }
   if (tasks.empty())
     throw std::runtime_error(
         std::string(madeUp ? "the file has no loop that can be tuned"
@@ -179,9 +228,10 @@ int tune(const nlohmann::json& request) {
   for (const Task& task : tasks) threads = std::max(threads, task.call.capture.entry.key.threads);
   if (threads > 1) host.startThreads(request.at("parallel").get<std::string>(), threads);
   const std::unique_ptr<jit::Linker> linker = jit::makeOrcLinker(jit::Symbols::Off);
-  Progress progress(request.at("budget"), request.at("terminal"));
-  SearchContext context{workerClient, *linker, host, progress, store};
-  runTasks(tasks, context, request.at("budget"));
+  Progress progress(budget, request.at("budget"), request.at("terminal"));
+  BlockingWorkerClient originalCompiler(engine::programPath());
+  SearchContext context{worker, originalCompiler, *linker, host, progress, store};
+  runTasks(tasks, context, budget, budgetNs);
   printResults(tasks, progress, request.at("color"));
   listForPreloading(tasks, store::Store(store));
 
