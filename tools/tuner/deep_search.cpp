@@ -38,7 +38,7 @@ TurnReport DeepSearch::take(const SearchTurn& turn) {
     worker_.reset();
     loadData(limit);
     if (openHarness(turn, limit))
-      ranking_->runFinal(*harness_, limit, [&] { context_.progress.show(status()); });
+      ranking_->runFinal(*harness_, limit, [&] { context_.progress.showUnsettled(status()); });
   } else {
     search(turn, limit, report);
   }

@@ -62,6 +62,10 @@ void Progress::show(const SearchStatus& status) {
   }
 }
 
+void Progress::showUnsettled(const SearchStatus& status) {
+  if (terminal_ || budget_.elapsedNs() / 1e9 > shownAt_ + plainLineSeconds) show(status);
+}
+
 void Progress::say(const std::string& text) {
   erase();
   print(prefix_ + report::printable(text) + "\n");

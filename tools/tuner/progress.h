@@ -30,6 +30,8 @@ public:
   /// Starts a turn of this shape.
   void begin(const std::string& title);
   void show(const SearchStatus& status);
+  /// As `show`, but a change of the best schedule gets no line, since it may soon change back.
+  void showUnsettled(const SearchStatus& status);
   /// Prints a line that stays.
   void say(const std::string& text);
   void erase();

@@ -98,6 +98,11 @@ bool ReplayRanking::isContender(const LinkedVariant& variant) const {
   return variant.ns < (&variant == &original_ ? clearFactor : finalistFactor) * bestNs();
 }
 
+/// A final replaces the ranking's times, so it must not rest on fewer samples than they usually do.
+std::size_t ReplayRanking::leastRounds() const {
+  return bestNs() < tune::longestWarmUpNs ? tune::replayFinalRules.minSamples : leastSamples;
+}
+
 double ReplayRanking::shortestFinalNs() const {
   std::size_t contenders = 0;
   double roundNs = 0;
@@ -108,7 +113,7 @@ double ReplayRanking::shortestFinalNs() const {
   };
   count(original_);
   std::ranges::for_each(fastest_, count);
-  return contenders > 1 ? leastSamples * roundNs : 0;
+  return contenders > 1 ? static_cast<double>(leastRounds()) * roundNs : 0;
 }
 
 /// Each finalist runs once in a round, and those that lose against the best so far are dropped.
@@ -128,11 +133,12 @@ void ReplayRanking::runFinal(ReplayHarness& harness, const TimeLimit& limit,
     return *std::ranges::min_element(finalists, {},
                                      [](const Finalist& each) { return each.variant->ns; });
   };
+  const std::size_t least = leastRounds();
   const auto goesOn = [&](std::size_t round) {
     double roundNs = 0;
     for (const Finalist& each : finalists) roundNs += sampleNs(*each.variant);
-    return round <= leastSamples || (round <= tune::replayFinalRules.maxSamples &&
-                                     finalists.size() > 1 && roundNs < limit.leftNs());
+    return round <= least || (round <= tune::replayFinalRules.maxSamples && finalists.size() > 1 &&
+                              roundNs < limit.leftNs());
   };
   for (std::size_t round = 1; goesOn(round); ++round) {
     for (Finalist& each : finalists) {

@@ -41,6 +41,7 @@ private:
 
   double sample(ReplayHarness& harness, LinkedVariant& variant);
   [[nodiscard]] double sampleNs(const LinkedVariant& variant) const;
+  [[nodiscard]] std::size_t leastRounds() const;
   [[nodiscard]] bool isContender(const LinkedVariant& variant) const;
 
   LinkedVariant original_;

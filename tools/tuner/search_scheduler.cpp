@@ -19,15 +19,24 @@ constexpr double patience = 3;
 constexpr double usefulPart = 2.0 / 3;
 
 constexpr double finalsShare = 0.15;
-/// This share of the budget is left for storing the results and freeing the data.
-constexpr double closingShare = 0.02;
-constexpr double longestClosingNs = 1e9;
+/// Storing the results takes this long, and freeing the data and its files this long for each byte.
+/// That is kept back from the budget, up to a share of it.
+constexpr double usualClosingNs = 300e6;
+constexpr double usualClosingNsPerByte = 0.6;
+constexpr double mostClosingShare = 0.05;
 
 /// An open shape holds a worker, and its data as it is now, before a call and after one.
 constexpr std::uint64_t workerBytes = std::uint64_t{64} << 20;
 constexpr std::uint64_t copiesOfData = 3;
 /// Each worker is a process, and takes two descriptors.
 constexpr std::size_t mostOpen = 64;
+
+double closingNs(const std::vector<ShapeProfile>& shapes) {
+  double ns = usualClosingNs;
+  for (const ShapeProfile& shape : shapes)
+    ns += usualClosingNsPerByte * static_cast<double>(shape.dataBytes);
+  return ns;
+}
 
 } // namespace
 
@@ -42,7 +51,7 @@ double SearchScheduler::ShapeState::value(bool ofFinal) const {
 
 SearchScheduler::SearchScheduler(const std::vector<ShapeProfile>& shapes, double budgetNs,
                                  std::uint64_t memoryBytes)
-    : budgetNs_(budgetNs - std::min(closingShare * budgetNs, longestClosingNs)),
+    : budgetNs_(budgetNs - std::min(mostClosingShare * budgetNs, closingNs(shapes))),
       memoryBytes_(memoryBytes) {
   for (const ShapeProfile& shape : shapes) {
     totalWeight_ += shape.weight;
