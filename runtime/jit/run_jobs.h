@@ -3,16 +3,13 @@
 #include "runtime/jit/worker_client.h"
 
 #include <algorithm>
-#include <functional>
 
 namespace loopswap::jit {
 
-/// Runs jobs of one shape, waits for them all, and gives their replies in the same order. Once
-/// `stops` returns true, the worker is dismissed, and the rest fail with no reason.
+/// Runs jobs of one shape, waits for them all, and gives their replies in the same order.
 inline std::vector<protocol::Reply> runJobs(WorkerClient& worker, std::uint64_t shape,
                                             const protocol::ShapeRequest& request,
-                                            std::vector<protocol::Job> jobs,
-                                            const std::function<bool()>& stops = {}) {
+                                            std::vector<protocol::Job> jobs) {
   std::vector<protocol::Reply> replies(jobs.size(), {.outcome = protocol::Outcome::Failed});
   for (std::size_t index = 0; index < jobs.size(); ++index) {
     jobs[index].id = index;
@@ -25,12 +22,9 @@ inline std::vector<protocol::Reply> runJobs(WorkerClient& worker, std::uint64_t 
       --due;
     }
     if (due == 0) return replies;
-    if (stops && stops()) break;
     pollfd interest = worker.interest();
-    poll(&interest, 1, 20);
+    poll(&interest, 1, 100);
   }
-  worker.dismiss();
-  return replies;
 }
 
 } // namespace loopswap::jit

@@ -186,6 +186,8 @@ struct SimulatedShape {
   unsigned timedBatches = 0;
   unsigned finals = 0;
   double spentNs = 0;
+  /// How far it has got with its next batch.
+  double doneNs = 0;
   bool isOpen = false;
 };
 
@@ -221,6 +223,7 @@ private:
     using Ending = TurnReport::Ending;
     for (const std::size_t closed : turn.toClose) {
       EXPECT_TRUE(std::exchange(shapes[closed].isOpen, false));
+      shapes[closed].doneNs = 0;
     }
     SimulatedShape& shape = shapes[turn.shape];
     EXPECT_EQ(shape.finals, 0U);
@@ -233,10 +236,12 @@ private:
       return {.tookNs = turn.limitNs, .ratio = shape.ratio};
     }
     const double finalNs = shape.timedBatches > 0 ? shape.finalNs : 0;
-    if (shape.turnNs > turn.limitNs)
+    if (shape.turnNs - shape.doneNs > turn.limitNs) {
+      shape.doneNs += turn.limitNs;
       return {.ending = Ending::OutOfTime, .tookNs = turn.limitNs, .finalNs = finalNs};
+    }
     return {.ending = ++shape.timedBatches < shape.batches ? Ending::Done : Ending::Exhausted,
-            .tookNs = shape.turnNs,
+            .tookNs = shape.turnNs - std::exchange(shape.doneNs, 0),
             .timedAVariant = true,
             .ratio = shape.ratio,
             .finalNs = shape.finalNs};
@@ -288,12 +293,13 @@ TEST(SearchScheduler, AShapeThatIsSlowToPlanLeavesTheOthersTheirTime) {
   }
 }
 
-TEST(SearchScheduler, AShapeThatWasCutShortGetsLongerOnceThatIsWorthIt) {
+TEST(SearchScheduler, AShapeThatWasCutShortGoesOnOnceThatIsWorthIt) {
   const SimulatedSearch search({{.profile = {20}, .batches = 4},
                                 {.profile = {1}, .turnNs = 8 * second, .batches = 1},
                                 {{20}}},
                                120 * second);
-  EXPECT_GT(search.shapes[1].spentNs, 8 * second);
+  EXPECT_GT(std::ranges::count(search.order, 1), 1);
+  EXPECT_NEAR(search.shapes[1].spentNs, 8 * second, 1);
   EXPECT_EQ(search.shapes[1].timedBatches, 1U);
 }
 

@@ -2,11 +2,14 @@
 
 #include "runtime/engine/context/context.h"
 #include "runtime/engine/process/process_info.h"
-#include "runtime/jit/run_jobs.h"
+
+#include <algorithm>
 
 namespace loopswap::tuner {
 
 using protocol::JobKind;
+
+constexpr int pollMilliseconds = 20;
 
 BlockingWorkerClient::BlockingWorkerClient(const std::filesystem::path& worker) {
   options_ = {.spawn = {{worker, "serve"}, engine::workerEnvironment()},
@@ -15,6 +18,7 @@ BlockingWorkerClient::BlockingWorkerClient(const std::filesystem::path& worker) 
 }
 
 void BlockingWorkerClient::open(const store::Entry& entry) {
+  dropUnanswered();
   // A shape that broke the worker does not spoil the next one.
   if (worker_->breakdown().empty())
     worker_->forget(shape_);
@@ -26,18 +30,48 @@ void BlockingWorkerClient::open(const store::Entry& entry) {
   request_.options.sourceFile = entry.file;
 }
 
+void BlockingWorkerClient::dropUnanswered() {
+  if (!jobs_.empty()) worker_->dismiss();
+  jobs_.clear();
+}
+
+void BlockingWorkerClient::keepSuspended() {
+  if (jobs_.empty()) return;
+  // The client suspends only a worker that it has seen to be past its start.
+  worker_->takeProcessorNs();
+  worker_->setSuspended(true);
+}
+
 std::vector<std::optional<protocol::Reply>>
 BlockingWorkerClient::run(std::vector<protocol::Job> jobs, const TimeLimit& limit) {
   if (limit.hasPassed()) return std::vector<std::optional<protocol::Reply>>(jobs.size());
-  bool stopped = false;
-  const auto stops = [&] { return stopped = limit.hasPassed(); };
-  std::vector<std::optional<protocol::Reply>> replies;
-  for (protocol::Reply& reply : jit::runJobs(*worker_, shape_, request_, std::move(jobs), stops)) {
-    const bool isMissing =
-        stopped && reply.outcome == protocol::Outcome::Failed && reply.reason.text.empty();
-    replies.push_back(isMissing ? std::nullopt : std::optional(std::move(reply)));
+  const auto isSame = [](const protocol::Job& a, const protocol::Job& b) {
+    return a.kind == b.kind && a.schedule == b.schedule;
+  };
+  if (std::ranges::equal(jobs, jobs_, isSame)) {
+    worker_->setSuspended(false);
+  } else {
+    dropUnanswered();
+    jobs_ = std::move(jobs);
+    replies_.assign(jobs_.size(), std::nullopt);
+    for (std::size_t index = 0; index < jobs_.size(); ++index) {
+      jobs_[index].id = index;
+      jobs_[index].shape = shape_;
+      worker_->submit(jobs_[index], request_);
+    }
   }
-  return replies;
+  for (;;) {
+    for (protocol::Reply& reply : worker_->collect()) replies_.at(reply.job) = std::move(reply);
+    if (std::ranges::all_of(replies_, [](const auto& reply) { return reply.has_value(); })) {
+      jobs_.clear();
+      return std::move(replies_);
+    }
+    if (limit.hasPassed()) break;
+    pollfd interest = worker_->interest();
+    poll(&interest, 1, pollMilliseconds);
+  }
+  keepSuspended();
+  return replies_;
 }
 
 std::optional<protocol::ShapeDescription> BlockingWorkerClient::describe(const TimeLimit& limit) {

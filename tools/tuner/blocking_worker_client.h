@@ -9,8 +9,8 @@
 namespace loopswap::tuner {
 
 /// A client of a worker whose calls wait for their replies. When a call's time limit passes, the
-/// worker is ended, and what it has not answered is missing from the result. The next call starts
-/// another worker.
+/// worker is suspended, and what it has not answered is missing from the result. Repeating the call
+/// lets it go on. Any other call replaces it with a new worker.
 class BlockingWorkerClient {
 public:
   explicit BlockingWorkerClient(const std::filesystem::path& worker);
@@ -26,9 +26,13 @@ public:
   std::vector<std::optional<protocol::Reply>> compile(const std::vector<std::string>& schedules,
                                                       const TimeLimit& limit);
 
+  /// A suspended worker resumes itself every few seconds, so call this now and then.
+  void keepSuspended();
+
   [[nodiscard]] std::string identity() const;
 
 private:
+  void dropUnanswered();
   std::vector<std::optional<protocol::Reply>> run(std::vector<protocol::Job> jobs,
                                                   const TimeLimit& limit);
 
@@ -36,6 +40,9 @@ private:
   std::optional<jit::WorkerClient> worker_;
   std::uint64_t shape_ = 0;
   protocol::ShapeRequest request_;
+  /// The jobs of a call that is not yet answered in full, and their replies so far.
+  std::vector<protocol::Job> jobs_;
+  std::vector<std::optional<protocol::Reply>> replies_;
 };
 
 } // namespace loopswap::tuner

@@ -78,6 +78,10 @@ void DeepSearch::search(const SearchTurn& turn, const TimeLimit& limit, TurnRepo
   }
 }
 
+void DeepSearch::keepSuspended() {
+  if (worker_) worker_->keepSuspended();
+}
+
 void DeepSearch::close() {
   worker_.reset();
   harness_.reset();

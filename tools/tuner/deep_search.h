@@ -25,14 +25,16 @@ struct SearchContext {
 
 /// The search on replayed calls, for one shape. In each turn it has a batch of schedules planned
 /// and compiled, checks each variant against the original, ranks it, and brings the store up to
-/// date. Each shape has a worker of its own, so ending one at a time limit costs the others
-/// nothing.
+/// date. Each shape has a worker of its own, which can be suspended or ended without harm to the
+/// others.
 class DeepSearch {
 public:
   DeepSearch(SearchContext& context, const CapturedCall& call);
 
   /// Leaves the report's `tookNs` to the caller. Throws std::runtime_error.
   TurnReport take(const SearchTurn& turn);
+  /// Call this before the turns of other shapes. See BlockingWorkerClient::keepSuspended.
+  void keepSuspended();
   /// Frees the data and the worker. A later turn opens them again.
   void close();
   /// Stores the outcome and gives it, or none if time ran out before there was one.

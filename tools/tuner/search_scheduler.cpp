@@ -1,6 +1,7 @@
 #include "tools/tuner/search_scheduler.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace loopswap::tuner {
 namespace {
@@ -12,8 +13,7 @@ constexpr double usualOpeningNsPerByte = 3;
 /// A first turn is expected to save this share of a shape's time. Later turns find less and less.
 constexpr double usualGain = 0.25;
 
-/// A turn may take this many times as long as expected, even if that is more than its share. Work
-/// that a limit cut short is taken to need this many times as long as it has had, and gets no more.
+/// A turn may take this many times as long as expected, even if that is more than its share.
 constexpr double patience = 3;
 /// A turn is begun if this share of its expected time is left, since it may time part of a batch.
 constexpr double usefulPart = 2.0 / 3;
@@ -96,7 +96,7 @@ std::optional<SearchTurn> SearchScheduler::nextSearch(double availableNs, bool f
   const double othersNs = firstTurns ? firstTurnsNs - best->costNs(false) : 0;
   const double fairNs =
       std::min(availableNs * best->weight / searchingWeight, availableNs - othersNs);
-  const double neededNs = (best->wasCutShort ? 1 : patience) * best->costNs(false);
+  const double neededNs = (best->cutShortNs > 0 ? 1 : patience) * best->costNs(false);
   return SearchTurn{.shape = static_cast<std::size_t>(best - shapes_.data()),
                     .limitNs = std::min(std::max(fairNs, neededNs), availableNs)};
 }
@@ -157,12 +157,13 @@ void SearchScheduler::record(const SearchTurn& turn, const TurnReport& report) {
   shape.isOpen = report.ending != Ending::Failed;
   shape.finalNs = isOver ? 0 : report.finalNs;
   if (report.openingNs > 0) shape.openingNs = report.openingNs;
-  shape.wasCutShort = report.ending == Ending::OutOfTime;
-  if (shape.wasCutShort) {
-    shape.turnNs = std::max(shape.turnNs, patience * report.tookNs);
+  // Work that was cut short goes on in the next turn, and is taken to need as long again.
+  const double earlierNs = std::exchange(shape.cutShortNs, 0);
+  if (report.ending == Ending::OutOfTime) {
+    shape.turnNs = shape.cutShortNs = earlierNs + report.tookNs;
     return;
   }
-  shape.turnNs = report.tookNs - report.openingNs;
+  shape.turnNs = earlierNs + report.tookNs - report.openingNs;
   shape.lastGain = std::max(1 - (report.ratio / shape.ratio), 0.0);
   shape.ratio = report.ratio;
   ++shape.turns;

@@ -28,7 +28,7 @@ struct SearchTurn {
   std::size_t shape = 0;
   /// In its final, a shape's best variants are timed against each other. It has no later turn.
   bool isFinal = false;
-  /// Whatever still runs after this long is stopped.
+  /// Whatever still runs after this long is suspended or stopped.
   double limitNs = 0;
   /// Once a variant has been timed, no other is begun after this long. It is at most `limitNs`.
   double targetNs = 0;
@@ -79,12 +79,13 @@ private:
     double openingNs = 0;
     double turnNs = 0;
     double finalNs = 0;
+    /// The time of the turns that have run out of time since it last timed a variant.
+    double cutShortNs = 0;
     double ratio = 1;
     /// The share of its time that its last turn saved.
     double lastGain = 0;
     unsigned turns = 0;
     bool awaitsFirstTurn = false;
-    bool wasCutShort = false;
     bool searches = true;
     bool isOpen = false;
 

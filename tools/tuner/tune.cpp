@@ -115,6 +115,9 @@ void runTasks(std::list<Task>& tasks, SearchContext& context, const TimeLimit& b
     const std::optional<SearchTurn> turn = scheduler.next(startNs);
     if (!turn) break;
     for (const std::size_t shape : turn->toClose) running[shape].search->close();
+    context.originalCompiler.keepSuspended();
+    for (const RunningTask& each : running)
+      if (each.search) each.search->keepSuspended();
     RunningTask& current = running[turn->shape];
     context.progress.begin(titleOf(current.task->call.capture.entry));
     if (!current.search) current.search = std::make_unique<DeepSearch>(context, current.task->call);
