@@ -294,13 +294,22 @@ TEST(SearchScheduler, AShapeThatIsSlowToPlanLeavesTheOthersTheirTime) {
 }
 
 TEST(SearchScheduler, AShapeThatWasCutShortGoesOnOnceThatIsWorthIt) {
-  const SimulatedSearch search({{.profile = {20}, .batches = 4},
-                                {.profile = {1}, .turnNs = 8 * second, .batches = 1},
-                                {{20}}},
-                               120 * second);
+  const SimulatedShape slow{.profile = {1}, .turnNs = 8 * second, .batches = 1};
+  const SimulatedSearch busy({{.profile = {40}}, slow}, 120 * second);
+  EXPECT_EQ(busy.shapes[1].timedBatches, 0U);
+  const SimulatedSearch search({{.profile = {40}, .batches = 100}, slow}, 120 * second);
   EXPECT_GT(std::ranges::count(search.order, 1), 1);
   EXPECT_NEAR(search.shapes[1].spentNs, 8 * second, 1);
   EXPECT_EQ(search.shapes[1].timedBatches, 1U);
+}
+
+TEST(SearchScheduler, AVariantThatWasCompiledInTimeIsTimedBeforeAnySecondTurn) {
+  SearchScheduler scheduler({{1}, {100}}, 30 * second, gigabyte);
+  scheduler.record(scheduler.next(0).value(), {.tookNs = second, .timedAVariant = true});
+  const SearchTurn cutShort = scheduler.next(second).value();
+  ASSERT_EQ(cutShort.shape, 0U);
+  scheduler.record(cutShort, {.ending = TurnReport::Ending::Compiled, .tookNs = second});
+  EXPECT_EQ(scheduler.next(2 * second).value().shape, 0U);
 }
 
 TEST(SearchScheduler, DoesNotBeginAShapeWhoseCallsAreTooLong) {

@@ -56,12 +56,17 @@ TurnReport DeepSearch::take(const SearchTurn& turn) {
 void DeepSearch::search(const SearchTurn& turn, const TimeLimit& limit, TurnReport& report) {
   const std::size_t triedBefore = tried_;
   const bool opens = !harnessHasLearned_;
+  const bool compiles = toTry_.empty();
   // The data is loaded while the worker plans. Nothing is timed meanwhile, since they would share
   // caches and memory.
   std::future<void> loading = std::async(std::launch::async, [&] { loadData(limit); });
   compileBatch(limit);
   const double compiledAtNs = limit.elapsedNs();
   loading.get();
+  if (compiles && !toTry_.empty() && limit.hasPassed() && harness_) {
+    report.ending = TurnReport::Ending::Compiled;
+    return;
+  }
   const bool canReplay = (exhausted_ || !toTry_.empty()) && openHarness(turn, limit);
   if (opens && canReplay) report.openingNs = limit.elapsedNs() - compiledAtNs;
   while (canReplay) {

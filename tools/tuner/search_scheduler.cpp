@@ -17,6 +17,8 @@ constexpr double usualGain = 0.25;
 constexpr double patience = 3;
 /// A turn is begun if this share of its expected time is left, since it may time part of a batch.
 constexpr double usefulPart = 2.0 / 3;
+/// Work that a limit cut short has this chance to end if it gets as long again.
+constexpr double chanceAfterLimit = 1.0 / 3;
 
 constexpr double finalsShare = 0.15;
 /// Storing the results takes this long, and freeing the data and its files this long for each byte.
@@ -46,7 +48,8 @@ double SearchScheduler::ShapeState::costNs(bool ofFinal) const {
 
 double SearchScheduler::ShapeState::value(bool ofFinal) const {
   const double gain = ofFinal ? 1 : (usualGain + lastGain) / (1 + turns);
-  return weight * ratio * gain / std::max(costNs(ofFinal), 1.0);
+  const double chance = wasCutShort && !ofFinal ? chanceAfterLimit : 1;
+  return weight * ratio * gain * chance / std::max(costNs(ofFinal), 1.0);
 }
 
 SearchScheduler::SearchScheduler(const std::vector<ShapeProfile>& shapes, double budgetNs,
@@ -60,6 +63,7 @@ SearchScheduler::SearchScheduler(const std::vector<ShapeProfile>& shapes, double
          .openBytes = workerBytes + (copiesOfData * shape.dataBytes),
          .openingNs = (usualOpeningNsPerByte * static_cast<double>(shape.dataBytes)) + shape.callNs,
          .turnNs = usualCompilingNs + shape.callNs,
+         .callNs = shape.callNs,
          .ratio = shape.storedRatio,
          .turns = shape.storedTurns,
          .awaitsFirstTurn = shape.storedTurns == 0});
@@ -96,7 +100,7 @@ std::optional<SearchTurn> SearchScheduler::nextSearch(double availableNs, bool f
   const double othersNs = firstTurns ? firstTurnsNs - best->costNs(false) : 0;
   const double fairNs =
       std::min(availableNs * best->weight / searchingWeight, availableNs - othersNs);
-  const double neededNs = (best->cutShortNs > 0 ? 1 : patience) * best->costNs(false);
+  const double neededNs = (best->wasCutShort ? 1 : patience) * best->costNs(false);
   return SearchTurn{.shape = static_cast<std::size_t>(best - shapes_.data()),
                     .limitNs = std::min(std::max(fairNs, neededNs), availableNs)};
 }
@@ -152,15 +156,17 @@ void SearchScheduler::record(const SearchTurn& turn, const TurnReport& report) {
   ShapeState& shape = shapes_[turn.shape];
   const bool isOver = turn.isFinal || report.ending == Ending::Failed;
   timedAVariant_ |= report.timedAVariant;
-  shape.awaitsFirstTurn = false;
+  shape.awaitsFirstTurn &= report.ending == Ending::Compiled;
+  shape.wasCutShort = report.ending == Ending::OutOfTime;
   shape.searches = !isOver && report.ending != Ending::Exhausted;
   shape.isOpen = report.ending != Ending::Failed;
   shape.finalNs = isOver ? 0 : report.finalNs;
   if (report.openingNs > 0) shape.openingNs = report.openingNs;
   // Work that was cut short goes on in the next turn, and is taken to need as long again.
   const double earlierNs = std::exchange(shape.cutShortNs, 0);
-  if (report.ending == Ending::OutOfTime) {
-    shape.turnNs = shape.cutShortNs = earlierNs + report.tookNs;
+  if (shape.wasCutShort || report.ending == Ending::Compiled) {
+    shape.cutShortNs = earlierNs + report.tookNs;
+    shape.turnNs = shape.wasCutShort ? shape.cutShortNs : usualCompilingNs + shape.callNs;
     return;
   }
   shape.turnNs = earlierNs + report.tookNs - report.openingNs;

@@ -42,6 +42,7 @@ struct TurnReport {
   enum class Ending : std::uint8_t {
     Done,
     OutOfTime, ///< It reached its limit before it had timed a variant.
+    Compiled,  ///< It reached its limit while compiling, but has a variant that only needs timing.
     Exhausted, ///< There are no more schedules.
     Failed     ///< The shape cannot be tuned, and is closed.
   };
@@ -79,6 +80,7 @@ private:
     double openingNs = 0;
     double turnNs = 0;
     double finalNs = 0;
+    double callNs = 0;
     /// The time of the turns that have run out of time since it last timed a variant.
     double cutShortNs = 0;
     double ratio = 1;
@@ -86,6 +88,7 @@ private:
     double lastGain = 0;
     unsigned turns = 0;
     bool awaitsFirstTurn = false;
+    bool wasCutShort = false;
     bool searches = true;
     bool isOpen = false;
 
