@@ -75,7 +75,7 @@ class Program(Tuning):
         self.assertNotIn("first", self.stored())
         for kernel in "second", "third":
             self.assertRegex(printed, rf"\n{kernel} .* in hot loops\n.* a call, now .*x with ")
-        frozen = self.call("./phases", "160", "12", LOOPSWAP_MODE="frozen", **self.variables)
+        frozen = self.call("./phases", "160", "12", status=0, LOOPSWAP_MODE="frozen", **self.variables)
         self.assertEqual(frozen.stdout, self.call("./phases", "160", "12", LOOPSWAP_MODE="off").stdout)
 
     def test_a_worker_that_never_answers_is_ended_with_the_budget(self) -> None:
