@@ -21,6 +21,13 @@ enum class InputRole : std::uint8_t {
   Bound,   ///< Like Size, but expected to differ between calls, as a thread's bounds do.
 };
 
+/// What a variant loses if an input with the role Size is not folded.
+enum class SizeUse : std::uint8_t {
+  Shifts, ///< Next to nothing: the input only shifts addresses.
+  Limits, ///< Little, unless a loop is short: it ends a loop, and scales nothing.
+  Shapes, ///< Much: it is a stride, or only chooses among branches.
+};
+
 enum RegionFlag : std::uint32_t {
   FastMathRequested = 1U << 0, ///< The user asked for fast mode in this kernel.
   /// Variants may run while denormals are flushed: the region has no floating-point arithmetic, or
@@ -34,6 +41,8 @@ enum RegionFlag : std::uint32_t {
   OriginalIsScalar = 1U << 4,
   /// Some loop runs under a condition or can end early, so `estimateWork` may be far too high.
   MaySkipWork = 1U << 5,
+  /// The descriptor goes on as far as `sizeUses`.
+  HasSizeUses = 1U << 6,
   /// The nest lies in the original of another region, and its slot goes on as far as `outer`.
   IsInnerRegion = 1U << 7,
   /// Its original holds other regions.
@@ -71,6 +80,11 @@ struct RegionDescriptor {
   /// application may have definitions of its own that no lookup by name would find.
   const MathFunction* mathFunctions;
   std::uint64_t mathFunctionCount;
+
+  // Older objects end here, so each later field may be read only under its flag.
+
+  /// One for each input.
+  const SizeUse* sizeUses;
 };
 
 inline constexpr unsigned testableInputs = 32;

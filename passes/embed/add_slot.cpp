@@ -35,7 +35,7 @@ std::uint32_t flagsOf(const RegionCopy& region) {
   });
   return (free ? protocol::RoundsFreely : 0U) | (region.maySkipWork ? protocol::MaySkipWork : 0U) |
          (region.kernel->fast ? protocol::FastMathRequested : 0U) |
-         (strict ? 0U : protocol::ToleratesFlushing);
+         (strict ? 0U : protocol::ToleratesFlushing) | protocol::HasSizeUses;
 }
 
 /// An array of protocol::MathFunction.
@@ -52,9 +52,11 @@ Constant* addDescriptor(Module& module, const RegionCopy& region) {
   LLVMContext& context = module.getContext();
   IRBuilder<> values(context);
   SmallVector<std::uint8_t> roles;
+  SmallVector<std::uint8_t> uses;
   SmallVector<Constant*> names;
   for (const Input& input : region.inputs) {
     roles.push_back(static_cast<std::uint8_t>(input.role));
+    uses.push_back(static_cast<std::uint8_t>(input.use));
     names.push_back(addText(module, input.name));
   }
   const ArrayRef<std::uint8_t> bytes = arrayRefFromStringRef(region.bitcode);
@@ -77,7 +79,8 @@ Constant* addDescriptor(Module& module, const RegionCopy& region) {
            addConstant(module, nameTable, "loopswap.names"), bitcode, values.getInt64(bytes.size()),
            values.getInt64(hash.low64), values.getInt64(hash.high64), orNull(region.completeFrame),
            orNull(region.estimateWork), orNull(addMathFunctions(module, region)),
-           values.getInt64(region.mathFunctions.size())}),
+           values.getInt64(region.mathFunctions.size()),
+ addConstant(module, ConstantDataArray::get(context, uses), "loopswap.uses")}),
       "loopswap.descriptor");
 }
 

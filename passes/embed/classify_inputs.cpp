@@ -5,11 +5,23 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include <map>
+#include <set>
+
 namespace loopswap::embed {
 namespace {
 
 using namespace llvm;
 using protocol::InputRole;
+
+/// What the value that is being followed goes into.
+enum class Purpose : std::uint8_t {
+  Address,
+  LoopExit,
+  Branch,
+  Stride, ///< It multiplies or divides something that changes in the region.
+};
+constexpr std::size_t purposeCount = 4;
 
 class Classifier {
 public:
@@ -20,16 +32,26 @@ public:
     for (Input& input : region_.inputs)
       if (input.type->isPointerTy()) input.role = InputRole::Pointer;
     for (const Instruction& instruction : instructions(*region_.copy)) {
-      if (const Value* address = getLoadStorePointerOperand(&instruction)) followIndex(address);
+      if (const Value* address = getLoadStorePointerOperand(&instruction))
+        followIndex(address, Purpose::Address);
       if (const auto* fill = dyn_cast<MemIntrinsic>(&instruction))
         for (const Value* operand : fill->args())
-          if (!operand->getType()->isIntegerTy(8)) followIndex(operand);
+          if (!operand->getType()->isIntegerTy(8))
+            followIndex(operand, operand == fill->getLength() ? Purpose::LoopExit : Purpose::Address);
       if (isa<BranchInst, SwitchInst, SelectInst>(instruction))
-        followCondition(instruction.getOperand(0));
+        followCondition(instruction.getOperand(0),
+                        endsLoop(instruction) ? Purpose::LoopExit : Purpose::Branch);
     }
+    for (const auto& [index, purposes] : purposes_) classify(region_.inputs[index], purposes);
   }
 
 private:
+  [[nodiscard]] bool endsLoop(const Instruction& instruction) const {
+    const Loop* loop = loops_.getLoopFor(instruction.getParent());
+    return instruction.isTerminator() && loop != nullptr &&
+           loop->isLoopExiting(instruction.getParent());
+  }
+
   [[nodiscard]] const Loop* loopHeadedBy(const Value* value) const {
     const auto* phi = dyn_cast<PHINode>(value);
     return phi && loops_.isLoopHeader(phi->getParent()) ? loops_.getLoopFor(phi->getParent())
@@ -63,24 +85,26 @@ private:
            });
   }
 
-  void followCondition(const Value* condition) {
-    if (!data_.contains(condition)) return followIndex(condition);
+  void followCondition(const Value* condition, Purpose purpose) {
+    if (!data_.contains(condition)) return followIndex(condition, purpose);
     const auto* test = dyn_cast<Instruction>(condition);
-    if (!conditions_.insert(test).second) return;
+    if (!conditions_[std::size_t(purpose)].insert(test).second) return;
     if (isa<ICmpInst>(test)) {
       for (const unsigned side : {0U, 1U})
         if (isCounter(test->getOperand(side)) && !data_.contains(test->getOperand(1 - side)))
-          followIndex(test->getOperand(1 - side));
+          followIndex(test->getOperand(1 - side), purpose);
     } else if (test->getType()->isIntegerTy(1) && isa<BinaryOperator, SelectInst, PHINode>(test)) {
-      for (const Value* operand : test->operands()) followCondition(operand);
+      for (const Value* operand : test->operands()) followCondition(operand, purpose);
     }
   }
 
-  /// `scales` says that the value multiplies or divides something that changes in the region.
-  void followIndex(const Value* value, bool scales = false) {
+  void followIndex(const Value* value, Purpose purpose) {
     const auto* step = dyn_cast<Instruction>(value);
-    if (step == nullptr || !followed_[scales ? 1 : 0].insert(step).second) return;
-    if (const auto input = region_.inputOf(step)) return mark(region_.inputs[*input], scales);
+    if (step == nullptr || !followed_[std::size_t(purpose)].insert(step).second) return;
+    if (const auto input = region_.inputOf(step)) {
+      purposes_[*input].insert(purpose);
+      return;
+    }
     const unsigned opcode = step->getOpcode();
     const bool multiplies = opcode == Instruction::Mul || opcode == Instruction::Shl;
     // Data may be added to a subscript; anything else that is done to it makes more data.
@@ -91,7 +115,7 @@ private:
       const bool scalesOther = (multiplies || step->isIntDivRem()) &&
                                region_.isInvariant(operand) &&
                                !region_.isInvariant(step->getOperand(1 - operand.getOperandNo()));
-      followIndex(operand, scales || scalesOther || isStepOfCounter(*step, operand));
+      followIndex(operand, scalesOther || isStepOfCounter(*step, operand) ? Purpose::Stride : purpose);
     }
   }
 
@@ -102,17 +126,25 @@ private:
            });
   }
 
-  static void mark(Input& input, bool scales) {
+  static void classify(Input& input, const std::set<Purpose>& purposes) {
     if (!input.type->isIntegerTy() || input.role == InputRole::Size) return;
-    const bool onlyShifts = input.varies && !scales && !input.type->isIntegerTy(1);
-    input.role = onlyShifts ? InputRole::Bound : InputRole::Size;
+    const bool shapes = purposes.contains(Purpose::Stride) || input.type->isIntegerTy(1);
+    input.role = input.varies && !shapes ? InputRole::Bound : InputRole::Size;
+    if (shapes) return;
+    // A loop's limit is often tested ahead of the loop too.
+    if (purposes.contains(Purpose::LoopExit))
+      input.use = protocol::SizeUse::Limits;
+    else if (!purposes.contains(Purpose::Branch))
+      input.use = protocol::SizeUse::Shifts;
   }
 
   RegionCopy& region_;
   const LoopInfo& loops_;
   SmallPtrSet<const Value*, 32> data_;
-  SmallPtrSet<const Value*, 16> conditions_;
-  std::array<SmallPtrSet<const Value*, 32>, 2> followed_;
+  std::array<SmallPtrSet<const Value*, 16>, purposeCount> conditions_;
+  std::array<SmallPtrSet<const Value*, 32>, purposeCount> followed_;
+  /// By input.
+  std::map<unsigned, std::set<Purpose>> purposes_;
 };
 
 } // namespace

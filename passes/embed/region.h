@@ -39,6 +39,7 @@ struct Input {
   /// Nothing that this pointer reaches is reached through another.
   bool distinct = false;
   protocol::InputRole role = protocol::InputRole::Data;
+  protocol::SizeUse use = protocol::SizeUse::Shapes;
   /// Stands for the input in the copy, until the copy gets its parameters.
   llvm::Instruction* placeholder = nullptr;
 };

@@ -3,6 +3,7 @@
 #include <link.h>
 
 #include <algorithm>
+#include <cstring>
 
 namespace loopswap::dispatch {
 namespace {
@@ -11,6 +12,15 @@ using protocol::InputRole;
 
 /// An input with no more values than this is a mode flag or a choice among a few grids.
 constexpr std::size_t fewValues = 4;
+
+/// Entries that differ only in sizes of at most this use, and how many of them a table may have.
+struct Likeness {
+  protocol::SizeUse use;
+  std::size_t mostEntries;
+};
+/// Two offsets may be the halves of a double buffer, and a few limits the edges of a blocked loop.
+constexpr std::array likenesses{Likeness{protocol::SizeUse::Shifts, 2},
+                                Likeness{protocol::SizeUse::Limits, 6}};
 
 bool holds(const dl_phdr_info& library, const void* address, std::size_t bytes) {
   const auto offset = reinterpret_cast<std::uintptr_t>(address) - library.dlpi_addr;
@@ -49,39 +59,87 @@ void startOnPreloaded(Sizes& sizes, const Region& region) {
 
 Sizes* ShapeTable::intern(const Word* frame, Region& region, Arena& arena,
                           std::size_t capacity) noexcept {
-  for (ShapeTable* table = this; table; table = table->widen(arena)) {
+  for (ShapeTable* table = this; table; table = table->wider_.load(std::memory_order_acquire))
     if (Sizes* sizes = table->internHere(frame, region, arena, capacity)) return sizes;
-    if (table->count_.load() < capacity) break;
-  }
   return nullptr;
 }
 
 Sizes* ShapeTable::internHere(const Word* frame, Region& region, Arena& arena,
                               std::size_t capacity) noexcept {
+  const ShapeTable* wider = wider_.load(std::memory_order_acquire);
   Word hash = 0;
   for (const std::uint32_t input : folded) hash = (hash + frame[input]) * 0x9e3779b97f4a7c15U;
   for (std::size_t probe = 0; probe < buckets_.size(); ++probe) {
     std::atomic<Sizes*>& bucket = buckets_[((hash >> 58) + probe) % buckets_.size()];
     Sizes* found = bucket.load(std::memory_order_acquire);
     if (!found) {
-      if (count_.load() >= capacity) return nullptr;
-      auto* fresh = arena.make<Sizes>();
-      auto* values = arena.make<Word>(folded.size());
-      if (!fresh || !values) return nullptr;
-      std::ranges::transform(folded, values, [&](std::uint32_t input) { return frame[input]; });
-      fresh->inputs = folded;
-      fresh->values = values;
-      fresh->first.region = &region;
-      fresh->first.sizes = fresh;
-      startOnPreloaded(*fresh, region);
+      if (wider || widenIfAlike(frame, region, arena)) return nullptr;
+      if (count_.load() >= capacity) break;
+      Sizes* fresh = makeSizes(frame, region, arena);
+      if (!fresh) return nullptr;
       if (bucket.compare_exchange_strong(found, fresh)) {
         ++count_;
         return fresh;
       }
     }
-    if (found->match(frame)) return found;
+    if (!found->match(frame)) continue;
+    const bool isTuned = found->first.state.load() == ShapeState::Tracked || found->first.preloaded;
+    return wider && wider->takesOver_ && !isTuned ? nullptr : found;
   }
+  if (!wider) widenBecauseFull(arena);
   return nullptr;
+}
+
+Sizes* ShapeTable::makeSizes(const Word* frame, Region& region, Arena& arena) const noexcept {
+  auto* fresh = arena.make<Sizes>();
+  auto* values = arena.make<Word>(folded.size());
+  if (!fresh || !values) return nullptr;
+  std::ranges::transform(folded, values, [&](std::uint32_t input) { return frame[input]; });
+  fresh->inputs = folded;
+  fresh->values = values;
+  fresh->first.region = &region;
+  fresh->first.sizes = fresh;
+  startOnPreloaded(*fresh, region);
+  return fresh;
+}
+
+/// `keeps` says of each position in `folded` whether the wider table folds it too.
+template <typename Keeps>
+void ShapeTable::widen(Arena& arena, bool takesOver, const Keeps& keeps) noexcept {
+  auto* fresh = arena.make<ShapeTable>();
+  auto* kept = arena.make<std::uint32_t>(folded.size());
+  if (!fresh || !kept) return;
+  std::size_t count = 0;
+  for (std::size_t position = 0; position < folded.size(); ++position)
+    if (keeps(position)) kept[count++] = folded[position];
+  fresh->folded = {kept, count};
+  fresh->takesOver_ = takesOver;
+  ShapeTable* none = nullptr;
+  wider_.compare_exchange_strong(none, fresh);
+}
+
+bool ShapeTable::widenIfAlike(const Word* frame, const Region& region, Arena& arena) noexcept {
+  const protocol::SizeUse* uses = region.descriptor.sizeUses;
+  if (!uses) return false;
+  for (const Likeness& likeness : likenesses) {
+    std::array<const Sizes*, 2 * maxCapacity> alike{};
+    std::size_t count = 0;
+    for (const auto& bucket : buckets_) {
+      const Sizes* sizes = bucket.load();
+      for (std::size_t i = 0; sizes && i < folded.size(); ++i)
+        if (sizes->values[i] != frame[folded[i]] && uses[folded[i]] > likeness.use) sizes = nullptr;
+      // Another thread may just have added these very sizes.
+      if (sizes && !sizes->match(frame)) alike[count++] = sizes;
+    }
+    if (count < likeness.mostEntries) continue;
+    widen(arena, /*takesOver=*/true, [&](std::size_t position) {
+      return std::all_of(alike.data(), alike.data() + count, [&](const Sizes* sizes) {
+        return sizes->values[position] == frame[folded[position]];
+      });
+    });
+    return true;
+  }
+  return false;
 }
 
 std::size_t ShapeTable::distinctValues(std::size_t position) const noexcept {
@@ -93,20 +151,13 @@ std::size_t ShapeTable::distinctValues(std::size_t position) const noexcept {
   return std::unique(values.data(), end) - values.data();
 }
 
-ShapeTable* ShapeTable::widen(Arena& arena) noexcept {
-  ShapeTable* wider = wider_.load(std::memory_order_acquire);
-  if (wider || folded.empty()) return wider;
-  auto* fresh = arena.make<ShapeTable>();
-  auto* kept = arena.make<std::uint32_t>(folded.size());
-  if (!fresh || !kept) return nullptr;
-
+void ShapeTable::widenBecauseFull(Arena& arena) noexcept {
+  if (folded.empty()) return;
   std::size_t most = 0;
   for (std::size_t i = 0; i < folded.size(); ++i) most = std::max(most, distinctValues(i));
-  std::size_t count = 0;
-  for (std::size_t i = 0; i < folded.size(); ++i)
-    if (distinctValues(i) < std::min(most, fewValues + 1)) kept[count++] = folded[i];
-  fresh->folded = {kept, count};
-  return wider_.compare_exchange_strong(wider, fresh) ? fresh : wider;
+  widen(arena, /*takesOver=*/false, [&](std::size_t position) {
+    return distinctValues(position) < std::min(most, fewValues + 1);
+  });
 }
 
 Region* Region::make(protocol::RegionSlot& slot, Arena& arena) noexcept {
@@ -129,7 +180,9 @@ Region* Region::make(protocol::RegionSlot& slot, Arena& arena) noexcept {
   }
   region->slot = &slot;
   region->table.folded = {folded, foldedCount};
-  region->descriptor = source;
+  std::memcpy(&region->descriptor, &source, offsetof(protocol::RegionDescriptor, sizeUses));
+  if ((source.flags & protocol::HasSizeUses) != 0)
+    region->descriptor.sizeUses = arena.copy(source.sizeUses, source.inputCount);
   region->descriptor.kernel = arena.copy(source.kernel);
   region->descriptor.file = arena.copy(source.file);
   region->descriptor.inputRoles = roles;

@@ -124,8 +124,9 @@ struct Sizes {
   }
 };
 
-/// A lock-free hash set of Sizes that only grows. When it is full, further sizes go to `wider`,
-/// which leaves the inputs that kept changing as parameters.
+/// A lock-free hash set of Sizes that only grows. A region starts with a table that folds all its
+/// sizes. Further calls go to a wider one, which leaves the inputs that kept changing as parameters,
+/// once the table is full or has several entries that one variant would serve nearly as well.
 class ShapeTable {
 public:
   static constexpr std::size_t maxCapacity = 32;
@@ -136,13 +137,19 @@ public:
   std::span<const std::uint32_t> folded;
 
 private:
+  /// These two give null if the call belongs in a wider table, or if memory ran out.
   Sizes* internHere(const Word* frame, Region& region, Arena& arena, std::size_t capacity) noexcept;
-  ShapeTable* widen(Arena& arena) noexcept;
+  Sizes* makeSizes(const Word* frame, Region& region, Arena& arena) const noexcept;
+  bool widenIfAlike(const Word* frame, const Region& region, Arena& arena) noexcept;
+  void widenBecauseFull(Arena& arena) noexcept;
+  template <typename Keeps> void widen(Arena& arena, bool takesOver, const Keeps& keeps) noexcept;
   [[nodiscard]] std::size_t distinctValues(std::size_t position) const noexcept;
 
   std::array<std::atomic<Sizes*>, 2 * maxCapacity> buckets_{};
   std::atomic<std::size_t> count_ = 0;
   std::atomic<ShapeTable*> wider_ = nullptr;
+  /// It also takes the calls of the narrower table's entries, unless those are being tuned.
+  bool takesOver_ = false;
 };
 
 /// The run of calls over which BackOff is observing a region.

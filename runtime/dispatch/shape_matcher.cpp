@@ -30,13 +30,15 @@ Match ShapeMatcher::match(Region& region, const Word* frame) noexcept {
 }
 
 Match ShapeMatcher::findShape(Region& region, const Word* frame) noexcept {
-  Sizes* sizes = region.lastSizes.load(std::memory_order_acquire);
+  Sizes* const last = region.lastSizes.load(std::memory_order_acquire);
+  Sizes* sizes = last;
   if (!sizes || !sizes->match(frame)) {
     sizes = region.table.intern(frame, region, arena_, options_.exactSizesPerRegion);
     if (!sizes) return {};
     // Wider sizes also match calls that have exact ones, so they must not be tried first.
-    if (sizes->inputs.size() == region.table.folded.size())
-      region.lastSizes.store(sizes, std::memory_order_release);
+    // They may have taken over the last sizes, which are therefore forgotten.
+    Sizes* exact = sizes->inputs.size() == region.table.folded.size() ? sizes : nullptr;
+    if (exact != last) region.lastSizes.store(exact, std::memory_order_release);
   }
   Shape* shape = &sizes->first;
   for (int patterns = 1; shape; ++patterns) {
