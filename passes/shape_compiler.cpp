@@ -9,7 +9,7 @@
 #include "passes/plan/generators/random_schedules.h"
 #include "passes/plan/planner.h"
 #include "passes/plan/remarks.h"
-#include "passes/plan/search/describe_candidate.h"
+#include "passes/plan/search/make_candidate.h"
 #include "passes/transform/apply_schedule.h"
 #include "passes/tree/error.h"
 #include "passes/tree/print.h"
@@ -72,7 +72,7 @@ struct ShapeCompiler::State {
       if (std::ranges::count(candidates, printSchedule(schedule), &protocol::Candidate::schedule) ==
           0)
         ignored.attempt(schedule, [&] {
-          candidates.push_back(describeCandidate(finishedTree(schedule), schedule, machine));
+          candidates.push_back(makeCandidate(finishedTree(schedule), schedule, machine));
         });
     return candidates;
   }
@@ -102,7 +102,7 @@ ShapeCompiler::ShapeCompiler(const protocol::ShapeRequest& request, const Target
     description.stepCount = prepared.stepCount;
     state.originalIterations = countIterations(prepared.tree);
     description.flops = countFlops(prepared.tree);
-    description.original = describeCandidate(state.finishedTree({}), {}, state.machine);
+    description.original = makeCandidate(state.finishedTree({}), {}, state.machine);
     description.originalLoops = printBody(prepared.tree.body);
     description.indexData = indexDataOf(prepared.tree, request.inputs);
     description.remarks = remarksOn(prepared.tree, prepared.dependences);
@@ -140,7 +140,7 @@ protocol::CompiledVariant ShapeCompiler::compile(const std::string& schedule) co
   requireFewEmptyIterations(tree, state.originalIterations);
   const LoweredCode code = lower(tree, state.machine.target, CodeForm::Object, state.options.kernel,
                                  state.options.sourceFile);
-  return {describeCandidate(tree, commands, state.machine),
+  return {makeCandidate(tree, commands, state.machine),
           {code.bytes.begin(), code.bytes.end()},
           code.scratchBytes,
           code.threadScratchBytes,

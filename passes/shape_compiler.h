@@ -1,4 +1,6 @@
-// The compiler as the worker sees it: one shape of one region, from bitcode to objects.
+// The compiler as the worker sees it: one shape of one region, from bitcode to objects. The shape
+// is raised and analysed once. The planner then proposes schedules for that tree, and each schedule
+// that the runtime asks for goes through the passes of pipeline.h. Only the planner keeps state.
 #pragma once
 
 #include "protocol/messages.h"

@@ -136,12 +136,15 @@ enum class SearchDepth : std::uint8_t {
 };
 
 /// The answer to the measurements so far: untried candidates, best first, replacing any earlier
-/// ranking. None when the search is over.
+/// ranking.
 struct Proposal {
   std::vector<Candidate> candidates;
   /// These two hold only what no earlier proposal has reported.
   std::vector<Verdict> verdicts;
   std::vector<Refusal> refusals;
+  /// Asking again may give more, even with no new measurement. Otherwise a proposal with no
+  /// candidate ends the search.
+  bool incomplete = false;
 };
 
 struct CompiledVariant {

@@ -80,7 +80,7 @@ Constant* addDescriptor(Module& module, const RegionCopy& region) {
            values.getInt64(hash.low64), values.getInt64(hash.high64), orNull(region.completeFrame),
            orNull(region.estimateWork), orNull(addMathFunctions(module, region)),
            values.getInt64(region.mathFunctions.size()),
- addConstant(module, ConstantDataArray::get(context, uses), "loopswap.uses")}),
+           addConstant(module, ConstantDataArray::get(context, uses), "loopswap.uses")}),
       "loopswap.descriptor");
 }
 

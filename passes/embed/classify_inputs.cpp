@@ -37,7 +37,8 @@ public:
       if (const auto* fill = dyn_cast<MemIntrinsic>(&instruction))
         for (const Value* operand : fill->args())
           if (!operand->getType()->isIntegerTy(8))
-            followIndex(operand, operand == fill->getLength() ? Purpose::LoopExit : Purpose::Address);
+            followIndex(operand,
+                        operand == fill->getLength() ? Purpose::LoopExit : Purpose::Address);
       if (isa<BranchInst, SwitchInst, SelectInst>(instruction))
         followCondition(instruction.getOperand(0),
                         endsLoop(instruction) ? Purpose::LoopExit : Purpose::Branch);
@@ -115,7 +116,8 @@ private:
       const bool scalesOther = (multiplies || step->isIntDivRem()) &&
                                region_.isInvariant(operand) &&
                                !region_.isInvariant(step->getOperand(1 - operand.getOperandNo()));
-      followIndex(operand, scalesOther || isStepOfCounter(*step, operand) ? Purpose::Stride : purpose);
+      followIndex(operand,
+                  scalesOther || isStepOfCounter(*step, operand) ? Purpose::Stride : purpose);
     }
   }
 

@@ -8,7 +8,7 @@ namespace loopswap {
 namespace {
 
 constexpr std::size_t leastFullProposal = 3;
-/// A planner that has found nothing by then gives up, well before the runtime ends its worker.
+/// No step starts after this, so that the answer comes well before the runtime ends the worker.
 constexpr double longestProposalSeconds = 12;
 /// Measurements this close to the fastest are refined too.
 constexpr double nearlyFastest = 1.12;
@@ -19,13 +19,9 @@ constexpr double worthRefining = 1.6;
 constexpr std::ptrdiff_t likelyNeighbours = 4;
 constexpr std::size_t mostPackedStarts = 3;
 
-std::set<std::string> triedSchedules(const std::vector<protocol::Measurement>& measurements,
-                                     protocol::SearchDepth depth) {
+std::set<std::string> triedSchedules(const std::vector<protocol::Measurement>& measurements) {
   std::set<std::string> tried;
   for (const protocol::Measurement& measurement : measurements) tried.insert(measurement.schedule);
-  // Compiled, the original order has its sizes folded, so it is a candidate all the same.
-  // An exhaustive search could not go on past it, as it would be offered for ever.
-  if (depth == protocol::SearchDepth::Live) tried.erase(protocol::originalSchedule);
   return tried;
 }
 
@@ -54,16 +50,16 @@ SearchPoints packedAmong(const SearchPoints& starts) {
 Planner::Planner(const Tree& tree, const Dependences& dependences, Machine machine,
                  PlannerOptions options)
     : refusals_(options.stepSeconds),
-      space_(tree, dependences, std::move(machine), std::move(options.knobs), refusals_),
-      explorer_(std::make_unique<Explorer>(space_, refusals_)), localSearch_(space_),
-      feedback_(space_, refusals_) {}
+      visited_(tree, dependences, std::move(machine), std::move(options.knobs), refusals_),
+      explorer_(std::make_unique<Explorer>(visited_, refusals_)), localSearch_(visited_),
+      feedback_(visited_, refusals_) {}
 
 /// Returns whether they are new. Earlier schedules can still be refined.
 bool Planner::adoptCaches(const CacheGeometry& caches) {
   if (caches == machine().caches) return false;
-  space_.setCaches(caches);
+  visited_.setCaches(caches);
   localSearch_.forgetNeighbours();
-  explorer_ = std::make_unique<Explorer>(space_, refusals_);
+  explorer_ = std::make_unique<Explorer>(visited_, refusals_);
   return true;
 }
 
@@ -71,7 +67,7 @@ bool Planner::adoptCaches(const CacheGeometry& caches) {
 std::multimap<double, SearchPoint*> Planner::measuredPoints(const Measurements& all) const {
   std::multimap<double, SearchPoint*> points;
   for (const protocol::Measurement& measurement : all)
-    if (SearchPoint* point = space_.find(measurement.schedule); point && measurement.medianNs > 0)
+    if (SearchPoint* point = visited_.find(measurement.schedule); point && measurement.medianNs > 0)
       points.emplace(measurement.medianNs, point);
   return points;
 }
@@ -107,54 +103,59 @@ void Planner::addLiveSources(CandidateQueue& queue, const Measurements& measurem
     if (++refined <= mostRefined && ns <= measured.begin()->first * nearlyFastest)
       queue.add([this, centre = point] { return localSearch_.refinementsOf(*centre); });
 
-  // The first candidate keeps its place, since it was chosen from far more.
+  // The first candidate stays ahead of them, since it was chosen from far more.
   for (SearchPoint* remedy : feedback_.remedies(measurements)) queue.addRunnerUp(*remedy);
 }
 
-std::vector<protocol::Candidate> Planner::nextCandidates(const Measurements& measurements,
-                                                         const PlanRequest& request,
-                                                         const Deadline& deadline) {
-  CandidateQueue queue(space_, triedSchedules(measurements, request.depth));
-  std::vector<protocol::Candidate> candidates;
+protocol::Proposal Planner::nextCandidates(const Measurements& measurements,
+                                           const PlanRequest& request, const Deadline& lastMoment) {
+  const Deadline deadline(request.seconds);
+  CandidateQueue queue(visited_, triedSchedules(measurements));
+  protocol::Proposal proposal;
+  std::vector<protocol::Candidate>& candidates = proposal.candidates;
   const auto takeCandidates = [&] {
-    while (candidates.size() < request.limit && (candidates.empty() || !deadline.hasPassed())) {
-      const protocol::Candidate* next = queue.pop();
+    while (candidates.size() < request.limit && !proposal.incomplete) {
+      const protocol::Candidate* next = queue.pop(lastMoment);
+      proposal.incomplete = (next != nullptr ? deadline : lastMoment).hasPassed();
       if (next == nullptr) break;
       candidates.push_back(*next);
     }
-    return !candidates.empty();
+    return !candidates.empty() || proposal.incomplete;
   };
   addLiveSources(queue, measurements, request.limit >= leastFullProposal);
-  if (takeCandidates() || request.depth == protocol::SearchDepth::Live) return candidates;
+  if (takeCandidates() || request.depth == protocol::SearchDepth::Live) return proposal;
 
   // Live tuning would end here. A best-first search goes on, around one measurement at a time.
   for (const std::string& schedule : fastSchedules(measurements)) {
-    if (const SearchPoint* centre = space_.find(schedule))
+    if (const SearchPoint* centre = visited_.find(schedule))
       queue.add([&, centre] { return localSearch_.refinementsOf(*centre); });
     if (takeCandidates()) break;
-    queue.add([&] { return space_.scheduleNeighboursOf(schedule, std::nullopt); });
+    queue.add([&] { return visited_.scheduleNeighboursOf(schedule, std::nullopt); });
     if (takeCandidates()) break;
   }
-  return candidates;
+  return proposal;
 }
 
 protocol::Proposal Planner::propose(const Measurements& measurements, const PlanRequest& request) {
-  const EffortLimit effort(longestProposalSeconds);
+  const Deadline lastMoment(longestProposalSeconds);
   const Deadline deadline(request.seconds);
-  const Explorer::Round last =
-      request.limit < leastFullProposal ? Explorer::Round::First : Explorer::Round::Second;
+  const Explorer::Sweep last =
+      request.limit < leastFullProposal ? Explorer::Sweep::First : Explorer::Sweep::Second;
   // Exploring comes first, so that schedules planned for the assumed caches are recognized.
   explorer_->advance(last, deadline);
   feedback_.observe(measurements);
   const bool replanned = adoptCaches(feedback_.caches());
   if (replanned) explorer_->advance(last, deadline);
 
-  std::vector<protocol::Candidate> candidates = nextCandidates(measurements, request, deadline);
-  // An empty proposal ends the search, so it must not come from a lack of time.
-  while (candidates.empty() && explorer_->advance(last, deadline))
-    candidates = nextCandidates(measurements, request, deadline);
-  feedback_.revise(candidates, replanned);
-  return {std::move(candidates), feedback_.takeVerdicts(), refusals_.take()};
+  const std::size_t known = visited_.knownCount();
+  protocol::Proposal proposal = nextCandidates(measurements, request, lastMoment);
+  // A schedule from an earlier run that has only now been recognized has yet to be refined.
+  proposal.incomplete |=
+      !explorer_->isFinished() || (proposal.candidates.empty() && visited_.knownCount() > known);
+  feedback_.revise(proposal.candidates, replanned);
+  proposal.verdicts = feedback_.takeVerdicts();
+  proposal.refusals = refusals_.take();
+  return proposal;
 }
 
 } // namespace loopswap

@@ -6,7 +6,7 @@
 //   configurations for each nest of a form.
 // - search/ checks and prices those suggestions (Explorer, NestScheduler, NestPricer), turns knobs
 //   around the fastest measured schedules (LocalSearch), reacts to measured misses (Feedback), and
-//   puts all that they find in one order (CandidateQueue).
+//   puts all that they find in one order (CandidateQueue). VisitedPoints makes the candidates.
 //
 // Live tuning and `loopswap tune` use the same planner, and differ only in when the search ends.
 // Work is done when a proposal needs it, in steps, so the planner can stop at any time.
@@ -26,11 +26,12 @@ struct PlannerOptions {
 };
 
 struct PlanRequest {
-  /// A proposal of under three candidates is wanted soon, so it has only the first round's starts.
+  /// A proposal of under three candidates is wanted soon, so it does without the second sweep, and
+  /// the model turns no knobs by itself.
   std::size_t limit = 1;
   protocol::SearchDepth depth = protocol::SearchDepth::Live;
-  /// After this much processor time, the planner answers as soon as it has a candidate. The next
-  /// proposal goes on from there.
+  /// The processor time for finding starts. As much again may go to the candidates after the first.
+  /// The next proposal goes on from there.
   double seconds = 4;
 };
 
@@ -45,13 +46,13 @@ public:
   Planner(const Planner&) = delete;
   Planner& operator=(const Planner&) = delete;
 
-  /// Schedules that are not among the measured ones; none if the search is over. A measurement with
-  /// no time stands for a schedule that was tried in vain.
+  /// Schedules that are not among the measured ones. A measurement with no time stands for a
+  /// schedule that was tried in vain.
   protocol::Proposal propose(const std::vector<protocol::Measurement>& measurements,
                              const PlanRequest& request);
 
   /// As measurements have corrected it.
-  [[nodiscard]] const Machine& machine() const { return space_.machine(); }
+  [[nodiscard]] const Machine& machine() const { return visited_.machine(); }
 
 private:
   using Measurements = std::vector<protocol::Measurement>;
@@ -59,12 +60,11 @@ private:
   bool adoptCaches(const CacheGeometry& caches);
   [[nodiscard]] std::multimap<double, SearchPoint*> measuredPoints(const Measurements& all) const;
   void addLiveSources(CandidateQueue& queue, const Measurements& measurements, bool mayClimb);
-  std::vector<protocol::Candidate> nextCandidates(const Measurements& measurements,
-                                                  const PlanRequest& request,
-                                                  const Deadline& deadline);
+  protocol::Proposal nextCandidates(const Measurements& measurements, const PlanRequest& request,
+                                    const Deadline& lastMoment);
 
   RefusalLog refusals_;
-  SearchSpace space_;
+  VisitedPoints visited_;
   /// It starts anew when the caches prove to be other than assumed.
   std::unique_ptr<Explorer> explorer_;
   LocalSearch localSearch_;

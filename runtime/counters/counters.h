@@ -46,7 +46,6 @@ struct Reading {
   std::uint64_t runningNs = 0;
   std::array<std::uint64_t, maxEvents> values{};
 };
-using Snapshot = Reading;
 
 /// In the order of `Availability::meters`.
 using Counts = std::array<double, maxEvents>;

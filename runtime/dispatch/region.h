@@ -125,8 +125,9 @@ struct Sizes {
 };
 
 /// A lock-free hash set of Sizes that only grows. A region starts with a table that folds all its
-/// sizes. Further calls go to a wider one, which leaves the inputs that kept changing as parameters,
-/// once the table is full or has several entries that one variant would serve nearly as well.
+/// sizes. Further calls go to a wider one, which leaves the inputs that kept changing as
+/// parameters, once the table is full or has several entries that one variant would serve nearly as
+/// well.
 class ShapeTable {
 public:
   static constexpr std::size_t maxCapacity = 32;

@@ -69,7 +69,8 @@ void ExitSequence::listWinnersToPreload() {
   std::vector<store::Address> addresses;
   for (Session* session : sessions_.hottestFirst()) {
     if (addresses.size() == maxPreloadedWinners) break;
-    if (auto address = session->store().preloadAddress()) addresses.push_back(std::move(*address));
+    if (auto address = session->synchronizer().preloadAddress())
+      addresses.push_back(std::move(*address));
   }
   std::ranges::sort(addresses);
   store_.noteUse(addresses);

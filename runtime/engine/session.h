@@ -65,7 +65,7 @@ public:
   [[nodiscard]] const ShapeProgress& progress() const { return progress_; }
   CostAccount& account() { return account_; }
   CrossRunStep& crossRun() { return crossRun_; }
-  StoreSynchronizer& store() { return store_; }
+  StoreSynchronizer& synchronizer() { return store_; }
   RankSharing& ranks() { return ranks_; }
 
 private:

@@ -53,7 +53,7 @@ Session* SessionTable::openIfWanted(const dispatch::Event& event) {
 Session& SessionTable::openAtFirstCall(const dispatch::Event& event, const Pin* pin) {
   Session& session = open(*event.shape, event);
   if (const auto* preloaded = static_cast<const PreloadedWinner*>(event.shape->preloaded))
-    session.store().restore(preloaded->entry, Origin::Store);
+    session.synchronizer().restore(preloaded->entry, Origin::Store);
   if (pin) session.fixSchedule(pin->text(), Origin::Pinned);
   if (pin || context_.config.mode == Mode::Stress)
     session.holdCaller();
@@ -72,7 +72,7 @@ Session& SessionTable::openOnStoredObjects(const dispatch::Event& event, const E
     if (!shape || sessionOf_.contains(shape)) break;
     shapes.push_back(shape);
     Session& session = open(*shape, event);
-    session.store().restore(*entry, Origin::Store);
+    session.synchronizer().restore(*entry, Origin::Store);
     session.advance();
   }
   for (dispatch::Shape* shape : shapes) shape->gate = 0;
@@ -108,7 +108,7 @@ Session* SessionTable::openWithoutObject(const dispatch::Event& event, const sto
   }
   if (wasHot) session.crossRun().inherit(stored.front()->history);
   if (hasSchedule) {
-    session.store().recompileWinner((*scheduleOnly)->winner.candidate.schedule);
+    session.synchronizer().recompileWinner((*scheduleOnly)->winner.candidate.schedule);
   } else if (const store::Entry* nearest = store_.nearest(key);
              nearest && event.kind != EventKind::LongCall) {
     session.suggest(nearest->winner.candidate.schedule);
@@ -139,8 +139,8 @@ std::vector<Session*> SessionTable::hottestFirst() const {
 void SessionTable::saveChanges(StoreSynchronizer::Occasion occasion) {
   if (context_.config.mode == Mode::Frozen) return;
   for (const auto& session : sessions_) {
-    if (!session->store().takeChange(occasion) || !session->searches()) continue;
-    if (std::optional<store::Entry> entry = session->store().toEntry()) {
+    if (!session->synchronizer().takeChange(occasion) || !session->searches()) continue;
+    if (std::optional<store::Entry> entry = session->synchronizer().toEntry()) {
       entry->settled &= !session->ranks().peersAreSearching();
       store_.save(std::move(*entry));
     }
@@ -156,14 +156,14 @@ void SessionTable::restoreWinnersOfOtherRanks() {
     for (const store::Entry* entry : store_.find(session->record().key(), /*refresh=*/true))
       if (hasObject(*entry) && session->untouched() && session->searches() &&
           session->record().passes(entry->description.guard))
-        session->store().restore(*entry, Origin::Store);
+        session->synchronizer().restore(*entry, Origin::Store);
   }
 }
 
 std::vector<store::Entry> SessionTable::share(std::uint32_t rank) {
   std::vector<store::Entry> entries;
   for (const auto& session : sessions_)
-    if (auto entry = session->searches() ? session->store().toEntry() : std::nullopt) {
+    if (auto entry = session->searches() ? session->synchronizer().toEntry() : std::nullopt) {
       entry->ranks = {rank};
       entries.push_back(std::move(*entry));
     }

@@ -15,7 +15,7 @@ using namespace protocol;
 constexpr std::size_t maxRows = std::size_t{1} << 22;
 constexpr std::uint64_t errnoGroup = ~std::uint64_t{0};
 
-struct Piece {
+struct LocatedRange {
   std::uint64_t begin;
   std::uint64_t end;
   std::uint64_t group;
@@ -23,27 +23,27 @@ struct Piece {
 };
 
 /// Room for pieces: on the stack if they are few.
-class Pieces {
+class RangeBuffer {
 public:
-  explicit Pieces(std::size_t capacity) // `few_` is written before use.
-      : mappedBytes_(capacity > few_.size() ? capacity * sizeof(Piece) : 0),
-        data_(mappedBytes_ ? static_cast<Piece*>(mapPages(mappedBytes_)) : few_.data()) {}
-  ~Pieces() {
+  explicit RangeBuffer(std::size_t capacity) // `few_` is written before use.
+      : mappedBytes_(capacity > few_.size() ? capacity * sizeof(LocatedRange) : 0),
+        data_(mappedBytes_ ? static_cast<LocatedRange*>(mapPages(mappedBytes_)) : few_.data()) {}
+  ~RangeBuffer() {
     if (mappedBytes_) unmapPages(data_, mappedBytes_);
   }
-  Pieces(const Pieces&) = delete;
-  Pieces& operator=(const Pieces&) = delete;
+  RangeBuffer(const RangeBuffer&) = delete;
+  RangeBuffer& operator=(const RangeBuffer&) = delete;
 
   explicit operator bool() const { return data_ != nullptr; }
   void add(const Extent& extent, std::uint64_t group, bool written) {
     if (!extent.empty()) data_[size_++] = {extent.begin, extent.end, group, written};
   }
-  std::span<Piece> all() { return {data_, size_}; }
+  std::span<LocatedRange> all() { return {data_, size_}; }
 
 private:
-  std::array<Piece, 96> few_;
+  std::array<LocatedRange, 96> few_;
   std::size_t mappedBytes_;
-  Piece* data_;
+  LocatedRange* data_;
   std::size_t size_ = 0;
 };
 
@@ -53,10 +53,10 @@ bool place(Word base, std::int64_t begin, std::int64_t end, Extent& extent) {
                           !__builtin_add_overflow(base, end, &extent.end));
 }
 
-bool anyPairConflicts(std::span<const Piece> pieces) {
-  for (const Piece& written : pieces) {
+bool anyPairConflicts(std::span<const LocatedRange> pieces) {
+  for (const LocatedRange& written : pieces) {
     if (!written.written) continue;
-    for (const Piece& other : pieces)
+    for (const LocatedRange& other : pieces)
       if (written.group != other.group && written.begin < other.end && other.begin < written.end)
         return true;
   }
@@ -66,7 +66,7 @@ bool anyPairConflicts(std::span<const Piece> pieces) {
 /// How far the pieces seen so far reach, leaving out any one group.
 class Reach {
 public:
-  void add(const Piece& piece) {
+  void add(const LocatedRange& piece) {
     if (piece.group == group_) {
       furthest_ = std::max(furthest_, piece.end);
     } else if (piece.end > furthest_) {
@@ -77,7 +77,7 @@ public:
       others_ = std::max(others_, piece.end);
     }
   }
-  [[nodiscard]] bool covers(const Piece& piece) const {
+  [[nodiscard]] bool covers(const LocatedRange& piece) const {
     return piece.begin < (piece.group == group_ ? others_ : furthest_);
   }
 
@@ -87,12 +87,12 @@ private:
   std::uint64_t others_ = 0;
 };
 
-bool anyConflict(std::span<Piece> pieces) {
+bool anyConflict(std::span<LocatedRange> pieces) {
   if (pieces.size() <= 24) return anyPairConflicts(pieces);
-  std::ranges::sort(pieces, {}, &Piece::begin);
+  std::ranges::sort(pieces, {}, &LocatedRange::begin);
   Reach touched;
   Reach written;
-  for (const Piece& piece : pieces) {
+  for (const LocatedRange& piece : pieces) {
     if ((piece.written ? touched : written).covers(piece)) return true;
     touched.add(piece);
     if (piece.written) written.add(piece);
@@ -101,13 +101,13 @@ bool anyConflict(std::span<Piece> pieces) {
 }
 
 /// Variants take math calls to touch no array, so errno must not be in one.
-void addErrno(Pieces& pieces) {
+void addErrno(RangeBuffer& pieces) {
   const auto error = reinterpret_cast<std::uint64_t>(&errno);
   pieces.add({error, error + sizeof errno}, errnoGroup, true);
 }
 
 bool addRanges(const std::vector<ByteRange>& ranges, const Word* frame, const Findings* findings,
-               Pieces& pieces) {
+               RangeBuffer& pieces) {
   for (const ByteRange& range : ranges) {
     Extent extent;
     if (!locate(range, frame, findings, extent)) return false;
@@ -116,7 +116,8 @@ bool addRanges(const std::vector<ByteRange>& ranges, const Word* frame, const Fi
   return true;
 }
 
-bool addRows(const RowRanges& rows, const Word* frame, Pieces& pieces, std::uint64_t& nextGroup) {
+bool addRows(const RowRanges& rows, const Word* frame, RangeBuffer& pieces,
+             std::uint64_t& nextGroup) {
   Extent table;
   std::int64_t begin = 0;
   std::int64_t end = 0;
@@ -156,7 +157,7 @@ bool checkGuard(const Guard& guard, const Word* frame) noexcept {
   for (const FixedDistance& distance : guard.distances)
     if (frame[distance.pointer] - frame[distance.origin] != static_cast<Word>(distance.bytes))
       return false;
-  Pieces pieces(guard.ranges.size() + 1);
+  RangeBuffer pieces(guard.ranges.size() + 1);
   if (!pieces) return false;
   addErrno(pieces);
   return addRanges(guard.ranges, frame, nullptr, pieces) && !anyConflict(pieces.all());
@@ -171,7 +172,7 @@ bool checkRows(const Guard& guard, const Word* frame) noexcept {
     if (!locate(rows.table, frame, table) || table.bytes() / sizeof(Word) > maxRows) return false;
     count += 1 + table.bytes() / sizeof(Word);
   }
-  Pieces pieces(count);
+  RangeBuffer pieces(count);
   if (!pieces || !addRanges(guard.ranges, frame, nullptr, pieces) ||
       !addRanges(guard.inspectedRanges, frame, &findings, pieces))
     return false;

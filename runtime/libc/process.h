@@ -1,4 +1,10 @@
-// What the process had when this library was loaded: its system libraries, and its allocator.
+// This folder keeps the runtime apart from the application's symbols. As the library loads, it
+// binds its imports to glibc's own definitions (bind_imports.cpp), so that it never calls a
+// function that the application has defined under the same name. It has its own heap and
+// thread-local storage.
+//
+// This header tells what the process had when this library was loaded: its system libraries, and
+// its allocator.
 //
 // The library's own `malloc` is always glibc's. But glibc calls the application's from `dlopen`,
 // `pthread_create`, `fopen` and many more, and so do TBB and libpfm4.

@@ -30,6 +30,7 @@ void Search::divide(std::size_t index, std::size_t count) {
 
 bool Search::wantsProposal() const {
   if (asking_ || spent()) return false;
+  if (incomplete_ && ranking_.empty()) return true;
   return !everAsked_ || resultsSinceAsking_ >= (ranking_.empty() ? 1 : resultsPerProposal);
 }
 
@@ -38,8 +39,9 @@ void Search::proposalAsked() {
   resultsSinceAsking_ = 0;
 }
 
-void Search::proposed(const std::vector<protocol::Candidate>& candidates) {
+void Search::proposed(const std::vector<protocol::Candidate>& candidates, bool incomplete) {
   asking_ = false;
+  incomplete_ = incomplete;
   everProposed_ = true;
   ranking_.clear();
   for (std::size_t place = index_; place < candidates.size(); place += count_)
@@ -56,6 +58,7 @@ std::string Search::takeNext() {
   std::string schedule = suggested_.empty() ? ranking_.front().schedule : suggested_.front();
   exclude(schedule);
   ++taken_;
+  incomplete_ = false; // Its result will lead to the next proposal.
   return schedule;
 }
 

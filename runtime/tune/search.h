@@ -24,7 +24,8 @@ public:
 
   [[nodiscard]] bool wantsProposal() const;
   void proposalAsked();
-  void proposed(const std::vector<protocol::Candidate>& candidates);
+  /// After an `incomplete` proposal, the planner is asked again if no candidate of it is taken.
+  void proposed(const std::vector<protocol::Candidate>& candidates, bool incomplete = false);
   /// Whether the planner has answered at least once.
   [[nodiscard]] bool everProposed() const { return everProposed_; }
   /// Passes over the candidates that are predicted to take longer, until the next proposal.
@@ -57,6 +58,7 @@ private:
   bool asking_ = false;
   bool everAsked_ = false; ///< Since the share changed or the patience was renewed.
   bool everProposed_ = false;
+  bool incomplete_ = false;
   std::size_t resultsSinceAsking_ = 0;
 };
 

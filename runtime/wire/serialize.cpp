@@ -26,7 +26,7 @@ LOOPSWAP_DEFINE_FIELDS(Measurement, schedule, medianNs, misses, missesFromHardwa
                        levelsWithPrefetches, sampledShare, guessedShare, samplingErrors)
 LOOPSWAP_DEFINE_FIELDS(Verdict, schedule, level, finding, response)
 LOOPSWAP_DEFINE_FIELDS(Refusal, schedule, reason, unknown)
-LOOPSWAP_DEFINE_FIELDS(Proposal, candidates, verdicts, refusals)
+LOOPSWAP_DEFINE_FIELDS(Proposal, candidates, verdicts, refusals, incomplete)
 LOOPSWAP_DEFINE_FIELDS(CompiledVariant, candidate, object, scratchBytes, threadScratchBytes, loops)
 LOOPSWAP_DEFINE_FIELDS(Simulation, misses, sampledShare, guessedShare, samplingErrors)
 LOOPSWAP_DEFINE_FIELDS(Job, id, kind, shape, request, schedule, measurements, indexData, depth)

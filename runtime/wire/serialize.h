@@ -1,5 +1,6 @@
-// The protocol's types as MessagePack. Fields go by name, and a missing one keeps its default, so
-// that stored entries outlive additions.
+// This folder turns the protocol's types into bytes, for the worker's socket and the store's files
+// alike. A payload is MessagePack, and packet.cpp frames it with a version and a checksum. Fields
+// go by name, and a missing one keeps its default, so that stored entries outlive additions.
 #pragma once
 
 #include "protocol/wire.h"

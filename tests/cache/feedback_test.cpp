@@ -1,6 +1,6 @@
 #include "passes/cache/simulator/simulate_misses.h"
 #include "passes/plan/planner.h"
-#include "passes/plan/search/describe_candidate.h"
+#include "passes/plan/search/make_candidate.h"
 #include "passes/transform/apply_schedule.h"
 #include "tests/cache/corpus.h"
 
@@ -34,7 +34,7 @@ public:
     const Schedule schedule = parseSchedule(text);
     Machine machine = machine_;
     machine.caches = real;
-    const protocol::Candidate truth = describeCandidate(
+    const protocol::Candidate truth = makeCandidate(
         applySchedule(instance_.unscheduled, dependences_, schedule), schedule, machine);
     return {text, truth.predictedNs, truth.predictedMisses};
   }

@@ -39,7 +39,8 @@ inline std::string product(int size) {
 inline std::vector<std::string>
 proposals(Planner& planner, const std::vector<protocol::Measurement>& measured, std::size_t limit) {
   std::vector<std::string> schedules;
-  for (const protocol::Candidate& candidate : planner.propose(measured, {limit}).candidates)
+  for (const protocol::Candidate& candidate :
+       planner.propose(measured, {.limit = limit, .seconds = HUGE_VAL}).candidates)
     schedules.push_back(candidate.schedule);
   return schedules;
 }

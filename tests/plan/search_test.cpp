@@ -33,14 +33,14 @@ std::vector<std::string> searched(Planner& planner, SearchDepth depth,
                                   const std::function<double(const std::string&)>& timeOf) {
   std::vector<Measurement> measured;
   std::vector<std::string> tried;
-  while (tried.size() < 500) {
+  for (int asked = 0; asked < 500; ++asked) {
     const protocol::Proposal proposal = planner.propose(measured, {4, depth});
-    const auto untried = std::ranges::find_if(proposal.candidates, [&](const auto& candidate) {
-      return std::ranges::count(tried, candidate.schedule) == 0;
-    });
-    if (untried == proposal.candidates.end()) return tried;
-    tried.push_back(untried->schedule);
-    measured.push_back({untried->schedule, timeOf(untried->schedule)});
+    if (proposal.candidates.empty() && !proposal.incomplete) return tried;
+    if (proposal.candidates.empty()) continue;
+    const std::string& schedule = proposal.candidates[0].schedule;
+    EXPECT_THAT(tried, Not(Contains(schedule)));
+    tried.push_back(schedule);
+    measured.push_back({schedule, timeOf(schedule)});
   }
   ADD_FAILURE() << "the search does not end";
   return tried;
@@ -123,7 +123,7 @@ constexpr const char* twoSums = R"(array a f64 memory input 0  array b f64 memor
   for j in 0 .. 999 { u[j] = 1.0 / sqrt(3.0 + b[j] * b[j])  r = r + u[j]  c[j] = u[j] }
   out[0] = s  out[1] = r)";
 
-TEST(Search, RestructuresEveryBusyNestInTheSecondRound) {
+TEST(Search, RestructuresEveryBusyNestInTheSecondSweep) {
   const Workbench bench(twoSums);
   Planner planner = plannerFor(bench);
   EXPECT_THAT(proposals(planner, {}, 1).at(0),
@@ -142,13 +142,29 @@ TEST(Search, HasAnAnswerAfterEveryStepAndEndsWhereAnUnhurriedOneDoes) {
   std::vector<std::string> answers;
   for (int step = 0; step < 50; ++step) {
     const protocol::Proposal proposal = planner.propose({}, {.limit = 3, .seconds = 0});
-    ASSERT_EQ(proposal.candidates.size(), 1U);
+    ASSERT_THAT(proposal.candidates, Not(IsEmpty()));
+    EXPECT_TRUE(proposal.incomplete);
     answers.push_back(proposal.candidates[0].schedule);
   }
   EXPECT_NE(answers.front(), best);
   EXPECT_EQ(answers.back(), best);
   for (const std::string& schedule : std::set(answers.begin(), answers.end()))
     EXPECT_TRUE(bench.runsAlike(bench.apply(schedule))) << schedule;
+}
+
+TEST(Search, AResumedOneRefinesWhatAnEarlierOneMeasured) {
+  const Workbench bench(scaling());
+  Planner earlier = plannerFor(bench);
+  std::vector<Measurement> stored;
+  for (const std::string& schedule :
+       searched(earlier, SearchDepth::Live, [](auto&) { return 9.0; }))
+    stored.push_back({schedule, schedule == "vectorize(j,4,4)" ? 1.0 : 9.0});
+  Planner resumed = plannerFor(bench);
+  protocol::Proposal proposal{.incomplete = true};
+  for (int asked = 0; asked < 10 && proposal.incomplete && proposal.candidates.empty(); ++asked)
+    proposal = resumed.propose(stored, {2});
+  EXPECT_THAT(proposal.candidates,
+              Contains(Field(&protocol::Candidate::schedule, "vectorize(j,2,4)")));
 }
 
 constexpr const char* recurrence = R"(array a f64 memory input 0

@@ -14,8 +14,6 @@ using Traps = testing::TestWithParam<Trap>;
 /// The traps in which the search may find no variant to run, with what the report must then say.
 /// Stress mode runs variants of these too.
 const std::map<std::string, std::string> reasonsForNoVariant{
-    // No order but the original's is legal, so the planner proposes nothing else.
-    {"float_sum_column_order.c", "no variant was compiled: no candidates are left"},
     // One nest is refused, and calls of the other two are too short to repay dispatch.
     {"stale_value_leads_to_null.c", "2 regions ran too briefly to be tuned"}};
 

@@ -40,6 +40,16 @@ TEST(Search, SwapsAsSoonAsTheFirstVariantIsCompiled) {
   EXPECT_LT(process.elapsedNs(), dispatch::shortestTunedRunNs + workerNs + 12 * millisecond);
 }
 
+TEST(Search, AsksAgainIfNothingOfAnIncompleteProposalCanBeUsed) {
+  for (const bool incomplete : {false, true}) {
+    tune::Search search(10, 10);
+    search.proposalAsked();
+    search.proposed({{.schedule = "original"}}, incomplete);
+    EXPECT_EQ(search.wantsProposal(), incomplete);
+    EXPECT_EQ(search.over(), !incomplete);
+  }
+}
+
 TEST(Search, GivesThePlannerItsMeasurements) {
   SimulatedProcess process(someFaster);
   process.runFor(second);

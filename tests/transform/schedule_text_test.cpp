@@ -21,6 +21,10 @@ TEST(ScheduleText, ReadsWhatItPrints) {
     EXPECT_EQ(parsed(text), text);
 }
 
+TEST(ScheduleText, PrintsItsOwnWordsInLowerCase) {
+  EXPECT_EQ(printSchedule(parseSchedule("Vectorize(J, 4, Masked)")), "vectorize(J,4,masked)");
+}
+
 TEST(ScheduleText, TakesFilesAsEditorsSaveThem) {
   for (const char* text : {"tile(i,8);reverse(j)", "tile(i, 8)\r\nreverse(j)\r\n",
                            "tile(i,8)\rreverse(j)", "\xEF\xBB\xBFtile(i,8)\nreverse(j)",

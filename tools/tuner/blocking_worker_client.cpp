@@ -86,10 +86,13 @@ BlockingWorkerClient::propose(const std::vector<protocol::Measurement>& measurem
   const protocol::Job job{.kind = JobKind::Propose,
                           .measurements = measurements,
                           .depth = protocol::SearchDepth::Exhaustive};
-  const std::optional<protocol::Reply> reply = run({job}, limit).front();
-  if (!reply) return std::nullopt;
-  if (!reply->proposal) throw std::runtime_error("planning failed: " + reply->reason.text);
-  return reply->proposal->candidates;
+  for (;;) {
+    const std::optional<protocol::Reply> reply = run({job}, limit).front();
+    if (!reply) return std::nullopt;
+    if (!reply->proposal) throw std::runtime_error("planning failed: " + reply->reason.text);
+    if (!reply->proposal->candidates.empty() || !reply->proposal->incomplete)
+      return reply->proposal->candidates;
+  }
 }
 
 std::vector<std::optional<protocol::Reply>>

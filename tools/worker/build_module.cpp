@@ -73,7 +73,7 @@ public:
     llvm::append_range(command, options_);
     llvm::append_range(command, goal);
     llvm::append_values(command, "-Wno-unused-command-line-argument", "-o", output.string());
-    const wrapper::Outcome outcome = wrapper::runProcess(command, code);
+    const wrapper::ProcessResult outcome = wrapper::runProcess(command, code);
     diagnostics_ = outcome.diagnostics;
     if (outcome.status == wrapper::notFoundStatus || outcome.status == wrapper::notExecutableStatus)
       throw std::runtime_error(diagnostics_);

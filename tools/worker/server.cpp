@@ -34,9 +34,9 @@ double processorNs(clockid_t clock) {
 }
 
 /// Raised by the first job that needs it, so that the socket is never left unread.
-class Shape {
+class LazyShape {
 public:
-  explicit Shape(ShapeRequest request) : request_(std::move(request)) {}
+  explicit LazyShape(ShapeRequest request) : request_(std::move(request)) {}
 
   const ShapeHandler& handler(const ShapeOpener& open) {
     const std::scoped_lock lock(opening_);
@@ -59,13 +59,13 @@ public:
       shapes_.erase(job.shape);
       return;
     }
-    std::shared_ptr<Shape>& shape = shapes_[job.shape];
-    if (job.request) shape = std::make_shared<Shape>(std::move(*job.request));
+    std::shared_ptr<LazyShape>& shape = shapes_[job.shape];
+    if (job.request) shape = std::make_shared<LazyShape>(std::move(*job.request));
     threads_.enqueue([this, shape, job = std::move(job)] { send(run(job, shape.get())); });
   }
 
 private:
-  Reply run(const Job& job, Shape* shape) {
+  Reply run(const Job& job, LazyShape* shape) {
     Reply reply{.job = job.id};
     const double start = processorNs(CLOCK_THREAD_CPUTIME_ID);
     try {
@@ -98,8 +98,8 @@ private:
   int socket_;
   const ShapeOpener& open_;
   ThreadPool threads_{maxThreads, stackBytes};
-  std::map<std::uint64_t, std::shared_ptr<Shape>> shapes_; ///< The reading thread's alone.
-  std::mutex sending_;                                     ///< Keeps packets whole.
+  std::map<std::uint64_t, std::shared_ptr<LazyShape>> shapes_; ///< The reading thread's alone.
+  std::mutex sending_;                                         ///< Keeps packets whole.
   std::atomic<double> startUpNs_ = processorNs(CLOCK_PROCESS_CPUTIME_ID);
 };
 

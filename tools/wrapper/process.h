@@ -25,7 +25,6 @@ struct ProcessResult {
   int status = 0; ///< As a shell reports it.
   std::string diagnostics;
 };
-using Outcome = ProcessResult;
 
 /// Collects the command's standard error. Without `input`, it reads our standard input.
 /// Throws CannotStart, or another std::system_error.

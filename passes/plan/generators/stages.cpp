@@ -148,7 +148,7 @@ std::span<const Stage> stages() {
   static const std::vector<Stage> all{
       {privatizeWorkArrays},         forEachNest(interiorsOf),
       forEachNest(blockedUpdatesOf), forEachNest(cutsOf),
-      forEachNest(wavefrontsOf),     {.restructure = timeTilingsOf, .groups = true},
+      forEachNest(wavefrontsOf),     {.restructure = timeTilingsOf, .groupsNests = true},
   };
   return all;
 }

@@ -1,3 +1,6 @@
+// Generators suggest where the search starts: stages here, configurations of one nest in
+// starting_configs.h and threaded_configs.h, and ways to make those legal in repairs.h.
+//
 // Stages change which nests a region has. Each gives commands for a tree, and the tree after them
 // is a form of the region. The nests of every form are then scheduled, and a stage may also be
 // applied to the form that another has made.
@@ -25,7 +28,7 @@ struct Stage {
   std::function<std::vector<Schedule>(const StageInput&)> restructure;
   /// It runs several nests together, so that they share data in the caches. That is slow to plan,
   /// so it is applied to the original form only, and only with threads or if that waits for memory.
-  bool groups = false;
+  bool groupsNests = false;
 };
 
 /// In the order in which they are tried.

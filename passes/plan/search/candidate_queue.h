@@ -1,6 +1,6 @@
 #pragma once
 
-#include "passes/plan/search/search_space.h"
+#include "passes/plan/search/visited_points.h"
 
 #include <deque>
 
@@ -14,17 +14,18 @@ class CandidateQueue {
 public:
   using Source = std::function<SearchPoints()>;
 
-  /// No schedule in `tried` will be offered. The space must outlive it.
-  CandidateQueue(SearchSpace& space, std::set<std::string> tried)
-      : space_(space), seen_(std::move(tried)) {}
+  /// No schedule in `tried` will be offered. `visited` must outlive it.
+  CandidateQueue(VisitedPoints& visited, std::set<std::string> tried)
+      : visited_(visited), seen_(std::move(tried)) {}
 
   /// Its turn comes after those of the sources that were added before.
   void add(Source source) { turns_.push_back({std::move(source)}); }
   /// Puts a point right behind the first candidate, ahead of those put there before.
   void addRunnerUp(SearchPoint& point) { runnersUp_.points.push_front(&point); }
 
-  /// The next legal candidate that has been neither tried nor offered; null if there is none.
-  const protocol::Candidate* pop();
+  /// The next legal candidate that has been neither tried nor offered. Null if there is none, or if
+  /// the deadline passes before one is found.
+  const protocol::Candidate* pop(const Deadline& deadline);
 
 private:
   struct Pending {
@@ -32,9 +33,9 @@ private:
     std::deque<SearchPoint*> points;
   };
 
-  const protocol::Candidate* takeFrom(Pending& pending);
+  const protocol::Candidate* takeFrom(Pending& pending, const Deadline& deadline);
 
-  SearchSpace& space_;
+  VisitedPoints& visited_;
   std::set<std::string> seen_;
   std::deque<Pending> turns_;
   Pending runnersUp_;

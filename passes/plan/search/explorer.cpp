@@ -29,7 +29,7 @@ bool isDistinct(const SearchPoint& point, std::set<std::string>& seen) {
 
 } // namespace
 
-bool Explorer::advance(Round last, const Deadline& deadline) {
+bool Explorer::advance(Sweep last, const Deadline& deadline) {
   if (!step(last)) return false;
   while (!deadline.hasPassed() && step(last)) continue;
   rank();
@@ -38,11 +38,16 @@ bool Explorer::advance(Round last, const Deadline& deadline) {
   return true;
 }
 
-bool Explorer::step(Round last) {
+bool Explorer::isFinished() const {
+  return current_ == nullptr && waiting_.empty() &&
+         (original_ == nullptr || stagesApplied_ >= 2 * stages().size());
+}
+
+bool Explorer::step(Sweep last) {
   if (current_ == nullptr && !waiting_.empty()) {
     const Schedule restructuring = std::move(waiting_.front());
     waiting_.pop_front();
-    if (!refusals_.attempt(restructuring, [&] { current_ = &space_.addForm(restructuring); }))
+    if (!refusals_.attempt(restructuring, [&] { current_ = &visited_.addForm(restructuring); }))
       return true;
     if (restructuring.empty()) original_ = current_;
   }
@@ -53,13 +58,13 @@ bool Explorer::step(Round last) {
     return true;
   }
   const std::size_t count = stages().size();
-  if (original_ == nullptr || stagesApplied_ >= (last == Round::First ? count : 2 * count))
+  if (original_ == nullptr || stagesApplied_ >= (last == Sweep::First ? count : 2 * count))
     return false;
   const Stage& stage = stages()[stagesApplied_++ % count];
   if (stagesApplied_ <= count) {
-    if (!stage.groups || space_.machine().threads > 1 || waitsForMemory())
+    if (!stage.groupsNests || visited_.machine().threads > 1 || waitsForMemory())
       applyStage(stage, *original_, 1);
-  } else if (!stage.groups) {
+  } else if (!stage.groupsNests) {
     rank();
     if (const SearchPoint* best = firstLegal(ranked_))
       applyStage(stage, *best->form, std::numeric_limits<std::size_t>::max());
@@ -80,7 +85,7 @@ void Explorer::applyStage(const Stage& stage, NestScheduler& base, std::size_t m
 }
 
 SearchPoints Explorer::distinctStartsOf(NestScheduler& form) {
-  SearchPoints starts = space_.addPoints(form, form.starts());
+  SearchPoints starts = visited_.addPoints(form, form.starts());
   std::set<std::string> seen;
   // Nests that disagree about a loop are kept, since making them legal may reconcile them.
   std::erase_if(starts, [&](const SearchPoint* start) {
@@ -96,8 +101,8 @@ void Explorer::addStarts(NestScheduler& form) {
   if (stagesApplied_ > stages().size()) {
     SearchPoint* composed = firstLegal(starts);
     SearchPoint* best = firstLegal(ranked_);
-    if (composed == nullptr || space_.candidateAt(*composed)->predictedNs >
-                                   space_.candidateAt(*best)->predictedNs * composedGain)
+    if (composed == nullptr || visited_.candidateAt(*composed)->predictedNs >
+                                   visited_.candidateAt(*best)->predictedNs * composedGain)
       return;
   }
   for (SearchPoint* start : starts)
@@ -110,7 +115,7 @@ void Explorer::correctLeaders(const SearchPoints& starts) {
   SearchPoints underpriced;
   for (SearchPoint* start : starts) {
     if (underpriced.size() == mostStartsCorrected) return;
-    const protocol::Candidate* whole = space_.candidateAt(*start);
+    const protocol::Candidate* whole = visited_.candidateAt(*start);
     if (whole == nullptr || whole->predictedNs <= 0) continue;
     if (whole->predictedNs > priceOf(start) * hiddenCost) {
       underpriced.push_back(start);
@@ -118,20 +123,21 @@ void Explorer::correctLeaders(const SearchPoints& starts) {
     }
     for (SearchPoint* earlier : underpriced)
       earlier->config.ns =
-          space_.candidateAt(*earlier)->predictedNs * priceOf(start) / whole->predictedNs;
+          visited_.candidateAt(*earlier)->predictedNs * priceOf(start) / whole->predictedNs;
     return;
   }
 }
 
 SearchPoint* Explorer::firstLegal(const SearchPoints& starts) {
-  const auto legal =
-      std::ranges::find_if(starts, [&](SearchPoint* start) { return space_.candidateAt(*start); });
+  const auto legal = std::ranges::find_if(
+      starts, [&](SearchPoint* start) { return visited_.candidateAt(*start); });
   return legal != starts.end() ? *legal : nullptr;
 }
 
 bool Explorer::waitsForMemory() {
   SearchPoint* best = firstLegal(byPrice_);
-  return best == nullptr || best->cachedNs < space_.candidateAt(*best)->predictedNs * memoryGain;
+  return best == nullptr ||
+         best->nsIfCached < visited_.candidateAt(*best)->predictedNs * memoryGain;
 }
 
 /// The best of each form comes ahead of any second best. They are ranked as whole trees, since
@@ -141,7 +147,7 @@ void Explorer::rank() {
   std::multimap<double, SearchPoint*> leaders;
   for (SearchPoint* start : byPrice_) {
     if (represented.contains(start->form)) continue;
-    if (const protocol::Candidate* candidate = space_.candidateAt(*start)) {
+    if (const protocol::Candidate* candidate = visited_.candidateAt(*start)) {
       represented.insert(start->form);
       leaders.emplace(candidate->predictedNs, start);
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "passes/plan/search/search_space.h"
+#include "passes/plan/search/visited_points.h"
 
 #include <deque>
 
@@ -9,19 +9,21 @@ namespace loopswap {
 /// Finds the points from which the search starts: different ways to run the region, in each of its
 /// forms. It works in short steps, likeliest first, so it has a best answer whenever it is stopped.
 ///
-/// The first round schedules the original form, and then the form that each stage makes for the
-/// busiest nest. The second round composes: it applies each stage to all busy nests of the best
+/// The first sweep schedules the original form, and then the form that each stage makes for the
+/// busiest nest. The second sweep composes: it applies each stage to all busy nests of the best
 /// form so far, and keeps the result if that is clearly faster.
 class Explorer {
 public:
-  enum class Round : std::uint8_t { First, Second };
+  enum class Sweep : std::uint8_t { First, Second };
 
   /// Both must outlive it.
-  Explorer(SearchSpace& space, RefusalLog& refusals) : space_(space), refusals_(refusals) {}
+  Explorer(VisitedPoints& visited, RefusalLog& refusals) : visited_(visited), refusals_(refusals) {}
 
-  /// Takes steps until round `last` ends or the deadline passes, but at least one. Returns false if
+  /// Takes steps until sweep `last` ends or the deadline passes, but at least one. Returns false if
   /// there was none left.
-  bool advance(Round last, const Deadline& deadline);
+  bool advance(Sweep last, const Deadline& deadline);
+
+  [[nodiscard]] bool isFinished() const;
 
   /// Best first. Some may prove illegal.
   [[nodiscard]] const SearchPoints& starts() const { return ranked_; }
@@ -29,7 +31,7 @@ public:
   SearchPoints plausibleStarts();
 
 private:
-  bool step(Round last);
+  bool step(Sweep last);
   void applyStage(const Stage& stage, NestScheduler& base, std::size_t mostNests);
   SearchPoints distinctStartsOf(NestScheduler& form);
   void addStarts(NestScheduler& form);
@@ -38,7 +40,7 @@ private:
   bool waitsForMemory();
   void rank();
 
-  SearchSpace& space_;
+  VisitedPoints& visited_;
   RefusalLog& refusals_;
   /// Restructurings whose forms are still to be scheduled. The original form is the first.
   std::deque<Schedule> waiting_{Schedule{}};
@@ -46,7 +48,7 @@ private:
   NestScheduler* original_ = nullptr;
   /// The form whose nests are being priced.
   NestScheduler* current_ = nullptr;
-  /// Counts through the stages once for each round.
+  /// Counts through the stages once for each sweep.
   std::size_t stagesApplied_ = 0;
   /// The starts of the forms that are finished, by the sum of their nests' prices.
   SearchPoints byPrice_;

@@ -19,8 +19,8 @@ constexpr double leastShift = 1.03;
 
 } // namespace
 
-Feedback::Feedback(SearchSpace& space, RefusalLog& refusals)
-    : space_(space), refusals_(refusals), assumedCaches_(space.machine().caches) {}
+Feedback::Feedback(VisitedPoints& visited, RefusalLog& refusals)
+    : visited_(visited), refusals_(refusals), assumedCaches_(visited.machine().caches) {}
 
 void Feedback::observe(const std::vector<protocol::Measurement>& measurements) {
   observations_.clear();
@@ -30,10 +30,10 @@ void Feedback::observe(const std::vector<protocol::Measurement>& measurements) {
     Schedule schedule;
     refusals_.attempt(schedule, [&] {
       schedule = parseSchedule(measurement.schedule);
-      observations_.push_back({&space_.finishedTree(measurement.schedule), measurement});
+      observations_.push_back({&visited_.finishedTree(measurement.schedule), measurement});
     });
   }
-  calibration_ = calibrate(observations_, assumedCaches_, space_.machine().inputs);
+  calibration_ = calibrate(observations_, assumedCaches_, visited_.machine().inputs);
   everFoundConflicts_ |= calibration_.finds(Cause::Conflicts);
   for (const protocol::Verdict& verdict : calibration_.verdicts)
     if (reported_.emplace(verdict.schedule, verdict.level, verdict.finding).second)
@@ -59,8 +59,8 @@ void Feedback::record(const Diagnosis& diagnosis, std::string step) {
 }
 
 Feedback::Times Feedback::timesOf(const std::string& schedule) {
-  const Machine& machine = space_.machine();
-  const Tree& finished = space_.finishedTree(schedule);
+  const Machine& machine = visited_.machine();
+  const Tree& finished = visited_.finishedTree(schedule);
   const MissPrediction misses = predictMisses(finished, machine.caches, machine.inputs);
   return {estimateTime(finished, misses, machine),
           estimateTime(finished, calibration_.corrected(misses, finished), machine)};
@@ -101,13 +101,13 @@ void Feedback::addRemedy(const Diagnosis& diagnosis, const std::set<std::string>
   const double tolerance = diagnosis.cause == Cause::Prefetch ? plausiblePrefetch : plausibleRemedy;
   SearchPoint* best = nullptr;
   std::optional<double> toBeat;
-  for (SearchPoint* remedy : space_.scheduleNeighboursOf(mended, diagnosis.cause))
+  for (SearchPoint* remedy : visited_.scheduleNeighboursOf(mended, diagnosis.cause))
     refusals_.attempt(remedy->schedule, [&] {
       const std::string text = printSchedule(remedy->schedule);
       if (measured.contains(text)) return;
       if (!toBeat) toBeat = timesOf(mended).corrected * tolerance;
       const double ns = timesOf(text).corrected;
-      if (ns >= *toBeat || space_.candidateAt(*remedy) == nullptr) return;
+      if (ns >= *toBeat || visited_.candidateAt(*remedy) == nullptr) return;
       best = remedy;
       toBeat = ns;
     });

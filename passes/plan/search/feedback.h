@@ -1,6 +1,6 @@
 #pragma once
 
-#include "passes/plan/search/search_space.h"
+#include "passes/plan/search/visited_points.h"
 
 namespace loopswap {
 
@@ -9,8 +9,8 @@ namespace loopswap {
 /// cause.
 class Feedback {
 public:
-  /// Both must outlive it. The space has the caches that were assumed.
-  Feedback(SearchSpace& space, RefusalLog& refusals);
+  /// Both must outlive it. `visited` has the caches that were assumed.
+  Feedback(VisitedPoints& visited, RefusalLog& refusals);
 
   /// Takes all the measurements so far.
   void observe(const std::vector<protocol::Measurement>& measurements);
@@ -41,7 +41,7 @@ private:
   void addRemedy(const Diagnosis& diagnosis, const std::set<std::string>& measured);
   void record(const Diagnosis& diagnosis, std::string step);
 
-  SearchSpace& space_;
+  VisitedPoints& visited_;
   RefusalLog& refusals_;
   CacheGeometry assumedCaches_;
   std::vector<Observation> observations_;

@@ -30,7 +30,7 @@ bool isClearlyCheaper(const SearchPoint& point, const SearchPoint& than) {
 /// the model cannot tell from the cheapest.
 const SearchPoints& LocalSearch::rankedNeighboursOf(const SearchPoint& point) {
   if (const auto known = neighbours_.find(&point); known != neighbours_.end()) return known->second;
-  SearchPoints rest = space_.nestNeighboursOf(point);
+  SearchPoints rest = visited_.nestNeighboursOf(point);
   std::erase_if(rest, [&](const SearchPoint* other) {
     return !knobOf(other).needsMeasuring &&
            other->config.ns > point.config.ns * ranking::plausibleNeighbour;
@@ -69,7 +69,7 @@ SearchPoints LocalSearch::climbFrom(const SearchPoint& start) {
   const SearchPoint* current = &start;
   for (int turns = 1; turns < mostKnobsTurned && !ranked.empty(); ++turns) {
     SearchPoint& best = *ranked.front();
-    if (!isClearlyCheaper(best, *current) || space_.candidateAt(best) == nullptr) break;
+    if (!isClearlyCheaper(best, *current) || visited_.candidateAt(best) == nullptr) break;
     const SearchPoints& further = rankedNeighboursOf(best);
     if (further.empty() || !isClearlyCheaper(*further.front(), best)) break;
     // A second turn of the same knob leaves little to learn from the first.

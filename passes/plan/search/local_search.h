@@ -1,14 +1,14 @@
 #pragma once
 
-#include "passes/plan/search/search_space.h"
+#include "passes/plan/search/visited_points.h"
 
 namespace loopswap {
 
 /// Decides which neighbours of a point to try, and in what order.
 class LocalSearch {
 public:
-  /// The space must outlive it.
-  explicit LocalSearch(SearchSpace& space) : space_(space) {}
+  /// `visited` must outlive it.
+  explicit LocalSearch(VisitedPoints& visited) : visited_(visited) {}
 
   /// The neighbours of a point that was measured to be fast.
   SearchPoints refinementsOf(const SearchPoint& measured);
@@ -21,7 +21,7 @@ public:
 private:
   const SearchPoints& rankedNeighboursOf(const SearchPoint& point);
 
-  SearchSpace& space_;
+  VisitedPoints& visited_;
   std::map<const SearchPoint*, SearchPoints> neighbours_;
   const SearchPoint* firstRefined_ = nullptr;
 };

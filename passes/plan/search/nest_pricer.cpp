@@ -45,7 +45,7 @@ std::optional<NestConfig> NestPricer::legalized(const NestConfig& config) {
   bare.shape = config.shape;
   if (jams && !bare.vectorLoop.empty() && !legalized(bare)) return std::nullopt;
 
-  const std::tuple key(bare.order, jams ? config.jamLoop : "", config.vectorLoop, config.parallel);
+  const NestConfig::Moves key = config.movesIn(nest_);
   auto known = legal_.find(key);
   if (known == legal_.end()) known = legal_.emplace(key, firstLegalRepair(config)).first;
   const std::optional<NestConfig>& legal = known->second;

@@ -29,9 +29,8 @@ private:
   Tree alone_;
   LegalityCache& legality_;
   const Machine& machine_;
-  /// For each order, jammed loop, vector loop and parallel loop, a legal configuration, if any.
-  std::map<std::tuple<Names, std::string, std::string, ParallelLoop>, std::optional<NestConfig>>
-      legal_;
+  /// A legal configuration with those moves, if there is any.
+  std::map<NestConfig::Moves, std::optional<NestConfig>> legal_;
   std::map<std::string, std::optional<double>> prices_;
 };
 

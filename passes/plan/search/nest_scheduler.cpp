@@ -96,8 +96,11 @@ Schedule NestScheduler::demandsOn(std::size_t other, std::size_t index,
 
 void NestScheduler::priceNextNest() {
   const std::size_t index = choices_.size();
-  std::vector<Choice>& choices = choices_.emplace_back();
+  choices_.emplace_back();
   NestPricer& pricer = pricers_[index];
+  // Should time run out below, the nest must not seem to cost nothing.
+  if (const std::optional<double> ns = pricer.price({})) choices_.back() = {{{}, *ns}};
+  std::vector<Choice> choices;
   const Legalizer legalized = [&](const NestConfig& config) -> std::optional<NestConfig> {
     if (index >= busyCount_)
       for (std::size_t busy = 0; busy < busyCount_; ++busy)
@@ -120,6 +123,7 @@ void NestScheduler::priceNextNest() {
       if (threadedNs && *threadedNs < *ns) add(threaded, *threadedNs * penalty);
     }
   }
+  choices_.back() = std::move(choices);
 }
 
 /// Whether `own` asks nothing new of the loops that it shares with a nest that has chosen. A nest
@@ -194,10 +198,7 @@ void NestScheduler::changeTwins(FormConfig& form, std::size_t index, const NestC
                        twin.vectorLoop.empty() == old.vectorLoop.empty() &&
                        twin.jamLoop.empty() == changed.jamLoop.empty();
     if (other == index || !alike || (twin.jam == 1 && twin.vectorLoop.empty())) continue;
-    twin.jam = changed.jam;
-    twin.shape = changed.shape;
-    twin.aligns = changed.aligns;
-    if (twin.panelRows != 0 && changed.panelRows != 0) twin.panelRows = changed.panelRows;
+    twin.takeLanesOf(changed);
     replace(form, other, twin);
   }
 }

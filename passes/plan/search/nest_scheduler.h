@@ -31,7 +31,7 @@ public:
 
   [[nodiscard]] bool hasUnpricedNest() const { return choices_.size() < nests_.size(); }
   /// Generates and prices the starting configurations of the busiest nest that has none. If this
-  /// throws, that nest stays as it is.
+  /// throws, the nest is not tried again, and its only choice is to keep its loops as they are.
   void priceNextNest();
   /// For each way to run a busy nest, the best way to run the others around it. Nests that have not
   /// been priced stay as they are.

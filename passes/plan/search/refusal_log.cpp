@@ -7,13 +7,19 @@ namespace {
 
 constexpr std::size_t mostReasons = 12;
 
+/// A transformation's error starts with the command, whose numbers do not make it another reason.
+std::string withoutCommand(const std::string& message) {
+  const std::size_t end = message.find("): ");
+  return end < message.find(' ') ? message.substr(end) : message;
+}
+
 } // namespace
 
 void RefusalLog::note(const Schedule& schedule, const Error& error) {
   // A name or a number that does not fit the tree says nothing about the user's program.
   if (error.kind() == Error::Kind::BadInput) return;
   std::set<std::string>& reasons = error.isUnknown() ? unknownReasons_ : illegalReasons_;
-  if (reasons.size() < mostReasons && reasons.insert(error.what()).second)
+  if (reasons.size() < mostReasons && reasons.insert(withoutCommand(error.what())).second)
     news_.push_back({printSchedule(schedule), {error.line(), error.what()}, error.isUnknown()});
 }
 

@@ -21,7 +21,8 @@ public:
   void note(const Schedule& schedule, const Error& error);
 
   /// Runs one step of planning under its own `EffortLimit`. If it is refused or runs out of time,
-  /// notes that for `subject` and returns false. The step may change `subject` as it goes.
+  /// notes that for `subject` and returns false. The step may change `subject` as it goes. A step
+  /// that has had all its time would need as much again, so callers do not repeat it.
   bool attempt(const Schedule& subject, const std::function<void()>& step);
 
   /// Those noted since the last call.

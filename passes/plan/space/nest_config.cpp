@@ -200,6 +200,10 @@ private:
 
   void arrangeData(NestState& state) {
     const NestConfig& config = state.config;
+    if (config.packing == Packing::Blocks && config.blocks.empty()) {
+      conflict_ = true; // A knob has removed the blocks that were packed.
+      return;
+    }
     for (const NestAccess& use : state.nest.accesses) {
       if (!use.inMemory) continue;
       if (!use.written && usesVariable(use.access, state.order.back()))
@@ -230,6 +234,17 @@ bool NestConfig::isUnrolled(const std::string& loop) const {
   return std::ranges::any_of(appended, [&](const Command& command) {
     return std::holds_alternative<command::Unroll>(command) && loopOf(command)->counter == loop;
   });
+}
+
+NestConfig::Moves NestConfig::movesIn(const Nest& nest) const {
+  return {orderIn(nest), jam > 1 ? jamLoop : "", vectorLoop, parallel};
+}
+
+void NestConfig::takeLanesOf(const NestConfig& other) {
+  jam = other.jam;
+  shape = other.shape;
+  aligns = other.aligns;
+  if (panelRows != 0 && other.panelRows != 0) panelRows = other.panelRows;
 }
 
 std::optional<Schedule> commandsFor(const std::vector<ConfiguredNest>& nests, NameSupply names) {

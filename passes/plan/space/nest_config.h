@@ -73,6 +73,13 @@ struct NestConfig {
   [[nodiscard]] std::int64_t copies() const { return jam * shape.vectors; }
   [[nodiscard]] bool isBlocked(const std::string& loop) const;
   [[nodiscard]] bool isUnrolled(const std::string& loop) const;
+
+  /// The loop order, and the jammed, vector and parallel loops. Configurations that agree in these
+  /// are taken to be legal alike, whatever their sizes.
+  using Moves = std::tuple<Names, std::string, std::string, ParallelLoop>;
+  [[nodiscard]] Moves movesIn(const Nest& nest) const;
+  /// Copies the decisions in which nests must agree if they share a jammed or vector loop.
+  void takeLanesOf(const NestConfig& other);
 };
 
 struct ConfiguredNest {

@@ -43,7 +43,7 @@ void Policy::takeProposal(protocol::Proposal proposal) {
     parts_.context.trace.refusal(parts_.record.id(), refusal);
   reorder(proposal.candidates);
   const bool isFirst = !parts_.jobs.candidates().everProposed();
-  parts_.jobs.candidates().proposed(proposal.candidates);
+  parts_.jobs.candidates().proposed(proposal.candidates, proposal.incomplete);
   if (isFirst && parts_.progress.isSearching())
     parts_.progress.enter(Phase::Searching,
                           std::to_string(proposal.candidates.size()) + " candidates");

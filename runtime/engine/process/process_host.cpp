@@ -70,7 +70,7 @@ dispatch::CounterSnapshot ProcessHost::readCounters() noexcept {
 
 std::optional<dispatch::Counts>
 ProcessHost::countsSince(const dispatch::CounterSnapshot& before) noexcept {
-  return counters_.end(std::bit_cast<counters::Snapshot>(before));
+  return counters_.end(std::bit_cast<counters::Reading>(before));
 }
 
 // Raw system calls, since the library's wrappers are points where a thread can be cancelled.

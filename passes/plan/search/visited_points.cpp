@@ -1,6 +1,6 @@
-#include "passes/plan/search/search_space.h"
+#include "passes/plan/search/visited_points.h"
 
-#include "passes/plan/search/describe_candidate.h"
+#include "passes/plan/search/make_candidate.h"
 #include "passes/transform/apply_schedule.h"
 
 #include <algorithm>
@@ -8,16 +8,16 @@
 
 namespace loopswap {
 
-SearchSpace::SearchSpace(const Tree& tree, const Dependences& dependences, Machine machine,
-                         Knobs knobs, RefusalLog& refusals)
+VisitedPoints::VisitedPoints(const Tree& tree, const Dependences& dependences, Machine machine,
+                             Knobs knobs, RefusalLog& refusals)
     : tree_(tree), dependences_(dependences), machine_(std::move(machine)),
       knobs_(std::move(knobs)), refusals_(refusals) {}
 
-NestScheduler& SearchSpace::addForm(const Schedule& restructuring) {
+NestScheduler& VisitedPoints::addForm(const Schedule& restructuring) {
   return forms_.emplace_back(tree_, restructuring, dependences_, machine_, refusals_);
 }
 
-SearchPoints SearchSpace::addPoints(NestScheduler& form, std::vector<FormConfig> configs) {
+SearchPoints VisitedPoints::addPoints(NestScheduler& form, std::vector<FormConfig> configs) {
   SearchPoints added;
   for (FormConfig& config : configs) {
     SearchPoint& point = points_.emplace_back(SearchPoint{&form, std::move(config)});
@@ -29,7 +29,7 @@ SearchPoints SearchSpace::addPoints(NestScheduler& form, std::vector<FormConfig>
   return added;
 }
 
-SearchPoints SearchSpace::nestNeighboursOf(const SearchPoint& point) {
+SearchPoints VisitedPoints::nestNeighboursOf(const SearchPoint& point) {
   NestScheduler& form = *point.form;
   std::vector<FormConfig> configs;
   refusals_.attempt(form.restructuring(),
@@ -37,8 +37,8 @@ SearchPoints SearchSpace::nestNeighboursOf(const SearchPoint& point) {
   return addPoints(form, std::move(configs));
 }
 
-SearchPoints SearchSpace::scheduleNeighboursOf(const std::string& schedule,
-                                               std::optional<Cause> cause) {
+SearchPoints VisitedPoints::scheduleNeighboursOf(const std::string& schedule,
+                                                 std::optional<Cause> cause) {
   const auto [entry, isNew] = scheduleNeighbours_.try_emplace({schedule, cause});
   SearchPoints& neighbours = entry->second;
   if (!isNew) return neighbours;
@@ -57,7 +57,7 @@ SearchPoints SearchSpace::scheduleNeighboursOf(const std::string& schedule,
 }
 
 /// Sets the point's schedule, and gives its finished tree if it is legal.
-std::optional<Tree> SearchSpace::finish(SearchPoint& point) {
+std::optional<Tree> VisitedPoints::finish(SearchPoint& point) {
   if (point.form == nullptr) return applySchedule(tree_, dependences_, point.schedule);
   point.schedule = point.form->restructuring();
   std::optional<Schedule> legal = point.form->legalScheduleFor(point.config);
@@ -70,27 +70,27 @@ std::optional<Tree> SearchSpace::finish(SearchPoint& point) {
   return finished;
 }
 
-const protocol::Candidate* SearchSpace::candidateAt(SearchPoint& point) {
+const protocol::Candidate* VisitedPoints::candidateAt(SearchPoint& point) {
   if (!std::exchange(point.examined, true))
     refusals_.attempt(point.schedule, [&] {
       const std::optional<Tree> finished = finish(point);
       if (!finished) return;
       MissPrediction misses = predictMisses(*finished, machine_.caches, machine_.inputs);
-      point.candidate = describeCandidate(*finished, point.schedule, machine_, misses);
+      point.candidate = makeCandidate(*finished, point.schedule, machine_, misses);
       std::fill(misses.levels.begin() + 1, misses.levels.end(), LevelPrediction{});
       misses.tlb = {};
-      point.cachedNs = estimateTime(*finished, misses, machine_);
+      point.nsIfCached = estimateTime(*finished, misses, machine_);
       if (point.form != nullptr) bySchedule_.try_emplace(point.candidate->schedule, &point);
     });
   return point.candidate ? &*point.candidate : nullptr;
 }
 
-SearchPoint* SearchSpace::find(const std::string& schedule) const {
+SearchPoint* VisitedPoints::find(const std::string& schedule) const {
   const auto known = bySchedule_.find(schedule);
   return known != bySchedule_.end() ? known->second : nullptr;
 }
 
-const Tree& SearchSpace::finishedTree(const std::string& schedule) {
+const Tree& VisitedPoints::finishedTree(const std::string& schedule) {
   if (const auto known = finishedTrees_.find(schedule); known != finishedTrees_.end())
     return known->second;
   const Schedule commands = parseSchedule(schedule);

@@ -1,3 +1,7 @@
+// The search. Explorer finds where to start, LocalSearch and Feedback find where to go on, and
+// CandidateQueue puts what they find in one order. All of them work on the points that are kept
+// here. A point is cheap, since NestScheduler and NestPricer price it nest by nest. It becomes a
+// candidate, checked and priced as a whole, only in `VisitedPoints::candidateAt`.
 #pragma once
 
 #include "passes/plan/search/nest_scheduler.h"
@@ -7,7 +11,7 @@
 namespace loopswap {
 
 /// A schedule that the search has come across. Most are never offered, so the legality and the
-/// price of the whole are found only when `SearchSpace::candidateAt` is asked.
+/// price of the whole are found only when `VisitedPoints::candidateAt` is asked.
 struct SearchPoint {
   /// Null if a knob of a schedule made it. Then `schedule` stands in place of `config`.
   NestScheduler* form = nullptr;
@@ -18,20 +22,20 @@ struct SearchPoint {
   /// Empty if it proved illegal, or its legality unknown.
   std::optional<protocol::Candidate> candidate;
   /// The candidate's time if only the first level missed.
-  double cachedNs = 0;
+  double nsIfCached = 0;
 };
 
 using SearchPoints = std::vector<SearchPoint*>;
 
 /// The part of one region's search space that has been visited. It owns the forms and the points,
 /// turns the knobs, and makes candidates of points. Which points to visit is up to its users.
-class SearchSpace {
+class VisitedPoints {
 public:
   /// The tree, its dependences and the log must outlive it.
-  SearchSpace(const Tree& tree, const Dependences& dependences, Machine machine, Knobs knobs,
-              RefusalLog& refusals);
-  SearchSpace(const SearchSpace&) = delete;
-  SearchSpace& operator=(const SearchSpace&) = delete;
+  VisitedPoints(const Tree& tree, const Dependences& dependences, Machine machine, Knobs knobs,
+                RefusalLog& refusals);
+  VisitedPoints(const VisitedPoints&) = delete;
+  VisitedPoints& operator=(const VisitedPoints&) = delete;
 
   [[nodiscard]] const Machine& machine() const { return machine_; }
   /// Prices that are known stay as they are.
@@ -51,6 +55,9 @@ public:
   const protocol::Candidate* candidateAt(SearchPoint& point);
   /// The point of a form that gave a candidate with this text, or null.
   [[nodiscard]] SearchPoint* find(const std::string& schedule) const;
+
+  /// How many schedules `find` knows.
+  [[nodiscard]] std::size_t knownCount() const { return bySchedule_.size(); }
 
   /// Its legality is not checked, so it is only for predictions. Throws if it does not apply.
   const Tree& finishedTree(const std::string& schedule);

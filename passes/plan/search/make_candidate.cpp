@@ -1,17 +1,17 @@
-#include "passes/plan/search/describe_candidate.h"
+#include "passes/plan/search/make_candidate.h"
 
 #include "passes/plan/space/nests.h"
 
 namespace loopswap {
 
-protocol::Candidate describeCandidate(const Tree& finished, const Schedule& schedule,
-                                      const Machine& machine) {
-  return describeCandidate(finished, schedule, machine,
-                           predictMisses(finished, machine.caches, machine.inputs));
+protocol::Candidate makeCandidate(const Tree& finished, const Schedule& schedule,
+                                  const Machine& machine) {
+  return makeCandidate(finished, schedule, machine,
+                       predictMisses(finished, machine.caches, machine.inputs));
 }
 
-protocol::Candidate describeCandidate(const Tree& finished, const Schedule& schedule,
-                                      const Machine& machine, const MissPrediction& misses) {
+protocol::Candidate makeCandidate(const Tree& finished, const Schedule& schedule,
+                                  const Machine& machine, const MissPrediction& misses) {
   protocol::Candidate candidate{.schedule = printSchedule(schedule),
                                 .predictedNs = estimateTime(finished, misses, machine),
                                 .predictedMisses = misses.byLevel(),
