@@ -118,7 +118,7 @@ const protocol::ShapeDescription& ShapeCompiler::description() const { return st
 const PreparedTree& ShapeCompiler::prepared() const { return state_->prepared; }
 
 protocol::Proposal ShapeCompiler::propose(const std::vector<protocol::Measurement>& measurements,
-                                          protocol::SearchDepth depth) {
+                                          protocol::SearchDepth depth, double planningNs) {
   State& state = *state_;
   if (state.description.refusal) return {};
   const std::scoped_lock lock(state.planning);
@@ -128,7 +128,9 @@ protocol::Proposal ShapeCompiler::propose(const std::vector<protocol::Measuremen
           ? *state.planner
           : state.planner.emplace(state.prepared.tree, state.prepared.dependences, state.machine);
   if (state.options.stress) return {state.stressCandidates(planner)};
-  return planner.propose(measurements, {first ? candidatesAtFirst : candidatesPerProposal, depth});
+  PlanRequest request{first ? candidatesAtFirst : candidatesPerProposal, depth};
+  if (planningNs > 0) request.seconds = std::min(request.seconds, planningNs / 1e9);
+  return planner.propose(measurements, request);
 }
 
 protocol::CompiledVariant ShapeCompiler::compile(const std::string& schedule) const {

@@ -24,6 +24,8 @@ struct Job {
   std::vector<Measurement> measurements; ///< To propose from.
   std::vector<DataCopy> indexData;       ///< To simulate with.
   SearchDepth depth = SearchDepth::Live; ///< To propose to.
+  /// The processor time after which a proposal is wanted, or 0 for the planner's own limit.
+  double planningNs = 0;
 };
 
 enum class Outcome : std::uint8_t { Done, Refused, Failed };

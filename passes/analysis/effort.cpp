@@ -28,7 +28,9 @@ double threadSeconds() {
 
 Deadline::Deadline(double secondsFromNow) : seconds_(threadSeconds() + secondsFromNow) {}
 
-bool Deadline::hasPassed() const { return threadSeconds() >= seconds_; }
+bool Deadline::hasPassed(double graceSeconds) const {
+  return threadSeconds() >= seconds_ + graceSeconds;
+}
 
 EffortLimit::EffortLimit(double seconds) : outerEnd_(end), outerSeconds_(allowedSeconds) {
   lastSeen = threadSeconds();

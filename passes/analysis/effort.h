@@ -7,7 +7,8 @@ namespace loopswap {
 class Deadline {
 public:
   explicit Deadline(double secondsFromNow);
-  [[nodiscard]] bool hasPassed() const;
+  /// Whether it has passed, and by at least so much.
+  [[nodiscard]] bool hasPassed(double graceSeconds = 0) const;
 
 private:
   double seconds_;

@@ -136,7 +136,8 @@ std::optional<JobOffer> Session::nextJob() const {
                        .urgency =
                            context_.exiting ? std::min(urgency(), Urgency::Requested) : urgency(),
                        .leadsToVariant = job->kind != JobKind::Simulate,
-                       .shapeNs = timings_.spentNs()};
+                       .isForFirstVariant = allowance_.hasLoan(),
+                       .savingPerWork = allowance_.savingPerWork()};
   return JobOffer{std::move(*job), value};
 }
 

@@ -3,7 +3,8 @@
 // There are two limits. The balance is in the application's own time: it pays for trials, for
 // waits, and for a worker that takes a processor from the application. The worker's allowance
 // bounds its processor time even where that is idle, since it still shares caches and memory.
-// Only savings that were measured add to either.
+// Only savings that were measured add to either. Beyond the allowance, each hot shape is lent the
+// worker's time for its first variant, so that no shape goes without because others came first.
 #pragma once
 
 #include <algorithm>
@@ -61,6 +62,20 @@ public:
     return allowanceWithAdvance(runNs, std::min(advanceNs, shapeNs * shapeNs / runNs)) > 0;
   }
 
+  /// The worker's time that a shape may have for its first variant, whatever the others have used.
+  /// The shape has taken `shapeNs` so far, and is expected to take as much again. The loan costs
+  /// the application no more than halving that would save.
+  [[nodiscard]] static double firstVariantLoanNs(double runNs, double shapeNs) {
+    const double loanNs = std::min(idleFactor * shapeNs / 2, largestLoanNs);
+    return shapeNs >= leastShareForLoan * runNs && loanNs >= smallestLoanNs ? loanNs : 0;
+  }
+
+  /// What all shapes together may still borrow. Where first variants keep bringing nothing, the
+  /// worker would otherwise slow the application for its whole run.
+  [[nodiscard]] double lendableNs(double runNs) const {
+    return allowanceWithAdvance(runNs, 0) + largestLoanNs;
+  }
+
   static constexpr double promisingSpeedup = 1.5;
   static constexpr double hopefulSpeedup = 1.1;
 
@@ -77,6 +92,10 @@ private:
   /// A worker on an idle processor is taken to cost the application at most a fifth of its time.
   /// On two virtual cores it has been measured at about an eighth.
   static constexpr double idleFactor = 5;
+  static constexpr double leastShareForLoan = 0.005;
+  /// Less would not make a variant, and the unfinished job would be in the way of others.
+  static constexpr double smallestLoanNs = 3e7;
+  static constexpr double largestLoanNs = 1e9;
   static constexpr double trialOverdraftNs = 1e7;
   static constexpr double reinvestedShare = 0.125;
   /// No single run should pay for a long history.

@@ -41,6 +41,8 @@ public:
 
   /// There is nothing to compile or ask until another result comes in.
   [[nodiscard]] bool over() const { return !asking_ && !hasNext() && !wantsProposal(); }
+  /// How many results in a row have brought nothing better.
+  [[nodiscard]] std::size_t fruitlessResults() const { return fruitless_; }
   void renewPatience();
 
 private:

@@ -29,7 +29,8 @@ LOOPSWAP_DEFINE_FIELDS(Refusal, schedule, reason, unknown)
 LOOPSWAP_DEFINE_FIELDS(Proposal, candidates, verdicts, refusals, incomplete)
 LOOPSWAP_DEFINE_FIELDS(CompiledVariant, candidate, object, scratchBytes, threadScratchBytes, loops)
 LOOPSWAP_DEFINE_FIELDS(Simulation, misses, sampledShare, guessedShare, samplingErrors)
-LOOPSWAP_DEFINE_FIELDS(Job, id, kind, shape, request, schedule, measurements, indexData, depth)
+LOOPSWAP_DEFINE_FIELDS(Job, id, kind, shape, request, schedule, measurements, indexData, depth,
+                       planningNs)
 LOOPSWAP_DEFINE_FIELDS(Reply, job, outcome, reason, processorNs, description, proposal, variant,
                        simulation, unknown)
 

@@ -80,6 +80,27 @@ TEST(Planner, TransposesASkewedSweepInNarrowerVectorsThanTheWidest) {
               HasSubstr("skew(j,i); vectorize(i,4,"));
 }
 
+TEST(Planner, SweepsCellsWithComponentsAlongDiagonals) {
+  const auto proposalsFor = [](const std::string& neighbours) {
+    const Workbench bench(R"(array u f64 memory input 0 strides [1280, 32, 8]  array v f64 local
+      for y in 1 .. 39 { for x in 1 .. 39 { for g in 0 .. 3 {
+        v[y][x][g] = u[y][x][g]
+        for h in 0 .. 3 { v[y][x][g] = v[y][x][g] + 0.1 * )" +
+                          neighbours + R"( }
+        u[y][x][g] = v[y][x][g] / (1.0 + v[y][x][g] * v[y][x][g])
+      } } })");
+    Planner planner(bench.prepared().tree, bench.prepared().dependences, avx2());
+    const std::vector<std::string> schedules = proposals(planner, {}, 3);
+    for (const std::string& schedule : schedules)
+      EXPECT_TRUE(bench.runsAlike(bench.apply(schedule))) << schedule;
+    return schedules;
+  };
+  const auto diagonal = HasSubstr("skew(x,y); interchange(y,x)");
+  EXPECT_THAT(proposalsFor("(u[y - 1][x][h] + u[y][x - 1][h])"),
+              Contains(AllOf(diagonal, HasSubstr("vectorize(g,4"))));
+  EXPECT_THAT(proposalsFor("u[y - 1][x][h]"), Not(Contains(diagonal)));
+}
+
 TEST(Planner, SkewsATableThatAlsoFeedsARunningMaximum) {
   EXPECT_THAT(checkedProposal(R"(array s i32 memory input 0 strides [1000, 4]
     array out i32 memory input 1

@@ -163,8 +163,9 @@ TEST(Search, AResumedOneRefinesWhatAnEarlierOneMeasured) {
   protocol::Proposal proposal{.incomplete = true};
   for (int asked = 0; asked < 10 && proposal.incomplete && proposal.candidates.empty(); ++asked)
     proposal = resumed.propose(stored, {2});
-  EXPECT_THAT(proposal.candidates,
-              Contains(Field(&protocol::Candidate::schedule, "vectorize(j,2,4)")));
+  ASSERT_THAT(proposal.candidates, Not(IsEmpty()));
+  EXPECT_EQ(proposal.candidates[0].schedule,
+            earlier.propose(stored, {2}).candidates.at(0).schedule);
 }
 
 constexpr const char* recurrence = R"(array a f64 memory input 0

@@ -56,10 +56,12 @@ TEST(Budget, AdvancesHalfASecondOfItOnAPromise) {
 TEST(Budget, SuspendsALongJobOnAnIdleProcessorToo) {
   SimulatedProcess process(falsePromises());
   process.computes = false;
-  process.proposeNs = second;
+  process.proposeNs = 2 * second;
   process.runFor(8 * second);
-  EXPECT_NEAR(process.workerNs, 0.1 * 8 * second, 0.05 * second);
-  process.runFor(4 * second);
+  EXPECT_NEAR(process.workerNs, second, 0.05 * second) << "the largest loan";
+  process.runFor(8 * second);
+  EXPECT_NEAR(process.workerNs, 0.1 * 16 * second, 0.05 * second);
+  process.runFor(6 * second);
   EXPECT_THAT(process.compiled(), Not(IsEmpty()));
 }
 
@@ -67,15 +69,15 @@ TEST(Budget, LendsForAnalysisByTheShapesShareOfTheRun) {
   const auto workerNsAt = [](double share) {
     SimulatedProcess process(falsePromises());
     process.computes = false;
-    process.proposeNs = second;
+    process.proposeNs = 2 * second;
     while (process.elapsedNs() < 2 * second) {
       process.call();
       process.idle(process.schedule("original").ns * (1 / share - 1));
     }
     return process.workerNs;
   };
-  EXPECT_NEAR(workerNsAt(1), (0.1 + 0.5) * second, 0.03 * second);
-  EXPECT_NEAR(workerNsAt(0.1), 0.1 * 2 * second, 0.03 * second);
+  EXPECT_NEAR(workerNsAt(1), second, 0.03 * second);
+  EXPECT_NEAR(workerNsAt(0.1), 2.5 * 0.1 * 2 * second, 0.03 * second);
 }
 
 TEST(Budget, SkipsALongTrialThatIsPredictedToLoseMoreThanItHolds) {

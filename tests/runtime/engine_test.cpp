@@ -147,6 +147,45 @@ TEST(Shapes, SizesThatNeverRepeatBecomeParameters) {
   EXPECT_EQ(process.jobs.front().request->roles[N], protocol::InputRole::Bound);
 }
 
+/// Calls with so many values of n in turn, and gives the role of n in each shape that is tuned.
+std::vector<protocol::InputRole> rolesOfN(std::optional<protocol::SizeUse> use, int values) {
+  SimulatedProcess process(someFaster);
+  const std::array uses{use.value_or(protocol::SizeUse::Shifts), protocol::SizeUse::Shapes,
+                        protocol::SizeUse::Shapes};
+  process.region.sizeUses = uses.data();
+  if (use) process.region.flags |= protocol::HasSizeUses;
+  // Calls that are this short make no shape hot before all the sizes have been seen.
+  while (process.elapsedNs() < 3 * second)
+    for (int n = 100; n < 100 + values; ++n) process.call(n);
+  EXPECT_EQ(process.call(100), "best");
+  std::vector<protocol::InputRole> roles;
+  for (const auto& session : process.engine().sessions())
+    roles.push_back(session->record().request().roles[N]);
+  return roles;
+}
+
+TEST(Shapes, ShareAVariantOnceSeveralDifferOnlyInOffsetsOrLimits) {
+  using protocol::InputRole;
+  using protocol::SizeUse;
+  const auto folded = [](int count) { return std::vector(count, InputRole::Size); };
+  EXPECT_EQ(rolesOfN(SizeUse::Shifts, 2), folded(2));
+  EXPECT_THAT(rolesOfN(SizeUse::Shifts, 3), ElementsAre(InputRole::Bound));
+  EXPECT_EQ(rolesOfN(SizeUse::Limits, 6), folded(6));
+  EXPECT_THAT(rolesOfN(SizeUse::Limits, 7), ElementsAre(InputRole::Bound));
+  EXPECT_EQ(rolesOfN(SizeUse::Shapes, 7), folded(7));
+  EXPECT_EQ(rolesOfN(std::nullopt, 7), folded(7)) << "an older object has no uses to read";
+}
+
+TEST(Shapes, OneThatIsAlreadyTunedKeepsItsExactSizes) {
+  SimulatedProcess process(someFaster);
+  const std::array<protocol::SizeUse, InputCount> uses{};
+  process.region.sizeUses = uses.data();
+  process.region.flags |= protocol::HasSizeUses;
+  ASSERT_EQ(process.runFor(second), "best");
+  for (const int n : {10, 11, 12, 13}) EXPECT_EQ(process.call(n), "original");
+  EXPECT_EQ(process.call(), "best");
+}
+
 TEST(TinyRegions, AreTimedInBatches) {
   SimulatedProcess process({{"original", 400}, {"fast", 100}});
   process.computes = false;

@@ -30,7 +30,9 @@ template <class Compiler> ShapeHandler openWith(const protocol::ShapeRequest& re
                                                           protocol::Reply& reply) {
     switch (job.kind) {
     case JobKind::Describe: reply.description = compiler->description(); break;
-    case JobKind::Propose: reply.proposal = compiler->propose(job.measurements, job.depth); break;
+    case JobKind::Propose:
+      reply.proposal = compiler->propose(job.measurements, job.depth, job.planningNs);
+      break;
     case JobKind::Compile: reply.variant = compiler->compile(job.schedule); break;
     case JobKind::Simulate:
       reply.simulation = compiler->simulate(job.schedule, job.indexData);

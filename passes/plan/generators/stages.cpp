@@ -16,6 +16,8 @@ constexpr std::size_t mostSplits = 4;
 /// The values that pass between distributed loops then stay in the first level.
 constexpr std::int64_t distributedStrip = 128;
 constexpr std::int64_t updatesPerBlock = 24;
+/// The loops of one cell of a grid, such as those over its components, are no longer than this.
+constexpr std::int64_t longestCellLoop = 9;
 constexpr std::int64_t wavefrontRows = 32;
 constexpr std::int64_t wavefrontColumns = 256;
 
@@ -88,6 +90,26 @@ std::vector<Schedule> blockedUpdatesOf(const Nest& nest, const StageInput& input
   return {{command::Tile{outer.counter, updatesPerBlock, {last[-1].counter, last->counter}}}};
 }
 
+/// In a sweep where each cell waits for its neighbours in both directions, the cells of a diagonal
+/// are independent, so the processor can overlap them. This is for cells with loops of their own,
+/// which can fill the lanes. For the others, a repair skews the innermost loop.
+std::vector<Schedule> diagonalsOf(const Nest& nest, const StageInput& input) {
+  const auto isLong = [](const NestLoop& loop) { return loop.mostTrips > longestCellLoop; };
+  const auto columns = std::find_if(nest.loops.rbegin(), nest.loops.rend(), isLong);
+  if (columns == nest.loops.rbegin() || nest.loops.rend() - columns < 2) return {};
+  const NestLoop& rows = columns[1];
+  const auto isParallel = [&](const NestLoop& loop) {
+    return input.isLegal({command::Parallel{loop.counter}});
+  };
+  if (!isLong(rows) || rows.invariantShare == 1 || isParallel(*columns) || isParallel(rows))
+    return {};
+  std::vector<Schedule> diagonals;
+  for (const std::int64_t slope : {1, 2})
+    diagonals.push_back({command::Skew{columns->counter, Affine::of(rows.counter, slope)},
+                         command::Interchange{rows.counter, columns->counter}});
+  return diagonals;
+}
+
 /// Where both loops carry dependences, the tiles on a diagonal can still run at once.
 std::vector<Schedule> wavefrontsOf(const Nest& nest, const StageInput& input) {
   if (input.machine.threads < 2 || nest.loops.size() < 2) return {};
@@ -146,9 +168,14 @@ Stage forEachNest(std::vector<Schedule> (*alternativesOf)(const Nest&, const Sta
 
 std::span<const Stage> stages() {
   static const std::vector<Stage> all{
-      {privatizeWorkArrays},         forEachNest(interiorsOf),
-      forEachNest(blockedUpdatesOf), forEachNest(cutsOf),
-      forEachNest(wavefrontsOf),     {.restructure = timeTilingsOf, .groupsNests = true},
+      // Privatization comes first, since it frees loops for the others.
+      {privatizeWorkArrays},
+      forEachNest(interiorsOf),
+      forEachNest(blockedUpdatesOf),
+      forEachNest(cutsOf),
+      forEachNest(diagonalsOf),
+      forEachNest(wavefrontsOf),
+      {.restructure = timeTilingsOf, .groupsNests = true},
   };
   return all;
 }

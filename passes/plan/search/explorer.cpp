@@ -19,6 +19,11 @@ constexpr double memoryGain = 0.85;
 /// A composed form is more code, so it must bring the predicted time down to this share.
 constexpr double composedGain = 0.9;
 
+/// However soon an answer is wanted, exploring may go on for this share of one call of the best
+/// start, since a better form would win that back in the first call.
+constexpr double graceShare = 0.25;
+constexpr double longestGraceSeconds = 1;
+
 double priceOf(const SearchPoint* point) { return point->config.ns; }
 
 /// Whether the point has a schedule that is not yet in `seen`, to which it is then added.
@@ -31,11 +36,17 @@ bool isDistinct(const SearchPoint& point, std::set<std::string>& seen) {
 
 bool Explorer::advance(Sweep last, const Deadline& deadline) {
   if (!step(last)) return false;
-  while (!deadline.hasPassed() && step(last)) continue;
+  while (!deadline.hasPassed(graceSeconds()) && step(last)) continue;
   rank();
   // Until a form is finished, its busiest nests alone give the best answer.
   if (ranked_.empty() && current_ != nullptr) ranked_ = distinctStartsOf(*current_);
   return true;
+}
+
+double Explorer::graceSeconds() const {
+  double ns = byPrice_.empty() ? 0 : priceOf(byPrice_.front());
+  if (byPrice_.empty() && current_ != nullptr) ns = current_->leastNsSoFar();
+  return std::min(graceShare * ns / 1e9, longestGraceSeconds);
 }
 
 bool Explorer::isFinished() const {

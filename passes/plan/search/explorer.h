@@ -31,6 +31,7 @@ public:
   SearchPoints plausibleStarts();
 
 private:
+  [[nodiscard]] double graceSeconds() const;
   bool step(Sweep last);
   void applyStage(const Stage& stage, NestScheduler& base, std::size_t mostNests);
   SearchPoints distinctStartsOf(NestScheduler& form);

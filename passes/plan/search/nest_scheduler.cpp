@@ -126,6 +126,13 @@ void NestScheduler::priceNextNest() {
   choices_.back() = std::move(choices);
 }
 
+double NestScheduler::leastNsSoFar() const {
+  double ns = 0;
+  for (const std::vector<Choice>& choices : choices_)
+    ns += choices.empty() ? 0 : choices.front().ns;
+  return ns;
+}
+
 /// Whether `own` asks nothing new of the loops that it shares with a nest that has chosen. A nest
 /// inside another's vector loop is in its lanes already.
 bool NestScheduler::fitsBeside(std::size_t index, const NestConfig& own, std::size_t other,

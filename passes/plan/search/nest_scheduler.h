@@ -33,6 +33,8 @@ public:
   /// Generates and prices the starting configurations of the busiest nest that has none. If this
   /// throws, the nest is not tried again, and its only choice is to keep its loops as they are.
   void priceNextNest();
+  /// The sum of the lowest prices of the nests that have been priced.
+  [[nodiscard]] double leastNsSoFar() const;
   /// For each way to run a busy nest, the best way to run the others around it. Nests that have not
   /// been priced stay as they are.
   [[nodiscard]] std::vector<FormConfig> starts() const;

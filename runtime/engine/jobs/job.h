@@ -30,8 +30,10 @@ struct JobValue {
   Urgency urgency = Urgency::Background;
   /// The job can lead to a variant, unlike a simulation.
   bool leadsToVariant = true;
-  /// The time that the shape has taken, which stands for what a variant could save.
-  double shapeNs = 0;
+  /// The shape is hot and has no variant yet. Every such shape gets one before any gets a second.
+  bool isForFirstVariant = false;
+  /// The time that the job is expected to save, for each unit of the worker's time.
+  double savingPerWork = 0;
 
   auto operator<=>(const JobValue&) const = default;
 };

@@ -12,6 +12,10 @@ constexpr std::size_t patience = 18;
 /// What a simulation is taken to cost until one has been timed.
 constexpr double firstSimulationNs = 200e6;
 
+/// A proposal may take this share of the shape's time so far.
+constexpr double planningShare = 0.25;
+constexpr double leastPlanningNs = 10e6;
+
 } // namespace
 
 ShapeJobs::ShapeJobs(Context& context, ShapeRecord& record, VariantTable& variants,
@@ -51,6 +55,7 @@ void ShapeJobs::submit(JobSpec& job, std::uint64_t id) {
   if (job.kind == JobKind::Propose) {
     candidates_.proposalAsked();
     verdictsAreStale_ = false;
+    message.planningNs = std::max(leastPlanningNs, planningShare * timings_.spentNs());
     if (candidates_.everProposed() || !timings_.inherited().empty())
       message.measurements = timings_.measurements();
   } else if (job.kind == JobKind::Simulate) {

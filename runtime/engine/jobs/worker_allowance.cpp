@@ -1,8 +1,20 @@
 #include "runtime/engine/jobs/worker_allowance.h"
 
 namespace loopswap::engine {
+namespace {
+
+/// The shares of its time that a shape is expected to save: before it is planned, at least if the
+/// model sees no gain, and by refining a variant that has won.
+constexpr double unplannedSaving = 0.5;
+constexpr double leastSaving = 0.05;
+constexpr double refinementSaving = 0.15;
+/// What a variant is taken to cost before the shape has had any job.
+constexpr double typicalVariantNs = 50e6;
+
+} // namespace
 
 void WorkerAllowance::notePrediction(double originalNs, double bestNs) {
+  if (originalNs > 0) predictedSaving_ = std::max(leastSaving, 1 - (bestNs / originalNs));
   if (bestNs > 0 && originalNs >= tune::Budget::promisingSpeedup * bestNs)
     outlook_ = Outlook::Promising;
   else if (originalNs >= tune::Budget::hopefulSpeedup * bestNs)
@@ -13,13 +25,30 @@ double WorkerAllowance::remainingNs() const {
   // The model may be wrong, so even a shape with a poor outlook gets one variant.
   const bool hopeless = jobs_.candidates().everProposed() && outlook_ == Outlook::Poor &&
                         variants_.hasVariants() && variants_.incumbent() == 0;
-  return hopeless ? context_.budget.spareNs(context_.runNs())
-                  : context_.budget.allowanceNs(context_.runNs(), isPromising());
+  if (hopeless) return context_.budget.spareNs(context_.runNs());
+  const double sharedNs = context_.budget.allowanceNs(context_.runNs(), isPromising());
+  return hasLoan() ? std::max(sharedNs, loanLeftNs()) : sharedNs;
+}
+
+double WorkerAllowance::loanLeftNs() const {
+  if (variants_.hasVariants() || !timings_.inherited().empty() || jobs_.exhausted()) return 0;
+  const double runNs = context_.runNs();
+  return std::min(tune::Budget::firstVariantLoanNs(runNs, shapeNs()) - account_.workerNs(),
+                  context_.budget.lendableNs(runNs));
+}
+
+// A shape whose variants have been slow to make, or have kept losing, is expected to go on so.
+double WorkerAllowance::savingPerWork() const {
+  const VariantId incumbent = variants_.incumbent();
+  const double share =
+      incumbent != 0 ? refinementSaving : predictedSaving_.value_or(unplannedSaving);
+  const auto losses = static_cast<double>(jobs_.candidates().fruitlessResults());
+  const double variantNs = (typicalVariantNs + account_.workerNs()) / variants_.size();
+  return shapeNs() * share / (1 + losses) / variantNs;
 }
 
 bool WorkerAllowance::affordsAnalysis() const {
-  return context_.budget.affordsAnalysis(context_.runNs(),
-                                         timings_.spentOrRunningNs() / timings_.concurrency());
+  return hasLoan() || context_.budget.affordsAnalysis(context_.runNs(), shapeNs());
 }
 
 bool WorkerAllowance::affordsRunningJob() const {

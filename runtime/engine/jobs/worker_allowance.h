@@ -1,16 +1,17 @@
-// One shape's claim on the budget. The more the shape is expected to gain, the more of the worker's
-// time it may have before it has saved anything.
+// One shape's claim on the worker. The more the shape is expected to gain, the more of the worker's
+// time it may have before it has saved anything, and the sooner its jobs run.
 #pragma once
 
 #include "runtime/engine/jobs/shape_jobs.h"
+#include "runtime/engine/timing/cost_account.h"
 
 namespace loopswap::engine {
 
 class WorkerAllowance {
 public:
   WorkerAllowance(const Context& context, const VariantTable& variants, const Timings& timings,
-                  const ShapeJobs& jobs)
-      : context_(context), variants_(variants), timings_(timings), jobs_(jobs) {}
+                  const ShapeJobs& jobs, const CostAccount& account)
+      : context_(context), variants_(variants), timings_(timings), jobs_(jobs), account_(account) {}
 
   /// The planner predicts these times for the original and for its best candidate.
   void notePrediction(double originalNs, double bestNs);
@@ -24,8 +25,17 @@ public:
   [[nodiscard]] bool affordsAnalysis() const;
   /// Whether a job that has begun may go on.
   [[nodiscard]] bool affordsRunningJob() const;
+  /// Whether the shape is still to get its first variant, and has some of the loan for that left.
+  [[nodiscard]] bool hasLoan() const { return loanLeftNs() > 0; }
+  /// See JobValue.
+  [[nodiscard]] double savingPerWork() const;
 
 private:
+  [[nodiscard]] double shapeNs() const {
+    return timings_.spentOrRunningNs() / timings_.concurrency();
+  }
+  [[nodiscard]] double loanLeftNs() const;
+
   /// The best that has been predicted, by the thresholds of tune::Budget.
   enum class Outlook : std::uint8_t { Poor, Hopeful, Promising };
 
@@ -33,6 +43,9 @@ private:
   const VariantTable& variants_;
   const Timings& timings_;
   const ShapeJobs& jobs_;
+  const CostAccount& account_;
+  /// The share of its time that the best candidate is predicted to save, once that is known.
+  std::optional<double> predictedSaving_;
   Outlook outlook_ = Outlook::Poor;
 };
 

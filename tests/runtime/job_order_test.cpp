@@ -1,0 +1,83 @@
+// Which shape gets the worker next.
+#include "tests/runtime/planned_schedules.h"
+
+#include <gmock/gmock.h>
+
+namespace loopswap::fixture {
+namespace {
+
+using namespace testing;
+
+/// The size of the shape of each compile job, in order.
+std::vector<Word> compiledSizes(const SimulatedProcess& process) {
+  std::vector<Word> sizes;
+  for (const protocol::Job& job : process.jobs)
+    if (job.kind == protocol::JobKind::Compile) sizes.push_back(job.request->inputs[N]);
+  return sizes;
+}
+
+void callInTurn(SimulatedProcess& process, const std::vector<Word>& sizes, double untilNs) {
+  process.computes = false;
+  while (process.elapsedNs() < untilNs)
+    for (const Word n : sizes) process.call(static_cast<std::int64_t>(n));
+}
+
+std::vector<Word> twelveSizes() {
+  std::vector<Word> sizes(12);
+  std::iota(sizes.begin(), sizes.end(), 1000);
+  return sizes;
+}
+
+TEST(JobOrder, EveryHotShapeGetsAVariantBeforeAnyGetsASecond) {
+  SimulatedProcess process(many(1e5, 0.9e5, -1e3, 20));
+  callInTurn(process, twelveSizes(), 4 * second);
+  const std::vector<Word> sizes = compiledSizes(process);
+  ASSERT_GE(sizes.size(), 12);
+  EXPECT_THAT(std::span(sizes).first(12), UnorderedElementsAreArray(twelveSizes()));
+}
+
+TEST(JobOrder, TheLoanEndsWithTheFirstVariant) {
+  SimulatedProcess process(many(1e5, 1.2e5, 0, 20));
+  callInTurn(process, twelveSizes(), 10 * second);
+  EXPECT_THAT(compiledSizes(process), UnorderedElementsAreArray(twelveSizes()));
+}
+
+TEST(JobOrder, LoansThatBringNothingStopAtASecond) {
+  SimulatedProcess process(many(1e5, 1.2e5, 0, 20));
+  process.proposeNs = 0.4 * second;
+  callInTurn(process, twelveSizes(), 6 * second);
+  EXPECT_NEAR(process.workerNs, second + 0.1 * 6 * second, 0.05 * second);
+}
+
+TEST(JobOrder, ANegligibleShapeGetsNoLoan) {
+  SimulatedProcess process(many(1e5, 1.2e5, 0, 20));
+  std::vector<Word> sizes = twelveSizes();
+  sizes.push_back(40);
+  callInTurn(process, sizes, 10 * second);
+  EXPECT_THAT(compiledSizes(process), UnorderedElementsAreArray(twelveSizes()));
+}
+
+TEST(JobOrder, AShapeThatKeepsLosingGivesWayToASmallerOne) {
+  std::vector<Schedule> schedules = many(1e6, 0.6e6, 0, 30);
+  schedules[1].ns = 0.3e6;
+  SimulatedProcess process(schedules);
+  callInTurn(process, {1000, 400}, 2 * second);
+  const std::vector<Word> sizes = compiledSizes(process);
+  ASSERT_GE(sizes.size(), 14);
+  EXPECT_EQ(sizes.front(), 1000);
+  EXPECT_THAT(std::ranges::count(std::span(sizes).first(14), 400), AllOf(Ge(3), Le(6)));
+}
+
+TEST(JobOrder, APlanningDeadlineFollowsTheShapesTime) {
+  SimulatedProcess process(many(1e6, 0.9e6, -1e4, 20));
+  callInTurn(process, {1000}, 4 * second);
+  std::vector<double> deadlines;
+  for (const protocol::Job& job : process.jobs)
+    if (job.kind == protocol::JobKind::Propose) deadlines.push_back(job.planningNs);
+  ASSERT_GE(deadlines.size(), 3);
+  EXPECT_THAT(deadlines.front(), AllOf(Gt(0), Lt(30 * millisecond)));
+  EXPECT_GT(deadlines.back(), 5 * deadlines.front());
+}
+
+} // namespace
+} // namespace loopswap::fixture
