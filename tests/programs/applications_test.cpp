@@ -104,6 +104,16 @@ TEST_F(Application, LosesNoUpdateOfACellThatAConditionLeavesToAnotherThread) {
   }
 }
 
+TEST_F(Application, SharesVariantsAmongSizesThatAreOffsetsOrLimits) {
+  check("clang -O2 -o plain" + source("changing_sizes.c"));
+  check("loopswap-cc --kernel 'k_*' -O2" + source("changing_sizes.c"));
+  EXPECT_EQ(check("LOOPSWAP_TRACE=t LOOPSWAP_COUNTERS=off LOOPSWAP_MODE=stress ./a.out"),
+            check("./plain"));
+  EXPECT_EQ(regionsOnVariants(), 3);
+  EXPECT_EQ(check(R"(grep -o '"symbolic":\[".*"\]' t | cut -d '"' -f 4 | sort -u)"),
+            "plane\nrows\n");
+}
+
 class NestedRegions : public Application {
 protected:
   /// The plain build links the runtime too, for the program's one call of it.
