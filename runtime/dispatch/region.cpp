@@ -64,17 +64,35 @@ Sizes* ShapeTable::intern(const Word* frame, Region& region, Arena& arena,
   return nullptr;
 }
 
+std::size_t ShapeTable::firstBucketOf(const Word* frame) const noexcept {
+  Word hash = 0;
+  for (const std::uint32_t input : folded) hash = (hash + frame[input]) * 0x9e3779b97f4a7c15U;
+  return hash >> 58;
+}
+
+bool ShapeTable::serves(const Word* frame) const noexcept {
+  for (const ShapeTable* table = this; table; table = table->wider_.load()) {
+    const std::size_t first = table->firstBucketOf(frame);
+    for (std::size_t probe = 0; probe < buckets_.size(); ++probe) {
+      const Sizes* sizes = table->buckets_[(first + probe) % buckets_.size()].load();
+      if (!sizes) break;
+      if (sizes->match(frame)) return true;
+    }
+  }
+  return false;
+}
+
 Sizes* ShapeTable::internHere(const Word* frame, Region& region, Arena& arena,
                               std::size_t capacity) noexcept {
   const ShapeTable* wider = wider_.load(std::memory_order_acquire);
-  Word hash = 0;
-  for (const std::uint32_t input : folded) hash = (hash + frame[input]) * 0x9e3779b97f4a7c15U;
+  const auto isTakenOver = [&] { return wider && wider->takesOver_ && wider->serves(frame); };
+  const std::size_t first = firstBucketOf(frame);
   for (std::size_t probe = 0; probe < buckets_.size(); ++probe) {
-    std::atomic<Sizes*>& bucket = buckets_[((hash >> 58) + probe) % buckets_.size()];
+    std::atomic<Sizes*>& bucket = buckets_[(first + probe) % buckets_.size()];
     Sizes* found = bucket.load(std::memory_order_acquire);
     if (!found) {
-      if (wider || widenIfAlike(frame, region, arena)) return nullptr;
       if (count_.load() >= capacity) break;
+      if (isTakenOver() || widenIfAlike(frame, region, arena)) return nullptr;
       Sizes* fresh = makeSizes(frame, region, arena);
       if (!fresh) return nullptr;
       if (bucket.compare_exchange_strong(found, fresh)) {
@@ -83,8 +101,7 @@ Sizes* ShapeTable::internHere(const Word* frame, Region& region, Arena& arena,
       }
     }
     if (!found->match(frame)) continue;
-    const bool isTuned = found->first.state.load() == ShapeState::Tracked || found->first.preloaded;
-    return wider && wider->takesOver_ && !isTuned ? nullptr : found;
+    return found->isBeingTuned() || !isTakenOver() ? found : nullptr;
   }
   if (!wider) widenBecauseFull(arena);
   return nullptr;
@@ -106,6 +123,7 @@ Sizes* ShapeTable::makeSizes(const Word* frame, Region& region, Arena& arena) co
 /// `keeps` says of each position in `folded` whether the wider table folds it too.
 template <typename Keeps>
 void ShapeTable::widen(Arena& arena, bool takesOver, const Keeps& keeps) noexcept {
+  if (wider_.load()) return;
   auto* fresh = arena.make<ShapeTable>();
   auto* kept = arena.make<std::uint32_t>(folded.size());
   if (!fresh || !kept) return;
@@ -205,7 +223,7 @@ void Region::endBackOff() {
   dl_iterate_phdr(
       [](dl_phdr_info* library, std::size_t, void* self) {
         protocol::RegionSlot* slot = static_cast<Region*>(self)->slot;
-        if (!holds(*library, slot, sizeof *slot)) return 0;
+        if (!holds(*library, slot, offsetof(protocol::RegionSlot, outer))) return 0;
         if (std::atomic_ref(slot->runtimeState).load() == self)
           std::atomic_ref(slot->armed).store(1);
         return 1;

@@ -117,6 +117,9 @@ struct Sizes {
   const Word* values = nullptr;
   Shape first;
 
+  [[nodiscard]] bool isBeingTuned() const noexcept {
+    return first.state.load() == ShapeState::Tracked || first.preloaded;
+  }
   [[nodiscard]] bool match(const Word* frame) const noexcept {
     for (std::size_t i = 0; i < inputs.size(); ++i)
       if (frame[inputs[i]] != values[i]) return false;
@@ -141,6 +144,9 @@ private:
   /// These two give null if the call belongs in a wider table, or if memory ran out.
   Sizes* internHere(const Word* frame, Region& region, Arena& arena, std::size_t capacity) noexcept;
   Sizes* makeSizes(const Word* frame, Region& region, Arena& arena) const noexcept;
+  /// Whether this table or a wider one has an entry for the call.
+  [[nodiscard]] bool serves(const Word* frame) const noexcept;
+  [[nodiscard]] std::size_t firstBucketOf(const Word* frame) const noexcept;
   bool widenIfAlike(const Word* frame, const Region& region, Arena& arena) noexcept;
   void widenBecauseFull(Arena& arena) noexcept;
   template <typename Keeps> void widen(Arena& arena, bool takesOver, const Keeps& keeps) noexcept;
@@ -149,7 +155,7 @@ private:
   std::array<std::atomic<Sizes*>, 2 * maxCapacity> buckets_{};
   std::atomic<std::size_t> count_ = 0;
   std::atomic<ShapeTable*> wider_ = nullptr;
-  /// It also takes the calls of the narrower table's entries, unless those are being tuned.
+  /// Its entries take the calls of the narrower table's, unless those are being tuned.
   bool takesOver_ = false;
 };
 

@@ -36,9 +36,11 @@ Match ShapeMatcher::findShape(Region& region, const Word* frame) noexcept {
     sizes = region.table.intern(frame, region, arena_, options_.exactSizesPerRegion);
     if (!sizes) return {};
     // Wider sizes also match calls that have exact ones, so they must not be tried first.
-    // They may have taken over the last sizes, which are therefore forgotten.
-    Sizes* exact = sizes->inputs.size() == region.table.folded.size() ? sizes : nullptr;
-    if (exact != last) region.lastSizes.store(exact, std::memory_order_release);
+    // They may have taken over the last sizes, which are then forgotten.
+    if (sizes->inputs.size() == region.table.folded.size())
+      region.lastSizes.store(sizes, std::memory_order_release);
+    else if (last && !last->isBeingTuned())
+      region.lastSizes.store(nullptr, std::memory_order_release);
   }
   Shape* shape = &sizes->first;
   for (int patterns = 1; shape; ++patterns) {

@@ -46,9 +46,13 @@ bool NestArbiter::update() {
   addNewSessions();
   for (auto& [region, outer] : outerRegions_) {
     const bool innerIsUntuned = std::ranges::any_of(outer.inner, isStillUntuned);
-    for (OuterShape& shape : outer.shapes)
-      if (!shape.session->holdsCaller() && shape.session->turn() != SearchTurn::OuterNest)
-        shape.turns.advance(outerSearchOf(*shape.session), innerIsUntuned, context_.runNs());
+    for (OuterShape& shape : outer.shapes) {
+      if (shape.session->holdsCaller() || shape.session->turn() == SearchTurn::OuterNest) continue;
+      const bool innerSearched = shape.turns.innerMaySearch() && !outer.inner.empty();
+      shape.turns.advance(outerSearchOf(*shape.session), innerIsUntuned, context_.runNs());
+      // The variant has won against times that held the inner nests' trials, or predate their wins.
+      if (innerSearched && !shape.turns.innerMaySearch()) shape.session->compareWithOriginalAgain();
+    }
   }
   bool changed = false;
   for (Session* session : nested_) {

@@ -47,6 +47,10 @@ void Session::reopen(const std::string& reason) {
   if (searches()) liveSearch_.reopen(reason);
 }
 
+void Session::compareWithOriginalAgain() {
+  if (searches()) variants_.tournament().enter(0);
+}
+
 void Session::setTurn(SearchTurn turn) {
   const SearchTurn before = std::exchange(turn_, turn);
   if (turn == before) return;
@@ -55,8 +59,7 @@ void Session::setTurn(SearchTurn turn) {
   if (turn == SearchTurn::InnerNests) shape.incumbent = &shape.original;
   if (before == SearchTurn::InnerNests) {
     shape.incumbent = variants_[variants_.incumbent()].variant;
-    // The original is now as fast as its inner nests have become.
-    if (searches()) variants_.tournament().enter(0);
+    compareWithOriginalAgain();
   }
   if (progress_.isSearching())
     context_.trace.phase(record_.id(), shape.calls,

@@ -33,6 +33,8 @@ public:
   void suggest(const std::string& schedule) { jobs_.candidates().suggest(schedule); }
   /// Searches again, because the application says that its behaviour has changed.
   void reopen(const std::string& reason);
+  /// The original has become faster, since the nests inside it were tuned.
+  void compareWithOriginalAgain();
   void setTurn(SearchTurn turn);
   [[nodiscard]] SearchTurn turn() const { return turn_; }
   /// The application is exiting.

@@ -41,8 +41,10 @@ void Search::proposalAsked() {
 
 void Search::proposed(const std::vector<protocol::Candidate>& candidates, bool incomplete) {
   asking_ = false;
+  // A planner whose answers keep bringing nothing must not be asked for ever.
+  if (incomplete_) ++fruitless_;
   incomplete_ = incomplete;
-  everProposed_ = true;
+  everProposed_ |= !candidates.empty() || !incomplete;
   ranking_.clear();
   for (std::size_t place = index_; place < candidates.size(); place += count_)
     if (!tried_.contains(candidates[place].schedule)) ranking_.push_back(candidates[place]);

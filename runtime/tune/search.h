@@ -26,7 +26,7 @@ public:
   void proposalAsked();
   /// After an `incomplete` proposal, the planner is asked again if no candidate of it is taken.
   void proposed(const std::vector<protocol::Candidate>& candidates, bool incomplete = false);
-  /// Whether the planner has answered at least once.
+  /// Whether the planner has given a candidate, or said that there is none.
   [[nodiscard]] bool everProposed() const { return everProposed_; }
   /// Passes over the candidates that are predicted to take longer, until the next proposal.
   void dropSlowerThan(double ns);

@@ -97,7 +97,7 @@ TEST(Planner, SweepsCellsWithComponentsAlongDiagonals) {
   };
   const auto diagonal = HasSubstr("skew(x,y); interchange(y,x)");
   EXPECT_THAT(proposalsFor("(u[y - 1][x][h] + u[y][x - 1][h])"),
-              Contains(AllOf(diagonal, HasSubstr("vectorize(g,4"))));
+              Contains(AllOf(diagonal, HasSubstr("vectorize(y,4"))));
   EXPECT_THAT(proposalsFor("u[y - 1][x][h]"), Not(Contains(diagonal)));
 }
 

@@ -50,6 +50,17 @@ TEST(Search, AsksAgainIfNothingOfAnIncompleteProposalCanBeUsed) {
   }
 }
 
+TEST(Search, EndsIfIncompleteProposalsKeepBringingNothing) {
+  tune::Search search(10, 5);
+  int asked = 0;
+  for (; search.wantsProposal() && asked < 100; ++asked) {
+    search.proposalAsked();
+    search.proposed({}, /*incomplete=*/true);
+  }
+  EXPECT_EQ(asked, 6);
+  EXPECT_FALSE(search.everProposed());
+}
+
 TEST(Search, GivesThePlannerItsMeasurements) {
   SimulatedProcess process(someFaster);
   process.runFor(second);
@@ -174,6 +185,27 @@ TEST(Shapes, ShareAVariantOnceSeveralDifferOnlyInOffsetsOrLimits) {
   EXPECT_THAT(rolesOfN(SizeUse::Limits, 7), ElementsAre(InputRole::Bound));
   EXPECT_EQ(rolesOfN(SizeUse::Shapes, 7), folded(7));
   EXPECT_EQ(rolesOfN(std::nullopt, 7), folded(7)) << "an older object has no uses to read";
+}
+
+TEST(Shapes, AnotherStrideStillGetsExactSizes) {
+  using protocol::SizeUse;
+  constexpr std::array twoSizes{protocol::InputRole::Size, protocol::InputRole::Size};
+  constexpr std::array uses{SizeUse::Shifts, SizeUse::Shapes};
+  protocol::RegionDescriptor two = descriptor;
+  two.flags = protocol::HasSizeUses;
+  two.inputCount = 2;
+  two.inputRoles = twoSizes.data();
+  two.sizeUses = uses.data();
+  protocol::RegionSlot slot{.descriptor = &two};
+  dispatch::Arena arena(1 << 20);
+  dispatch::Region& region = *dispatch::Region::make(slot, arena);
+  const auto foldedFor = [&](Word offset, Word stride) {
+    return region.table.intern(std::array{offset, stride}.data(), region, arena, 32)->inputs.size();
+  };
+  EXPECT_THAT((std::vector{foldedFor(1, 40), foldedFor(2, 40), foldedFor(3, 40), foldedFor(1, 40)}),
+              ElementsAre(2, 2, 1, 1));
+  EXPECT_THAT((std::vector{foldedFor(7, 50), foldedFor(7, 50), foldedFor(8, 50), foldedFor(9, 50)}),
+              ElementsAre(2, 2, 2, 1));
 }
 
 TEST(Shapes, OneThatIsAlreadyTunedKeepsItsExactSizes) {

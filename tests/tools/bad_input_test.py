@@ -62,7 +62,8 @@ class BadInput(Case):
         self.build()
         settings = {"LOOPSWAP_TRACE": "t%r", "LOOPSWAP_STORE": "store", "LOOPSWAP_DUMP": "dump"}
         self.assertEqual(self.warnings("until swapped", **settings), "")
-        self.assertIn("kernel", self.loopswap("run", "--trace", "u%r", "--", "./a.out").stderr)
+        traced = self.loopswap("run", "--trace", "u%r", "--", "./a.out", "until swapped")
+        self.assertIn("kernel", traced.stderr)
         self.assertEqual(self.files(), ["a.out", "dump", "store", "t0", "u0"])
 
     def test_a_dump_that_cannot_be_a_directory(self) -> None:

@@ -91,8 +91,8 @@ std::vector<Schedule> blockedUpdatesOf(const Nest& nest, const StageInput& input
 }
 
 /// In a sweep where each cell waits for its neighbours in both directions, the cells of a diagonal
-/// are independent, so the processor can overlap them. This is for cells with loops of their own,
-/// which can fill the lanes. For the others, a repair skews the innermost loop.
+/// are independent, so they can overlap or fill the lanes. This is for cells with loops of their
+/// own. For the others, a repair skews the innermost loop.
 std::vector<Schedule> diagonalsOf(const Nest& nest, const StageInput& input) {
   const auto isLong = [](const NestLoop& loop) { return loop.mostTrips > longestCellLoop; };
   const auto columns = std::find_if(nest.loops.rbegin(), nest.loops.rend(), isLong);
