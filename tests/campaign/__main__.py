@@ -23,7 +23,7 @@ from .totals import Totals
 from .trial import HERE, Bench, Outcome, Setting
 
 BATCH = 25
-SLICE = 75
+SLICE = 100
 # Ends a campaign in which too few programs count.
 MOST_PROGRAMS = 30_000
 # The planner tiles, packs and streams only what outgrows a cache.

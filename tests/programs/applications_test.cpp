@@ -168,7 +168,7 @@ TEST_F(NestedRegions, TakeOnlyThePinsThatNameTheirLine) {
     return loopsMarked("inner");
   };
   EXPECT_THAT(pin("k_refused"), Each(Not(ranVariants())));
-  EXPECT_THAT(pin("k_refused:15"), Contains(ranVariants()).Times(1));
+  EXPECT_THAT(pin("k_refused:16"), Contains(ranVariants()).Times(1));
 }
 
 TEST_F(Application, IsUndisturbedByHelperThreads) {

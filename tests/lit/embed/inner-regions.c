@@ -12,8 +12,7 @@
 void perfect(int n, double* c, const double* a) {
   ROWS {
     COLUMNS c[i * n + j] = 0;
-    for (int k = 0; k < n; k++)
-      COLUMNS c[i * n + j] += a[i * n + k] * a[k * n + j];
+    for (int k = 0; k < n; k++) COLUMNS c[i * n + j] += a[i * n + k] * a[k * n + j];
   }
 }
 

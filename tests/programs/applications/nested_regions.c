@@ -8,7 +8,8 @@ struct stages {
 };
 
 /* The outer nest writes a size that it reads, so the worker refuses it. */
-KERNEL void k_refused(struct stages* s, int* counter, double* restrict y, const double* restrict a) {
+KERNEL void k_refused(struct stages* s, int* counter, double* restrict y,
+                      const double* restrict a) {
   const int n = s->width;
   for (int stage = 0; stage < s->count; stage++) { // refused
     *counter = 3;
