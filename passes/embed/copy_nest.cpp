@@ -341,6 +341,7 @@ RegionCopy copyNest(const Kernel& kernel, Loop& nest, HostMemory& memory) {
                     .entrance = nest.getLoopPreheader()->getTerminator(),
                     .line = lineOf(nest),
                     .loopDepth = depthOf(nest),
+                    .instructionCount = static_cast<unsigned>(instructionsOf(nest).size()),
                     .module = std::make_unique<Module>("region", kernel.function->getContext())};
   region.copy = createCopy(*kernel.function, *region.module);
   describeSource(*region.copy, kernel, region.line);

@@ -35,7 +35,7 @@ EmbeddedRegion recordOf(const RegionCopy& region) {
   const Kernel& kernel = *region.kernel;
   return {.loop = {kernel.name, fileOf(*kernel.function), region.line},
           .loopDepth = region.loopDepth,
-          .instructionCount = static_cast<unsigned>(instructionsOf(*region.nest).size()),
+          .instructionCount = region.instructionCount,
           .frameWords = static_cast<unsigned>(region.inputs.size() + region.outputCount),
           .inNamedKernel = kernel.named,
           .requested = isRequested(kernel, *region.nest),
@@ -46,7 +46,7 @@ EmbeddedRegion recordOf(const RegionCopy& region) {
 void flagScalarOriginals(Module& module, RegionTable& regions) {
   const auto hasVectors = [](const BasicBlock* block) {
     return any_of(*block, [](const Instruction& each) {
-      return each.getType()->isVectorTy() || isa<MemIntrinsic>(each);
+      return each.getType()->isVectorTy() || isa<MemIntrinsic>(each) || callsHelper(each);
     });
   };
   MapVector<Value*, bool> vectorized;
@@ -98,12 +98,19 @@ void Embedding::embedNests(const Kernel& kernel, const std::vector<FoundNest>& n
   const unsigned first = regions_.records.size();
   std::vector<RegionCopy> regions;
   for (const FoundNest& nest : nests) {
-    if (!nest.outer) pinSharedArithmetic(*nest.loop, analyses, targetFuses(*kernel.function));
-    regions.push_back(makeRegion(kernel, *nest.loop, analyses, language));
+    if (!nest.outer && !nest.inlined)
+      pinSharedArithmetic(nest.loop->getBlocks(), analyses, targetFuses(*kernel.function));
+    Loop& code = nest.inlined ? *nest.inlined->loop() : *nest.loop;
+    regions.push_back(makeRegion(kernel, code, analyses, language));
+    if (nest.inlined) {
+      nest.inlined->moveToOriginal(regions.back());
+      for (Function* helper : nest.inlined->helpers())
+        helperCallers_[helper].push_back(first + regions.size() - 1);
+    }
     if (listing_) listing_->add(regions.back());
   }
   for (const unsigned index : reverse(seq<unsigned>(nests.size())))
-    fenceOperands(*nests[index].loop, first + index);
+    fenceOperands(nests[index].loop->getBlocks(), first + index);
   for (const auto [nest, region] : zip(nests, regions)) {
     regions_.records.push_back(recordOf(region));
     if (nest.outer) regions_.records.back().outer = first + *nest.outer;
@@ -125,13 +132,21 @@ void Embedding::embedKernels(Module& module, FunctionAnalysisManager& analyses, 
 
   if (const auto directory = linesOfVariable(listingVariable); !directory.empty())
     listing_.emplace(directory.front(), module, selection);
-  for (const Kernel& kernel : selection.kernels) {
-    embedNests(kernel, findNests(kernel, analyses, optimizing, skipped_), analyses,
-               selection.language);
+  std::vector<std::vector<FoundNest>> found;
+  found.reserve(selection.kernels.size());
+  for (const Kernel& kernel : selection.kernels)
+    found.push_back(findNests(kernel, analyses, optimizing, skipped_));
+  for (const auto [kernel, nests] : zip(selection.kernels, found)) {
+    embedNests(kernel, std::exchange(nests, {}), analyses, selection.language);
     analyses.invalidate(*kernel.function, PreservedAnalyses::none());
     requireValid(*kernel.function);
-    if (optimizing) simplifyInlinedCode(kernel, analyses);
   }
+  for (auto& [helper, callers] : helperCallers_.takeVector()) {
+    fenceOperands(blocksOf(*helper), regions_.records.size() + regions_.helperCallers.size());
+    regions_.helperCallers.push_back(std::move(callers));
+  }
+  if (optimizing)
+    for (const Kernel& kernel : selection.kernels) simplifyInlinedCode(kernel, analyses);
 }
 
 void Embedding::begin(Module& module, FunctionAnalysisManager& analyses, bool optimizing) {
@@ -154,10 +169,13 @@ void Embedding::pin(Module& module, FunctionAnalysisManager& analyses, bool link
   markConstantTables(module);
   for (Function* host : simplifyStaticArrays(module, regions_))
     analyses.invalidate(*host, PreservedAnalyses::none());
-  for (Function& host : module) {
-    reviewRegions(host, analyses, regions_);
-    pinOriginals(host, analyses, regions_, linkerOptimizes);
-  }
+  // What is found in a helper bears on the regions that call it.
+  for (const bool helpers : {true, false})
+    for (Function& host : module)
+      if (isHelper(host) == helpers) {
+        reviewRegions(host, analyses, regions_);
+        pinOriginals(host, analyses, regions_, linkerOptimizes);
+      }
 }
 
 void Embedding::finish(Module& module, FunctionAnalysisManager& analyses) {

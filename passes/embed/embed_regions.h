@@ -31,6 +31,8 @@ private:
                   llvm::FunctionAnalysisManager& analyses, Language language);
 
   RegionTable regions_;
+  /// The numbers of the regions that call each helper, until all regions are known.
+  llvm::MapVector<llvm::Function*, llvm::SmallVector<unsigned, 2>> helperCallers_;
   std::vector<SkippedLoop> skipped_;
   std::optional<ListingWriter> listing_;
 };

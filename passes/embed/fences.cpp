@@ -11,8 +11,8 @@ namespace loopswap::embed {
 
 using namespace llvm;
 
-void fenceOperands(Loop& nest, unsigned region) {
-  for (Instruction& instruction : instructionsOf(nest)) {
+void fenceOperands(ArrayRef<BasicBlock*> blocks, unsigned tag) {
+  for (Instruction& instruction : instructionsOf(blocks)) {
     if (!roundsByOperands(instruction)) continue;
     auto& call = cast<CallInst>(instruction);
     MutableArrayRef<Use> operands(call.arg_begin(), call.arg_end());
@@ -23,7 +23,7 @@ void fenceOperands(Loop& nest, unsigned region) {
     for (Use& operand : operands) {
       if (!operand->getType()->isFloatingPointTy() || isFence(*operand)) continue;
       CallInst* fence = builder.CreateArithmeticFence(operand, operand->getType());
-      tagWithRegion(*fence, region);
+      tagWithRegion(*fence, tag);
       operand = fence;
     }
   }

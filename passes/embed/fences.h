@@ -1,4 +1,5 @@
-// Fences on the operands of a region's original, which keep LLVM from folding them unseen.
+// Fences on the operands of a region's original and of its helpers, which keep LLVM from folding
+// them unseen.
 //
 // Constants appear as the host is inlined and unrolled, long after the region was copied. A fence
 // costs the optimizer nothing and is copied with its operation, so each copy can be checked for
@@ -9,15 +10,11 @@
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/PassManager.h>
 
-namespace llvm {
-class Loop;
-}
-
 namespace loopswap::embed {
 
 /// Fences each operation that `roundsByOperands`, unless an inner region has. The fences are tagged
-/// with `region`.
-void fenceOperands(llvm::Loop& nest, unsigned region);
+/// with `tag`, which `RegionTable::relyingOn` explains.
+void fenceOperands(llvm::ArrayRef<llvm::BasicBlock*> blocks, unsigned tag);
 bool isFence(const llvm::Value& value);
 llvm::SmallSetVector<llvm::CallInst*, 8> operationsBehind(llvm::ArrayRef<llvm::CallInst*> fences);
 void removeFences(llvm::ArrayRef<llvm::CallInst*> fences);

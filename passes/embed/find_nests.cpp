@@ -1,6 +1,7 @@
 #include "passes/embed/find_nests.h"
 
 #include "passes/embed/loop_values.h"
+#include "passes/embed/markers.h"
 #include "passes/embed/pragma_reorders_sums.h"
 #include "passes/embed/prepare_kernels.h"
 #include "passes/embed/representable.h"
@@ -32,15 +33,18 @@ struct SkipReason {
 };
 using CheckResult = std::optional<SkipReason>;
 
-CheckResult checkInstructions(const Loop& loop) {
+SkipReason tooLarge(std::size_t limit) {
+  return {"has more than " + std::to_string(limit) + " instructions"};
+}
+
+CheckResult checkInstructions(const Loop& loop, std::size_t limit) {
   const auto instructions = instructionsOf(loop);
   // A call says more to the user than the types of its arguments do.
   for (const auto why : {whyOpaque, whyNotRepresentable})
     for (const Instruction& instruction : instructions)
       if (std::string reason = why(instruction); !reason.empty())
         return SkipReason{reason, &instruction};
-  if (instructions.size() > largestRegion)
-    return SkipReason{"has more than " + std::to_string(largestRegion) + " instructions"};
+  if (instructions.size() > limit) return tooLarge(limit);
   return std::nullopt;
 }
 
@@ -173,17 +177,13 @@ double mostWorkOf(const Loop& loop, const LoopInfo& loops, ScalarEvolution& evol
   return trips * work;
 }
 
-/// Whether the rest of the loop may well keep the worker from tuning `inner` as a part of it. The
-/// guard cannot follow a pointer that changes in memory.
-bool doesMoreThanRepeat(const Loop& loop, const Loop& inner) {
-  std::size_t count = 0;
-  for (const Instruction& instruction : instructionsOf(loop)) {
-    if (inner.contains(&instruction)) continue;
-    const bool storesPointer =
-        isa<StoreInst>(instruction) && getLoadStoreType(&instruction)->isPointerTy();
-    if (storesPointer || ++count > largestWrapper) return true;
-  }
-  return false;
+/// The guard cannot follow a pointer that changes in memory, so the worker may well refuse the loop
+/// although it could tune `inner`.
+bool storesPointerBeside(const Loop& loop, const Loop& inner) {
+  return any_of(instructionsOf(loop), [&](const Instruction& instruction) {
+    return !inner.contains(&instruction) && isa<StoreInst>(instruction) &&
+           getLoadStoreType(&instruction)->isPointerTy();
+  });
 }
 
 void sortByLine(std::vector<Loop*>& loops) {
@@ -209,25 +209,24 @@ private:
   void addWithInnerNests(std::vector<Loop*> nests, std::optional<unsigned> outer) {
     sortByLine(nests);
     for (Loop* nest : nests) {
-      found_.push_back({nest, outer});
-      if (!outer || instructionsOf(*nest).size() >= leastLargeRegion)
+      found_.push_back({nest, outer, inlined_.lookup(nest)});
+      if (!outer || sizeOf(*nest) >= leastLargeRegion)
         addWithInnerNests(innerNestsOf(*nest), found_.size() - 1);
     }
   }
 
   /// A loop that only repeats one nest offers the worker all that this nest does.
-  [[nodiscard]] std::vector<Loop*> innerNestsOf(const Loop& loop) const {
+  std::vector<Loop*> innerNestsOf(Loop& loop) {
     std::vector<Loop*> nests;
     addSubstantialNests(loop, nests);
-    return nests.size() == 1 && !doesMoreThanRepeat(loop, *nests.front())
-               ? innerNestsOf(*nests.front())
-               : nests;
+    const bool onlyRepeats = nests.size() == 1 && !storesPointerBeside(loop, *nests.front()) &&
+                             sizeOf(loop) <= sizeOf(*nests.front()) + largestWrapper;
+    return onlyRepeats ? innerNestsOf(*nests.front()) : nests;
   }
 
-  void addSubstantialNests(const Loop& loop, std::vector<Loop*>& nests) const {
+  void addSubstantialNests(const Loop& loop, std::vector<Loop*>& nests) {
     for (Loop* inner : loop) {
-      if (checkWorth(*inner) ||
-          (inner->isInnermost() && instructionsOf(*inner).size() <= largestStream))
+      if (checkWorth(*inner) || (codeOf(*inner).isInnermost() && sizeOf(*inner) <= largestStream))
         continue;
       if (checkSupported(*inner))
         addSubstantialNests(*inner, nests);
@@ -248,21 +247,46 @@ private:
     }
   }
 
-  CheckResult checkSupported(Loop& loop) const {
-    if (!untouchable_.empty()) return SkipReason{untouchable_};
-    if (CheckResult skipped = checkInstructions(loop)) return skipped;
-    if (CheckResult skipped = checkControlFlow(loop, loops_)) return skipped;
-    if (CheckResult skipped = checkBasePointers(loop, loops_)) return skipped;
-    if (CheckResult skipped = checkStrides(loop, loops_)) return skipped;
-    auto& evolution = analyses_.getResult<ScalarEvolutionAnalysis>(*kernel_.function);
-    if (CheckResult skipped = checkPragmas(loop, evolution)) return skipped;
-    if (CheckResult skipped = checkSineAndCosine(loop)) return skipped;
-    return checkVectorLibrary(loop, analyses_.getResult<TargetLibraryAnalysis>(*kernel_.function));
+  /// The loop as its region would hold it, or as it is if its helpers cannot be inlined.
+  Loop& codeOf(Loop& loop) {
+    const auto size = kernel_.sizesWithHelpers.find(loop.getHeader());
+    if (size == kernel_.sizesWithHelpers.end() || size->second > largestRegionWithHelpers)
+      return loop;
+    std::shared_ptr<InlinedNest>& inlined = inlined_[&loop];
+    if (!inlined) inlined = std::make_shared<InlinedNest>(loop, analyses_);
+    return inlined->loop() != nullptr ? *inlined->loop() : loop;
   }
 
-  [[nodiscard]] CheckResult checkWorth(const Loop& loop) const {
-    auto& evolution = analyses_.getResult<ScalarEvolutionAnalysis>(*kernel_.function);
-    if (mostWorkOf(loop, loops_, evolution) < leastWorthwhileWork)
+  std::size_t sizeOf(Loop& loop) { return instructionsOf(codeOf(loop)).size(); }
+
+  template <class Analysis> Analysis::Result& resultFor(const Loop& code) const {
+    return analyses_.getResult<Analysis>(*code.getHeader()->getParent());
+  }
+
+  CheckResult checkSupported(Loop& original) {
+    if (!untouchable_.empty()) return SkipReason{untouchable_};
+    Loop& loop = codeOf(original);
+    const bool hasHelpers = kernel_.sizesWithHelpers.contains(original.getHeader());
+    if (hasHelpers && !inlined_.contains(&original)) return tooLarge(largestRegionWithHelpers);
+    if (hasHelpers && &loop == &original)
+      return SkipReason{"calls a function that needs locals which a variant cannot have"};
+    if (CheckResult skipped =
+            checkInstructions(loop, hasHelpers ? largestRegionWithHelpers : largestRegion))
+      return skipped;
+    const LoopInfo& loops = resultFor<LoopAnalysis>(loop);
+    if (CheckResult skipped = checkControlFlow(loop, loops)) return skipped;
+    if (CheckResult skipped = checkBasePointers(loop, loops)) return skipped;
+    if (CheckResult skipped = checkStrides(loop, loops)) return skipped;
+    if (CheckResult skipped = checkPragmas(loop, resultFor<ScalarEvolutionAnalysis>(loop)))
+      return skipped;
+    if (CheckResult skipped = checkSineAndCosine(loop)) return skipped;
+    return checkVectorLibrary(loop, resultFor<TargetLibraryAnalysis>(loop));
+  }
+
+  CheckResult checkWorth(Loop& original) {
+    const Loop& loop = codeOf(original);
+    if (mostWorkOf(loop, resultFor<LoopAnalysis>(loop), resultFor<ScalarEvolutionAnalysis>(loop)) <
+        leastWorthwhileWork)
       return SkipReason{tooShortReason};
     const auto isCounter = [&](const PHINode& phi) { return isInduction(phi, loop); };
     if (loop.isInnermost() && !loop.getHeader()->phis().empty() &&
@@ -285,13 +309,17 @@ private:
   std::vector<SkippedLoop>& skipped_;
   std::vector<Loop*> nests_; ///< The maximal ones.
   std::vector<FoundNest> found_;
+  DenseMap<const Loop*, std::shared_ptr<InlinedNest>> inlined_;
 };
 
 } // namespace
 
 std::vector<FoundNest> findNests(const Kernel& kernel, FunctionAnalysisManager& analyses,
                                  bool optimizing, std::vector<SkippedLoop>& skipped) {
-  return NestFinder(kernel, analyses, whyUntouchable(*kernel.function, optimizing), skipped).find();
+  // A kernel is a helper only if all its loops are short.
+  const std::string untouchable =
+      isHelper(*kernel.function) ? tooShortReason : whyUntouchable(*kernel.function, optimizing);
+  return NestFinder(kernel, analyses, untouchable, skipped).find();
 }
 
 bool isRequested(const Kernel& kernel, const Loop& loop) {

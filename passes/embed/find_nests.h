@@ -1,24 +1,19 @@
 // Chooses the loop nests of a kernel that become regions.
 #pragma once
 
-#include "passes/embed/select_kernels.h"
-
-#include <llvm/IR/PassManager.h>
-
-namespace llvm {
-class Loop;
-}
+#include "passes/embed/inlined_nest.h"
 
 namespace loopswap::embed {
 
 /// Fewer instructions per call than this cannot repay the guard.
 inline constexpr double leastWorthwhileWork = 2000;
 inline constexpr const char* tooShortReason = "is too short to be worth tuning";
-// These two count the instructions of the code, before any optimization.
+// These count the instructions of the code, before any optimization.
 /// The compiler does well enough with a single loop of up to this size, if it can vectorize it.
 inline constexpr unsigned largestStream = 64;
 /// See protocol::IsLarge.
 inline constexpr unsigned leastLargeRegion = 1500;
+inline constexpr unsigned largestRegionWithHelpers = 15000;
 
 struct SkippedLoop {
   std::string kernel;
@@ -33,10 +28,13 @@ struct FoundNest {
   llvm::Loop* loop = nullptr;
   /// The position of the nearest found nest around this one.
   std::optional<unsigned> outer;
+  /// What the region is copied from if the loop calls helpers, and otherwise null.
+  std::shared_ptr<InlinedNest> inlined;
 };
 
 /// The maximal nests that the tree can hold, in source order, each followed by the inner nests that
-/// are to be regions too. Adds the loops outside of them to `skipped`.
+/// are to be regions too. Adds the loops outside of them to `skipped`. Call it for all kernels
+/// before any gets a dispatch or a fence.
 std::vector<FoundNest> findNests(const Kernel& kernel, llvm::FunctionAnalysisManager& analyses,
                                  bool optimizing, std::vector<SkippedLoop>& skipped);
 

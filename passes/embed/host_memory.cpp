@@ -115,9 +115,10 @@ std::vector<ScalarCell> HostMemory::findCells() {
 }
 
 bool HostMemory::canPassByValue(const ScalarCell& cell) {
+  bool hidden = false;
   if (const auto* global = dyn_cast<GlobalVariable>(cell.variable)) {
     // A global that others can point to is better watched than trusted, where that is possible.
-    const bool hidden = global->hasLocalLinkage() && !isAddressTaken(*global);
+    hidden = global->hasLocalLinkage() && !global->hasSection() && !isAddressTaken(*global);
     if (global->isThreadLocal() || (!cell.written && !hidden && !global->isConstant()))
       return false;
   } else {
@@ -134,6 +135,7 @@ bool HostMemory::canPassByValue(const ScalarCell& cell) {
   }
   const MemoryLocation place = acrossIterations(MemoryLocation::get(cell.accesses.front()));
   return none_of(accesses_, [&](const HostAccess& other) {
+    if (hidden && getUnderlyingObject(other.location.Ptr, 0) != cell.variable) return false;
     return (cell.written || other.writes) && !is_contained(cell.accesses, other.instruction) &&
            !aliases_.isNoAlias(place, other.location);
   });

@@ -15,11 +15,8 @@ MapVector<EmbeddedRegion*, Presence> locateRegions(Function& host, RegionTable& 
   for (Instruction& instruction : instructions(host)) {
     if (!regionTagOf(instruction)) continue;
     auto* call = cast<CallInst>(&instruction);
-    if (isFence(*call)) {
-      found[&regions.at(*call)].fences.push_back(call);
-      for (EmbeddedRegion* outer : regions.around(regions.at(*call)))
-        found[outer].fences.push_back(call);
-    }
+    if (isFence(*call))
+      for (EmbeddedRegion* region : regions.relyingOn(*call)) found[region].fences.push_back(call);
     if (markerOf(*call) == Marker::Leave) leaves.push_back(call);
     if (markerOf(*call) != Marker::Armed) continue;
     armedIn[call->getParent()] = call;

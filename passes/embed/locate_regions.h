@@ -10,6 +10,7 @@ namespace loopswap::embed {
 using Blocks = llvm::SmallPtrSet<const llvm::BasicBlock*, 16>;
 
 /// All that one host has of one region. Its blocks and fences include those of its inner regions.
+/// Its fences also include those that have come from its helpers, wherever they were called.
 struct Presence {
   /// For each copy of the nest, its Armed marker and the blocks from there to its Leave markers.
   llvm::MapVector<llvm::CallInst*, Blocks> copies;

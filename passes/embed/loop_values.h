@@ -6,11 +6,20 @@
 
 namespace loopswap::embed {
 
-inline std::vector<std::reference_wrapper<llvm::Instruction>>
-instructionsOf(const llvm::Loop& loop) {
-  std::vector<std::reference_wrapper<llvm::Instruction>> all;
-  for (llvm::BasicBlock* block : loop.blocks()) all.insert(all.end(), block->begin(), block->end());
+using Instructions = std::vector<std::reference_wrapper<llvm::Instruction>>;
+
+inline Instructions instructionsOf(llvm::ArrayRef<llvm::BasicBlock*> blocks) {
+  Instructions all;
+  for (llvm::BasicBlock* block : blocks) all.insert(all.end(), block->begin(), block->end());
   return all;
+}
+
+inline Instructions instructionsOf(const llvm::Loop& loop) {
+  return instructionsOf(loop.getBlocks());
+}
+
+inline llvm::SmallVector<llvm::BasicBlock*> blocksOf(llvm::Function& function) {
+  return llvm::to_vector(llvm::make_pointer_range(function));
 }
 
 /// Without those of inner loops.

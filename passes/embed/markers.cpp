@@ -12,6 +12,7 @@ using namespace llvm;
 
 constexpr const char* markerAttribute = "loopswap-marker";
 constexpr const char* regionAttribute = "loopswap-region";
+constexpr const char* helperAttribute = "loopswap-helper";
 
 Function* declareMarker(Module& module, Marker marker, Type* result) {
   const std::string kind = std::to_string(static_cast<int>(marker));
@@ -82,6 +83,16 @@ void tagWithRegion(CallBase& call, unsigned region) {
 std::optional<unsigned> regionTagOf(const Value& value) {
   const auto* call = dyn_cast<CallInst>(&value);
   return call ? numberIn(call->getAttributes().getFnAttr(regionAttribute)) : std::nullopt;
+}
+
+void markAsHelper(Function& function) { function.addFnAttr(helperAttribute); }
+
+bool isHelper(const Function& function) { return function.hasFnAttribute(helperAttribute); }
+
+bool callsHelper(const Instruction& instruction) {
+  const auto* call = dyn_cast<CallBase>(&instruction);
+  const Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
+  return callee != nullptr && isHelper(*callee);
 }
 
 } // namespace loopswap::embed

@@ -34,4 +34,9 @@ bool inferEffectsWithoutMarkers(llvm::Function& host, llvm::FunctionAnalysisMana
 void tagWithRegion(llvm::CallBase& call, unsigned region);
 std::optional<unsigned> regionTagOf(const llvm::Value& value);
 
+/// See callee_inliner.h. The functions that LLVM derives from a helper are helpers too.
+void markAsHelper(llvm::Function& function);
+bool isHelper(const llvm::Function& function);
+bool callsHelper(const llvm::Instruction& instruction);
+
 } // namespace loopswap::embed

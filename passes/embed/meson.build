@@ -1,6 +1,7 @@
 # The compiler that loads the plugin brings LLVM with it.
 embed_plugin = shared_module('loopswap-plugin',
-  'add_slot.cpp', 'add_region_note.cpp', 'classify_inputs.cpp', 'constant_values.cpp',
+  'add_slot.cpp', 'add_region_note.cpp', 'callee_inliner.cpp', 'classify_inputs.cpp',
+  'constant_values.cpp', 'inlined_nest.cpp',
   'copy_nest.cpp', 'embed_regions.cpp', 'embed_tables.cpp', 'expand_dispatch.cpp', 'fences.cpp',
   'find_nests.cpp', 'folding.cpp', 'frame_evaluator.cpp', 'hoist_loads.cpp', 'representable.cpp',
   'host_memory.cpp', 'host_variation.cpp', 'insert_dispatch.cpp', 'listing.cpp', 'locate_regions.cpp', 'simplify_static_arrays.cpp', 'make_region.cpp',
@@ -10,7 +11,7 @@ embed_plugin = shared_module('loopswap-plugin',
   'write_work_estimate.cpp',
   name_prefix: '',
   # Nearly all the time for each file goes into LLVM's headers.
-  override_options: ['unity=on', 'unity_size=40'],
+  override_options: ['unity=on', 'unity_size=50'],
   cpp_args: '-DLOOPSWAP_VERSION="@0@"'.format(meson.project_version()),
   include_directories: project_includes,
   dependencies: llvm_dep.partial_dependency(compile_args: true, includes: true),

@@ -130,13 +130,14 @@ bool targetFuses(const Function& function) {
   return processor->checkFeatures("+fma") || processor->checkFeatures("+fma4");
 }
 
-void pinSharedArithmetic(Loop& nest, FunctionAnalysisManager& analyses, bool fuses) {
-  const Function& function = *nest.getHeader()->getParent();
-  for (Instruction& instruction : instructionsOf(nest))
+void pinSharedArithmetic(ArrayRef<BasicBlock*> blocks, FunctionAnalysisManager& analyses,
+                         bool fuses) {
+  const Function& function = *blocks.front()->getParent();
+  for (Instruction& instruction : instructionsOf(blocks))
     if (!function.hasOptNone() && isPower(instruction) && !instruction.hasAllowReassoc())
       simplifyPower(cast<CallInst>(instruction), analyses);
   std::vector<WeakVH> exact;
-  for (Instruction& instruction : instructionsOf(nest))
+  for (Instruction& instruction : instructionsOf(blocks))
     if (isa<FPMathOperator>(instruction) && !instruction.hasAllowReassoc())
       exact.emplace_back(&instruction);
   pinPairs(exact, fuses);

@@ -4,19 +4,16 @@
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/PassManager.h>
 
-namespace llvm {
-class Loop;
-}
-
 namespace loopswap::embed {
 
 /// Whether the function's target computes an fmuladd with one rounding. Below, that is `fuses`.
 bool targetFuses(const llvm::Function& function);
 
-/// Call before the nest is copied. Fuses the contractible pairs that the target would, and rewrites
-/// the powers that LLVM would. Arithmetic that the user lets the compiler reassociate has no fixed
-/// bits to keep, and is left for the original to be as fast as ever.
-void pinSharedArithmetic(llvm::Loop& nest, llvm::FunctionAnalysisManager& analyses, bool fuses);
+/// Call before the blocks are copied. Fuses the contractible pairs that the target would, and
+/// rewrites the powers that LLVM would. Arithmetic that the user lets the compiler reassociate has
+/// no fixed bits to keep, and is left for the original to be as fast as ever.
+void pinSharedArithmetic(llvm::ArrayRef<llvm::BasicBlock*> blocks,
+                         llvm::FunctionAnalysisManager& analyses, bool fuses);
 
 /// Settles all that is still open in the copy.
 void pinCopiedArithmetic(llvm::Function& copy, bool fuses);

@@ -65,6 +65,7 @@ struct RegionCopy {
   std::vector<Exit> exits; ///< Exit number 1 comes first.
   unsigned line = 0;
   unsigned loopDepth = 0;
+  unsigned instructionCount = 0;
 
   std::unique_ptr<llvm::Module> module;
   /// Its entry block holds the placeholders and what is computed from them alone.

@@ -4,7 +4,15 @@
 #include "passes/embed/find_nests.h"
 #include "passes/embed/markers.h"
 
+#include <llvm/ADT/SmallVectorExtras.h>
+
 namespace loopswap::embed {
+
+/// Why a copy of a nest loses its dispatch, as in SkippedLoop.
+struct Objection {
+  const char* reason = nullptr;
+  unsigned line = 0;
+};
 
 struct EmbeddedRegion {
   /// Where the nest is. It has a reason once the dispatch of some copy of it was withdrawn.
@@ -18,6 +26,8 @@ struct EmbeddedRegion {
   bool requested = false; ///< See `isRequested`.
   /// The variants fuse each fmuladd.
   bool fuses = false;
+  /// One that was found in a helper, and so holds for every copy of the nest.
+  std::optional<Objection> helperObjection;
   /// The optimized module has a dispatch for it.
   bool dispatched = false;
 
@@ -28,6 +38,9 @@ struct EmbeddedRegion {
 struct RegionTable {
   /// By the number that the region's markers and fences are tagged with.
   std::vector<EmbeddedRegion> records;
+  /// For each helper, the numbers of the regions that call it. The tags of the helpers' fences go
+  /// on from those of the regions.
+  std::vector<llvm::SmallVector<unsigned, 2>> helperCallers;
 
   EmbeddedRegion& at(const llvm::Value& tagged) {
     return records.at(regionTagOf(tagged).value_or(records.size()));
@@ -39,6 +52,17 @@ struct RegionTable {
     for (auto outer = region.outer; outer; outer = chain.back()->outer)
       chain.push_back(&records.at(*outer));
     return chain;
+  }
+
+  /// The regions whose variants repeat the operation behind a fence.
+  llvm::SmallVector<EmbeddedRegion*, 2> relyingOn(const llvm::Value& fence) {
+    const std::size_t tag = regionTagOf(fence).value_or(0);
+    if (tag >= records.size())
+      return llvm::map_to_vector<2>(helperCallers.at(tag - records.size()),
+                                    [&](unsigned caller) { return &records.at(caller); });
+    llvm::SmallVector<EmbeddedRegion*, 2> regions = {&records[tag]};
+    llvm::append_range(regions, around(records[tag]));
+    return regions;
   }
 };
 

@@ -20,10 +20,11 @@ namespace {
 
 using namespace llvm;
 
-/// Infinite unless every trip count is bounded by a constant.
+/// Infinite unless every trip count is bounded by a constant, and no helper is called.
 double mostWorkIn(const Blocks& blocks, const LoopInfo& loops, ScalarEvolution& evolution) {
   double total = 0;
   for (const BasicBlock* block : blocks) {
+    if (any_of(*block, callsHelper)) return HUGE_VAL;
     auto work = static_cast<double>(block->size());
     for (const Loop* loop = loops.getLoopFor(block); loop && blocks.contains(loop->getHeader());
          loop = loop->getParentLoop()) {
@@ -67,10 +68,9 @@ bool fillsLocalTable(const Blocks& blocks, const LoopInfo& loops, ConstantValues
   return fills;
 }
 
-void withdraw(CallInst& armed, EmbeddedRegion& region, const std::string& reason,
-              unsigned line = 0) {
-  region.loop.reason = reason;
-  region.loop.reasonLine = line != 0 ? line : region.loop.line;
+void withdraw(CallInst& armed, EmbeddedRegion& region, const Objection& objection) {
+  region.loop.reason = objection.reason;
+  region.loop.reasonLine = objection.line != 0 ? objection.line : region.loop.line;
   armed.replaceAllUsesWith(ConstantInt::getFalse(armed.getContext()));
   armed.eraseFromParent();
 }
@@ -84,18 +84,20 @@ void removeWithdrawnCode(Function& host, FunctionAnalysisManager& analyses) {
   }
 }
 
-/// Returns the operation whose rounding would change and the reason, or null.
-std::pair<const CallInst*, const char*> findChangedRounding(const Presence& presence,
-                                                            const EmbeddedRegion& region,
-                                                            bool fuses, ConstantValues& values) {
+std::optional<Objection> findChangedRounding(const Presence& presence, const EmbeddedRegion& region,
+                                             bool fuses, ConstantValues& values) {
+  if (region.helperObjection) return region.helperObjection;
   for (CallInst* operation : operationsBehind(presence.fences)) {
+    const auto because = [&](const char* reason) {
+      return Objection{reason, lineOf(operation->getDebugLoc().get())};
+    };
     if (operation->getIntrinsicID() == Intrinsic::fmuladd && fuses != region.fuses)
-      return {operation, "is inlined into a function whose target rounds a * b + c otherwise"};
+      return because("is inlined into a function whose target rounds a * b + c otherwise");
     if (!operation->getFunction()->hasOptNone() && foldingMayChangeBits(*operation, values, fuses))
-      return {operation, "has operands that become constants, which the compiler rounds otherwise "
-                         "than a variant would"};
+      return because("has operands that become constants, which the compiler rounds otherwise "
+                     "than a variant would");
   }
-  return {};
+  return std::nullopt;
 }
 
 } // namespace
@@ -112,17 +114,16 @@ bool reviewRegions(Function& host, FunctionAnalysisManager& analyses, RegionTabl
   SmallPtrSet<CallInst*, 16> needed;
   for (auto& [region, own] : found) {
     // Fences do not say which copy they belong to, so one that may fold counts against all.
-    const auto [cause, reason] = findChangedRounding(own, *region, fuses, values);
-    bool keepsAny = false;
+    const std::optional<Objection> objection = findChangedRounding(own, *region, fuses, values);
+    if (isHelper(host)) region->helperObjection = objection;
+    bool keepsAny = isHelper(host) && !objection;
     for (auto& [armed, blocks] : own.copies) {
       const bool isShort = fillsLocalTable(blocks, loops, values) ||
                            (!region->requested && !blocks.empty() &&
                             mostWorkIn(blocks, loops, evolution) < leastWorthwhileWork);
-      if (cause != nullptr)
-        withdraw(*armed, *region, reason, lineOf(cause->getDebugLoc().get()));
-      else if (isShort)
-        withdraw(*armed, *region, tooShortReason);
-      (cause != nullptr || isShort ? withdrew : keepsAny) = true;
+      if (objection || isShort)
+        withdraw(*armed, *region, objection.value_or(Objection{tooShortReason}));
+      (objection || isShort ? withdrew : keepsAny) = true;
     }
     if (keepsAny)
       needed.insert_range(own.fences);
@@ -139,18 +140,19 @@ bool reviewRegions(Function& host, FunctionAnalysisManager& analyses, RegionTabl
 void pinOriginals(Function& host, FunctionAnalysisManager& analyses, RegionTable& regions,
                   bool linkerOptimizes) {
   const auto found = locateRegions(host, regions);
-  for (const auto& [region, own] : found) {
-    if (region->outer) continue; // The outermost region has its fences too.
-    const auto operations = operationsBehind(own.fences);
-    removeFences(own.fences);
-    for (CallInst* operation : operations) {
-      if (linkerOptimizes) keepAsCall(*operation);
-      // A product of constants that passed the review is exact, and LLVM may as well fold it.
-      if (!all_of(drop_end(operation->args()), IsaPred<Constant>))
-        pinIntrinsic(*operation, region->fuses);
-    }
+  if (found.empty()) return;
+  SetVector<CallInst*> fences;
+  for (const Presence& own : make_second_range(found)) fences.insert_range(own.fences);
+  const auto operations = operationsBehind(fences.getArrayRef());
+  removeFences(fences.getArrayRef());
+  // The review has left only the regions whose variants fuse as the host does.
+  const bool fuses = targetFuses(host);
+  for (CallInst* operation : operations) {
+    if (linkerOptimizes) keepAsCall(*operation);
+    // A product of constants that passed the review is exact, and LLVM may as well fold it.
+    if (!all_of(drop_end(operation->args()), IsaPred<Constant>)) pinIntrinsic(*operation, fuses);
   }
-  if (!found.empty()) simplifyUnfenced(host, analyses);
+  simplifyUnfenced(host, analyses);
 }
 
 bool withdrawStreams(Function& host, FunctionAnalysisManager& analyses, RegionTable& regions) {
@@ -164,7 +166,7 @@ bool withdrawStreams(Function& host, FunctionAnalysisManager& analyses, RegionTa
     };
     for (auto& [armed, blocks] : own.copies)
       if (any_of(blocks, headsStream)) {
-        withdraw(*armed, *region, "is a small loop that the compiler has already vectorized");
+        withdraw(*armed, *region, {"is a small loop that the compiler has already vectorized"});
         withdrew = true;
       }
   }

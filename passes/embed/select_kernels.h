@@ -3,7 +3,10 @@
 
 #include "passes/embed/plugin_interface.h"
 
+#include <map>
+
 namespace llvm {
+class BasicBlock;
 class Function;
 class Module;
 } // namespace llvm
@@ -19,6 +22,9 @@ struct Kernel {
   bool named = false;
   /// Of the callees that `prepareKernels` inlined into it, before any clean-up.
   unsigned inlinedLoads = 0;
+  /// By header, for the loops whose only calls can be inlined and include one of a helper: their
+  /// instructions once that is done.
+  std::map<const llvm::BasicBlock*, unsigned> sizesWithHelpers;
 };
 
 struct KernelSelection {

@@ -142,6 +142,7 @@ std::vector<Build> buildsWith(const std::string& flags) {
   return {{"ControlFlow", "control_flow.c", flags},
           {"Memory", "memory.c", flags},
           {"Indirect", "indirect.c", flags},
+          {"Helpers", "helpers.c", flags},
           {"Arithmetic", "arithmetic.c", flags},
           {"OpenMp", "openmp.c", flags + " -fopenmp -Wno-pass-failed"},
           {"Cxx", "classes.cc", flags + " -std=c++20"},

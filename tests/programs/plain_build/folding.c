@@ -106,6 +106,33 @@ APART void constantsForALargeHelper(int n) {
   for (int i = 0; i < n; i++) y[i] = largeHelper(i, 0.1, 0.7);
 }
 
+// These stay calls in the original, and learn their constants only after the nest was copied.
+static double withLateFactors(int i, double a, double b) {
+  double v = x[i], w = 1;
+  FIVE(v) FIVE(w) FIVE(v) FIVE(w)
+  return v - w;
+}
+static void passesFactorsOn(int n, double a, double b) {
+  for (int i = 0; i < n; i++) y[i] = withLateFactors(i, a, b) + withLateFactors(i / 2, a, b);
+}
+APART void constantsForAHelper(int n) { passesFactorsOn(n, 0.1, 0.7); }
+
+static double setOnce = 0.1;
+double withLateVariable(int i, double b) {
+  const double a = setOnce;
+  double v = x[i], w = 1;
+  FIVE(v) FIVE(w) FIVE(v) FIVE(w)
+  return v - w + a * 0.7 + b;
+}
+void setAgain(void) { setOnce = 0.1; }
+APART void variableOfAHelper(int n) {
+  for (int i = 0; i < n; i++) y[i] = withLateVariable(i, x[i]);
+}
+
+APART void dataForAHelper(int n) {
+  for (int i = 0; i < n; i++) y[i] = largeHelper(i, x[1], 0.7); // tuned
+}
+
 static const double directions[4] = {1, 0, -1, 2}, weights[4] = {0.1, 0.7, 0.3, 0.9};
 APART void exactProducts(int n) {
   for (int i = 0; i < n; i++) // tuned
@@ -152,6 +179,7 @@ int main(int count, char** words) {
   SHOW(factorsByInlining), SHOW(factorsAtRunTime), SHOW(threeConstants);
   SHOW(powers), SHOW(powersOfEight), SHOW(floatFunctions), SHOW(sineAndCosine);
   SHOW(constantsForALargeHelper), SHOW(exactProducts), SHOW(powerThatStaysACall);
+  SHOW(constantsForAHelper), SHOW(variableOfAHelper), SHOW(dataForAHelper);
 #ifdef __x86_64__
   SHOW(clones), SHOW(targetByPragma);
 #endif

@@ -1,0 +1,269 @@
+#include "passes/embed/callee_inliner.h"
+
+#include "passes/embed/find_nests.h"
+#include "passes/embed/folding.h"
+#include "passes/embed/loop_values.h"
+#include "passes/embed/prepare_kernels.h"
+#include "passes/embed/representable.h"
+
+#include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/CFG.h>
+#include <llvm/Analysis/InlineCost.h>
+#include <llvm/Analysis/ScalarEvolution.h>
+#include <llvm/Analysis/TargetLibraryInfo.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Module.h>
+#include <llvm/Transforms/Utils/Cloning.h>
+#include <llvm/Transforms/Utils/Local.h>
+
+#include <cmath>
+
+namespace loopswap::embed {
+namespace {
+
+using namespace llvm;
+
+// Sizes in instructions, with everything inlined but the helpers.
+constexpr unsigned largestAccessor = 40;
+constexpr unsigned largestCalleeWithLoops = 500;
+constexpr unsigned largestLoop = 4000;
+/// Unoptimized code spends most of its instructions on moving values through the stack.
+constexpr unsigned unoptimizedBloat = 4;
+
+bool hasLoops(const Function& function) {
+  SmallVector<std::pair<const BasicBlock*, const BasicBlock*>> backedges;
+  FindFunctionBackedges(function, backedges);
+  return !backedges.empty();
+}
+
+/// The blocks that can reach a return without an exception; the others only fail.
+SmallPtrSet<const BasicBlock*, 16> normalBlocksOf(const Function& function) {
+  SmallPtrSet<const BasicBlock*, 16> normal;
+  SmallVector<const BasicBlock*> pending;
+  for (const BasicBlock& block : function)
+    if (isa<ReturnInst>(block.getTerminator())) pending.push_back(&block);
+  while (!pending.empty())
+    if (const BasicBlock* block = pending.pop_back_val(); normal.insert(block).second)
+      append_range(pending, predecessors(block));
+  return normal;
+}
+
+/// The linker or the loader may otherwise pick a definition that was built with other flags.
+bool callsReachThisDefinition(const Function& function) {
+  return function.hasExactDefinition() &&
+         (function.isDSOLocal() || function.getParent()->getPIELevel() != PIELevel::Default);
+}
+
+/// As from a closure or a descriptor. What that points to can live in registers only if the
+/// function is inlined before the caller's locals are promoted.
+bool loadsPointerFromParameter(const Function& function) {
+  return any_of(instructions(function), [](const Instruction& instruction) {
+    return isa<LoadInst>(instruction) && instruction.getType()->isPointerTy() &&
+           isa<Argument>(instruction.getOperand(0)->stripInBoundsConstantOffsets());
+  });
+}
+
+} // namespace
+
+CalleeInliner::CalleeInliner(const std::vector<Kernel>& kernels, FunctionAnalysisManager& analyses,
+                             bool optimizing)
+    : analyses_(analyses), optimizing_(optimizing) {
+  for (const Kernel& kernel : kernels) {
+    kernels_.insert(kernel.function);
+    if (kernel.named) namedKernels_.insert(kernel.function);
+  }
+}
+
+std::vector<CallBase*> CalleeInliner::worthwhileCalls(Function& function, const LoopInfo& loops) {
+  DenseMap<const Loop*, bool> mayBecomeRegion;
+  for (const Loop* loop : loops.getLoopsInPreorder())
+    mayBecomeRegion[loop] = couldBecomeClean(*loop);
+  bool anyMayBecomeRegion = any_of(mayBecomeRegion, [](const auto& entry) { return entry.second; });
+  std::vector<CallBase*> calls;
+  for (Instruction& instruction : instructions(function)) {
+    const std::optional<Summary> callee = summaryOfCallee(instruction);
+    if (!callee) continue;
+    auto* call = cast<CallBase>(&instruction);
+    const bool isNeeded = mayBecomeRegion.lookup(loops.getLoopFor(call->getParent()));
+    if (callee->isHelper) {
+      if (isNeeded && isa<InvokeInst>(call)) calls.push_back(call);
+      continue;
+    }
+    const bool bringsLoops = callee->hasLoops && !kernels_.contains(call->getCalledFunction());
+    anyMayBecomeRegion |= bringsLoops;
+    if (bringsLoops || isNeeded || (!callee->hasLoops && callee->size <= scaled(largestAccessor)))
+      calls.push_back(call);
+  }
+  // If no loop can become a region, accessors would only hide the reason why each loop stays.
+  if (!anyMayBecomeRegion)
+    erase_if(calls, [&](auto* call) { return !loops.getLoopFor(call->getParent()); });
+  return calls;
+}
+
+unsigned CalleeInliner::inlineAll(std::vector<CallBase*> calls) {
+  unsigned loads = 0;
+  while (!calls.empty()) {
+    CallBase* call = calls.back();
+    calls.pop_back();
+    const std::optional<Summary> summary = summaryOfCallee(*call);
+    if (!summary) continue;
+    if (summary->isHelper) {
+      // LLVM too will find that a helper cannot throw.
+      if (auto* invoke = dyn_cast<InvokeInst>(call)) changeToCall(invoke);
+      continue;
+    }
+    InlineFunctionInfo result;
+    Function* callee = call->getCalledFunction();
+    if (!InlineFunction(*call, result, /*MergeAttributes=*/true).isSuccess()) continue;
+    inlined_.insert(callee);
+    loads += count_if(instructions(*callee), IsaPred<LoadInst>);
+    append_range(calls, result.InlinedCallSites);
+  }
+  return loads;
+}
+
+bool CalleeInliner::goesToHelper(const Instruction& instruction) {
+  const std::optional<Summary> callee = summaryOfCallee(instruction);
+  return callee && callee->isHelper;
+}
+
+std::optional<unsigned> CalleeInliner::sizeWithHelpers(const Loop& loop) {
+  const std::optional<Summary> total = summarize(loop);
+  return total && total->size > total->sizeWithoutHelpers ? std::optional(total->size)
+                                                          : std::nullopt;
+}
+
+unsigned CalleeInliner::scaled(unsigned size) const {
+  return optimizing_ ? size : size * unoptimizedBloat;
+}
+
+bool CalleeInliner::mayInline(const CallBase& call, const Function& callee) const {
+  const Function& caller = *call.getCaller();
+  const auto same = [&](StringRef name) {
+    return caller.getFnAttribute(name) == callee.getFnAttribute(name);
+  };
+  return !callee.isDeclaration() && !callee.isInterposable() && &callee != &caller &&
+         !(optimizing_ && call.isNoInline()) && !callee.isPresplitCoroutine() &&
+         same("target-cpu") && same("target-features") &&
+         AttributeFuncs::areInlineCompatible(caller, callee);
+}
+
+std::optional<CalleeInliner::Summary> CalleeInliner::summaryOfFunctionCalled(const CallBase& call) {
+  Function* callee = call.getCalledFunction();
+  if (callee == nullptr || !mayInline(call, *callee)) return std::nullopt;
+  // Recursion finds the empty entry.
+  if (const auto [known, isNew] = summaries_.try_emplace(callee); !isNew) return known->second;
+  const std::optional<Summary> summary = summarize(*callee);
+  return summaries_[callee] = summary;
+}
+
+/// The plain build may keep a larger callee apart, and then does not fold what it is passed.
+std::optional<CalleeInliner::Summary>
+CalleeInliner::summaryOfCallee(const Instruction& instruction) {
+  const auto* call = dyn_cast<CallBase>(&instruction);
+  const std::optional<Summary> summary = call ? summaryOfFunctionCalled(*call) : std::nullopt;
+  if (!summary || (optimizing_ && summary->size <= largestAccessor)) return summary;
+  return inliningMayChangeBits(*call) ? std::nullopt : summary;
+}
+
+/// Returns false if the block does something opaque.
+bool CalleeInliner::addBlock(const BasicBlock& block, Summary& total) {
+  for (const Instruction& instruction : block) {
+    std::optional<Summary> part = summaryOfCallee(instruction);
+    if (!part) {
+      if (!whyOpaque(instruction).empty()) return false;
+      part = {.size = 1,
+              .sizeWithoutHelpers = 1,
+              .work = 1,
+              .isSelfContained = whyNotRepresentable(instruction).empty()};
+    }
+    total.size = SaturatingAdd(total.size, part->size);
+    total.sizeWithoutHelpers += part->isHelper ? 1 : part->sizeWithoutHelpers;
+    total.work += part->work;
+    total.hasLoops |= part->hasLoops && !part->isHelper;
+    total.hasLongLoops |= part->hasLongLoops;
+    total.isSelfContained &= part->isSelfContained;
+  }
+  return true;
+}
+
+/// The analyses are made anew, since the function may be the one that is being inlined into.
+void CalleeInliner::addLoopWork(Function& function, Summary& total) {
+  DominatorTree dominators(function);
+  LoopInfo loops(dominators);
+  AssumptionCache assumptions(function);
+  ScalarEvolution evolution(function, analyses_.getResult<TargetLibraryAnalysis>(function),
+                            assumptions, dominators, loops);
+  for (const Loop* nest : loops) {
+    double work = 0;
+    for (const BasicBlock* block : nest->blocks()) {
+      Summary own;
+      addBlock(*block, own);
+      for (const Loop* loop = loops.getLoopFor(block); loop; loop = loop->getParentLoop()) {
+        const unsigned trips = evolution.getSmallConstantMaxTripCount(loop);
+        own.work = trips != 0 ? own.work * trips : HUGE_VAL;
+      }
+      work += own.work;
+    }
+    total.work += work;
+    total.hasLongLoops |= work >= leastWorthwhileWork;
+  }
+}
+
+std::optional<CalleeInliner::Summary> CalleeInliner::summarize(Function& function) {
+  const auto normal = normalBlocksOf(function);
+  if (normal.empty() || !whyUntouchable(function, optimizing_).empty() ||
+      !isInlineViable(function).isSuccess())
+    return std::nullopt;
+  const bool hasOwnLoops = hasLoops(function);
+  Summary total{.hasLoops = hasOwnLoops, .isSelfContained = normal.size() == function.size()};
+  for (const BasicBlock& block : function)
+    if (normal.contains(&block) && !addBlock(block, total)) return std::nullopt;
+  if (hasOwnLoops) addLoopWork(function, total);
+
+  const bool fits =
+      total.sizeWithoutHelpers <= scaled(total.hasLoops ? largestCalleeWithLoops : largestLoop);
+  // LLVM inlines these too. It does so to any local function with one call.
+  const bool llvmInlines =
+      total.sizeWithoutHelpers <= largestAccessor ||
+      function.hasFnAttribute(Attribute::AlwaysInline) ||
+      (function.hasLocalLinkage() && function.hasOneUse() && loadsPointerFromParameter(function));
+  const bool belongsInKernel = fits && (llvmInlines || (total.hasLoops && total.hasLongLoops));
+  total.isHelper = !belongsInKernel && mayBeHelper(function, total);
+  return fits || total.isHelper ? std::optional(total) : std::nullopt;
+}
+
+/// A helper has no regions of its own, since nothing would tell them that they lie in another.
+bool CalleeInliner::mayBeHelper(const Function& function, const Summary& summary) const {
+  const bool wantsRegions = (kernels_.contains(&function) && summary.hasLongLoops) ||
+                            (namedKernels_.contains(&function) && summary.hasLoops);
+  return optimizing_ && summary.isSelfContained && summary.size <= largestRegionWithHelpers &&
+         !wantsRegions && callsReachThisDefinition(function);
+}
+
+/// A kernel that is called over and over with the same arguments is tuned call by call. Inlined,
+/// it would be part of a region that is called once, and share the fate of all else in there.
+bool CalleeInliner::repeatsAKernel(const Loop& loop) {
+  return any_of(instructionsOf(loop), [&](const Instruction& instruction) {
+    const std::optional<Summary> callee = summaryOfCallee(instruction);
+    return callee && callee->hasLoops && !callee->isHelper &&
+           kernels_.contains(cast<CallBase>(instruction).getCalledFunction()) &&
+           loop.hasLoopInvariantOperands(&instruction);
+  });
+}
+
+std::optional<CalleeInliner::Summary> CalleeInliner::summarize(const Loop& loop) {
+  Summary total;
+  for (const BasicBlock* block : loop.blocks())
+    if (!addBlock(*block, total)) return std::nullopt;
+  if (total.sizeWithoutHelpers > scaled(largestLoop) || repeatsAKernel(loop)) return std::nullopt;
+  return total;
+}
+
+bool CalleeInliner::couldBecomeClean(const Loop& loop) {
+  const std::optional<Summary> total = summarize(loop);
+  return total && total->size <= scaled(largestRegionWithHelpers);
+}
+
+} // namespace loopswap::embed
