@@ -30,7 +30,7 @@ def make_arrays(dice: Statements, depth: int) -> list[Array]:
     elements = ("i32", "i64", "f32", "f64") if dice.fortran else INTEGERS + ("f32", "f64") * 3
     usual = dice.pick("f64", "f64", "f32", dice.pick(*elements), dice.pick(*elements))
     needs_reals = any((dice.calls_math, dice.adds_products, dice.tables, dice.constants))
-    if needs_reals and usual not in REALS:
+    if (needs_reals or dice.calls_helpers) and usual not in REALS:
         usual = dice.pick(*REALS)
     layouts = ["flat"] * 8 + ["restrict"] + ["variable", "variable", "fixed", "rows"] * dice.natural
     arrays = []
@@ -193,6 +193,7 @@ def generate(seed: int, fortran: bool, inexact: bool = False) -> Program:
         has_pragmas=has_pragmas,
         tables=make_tables(traits) if in_c(0.1) else [],
         constants=make_constants(traits) if in_c(0.1) else [],
+        calls_helpers=Random(f"helpers {seed}").random() < 0.12 and not (inexact or target),
     )
     inlined = in_c(0.75 if target or dice.constants else 0.05)
     if threads > 1:
@@ -230,4 +231,5 @@ def generate(seed: int, fortran: bool, inexact: bool = False) -> Program:
         inlining=traits.choice(("inline", "always_inline")) if inlined else "noinline",
         target=target,
         threads=threads,
+        helpers=tuple(dice.helpers.items()),
     )

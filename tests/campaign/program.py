@@ -100,6 +100,7 @@ class Program:
     `constants` are arguments of the kernel, for which its only caller passes their `start`.
     `inlining` is noinline, inline or always_inline. `target` is empty, or says how FMA is turned on
     for the function that the loops end up in: by attribute, clones or pragma.
+    `helpers` holds the element type and the body of each function that the loops call.
     """
 
     name: str
@@ -115,3 +116,4 @@ class Program:
     inlining: str = "noinline"
     target: str = ""
     threads: int = 1
+    helpers: tuple[tuple[str, Node], ...] = ()

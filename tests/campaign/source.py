@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from .program import HEADER_CELLS, REALS, SIZES, Array, Case, Program, Variable
+from .program import HEADER_CELLS, REALS, SIZES, Array, Case, Node, Program, Variable
 
 FIXED_EXTENT = 120
 OPENS_BLOCK = re.compile(r"{( TICK)?$| then$|^(do|subroutine|module) |^(else|contains)$")
@@ -80,6 +80,11 @@ def c_claim(name: str, element: str) -> str:
     )
 
 
+def c_helper(name: str, element: str, body: Node) -> str:
+    parameters = f"{element}* cell, {element}* total, {element} given, {element} gain"
+    return f"void {name}({parameters}) {{\n{element} u, v, w, row[3];\n{body.text()}\n}}\n"
+
+
 def c_program(program: Program) -> str:
     name, size_type = program.name, program.size_type
     head, setup, body = "", "", program.body.text()
@@ -95,6 +100,11 @@ def c_program(program: Program) -> str:
     if "CLAIM(" in body:
         head += c_claim(f"ENTRY({name}_claim)", program.arrays[0].element)
         body = body.replace("CLAIM(", f"ENTRY({name}_claim)(")
+    for element, helper in program.helpers:
+        # Its name must not make it a kernel.
+        helper_name = f"ENTRY(help_{name}_{element})"
+        head += c_helper(helper_name, element, helper) * (f"HELP_{element}(" in body)
+        body = body.replace(f"HELP_{element}(", f"{helper_name}(")
     parameters += [f"{constant.type} {constant.name}" for constant in program.constants]
     arguments += [constant.start for constant in program.constants]
 
@@ -176,6 +186,14 @@ def fortran_section(array: Array) -> str:
     return f"{array.name}({ends}:{array.step}{', :' * (array.rank - 1)})"
 
 
+def fortran_helper(element: str, body: Node) -> str:
+    return (
+        f"subroutine help_{element}(cell, total, given, gain)\n"
+        f"{fortran_type(element)} :: cell, total, given, gain, u, v, w, row(0:2)\n"
+        f"integer :: q\n{body.text(fortran=True)}\nend subroutine"
+    )
+
+
 def fortran_program(program: Program) -> str:
     name, arrays, variables = program.name, program.arrays, used_variables(program)
     names = ", ".join(array.name for array in arrays)
@@ -197,6 +215,7 @@ def fortran_program(program: Program) -> str:
         "9 continue",
         *(f"call%{kind}({index + 1}) = {value}" for kind, index, value in results(program)),
         "end subroutine",
+        *(fortran_helper(element, body) for element, body in program.helpers),
         f"subroutine enter(call) bind(c, name='{name}_' // BUILD_NAME)\ntype(call_t) :: call",
         sizes + ("p" if in_module else "n, m, l, p") + "\nreal(8) :: factor",
         *(

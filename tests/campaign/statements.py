@@ -1,8 +1,9 @@
 """Random loop nests."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from .expressions import TABLE_COUNTER, Counters, Expressions, cell_at, compare
+from .helpers import helper_body
 from .program import REALS, Array, Node, Variable, block, convert, number
 
 COUNTER_NAMES = "ijkuvw"
@@ -31,6 +32,10 @@ def when(test: Node, then: Node, otherwise: Node | None = None) -> Node:
 
 @dataclass
 class Statements(Expressions):
+    calls_helpers: bool = False
+    helpers: dict[str, Node] = field(default_factory=dict)
+    """Their bodies, by element type."""
+
     def declare(self, name: str, type_: str, live_out: bool, start: str = "1") -> Variable:
         for variable in self.variables:
             if variable.name == name:
@@ -189,6 +194,21 @@ class Statements(Expressions):
             self.write(array, self.cell(array, outer), total),
         ]
 
+    def helper_call(self, counters: Counters) -> list[Node]:
+        array = self.target(counters)
+        element = array.element
+        if element not in REALS or array.layout == "local":
+            return []
+        if element not in self.helpers:
+            self.helpers[element] = helper_body(self.random, element, self.calls_math)
+        total = self.declare(f"passed_{element}", element, self.chance(0.5)).name
+        given = self.value(element, counters, 1)
+        gain = self.pick(self.late_constant(element, counters), self.leaf(element, counters, None))
+        c = f"HELP_{element}(&$0, &{total}, $1, $2);"
+        fortran = f"call help_{element}($0, {total}, ($1), ($2))"
+        call = Node("statement", c, (self.cell(array, counters), given, gain), fortran)
+        return [assign(total, self.constant(element)), call][self.pick(0, 0, 1) :]
+
     def simple(self, counters: Counters) -> list[Node]:
         if self.has_pragmas and self.chance(0.2):
             c = f"{{\n#pragma STDC FP_CONTRACT {self.pick('OFF', 'OFF', 'ON')}\n$0\n}}"
@@ -339,6 +359,7 @@ class Statements(Expressions):
         body: list[Node] = []
         if depth == 1:
             body += self.table_loop(counters) if self.tables else []
+            body += self.helper_call(counters) if self.calls_helpers else []
             body += [self.reduce(total, counters)] if total else []
             for _ in range(self.pick(0, 0, 0, 1) if total else self.pick(1, 1, 1, 2, 2, 3)):
                 body += self.simple(counters)
@@ -354,6 +375,7 @@ class Statements(Expressions):
             if self.chance(0.2):
                 body.append(self.loop(counters, self.random.randint(1, min(depth - 1, 2))))
             body += self.simple(counters) if self.chance(0.15) else []
+            body += self.helper_call(counters) if self.calls_helpers and self.chance(0.3) else []
             # The loop stays in the host, and its counter is a parameter of the nests inside.
             if not outer and self.chance(0.1):
                 body.append(Node("statement", "opaque();", fortran="call opaque()"))
