@@ -23,6 +23,7 @@ namespace {
 constexpr std::size_t candidatesPerProposal = 6;
 /// Few, so that the first variant is compiled soon.
 constexpr std::size_t candidatesAtFirst = 2;
+constexpr double leastDraftSpeedup = 1.25;
 constexpr std::size_t randomStressCandidates = 4;
 constexpr std::size_t plannedStressCandidates = 4;
 
@@ -48,6 +49,7 @@ struct ShapeCompiler::State {
   /// Guards all that follows.
   std::mutex planning;
   std::optional<Planner> planner;
+  bool hasAnswered = false;
 
   /// Unchecked, so only for predictions.
   [[nodiscard]] Tree finishedTree(const Schedule& schedule) const {
@@ -122,15 +124,17 @@ protocol::Proposal ShapeCompiler::propose(const std::vector<protocol::Measuremen
   State& state = *state_;
   if (state.description.refusal) return {};
   const std::scoped_lock lock(state.planning);
-  const bool first = !state.planner;
   Planner& planner =
       state.planner
           ? *state.planner
           : state.planner.emplace(state.prepared.tree, state.prepared.dependences, state.machine);
   if (state.options.stress) return {state.stressCandidates(planner)};
-  PlanRequest request{first ? candidatesAtFirst : candidatesPerProposal, depth};
+  PlanRequest request{state.hasAnswered ? candidatesPerProposal : candidatesAtFirst, depth};
+  request.draftLimitNs = state.description.original.predictedNs / leastDraftSpeedup;
   if (planningNs > 0) request.seconds = std::min(request.seconds, planningNs / 1e9);
-  return planner.propose(measurements, request);
+  protocol::Proposal proposal = planner.propose(measurements, request);
+  state.hasAnswered |= !proposal.candidates.empty() || planner.hasEndedFirstSweep();
+  return proposal;
 }
 
 protocol::CompiledVariant ShapeCompiler::compile(const std::string& schedule) const {

@@ -41,7 +41,7 @@ bool carrierIsUntouched(const Dependence& dependence, const StatementDomain& sou
 Constraints ignoring(Constraints constraints, const std::set<std::string>& variables) {
   std::erase_if(constraints, [&](const Affine& constraint) {
     return std::ranges::any_of(constraint.terms(), [&](const Affine::Term& term) {
-      return variables.contains(term.variable);
+      return variables.contains(term.variable());
     });
   });
   return constraints;
@@ -73,7 +73,7 @@ Outline outlineOf(const Piece& piece, const StatementDomain& statement, std::siz
       continue;
     }
     outline.kept.emplace_back(statement.counters[d], value);
-    for (const Affine::Term& term : value.terms()) unused.erase(term.variable);
+    for (const Affine::Term& term : value.terms()) unused.erase(term.variable());
   }
   outline.domain = ignoring(piece.scope->cursor.domain, unused);
   return outline;

@@ -19,6 +19,12 @@ void subtract(std::vector<Constraints>& pieces, const Constraints& covered) {
   pieces = std::move(rest);
 }
 
+bool differInAConstant(const Access& a, const Access& b) {
+  return !std::ranges::equal(a.subscripts, b.subscripts, [](const Affine& x, const Affine& y) {
+    return !x.isConstant() || !y.isConstant() || x == y;
+  });
+}
+
 } // namespace
 
 bool isCovered(const Reference& use, const std::vector<Reference>& writes, When when,
@@ -29,7 +35,7 @@ bool isCovered(const Reference& use, const std::vector<Reference>& writes, When 
   for (const Reference& write : writes) {
     const Scope& theirs = references.scopeOf(write);
     const std::size_t common = commonLoopCount(scope, theirs);
-    if (common < depth) continue;
+    if (common < depth || differInAConstant(*use.access, *write.access)) continue;
     std::vector<std::string> counters = countersOf(theirs);
     for (std::string& counter : counters) counter += '\'';
     const auto cover = [&](const Constraints& pairs) {
@@ -47,6 +53,7 @@ bool isCovered(const Reference& use, const std::vector<Reference>& writes, When 
     }
     if (when == When::Before ? write.position < use.position : write.position > use.position)
       cover(pairs);
+    if (uncovered.empty()) break;
   }
   return uncovered.empty();
 }

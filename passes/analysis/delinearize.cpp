@@ -28,7 +28,7 @@ Division divide(const Affine& value, std::int64_t divisor) {
   for (const Affine::Term& term : value.terms())
     quotient =
         quotient +
-        Affine::of(term.variable, floorDivide(checkedAdd(term.factor, (divisor - 1) / 2), divisor));
+        Affine::of(term.symbol, floorDivide(checkedAdd(term.factor, (divisor - 1) / 2), divisor));
   return {quotient, value - quotient * divisor};
 }
 

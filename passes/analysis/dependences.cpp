@@ -106,14 +106,15 @@ private:
 
   void connect(const std::vector<Reference>& sources, const std::vector<Reference>& sinks,
                bool anywhere) {
+    const std::string& array = sources.front().access->array;
+    const Array& declared = tree_.array(array);
     for (const Reference& source : sources)
       for (const Reference& sink : sinks) {
         if (!source.writes && !sink.writes) continue;
-        const std::string& array = source.access->array;
-        const Constraints overlap = anywhere
-                                        ? Constraints{}
-                                        : overlapOf(*source.access, *sink.access,
-                                                    references_.scopeOf(sink), tree_.array(array));
+        if (!anywhere && areApartByConstants(*source.access, *sink.access, declared)) continue;
+        const Constraints overlap =
+            anywhere ? Constraints{}
+                     : overlapOf(*source.access, *sink.access, references_.scopeOf(sink), declared);
         for (const Meeting& meeting : meetings(source.scope, sink.scope, overlap)) {
           if (meeting.carrier == nullptr && source.position >= sink.position) continue;
           result_.all.push_back({source.statement->id, sink.statement->id, source.writes,

@@ -18,7 +18,7 @@ Affine findingNumbered(std::size_t number) {
 
 bool usesFindings(const Extent& extent) {
   const auto isFinding = [](const Affine::Term& t) {
-    return t.variable.starts_with(findingPrefix);
+    return t.variable().starts_with(findingPrefix);
   };
   return std::ranges::any_of(extent.begin.terms(), isFinding) ||
          std::ranges::any_of(extent.end.terms(), isFinding);
@@ -26,7 +26,8 @@ bool usesFindings(const Extent& extent) {
 
 protocol::InputSum inputSumOf(const Affine& affine, const Tree& tree) {
   protocol::InputSum sum{.constant = affine.constant()};
-  for (const auto& [variable, factor] : affine.terms()) {
+  for (const auto& [symbol, factor] : affine.terms()) {
+    const std::string& variable = symbol.text();
     const auto parameter = std::ranges::find(tree.parameters, variable, &Parameter::name);
     if (parameter != tree.parameters.end())
       sum.terms.push_back({parameter->input, factor});
@@ -90,7 +91,7 @@ std::optional<Affine> boundOver(const Affine& value, std::int64_t sign, Constrai
   // Findings count as 0, so they are preferred to the looser bounds that come from types.
   Valuation typical = tree.typicalValues();
   for (const Affine& bound : bounds)
-    for (const Affine::Term& term : bound.terms()) typical.try_emplace(term.variable, 0);
+    for (const Affine::Term& term : bound.terms()) typical.try_emplace(term.variable(), 0);
   return symbolicBound(bounds, name, sign, typical);
 }
 

@@ -13,11 +13,10 @@ namespace {
 constexpr std::size_t maxRows = 128;
 
 /// Constraints that live elsewhere, so that a question copies none.
-using Selection = std::vector<const Affine*>;
+using Selection = absl::InlinedVector<const Affine*, 48>;
 
 Selection selectAll(const Constraints& constraints) {
   Selection selection;
-  selection.reserve(constraints.size() + 8);
   for (const Affine& constraint : constraints) selection.push_back(&constraint);
   return selection;
 }
@@ -29,12 +28,9 @@ public:
   enum class Shadow : std::uint8_t { Real, Dark };
 
   explicit System(const Selection& constraints, Shadow shadow = Shadow::Real) : shadow_(shadow) {
-    std::vector<std::size_t> columns;
-    columns.reserve(4 * constraints.size());
-    names_.reserve(constraints.size());
+    absl::InlinedVector<std::size_t, 128> columns;
     for (const Affine* constraint : constraints)
-      for (const Affine::Term& term : constraint->terms())
-        columns.push_back(columnOf(term.variable));
+      for (const Affine::Term& term : constraint->terms()) columns.push_back(columnOf(term.symbol));
     width_ = names_.size() + 1;
     eliminable_.assign(names_.size(), false);
     cells_.reserve(2 * width_ * constraints.size());
@@ -42,7 +38,7 @@ public:
     rows_.reserve(2 * constraints.size());
     previousRows_.reserve(rows_.capacity());
     pending_.resize(width_);
-    auto column = columns.begin();
+    const auto* column = columns.begin();
     for (const Affine* constraint : constraints) {
       std::ranges::fill(pending_, 0);
       for (const Affine::Term& term : constraint->terms()) pending_[*column++] = term.factor;
@@ -55,7 +51,7 @@ public:
   /// as that is exact and adds no rows.
   template <typename Predicate> void eliminate(Predicate drop, bool whileFree = false) {
     for (std::size_t column = 0; column < names_.size(); ++column)
-      eliminable_[column] = drop(*names_[column]);
+      eliminable_[column] = drop(names_[column].text());
     while (!empty_) {
       const std::optional<Step> step = cheapestStep();
       if (!step || (whileFree && step->cost > 0)) return;
@@ -77,7 +73,7 @@ public:
       Affine constraint(row(r).back());
       for (std::size_t column = 0; column < names_.size(); ++column)
         if (row(r)[column] != 0)
-          constraint = constraint + Affine::of(*names_[column], row(r)[column]);
+          constraint = constraint + Affine::of(names_[column], row(r)[column]);
       result.push_back(std::move(constraint));
     }
     return result;
@@ -100,16 +96,10 @@ private:
     std::int64_t cost = 0;
   };
 
-  std::size_t columnOf(const std::string& name) {
-    for (std::size_t column = 0; column < names_.size(); ++column) {
-      // Names are a few letters long, so a call of memcmp would cost more than the comparison.
-      const std::string& known = *names_[column];
-      if (known.size() == name.size() &&
-          std::ranges::equal(known, name, [](char a, char b) { return a == b; }))
-        return column;
-    }
-    names_.push_back(&name);
-    return names_.size() - 1;
+  std::size_t columnOf(Symbol name) {
+    const auto column = static_cast<std::size_t>(std::ranges::find(names_, name) - names_.begin());
+    if (column == names_.size()) names_.push_back(name);
+    return column;
   }
 
   [[nodiscard]] Row row(std::size_t r) const { return {&cells_[r * width_], width_}; }
@@ -121,7 +111,7 @@ private:
   }
 
   /// Divides by the factors' common divisor. False if no variable is left.
-  bool tighten(std::vector<std::int64_t>& cells) const {
+  bool tighten(std::span<std::int64_t> cells) const {
     std::int64_t divisor = 0;
     for (std::size_t column = 0; column + 1 < width_ && divisor != 1; ++column)
       if (cells[column] != 0) divisor = std::gcd(divisor, cells[column]);
@@ -130,7 +120,7 @@ private:
     return divisor != 0;
   }
 
-  void add(std::vector<std::int64_t>& cells) {
+  void add(std::span<std::int64_t> cells) {
     if (!tighten(cells)) {
       empty_ |= cells.back() < 0;
       return;
@@ -190,7 +180,7 @@ private:
     return best;
   }
 
-  void addCombination(Row lower, Row upper, std::size_t column, std::vector<std::int64_t>& sum) {
+  void addCombination(Row lower, Row upper, std::size_t column, std::span<std::int64_t> sum) {
     for (std::size_t c = 0; c < width_; ++c) {
       std::int64_t left = 0;
       std::int64_t right = 0;
@@ -241,12 +231,12 @@ private:
   }
 
   Shadow shadow_;
-  std::vector<const std::string*> names_;
-  std::vector<bool> eliminable_;
+  absl::InlinedVector<Symbol, 32> names_;
+  absl::InlinedVector<bool, 32> eliminable_;
   std::size_t width_ = 1;
   std::vector<std::int64_t> cells_;
   std::vector<std::int64_t> previous_;
-  std::vector<std::int64_t> pending_; ///< The row that is about to be added.
+  absl::InlinedVector<std::int64_t, 32> pending_; ///< The row that is about to be added.
   std::vector<RowFacts> rows_;
   std::vector<RowFacts> previousRows_;
   bool empty_ = false;

@@ -22,7 +22,7 @@ std::optional<Extent> extentUnder(const IndexForm& form, const Constraints& boun
 std::optional<Affine> dividedExactly(const Affine& value, std::int64_t divisor) {
   Affine quotient(value.constant() / divisor);
   for (const Affine::Term& term : value.terms())
-    quotient = quotient + Affine::of(term.variable, term.factor / divisor);
+    quotient = quotient + Affine::of(term.symbol, term.factor / divisor);
   return quotient * divisor == value ? std::optional(quotient) : std::nullopt;
 }
 
@@ -63,7 +63,7 @@ std::optional<std::string> rowCounterOf(const IndexForm& form, const Tree& tree)
   std::set<std::string> counters;
   for (const TableRead& read : form.reads) {
     const Affine moving = partIn(offsetOf(read.load, tree), form.variables);
-    for (const Affine::Term& term : moving.terms()) counters.insert(term.variable);
+    for (const Affine::Term& term : moving.terms()) counters.insert(term.variable());
   }
   if (counters.size() > 1) return std::nullopt;
   return counters.empty() ? onlyRow : *counters.begin();

@@ -58,7 +58,7 @@ public:
                       const std::vector<std::string>& except = {}) {
     for (const Affine& expression : expressions)
       for (const Affine::Term& term : expression.terms())
-        if (std::ranges::find(except, term.variable) == except.end()) add(term.variable);
+        if (std::ranges::find(except, term.variable()) == except.end()) add(term.variable());
   }
 
   [[nodiscard]] unsigned size() const { return static_cast<unsigned>(names_.size()); }
@@ -66,7 +66,7 @@ public:
   [[nodiscard]] isl_aff* convert(const Affine& affine) const {
     isl_aff* result = isl_aff_zero_on_domain(isl_local_space_from_space(space()));
     for (const Affine::Term& term : affine.terms()) {
-      const auto position = std::ranges::find(names_, term.variable) - names_.begin();
+      const auto position = std::ranges::find(names_, term.variable()) - names_.begin();
       result = isl_aff_set_coefficient_val(result, isl_dim_in, static_cast<int>(position),
                                            isl_val_int_from_si(context_, term.factor));
     }

@@ -27,17 +27,17 @@ Pieces::Pieces(const Tree& tree) : references(collectReferences(tree.body, tree.
 
 Constraints restated(const Constraints& relation, const StatementDomain& source, const Piece& from,
                      const StatementDomain& sink, const Piece& to) {
-  std::map<std::string, Affine, std::less<>> values;
+  std::map<Symbol, Affine> values;
   for (std::size_t d = 0; d < source.counters.size(); ++d)
-    values[source.counters[d]] = (*from.instance)[d];
+    values[Symbol(source.counters[d])] = (*from.instance)[d];
   for (std::size_t d = 0; d < sink.counters.size(); ++d)
-    values[sink.counters[d] + '\''] = primed((*to.instance)[d], *to.scope);
+    values[Symbol(sink.counters[d]).primed()] = primed((*to.instance)[d], *to.scope);
   Constraints result;
   for (const Affine& constraint : relation) {
     Affine sum(constraint.constant());
     for (const Affine::Term& term : constraint.terms()) {
-      const auto value = values.find(term.variable);
-      sum = sum + (value != values.end() ? value->second : Affine::of(term.variable)) * term.factor;
+      const auto value = values.find(term.symbol);
+      sum = sum + (value != values.end() ? value->second : Affine::of(term.symbol)) * term.factor;
     }
     result.push_back(std::move(sum));
   }

@@ -87,9 +87,9 @@ std::vector<std::string> countersOf(const Scope& scope) {
 }
 
 Affine primed(const Affine& affine, const Scope& scope) {
-  return affine.renamed([&](std::string& name) {
-    const auto counts = [&](const Loop* loop) { return loop->counter == name; };
-    if (std::ranges::any_of(scope.cursor.loops, counts)) name += '\'';
+  return affine.renamed([&](Symbol name) {
+    const auto counts = [&](const Loop* loop) { return name == loop->counter; };
+    return std::ranges::any_of(scope.cursor.loops, counts) ? name.primed() : name;
   });
 }
 
@@ -100,7 +100,21 @@ Constraints iterationPairs(const Scope& a, const Scope& b) {
 }
 
 Affine advanceOf(const Loop& loop) {
-  return Affine::of(loop.counter + '\'') - Affine::of(loop.counter);
+  const Symbol counter(loop.counter);
+  return Affine::of(counter.primed()) - Affine::of(counter);
+}
+
+bool areApartByConstants(const Access& a, const Access& b, const Array& array) {
+  if (a.indirect || b.indirect) return false;
+  for (std::size_t d = 0; d < a.subscripts.size(); ++d) {
+    if (!a.subscripts[d].isConstant() || !b.subscripts[d].isConstant()) continue;
+    const std::int64_t steps = checkedAdd(b.subscripts[d].constant(), -a.subscripts[d].constant());
+    const bool countsBytes = array.strides[d] != 0 && d + 1 == a.subscripts.size();
+    const std::int64_t bytes = countsBytes ? checkedMultiply(steps, array.strides[d]) : 0;
+    if (countsBytes ? bytes >= bytesOf(a.type) || -bytes >= bytesOf(b.type) : steps != 0)
+      return true;
+  }
+  return false;
 }
 
 Constraints overlapOf(const Access& a, const Access& b, const Scope& scopeOfB, const Array& array) {

@@ -98,14 +98,14 @@ void CounterScope::add(ResolvedAffine& sum, const Affine& affine, double scale) 
   sum.bytes.constant += scale * static_cast<double>(affine.constant());
   for (const Affine::Term& term : affine.terms()) {
     const double factor = scale * static_cast<double>(term.factor);
-    if (const auto name = std::ranges::find(names_, term.variable, &Name::text);
+    if (const auto name = std::ranges::find(names_, term.variable(), &Name::text);
         name != names_.end()) {
       sum.bytes.add(name->value.bytes, factor);
       sum.guessed = sum.guessed || name->value.guessed;
-    } else if (const auto value = parameters_.find(term.variable); value != parameters_.end()) {
+    } else if (const auto value = parameters_.find(term.variable()); value != parameters_.end()) {
       sum.bytes.constant += factor * static_cast<double>(value->second);
     } else {
-      throw Error(Error::Kind::Bug, term.variable + " has no value");
+      throw Error(Error::Kind::Bug, term.variable() + " has no value");
     }
   }
 }

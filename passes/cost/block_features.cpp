@@ -3,11 +3,13 @@
 #include "passes/tree/lanes.h"
 #include "passes/tree/predicates.h"
 
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+#include <absl/container/node_hash_map.h>
+
 #include <algorithm>
 #include <cmath>
 #include <span>
-#include <unordered_map>
-#include <unordered_set>
 #include <utility>
 
 namespace loopswap::cost {
@@ -94,9 +96,9 @@ private:
     double registers = 1;
   };
 
-  std::unordered_map<Key, LiveRange> ranges_;
-  std::unordered_map<Key, double> carriedCells_;
-  std::unordered_map<Key, double> invariants_;
+  absl::flat_hash_map<Key, LiveRange> ranges_;
+  absl::flat_hash_map<Key, double> carriedCells_;
+  absl::flat_hash_map<Key, double> invariants_;
   std::size_t clock_ = 0;
 };
 
@@ -113,7 +115,8 @@ struct AccessFacts {
   Affine offset;
   LanePattern pattern = LanePattern::Uniform;
   bool inRegister = false;
-  bool transposed = false;
+  /// The side of the squares in which it is transposed, or 0.
+  double transposedSide = 0;
   bool inApplication = false;
   Key laneStride = 0;
 
@@ -238,8 +241,9 @@ private:
     facts.inApplication = belongsToApplication(array);
     if (vector_ == nullptr) return facts;
     facts.pattern = patternOf(access, array, vector_->counter);
-    facts.transposed = copying_ && unrolled_ != nullptr &&
-                       formsTransposedBlock(access, array, *unrolled_, *vector_);
+    if (copying_ && unrolled_ != nullptr)
+      facts.transposedSide =
+          static_cast<double>(transposedSideOf(access, array, *unrolled_, *vector_));
     facts.laneStride = static_cast<Key>(facts.offset.factorOf(vector_->counter));
     return facts;
   }
@@ -258,8 +262,9 @@ private:
 
   /// Counts what it takes to bring an access's elements into or out of their lanes.
   void countShuffles(const AccessFacts& facts, Type type) {
-    if (facts.transposed)
-      count(OperationKind::TransposeStage, registersFor(type, true) * std::log2(lanes()));
+    if (const double side = facts.transposedSide; side > 0)
+      count(OperationKind::TransposeStage,
+            (registersFor(type, true) * std::log2(side)) + (lanes() / side) - 1);
     else if (facts.pattern == LanePattern::Reversed)
       count(OperationKind::Reversal, registersFor(type, true));
     else if (facts.pattern == LanePattern::Gathered)
@@ -271,7 +276,9 @@ private:
   [[nodiscard]] Transfers transfersFor(const AccessFacts& facts, Type type) const {
     if (facts.inRegister) return {};
     const double registers = registersFor(type, facts.isVector());
-    if (facts.transposed || !facts.isVector()) return {.plain = registers};
+    if (facts.transposedSide > 0)
+      return {.plain = std::max(registers, lanes() / facts.transposedSide)};
+    if (!facts.isVector()) return {.plain = registers};
     if (!facts.isConsecutive()) return {.plain = lanes()};
     if (facts.inApplication && isWide(type, true)) return {.wideVector = registers};
     return {.vector = registers};
@@ -387,12 +394,16 @@ private:
     if (expr->op == Op::Constant || expr->op == Op::Input) return {keyOf(*expr)};
     if (const auto known = inStatement_.find(expr.get()); known != inStatement_.end())
       return known->second;
-    if (expr->op == Op::Load) return inStatement_[expr.get()] = load(expr->access);
-    const std::size_t first = operandStack_.size();
-    for (const Expr& operand : expr->operands) operandStack_.push_back(evaluate(operand));
-    const SymbolicValue value = compute(*expr, std::span(operandStack_).subspan(first));
-    operandStack_.resize(first);
+    const SymbolicValue value = expr->op == Op::Load ? load(expr->access) : operate(*expr);
     return inStatement_[expr.get()] = value;
+  }
+
+  SymbolicValue operate(const ExprNode& node) {
+    const std::size_t first = operandStack_.size();
+    for (const Expr& operand : node.operands) operandStack_.push_back(evaluate(operand));
+    const SymbolicValue value = compute(node, std::span(operandStack_).subspan(first));
+    operandStack_.resize(first);
+    return value;
   }
 
   static Key keyOf(const ExprNode& node) { return mix(static_cast<Key>(node.op) + 1, node.bits); }
@@ -424,7 +435,7 @@ private:
 
   const Tree& tree_;
   const Target& target_;
-  std::map<std::pair<const Access*, const Loop*>, AccessFacts> facts_;
+  absl::node_hash_map<std::pair<const Access*, const Loop*>, AccessFacts> facts_;
 
   // Where execution stands.
   Valuation counters_;
@@ -433,20 +444,20 @@ private:
   std::int64_t width_ = 1;
   bool masked_ = false;  ///< Under a guard that differs between lanes.
   bool copying_ = false; ///< In a statement that only moves data for a storage change.
-  std::unordered_map<const ExprNode*, SymbolicValue> inStatement_;
+  absl::flat_hash_map<const ExprNode*, SymbolicValue> inStatement_;
 
   // What the current iteration has done.
   BlockFeatures features_;
   RegisterPressure registers_;
-  std::unordered_set<Key> computed_;
-  std::unordered_set<Key> vectorStreams_;
-  std::unordered_set<Key> laneStreams_;
+  absl::flat_hash_set<Key> computed_;
+  absl::flat_hash_set<Key> vectorStreams_;
+  absl::flat_hash_set<Key> laneStreams_;
 
   // What lasts from one iteration to the next.
-  std::unordered_map<Key, SymbolicValue> cells_;
+  absl::flat_hash_map<Key, SymbolicValue> cells_;
   std::set<std::pair<Key, std::int64_t>> vectorStores_; ///< By array and byte offset.
-  std::unordered_set<Key> computedLast_;
-  std::unordered_set<Key> computedBeforeLast_;
+  absl::flat_hash_set<Key> computedLast_;
+  absl::flat_hash_set<Key> computedBeforeLast_;
   ChainRecorder chains_;
 
   // These are members only so that an operation need not allocate them.

@@ -3,6 +3,7 @@
 #include "passes/lower/bounds_emitter.h"
 #include "passes/lower/line_table.h"
 #include "passes/lower/statement_emitter.h"
+#include "passes/lower/transposed_copy.h"
 #include "passes/tree/lanes.h"
 #include "passes/tree/walk.h"
 #include "protocol/variant_entry.h"
@@ -131,7 +132,7 @@ void FunctionEmitter::emitLoop(const Loop& loop) {
     break;
   }
   case LoopKind::Unrolled: {
-    if (memory_.emitTransposedCopy(loop)) break;
+    if (emitTransposedCopy(loop, function_, bounds_, memory_)) break;
     const Span span = iterationsOf(loop, {});
     for (std::int64_t value = span.first; value <= span.last; ++value)
       emitIteration(loop, builder_.getInt64(value));

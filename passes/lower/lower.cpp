@@ -10,6 +10,7 @@
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/CommandLine.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/Host.h>
@@ -22,9 +23,23 @@ constexpr const char* cleanUpPasses =
     "function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
     "loop-mssa(licm),gvn,dse,instcombine<no-verify-fixpoint>,loop-mssa(licm),adce,simplifycfg)";
 
+/// The instruction schedulers compare every pair of memory accesses in a block, which is half the
+/// work for a long body. An out-of-order core gains nothing from the second one.
+constexpr std::array<std::pair<const char*, const char*>, 2> backendOptions{{
+    {"disable-post-ra", "true"},
+    {"dag-maps-huge-region", "64"},
+}};
+
+/// Returns true if it fails, as LLVM's own functions do.
+bool initializeBackend() {
+  for (const auto& [name, value] : backendOptions)
+    if (llvm::cl::Option* option = llvm::cl::getRegisteredOptions().lookup(name))
+      option->addOccurrence(0, name, value);
+  return llvm::InitializeNativeTarget() || llvm::InitializeNativeTargetAsmPrinter();
+}
+
 std::unique_ptr<llvm::TargetMachine> machineFor(const Target& target) {
-  static const bool failed =
-      llvm::InitializeNativeTarget() || llvm::InitializeNativeTargetAsmPrinter();
+  static const bool failed = initializeBackend();
   const llvm::Triple triple(llvm::sys::getProcessTriple());
   std::string problem;
   const llvm::Target* backend = llvm::TargetRegistry::lookupTarget(triple, problem);

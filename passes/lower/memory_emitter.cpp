@@ -13,23 +13,15 @@ constexpr llvm::Align unaligned;
 constexpr unsigned streamingBytes = 16;
 constexpr std::int64_t smallestPageBytes = 4096;
 
-/// A butterfly: each round swaps blocks of twice the size between pairs of rows.
-void transpose(llvm::IRBuilder<>& builder, std::vector<llvm::Value*>& rows) {
-  const std::size_t width = rows.size();
-  for (std::size_t block = 1; block < width; block *= 2) {
-    std::vector<int> low(width);
-    std::vector<int> high(width);
-    for (std::size_t i = 0; i < width; ++i) {
-      low[i] = static_cast<int>((i & block) != 0 ? width + i - block : i);
-      high[i] = low[i] + static_cast<int>(block);
-    }
-    for (std::size_t row = 0; row < width; ++row) {
-      if ((row & block) != 0) continue;
-      llvm::Value* upper = rows[row];
-      rows[row] = builder.CreateShuffleVector(upper, rows[row + block], low);
-      rows[row + block] = builder.CreateShuffleVector(upper, rows[row + block], high);
-    }
-  }
+/// Whether it is known which lanes are active, so that the others need no code.
+bool hasKnownLanes(const llvm::Value* mask) {
+  return mask == nullptr || llvm::isa<llvm::Constant>(mask);
+}
+
+/// For a mask with known lanes.
+bool isActive(const llvm::Value* mask, unsigned lane) {
+  return mask == nullptr ||
+         llvm::cast<llvm::Constant>(mask)->getAggregateElement(lane)->isOneValue();
 }
 
 } // namespace
@@ -136,7 +128,7 @@ llvm::Value* MemoryEmitter::loadLanes(const Access& access, llvm::Type* element)
   Value* mask = everyLaneExists ? nullptr : function_.lanes.mask;
   Value* zeros = llvm::Constant::getNullValue(type);
   const bool consecutive = pattern == LanePattern::Contiguous || pattern == LanePattern::Reversed;
-  if (pattern == LanePattern::Gathered || (mask != nullptr && !consecutive))
+  if (pattern == LanePattern::Gathered || (!hasKnownLanes(mask) && !consecutive))
     return tagged(builder_.CreateMaskedGather(type, laneAddresses(access), unaligned, mask, zeros),
                   access);
   Value* address = addressOf(access);
@@ -152,12 +144,15 @@ llvm::Value* MemoryEmitter::loadLanes(const Access& access, llvm::Type* element)
     return inOrder(
         tagged(builder_.CreateMaskedLoad(type, lowest, unaligned, inOrder(mask), zeros), access));
   }
-  if (pattern == LanePattern::Interleaved && function_.lanes.width > 2 && !everyLaneExists)
+  if (pattern == LanePattern::Interleaved && function_.lanes.width > 2 && !everyLaneExists &&
+      mask == nullptr)
     return loadInterleaved(access, element, address);
-  Value* vector = llvm::PoisonValue::get(type);
+  Value* vector = zeros;
   for (unsigned lane = 0; lane < function_.lanes.width; ++lane)
-    vector = builder_.CreateInsertElement(
-        vector, tagged(builder_.CreateAlignedLoad(element, ofLane(lane), unaligned), access), lane);
+    if (isActive(mask, lane))
+      vector = builder_.CreateInsertElement(
+          vector, tagged(builder_.CreateAlignedLoad(element, ofLane(lane), unaligned), access),
+          lane);
   return vector;
 }
 
@@ -243,7 +238,7 @@ void MemoryEmitter::emitStore(const Access& access, Value* value, bool nonTempor
     value = builder_.CreateSelect(std::exchange(mask, nullptr), value, emitLoad(access));
   value = inBytes(value);
   const bool consecutive = pattern == LanePattern::Contiguous || pattern == LanePattern::Reversed;
-  if (pattern == LanePattern::Gathered || (mask != nullptr && !consecutive)) {
+  if (pattern == LanePattern::Gathered || (!hasKnownLanes(mask) && !consecutive)) {
     tagged(builder_.CreateMaskedScatter(value, laneAddresses(access), unaligned, mask), access);
     return;
   }
@@ -253,7 +248,7 @@ void MemoryEmitter::emitStore(const Access& access, Value* value, bool nonTempor
   };
   if (!consecutive) {
     for (unsigned lane = 0; lane < function_.lanes.width; ++lane)
-      store(builder_.CreateExtractElement(value, lane), ofLane(lane));
+      if (isActive(mask, lane)) store(builder_.CreateExtractElement(value, lane), ofLane(lane));
     return;
   }
   if (pattern == LanePattern::Reversed) {
@@ -294,45 +289,6 @@ void MemoryEmitter::emitStreamingStore(const Access& access, Value* address, Val
 // Non-temporal stores are weakly ordered, so others might not see them in time.
 void MemoryEmitter::finishStreams() {
   if (streamed_) builder_.CreateFence(llvm::AtomicOrdering::SequentiallyConsistent);
-}
-
-/// A copy between two arrays whose contiguous directions cross moves in squares.
-bool MemoryEmitter::emitTransposedCopy(const Loop& unrolled) {
-  const Loop* vector = unrolled.body.size() == 1 ? unrolled.body[0]->loop() : nullptr;
-  if (vector == nullptr || vector->kind != LoopKind::Vector || vector->body.size() != 1)
-    return false;
-  const Statement* copy = vector->body[0]->statement();
-  if (copy == nullptr || copy->id >= 0 || copy->predicate || copy->value->op != Op::Load)
-    return false;
-  const Access& source = copy->value->access;
-  const auto crosses = [&](const Access& access) {
-    return formsTransposedBlock(access, tree_.array(access.array), unrolled, *vector);
-  };
-  if (crosses(source) == crosses(copy->target)) return false;
-  const Span steps = iterationsOf(unrolled, {});
-  const Span lanes = iterationsOf(*vector, {});
-  const auto width = static_cast<unsigned>(lanes.count());
-  const auto inRow = [&](const Access& access, std::int64_t step, unsigned row, auto emit) {
-    const bool crossed = crosses(access);
-    function_.bindings.emplace_back(unrolled.counter,
-                                    builder_.getInt64(step + (crossed ? 0 : row)));
-    function_.bindings.emplace_back(vector->counter,
-                                    builder_.getInt64(lanes.first + (crossed ? row : 0)));
-    function_.lanes = {crossed ? unrolled.counter : vector->counter, width};
-    emit();
-    function_.lanes = {};
-    function_.bindings.resize(function_.bindings.size() - 2);
-  };
-  for (std::int64_t step = steps.first; step <= steps.last; step += width) {
-    std::vector<Value*> rows(width);
-    for (unsigned row = 0; row < width; ++row)
-      inRow(source, step, row, [&] { rows[row] = function_.spread(emitLoad(source)); });
-    transpose(builder_, rows);
-    for (unsigned row = 0; row < width; ++row)
-      inRow(copy->target, step, row,
-            [&] { emitStore(copy->target, rows[row], copy->nonTemporal); });
-  }
-  return true;
 }
 
 void MemoryEmitter::emitPrefetch(const Access& access) {

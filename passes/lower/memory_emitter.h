@@ -18,9 +18,8 @@ public:
   Value* emitLoad(const Access& access);
   void emitStore(const Access& access, Value* value, bool nonTemporal);
   void emitPrefetch(const Access& access);
-  // These two emit nothing and return false where they do not apply.
+  /// Emits nothing and returns false where it does not apply.
   bool emitBlendedStore(const Statement& statement, Value* value);
-  bool emitTransposedCopy(const Loop& unrolled);
   /// Must come before the function returns.
   void finishStreams();
 

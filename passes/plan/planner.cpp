@@ -108,8 +108,8 @@ void Planner::addLiveSources(CandidateQueue& queue, const Measurements& measurem
 }
 
 protocol::Proposal Planner::nextCandidates(const Measurements& measurements,
-                                           const PlanRequest& request, const Deadline& lastMoment) {
-  const Deadline deadline(request.seconds);
+                                           const PlanRequest& request, const Deadline& deadline,
+                                           const Deadline& lastMoment) {
   CandidateQueue queue(visited_, triedSchedules(measurements));
   protocol::Proposal proposal;
   std::vector<protocol::Candidate>& candidates = proposal.candidates;
@@ -139,8 +139,8 @@ protocol::Proposal Planner::nextCandidates(const Measurements& measurements,
 protocol::Proposal Planner::propose(const Measurements& measurements, const PlanRequest& request) {
   const Deadline lastMoment(longestProposalSeconds);
   const Deadline deadline(request.seconds);
-  const Explorer::Sweep last =
-      request.limit < leastFullProposal ? Explorer::Sweep::First : Explorer::Sweep::Second;
+  const bool isUrgent = request.limit < leastFullProposal;
+  const Explorer::Sweep last = isUrgent ? Explorer::Sweep::First : Explorer::Sweep::Second;
   // Exploring comes first, so that schedules planned for the assumed caches are recognized.
   explorer_->advance(last, deadline);
   feedback_.observe(measurements);
@@ -148,10 +148,15 @@ protocol::Proposal Planner::propose(const Measurements& measurements, const Plan
   if (replanned) explorer_->advance(last, deadline);
 
   const std::size_t known = visited_.knownCount();
-  protocol::Proposal proposal = nextCandidates(measurements, request, lastMoment);
+  protocol::Proposal proposal = nextCandidates(
+      measurements, request, isUrgent ? deadline : Deadline(request.seconds), lastMoment);
   // A schedule from an earlier run that has only now been recognized has yet to be refined.
-  proposal.incomplete |=
-      !explorer_->isFinished() || (proposal.candidates.empty() && visited_.knownCount() > known);
+  proposal.incomplete |= !explorer_->hasEnded(Explorer::Sweep::Second) ||
+                         (proposal.candidates.empty() && visited_.knownCount() > known);
+  if (!hasEndedFirstSweep())
+    std::erase_if(proposal.candidates, [&](const protocol::Candidate& candidate) {
+      return candidate.predictedNs >= request.draftLimitNs;
+    });
   feedback_.revise(proposal.candidates, replanned);
   proposal.verdicts = feedback_.takeVerdicts();
   proposal.refusals = refusals_.take();

@@ -17,6 +17,8 @@
 #include "passes/plan/search/feedback.h"
 #include "passes/plan/search/local_search.h"
 
+#include <limits>
+
 namespace loopswap {
 
 struct PlannerOptions {
@@ -30,9 +32,12 @@ struct PlanRequest {
   /// the model turns no knobs by itself.
   std::size_t limit = 1;
   protocol::SearchDepth depth = protocol::SearchDepth::Live;
-  /// The processor time for finding starts. As much again may go to the candidates after the first.
-  /// The next proposal goes on from there.
+  /// The processor time for finding starts. Unless the proposal is wanted soon, as much again may
+  /// go to the candidates after the first. The next proposal goes on from there.
   double seconds = 4;
+  /// Until the first sweep has ended, a candidate is offered only if it is predicted to take less.
+  /// Compiling a poor one would cost more than finding a better one does.
+  double draftLimitNs = std::numeric_limits<double>::infinity();
 };
 
 /// Proposes schedules for one tree: first different ways to run it, best predicted first, and then
@@ -51,6 +56,9 @@ public:
   protocol::Proposal propose(const std::vector<protocol::Measurement>& measurements,
                              const PlanRequest& request);
 
+  [[nodiscard]] bool hasEndedFirstSweep() const {
+    return explorer_->hasEnded(Explorer::Sweep::First);
+  }
   /// As measurements have corrected it.
   [[nodiscard]] const Machine& machine() const { return visited_.machine(); }
 
@@ -61,7 +69,7 @@ private:
   [[nodiscard]] std::multimap<double, SearchPoint*> measuredPoints(const Measurements& all) const;
   void addLiveSources(CandidateQueue& queue, const Measurements& measurements, bool mayClimb);
   protocol::Proposal nextCandidates(const Measurements& measurements, const PlanRequest& request,
-                                    const Deadline& lastMoment);
+                                    const Deadline& deadline, const Deadline& lastMoment);
 
   RefusalLog refusals_;
   VisitedPoints visited_;

@@ -236,7 +236,7 @@ private:
     item.where = {entry};
     std::vector<Access> controls;
     for (const auto& [symbol, counter] : body.lets) {
-      Expr value = values_.ofForm(Affine::of(symbol.variable));
+      Expr value = values_.ofForm(Affine::of(symbol.symbol));
       if (value->op == Op::SExt) value = value->operands[0];
       controls.push_back(draft_.newVariable(value->type, counter + "_value"));
       emitter_.assign(when, controls.back(), value);

@@ -16,7 +16,8 @@ public:
   explicit Elimination(const Constraints& constraints) {
     for (const Affine& constraint : constraints)
       for (const Affine::Term& term : constraint.terms())
-        if (std::ranges::count(variables_, term.variable) == 0) variables_.push_back(term.variable);
+        if (std::ranges::count(variables_, term.variable()) == 0)
+          variables_.push_back(term.variable());
     for (const Affine& constraint : constraints) {
       Factors factors;
       factors.reserve(variables_.size());
@@ -171,7 +172,7 @@ Constraints Facts::allWith(Constraints constraints) const {
   constraints.insert(constraints.end(), assumptions_.begin(), assumptions_.end());
   std::set<std::string> mentioned;
   for (const Affine& constraint : constraints)
-    for (const Affine::Term& term : constraint.terms()) mentioned.insert(term.variable);
+    for (const Affine::Term& term : constraint.terms()) mentioned.insert(term.variable());
   for (const std::string& variable : mentioned)
     if (const auto range = ranges_.find(variable); range != ranges_.end())
       for (Affine& bound : boundsBetween(variable, range->second.first, range->second.last))

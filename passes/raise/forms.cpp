@@ -39,7 +39,7 @@ Affine reduced(const Affine& affine, unsigned width) {
   const auto wrapped = [&](std::int64_t x) { return llvm::SignExtend64(x, width); };
   Affine result(wrapped(affine.constant()));
   for (const Affine::Term& term : affine.terms())
-    result = result + Affine::of(term.variable, wrapped(term.factor));
+    result = result + Affine::of(term.symbol, wrapped(term.factor));
   return result;
 }
 
@@ -47,7 +47,7 @@ std::optional<Affine> exactQuotient(const Affine& dividend, std::int64_t divisor
   Affine quotient(floorDivide(dividend.constant(), divisor));
   for (const Affine::Term& term : dividend.terms()) {
     if (term.factor % divisor != 0) return std::nullopt;
-    quotient = quotient + Affine::of(term.variable, term.factor / divisor);
+    quotient = quotient + Affine::of(term.symbol, term.factor / divisor);
   }
   return quotient;
 }
@@ -250,8 +250,7 @@ std::optional<AffineForm> AffineForms::ofDivision(const llvm::BinaryOperator& op
   std::optional<Affine> quotient = exactQuotient(dividend, divisor);
   Affine whole;
   for (const Affine::Term& term : dividend.terms())
-    if (term.factor % divisor == 0)
-      whole = whole + Affine::of(term.variable, term.factor / divisor);
+    if (term.factor % divisor == 0) whole = whole + Affine::of(term.symbol, term.factor / divisor);
   for (std::int64_t guess = lowestQuotient;
        !quotient && !hasSymbols(dividend) && guess <= highestQuotient; ++guess) {
     const Affine remainder = dividend - (whole + guess) * divisor;
@@ -332,13 +331,13 @@ std::optional<Affine> AffineForms::borderOf(const llvm::Value* value) {
 std::optional<Restatement> AffineForms::restate(const Affine& goal, const Affine::Term& symbol) {
   const llvm::Value* value = valueOf(symbol);
   if (const auto choices = choicesOf(value))
-    return Restatement{{goal.substituted(symbol.variable, choices->first),
-                        goal.substituted(symbol.variable, choices->second)},
+    return Restatement{{goal.substituted(symbol.variable(), choices->first),
+                        goal.substituted(symbol.variable(), choices->second)},
                        isMinimum(value) == (symbol.factor > 0)};
   const auto division = std::abs(symbol.factor) == 1 ? flooredQuotientOf(value) : std::nullopt;
   if (!division || isRemainder(value) || division->second == 1) return std::nullopt;
   const auto& [dividend, divisor] = *division;
-  const Affine rest = goal.without(symbol.variable) * divisor;
+  const Affine rest = goal.without(symbol.variable()) * divisor;
   return Restatement{{symbol.factor > 0 ? rest + dividend : rest + (divisor - 1) - dividend}};
 }
 

@@ -33,7 +33,7 @@ struct Restatement {
 /// Each may double the work, and a sorting network has very many.
 inline constexpr int mostRestatements = 5;
 
-inline bool isSymbol(const Affine::Term& term) { return term.variable.starts_with('#'); }
+inline bool isSymbol(const Affine::Term& term) { return term.variable().starts_with('#'); }
 bool hasSymbols(const Affine& affine);
 
 /// Answers are for the place that the facts describe.
@@ -54,7 +54,7 @@ public:
   /// The input or private array that a pointer is into; failing that, the pointer it counts from.
   const llvm::Value* baseOf(const llvm::Value* pointer);
   [[nodiscard]] const llvm::Value* valueOf(const Affine::Term& symbol) const {
-    return symbolValues_.at(symbol.variable);
+    return symbolValues_.at(symbol.variable());
   }
 
   /// The dividend and the divisor of a quotient that rounds down, or of its remainder.

@@ -64,7 +64,7 @@ private:
   void noteUse(const std::vector<Affine>& list) {
     for (const Affine& affine : list)
       for (const Affine::Term& term : affine.terms())
-        if (const auto let = lets_.find(term.variable); let != lets_.end()) mark(let->second);
+        if (const auto let = lets_.find(term.variable()); let != lets_.end()) mark(let->second);
   }
 
   void noteUse(const Access& access) {

@@ -74,11 +74,11 @@ Affine TreeEmitter::withLets(const Affine& form) {
     auto& lets = llvm::find_if(open_, [&](const Sequence& sequence) {
                    return sequence.loop != nullptr && sequence.loop->isLoopInvariant(value);
                  })->lets;
-    const Affine::Term symbol{term.variable, 1};
+    const Affine::Term symbol{term.symbol, 1};
     auto let = llvm::find_if(lets, [&](const auto& bound) { return bound.first == symbol; });
     if (let == lets.end())
       let = lets.emplace(let, symbol, draft_.names.unique(value->getName(), "m"));
-    result = result.substituted(term.variable, Affine::of(let->second));
+    result = result.substituted(term.variable(), Affine::of(let->second));
   }
   return result;
 }
@@ -90,7 +90,7 @@ Access TreeEmitter::withoutSymbols(Access access) {
   bool invariant = loop != nullptr;
   for (const Affine::Term& term : offset.terms()) {
     if (!isSymbol(term)) continue;
-    symbolic = symbolic + Affine::of(term.variable, term.factor);
+    symbolic = symbolic + Affine::of(term.symbol, term.factor);
     invariant = invariant && loop->isLoopInvariant(forms_.valueOf(term));
   }
   if (symbolic.isConstant()) return access;

@@ -130,7 +130,7 @@ Expr Values::ofForm(const Affine& form) {
   Expr sum;
   for (const Affine::Term& term : form.terms()) {
     if (!isSymbol(term)) continue;
-    plain = plain.without(term.variable);
+    plain = plain.without(term.variable());
     sum = makeSum(sum, makeProduct(ofSymbol(forms_.valueOf(term)), term.factor));
   }
   return makeSum(sum, indexOrConstant(Type::I64, plain));

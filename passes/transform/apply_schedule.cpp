@@ -70,7 +70,7 @@ Tree applyPhase(Tree tree, const Schedule& schedule, Phase phase, RefusedCommand
 Tree applyStoragePhases(const Tree& reordered, const Schedule& schedule, RefusedCommands* refused) {
   Tree tree = applyPhase(assignStorage(reordered), schedule, Phase::Packing, refused);
   tree.body = collapseSingleIterations(tree.body, tree.assumptions);
-  return applyPhase(promote(tree), schedule, Phase::Hints, refused);
+  return applyPhase(transposeRecords(promote(tree)), schedule, Phase::Hints, refused);
 }
 
 std::optional<Dependences> dependencesIfChanged(const Tree& rewritten, const Tree& original) {

@@ -32,7 +32,7 @@ public:
   void expression(Affine& value) override {
     Affine resolved(value.constant());
     for (const Affine::Term& term : value.terms())
-      resolved = resolved + Affine::of(resolve(term.variable, loops_, "loop"), term.factor);
+      resolved = resolved + Affine::of(resolve(term.variable(), loops_, "loop"), term.factor);
     value = resolved;
   }
 

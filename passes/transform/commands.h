@@ -84,6 +84,15 @@ struct InPlace {
   bool operator==(const InPlace&) const = default;
 };
 
+struct FullUnroll {
+  static constexpr CommandKind kind{"fullunroll", Phase::Variables};
+  LoopHandles loops;
+
+  void visit(ArgumentVisitor& visitor) { visitor.loops(loops); }
+  [[nodiscard]] Tree apply(const Tree& tree) const { return unrollFully(tree, countersOf(loops)); }
+  bool operator==(const FullUnroll&) const = default;
+};
+
 struct Interchange {
   static constexpr CommandKind kind{"interchange", Phase::Order};
   LoopHandle loop;
@@ -342,11 +351,11 @@ struct Stream {
 
 /// One transformation, as in `vectorize(j, 4, 3)`.
 using Command =
-    std::variant<command::Privatize, command::InPlace, command::Interchange, command::Distribute,
-                 command::Fuse, command::Enclose, command::Lift, command::Skew, command::Reverse,
-                 command::Split, command::Peel, command::Tile, command::Slice, command::Jam,
-                 command::Unroll, command::Vectorize, command::Parallel, command::Pack,
-                 command::Prefetch, command::Stream>;
+    std::variant<command::Privatize, command::InPlace, command::FullUnroll, command::Interchange,
+                 command::Distribute, command::Fuse, command::Enclose, command::Lift, command::Skew,
+                 command::Reverse, command::Split, command::Peel, command::Tile, command::Slice,
+                 command::Jam, command::Unroll, command::Vectorize, command::Parallel,
+                 command::Pack, command::Prefetch, command::Stream>;
 
 const CommandKind& kindOf(const Command& command);
 void visitArguments(Command& command, ArgumentVisitor& visitor);

@@ -107,7 +107,7 @@ void requireDefinedAround(const Tree& tree, const std::string& loop, const Affin
     for (const Parameter& parameter : tree.parameters) rest = rest.without(parameter.name);
     for (const Loop* outer : cursor.loops) rest = rest.without(outer->counter);
     if (!rest.isConstant())
-      refuse("loop " + rest.terms().front().variable + " is not around " + loop, piece.line);
+      refuse("loop " + rest.terms().front().variable() + " is not around " + loop, piece.line);
   });
 }
 

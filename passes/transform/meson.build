@@ -4,7 +4,7 @@ transform_lib = static_library('transform',
   'lane_tiling.cpp', 'lift.cpp', 'loop_editing.cpp', 'normalize.cpp', 'pack.cpp', 'parallelize.cpp',
   'peel.cpp', 'prefetch.cpp', 'privatize.cpp', 'promote.cpp', 'reverse.cpp', 'schedule.cpp',
   'simplify.cpp', 'skew.cpp', 'slice.cpp', 'split.cpp', 'staging.cpp', 'stream.cpp', 'strip.cpp',
-  'tile.cpp', 'unroll.cpp', 'vectorize.cpp',
+  'tile.cpp', 'transpose_records.cpp', 'unroll.cpp', 'unroll_fully.cpp', 'vectorize.cpp',
   'match_selection.cpp', 'name_supply.cpp', 'new_variables.cpp', 'separate_live_outs.cpp', 'spread_selections.cpp',
   'while_loops.cpp',
   dependencies: tree_dep)

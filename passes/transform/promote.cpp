@@ -111,7 +111,8 @@ private:
   [[nodiscard]] bool isTransposedBlock(const Reference& reference, const Array& array) const {
     const Loop* vector = vectorLoopAround(reference, references_);
     return vector != nullptr && reference.statement->id >= 0 &&
-           formsTransposedBlock(*reference.access, array, loop(), *vector);
+           transposedSideOf(*reference.access, array, loop(), *vector) ==
+               iterationsOf(*vector, {}).count();
   }
 
   [[nodiscard]] std::optional<ReductionKind> reductionAcrossLanes(const Reference& use) const {

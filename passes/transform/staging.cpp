@@ -70,17 +70,21 @@ bool isDisturbed(const StagedCells& stage, bool written, const References& refer
                  const Tree& tree) {
   const std::string& array = stage.cells.array;
   const Scope cells{.cursor = {.domain = stage.domain}};
+  const Array& declared = tree.array(array);
+  const bool isApart = tree.isApartFromAll(array);
   return std::ranges::any_of(references.all, [&](const Reference& other) {
     if (!written && !other.writes) return false;
-    if (tree.mayAlias.contains(std::minmax(array, other.access->array))) return true;
+    if (!isApart && tree.mayAlias.contains(std::minmax(array, other.access->array))) return true;
     // A statement's read can be a member while its write to the same cells is not.
     const auto isOther = [&](const Reference& member) {
       return member.position == other.position && member.access == other.access;
     };
-    if (other.access->array != array || std::ranges::any_of(stage.members, isOther)) return false;
+    if (other.access->array != array || areApartByConstants(stage.cells, *other.access, declared) ||
+        std::ranges::any_of(stage.members, isOther))
+      return false;
     const Scope& scope = references.scopeOf(other);
     return hasIntegerPoint(joined(iterationPairs(cells, scope),
-                                  overlapOf(stage.cells, *other.access, scope, tree.array(array))));
+                                  overlapOf(stage.cells, *other.access, scope, declared)));
   });
 }
 

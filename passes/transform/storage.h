@@ -27,6 +27,13 @@ Tree pack(const Tree& tree, const std::string& array, const std::string& loop,
 ///     for k { c[i] += .. }   =>   r = c[i]; for k { r += .. }; c[i] = r
 Tree promote(const Tree& tree);
 
+/// Where each lane uses adjacent cells of its own, as in an array of structs, moves them between
+/// memory and Registers together. Lowering makes short vectors and a transposition of each copy.
+///
+///     vector v { ..p[v][0] + p[v][1] }
+///     =>  unrolled u { vector v { f[u][v] = p[v][u] } }; vector v { ..f[0][v] + f[1][v] }
+Tree transposeRecords(const Tree& tree);
+
 /// In each iteration of `loop`, asks for what it will use of `array` `distance` iterations later.
 ///
 ///     for k { ..b[k][0] }   =>   for k { prefetch b[k + 8][0]; ..b[k][0] }

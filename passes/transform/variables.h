@@ -1,5 +1,5 @@
-// The transformations that turn memory into variables and back. They act on the raised tree and
-// keep its order. Each proves its own preconditions; dependences are computed again afterwards.
+// The transformations that change a tree's variables and statements. They act on the raised tree
+// and keep its order. Each proves its own preconditions; dependences are computed again afterwards.
 #pragma once
 
 #include "passes/tree/tree.h"
@@ -20,5 +20,11 @@ Tree privatize(const Tree& tree, const std::string& array);
 Tree keepInPlace(const Tree& tree, const std::string& variable);
 /// The copy that `keepInPlace` would remove. It refuses as that does.
 const Statement& homeOf(const Tree& tree, const std::string& variable);
+
+/// Replaces loops with constant bounds by copies of their bodies. The loop around them may then be
+/// innermost, and each copy has dependences of its own. Loops inside them must be among them.
+///
+///     for m in 0 .. 1 { a[i][m] = .. }   =>   a[i][0] = ..; a[i][1] = ..
+Tree unrollFully(const Tree& tree, const std::vector<std::string>& loops);
 
 } // namespace loopswap

@@ -38,21 +38,22 @@ std::int64_t ceilDivide(std::int64_t dividend, std::int64_t divisor) {
   return (dividend / divisor) + (dividend % divisor > 0 ? 1 : 0);
 }
 
-Affine Affine::of(std::string variable, std::int64_t factor) {
+Affine Affine::of(Symbol variable, std::int64_t factor) {
   Affine result;
-  if (factor != 0) result.terms_.push_back({std::move(variable), factor});
+  if (factor != 0) result.terms_.push_back({variable, factor});
   return result;
 }
 
 std::int64_t Affine::factorOf(std::string_view variable) const {
   for (const Term& term : terms_)
-    if (term.variable == variable) return term.factor;
+    if (term.symbol == variable) return term.factor;
   return 0;
 }
 
 Affine Affine::without(std::string_view variable) const {
-  Affine result = *this;
-  std::erase_if(result.terms_, [&](const Term& term) { return term.variable == variable; });
+  Affine result(constant_);
+  for (const Term& term : terms_)
+    if (term.symbol != variable) result.terms_.push_back(term);
   return result;
 }
 
@@ -61,9 +62,9 @@ Affine Affine::substituted(std::string_view variable, const Affine& value) const
   return factor == 0 ? *this : without(variable) + value * factor;
 }
 
-Affine Affine::renamed(const std::function<void(std::string&)>& rename) const {
+Affine Affine::renamed(const std::function<Symbol(Symbol)>& rename) const {
   Affine result = *this;
-  for (Term& term : result.terms_) rename(term.variable);
+  for (Term& term : result.terms_) term.symbol = rename(term.symbol);
   std::ranges::sort(result.terms_);
   return result;
 }
@@ -71,8 +72,8 @@ Affine Affine::renamed(const std::function<void(std::string&)>& rename) const {
 std::int64_t Affine::evaluate(const Valuation& values) const {
   std::int64_t sum = constant_;
   for (const Term& term : terms_) {
-    const auto found = values.find(term.variable);
-    if (found == values.end()) throw Error(Error::Kind::Bug, term.variable + " has no value");
+    const auto found = values.find(term.variable());
+    if (found == values.end()) throw Error(Error::Kind::Bug, term.variable() + " has no value");
     sum = checkedAdd(sum, checkedMultiply(term.factor, found->second));
   }
   return sum;
@@ -103,31 +104,36 @@ std::string Affine::text() const {
       text += magnitude == "1" ? variable : magnitude + "*" + variable;
   };
   for (const Term& term : terms_)
-    if (term.factor > 0) append(term.factor, term.variable);
+    if (term.factor > 0) append(term.factor, term.variable());
   for (const Term& term : terms_)
-    if (term.factor < 0) append(term.factor, term.variable);
+    if (term.factor < 0) append(term.factor, term.variable());
   if (constant_ != 0 || text.empty()) append(constant_, "");
   return text;
 }
 
+std::strong_ordering Affine::operator<=>(const Affine& other) const {
+  const std::strong_ordering order = std::lexicographical_compare_three_way(
+      terms_.begin(), terms_.end(), other.terms_.begin(), other.terms_.end());
+  return std::is_neq(order) ? order : constant_ <=> other.constant_;
+}
+
 Affine operator+(const Affine& a, const Affine& b) {
   Affine sum(checkedAdd(a.constant_, b.constant_));
-  sum.terms_.reserve(a.terms_.size() + b.terms_.size());
-  auto left = a.terms_.begin();
-  auto right = b.terms_.begin();
+  const auto* left = a.terms_.begin();
+  const auto* right = b.terms_.begin();
   while (left != a.terms_.end() && right != b.terms_.end()) {
-    const int order = left->variable.compare(right->variable);
-    if (order != 0) {
-      sum.terms_.push_back(order < 0 ? *left++ : *right++);
+    const std::strong_ordering order = left->symbol <=> right->symbol;
+    if (std::is_neq(order)) {
+      sum.terms_.push_back(std::is_lt(order) ? *left++ : *right++);
       continue;
     }
     if (const std::int64_t factor = checkedAdd(left->factor, right->factor); factor != 0)
-      sum.terms_.push_back({left->variable, factor});
+      sum.terms_.push_back({left->symbol, factor});
     ++left;
     ++right;
   }
-  sum.terms_.insert(sum.terms_.end(), left, a.terms_.end());
-  sum.terms_.insert(sum.terms_.end(), right, b.terms_.end());
+  std::copy(left, a.terms_.end(), std::back_inserter(sum.terms_));
+  std::copy(right, b.terms_.end(), std::back_inserter(sum.terms_));
   return sum;
 }
 

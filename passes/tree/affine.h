@@ -1,5 +1,9 @@
 #pragma once
 
+#include "passes/tree/symbol.h"
+
+#include <absl/container/inlined_vector.h>
+
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -24,25 +28,30 @@ using Valuation = std::map<std::string, std::int64_t, std::less<>>;
 class Affine {
 public:
   struct Term {
-    std::string variable;
+    Symbol symbol;
     std::int64_t factor = 0;
+    [[nodiscard]] const std::string& variable() const { return symbol.text(); }
     auto operator<=>(const Term&) const = default;
   };
+  using Terms = absl::InlinedVector<Term, 3>;
 
   Affine() = default;
   Affine(std::int64_t constant) : constant_(constant) {} // NOLINT(google-explicit-constructor)
-  static Affine of(std::string variable, std::int64_t factor = 1);
+  static Affine of(Symbol variable, std::int64_t factor = 1);
+  static Affine of(std::string_view variable, std::int64_t factor = 1) {
+    return of(Symbol(variable), factor);
+  }
 
   [[nodiscard]] std::int64_t constant() const { return constant_; }
   /// Sorted by name, with no factor of 0.
-  [[nodiscard]] const std::vector<Term>& terms() const { return terms_; }
+  [[nodiscard]] const Terms& terms() const { return terms_; }
   [[nodiscard]] bool isConstant() const { return terms_.empty(); }
   [[nodiscard]] std::int64_t factorOf(std::string_view variable) const;
   [[nodiscard]] bool uses(std::string_view variable) const { return factorOf(variable) != 0; }
   [[nodiscard]] Affine without(std::string_view variable) const;
   [[nodiscard]] Affine substituted(std::string_view variable, const Affine& value) const;
-  /// `rename` changes a name in place, and must keep different names different.
-  [[nodiscard]] Affine renamed(const std::function<void(std::string&)>& rename) const;
+  /// `rename` must keep different names different.
+  [[nodiscard]] Affine renamed(const std::function<Symbol(Symbol)>& rename) const;
   /// Throws a Bug error if a variable has no value.
   [[nodiscard]] std::int64_t evaluate(const Valuation& values) const;
   /// The same integer solutions of `*this >= 0`, with coprime factors.
@@ -54,10 +63,11 @@ public:
   friend Affine operator*(const Affine& a, std::int64_t factor);
   friend Affine operator-(const Affine& a) { return a * -1; }
   friend Affine operator-(const Affine& a, const Affine& b) { return a + -b; }
-  auto operator<=>(const Affine&) const = default;
+  bool operator==(const Affine&) const = default;
+  std::strong_ordering operator<=>(const Affine& other) const;
 
 private:
-  std::vector<Term> terms_;
+  Terms terms_;
   std::int64_t constant_ = 0;
 };
 

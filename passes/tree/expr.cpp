@@ -1,9 +1,10 @@
 #include "passes/tree/expr.h"
 
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
 #include <algorithm>
 #include <set>
-#include <unordered_map>
-#include <unordered_set>
 
 namespace loopswap {
 namespace {
@@ -25,7 +26,7 @@ public:
   }
 
   bool same(const Access& a, const Access& b) {
-    return a.array == b.array && a.type == b.type && a.subscripts == b.subscripts &&
+    return a.type == b.type && a.subscripts == b.subscripts && a.array == b.array &&
            same(a.indirect, b.indirect);
   }
 
@@ -33,31 +34,37 @@ private:
   std::set<std::pair<const ExprNode*, const ExprNode*>> equal_;
 };
 
+/// A node with one owner is reached by one path, so a walk need not remember it.
+bool isShared(const Expr& expr) { return expr.use_count() > 1; }
+
 void visitOnce(const Expr& expr, const std::function<void(const Expr&)>& visit,
-               std::unordered_set<const ExprNode*>& seen) {
-  if (!expr || !seen.insert(expr.get()).second) return;
+               absl::flat_hash_set<const ExprNode*>& seen) {
+  if (!expr || (isShared(expr) && !seen.insert(expr.get()).second)) return;
   for (const Expr& operand : expr->operands) visitOnce(operand, visit, seen);
   visitOnce(expr->access.indirect, visit, seen);
   visit(expr);
 }
 
 Expr rewriteOnce(const Expr& expr, const std::function<Expr(const Expr&)>& rewrite,
-                 std::unordered_map<const ExprNode*, Expr>& done) {
+                 absl::flat_hash_map<const ExprNode*, Expr>& done) {
   if (!expr) return nullptr;
-  if (const auto found = done.find(expr.get()); found != done.end()) return found->second;
-  std::vector<Expr> operands;
-  operands.reserve(expr->operands.size());
+  const bool shared = isShared(expr);
+  if (const auto found = shared ? done.find(expr.get()) : done.end(); found != done.end())
+    return found->second;
+  absl::InlinedVector<Expr, 3> operands;
   for (const Expr& operand : expr->operands)
     operands.push_back(rewriteOnce(operand, rewrite, done));
   Expr indirect = rewriteOnce(expr->access.indirect, rewrite, done);
   Expr rebuilt = expr;
-  if (operands != expr->operands || indirect != expr->access.indirect) {
+  if (!std::ranges::equal(operands, expr->operands) || indirect != expr->access.indirect) {
     ExprNode node = *expr;
-    node.operands = std::move(operands);
+    std::ranges::move(operands, node.operands.begin());
     node.access.indirect = std::move(indirect);
     rebuilt = makeExpr(std::move(node));
   }
-  return done[expr.get()] = rewrite(rebuilt);
+  Expr result = rewrite(rebuilt);
+  if (shared) done[expr.get()] = result;
+  return result;
 }
 
 } // namespace
@@ -106,12 +113,18 @@ bool sameExpr(const Expr& a, const Expr& b) { return Comparison().same(a, b); }
 bool sameAccess(const Access& a, const Access& b) { return Comparison().same(a, b); }
 
 void forEachExpr(const Expr& root, const std::function<void(const Expr&)>& visit) {
-  std::unordered_set<const ExprNode*> seen;
+  absl::flat_hash_set<const ExprNode*> seen;
   visitOnce(root, visit, seen);
 }
 
+void forEachExpr(std::initializer_list<const Expr*> roots,
+                 const std::function<void(const Expr&)>& visit) {
+  absl::flat_hash_set<const ExprNode*> seen;
+  for (const Expr* root : roots) visitOnce(*root, visit, seen);
+}
+
 Expr rewriteExpr(const Expr& root, const std::function<Expr(const Expr&)>& rewrite) {
-  std::unordered_map<const ExprNode*, Expr> done;
+  absl::flat_hash_map<const ExprNode*, Expr> done;
   return rewriteOnce(root, rewrite, done);
 }
 

@@ -81,6 +81,8 @@ bool sameAccess(const Access& a, const Access& b);
 
 /// Visits each distinct node once, operands and indirect offsets first. Null is allowed.
 void forEachExpr(const Expr& root, const std::function<void(const Expr&)>& visit);
+void forEachExpr(std::initializer_list<const Expr*> roots,
+                 const std::function<void(const Expr&)>& visit);
 
 /// Rebuilds bottom-up, keeping shared nodes shared. `rewrite` sees each node with its operands
 /// already rewritten, and returns it or its replacement.

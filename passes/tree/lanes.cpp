@@ -39,13 +39,17 @@ LanePattern patternOf(const Access& access, const Array& array, std::string_view
   return near ? LanePattern::Interleaved : LanePattern::Strided;
 }
 
-bool formsTransposedBlock(const Access& access, const Array& array, const Loop& unrolled,
-                          const Loop& vector) {
+std::int64_t transposedSideOf(const Access& access, const Array& array, const Loop& unrolled,
+                              const Loop& vector) {
   const LanePattern across = patternOf(access, array, vector.counter);
-  return (across == LanePattern::Strided || across == LanePattern::Interleaved) &&
-         !access.indirect && access.type != Type::I1 &&
-         patternOf(access, array, unrolled.counter) == LanePattern::Contiguous &&
-         iterationsOf(unrolled, {}).count() % iterationsOf(vector, {}).count() == 0;
+  if ((across != LanePattern::Strided && across != LanePattern::Interleaved) || access.indirect ||
+      access.type == Type::I1 ||
+      patternOf(access, array, unrolled.counter) != LanePattern::Contiguous)
+    return 0;
+  const std::int64_t steps = iterationsOf(unrolled, {}).count();
+  const std::int64_t width = iterationsOf(vector, {}).count();
+  if (steps % width == 0) return width;
+  return steps > 1 && width % steps == 0 ? steps : 0;
 }
 
 } // namespace loopswap

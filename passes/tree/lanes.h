@@ -20,9 +20,10 @@ bool usesVariable(const Expr& expr, std::string_view variable);
 
 LanePattern patternOf(const Access& access, const Array& array, std::string_view lane);
 
-/// Whether an access that `vector` would take one element at a time is contiguous along `unrolled`
-/// for whole squares of elements, which can be moved as vectors and transposed in registers.
-bool formsTransposedBlock(const Access& access, const Array& array, const Loop& unrolled,
-                          const Loop& vector);
+/// An access that `vector` would take one element at a time may be contiguous along `unrolled`. It
+/// can then move as vectors along that loop, and be transposed in registers in squares. Gives the
+/// side of those squares, which is at most the vector's width; or 0.
+std::int64_t transposedSideOf(const Access& access, const Array& array, const Loop& unrolled,
+                              const Loop& vector);
 
 } // namespace loopswap

@@ -23,7 +23,7 @@ std::string listText(const std::vector<Affine>& list) {
 std::string conditionText(const Affine& condition) {
   Affine left;
   for (const Affine::Term& term : condition.terms())
-    if (term.factor > 0) left = left + Affine::of(term.variable, term.factor);
+    if (term.factor > 0) left = left + Affine::of(term.symbol, term.factor);
   if (left.isConstant() && !condition.isConstant())
     return fmt::format("{} <= {}", (condition.constant() - condition).text(), condition.constant());
   return left.text() + " >= " + (left - condition).text();
@@ -225,7 +225,7 @@ private:
   std::string indexText(const ExprNode& node) const {
     const std::string text = node.index.text();
     const bool bare = node.type == Type::I64 && node.index.terms().size() == 1 &&
-                      node.index.terms()[0].variable == text && !elementTypes_.contains(text) &&
+                      node.index.terms()[0].variable() == text && !elementTypes_.contains(text) &&
                       !isLiteralName(text);
     return bare ? text : nameOf(node.type) + "(" + text + ")";
   }

@@ -113,7 +113,7 @@ private:
   void check(const std::vector<Affine>& list) const {
     for (const Affine& affine : list)
       for (const Affine::Term& term : affine.terms())
-        require(scope_.contains(term.variable), "{} is not in scope", term.variable);
+        require(scope_.contains(term.variable()), "{} is not in scope", term.variable());
   }
 
   void checkSubscripts(const Access& access) const {

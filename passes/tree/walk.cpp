@@ -64,11 +64,13 @@ private:
 
   [[nodiscard]] NodePtr rewrite(const NodePtr& node) const {
     if (const Statement* old = node->statement()) {
-      Statement statement = *old;
-      statement.target = rewrite(old->target);
-      statement.value = rewrite(old->value);
-      statement.predicate = rewrite(old->predicate);
-      statement.instance = rewrite(old->instance);
+      Statement statement{.id = old->id,
+                          .target = rewrite(old->target),
+                          .value = rewrite(old->value),
+                          .predicate = rewrite(old->predicate),
+                          .instance = rewrite(old->instance),
+                          .line = old->line,
+                          .nonTemporal = old->nonTemporal};
       const bool unchanged =
           statement.value == old->value && statement.predicate == old->predicate &&
           statement.instance == old->instance && sameAccess(statement.target, old->target);
@@ -151,11 +153,7 @@ void forEachStatement(const Body& body, const Cursor& start,
 }
 
 void forEachExpr(const Statement& statement, const std::function<void(const Expr&)>& visit) {
-  const Expr all = makeOperation(Op::Select, Type::I1,
-                                 {statement.predicate, statement.value, statement.target.indirect});
-  forEachExpr(all, [&](const Expr& expr) {
-    if (expr != all) visit(expr);
-  });
+  forEachExpr({&statement.predicate, &statement.value, &statement.target.indirect}, visit);
 }
 
 std::vector<const Access*> readsOf(const Statement& statement) {

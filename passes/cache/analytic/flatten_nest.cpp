@@ -159,6 +159,9 @@ private:
       nest_.nonTemporalBytes += instances * reference.bytes;
       return;
     }
+    // A cell that never moves stays in a register or in the first level. Such cells are often
+    // scalars side by side, which would otherwise each count as a line and a page of their own.
+    if (reference.offset.terms.empty()) return;
     for (MemoryReference& twin : site.references) {
       if (twin.array != reference.array || twin.offset != reference.offset) continue;
       twin.written = twin.written || written;

@@ -182,11 +182,11 @@ private:
   [[nodiscard]] Sum sumOf(const Affine& affine) const {
     Sum sum{static_cast<std::uint64_t>(affine.constant())};
     for (const Affine::Term& term : affine.terms()) {
-      const auto counter = counters_.find(term.variable);
+      const auto counter = counters_.find(term.variable());
       addTo(sum,
             counter != counters_.end()
                 ? valueOf(counter->second)
-                : Sum{static_cast<std::uint64_t>(parameters_.at(term.variable))},
+                : Sum{static_cast<std::uint64_t>(parameters_.at(term.variable()))},
             term.factor);
     }
     return sum;

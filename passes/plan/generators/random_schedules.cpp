@@ -1,6 +1,7 @@
 #include "passes/plan/generators/random_schedules.h"
 
 #include "passes/analysis/check_legality.h"
+#include "passes/plan/generators/short_loops.h"
 #include "passes/transform/apply_schedule.h"
 #include "passes/transform/name_supply.h"
 #include "passes/transform/while_loops.h"
@@ -102,6 +103,9 @@ public:
           reorderLoops(tree, more);
           commands = std::move(more);
         });
+    if (random_() % 2 == 0)
+      if (const Names loops = shortLoopsOf(reorderLoops(tree, commands)); !loops.empty())
+        commands.emplace_back(command::FullUnroll{handlesOf(loops)});
     return commands;
   }
 
@@ -146,10 +150,11 @@ std::optional<Schedule> randomSchedule(const Tree& tree, const Dependences& depe
   Schedule schedule = random.variableCommands(tree);
   Tree current = reorderLoops(tree, schedule);
   const std::optional<Dependences> changed = changedDependences(tree, schedule);
+  const std::size_t mostNodes = (4 * nodeCount(current)) + mostAddedNodes;
   const auto addIfLegal = [&](const Schedule& commands) {
     refusalOf([&] {
       Tree next = reorderLoops(current, commands);
-      if (nodeCount(next) > (4 * nodeCount(tree)) + mostAddedNodes ||
+      if (nodeCount(next) > mostNodes ||
           findBrokenDependence(next, changed ? *changed : dependences) != nullptr)
         return;
       current = std::move(next);

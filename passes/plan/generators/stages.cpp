@@ -1,5 +1,6 @@
 #include "passes/plan/generators/stages.h"
 
+#include "passes/plan/generators/short_loops.h"
 #include "passes/plan/generators/time_tilings.h"
 #include "passes/transform/apply_schedule.h"
 #include "passes/transform/schedule_builder.h"
@@ -16,21 +17,34 @@ constexpr std::size_t mostSplits = 4;
 /// The values that pass between distributed loops then stay in the first level.
 constexpr std::int64_t distributedStrip = 128;
 constexpr std::int64_t updatesPerBlock = 24;
-/// The loops of one cell of a grid, such as those over its components, are no longer than this.
-constexpr std::int64_t longestCellLoop = 9;
 constexpr std::int64_t wavefrontRows = 32;
 constexpr std::int64_t wavefrontColumns = 256;
 
 /// Gives each iteration its own copy of a work array, which frees the loops around its uses.
-std::vector<Schedule> privatizeWorkArrays(const StageInput& input) {
+Schedule privatizeWorkArrays(const Tree& tree) {
+  std::set<std::string> written;
+  forEachNode(tree.body, [&](const NodePtr& node) {
+    if (node->statement() != nullptr) written.insert(node->statement()->target.array);
+  });
   Schedule schedule;
-  for (const auto& [name, array] : input.tree.arrays) {
+  for (const auto& [name, array] : tree.arrays) {
     const Command command = command::Privatize{name};
-    if (array.storage == Storage::Memory &&
-        !refusalOf([&] { reorderLoops(input.tree, {command}); }))
+    if (array.storage == Storage::Memory && written.contains(name) &&
+        !refusalOf([&] { reorderLoops(tree, {command}); }))
       schedule.push_back(command);
   }
-  return schedule.empty() ? std::vector<Schedule>{} : std::vector<Schedule>{schedule};
+  return schedule;
+}
+
+/// Privatizes, and then unrolls the short loops, such as those over a cell's components. The long
+/// loop around them then has one body, whose accesses to each cell can move together.
+std::vector<Schedule> freeLoops(const StageInput& input) {
+  const Schedule privatized = privatizeWorkArrays(input.tree);
+  std::vector<Schedule> forms;
+  if (const Names loops = shortLoopsOf(reorderLoops(input.tree, privatized)); !loops.empty())
+    forms.push_back(followedBy(privatized, {command::FullUnroll{handlesOf(loops)}}));
+  if (!privatized.empty()) forms.push_back(privatized);
+  return forms;
 }
 
 /// Runs the innermost loop in pieces, within each of which its conditions hold or fail throughout.
@@ -94,7 +108,7 @@ std::vector<Schedule> blockedUpdatesOf(const Nest& nest, const StageInput& input
 /// are independent, so they can overlap or fill the lanes. This is for cells with loops of their
 /// own. For the others, a repair skews the innermost loop.
 std::vector<Schedule> diagonalsOf(const Nest& nest, const StageInput& input) {
-  const auto isLong = [](const NestLoop& loop) { return loop.mostTrips > longestCellLoop; };
+  const auto isLong = [](const NestLoop& loop) { return loop.mostTrips > longestShortLoop; };
   const auto columns = std::find_if(nest.loops.rbegin(), nest.loops.rend(), isLong);
   if (columns == nest.loops.rbegin() || nest.loops.rend() - columns < 2) return {};
   const NestLoop& rows = columns[1];
@@ -168,8 +182,7 @@ Stage forEachNest(std::vector<Schedule> (*alternativesOf)(const Nest&, const Sta
 
 std::span<const Stage> stages() {
   static const std::vector<Stage> all{
-      // Privatization comes first, since it frees loops for the others.
-      {privatizeWorkArrays},
+      {.restructure = freeLoops, .comesFirst = true},
       forEachNest(interiorsOf),
       forEachNest(blockedUpdatesOf),
       forEachNest(cutsOf),

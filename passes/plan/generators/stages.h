@@ -29,6 +29,8 @@ struct Stage {
   /// It runs several nests together, so that they share data in the caches. That is slow to plan,
   /// so it is applied to the original form only, and only with threads or if that waits for memory.
   bool groupsNests = false;
+  /// It only frees loops, and its forms are seldom slower. They are drafted before the original.
+  bool comesFirst = false;
 };
 
 /// In the order in which they are tried.

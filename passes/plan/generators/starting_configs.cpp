@@ -6,6 +6,7 @@
 #include <bit>
 #include <numeric>
 #include <ranges>
+#include <utility>
 
 namespace loopswap {
 namespace {
@@ -14,8 +15,9 @@ namespace {
 constexpr std::size_t consideredLoops = 4;
 constexpr std::int64_t longestFullUnroll = 9;
 constexpr double mostUnrolledOperations = 400;
-/// A longer body takes long to price and to compile, and tries only its likeliest loop in lanes.
-constexpr double longestBodyWithChoices = 400;
+/// A longer body takes long to compile, so it is copied as seldom as possible.
+constexpr double longestCopiedBody = 200;
+constexpr double mostTransposingOperations = 800;
 /// Wider transpositions and gathers of narrow elements compile slowly and gain little.
 constexpr std::int64_t widestStridedLanes = 16;
 /// Each block sends the rows and sums through memory again, which costs more than reading a block
@@ -38,40 +40,70 @@ Names movedLast(Names order, const std::string& counter) {
   return order;
 }
 
-class ConfigGenerator {
+class ConfigGenerator : public std::enable_shared_from_this<ConfigGenerator> {
 public:
-  ConfigGenerator(const Nest& nest, const Machine& machine, const Legalizer& legalized)
-      : nest_(nest), machine_(machine), legalized_(legalized) {
+  ConfigGenerator(const Nest& nest, const Machine& machine, Legalizer legalized)
+      : nest_(nest), machine_(machine), legalized_(std::move(legalized)) {
     for (const NestLoop& loop : std::views::reverse(nest.loops))
       if (loop.mostTrips > 1 && (loops_.size() < consideredLoops || loop.stridedShare == 0))
         loops_.push_back(&loop);
   }
 
-  std::vector<NestConfig> make() && {
-    configs_.emplace_back();
-    if (loops_.empty()) return configs_;
-    const Names byStride = memoryOrder();
-    if (byStride != nest_.counters()) offer({.order = byStride});
-    std::vector<const NestLoop*> forLanes = loops_;
-    std::ranges::sort(forLanes, {}, [&](const NestLoop* loop) {
+  std::vector<ConfigFamily> families() {
+    std::vector<ConfigFamily> all;
+    const auto add = [&](auto generate) {
+      all.emplace_back([self = shared_from_this(), generate] {
+        generate();
+        return std::exchange(self->configs_, {});
+      });
+    };
+    if (loops_.empty()) return all;
+    const std::vector<const NestLoop*> forLanes = loopsForLanes();
+    add([this, forLanes] {
+      for (const NestLoop* loop : forLanes)
+        if (configs_.empty()) addPlainRegisterTile(*loop);
+    });
+    add([this] {
+      if (byStride() != nest_.counters()) offer({.order = byStride()});
+    });
+    for (const NestLoop* loop : forLanes) {
+      // The lanes then hold a copy of each variable, where an interchange would need all copies.
+      const bool staysOutside = isLong(*loop) && loop != loops_.front();
+      if (staysOutside) add([this, loop] { addOuterLanes(*loop); });
+      add([this, loop] { addStreaming(*loop, movedLast(byStride(), loop->counter)); });
+      add([this, loop] { addJammedStreaming(*loop, movedLast(byStride(), loop->counter)); });
+      add([this, loop] {
+        if (byStride() == nest_.counters() || loop != loops_.front()) return;
+        addStreaming(*loop, nest_.counters());
+        addJammedStreaming(*loop, nest_.counters());
+      });
+      if (!staysOutside) add([this, loop] { addOuterLanes(*loop); });
+    }
+    for (std::size_t outer = 1; outer < std::min<std::size_t>(loops_.size(), 3); ++outer)
+      add([this, outer] { addScalarJam(*loops_[outer]); });
+    return all;
+  }
+
+private:
+  static bool isLong(const NestLoop& loop) { return loop.operations > longestCopiedBody; }
+
+  /// Likeliest first.
+  [[nodiscard]] std::vector<const NestLoop*> loopsForLanes() const {
+    std::vector<const NestLoop*> loops = loops_;
+    std::ranges::sort(loops, {}, [&](const NestLoop* loop) {
       return std::pair(loop->stridedShare + (loop->mostTrips < widthFor(nullptr) ? 0.6 : 0) +
                            (loop->invariantShare == 1 ? 2 : 0),
                        nest_.loops.data() - loop);
     });
-    const bool longBody = nest_.operations > longestBodyWithChoices;
-    forLanes.resize(std::min<std::size_t>(forLanes.size(), longBody ? 1 : 3));
-    for (const NestLoop* loop : forLanes) {
-      addStreaming(*loop, movedLast(byStride, loop->counter));
-      if (byStride != nest_.counters() && loop == loops_.front())
-        addStreaming(*loop, nest_.counters());
-      if (!longBody || loop != loops_.front()) addOuterLanes(*loop);
-    }
-    for (std::size_t outer = 1; outer < std::min<std::size_t>(loops_.size(), 3); ++outer)
-      addScalarJam(*loops_[outer]);
-    return std::move(configs_);
+    loops.resize(std::min<std::size_t>(loops.size(), 3));
+    return loops;
   }
 
-private:
+  const Names& byStride() {
+    if (byStride_.empty()) byStride_ = memoryOrder();
+    return byStride_;
+  }
+
   bool offer(const NestConfig& config) {
     std::optional<NestConfig> legal = legalized_(config);
     if (legal) configs_.push_back(std::move(*legal));
@@ -82,13 +114,14 @@ private:
     return legalized_({.order = order}).has_value();
   }
 
-  /// Under a mask, strided lanes are gathered and scattered, which is slow everywhere. A loop of
+  /// Under a mask that is not constant, strided lanes are gathered and scattered, which is slow
+  /// everywhere. A long body takes one rather than be copied for each narrower vector. A loop of
   /// one and a half vectors needs no mask.
   [[nodiscard]] bool masksTail(const NestLoop& loop) const {
     const auto third = static_cast<std::uint64_t>(loop.mostTrips / 3);
     const bool endsInAHalf = loop.constantTrips && loop.mostTrips % 3 == 0 && third > 1 &&
                              std::has_single_bit(third) && loop.mostTrips < 2 * widthFor(nullptr);
-    return machine_.target.cheapMasks && loop.stridedShare == 0 && !endsInAHalf;
+    return machine_.target.cheapMasks && (loop.stridedShare == 0 || isLong(loop)) && !endsInAHalf;
   }
 
   [[nodiscard]] std::int64_t widthFor(const NestLoop* loop) const {
@@ -110,7 +143,7 @@ private:
     const std::int64_t width = widthFor(&loop);
     const std::int64_t all =
         masksTail(loop) ? ceilDivide(loop.mostTrips, width) : loop.mostTrips / width;
-    return {width, std::clamp<std::int64_t>(all, 1, vectors), masksTail(loop)};
+    return {width, std::clamp<std::int64_t>(all, 1, isLong(loop) ? 1 : vectors), masksTail(loop)};
   }
 
   /// Shortest strides innermost, among as many inner loops as may move. A loop that no access
@@ -141,14 +174,19 @@ private:
     return once ? static_cast<std::int64_t>(std::min(bytes, 1e18)) : 0;
   }
 
-  /// The loop is innermost, and its neighbour may be jammed to share loads.
-  void addStreaming(const NestLoop& loop, const Names& order) {
+  /// The loop is innermost.
+  [[nodiscard]] NestConfig streamingAlong(const NestLoop& loop, const Names& order) const {
     NestConfig plain{.order = order, .vectorLoop = loop.counter};
     plain.shape = shapeFor(loop, copies(loop.accumulates ? 4 : 2));
     plain.aligns =
         loop.stridedShare == 0 && loop.mostTrips >= fewestVectorsToAlign * plain.shape.width;
     if (std::ranges::count_if(nest_.accesses, &NestAccess::inMemory) >= fewestAccessesToPrefetch)
       plain.prefetched = loneStreamsOf(nest_, loop.counter, machine_.caches.second().bytes);
+    return plain;
+  }
+
+  void addStreaming(const NestLoop& loop, const Names& order) {
+    const NestConfig plain = streamingAlong(loop, order);
     if (!offer(plain)) return;
     // Such data would leave the caches before anybody reads it, so the stores need not fetch it.
     if (loop.stridedShare == 0 && bytesOnlyWritten() > machine_.caches.levels.back().bytes / 2) {
@@ -156,7 +194,12 @@ private:
       streaming.streams = true;
       offer(streaming);
     }
-    if (order.size() < 2) return;
+  }
+
+  /// The loop around the innermost is jammed to share loads.
+  void addJammedStreaming(const NestLoop& loop, const Names& order) {
+    const NestConfig plain = streamingAlong(loop, order);
+    if (order.size() < 2 || !legalized_(plain)) return;
     const NestLoop& outer = nest_.loop(order[order.size() - 2]);
     NestConfig jammed = plain;
     jammed.jamLoop = outer.counter;
@@ -221,13 +264,18 @@ private:
     return unrolls;
   }
 
-  /// The loop fills the lanes while another, best one that accumulates, runs inside it.
-  void addOuterLanes(const NestLoop& loop) {
+  /// The loop to run inside the lanes of another: best one that accumulates.
+  [[nodiscard]] const NestLoop& innermostUnder(const NestLoop& lanes) const {
     const auto accumulating = std::ranges::find_if(loops_, [&](const NestLoop* other) {
-      return other != &loop && other->accumulates && other->invariantShare < 1 &&
+      return other != &lanes && other->accumulates && other->invariantShare < 1 &&
              allows(movedLast(nest_.counters(), other->counter));
     });
-    const NestLoop& inner = accumulating != loops_.end() ? **accumulating : *loops_.front();
+    return accumulating != loops_.end() ? **accumulating : *loops_.front();
+  }
+
+  /// The loop fills the lanes while another runs inside it.
+  void addOuterLanes(const NestLoop& loop) {
+    const NestLoop& inner = innermostUnder(loop);
     if (&inner == &loop) return;
     NestConfig config{.order = movedLast(nest_.counters(), inner.counter),
                       .vectorLoop = loop.counter};
@@ -243,7 +291,8 @@ private:
     config.shape = shapeFor(loop, copies(strided ? stridedVectors : vectors));
     config.appended = fullUnrolls(config.order, config);
     if (strided && config.appended.empty() && inner.mostTrips >= config.shape.width &&
-        inner.stridedShare < 1)
+        inner.stridedShare < 1 &&
+        nest_.operations * static_cast<double>(config.shape.width) <= mostTransposingOperations)
       config.appended = {command::Unroll{inner.counter, config.shape.width}};
     if (!offer(config)) return;
     if (strided && config.shape.width * nest_.elementBytes > Target::widestPlainBytes) {
@@ -252,13 +301,13 @@ private:
       offer(narrower);
     }
     const NestLoop* rows = sharingLoop(loop, inner);
-    if (rows == nullptr) {
+    if (rows == nullptr || isLong(loop)) {
       if (longSum && !strided && 2 * config.shape.vectors <= copies(vectors))
         addMoreSums(config, loop, inner, copies(vectors));
       return;
     }
     const std::size_t offered = configs_.size();
-    addRegisterTile(config, loop, *rows, inner);
+    addRegisterTiles(loop, *rows, inner);
     // Rows that cannot be jammed, as a time loop's, still share a packed operand.
     config.packing = Packing::Whole;
     if (configs_.size() == offered && inner.stridedShare > 0) offer(config);
@@ -295,8 +344,10 @@ private:
   }
 
   /// As many accumulators as leave registers for one row of operands and one broadcast.
-  void addRegisterTile(NestConfig config, const NestLoop& loop, const NestLoop& rows,
-                       const NestLoop& inner) {
+  [[nodiscard]] NestConfig registerTile(const NestLoop& loop, const NestLoop& rows,
+                                        const NestLoop& inner) const {
+    NestConfig config{.order = movedLast(nest_.counters(), inner.counter),
+                      .vectorLoop = loop.counter};
     const std::int64_t registers = machine_.target.vectorRegisters;
     const bool allRows = rows.constantTrips && rows.mostTrips <= longestFullUnroll;
     config.shape =
@@ -314,7 +365,40 @@ private:
     config.jam =
         std::min(rows.mostTrips, std::max(fewest, rowsThatFit(loop, inner, config.shape.vectors)));
     config.appended = fullUnrolls(config.order, config);
-    if (rows.mostTrips <= 2 * config.jam) {
+    return config;
+  }
+
+  static bool fitsFewTiles(const NestLoop& rows, const NestConfig& tile) {
+    return rows.mostTrips <= 2 * tile.jam;
+  }
+
+  static bool isOutside(const NestLoop& rows, const NestConfig& tile) {
+    return std::ranges::find(tile.order, rows.counter) <
+           std::ranges::find(tile.order, tile.vectorLoop);
+  }
+
+  [[nodiscard]] NestConfig inPanels(NestConfig tile, const NestLoop& loop, const NestLoop& rows,
+                                    const NestLoop& inner) const {
+    tile.packing = Packing::Panels;
+    if (isOutside(rows, tile)) tile.panelRows = panelRowsFor(tile, loop, rows, inner);
+    return tile;
+  }
+
+  /// Unrolling and blocks gain little more, and multiply the time that compiling takes.
+  void addPlainRegisterTile(const NestLoop& loop) {
+    if (loops_.size() < 3 || isLong(loop) || loop.accumulates) return;
+    const NestLoop& inner = innermostUnder(loop);
+    const NestLoop* rows = &inner != &loop ? sharingLoop(loop, inner) : nullptr;
+    if (rows == nullptr || !inner.accumulates) return;
+    NestConfig tile = registerTile(loop, *rows, inner);
+    // Each of a triangle's edges is a copy of the tile, and with one vector it has fewer.
+    if (!loop.constantTrips) tile.shape.vectors = 1;
+    offer(fitsFewTiles(*rows, tile) ? tile : inPanels(tile, loop, *rows, inner));
+  }
+
+  void addRegisterTiles(const NestLoop& loop, const NestLoop& rows, const NestLoop& inner) {
+    NestConfig config = registerTile(loop, rows, inner);
+    if (fitsFewTiles(rows, config)) {
       offer(config);
       return;
     }
@@ -323,15 +407,12 @@ private:
     config.packing = Packing::Whole;
     if (!offer(config)) return;
     addBlocks(config, loop, rows, inner);
-    config.packing = Packing::Panels;
-    const bool rowsOutside = std::ranges::find(config.order, rows.counter) <
-                             std::ranges::find(config.order, loop.counter);
-    if (rowsOutside) config.panelRows = panelRowsFor(config, loop, rows, inner);
+    config = inPanels(config, loop, rows, inner);
     offer(config);
     // Rows that the inner loop walks across touch a line in every iteration, and few of those stay.
     const std::int64_t depth =
         machine_.caches.levels[0].bytes / machine_.caches.levels[0].lineBytes / 4;
-    if (!rowsOutside || inner.stridedShare <= 0.5 || !inner.constantTrips ||
+    if (!isOutside(rows, config) || inner.stridedShare <= 0.5 || !inner.constantTrips ||
         inner.mostTrips < 2 * depth)
       return;
     config.blockAnchor = loop.counter;
@@ -393,16 +474,17 @@ private:
 
   const Nest& nest_;
   const Machine& machine_;
-  const Legalizer& legalized_;
+  Legalizer legalized_;
   std::vector<const NestLoop*> loops_; ///< Innermost first.
-  std::vector<NestConfig> configs_;
+  Names byStride_;                     ///< Empty until it is needed.
+  std::vector<NestConfig> configs_;    ///< Of the family at hand.
 };
 
 } // namespace
 
-std::vector<NestConfig> startingConfigs(const Nest& nest, const Machine& machine,
-                                        const Legalizer& legalized) {
-  return ConfigGenerator(nest, machine, legalized).make();
+std::vector<ConfigFamily> startingConfigs(const Nest& nest, const Machine& machine,
+                                          Legalizer legalized) {
+  return std::make_shared<ConfigGenerator>(nest, machine, std::move(legalized))->families();
 }
 
 } // namespace loopswap

@@ -13,9 +13,13 @@ namespace loopswap {
 /// Gives a legal form of a configuration, if it has one.
 using Legalizer = std::function<std::optional<NestConfig>(const NestConfig&)>;
 
-/// One for each different way to run the nest, simplest first, with sizes taken from the registers
-/// and caches.
-std::vector<NestConfig> startingConfigs(const Nest& nest, const Machine& machine,
-                                        const Legalizer& legalized);
+/// Gives a few related configurations, all legal. That takes time, so it is done on demand.
+using ConfigFamily = std::function<std::vector<NestConfig>()>;
+
+/// One configuration for each different way to run the nest, with sizes taken from the registers
+/// and caches. The first that has lanes is a likely winner that is quick to compile; the others
+/// come simplest first. The nest and the machine must outlive the families.
+std::vector<ConfigFamily> startingConfigs(const Nest& nest, const Machine& machine,
+                                          Legalizer legalized);
 
 } // namespace loopswap

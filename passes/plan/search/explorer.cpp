@@ -38,8 +38,6 @@ bool Explorer::advance(Sweep last, const Deadline& deadline) {
   if (!step(last)) return false;
   while (!deadline.hasPassed(graceSeconds()) && step(last)) continue;
   rank();
-  // Until a form is finished, its busiest nests alone give the best answer.
-  if (ranked_.empty() && current_ != nullptr) ranked_ = distinctStartsOf(*current_);
   return true;
 }
 
@@ -49,25 +47,55 @@ double Explorer::graceSeconds() const {
   return std::min(graceShare * ns / 1e9, longestGraceSeconds);
 }
 
-bool Explorer::isFinished() const {
-  return current_ == nullptr && waiting_.empty() &&
-         (original_ == nullptr || stagesApplied_ >= 2 * stages().size());
+bool Explorer::hasEnded(Sweep sweep) const {
+  const std::size_t stageCount = (sweep == Sweep::First ? 1 : 2) * stages().size();
+  return begun_ && current_ == nullptr && waiting_.empty() && drafts_.empty() &&
+         (original_ == nullptr || stagesApplied_ >= stageCount);
 }
 
 bool Explorer::step(Sweep last) {
-  if (current_ == nullptr && !waiting_.empty()) {
-    const Schedule restructuring = std::move(waiting_.front());
-    waiting_.pop_front();
-    if (!refusals_.attempt(restructuring, [&] { current_ = &visited_.addForm(restructuring); }))
-      return true;
-    if (restructuring.empty()) original_ = current_;
+  if (!begun_) begin();
+  if (current_ == nullptr && !waiting_.empty()) openNextForm();
+  if (current_ == nullptr && stagesApplied_ == stages().size() && waiting_.empty() &&
+      !drafts_.empty()) {
+    current_ = drafts_.extract(drafts_.begin()).mapped();
+    drafting_ = false;
   }
   if (current_ != nullptr) {
-    if (current_->hasUnpricedNest())
-      refusals_.attempt(current_->restructuring(), [&] { current_->priceNextNest(); });
-    if (!current_->hasUnpricedNest()) addStarts(*std::exchange(current_, nullptr));
+    advanceCurrentForm();
     return true;
   }
+  return !waiting_.empty() || applyNextStage(last);
+}
+
+void Explorer::begin() {
+  begun_ = true;
+  if (!refusals_.attempt({}, [&] { original_ = &visited_.addForm({}); })) return;
+  for (; stages()[stagesApplied_].comesFirst; ++stagesApplied_)
+    applyStage(stages()[stagesApplied_], *original_, 1);
+  waiting_.emplace_back();
+}
+
+void Explorer::openNextForm() {
+  const Schedule restructuring = std::move(waiting_.front());
+  waiting_.pop_front();
+  drafting_ = stagesApplied_ <= stages().size();
+  refusals_.attempt(restructuring, [&] {
+    current_ = restructuring.empty() ? original_ : &visited_.addForm(restructuring);
+  });
+}
+
+void Explorer::advanceCurrentForm() {
+  NestScheduler& form = *current_;
+  const auto isDone = [&] { return drafting_ ? form.isDrafted() : form.isFinished(); };
+  if (!isDone()) refusals_.attempt(form.restructuring(), [&] { form.step(); });
+  if (!isDone()) return;
+  current_ = nullptr;
+  if (drafting_) drafts_.emplace(form.leastNsSoFar(), &form);
+  addStarts(form);
+}
+
+bool Explorer::applyNextStage(Sweep last) {
   const std::size_t count = stages().size();
   if (original_ == nullptr || stagesApplied_ >= (last == Sweep::First ? count : 2 * count))
     return false;
@@ -75,7 +103,7 @@ bool Explorer::step(Sweep last) {
   if (stagesApplied_ <= count) {
     if (!stage.groupsNests || visited_.machine().threads > 1 || waitsForMemory())
       applyStage(stage, *original_, 1);
-  } else if (!stage.groupsNests) {
+  } else if (!stage.groupsNests && !stage.comesFirst) {
     rank();
     if (const SearchPoint* best = firstLegal(ranked_))
       applyStage(stage, *best->form, std::numeric_limits<std::size_t>::max());
@@ -108,7 +136,8 @@ SearchPoints Explorer::distinctStartsOf(NestScheduler& form) {
 
 void Explorer::addStarts(NestScheduler& form) {
   const SearchPoints starts = distinctStartsOf(form);
-  correctLeaders(starts);
+  std::erase_if(byPrice_, [&](const SearchPoint* drafted) { return drafted->form == &form; });
+  if (!drafting_) correctLeaders(starts);
   if (stagesApplied_ > stages().size()) {
     SearchPoint* composed = firstLegal(starts);
     SearchPoint* best = firstLegal(ranked_);
@@ -158,6 +187,8 @@ void Explorer::rank() {
   std::multimap<double, SearchPoint*> leaders;
   for (SearchPoint* start : byPrice_) {
     if (represented.contains(start->form)) continue;
+    if (!leaders.empty() && priceOf(start) > leaders.begin()->first * ranking::plausibleStart)
+      break;
     if (const protocol::Candidate* candidate = visited_.candidateAt(*start)) {
       represented.insert(start->form);
       leaders.emplace(candidate->predictedNs, start);

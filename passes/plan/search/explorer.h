@@ -9,8 +9,9 @@ namespace loopswap {
 /// Finds the points from which the search starts: different ways to run the region, in each of its
 /// forms. It works in short steps, likeliest first, so it has a best answer whenever it is stopped.
 ///
-/// The first sweep schedules the original form, and then the form that each stage makes for the
-/// busiest nest. The second sweep composes: it applies each stage to all busy nests of the best
+/// The first sweep takes the original form, and the form that each stage makes for the busiest
+/// nest. It drafts them all, with one likely configuration for each nest, and then finishes them,
+/// best draft first. The second sweep composes: it applies each stage to all busy nests of the best
 /// form so far, and keeps the result if that is clearly faster.
 class Explorer {
 public:
@@ -23,7 +24,7 @@ public:
   /// there was none left.
   bool advance(Sweep last, const Deadline& deadline);
 
-  [[nodiscard]] bool isFinished() const;
+  [[nodiscard]] bool hasEnded(Sweep sweep) const;
 
   /// Best first. Some may prove illegal.
   [[nodiscard]] const SearchPoints& starts() const { return ranked_; }
@@ -33,6 +34,10 @@ public:
 private:
   [[nodiscard]] double graceSeconds() const;
   bool step(Sweep last);
+  void begin();
+  void openNextForm();
+  void advanceCurrentForm();
+  bool applyNextStage(Sweep last);
   void applyStage(const Stage& stage, NestScheduler& base, std::size_t mostNests);
   SearchPoints distinctStartsOf(NestScheduler& form);
   void addStarts(NestScheduler& form);
@@ -43,15 +48,20 @@ private:
 
   VisitedPoints& visited_;
   RefusalLog& refusals_;
-  /// Restructurings whose forms are still to be scheduled. The original form is the first.
-  std::deque<Schedule> waiting_{Schedule{}};
+  bool begun_ = false;
+  /// Restructurings whose forms are still to be scheduled.
+  std::deque<Schedule> waiting_;
   std::set<std::string> knownForms_;
   NestScheduler* original_ = nullptr;
   /// The form whose nests are being priced.
   NestScheduler* current_ = nullptr;
+  /// Whether `current_` is wanted only as a draft.
+  bool drafting_ = false;
+  /// The forms that are still to be finished, by the price of their drafts.
+  std::multimap<double, NestScheduler*> drafts_;
   /// Counts through the stages once for each sweep.
   std::size_t stagesApplied_ = 0;
-  /// The starts of the forms that are finished, by the sum of their nests' prices.
+  /// The starts of the forms that are drafted or finished, by the sum of their nests' prices.
   SearchPoints byPrice_;
   SearchPoints ranked_;
 };

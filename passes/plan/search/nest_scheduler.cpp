@@ -1,7 +1,5 @@
 #include "passes/plan/search/nest_scheduler.h"
 
-#include "passes/plan/generators/starting_configs.h"
-#include "passes/plan/generators/threaded_configs.h"
 #include "passes/transform/apply_schedule.h"
 
 #include <algorithm>
@@ -9,8 +7,8 @@
 namespace loopswap {
 namespace {
 
-/// Starting configurations come simplest first, and each place down the list costs this factor.
-constexpr double complexityPenalty = 1.002;
+/// A draft leaves a nest as it is if that takes less than this share of the others' time.
+constexpr double leastDraftedShare = 0.03;
 /// A nest with less of the busiest one's work may change only its own loops, and is not refined.
 constexpr double leastBusyShare = 0.08;
 /// Beyond the first few, a nest's configurations are tried only within this factor of its best.
@@ -44,6 +42,9 @@ NestScheduler::NestScheduler(const Tree& region, Schedule restructuring,
     pricers_.emplace_back(tree_, names_, nest, legality_, machine);
     if (nest.work >= nests_.front().work * leastBusyShare) ++busyCount_;
   }
+  for (std::size_t index = 0; index < nests_.size(); ++index)
+    choices_.emplace_back(nests_[index], machine, pricers_[index],
+                          [this, index](const NestConfig& c) { return legalized(index, c); });
 }
 
 StageInput NestScheduler::stageInput(std::size_t mostNests) {
@@ -94,42 +95,34 @@ Schedule NestScheduler::demandsOn(std::size_t other, std::size_t index,
   return demands;
 }
 
-void NestScheduler::priceNextNest() {
-  const std::size_t index = choices_.size();
-  choices_.emplace_back();
-  NestPricer& pricer = pricers_[index];
-  // Should time run out below, the nest must not seem to cost nothing.
-  if (const std::optional<double> ns = pricer.price({})) choices_.back() = {{{}, *ns}};
-  std::vector<Choice> choices;
-  const Legalizer legalized = [&](const NestConfig& config) -> std::optional<NestConfig> {
-    if (index >= busyCount_)
-      for (std::size_t busy = 0; busy < busyCount_; ++busy)
-        if (!demandsOn(busy, index, config).empty()) return std::nullopt;
-    return pricer.legalized(config);
-  };
-  const auto add = [&](const NestConfig& config, double ns) {
-    choices.insert(std::ranges::upper_bound(choices, ns, {}, &Choice::ns), {config, ns});
-  };
-  double penalty = 1;
-  for (const NestConfig& config : startingConfigs(nests_[index], machine_, legalized)) {
-    const std::optional<double> ns = pricer.price(config);
-    if (!ns) continue;
-    penalty *= complexityPenalty;
-    add(config, *ns * penalty);
-    if (machine_.threads < 2) continue;
-    for (const NestConfig& threaded : threadedConfigs(config, nests_[index])) {
-      const std::optional<double> threadedNs =
-          legalized(threaded) ? pricer.price(threaded) : std::nullopt;
-      if (threadedNs && *threadedNs < *ns) add(threaded, *threadedNs * penalty);
-    }
-  }
-  choices_.back() = std::move(choices);
+std::optional<NestConfig> NestScheduler::legalized(std::size_t index, const NestConfig& config) {
+  if (index >= busyCount_)
+    for (std::size_t busy = 0; busy < busyCount_; ++busy)
+      if (!demandsOn(busy, index, config).empty()) return std::nullopt;
+  return pricers_[index].legalized(config);
+}
+
+std::vector<NestChoices>::const_iterator NestScheduler::nextToDraft() const {
+  const double negligibleNs = leastDraftedShare * leastNsSoFar();
+  return std::ranges::find_if(choices_, [&](const NestChoices& nest) {
+    return !nest.isFinished() && !nest.hasLanes() &&
+           (!nest.isStarted() || nest.leastNs() >= negligibleNs);
+  });
+}
+
+bool NestScheduler::isFinished() const {
+  return std::ranges::all_of(choices_, &NestChoices::isFinished);
+}
+
+void NestScheduler::step() {
+  auto next = nextToDraft();
+  if (next == choices_.end()) next = std::ranges::find_if_not(choices_, &NestChoices::isFinished);
+  choices_[static_cast<std::size_t>(next - choices_.cbegin())].step();
 }
 
 double NestScheduler::leastNsSoFar() const {
   double ns = 0;
-  for (const std::vector<Choice>& choices : choices_)
-    ns += choices.empty() ? 0 : choices.front().ns;
+  for (const NestChoices& nest : choices_) ns += nest.leastNs();
   return ns;
 }
 
@@ -159,12 +152,13 @@ FormConfig NestScheduler::around(std::size_t seed, const Choice& choice) const {
   std::vector<std::size_t> decided{seed};
   for (std::size_t index = 0; index < choices_.size(); ++index) {
     if (index == seed) continue;
-    const auto best = std::ranges::find_if(choices_[index], [&](const Choice& own) {
+    const std::vector<Choice>& choices = choices_[index].cheapestFirst();
+    const auto best = std::ranges::find_if(choices, [&](const Choice& own) {
       return std::ranges::all_of(decided, [&](std::size_t other) {
         return fitsBeside(index, own.config, other, form.nests[other]);
       });
     });
-    if (best == choices_[index].end()) continue;
+    if (best == choices.end()) continue;
     form.nests[index] = best->config;
     form.ns += best->ns;
     decided.push_back(index);
@@ -174,8 +168,8 @@ FormConfig NestScheduler::around(std::size_t seed, const Choice& choice) const {
 
 std::vector<FormConfig> NestScheduler::starts() const {
   std::vector<FormConfig> all;
-  for (std::size_t index = 0; index < std::min(busyCount_, choices_.size()); ++index) {
-    const std::vector<Choice>& choices = choices_[index];
+  for (std::size_t index = 0; index < busyCount_; ++index) {
+    const std::vector<Choice>& choices = choices_[index].cheapestFirst();
     for (std::size_t place = 0; place < choices.size(); ++place) {
       if (place >= choicesAlwaysKept && choices[place].ns > choices.front().ns * plausibleChoice)
         break;

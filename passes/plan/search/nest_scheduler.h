@@ -1,7 +1,7 @@
 #pragma once
 
 #include "passes/plan/generators/stages.h"
-#include "passes/plan/search/nest_pricer.h"
+#include "passes/plan/search/nest_choices.h"
 #include "passes/plan/space/knobs.h"
 
 namespace loopswap {
@@ -26,13 +26,17 @@ public:
   NestScheduler& operator=(const NestScheduler&) = delete;
 
   [[nodiscard]] const Schedule& restructuring() const { return restructuring_; }
+  /// After the restructuring.
+  [[nodiscard]] const Tree& tree() const { return tree_; }
   /// For a stage that restructures this form further, in up to `mostNests` of its busy nests.
   StageInput stageInput(std::size_t mostNests);
 
-  [[nodiscard]] bool hasUnpricedNest() const { return choices_.size() < nests_.size(); }
-  /// Generates and prices the starting configurations of the busiest nest that has none. If this
-  /// throws, the nest is not tried again, and its only choice is to keep its loops as they are.
-  void priceNextNest();
+  /// Whether each nest that matters has one configuration with lanes, or is known to have none.
+  [[nodiscard]] bool isDrafted() const { return nextToDraft() == choices_.end(); }
+  [[nodiscard]] bool isFinished() const;
+  /// Generates or prices a starting configuration: for the draft first, and then for the busiest
+  /// nest that has any left. If this throws, that nest keeps the choices that it has.
+  void step();
   /// The sum of the lowest prices of the nests that have been priced.
   [[nodiscard]] double leastNsSoFar() const;
   /// For each way to run a busy nest, the best way to run the others around it. Nests that have not
@@ -47,11 +51,10 @@ public:
   std::optional<Schedule> legalScheduleFor(FormConfig& config);
 
 private:
-  struct Choice {
-    NestConfig config;
-    double ns = 0;
-  };
+  using Choice = NestChoices::Choice;
 
+  [[nodiscard]] std::vector<NestChoices>::const_iterator nextToDraft() const;
+  std::optional<NestConfig> legalized(std::size_t index, const NestConfig& config);
   [[nodiscard]] std::optional<Schedule> commandsOf(const std::vector<NestConfig>& configs) const;
   /// What a configuration of nest `index` does to the loops that it shares with nest `other`.
   [[nodiscard]] Schedule demandsOn(std::size_t other, std::size_t index,
@@ -73,8 +76,7 @@ private:
   std::vector<Nest> nests_;
   std::size_t busyCount_ = 0;
   std::vector<NestPricer> pricers_;
-  /// For each nest that has been priced, cheapest first.
-  std::vector<std::vector<Choice>> choices_;
+  std::vector<NestChoices> choices_;
 };
 
 } // namespace loopswap

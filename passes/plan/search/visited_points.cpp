@@ -63,15 +63,28 @@ std::optional<Tree> VisitedPoints::finish(SearchPoint& point) {
   std::optional<Schedule> legal = point.form->legalScheduleFor(point.config);
   if (!legal) return std::nullopt;
   point.schedule = *legal;
+  const Schedule commands(legal->begin() + std::ssize(point.form->restructuring()), legal->end());
   std::vector<Error> dropped;
-  Tree finished =
-      arrangeStorageWherePossible(reorderLoops(tree_, point.schedule), point.schedule, &dropped);
+  Tree finished = arrangeStorageWherePossible(reorderLoops(point.form->tree(), commands),
+                                              point.schedule, &dropped);
   for (const Error& error : dropped) refusals_.note(*legal, error);
   return finished;
 }
 
+/// A form's draft and its finished starts often share a schedule.
+bool VisitedPoints::takeOverFromTwin(SearchPoint& point) const {
+  const std::optional<Schedule> schedule =
+      point.form != nullptr ? point.form->scheduleFor(point.config) : std::nullopt;
+  const SearchPoint* twin = schedule ? find(printSchedule(*schedule)) : nullptr;
+  if (twin == nullptr) return false;
+  point.schedule = twin->schedule;
+  point.candidate = twin->candidate;
+  point.nsIfCached = twin->nsIfCached;
+  return true;
+}
+
 const protocol::Candidate* VisitedPoints::candidateAt(SearchPoint& point) {
-  if (!std::exchange(point.examined, true))
+  if (!std::exchange(point.examined, true) && !takeOverFromTwin(point))
     refusals_.attempt(point.schedule, [&] {
       const std::optional<Tree> finished = finish(point);
       if (!finished) return;

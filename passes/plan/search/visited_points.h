@@ -63,6 +63,7 @@ public:
   const Tree& finishedTree(const std::string& schedule);
 
 private:
+  bool takeOverFromTwin(SearchPoint& point) const;
   std::optional<Tree> finish(SearchPoint& point);
 
   const Tree& tree_;

@@ -1,5 +1,6 @@
 #include "passes/plan/space/nests.h"
 
+#include "passes/analysis/index_forms.h"
 #include "passes/cache/count_instances.h"
 #include "passes/transform/loop_editing.h"
 #include "passes/transform/variables.h"
@@ -16,6 +17,12 @@ constexpr std::size_t maxNests = 24;
 constexpr double leastShareOfWork = 0.0004;
 constexpr double lineBytes = 64;
 
+double operationsOf(const Statement& statement) {
+  double operations = 1;
+  forEachExpr(statement, [&](const Expr& expr) { operations += expr->operands.empty() ? 0 : 1; });
+  return operations;
+}
+
 void describeBody(const Loop& innermost, const Tree& tree, Nest& nest) {
   std::map<std::int64_t, int> accessesByBytes;
   const auto add = [&](const Access& access, bool written) {
@@ -31,9 +38,7 @@ void describeBody(const Loop& innermost, const Tree& tree, Nest& nest) {
   forEachStatement(innermost.body, {}, [&](const Statement& statement, const Cursor& cursor) {
     for (const Access* read : readsOf(statement)) add(*read, false);
     add(statement.target, true);
-    nest.operations += 1;
-    forEachExpr(statement,
-                [&](const Expr& expr) { nest.operations += expr->operands.empty() ? 0 : 1; });
+    nest.operations += operationsOf(statement);
     for (const Affine& condition : cursor.domain) {
       const std::int64_t factor = condition.factorOf(innermost.counter);
       const Affine rest = condition.without(innermost.counter);
@@ -56,8 +61,9 @@ void describeMovement(const Nest& nest, const Tree& tree, NestLoop& loop) {
   for (const NestAccess& use : nest.accesses) {
     const bool moves = usesVariable(use.access, loop.counter);
     loop.accumulates |= use.written && !moves;
-    if (!use.inMemory) continue;
     const Array& array = tree.array(use.access.array);
+    // A work array is contiguous along the loops that give it copies, and only along those.
+    if (!use.inMemory && isScalarVariable(array)) continue;
     const LanePattern pattern = patternOf(use.access, array, loop.counter);
     const double stride =
         pattern == LanePattern::Gathered
@@ -111,6 +117,9 @@ NestLoop describeLoop(const Loop& loop, const Cursor& outside, const Tree& tree)
                          ? Span{*span.min, *span.max}.count()
                          : static_cast<std::int64_t>(std::min(1e15, result.trips + 0.5));
   result.first = first;
+  forEachNode(loop.body, [&](const NodePtr& node) {
+    if (node->statement() != nullptr) result.operations += operationsOf(*node->statement());
+  });
   // A slice has two bounds a constant apart, beside the loop's own.
   for (const Affine& lower : loop.bounds)
     for (const Affine& upper : loop.bounds)

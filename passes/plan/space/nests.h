@@ -18,6 +18,8 @@ struct NestLoop {
   double stridedShare = 0;
   /// Cache lines that one iteration would move if this loop were innermost.
   double lines = 0;
+  /// In its body as written, with those of all the loops inside it.
+  double operations = 0;
   /// Some cell is written in every iteration.
   bool accumulates = false;
   /// Its first iteration, where one expression gives it.
