@@ -1,15 +1,18 @@
 #include "passes/shape_compiler.h"
 
 #include "passes/analysis/effort.h"
+#include "passes/analysis/extents.h"
 #include "passes/cache/count_instances.h"
 #include "passes/cache/index_data.h"
 #include "passes/cache/simulator/simulate_misses.h"
 #include "passes/lower/lower.h"
 #include "passes/pipeline.h"
+#include "passes/plan/compiled_original.h"
 #include "passes/plan/generators/random_schedules.h"
 #include "passes/plan/planner.h"
 #include "passes/plan/remarks.h"
 #include "passes/plan/search/make_candidate.h"
+#include "passes/plan/size_class.h"
 #include "passes/transform/apply_schedule.h"
 #include "passes/tree/error.h"
 #include "passes/tree/print.h"
@@ -56,6 +59,23 @@ struct ShapeCompiler::State {
     return arrangeStorage(reorderLoops(prepared.tree, schedule), schedule);
   }
 
+  /// Its misses and its loop order are those of the loops as they are written.
+  [[nodiscard]] protocol::Candidate priceOriginal() const {
+    const Tree scalar = finishedTree({});
+    const MissPrediction misses = predictMisses(scalar, machine.caches, machine.inputs);
+    protocol::Candidate original = makeCandidate(scalar, {}, machine, misses);
+    const Schedule vectors =
+        options.originalHasVectors
+            ? compilersVectorization(prepared.tree, prepared.dependences, machine.target)
+            : Schedule{};
+    if (!vectors.empty())
+      refusalOf([&] {
+        original.predictedNs =
+            std::min(original.predictedNs, estimateTime(finishedTree(vectors), misses, machine));
+      });
+    return original;
+  }
+
   void requireUsable() const {
     if (description.refusal)
       throw Error(Error::Kind::Unsupported, description.refusal->text, description.refusal->line);
@@ -100,11 +120,14 @@ ShapeCompiler::ShapeCompiler(const protocol::ShapeRequest& request, const Target
       description.refusal = {0, *prepared.refusal};
       return;
     }
+    if (request.options.limitsTripCounts)
+      for (const Affine& condition : sizeClassOf(prepared.tree))
+        description.guard.nonNegative.push_back(inputSumOf(condition, prepared.tree));
     description.whyNotCopyable = prepared.whyNotCopyable;
     description.stepCount = prepared.stepCount;
     state.originalIterations = countIterations(prepared.tree);
     description.flops = countFlops(prepared.tree);
-    description.original = makeCandidate(state.finishedTree({}), {}, state.machine);
+    description.original = state.priceOriginal();
     description.originalLoops = printBody(prepared.tree.body);
     description.indexData = indexDataOf(prepared.tree, request.inputs);
     description.remarks = remarksOn(prepared.tree, prepared.dependences);

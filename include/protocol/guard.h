@@ -72,6 +72,15 @@ struct FixedDistance {
   std::int64_t bytes = 0;
 };
 
+/// The bytes frame[base] + n * pitch + [begin, end), for every integer n: some columns of a matrix.
+struct Columns {
+  std::uint32_t group = 0;
+  std::uint32_t base = 0;
+  std::int64_t pitch = 1;
+  InputSum begin;
+  InputSum end;
+};
+
 /// Holds if every sum in `nonNegative` is, every distance is as stated, and no written range
 /// overlaps a range of another group. The first two are checked before any table is read.
 struct Guard {
@@ -88,6 +97,9 @@ struct Guard {
   /// Every array has a range, and the region reaches both ends of each. False with parameters,
   /// indirect accesses or conditions that depend on data.
   bool coversAllAccesses = false;
+  /// A group that has any of these touches only their bytes. Two blocks of one matrix have ranges
+  /// that overlap, but if one is only read and their columns differ, that is no conflict.
+  std::vector<Columns> columns;
 
   /// Whether checking it takes more than the frame.
   [[nodiscard]] bool readsMemory() const { return !rows.empty() || !inspections.empty(); }

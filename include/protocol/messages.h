@@ -27,6 +27,11 @@ struct ShapeOptions {
   /// If `sourceFile` is not empty, objects get a line table that names it and the kernel.
   std::string kernel;
   std::string sourceFile;
+  /// The guard admits only calls whose loops are about as long as in this one, since others would
+  /// want another schedule.
+  bool limitsTripCounts = false;
+  /// The user's compiler put some of the original in vectors.
+  bool originalHasVectors = false;
 };
 
 struct ShapeRequest {
@@ -56,6 +61,9 @@ struct Candidate {
   double predictedNs = 0;
   std::vector<LevelMisses> predictedMisses;
   std::vector<LineMisses> predictedMissesByLine;
+  /// Data decides trip counts or addresses, so the predictions rest on guesses. They still rank the
+  /// candidates of a shape, but may be far from any measurement.
+  bool isGuessed = false;
 };
 
 /// Something that was left as it is, and why.

@@ -4,7 +4,8 @@ isl_dep = declare_dependency(
   link_args: '-Wl,--exclude-libs,libisl.a')
 
 analysis_lib = static_library('analysis', 'check_instances.cpp', 'effort.cpp', 'pieces.cpp',
-  'check_legality.cpp', 'coverage.cpp', 'delinearize.cpp', 'dependences.cpp', 'inequalities.cpp',
+  'check_legality.cpp', 'columns.cpp',
+  'coverage.cpp', 'delinearize.cpp', 'dependences.cpp', 'inequalities.cpp',
   'integer_sets.cpp', 'references.cpp', 'resolve_aliases.cpp', 'why_not_copyable.cpp',
   'assume_rows_fit.cpp', 'extents.cpp', 'index_forms.cpp', 'inspector.cpp',
   dependencies: tree_dep)

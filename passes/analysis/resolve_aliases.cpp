@@ -1,5 +1,6 @@
 #include "passes/analysis/resolve_aliases.h"
 
+#include "passes/analysis/columns.h"
 #include "passes/analysis/inspector.h"
 #include "passes/analysis/why_not_copyable.h"
 #include "passes/tree/error.h"
@@ -17,6 +18,7 @@ struct Footprint {
   std::vector<Extent> extents;
   std::vector<Extent> tableExtents; ///< Of a Rows array.
   bool bounded = true;
+  bool isAffine = true;
   /// Not bounded, but the guard learns its extents by inspection.
   bool inspected = false;
   bool written = false;
@@ -53,6 +55,7 @@ public:
     boundByArithmetic();
     groupOverlappingArrays();
     boundByInspection();
+    guardColumns();
     for (const Affine& assumption : tree_.assumptions)
       result_.guard.nonNegative.push_back(inputSum(assumption));
     for (const auto& [name, footprint] : footprints_)
@@ -90,6 +93,7 @@ private:
       footprint.written |= reference.writes;
       footprint.mayWritePointers |=
           reference.writes && (access.type == Type::I64 || access.type == Type::I8);
+      footprint.isAffine &= !access.indirect;
       footprint.bounded &= !access.indirect && array.storage != Storage::Anywhere;
       measure(footprint.extents, byteOffsetOf(access, array), bytesOf(access.type),
               reference.writes);
@@ -267,13 +271,55 @@ private:
     while (const std::optional<std::string> failed = tryInspecting(arrays)) arrays.erase(*failed);
   }
 
+  /// Only a guard that reads no memory compares columns.
+  [[nodiscard]] bool mayUseColumns() const {
+    return std::ranges::all_of(footprints_, [&](const auto& entry) {
+      return isFlat(entry.first) && entry.second.isAffine;
+    });
+  }
+
+  const std::optional<ColumnExtents>& columnsOfArray(const std::string& name) {
+    const auto [entry, isNew] = columns_.try_emplace(name);
+    if (!isNew) return entry->second;
+    std::vector<Reference> uses;
+    std::ranges::copy_if(references_.all, std::back_inserter(uses),
+                         [&](const Reference& use) { return use.access->array == name; });
+    return entry->second = columnsOf(uses, references_, tree_);
+  }
+
+  bool areInOtherColumns(const std::string& a, const std::string& b) {
+    if (footprints_.at(a).written && footprints_.at(b).written) return false;
+    const std::optional<ColumnExtents>& first = columnsOfArray(a);
+    const std::optional<ColumnExtents>& second = columnsOfArray(b);
+    return first && second && haveOtherColumns(*first, *second, baseOf(b) - baseOf(a), tree_);
+  }
+
+  /// Columns are known array by array, so they are of use only if no arrays have to be merged.
   void groupOverlappingArrays() {
+    if (mayUseColumns()) {
+      group(/*excusesColumns=*/true);
+      usesColumns_ = std::ranges::all_of(leaders_, [](auto& e) { return e.first == e.second; });
+    }
+    if (!usesColumns_) group(/*excusesColumns=*/false);
+  }
+
+  /// With parameters, a later call may be given blocks of one matrix although this one was not.
+  void guardColumns() {
+    if (!usesColumns_ || (columns_.empty() && tree_.parameters.empty())) return;
+    for (const auto& [name, footprint] : footprints_)
+      if (const std::optional<ColumnExtents>& columns = columnsOfArray(name))
+        for (const Extent& extent : columns->extents)
+          result_.guard.columns.push_back({groupOf(name), tree_.array(name).input, columns->pitch,
+                                           inputSum(extent.begin), inputSum(extent.end)});
+  }
+
+  void group(bool excusesColumns) {
     for (const auto& [a, footprint] : footprints_)
       for (const auto& [b, other] : footprints_) {
         if (a >= b || !isFlat(a)) continue;
         bool overlapping = false;
         for (const Extent& extent : footprint.extents) overlapping |= touches(b, baseOf(a), extent);
-        if (!overlapping) continue;
+        if (!overlapping || (excusesColumns && areInOtherColumns(a, b))) continue;
         const std::string kept = std::min(leaders_[a], leaders_[b]);
         const std::string absorbed = std::max(leaders_[a], leaders_[b]);
         for (auto& [member, leader] : leaders_)
@@ -373,6 +419,8 @@ private:
   std::map<std::string, Footprint> footprints_;
   /// The array that each is merged into.
   std::map<std::string, std::string> leaders_;
+  std::map<std::string, std::optional<ColumnExtents>> columns_;
+  bool usesColumns_ = false;
 };
 
 /// One subscript in bytes, so that arrays can be merged at any distance.

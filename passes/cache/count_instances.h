@@ -4,7 +4,7 @@
 
 namespace loopswap {
 
-/// Stated guesses for what only the data knows.
+/// Stated guesses for what only the data knows. The first is for a While loop with no limit.
 inline constexpr std::int64_t guessedWhileIterations = 16;
 /// The trip count of a loop that a Let bounds. A condition on a Let is taken to hold.
 inline constexpr std::int64_t guessedDataBoundIterations = 16;

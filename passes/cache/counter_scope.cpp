@@ -44,13 +44,32 @@ void CounterScope::enter(const Loop& loop) {
       std::ranges::any_of(constraints().subspan(firstBound),
                           [&](const Linear& bound) { return bound.factorAt(depth()) > 0; });
   double iterations = loop.kind == LoopKind::Let ? 1 : guessedIterations(loop);
-  if (loop.kind == LoopKind::While) iterations = guessedWhileIterations;
+  if (loop.kind == LoopKind::While) iterations = iterationsOfWhile(loop);
   if (!hasStart) constraints_.resize(firstBound);
   addMissingBounds(firstBound, iterations);
   hulls_.push_back(hullOf(constraints().subspan(firstBound), hulls_));
   // As in a compressed sparse row, each execution goes on where the last one ended.
   if (!hasStart && loop.kind != LoopKind::While)
     names_.back().value = {position(std::vector(depth(), true)), true};
+}
+
+/// A counted loop with another exit is raised with its limit as a condition around its body. Most
+/// such exits are for errors, so it is taken to reach that limit.
+double CounterScope::iterationsOfWhile(const Loop& loop) const {
+  std::optional<double> iterations;
+  for (const NodePtr& node : loop.body) {
+    if (node->guarded() == nullptr) continue;
+    for (const Affine& condition : node->guarded()->conditions) {
+      if (condition.factorOf(loop.counter) != -1) continue;
+      const ResolvedAffine last = resolve(condition.without(loop.counter));
+      const ValueRange values = last.bytes.over(hulls_);
+      // The iteration after the last one finds that the loop has ended.
+      if (!last.guessed)
+        iterations =
+            std::max(iterations.value_or(1), std::round((values.first + values.last) / 2) + 2);
+    }
+  }
+  return iterations.value_or(guessedWhileIterations);
 }
 
 /// For a loop whose bounds use data. Its strips, and what they leave over, add up to one guess.

@@ -51,6 +51,7 @@ private:
   };
 
   void add(ResolvedAffine& sum, const Affine& affine, double scale) const;
+  [[nodiscard]] double iterationsOfWhile(const Loop& loop) const;
   [[nodiscard]] double guessedIterations(const Loop& loop) const;
   void addMissingBounds(std::size_t firstBound, double iterations);
   [[nodiscard]] Linear position(const std::vector<bool>& counted) const;

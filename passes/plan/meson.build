@@ -1,5 +1,5 @@
 plan_lib = static_library('plan',
-  'planner.cpp', 'remarks.cpp',
+  'compiled_original.cpp', 'planner.cpp', 'remarks.cpp', 'size_class.cpp',
   'generators/random_schedules.cpp', 'generators/repairs.cpp', 'generators/stages.cpp',
   'generators/starting_configs.cpp', 'generators/threaded_configs.cpp',
   'generators/short_loops.cpp', 'generators/time_tilings.cpp',

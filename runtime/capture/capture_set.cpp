@@ -72,6 +72,7 @@ store::Entry entryFor(const dispatch::Shape& shape, const Word* frame, const eng
                    .roles = {region.inputRoles, region.inputRoles + region.inputCount},
                    .inputs = {frame, frame + region.inputCount},
                    .options = {entry.key.fastMath, config.threads, false, config.caches}};
+  entry.request.options.originalHasVectors = (region.flags & protocol::OriginalIsScalar) == 0;
   std::ranges::replace(entry.request.roles, InputRole::Size, InputRole::Bound);
   for (const std::uint32_t input : sizes.inputs) {
     entry.request.roles[input] = InputRole::Size;

@@ -38,11 +38,13 @@ void CallTimer::start(Stopwatch& watch, Shape& shape, const Variant& variant, Ti
   const Region& region = *shape.region;
   watch = {
       .shape = &shape, .call = call, .threadStart = -1, .variant = variant.id, .timing = timing};
-  if (timing != Timing::Watch) {
-    const bool workVaries =
-        region.hasBounds || shape.sizes->inputs.size() < region.table.folded.size();
-    if (workVaries && region.descriptor.estimateWork)
-      watch.work = region.descriptor.estimateWork(frame);
+  const bool workVaries =
+      region.hasBounds || shape.sizes->inputs.size() < region.table.folded.size();
+  if (workVaries && region.descriptor.estimateWork)
+    watch.work = region.descriptor.estimateWork(frame);
+  if (timing == Timing::Watch) {
+    if (watch.work > shape.mostWork.load(relaxed)) shape.mostWork.store(watch.work, relaxed);
+  } else {
     const Nanoseconds typical = shape.typicalNs.load(relaxed);
     if (typical == 0 || typical >= shortestClockedNs) watch.threadStart = host_.threadTime();
     if (timing == Timing::Sample || watch.threadStart >= 0) watch.counters = host_.readCounters();

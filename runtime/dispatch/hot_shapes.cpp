@@ -21,6 +21,12 @@ constexpr double hotWork = 5e6;
 /// With this many, the worker may finish something while the call runs.
 constexpr double overlappedWork = 2e8;
 
+/// Variants are planned for the call that reports a shape. Where calls differ, the large ones take
+/// most of the time, so a small one leaves that to a later call. Large ones may never come again,
+/// so each call that passes lowers the bar.
+constexpr double leastShareOfMostWork = 0.25;
+constexpr double mostWorkDecay = 0.99;
+
 } // namespace
 
 void HotShapeDetector::addCall(Shape& shape, std::uint64_t call, Nanoseconds end, Nanoseconds ns,
@@ -52,10 +58,14 @@ void HotShapeDetector::reportIfHot(Shape& shape, const Word* frame) noexcept {
   const bool hot = isFirst ? !region.hasHotShape.load(relaxed) && workOf(region, frame) >= hotWork
                            : shape.hot.load(relaxed);
   if (!hot) return;
+  const double work = workOf(region, frame);
+  if (const double most = shape.mostWork.load(relaxed); work < leastShareOfMostWork * most) {
+    shape.mostWork.store(most * mostWorkDecay, relaxed);
+    return;
+  }
   const ShapeState before = shape.state.exchange(ShapeState::Tracked);
   if (before == ShapeState::Tracked) return; // Another thread reports it.
   region.hasHotShape = true;
-  const double work = workOf(region, frame);
   // A search across runs compiles beside even a short call, so that the exit need not wait as long.
   const bool overlaps =
       (work >= overlappedWork || region.storeHint.load().stored > Stored::Nothing) &&

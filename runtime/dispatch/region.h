@@ -93,6 +93,8 @@ struct Shape {
   std::atomic<Nanoseconds> watchedNs = 0;
   /// That time has made it worth tuning, which its next call reports.
   std::atomic<bool> hot = false;
+  /// The most work that a timed call had before it was tracked, if its calls can differ.
+  std::atomic<double> mostWork = 0;
   std::atomic<std::uint64_t> calls = 0;
   std::atomic<std::uint64_t> nextSampleCall = 0;
   std::atomic<std::uint64_t> samplePeriod = 1;

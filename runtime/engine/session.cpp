@@ -30,6 +30,7 @@ Session::Session(Context& context, dispatch::Shape& shape, trace::ShapeId id,
     : context_(context), record_(context, shape, id, call),
       timings_(context, record_, variants_, threads),
       policy_(policyOf(context.config.mode, parts())) {
+  record_.setLimitsTripCounts(context.config.mode == Mode::Adapt);
   steerCallers();
 }
 
@@ -39,8 +40,10 @@ SessionParts Session::parts() {
 }
 
 void Session::fixSchedule(const std::string& schedule, Origin origin) {
-  if (progress_.phase() != Phase::Closed)
-    policy_ = std::make_unique<FixedSchedulePolicy>(parts(), schedule, origin);
+  if (progress_.phase() == Phase::Closed) return;
+  // The user wants this schedule for calls of every size.
+  if (!record_.description()) record_.setLimitsTripCounts(false);
+  policy_ = std::make_unique<FixedSchedulePolicy>(parts(), schedule, origin);
 }
 
 void Session::reopen(const std::string& reason) {

@@ -53,11 +53,13 @@ bool place(Word base, std::int64_t begin, std::int64_t end, Extent& extent) {
                           !__builtin_add_overflow(base, end, &extent.end));
 }
 
-bool anyPairConflicts(std::span<const LocatedRange> pieces) {
+template <typename Excuses>
+bool anyPairConflicts(std::span<const LocatedRange> pieces, const Excuses& excuses) {
   for (const LocatedRange& written : pieces) {
     if (!written.written) continue;
     for (const LocatedRange& other : pieces)
-      if (written.group != other.group && written.begin < other.end && other.begin < written.end)
+      if (written.group != other.group && written.begin < other.end && other.begin < written.end &&
+          !excuses(written, other))
         return true;
   }
   return false;
@@ -88,7 +90,7 @@ private:
 };
 
 bool anyConflict(std::span<LocatedRange> pieces) {
-  if (pieces.size() <= 24) return anyPairConflicts(pieces);
+  if (pieces.size() <= 24) return anyPairConflicts(pieces, [](auto&, auto&) { return false; });
   std::ranges::sort(pieces, {}, &LocatedRange::begin);
   Reach touched;
   Reach written;
@@ -98,6 +100,35 @@ bool anyConflict(std::span<LocatedRange> pieces) {
     if (piece.written) written.add(piece);
   }
   return false;
+}
+
+bool areApart(const Columns& a, const Columns& b, const Word* frame) {
+  Extent first;
+  Extent second;
+  const auto locateOneRow = [&](const Columns& columns, Extent& row) {
+    std::int64_t begin = 0;
+    std::int64_t end = 0;
+    return evaluate(columns.begin, frame, nullptr, begin) &&
+           evaluate(columns.end, frame, nullptr, end) &&
+           place(frame[columns.base], begin, end, row);
+  };
+  if (a.pitch != b.pitch || !locateOneRow(a, first) || !locateOneRow(b, second)) return false;
+  if (first.empty() || second.empty()) return true;
+  const auto pitch = static_cast<std::uint64_t>(a.pitch);
+  const std::uint64_t distance = ((second.begin % pitch) + pitch - (first.begin % pitch)) % pitch;
+  return first.bytes() <= distance && second.bytes() <= pitch - distance;
+}
+
+bool haveOtherColumns(const Guard& guard, std::uint64_t group, std::uint64_t otherGroup,
+                      const Word* frame) {
+  bool known = false;
+  for (const Columns& own : guard.columns)
+    for (const Columns& other : guard.columns) {
+      if (own.group != group || other.group != otherGroup) continue;
+      if (!areApart(own, other, frame)) return false;
+      known = true;
+    }
+  return known;
 }
 
 /// Variants take math calls to touch no array, so errno must not be in one.
@@ -160,10 +191,16 @@ bool checkGuard(const Guard& guard, const Word* frame) noexcept {
   RangeBuffer pieces(guard.ranges.size() + 1);
   if (!pieces) return false;
   addErrno(pieces);
-  return addRanges(guard.ranges, frame, nullptr, pieces) && !anyConflict(pieces.all());
+  if (!addRanges(guard.ranges, frame, nullptr, pieces)) return false;
+  if (!anyConflict(pieces.all())) return true;
+  const auto inOtherColumns = [&](const LocatedRange& written, const LocatedRange& other) {
+    return !other.written && haveOtherColumns(guard, written.group, other.group, frame);
+  };
+  return !guard.columns.empty() && !anyPairConflicts(pieces.all(), inOtherColumns);
 }
 
 bool checkRows(const Guard& guard, const Word* frame) noexcept {
+  if (!guard.readsMemory()) return true;
   Findings findings{};
   if (!inspectIndices(guard, frame, findings)) return false;
   std::size_t count = guard.ranges.size() + guard.inspectedRanges.size() + 1;
@@ -219,6 +256,10 @@ bool fitsFrame(const Guard& guard, std::uint32_t inputCount) {
     return column.base < inputCount && sumFits(column.offset) &&
            std::has_single_bit(column.bytes) && column.bytes <= (column.isUnsigned ? 4U : 8U);
   };
+  const auto columnsFit = [&](const Columns& columns) {
+    return columns.base < inputCount && columns.pitch > 0 && sumFits(columns.begin) &&
+           sumFits(columns.end);
+  };
   const auto inspectionFits = [&](const Inspection& inspection) {
     const bool fits = sumFits(inspection.steps) && sumFits(inspection.low) &&
                       sumFits(inspection.high) && inspection.columns.size() <= maxIndexColumns &&
@@ -229,6 +270,7 @@ bool fitsFrame(const Guard& guard, std::uint32_t inputCount) {
   return std::ranges::all_of(guard.nonNegative, sumFits) &&
          std::ranges::all_of(guard.distances, distanceFits) &&
          std::ranges::all_of(guard.ranges, rangeFits) && std::ranges::all_of(guard.rows, rowsFit) &&
+         std::ranges::all_of(guard.columns, columnsFit) &&
          guard.inspections.size() <= maxInspections &&
          std::ranges::all_of(guard.inspections, inspectionFits) &&
          std::ranges::all_of(guard.inspectedNonNegative, sumFits) &&

@@ -137,6 +137,7 @@ void Trace::variant(ShapeId id, std::uint32_t variant, const protocol::CompiledV
          {"loops", compiled.loops},
          {"origin", origin},
          {"predicted_ns", candidate.predictedNs},
+         {"predicted_is_guessed", candidate.isGuessed},
          {"predicted", toJson(candidate.predictedMisses)},
          {"predicted_by_line", byLine},
          {"code_bytes", codeBytes}});

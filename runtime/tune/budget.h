@@ -73,7 +73,7 @@ public:
   /// What all shapes together may still borrow. Where first variants keep bringing nothing, the
   /// worker would otherwise slow the application for its whole run.
   [[nodiscard]] double lendableNs(double runNs) const {
-    return allowanceWithAdvance(runNs, 0) + largestLoanNs;
+    return allowanceWithAdvance(runNs, 0) + unsecuredLoansNs;
   }
 
   static constexpr double promisingSpeedup = 1.5;
@@ -81,9 +81,10 @@ public:
 
 private:
   /// The starting credit and the advance are repaid from the share, so a long run loses no more
-  /// than that.
+  /// than that. What the worker earns costs the application at most half of what was saved.
   [[nodiscard]] double allowanceWithAdvance(double runNs, double lentNs) const {
-    return std::max(startingCreditNs + lentNs, idleFactor * share_ * runNs) + savedNs_ - workerNs_;
+    const double earnedNs = savedNs_ > 0 ? idleFactor * savedNs_ / 2 : savedNs_;
+    return std::max(startingCreditNs + lentNs, idleFactor * share_ * runNs) + earnedNs - workerNs_;
   }
 
   /// Enough to start the worker and try one variant.
@@ -96,6 +97,7 @@ private:
   /// Less would not make a variant, and the unfinished job would be in the way of others.
   static constexpr double smallestLoanNs = 3e7;
   static constexpr double largestLoanNs = 1e9;
+  static constexpr double unsecuredLoansNs = 3e8;
   static constexpr double trialOverdraftNs = 1e7;
   static constexpr double reinvestedShare = 0.125;
   /// No single run should pay for a long history.

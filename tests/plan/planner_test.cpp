@@ -1,4 +1,7 @@
+#include "passes/plan/compiled_original.h"
 #include "passes/plan/remarks.h"
+#include "passes/plan/search/make_candidate.h"
+#include "passes/plan/size_class.h"
 #include "tests/plan/planning.h"
 
 namespace loopswap::test {
@@ -57,6 +60,75 @@ TEST(Planner, GivesATriangularFactorizationRegisterTiles) {
       for m in i .. 89 { for l in 0 .. i - 1 { a[i][m] = fma(0.01 * a[i][l], a[l][m], a[i][m]) } }
     })"),
               HasSubstr("jam(i,4); vectorize(m,4,3); vectorize(j,4,3); pack(a,j)"));
+}
+
+TEST(Planner, UnrollsTheLoopsOfACellAndPutsTheCellsInLanes) {
+  EXPECT_THAT(checkedProposal(R"(
+    array u f64 memory input 0 strides [40, 8]
+    array v f64 memory input 1 strides [40, 8]
+    array r f64 local
+    for i in 0 .. 199 {
+      r[i] = 1.0 / sqrt(llvm.fabs(u[i][0]) + 1.0)
+      for m in 0 .. 4 { v[i][m] = u[i][m] / (r[i] + 2.0) }
+      for n in 1 .. 4 { v[i][n] = v[i][n] / (llvm.fabs(v[i][n - 1]) + 1.0) }
+    })"),
+              AllOf(HasSubstr("fullunroll(m,n)"), HasSubstr("vectorize(i,4")));
+}
+
+TEST(Planner, PutsTheOutermostLoopInLanesWhereALongBodySharesWorkArrays) {
+  std::string body;
+  for (int cell = 0; cell < 120; ++cell)
+    body += fmt::format("w[{}] = fma(w[{}], 0.5, 0.25 * in[t][s])\n", cell % 12, (cell + 5) % 12);
+  EXPECT_THAT(checkedProposal(fmt::format(R"(
+    array w f64 memory input 0
+    array in f64 memory input 1 strides [160, 8]
+    array out f64 memory input 2
+    for t in 0 .. 63 {{
+      for c in 0 .. 11 {{ w[c] = 1.0 }}
+      for s in 0 .. 19 {{ {} }}
+      out[t] = w[3]
+    }})",
+                                          body)),
+              AllOf(HasSubstr("privatize(w)"), HasSubstr("vectorize(t,4)")));
+}
+
+TEST(SizeClass, AdmitsLongerCallsThanALongOneAndShorterThanAShortOne) {
+  const Workbench bench(squareArrays("a", 1000) + R"(
+    param m input 1 typical 400
+    param first input 2 typical 500
+    param last input 3 typical 503
+    assume m >= 0 && m <= 999 && first >= 0 && last <= 999
+    for i in 0 .. m - 1 { for j in first .. last { a[i][j] = 1.0 } })");
+  EXPECT_THAT(
+      sizeClassOf(bench.prepared().tree),
+      testing::ElementsAre(Affine::of("m") - 48, Affine::of("first") - Affine::of("last") + 47));
+}
+
+TEST(CompiledOriginal, HasVectorsOnlyInPlainInnermostLoops) {
+  const Workbench bench(squareArrays("abc", 100) + R"(
+    for i in 1 .. 99 {
+      for along in 0 .. 99 { a[i][along] = a[i - 1][along] * 2.0 }
+      for across in 0 .. 99 { b[across][i] = 1.0 }
+      for chained in 1 .. 99 { c[i][chained] = c[i][chained - 1] * 2.0 }
+      for calling in 0 .. 99 { c[i][calling] = tan(a[i][calling]) }
+    })");
+  const PreparedTree& prepared = bench.prepared();
+  EXPECT_EQ(
+      printSchedule(compilersVectorization(prepared.tree, prepared.dependences, avx2().target)),
+      "vectorize(along,4)");
+}
+
+TEST(Candidates, SayWhetherTheirEstimatesRestOnGuesses) {
+  const auto isGuessed = [](const std::string& loops) {
+    const Workbench bench("array a f64 memory input 0\narray x i32 memory input 1\n"
+                          "array n i32 local\ndistinct a x\n" +
+                          loops);
+    return makeCandidate(bench.apply("original"), {}, avx2()).isGuessed;
+  };
+  EXPECT_FALSE(isGuessed("for i in 0 .. 99 { a[i] = 1.0 }"));
+  EXPECT_TRUE(isGuessed("for i in 0 .. 99 { a[0 @ 8L * sext<i64>(x[i])] = 1.0 }"));
+  EXPECT_TRUE(isGuessed("for i in 0 .. 9 { n[i] = x[i]\n"
+                        "let m = n[i] { for j in 0 .. m { a[j] = 1.0 } } }"));
 }
 
 TEST(Planner, WalksAlongRows) {

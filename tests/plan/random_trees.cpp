@@ -123,11 +123,33 @@ private:
       body += loop();
       if (counters_.size() + 1 == depthLimit_ && chance(20)) body += loop();
       if (chance(30)) body += statement();
+    } else if (chance(15)) {
+      body += recordStatements();
     } else {
       for (int count = pick<int>({1, 1, 1, 2, 2, 3}); count > 0; --count) body += statement();
     }
     counters_.pop_back();
     variables_.resize(variablesOutside);
+    return body;
+  }
+
+  /// Statements on the fields of records. Some reach into the next record, or have a condition.
+  std::string recordStatements() {
+    const int fields = pick<int>({2, 3, 4, 5, 8, 9});
+    const bool isFloat = chance(60);
+    const std::string record = fmt::format("{}*{}", fields, pick(counters_));
+    const auto field = [&](const char* array) {
+      return fmt::format("{}[{} + {}]", array, record, random_() % (fields + (chance(4) ? 2 : 0)));
+    };
+    std::string body;
+    for (int count = fields + 2; count > 0; --count) {
+      if (chance(3)) body += "if (" + condition() + ") ";
+      const std::string target = field(isFloat ? "a" : "x");
+      const std::string own = field(isFloat ? "a" : "x");
+      const std::string other = field(isFloat ? "b" : "y");
+      body += isFloat ? fmt::format("{} = fma({}, 0.37, 0.41 * {})\n", target, own, other)
+                      : fmt::format("{} = {} * 3 + {}\n", target, own, other);
+    }
     return body;
   }
 

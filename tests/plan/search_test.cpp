@@ -134,22 +134,40 @@ TEST(Search, RestructuresEveryBusyNestInTheSecondSweep) {
   EXPECT_TRUE(bench.runsAlike(bench.apply(composed)));
 }
 
-TEST(Search, HasAnAnswerAfterEveryStepAndEndsWhereAnUnhurriedOneDoes) {
-  const Workbench bench(twoSums);
+TEST(Search, HasAnAnswerFromItsFirstDraftOnAndEndsWhereAnUnhurriedOneDoes) {
+  const Workbench bench(product(60));
   Planner unhurried = plannerFor(bench);
   const std::string best = proposals(unhurried, {}, 3).at(0);
   Planner planner = plannerFor(bench);
   std::vector<std::string> answers;
-  for (int step = 0; step < 50; ++step) {
+  int stepsToDraft = 0;
+  for (int step = 0; step < 100; ++step) {
     const protocol::Proposal proposal = planner.propose({}, {.limit = 3, .seconds = 0});
-    ASSERT_THAT(proposal.candidates, Not(IsEmpty()));
     EXPECT_TRUE(proposal.incomplete);
-    answers.push_back(proposal.candidates[0].schedule);
+    ASSERT_TRUE(answers.empty() || !proposal.candidates.empty());
+    if (proposal.candidates.empty())
+      ++stepsToDraft;
+    else
+      answers.push_back(proposal.candidates[0].schedule);
   }
+  EXPECT_LE(stepsToDraft, 3);
+  EXPECT_THAT(answers.front(),
+              AllOf(HasSubstr("jam(i"), HasSubstr("vectorize(j"), Not(HasSubstr("unroll"))));
   EXPECT_NE(answers.front(), best);
   EXPECT_EQ(answers.back(), best);
   for (const std::string& schedule : std::set(answers.begin(), answers.end()))
     EXPECT_TRUE(bench.runsAlike(bench.apply(schedule))) << schedule;
+}
+
+TEST(Search, HoldsBackAPoorDraftUntilItsFirstSweepHasEnded) {
+  const Workbench bench(product(60));
+  Planner planner = plannerFor(bench);
+  protocol::Proposal proposal;
+  while (!planner.hasEndedFirstSweep()) {
+    EXPECT_THAT(proposal.candidates, IsEmpty());
+    proposal = planner.propose({}, {.seconds = 0, .draftLimitNs = 1});
+  }
+  EXPECT_THAT(proposal.candidates, Not(IsEmpty()));
 }
 
 TEST(Search, AResumedOneRefinesWhatAnEarlierOneMeasured) {

@@ -76,7 +76,7 @@ TEST(Budget, LendsForAnalysisByTheShapesShareOfTheRun) {
     }
     return process.workerNs;
   };
-  EXPECT_NEAR(workerNsAt(1), second, 0.03 * second);
+  EXPECT_NEAR(workerNsAt(1), 0.6 * second, 0.03 * second);
   EXPECT_NEAR(workerNsAt(0.1), 2.5 * 0.1 * 2 * second, 0.03 * second);
 }
 
@@ -167,6 +167,14 @@ TEST(Budget, SuspendsAJobWhenTheIdleProcessorIsWanted) {
   const double usedNs = process.workerNs;
   process.runFor(4 * second);
   EXPECT_LT(process.workerNs - usedNs, 50 * millisecond);
+}
+
+TEST(Budget, SpendsAtMostHalfOfMeasuredSavingsThroughAnIdleProcessor) {
+  tune::Budget budget(0.02);
+  const double before = budget.allowanceNs(10 * second, false);
+  budget.save(second);
+  // The application is taken to lose a fifth of the worker's time.
+  EXPECT_DOUBLE_EQ((budget.allowanceNs(10 * second, false) - before) / 5, second / 2);
 }
 
 TEST(Budget, SpendsMeasuredSavingsOnABusyProcessor) {

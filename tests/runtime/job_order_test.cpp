@@ -30,7 +30,7 @@ std::vector<Word> twelveSizes() {
 
 TEST(JobOrder, EveryHotShapeGetsAVariantBeforeAnyGetsASecond) {
   SimulatedProcess process(many(1e5, 0.9e5, -1e3, 20));
-  callInTurn(process, twelveSizes(), 4 * second);
+  callInTurn(process, twelveSizes(), 10 * second);
   const std::vector<Word> sizes = compiledSizes(process);
   ASSERT_GE(sizes.size(), 12);
   EXPECT_THAT(std::span(sizes).first(12), UnorderedElementsAreArray(twelveSizes()));
@@ -42,11 +42,11 @@ TEST(JobOrder, TheLoanEndsWithTheFirstVariant) {
   EXPECT_THAT(compiledSizes(process), UnorderedElementsAreArray(twelveSizes()));
 }
 
-TEST(JobOrder, LoansThatBringNothingStopAtASecond) {
+TEST(JobOrder, LoansThatBringNothingStopAtTheirLimit) {
   SimulatedProcess process(many(1e5, 1.2e5, 0, 20));
   process.proposeNs = 0.4 * second;
   callInTurn(process, twelveSizes(), 6 * second);
-  EXPECT_NEAR(process.workerNs, second + 0.1 * 6 * second, 0.05 * second);
+  EXPECT_NEAR(process.workerNs, 0.3 * second + 0.1 * 6 * second, 0.05 * second);
 }
 
 TEST(JobOrder, ANegligibleShapeGetsNoLoan) {

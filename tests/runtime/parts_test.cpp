@@ -53,6 +53,29 @@ TEST(Guard, AgreesWithComparingEveryPair) {
   EXPECT_THAT(holds, AllOf(Gt(300), Lt(1700)));
 }
 
+TEST(Guard, TellsBlocksOfOneMatrixApartExactly) {
+  constexpr std::int64_t pitch = 16;
+  constexpr std::int64_t rows = 3;
+  const auto guardFor = [](std::int64_t first, std::int64_t second, bool bothWritten) {
+    const auto block = [](std::uint32_t input, std::int64_t width, bool written) {
+      return ByteRange{input, {0}, {((rows - 1) * pitch) + width}, written, input};
+    };
+    return Guard{.ranges = {block(0, first, true), block(1, second, bothWritten)},
+                 .columns = {{0, 0, pitch, {0}, {first}}, {1, 1, pitch, {0}, {second}}}};
+  };
+  for (std::int64_t first = 1; first <= pitch; ++first)
+    for (std::int64_t second = 1; second <= pitch; ++second)
+      for (std::int64_t distance = -pitch; distance <= pitch; ++distance) {
+        bool shared = false;
+        for (std::int64_t row = 1 - rows; row < rows; ++row)
+          shared |= distance + (row * pitch) < first && distance + (row * pitch) + second > 0;
+        const std::vector<Word> frame{4099, static_cast<Word>(4099 + distance)};
+        ASSERT_EQ(check(guardFor(first, second, false), frame), !shared)
+            << first << " and " << second << " bytes, " << distance << " apart";
+        ASSERT_FALSE(check(guardFor(first, second, true), frame));
+      }
+}
+
 TEST(Guard, FailsOnOverflow) {
   const Guard sum{.nonNegative = {{-1, {{0, 4}}}}};
   EXPECT_TRUE(check(sum, {1}));

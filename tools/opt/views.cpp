@@ -49,6 +49,9 @@ std::string guardText(const PassState& state) {
     text += fmt::format("input {} - input {} == {}\n", distance.pointer, distance.origin,
                         distance.bytes);
   addChecks(guard.nonNegative, guard.ranges);
+  for (const protocol::Columns& columns : guard.columns)
+    text += fmt::format("input {}: bytes {} .. {} of every {}, group {}\n", columns.base,
+                        sum(columns.begin), sum(columns.end), columns.pitch, columns.group);
   for (const protocol::RowRanges& rows : guard.rows)
     text += fmt::format("{} rows of input {}: table bytes {} .. {}, row bytes {} .. {}\n",
                         rows.written ? "write" : "read", rows.table.base, sum(rows.table.begin),

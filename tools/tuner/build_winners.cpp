@@ -137,7 +137,8 @@ public:
   void add(Entry entry) {
     if (entry.key.cpu != cpu_ && otherCpus_.insert(entry.key.cpu).second)
       warn("schedules that were tuned on " + entry.key.cpu + " are compiled for this " + cpu_);
-    entry.request.options = {.fastMath = entry.key.fastMath};
+    entry.request.options = {.fastMath = entry.key.fastMath,
+                             .limitsTripCounts = entry.request.options.limitsTripCounts};
     worker_.open(entry);
     const TimeLimit unlimited(std::numeric_limits<double>::infinity());
     const auto described = worker_.describe(unlimited);

@@ -391,6 +391,7 @@ private:
     const NestLoop* rows = &inner != &loop ? sharingLoop(loop, inner) : nullptr;
     if (rows == nullptr || !inner.accumulates) return;
     NestConfig tile = registerTile(loop, *rows, inner);
+    tile.onlyForDraft = true;
     // Each of a triangle's edges is a copy of the tile, and with one vector it has fewer.
     if (!loop.constantTrips) tile.shape.vectors = 1;
     offer(fitsFewTiles(*rows, tile) ? tile : inPanels(tile, loop, *rows, inner));

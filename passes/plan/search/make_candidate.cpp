@@ -2,7 +2,20 @@
 
 #include "passes/plan/space/nests.h"
 
+#include <algorithm>
+
 namespace loopswap {
+namespace {
+
+bool restsOnGuesses(const Tree& tree, const MissPrediction& misses) {
+  bool guesses = std::ranges::any_of(misses.references, &ReferencePrediction::indirect);
+  forEachNode(tree.body, [&](const NodePtr& node) {
+    guesses |= node->loop() != nullptr && !isCounted(*node->loop());
+  });
+  return guesses;
+}
+
+} // namespace
 
 protocol::Candidate makeCandidate(const Tree& finished, const Schedule& schedule,
                                   const Machine& machine) {
@@ -15,7 +28,8 @@ protocol::Candidate makeCandidate(const Tree& finished, const Schedule& schedule
   protocol::Candidate candidate{.schedule = printSchedule(schedule),
                                 .predictedNs = estimateTime(finished, misses, machine),
                                 .predictedMisses = misses.byLevel(),
-                                .predictedMissesByLine = misses.byLine()};
+                                .predictedMissesByLine = misses.byLine(),
+                                .isGuessed = restsOnGuesses(finished, misses)};
   for (const Loop* loop : busiestLoops(finished)) {
     if (loop->kind == LoopKind::Vector)
       candidate.vectorWidth = static_cast<std::uint32_t>(iterationsOf(*loop, {}).count());

@@ -37,6 +37,7 @@ void NestChoices::step() {
     unpriced_.clear();
     throw;
   }
+  if (isFinished()) std::erase_if(choices_, [](const Choice& c) { return c.config.onlyForDraft; });
 }
 
 void NestChoices::price(const NestConfig& config) {

@@ -63,6 +63,8 @@ struct NestConfig {
   /// Commands that no other decision depends on, such as unrolling. They follow vectorization. A
   /// knob that only adds a command puts it here, and needs no field of its own.
   Schedule appended;
+  /// It was chosen to be quick to compile, and is no start once the others are known.
+  bool onlyForDraft = false;
 
   [[nodiscard]] Names orderIn(const Nest& nest) const {
     return order.empty() ? nest.counters() : order;

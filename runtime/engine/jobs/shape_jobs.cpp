@@ -15,6 +15,8 @@ constexpr double firstSimulationNs = 200e6;
 /// A proposal may take this share of the shape's time so far.
 constexpr double planningShare = 0.25;
 constexpr double leastPlanningNs = 10e6;
+/// It may also take this share of all earlier ones, so that a large nest needs only a few.
+constexpr double planningGrowth = 0.5;
 
 } // namespace
 
@@ -55,7 +57,8 @@ void ShapeJobs::submit(JobSpec& job, std::uint64_t id) {
   if (job.kind == JobKind::Propose) {
     candidates_.proposalAsked();
     verdictsAreStale_ = false;
-    message.planningNs = std::max(leastPlanningNs, planningShare * timings_.spentNs());
+    message.planningNs = std::max(
+        {leastPlanningNs, planningShare * timings_.spentNs(), planningGrowth * planningNs_});
     if (candidates_.everProposed() || !timings_.inherited().empty())
       message.measurements = timings_.measurements();
   } else if (job.kind == JobKind::Simulate) {
@@ -79,6 +82,7 @@ void ShapeJobs::noteReply(const JobSpec& job, const protocol::Reply& reply,
                           const std::string& breakdown) {
   --pending_;
   if (job.kind == JobKind::Compile) --pendingCompiles_;
+  if (job.kind == JobKind::Propose) planningNs_ += reply.processorNs;
   if (reply.outcome != protocol::Outcome::Failed) return;
   worker_ = Worker::Failed;
   // A compile has a record of its own in the trace, and a breakdown has one warning.

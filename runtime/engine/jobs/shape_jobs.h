@@ -75,6 +75,7 @@ private:
   std::size_t pendingCompiles_ = 0;
   bool describeFailedOnce_ = false;
   bool verdictsAreStale_ = false;
+  double planningNs_ = 0;
   double simulationNs_ = 0;
   double nextSimulationNs_;
 };

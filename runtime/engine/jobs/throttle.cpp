@@ -14,7 +14,9 @@ constexpr int leastBusySamples = 3;
 constexpr unsigned allSamples = 0b1111;
 
 /// About what a first variant takes. Less would be wasted if the run ended soon after.
-constexpr double burstNs = 120e6;
+constexpr double burstNs = 50e6;
+/// A short run loses nothing, since the worker first runs when the budget has reached this.
+constexpr double leastBurstPriceNs = 120e6;
 
 } // namespace
 
@@ -55,7 +57,8 @@ bool Throttle::admits() {
   if (!running_) sample(0);
   const tune::Budget& budget = context_.budget;
   const double runNs = context_.runNs();
-  inBurst_ = contended_ && budget.balanceNs(runNs) > (inBurst_ ? 0 : burstNs * price());
+  const double neededNs = inBurst_ ? 0 : std::max(leastBurstPriceNs, burstNs * price());
+  inBurst_ = contended_ && budget.balanceNs(runNs) > neededNs;
   return contended_ ? inBurst_ : budget.affordsCompiling(runNs);
 }
 

@@ -24,10 +24,11 @@ void AdaptPolicy::pruneCandidates() {
   const auto callNs = static_cast<double>(parts().record.shape().typicalNs);
   if (callNs == 0) return;
   // The model's error on the incumbent holds for the others too, unless it comes from vectors in
-  // the original, which the model may not know of.
+  // the original, of which the model knows only roughly. Guessed trip counts mislead it alike for
+  // all.
   const VariantId incumbent = parts().variants.incumbent();
-  const bool comparable =
-      incumbent != 0 || (parts().record.region().flags & protocol::OriginalIsScalar) != 0;
+  const bool comparable = incumbent != 0 || parts().record.description()->original.isGuessed ||
+                          (parts().record.region().flags & protocol::OriginalIsScalar) != 0;
   const double error = comparable ? parts().variants[incumbent].predictedNs() / callNs : 1;
   const double affordedNs = parts().context.budget.trialNs(parts().context.runNs());
   parts().jobs.candidates().dropSlowerThan(std::max(1.0, error) *

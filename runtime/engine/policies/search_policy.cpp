@@ -79,6 +79,8 @@ std::optional<JobSpec> SearchPolicy::chooseJob() const {
   const bool hasAllowance = parts().allowance.remainingNs() > 0;
   if (parts().crossRun.preparesNextRun() && (!searching || inFirstCall) && !inPieces)
     return hasAllowance ? jobs.nextStep() : std::nullopt;
+  // A loop that only fills or copies is most often initialization, and is never called again.
+  if (inFirstCall && !inPieces && parts().record.description()->flops == 0) return std::nullopt;
   // One variant is enough for a call that may be the only one, unless it can change in mid-call.
   if (inFirstCall && parts().variants.hasVariants() && !inPieces) return std::nullopt;
   if (!parts().liveSearch.firstCallAffordsTrials()) return std::nullopt;

@@ -104,6 +104,8 @@ protocol::ShapeRequest ShapeRecord::request() const {
       .roles = {region().inputRoles, region().inputRoles + region().inputCount},
       .inputs = inputs_,
       .options = {key.fastMath, key.threads, stressed_, context_.config.caches}};
+  request.options.limitsTripCounts = limitsTripCounts_;
+  request.options.originalHasVectors = (region().flags & protocol::OriginalIsScalar) == 0;
   if (context_.config.symbols != jit::Symbols::Off) {
     request.options.kernel = region().kernel;
     request.options.sourceFile = region().file;

@@ -61,6 +61,8 @@ public:
   /// Whether requests ask for stress mode's variants, which are meant to differ and not to be fast.
   [[nodiscard]] bool isStressed() const { return stressed_; }
   void setStressed(bool stressed) { stressed_ = stressed; }
+  /// See `protocol::ShapeOptions`.
+  void setLimitsTripCounts(bool limits) { limitsTripCounts_ = limits; }
   /// Copies the index arrays that a simulation needs. Call only once the shape is described.
   [[nodiscard]] std::vector<protocol::DataCopy> copyIndexData() const;
 
@@ -87,6 +89,7 @@ private:
   double work_;
   Nanoseconds start_;
   bool stressed_ = false;
+  bool limitsTripCounts_ = false;
   std::optional<protocol::ShapeDescription> description_;
   dispatch::Contract contract_;
   double estimatedDispatchNs_ = 0;

@@ -4,7 +4,8 @@ model_benchmark = executable('model_benchmark', 'cachegrind.cpp', 'model_benchma
 
 # It stands in for the runtime of the workloads that it loads.
 workload_benchmark = executable('workload_benchmark',
-  'cachegrind.cpp', 'live_workload.cpp', 'misled_study.cpp', 'mutate_schedule.cpp',
+  'cachegrind.cpp', 'estimate_study.cpp', 'live_workload.cpp',
+  'misled_study.cpp', 'mutate_schedule.cpp',
   'planning_study.cpp', 'simulator_studies.cpp', 'top_five_study.cpp', 'trials.cpp',
   'workload_benchmark.cpp',
   cpp_args: ['-DLOOPSWAP_CC="@0@"'.format(wrapper_executables['cc'].full_path()),

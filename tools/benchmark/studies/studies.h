@@ -6,6 +6,7 @@
 // table, and adds its figures to the series that are summed up at the end.
 #pragma once
 
+#include "passes/cost/fit_profile.h"
 #include "tests/cache/accuracy.h"
 #include "tools/benchmark/studies/live_workload.h"
 
@@ -17,6 +18,16 @@ void searchWidely(LiveWorkload& workload, std::size_t count,
 
 /// Times the planner's first five candidates against the schedules in `finalists`.
 void raceTopFive(LiveWorkload& workload, const std::filesystem::path& finalists, Series& series);
+
+/// Times the planner's first candidates, and writes a line for each: nanoseconds, and its schedule.
+void recordVariants(LiveWorkload& workload, const std::filesystem::path& record);
+/// Finds their features anew, so that a record outlives changes to the model.
+cost::TimedKernel readVariants(const LiveWorkload& workload, const std::filesystem::path& record);
+/// The errors of the time estimate against a record.
+void compareWithRecord(const LiveWorkload& workload, const std::filesystem::path& record,
+                       Series& series);
+/// Prints the weights of the machine profile that a fit changes.
+void printFittedProfile(std::span<const cost::TimedKernel> kernels, double stiffness);
 
 /// The processor time to raise, analyse and plan it, and to compile the first candidates.
 void timePlanning(LiveWorkload& workload, Series& series);
