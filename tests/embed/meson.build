@@ -2,7 +2,7 @@
 copy_runner = shared_module('copy_runner', 'copy_runner.cpp',
   include_directories: project_includes, dependencies: llvm_dep,
   override_options: ['optimization=0', 'b_sanitize=none'])
-toolchain = [embed_plugin, runtime_lib, copy_runner]
+toolchain = [embed_plugin, gfortran_plugin, runtime_lib, copy_runner]
 foreach name, wrapper : wrapper_executables
   toolchain += wrapper
 endforeach

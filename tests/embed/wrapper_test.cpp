@@ -98,6 +98,11 @@ TEST_F(Wrapper, ReadsResponseFilesAndStandardInput) {
   EXPECT_EQ(kernelsOf("'./my program'"), "scale\n");
 }
 
+TEST_F(Wrapper, TakesInputsAfterTwoDashes) {
+  check("loopswap-cc --kernel scale -O2 -o program -- main.c scale.c");
+  EXPECT_EQ(kernelsOf("./program"), "scale\n");
+}
+
 TEST_F(Wrapper, HonoursMarkersWhichOtherCompilersIgnore) {
   check(R"((echo '#include <loopswap/kernel.h>'; echo LOOPSWAP_KERNEL_FAST; cat scale.c) > marked.c
            gcc -I"$SOURCE/include" -c marked.c
@@ -152,8 +157,12 @@ TEST_F(Wrapper, KeepsTheBackendFromFusingWheneverClangWouldLetIt) {
 
 TEST_F(Wrapper, GivesTheCompilersOwnAnswers) {
   write("broken.c", "int f( {");
-  for (const std::string arguments : {"-c broken.c", "-c missing.c", "--version", "-E scale.c",
-                                      "-MM main.c", "-fsyntax-only -Werror main.c", ""}) {
+  write("declares.h", "int f(void);");
+  for (const std::string arguments :
+       {"-c broken.c", "-c missing.c", "--version", "-E scale.c", "-MM main.c",
+        "-fsyntax-only -Werror main.c", "", "--preprocess scale.c", "--assemble -Werror scale.c",
+        "--compile -Werror scale.c", "-emit-ast -Werror scale.c", "-c -- scale.c",
+        "-Werror declares.h -o declares.pch"}) {
     const Outcome ours = run("loopswap-cc " + arguments);
     const Outcome plain = run("clang " + arguments);
     EXPECT_EQ(std::tie(ours.status, ours.output, ours.errors),

@@ -30,6 +30,7 @@ CONFINED = {
         "tools/opt",
         "tools/tuner",
         "tools/worker",
+        "tools/wrapper/gfortran",
     ),
     "perfmon/": ("runtime/counters",),
     "CLI/": ("tools/cli", "tools/opt"),

@@ -108,18 +108,24 @@ std::string complaintAbout(const std::string& pattern, const std::vector<NameRec
 
 } // namespace
 
-bool isConfigurationProbe(const std::string& output) {
+bool isConfigurationProbe(const CommandLine& line) {
+  // Autoconf's first link names no output.
+  const auto isAutoconfs = [](const std::filesystem::path& file) {
+    return file.filename().native().starts_with("conftest");
+  };
   std::error_code error;
-  const std::filesystem::path path = std::filesystem::absolute(output, error);
-  const std::string name = path.filename();
-  return name.starts_with("conftest") || name.starts_with("cmTC_") ||
-         path.parent_path().filename().native().starts_with("CompilerId") ||
-         path.native().find("/meson-private/") != std::string::npos;
+  const std::filesystem::path output = std::filesystem::absolute(line.output, error);
+  const auto isBeneath = [&](const char* directory) {
+    return std::ranges::find(output, directory) != output.end();
+  };
+  return isAutoconfs(output) || std::ranges::any_of(line.inputs, isAutoconfs) ||
+         output.filename().native().starts_with("cmTC_") || isBeneath("CMakeFiles") ||
+         isBeneath("meson-private");
 }
 
 std::vector<std::string> checkKernels(const CommandLine& line) {
   std::error_code error;
-  if (!std::filesystem::is_regular_file(line.output, error) || isConfigurationProbe(line.output))
+  if (!std::filesystem::is_regular_file(line.output, error) || isConfigurationProbe(line))
     return {};
   std::set<std::string> patterns(line.kernels.begin(), line.kernels.end());
   patterns.insert(line.fastKernels.begin(), line.fastKernels.end());

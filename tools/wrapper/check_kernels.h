@@ -10,6 +10,6 @@ namespace loopswap::wrapper {
 std::vector<std::string> checkKernels(const CommandLine& line);
 
 /// Build systems link small programs of their own, with the user's flags, to test the compiler.
-bool isConfigurationProbe(const std::string& output);
+bool isConfigurationProbe(const CommandLine& line);
 
 } // namespace loopswap::wrapper

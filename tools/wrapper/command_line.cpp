@@ -1,5 +1,7 @@
 #include "tools/wrapper/command_line.h"
 
+#include "tools/wrapper/gnu_options.h"
+
 #include <algorithm>
 #include <cctype>
 #include <filesystem>
@@ -60,12 +62,16 @@ bool isOurs(const std::string& argument) {
                                                                   "--list-regions", "--winners"});
 }
 
-/// Response files stay as they are, since they may be too long to pass, unless they hold ours.
-CommandWords withOurOptionsExposed(const CommandWords& arguments) {
+/// Response files stay as they are, since they may be too long to pass, unless they hold a word
+/// that the compiler must not see.
+CommandWords withResponseFilesExposed(const CommandWords& arguments, CompilerDriver compiler) {
+  const auto needsChange = [&](const std::string& word) {
+    return isOurs(word) || word == "--" || replaceGnuOption(word, compiler);
+  };
   CommandWords exposed;
   for (const std::string& argument : arguments) {
     CommandWords words = expand(argument);
-    if (std::ranges::any_of(words, isOurs))
+    if (std::ranges::any_of(words, needsChange))
       std::ranges::move(words, std::back_inserter(exposed));
     else
       exposed.push_back(argument);
@@ -73,44 +79,106 @@ CommandWords withOurOptionsExposed(const CommandWords& arguments) {
   return exposed;
 }
 
-void takeOurOptions(const CommandWords& arguments, CommandLine& line) {
+bool takesSeparateValue(std::string_view option) {
+  return option.starts_with("-Xarch_") || isOneOf(option, {"-o",
+                                                           "--output",
+                                                           "-x",
+                                                           "-I",
+                                                           "-D",
+                                                           "-U",
+                                                           "-L",
+                                                           "-l",
+                                                           "-J",
+                                                           "-B",
+                                                           "-T",
+                                                           "-e",
+                                                           "-u",
+                                                           "-z",
+                                                           "-MF",
+                                                           "-MT",
+                                                           "-MQ",
+                                                           "-MJ",
+                                                           "-include",
+                                                           "-include-pch",
+                                                           "-imacros",
+                                                           "-isystem",
+                                                           "-iquote",
+                                                           "-idirafter",
+                                                           "-isysroot",
+                                                           "--sysroot",
+                                                           "-target",
+                                                           "-Xclang",
+                                                           "-Xflang",
+                                                           "-Xlinker",
+                                                           "-Xassembler",
+                                                           "-mllvm",
+                                                           "-mmlir",
+                                                           "-rpath",
+                                                           "-Xpreprocessor",
+                                                           "-module-dir",
+                                                           "--param",
+                                                           "--config",
+                                                           "-iprefix",
+                                                           "-resource-dir",
+                                                           "--language",
+                                                           "-fintrinsic-modules-path"});
+}
+
+/// Moves `at` to the option's last word.
+void takeOurOption(const CommandWords& arguments, std::size_t& at, CommandLine& line) {
+  const std::string& argument = arguments[at];
+  if (argument == "--auto") {
+    line.automatic = true;
+    return;
+  }
+  const std::string name = nameOfOption(argument);
+  std::string value;
+  if (name != argument)
+    value = argument.substr(name.size() + 1);
+  else if (at + 1 < arguments.size())
+    value = arguments[++at];
+  if (value.empty() || value.starts_with('-') || value.find('\n') != std::string::npos)
+    throw std::invalid_argument(name + " needs a name after it");
+  if (name == "--list-regions")
+    line.listingDirectory = value;
+  else if (name == "--winners")
+    line.winners = value;
+  else
+    (name == "--kernel" ? line.kernels : line.fastKernels).push_back(value);
+}
+
+/// Likewise.
+void passOption(const CommandWords& arguments, std::size_t& at, CompilerDriver compiler,
+                CommandLine& line) {
+  const std::string& option = arguments[at];
+  const auto replacement = replaceGnuOption(option, compiler).value_or(Replacement{{option}});
+  CommandWords words = replacement.words;
+  if (takesSeparateValue(option) && at + 1 < arguments.size()) words.push_back(arguments[++at]);
+  if (!replacement.isLoss)
+    std::ranges::move(words, std::back_inserter(line.passed));
+  else if (std::ranges::find(line.dropped, option) == line.dropped.end())
+    line.dropped.push_back(option);
+}
+
+void sortArguments(const CommandWords& arguments, CompilerDriver compiler, CommandLine& line) {
+  bool optionsEnded = false;
   for (std::size_t at = 0; at < arguments.size(); ++at) {
     const std::string& argument = arguments[at];
-    if (!isOurs(argument)) {
-      line.passed.push_back(argument);
-      continue;
-    }
-    if (argument == "--auto") {
-      line.automatic = true;
-      continue;
-    }
-    const std::string name = nameOfOption(argument);
-    std::string value;
-    if (name != argument)
-      value = argument.substr(name.size() + 1);
-    else if (at + 1 < arguments.size())
-      value = arguments[++at];
-    if (value.empty() || value.starts_with('-') || value.find('\n') != std::string::npos)
-      throw std::invalid_argument(name + " needs a name after it");
-    if (name == "--list-regions")
-      line.listingDirectory = value;
-    else if (name == "--winners")
-      line.winners = value;
+    // "--" is not passed on, because our libraries must follow the inputs.
+    if (optionsEnded)
+      line.passed.push_back(argument.starts_with('-') && argument != "-" ? "./" + argument
+                                                                         : argument);
+    else if (argument == "--")
+      optionsEnded = true;
+    else if (isOurs(argument))
+      takeOurOption(arguments, at, line);
     else
-      (name == "--kernel" ? line.kernels : line.fastKernels).push_back(value);
+      passOption(arguments, at, compiler, line);
   }
 }
 
-bool takesSeparateValue(std::string_view option) {
-  return option.starts_with("-Xarch_") ||
-         isOneOf(option, {"-o",          "--output", "-x",       "-I",         "-D",
-                          "-U",          "-L",       "-l",       "-J",         "-B",
-                          "-T",          "-e",       "-u",       "-z",         "-MF",
-                          "-MT",         "-MQ",      "-MJ",      "-include",   "-include-pch",
-                          "-imacros",    "-isystem", "-iquote",  "-idirafter", "-isysroot",
-                          "--sysroot",   "-target",  "-Xclang",  "-Xflang",    "-Xlinker",
-                          "-Xassembler", "-mllvm",   "-mmlir",   "-rpath",     "-Xpreprocessor",
-                          "-module-dir", "--param",  "--config", "-iprefix",   "-resource-dir"});
+bool isHeader(const std::filesystem::path& file) {
+  return isOneOf(file.extension().native(), {".h", ".H", ".hh", ".hpp", ".hxx"});
 }
 
 bool isLinkerInput(const std::filesystem::path& file) {
@@ -128,10 +196,14 @@ std::optional<bool> turnsDebugInfoOn(std::string_view option) {
 }
 
 void noteOption(const std::string& option, CommandLine& line) {
-  if (isOneOf(option, {"-E", "-M", "-MM", "-fsyntax-only", "--analyze", "--precompile"}))
+  if (isOneOf(option, {"-E", "--preprocess", "-M", "--dependencies", "-MM", "--user-dependencies",
+                       "-fsyntax-only", "-emit-ast", "-extract-api", "-module-file-info",
+                       "-verify-pch", "--analyze", "--precompile"}))
     line.generatesCode = line.links = false;
-  if (isOneOf(option, {"-c", "-S"})) line.links = false;
-  if (isOneOf(option, {"-shared", "--shared", "-r", "-###"})) line.linksProgram = false;
+  if (isOneOf(option, {"-c", "--compile", "-S", "--assemble"})) line.links = false;
+  if (isOneOf(option, {"-w", "--no-warnings"})) line.wantsWarnings = false;
+  if (isOneOf(option, {"-shared", "--shared", "-r", "-###", "-fdriver-only"}))
+    line.linksProgram = false;
   if (isOneOf(option, {"-static", "--static", "-static-pie", "-r", "-m32", "-mx32"}))
     line.takesRuntime = false;
   if (isOneOf(option, {"-r", "-m32", "-mx32", "-###"})) line.takesWinners = false;
@@ -152,7 +224,7 @@ bool contractsAcrossStatements(const CommandWords& words) {
 }
 
 void noteInput(const std::string& input, CommandLine& line) {
-  line.hasInputs = true;
+  line.inputs.push_back(input);
   line.readsStandardInput |= input == "-";
   std::error_code error;
   line.readsPipe |= std::filesystem::is_fifo(input, error);
@@ -164,13 +236,18 @@ void noteInput(const std::string& input, CommandLine& line) {
 void readCompilerOptions(const CommandWords& words, CommandLine& line) {
   CommandWords directories;
   CommandWords libraries;
+  std::string language = "none";
+  bool hasInputToLink = false;
   for (std::size_t at = 0; at < words.size(); ++at) {
     std::string word = words[at];
     if (word == "-" || !word.starts_with('-')) {
       noteInput(word, line);
+      hasInputToLink |= language == "none" ? !isHeader(word) : !language.ends_with("-header");
       continue;
     }
     if (word == "--output") word = "-o";
+    if (word == "--language") word = "-x";
+    if (word == "-module-dir") word = "-J";
     if (takesSeparateValue(word) && at + 1 < words.size()) word += words[++at];
     if (word.starts_with("--output="))
       line.output = word.substr(word.find('=') + 1);
@@ -180,11 +257,14 @@ void readCompilerOptions(const CommandWords& words, CommandLine& line) {
       directories.push_back(word.substr(2));
     else if (word.starts_with("-l"))
       libraries.push_back("/lib" + word.substr(2) + ".so");
-    else if (word.starts_with("-x") && word.ends_with("-header"))
-      line.links = false;
+    else if (word.starts_with("-I") || word.starts_with("-J"))
+      line.includeDirectories.push_back(word.substr(2));
+    else if (word.starts_with("-x"))
+      language = word.substr(2);
     else
       noteOption(word, line);
   }
+  line.links &= hasInputToLink;
   for (const std::string& library : libraries)
     for (const std::string& directory : directories)
       line.sharedLibraries.push_back(directory + library);
@@ -192,15 +272,14 @@ void readCompilerOptions(const CommandWords& words, CommandLine& line) {
 
 } // namespace
 
-CommandLine parseCommandLine(const CommandWords& arguments) {
+CommandLine parseCommandLine(const CommandWords& arguments, CompilerDriver compiler) {
   CommandLine line;
-  takeOurOptions(withOurOptionsExposed(arguments), line);
+  sortArguments(withResponseFilesExposed(arguments, compiler), compiler, line);
   CommandWords words;
   for (const std::string& argument : line.passed)
     std::ranges::move(expand(argument), std::back_inserter(words));
   readCompilerOptions(words, line);
   line.contractsAcrossStatements = contractsAcrossStatements(words);
-  line.links &= line.hasInputs;
   line.linksProgram &= line.links;
   line.takesWinners &= line.links && !line.winners.empty();
   return line;

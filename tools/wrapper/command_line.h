@@ -1,14 +1,18 @@
 // What a compiler command line asks for.
 #pragma once
 
+#include "tools/wrapper/wrapper.h"
+
 #include <string>
 #include <vector>
 
 namespace loopswap::wrapper {
 
 struct CommandLine {
-  /// For the compiler: everything but the wrapper's own options.
+  /// For the compiler: everything but the wrapper's own options, with gcc's in its own spelling.
   std::vector<std::string> passed;
+  /// Options of gcc or gfortran for which the compiler has nothing.
+  std::vector<std::string> dropped;
 
   std::vector<std::string> kernels;
   std::vector<std::string> fastKernels;
@@ -16,7 +20,9 @@ struct CommandLine {
   std::string listingDirectory;
   std::string winners;
 
-  bool hasInputs = false;
+  std::vector<std::string> inputs;
+  /// Where Fortran's modules and included files are looked for.
+  std::vector<std::string> includeDirectories;
   bool hasSources = false;
   bool readsStandardInput = false;
   /// An input can be read only once, so there can be no second attempt.
@@ -29,6 +35,7 @@ struct CommandLine {
   /// The output is a 64-bit program or shared library.
   bool takesWinners = true;
   bool wantsDebugInfo = false;
+  bool wantsWarnings = true;
   bool contractsAcrossStatements = false;
   std::string output = "a.out";
   /// Shared libraries that are named by path, or by -l and found through -L.
@@ -36,6 +43,6 @@ struct CommandLine {
 };
 
 /// Looks inside response files. Throws std::invalid_argument if an option of ours lacks its value.
-CommandLine parseCommandLine(const std::vector<std::string>& arguments);
+CommandLine parseCommandLine(const std::vector<std::string>& arguments, CompilerDriver compiler);
 
 } // namespace loopswap::wrapper

@@ -17,6 +17,8 @@ Places placesOf(Part part) {
   switch (part) {
   case Part::Plugin:
     return {lib / "loopswap/loopswap-plugin.so", "../../passes/embed/loopswap-plugin.so"};
+  case Part::GfortranPlugin:
+    return {lib / "loopswap/loopswap-gfortran.so", "../wrapper/loopswap-gfortran.so"};
   case Part::Runtime: return {lib / "libloopswap.so", "../../runtime/libloopswap.so"};
   case Part::Worker: return {lib / "loopswap/loopswap-worker", "../worker/loopswap-worker"};
   case Part::Tuner: return {lib / "loopswap/loopswap-tuner", "../tuner/loopswap-tuner"};

@@ -3,6 +3,7 @@
 #include "passes/embed/plugin_interface.h"
 #include "tools/wrapper/check_kernels.h"
 #include "tools/wrapper/command_line.h"
+#include "tools/wrapper/gfortran_libraries.h"
 #include "tools/wrapper/installation.h"
 #include "tools/wrapper/link_winners.h"
 #include "tools/wrapper/process.h"
@@ -41,6 +42,7 @@ struct Invocation {
   std::optional<std::filesystem::path> runtime;
   /// For the linker, after all of the user's inputs.
   CommandWords lastInputs;
+  std::optional<GfortranLibraries> gfortranLibraries;
 };
 
 CommandWords sourceOptions(const Invocation& invocation) {
@@ -83,6 +85,7 @@ CommandWords runtimeOptions(const std::filesystem::path& runtime) {
 
 ProcessResult attempt(const Invocation& invocation) {
   CommandWords ours = sourceOptions(invocation);
+  if (invocation.gfortranLibraries) append(ours, invocation.gfortranLibraries->options());
   if (invocation.plugin) append(ours, pluginOptions(invocation));
   if (invocation.runtime) append(ours, runtimeOptions(*invocation.runtime));
   if (wantsColor(STDERR_FILENO)) ours.emplace_back("-fcolor-diagnostics");
@@ -117,9 +120,20 @@ void exportPluginOptions(const Invocation& invocation) {
   if (!line.listingDirectory.empty()) std::filesystem::create_directories(line.listingDirectory);
 }
 
+void warnOfDroppedOptions(CompilerDriver compiler, const CommandLine& line) {
+  if (line.dropped.empty() || !line.wantsWarnings) return;
+  std::string options;
+  for (const std::string& option : line.dropped) options += " " + option;
+  warn(std::string("ignoring options that ") +
+       (compiler == CompilerDriver::Fortran ? "flang" : "clang") + " does not have:" + options);
+}
+
 Invocation prepare(CompilerDriver compiler, CommandLine line) {
   Invocation invocation{compiler, std::move(line)};
   const CommandLine& asked = invocation.line;
+  warnOfDroppedOptions(compiler, asked);
+  if (compiler == CompilerDriver::Fortran)
+    invocation.gfortranLibraries.emplace(asked, pathOf(compiler));
   if (asked.readsStandardInput)
     invocation.input.emplace(std::istreambuf_iterator<char>(std::cin),
                              std::istreambuf_iterator<char>());
@@ -136,13 +150,27 @@ Invocation prepare(CompilerDriver compiler, CommandLine line) {
   return invocation;
 }
 
+/// Only flang knows which modules a source uses, directly or through others, so a module is
+/// translated once flang has failed to read it.
+ProcessResult attemptWithModules(Invocation& invocation) {
+  ProcessResult outcome = attempt(invocation);
+  std::optional<GfortranLibraries>& libraries = invocation.gfortranLibraries;
+  while (outcome.status != 0 && libraries &&
+         libraries->translateModulesMissedIn(outcome.diagnostics)) {
+    if (invocation.line.readsPipe)
+      throw std::runtime_error("a source that uses gfortran's modules cannot come from a pipe");
+    outcome = attempt(invocation);
+  }
+  return outcome;
+}
+
 /// Drops our additions one by one, so that whatever the plain compiler accepts is built.
 ProcessResult buildWithFallbacks(Invocation& invocation) {
-  ProcessResult outcome = attempt(invocation);
+  ProcessResult outcome = attemptWithModules(invocation);
   if (invocation.line.readsPipe) return outcome;
   if (outcome.status != 0 && invocation.plugin) {
     const auto plugin = std::exchange(invocation.plugin, std::nullopt);
-    outcome = attempt(invocation);
+    outcome = attemptWithModules(invocation);
     if (outcome.status == 0)
       warn("the compiler failed with " + plugin->string() + "; built without it, untuned");
   }
@@ -179,6 +207,9 @@ int build(Invocation& invocation) {
   exportPluginOptions(invocation);
   const ProcessResult outcome = buildWithFallbacks(invocation);
   std::cerr << outcome.diagnostics;
+  if (outcome.status != 0 && invocation.gfortranLibraries)
+    for (const std::string& note : invocation.gfortranLibraries->notesOn(outcome.diagnostics))
+      std::cerr << "loopswap: note: " << note << '\n';
   const bool namesWereRecorded = invocation.plugin || !invocation.line.hasSources;
   if (outcome.status != 0 || !invocation.line.linksProgram || !namesWereRecorded)
     return outcome.status;
@@ -196,14 +227,14 @@ int build(Invocation& invocation) {
 int runCompiler(CompilerDriver compiler, const CommandWords& arguments, Unnamed unnamed) {
   std::string unfinished; // A build tool would take it for done.
   try {
-    CommandLine line = parseCommandLine(arguments);
+    CommandLine line = parseCommandLine(arguments, compiler);
     line.automatic |=
         unnamed == Unnamed::EveryFunction && line.kernels.empty() && line.fastKernels.empty();
     Invocation invocation = prepare(compiler, std::move(line));
     const std::string& output = invocation.line.output;
     const int status = build(invocation);
     if (status != 0 || !invocation.line.takesWinners || !std::filesystem::is_regular_file(output) ||
-        isConfigurationProbe(output))
+        isConfigurationProbe(invocation.line))
       return status;
     unfinished = output;
     const int relinked = relinkWithWinners(invocation);

@@ -2,6 +2,8 @@
 //
 // A wrapper stands in for clang or flang in any build system. It takes its own options out of the
 // command line (command_line.h), and adds the plugin when compiling and the runtime when linking.
+// It adapts what was written for gcc and gfortran: their options (gnu_options.h), and the modules
+// of an MPI that gfortran built (gfortran_libraries.h).
 // Whatever the plain compiler accepts must build, so after a failure the wrapper tries again
 // without its additions, and warns. Once a program is linked, the wrapper checks that every named
 // kernel was found (check_kernels.h), and with `--winners` links it again with exported winners in

@@ -1,11 +1,7 @@
-! An Open MPI that was built with gfortran has modules that flang cannot read, and 128-bit reals in
-! mpif.h. These parts of that file suit any compiler.
 program ranks
   use loopswap
   implicit none
-  include "mpif-config.h"
-  include "mpif-constants.h"
-  include "mpif-handles.h"
+  include "mpif.h"
   integer, parameter :: n = 40
   real(8) :: a(n, n), b(n, n), total
   integer :: step, problem
