@@ -151,6 +151,12 @@ class DebianPackage(Case):
         installed = json.loads(self.call("meson", "introspect", "--installed", BUILD).stdout)
         packed = {file.name.removesuffix(".gz") for file in (self.folder / "root").rglob("*")}
         self.assertEqual({Path(file).name for file in installed.values()} - packed, set())
+        notices = self.folder / "root/usr/share/doc/loopswap/notices"
+        self.assertIn("LLVM", (notices / "llvm-22-dev").read_text())
+        self.assertIn("INRIA", (notices / "libisl-dev").read_text())
+        self.assertIn("version 22", self.call("root/usr/bin/loopswap-llvm-ar", "--version").stdout)
+        if os.environ.get("LOOPSWAP_TEST_LINTIAN"):
+            self.call("lintian", "--fail-on", "error", package)
         self.call("root/usr/bin/loopswap", "cc", "-O2", CONSUMER / "meson/marked.c")
         self.assert_variants_run("./a.out")
 
