@@ -60,20 +60,20 @@ struct ShapeCompiler::State {
   }
 
   /// Its misses and its loop order are those of the loops as they are written.
-  [[nodiscard]] protocol::Candidate priceOriginal() const {
+  void priceOriginal() {
     const Tree scalar = finishedTree({});
     const MissPrediction misses = predictMisses(scalar, machine.caches, machine.inputs);
-    protocol::Candidate original = makeCandidate(scalar, {}, machine, misses);
+    description.original = makeCandidate(scalar, {}, machine, misses);
+    description.scalarNs = description.original.predictedNs;
     const Schedule vectors =
         options.originalHasVectors
             ? compilersVectorization(prepared.tree, prepared.dependences, machine.target)
             : Schedule{};
     if (!vectors.empty())
       refusalOf([&] {
-        original.predictedNs =
-            std::min(original.predictedNs, estimateTime(finishedTree(vectors), misses, machine));
+        description.original.predictedNs =
+            std::min(description.scalarNs, estimateTime(finishedTree(vectors), misses, machine));
       });
-    return original;
   }
 
   void requireUsable() const {
@@ -110,6 +110,7 @@ ShapeCompiler::ShapeCompiler(const protocol::ShapeRequest& request, const Target
   state.options = request.options;
   state.machine = {target, parseCaches(request.options.caches), request.options.threads,
                    request.inputs};
+  state.machine.correction = request.options.correction;
   try {
     const EffortLimit effort;
     state.prepared = prepare(raiseRegion(request.bitcode, request.roles, request.inputs),
@@ -127,7 +128,7 @@ ShapeCompiler::ShapeCompiler(const protocol::ShapeRequest& request, const Target
     description.stepCount = prepared.stepCount;
     state.originalIterations = countIterations(prepared.tree);
     description.flops = countFlops(prepared.tree);
-    description.original = state.priceOriginal();
+    state.priceOriginal();
     description.originalLoops = printBody(prepared.tree.body);
     description.indexData = indexDataOf(prepared.tree, request.inputs);
     description.remarks = remarksOn(prepared.tree, prepared.dependences);
@@ -143,7 +144,8 @@ const protocol::ShapeDescription& ShapeCompiler::description() const { return st
 const PreparedTree& ShapeCompiler::prepared() const { return state_->prepared; }
 
 protocol::Proposal ShapeCompiler::propose(const std::vector<protocol::Measurement>& measurements,
-                                          protocol::SearchDepth depth, double planningNs) {
+                                          protocol::SearchDepth depth, double planningNs,
+                                          double originalNs) {
   State& state = *state_;
   if (state.description.refusal) return {};
   const std::scoped_lock lock(state.planning);
@@ -153,7 +155,8 @@ protocol::Proposal ShapeCompiler::propose(const std::vector<protocol::Measuremen
           : state.planner.emplace(state.prepared.tree, state.prepared.dependences, state.machine);
   if (state.options.stress) return {state.stressCandidates(planner)};
   PlanRequest request{state.hasAnswered ? candidatesPerProposal : candidatesAtFirst, depth};
-  request.draftLimitNs = state.description.original.predictedNs / leastDraftSpeedup;
+  request.draftLimitNs =
+      (originalNs > 0 ? originalNs : state.description.original.predictedNs) / leastDraftSpeedup;
   if (planningNs > 0) request.seconds = std::min(request.seconds, planningNs / 1e9);
   protocol::Proposal proposal = planner.propose(measurements, request);
   state.hasAnswered |= !proposal.candidates.empty() || planner.hasEndedFirstSweep();

@@ -25,10 +25,10 @@ public:
   /// Means nothing if the description is a refusal.
   [[nodiscard]] const PreparedTree& prepared() const;
   /// Call with no measurements first, then with all of them whenever more candidates are wanted.
-  /// The last two are as in `protocol::Job`.
+  /// The last three are as in `protocol::Job`.
   protocol::Proposal propose(const std::vector<protocol::Measurement>& measurements,
                              protocol::SearchDepth depth = protocol::SearchDepth::Live,
-                             double planningNs = 0);
+                             double planningNs = 0, double originalNs = 0);
   /// Any schedule may be given. One that is not legal is refused here, even if it was proposed.
   [[nodiscard]] protocol::CompiledVariant compile(const std::string& schedule) const;
   [[nodiscard]] protocol::Simulation

@@ -32,6 +32,8 @@ struct ShapeOptions {
   bool limitsTripCounts = false;
   /// The user's compiler put some of the original in vectors.
   bool originalHasVectors = false;
+  /// Times on this machine have been this many times their estimates, so new ones are multiplied.
+  double correction = 1;
 };
 
 struct ShapeRequest {
@@ -64,6 +66,8 @@ struct Candidate {
   /// Data decides trip counts or addresses, so the predictions rest on guesses. They still rank the
   /// candidates of a shape, but may be far from any measurement.
   bool isGuessed = false;
+  /// The factor of `ShapeOptions` that `predictedNs` includes.
+  double correction = 1;
 };
 
 /// Something that was left as it is, and why.
@@ -99,6 +103,9 @@ struct ShapeDescription {
   std::int64_t stepCount = 0;
   double flops = 0;
   Candidate original;
+  /// The original's estimate assumes the vectors that a compiler usually finds. This is the one
+  /// without any, or 0.
+  double scalarNs = 0;
   std::string originalLoops; ///< As C-like text.
   std::vector<Remark> remarks;
   /// The data that decides addresses and trip counts. A job to simulate brings copies of it.

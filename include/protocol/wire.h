@@ -26,6 +26,8 @@ struct Job {
   SearchDepth depth = SearchDepth::Live; ///< To propose to.
   /// The processor time after which a proposal is wanted, or 0 for the planner's own limit.
   double planningNs = 0;
+  /// What the proposal is to improve on, or 0 for the original's estimate.
+  double originalNs = 0;
 };
 
 enum class Outcome : std::uint8_t { Done, Refused, Failed };

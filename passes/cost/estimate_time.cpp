@@ -11,7 +11,8 @@ cost::Features featuresOf(const Tree& tree, const MissPrediction& misses, const 
 }
 
 double estimateTime(const Tree& tree, const MissPrediction& misses, const Machine& machine) {
-  return cost::predict(featuresOf(tree, misses, machine), machine.profile).nanoseconds;
+  return machine.correction *
+         cost::predict(featuresOf(tree, misses, machine), machine.profile).nanoseconds;
 }
 
 double countFlops(const Tree& tree) {

@@ -28,6 +28,8 @@ struct Machine {
   std::vector<protocol::Word> inputs;
   /// By default, that of the target with which the machine is initialized.
   cost::MachineProfile profile = cost::profileFor(target);
+  /// See `protocol::ShapeOptions`.
+  double correction = 1;
 };
 
 /// `misses` are those predicted for the tree on the machine's caches.

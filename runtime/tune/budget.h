@@ -71,9 +71,10 @@ public:
   }
 
   /// What all shapes together may still borrow. Where first variants keep bringing nothing, the
-  /// worker would otherwise slow the application for its whole run.
-  [[nodiscard]] double lendableNs(double runNs) const {
-    return allowanceWithAdvance(runNs, 0) + unsecuredLoansNs;
+  /// worker would otherwise slow the application for its whole run. The last part is only for a
+  /// shape that has a `hopeful` candidate, so that analysing other shapes cannot use up all.
+  [[nodiscard]] double lendableNs(double runNs, bool hopeful) const {
+    return allowanceWithAdvance(runNs, 0) + (hopeful ? hopefulLoansNs : otherLoansNs);
   }
 
   static constexpr double promisingSpeedup = 1.5;
@@ -97,7 +98,8 @@ private:
   /// Less would not make a variant, and the unfinished job would be in the way of others.
   static constexpr double smallestLoanNs = 3e7;
   static constexpr double largestLoanNs = 1e9;
-  static constexpr double unsecuredLoansNs = 3e8;
+  static constexpr double hopefulLoansNs = 6e8;
+  static constexpr double otherLoansNs = 3e8;
   static constexpr double trialOverdraftNs = 1e7;
   static constexpr double reinvestedShare = 0.125;
   /// No single run should pay for a long history.

@@ -27,18 +27,18 @@ void from_json(const nlohmann::json& in, Guard& value){
                                              columns))}
 
 LOOPSWAP_DEFINE_FIELDS(ShapeOptions, fastMath, threads, stress, caches, kernel, sourceFile,
-                       limitsTripCounts,
-                       originalHasVectors) LOOPSWAP_DEFINE_FIELDS(ShapeRequest, bitcode, roles,
-                                                                  inputs, options)
+                       limitsTripCounts, originalHasVectors,
+                       correction) LOOPSWAP_DEFINE_FIELDS(ShapeRequest, bitcode, roles, inputs,
+                                                          options)
     LOOPSWAP_DEFINE_FIELDS(LevelMisses, level, misses) LOOPSWAP_DEFINE_FIELDS(LineMisses, line,
                                                                               levels)
         LOOPSWAP_DEFINE_FIELDS(Candidate, schedule, vectorWidth, loopOrder, predictedNs,
-                               predictedMisses, predictedMissesByLine,
-                               isGuessed) LOOPSWAP_DEFINE_FIELDS(Remark, line, text)
+                               predictedMisses, predictedMissesByLine, isGuessed,
+                               correction) LOOPSWAP_DEFINE_FIELDS(Remark, line, text)
             LOOPSWAP_DEFINE_FIELDS(DataRange, input, offset,
                                    bytes) LOOPSWAP_DEFINE_FIELDS(DataCopy, input, offset, bytes)
                 LOOPSWAP_DEFINE_FIELDS(ShapeDescription, refusal, guard, stepCount, flops, original,
-                                       originalLoops, remarks, indexData, whyNotCopyable)
+                                       originalLoops, remarks, indexData, whyNotCopyable, scalarNs)
                     LOOPSWAP_DEFINE_FIELDS(Measurement, schedule, medianNs, misses,
                                            missesFromHardware, levelsWithPrefetches, sampledShare,
                                            guessedShare, samplingErrors)
@@ -52,7 +52,8 @@ LOOPSWAP_DEFINE_FIELDS(ShapeOptions, fastMath, threads, stress, caches, kernel, 
                                                                guessedShare, samplingErrors)
                                             LOOPSWAP_DEFINE_FIELDS(Job, id, kind, shape, request,
                                                                    schedule, measurements,
-                                                                   indexData, depth, planningNs)
+                                                                   indexData, depth, planningNs,
+                                                                   originalNs)
                                                 LOOPSWAP_DEFINE_FIELDS(Reply, job, outcome, reason,
                                                                        processorNs, description,
                                                                        proposal, variant,

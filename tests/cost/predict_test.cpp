@@ -1,5 +1,6 @@
 // The weights are round numbers of the tests' own, so that fitting the profile changes no result.
 #include "passes/cost/estimate_time.h"
+#include "passes/cost/fit_profile.h"
 #include "passes/cost/predict.h"
 #include "passes/tree/parse.h"
 
@@ -177,6 +178,25 @@ TEST_F(Predict, TheEstimateOfATreeUsesTheMachinesProfile) {
   // An iteration issues a load, an addition, a store and the loop's 4 instructions.
   const double compute = 3 + (100 * 7.0 / 5);
   EXPECT_DOUBLE_EQ(estimateTime(tree, misses, machine), (compute + (0.25 * 13 * 5)) / 2);
+}
+
+TEST_F(Predict, AFitRecoversAWeightFromTimesAndLeavesUnusedOnesAlone) {
+  MachineProfile truth = profile;
+  truth.operations[OperationKind::DivideF64x128].cost = 9;
+  TimedKernel kernel;
+  for (const double divisions : {0, 1, 2, 4, 8}) {
+    const BlockFeatures block =
+        blockWith({{OperationKind::FloatAdd, 20}, {OperationKind::DivideF64x128, divisions}});
+    const Features features{.sections = {{.blocks = {{.runs = 100, .perRun = block}}}}};
+    kernel.push_back({features, predict(features, truth).nanoseconds});
+  }
+  const MachineProfile fitted = fitProfile(profile, {&kernel, 1}, 0.001);
+  for (const TimedVariant& variant : kernel)
+    EXPECT_NEAR(predict(variant.features, fitted).nanoseconds / variant.ns, 1, 0.05);
+  EXPECT_GT(fitted.operations[OperationKind::DivideF64x128].cost, 5);
+  EXPECT_EQ(fitted.perCycle.stores, profile.perCycle.stores);
+  EXPECT_EQ(fitProfile(profile, {&kernel, 1}, 1e6).operations[OperationKind::DivideF64x128].cost,
+            5);
 }
 
 } // namespace

@@ -118,6 +118,22 @@ TEST(CompiledOriginal, HasVectorsOnlyInPlainInnermostLoops) {
       "vectorize(along,4)");
 }
 
+TEST(Candidates, CountALoopWithAnExitUpToItsLimit) {
+  const Workbench bench(R"(
+    array a f64 memory input 0
+    array more i1 local
+    do i {
+      more[i] = false
+      if (i <= 26999) { more[i] = a[i] > 0.0 }
+    } while more[i])");
+  Machine machine = avx2();
+  const protocol::Candidate plain = makeCandidate(bench.apply("original"), {}, machine);
+  EXPECT_NEAR(plain.predictedMisses.at(0).misses, 27000.0 / 8, 10);
+  machine.correction = 2;
+  EXPECT_DOUBLE_EQ(makeCandidate(bench.apply("original"), {}, machine).predictedNs,
+                   2 * plain.predictedNs);
+}
+
 TEST(Candidates, SayWhetherTheirEstimatesRestOnGuesses) {
   const auto isGuessed = [](const std::string& loops) {
     const Workbench bench("array a f64 memory input 0\narray x i32 memory input 1\n"

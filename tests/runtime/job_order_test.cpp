@@ -68,6 +68,21 @@ TEST(JobOrder, AShapeThatKeepsLosingGivesWayToASmallerOne) {
   EXPECT_THAT(std::ranges::count(std::span(sizes).first(14), 400), AllOf(Ge(3), Le(6)));
 }
 
+TEST(JobOrder, AShapeWithVaryingSizesIsPlannedForOneOfItsLargerCalls) {
+  SimulatedProcess process(many(1e5, 0.5e5, 0, 2));
+  process.computes = false;
+  process.region.estimateWork = [](const Word* frame) { return static_cast<double>(frame[N]); };
+  for (std::int64_t call = 0; process.elapsedNs() < 2 * second; ++call)
+    process.call(call % 7 == 3 ? 3000 + (call % 997) : 10 + (call % 101));
+  const auto hasParameter = [](const protocol::Job& job) {
+    return job.request->roles[N] == protocol::InputRole::Bound;
+  };
+  const auto shared = std::ranges::find_if(process.jobs, hasParameter);
+  ASSERT_NE(shared, process.jobs.end());
+  EXPECT_GE(shared->request->inputs[N], 3000);
+  EXPECT_TRUE(shared->request->options.limitsTripCounts);
+}
+
 TEST(JobOrder, APlanningDeadlineFollowsTheShapesTime) {
   SimulatedProcess process(many(1e6, 0.9e6, -1e4, 20));
   callInTurn(process, {1000}, 4 * second);

@@ -75,6 +75,32 @@ TEST_F(Stored, PreloadedWinnerIsLinkedAgainForAnotherMathFunction) {
   }
 }
 
+TEST(Estimates, AreCorrectedByWhatEarlierRunsMeasured) {
+  const ScratchDirectory directory;
+  const auto correctionFor = [&](std::int64_t size) {
+    SimulatedProcess process({{"original", 1e6}, {"fast", 3e5, 2e5}},
+                             {{"LOOPSWAP_STORE", directory / "store"}});
+    process.computes = false;
+    while (process.elapsedNs() < second) process.call(size);
+    process.exit();
+    return process.jobs.at(0).request->options.correction;
+  };
+  EXPECT_EQ(correctionFor(1000), 1);
+  EXPECT_NEAR(correctionFor(2000), 1.5, 0.05);
+}
+
+TEST(Estimates, FollowOtherRegionsOnlyOnceSeveralAgree) {
+  tune::EstimateCorrection correction;
+  correction.note("first", "shape", 10, 20);
+  correction.note("first", "never timed", 10, 0);
+  EXPECT_DOUBLE_EQ(correction.factorFor("first"), 2);
+  EXPECT_DOUBLE_EQ(correction.factorFor("new"), 1);
+  correction.note("second", "shape", 10, 20);
+  correction.note("page faults", "shape", 10, 1000);
+  EXPECT_DOUBLE_EQ(correction.factorFor("new"), 2);
+  EXPECT_DOUBLE_EQ(correction.factorFor("page faults"), 4);
+}
+
 TEST_F(Stored, GuardStillApplies) {
   SimulatedProcess process(someFaster, settings);
   EXPECT_EQ(process.call(1000, 1), "original");

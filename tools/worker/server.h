@@ -31,7 +31,8 @@ template <class Compiler> ShapeHandler openWith(const protocol::ShapeRequest& re
     switch (job.kind) {
     case JobKind::Describe: reply.description = compiler->description(); break;
     case JobKind::Propose:
-      reply.proposal = compiler->propose(job.measurements, job.depth, job.planningNs);
+      reply.proposal =
+          compiler->propose(job.measurements, job.depth, job.planningNs, job.originalNs);
       break;
     case JobKind::Compile: reply.variant = compiler->compile(job.schedule); break;
     case JobKind::Simulate:

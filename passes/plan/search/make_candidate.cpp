@@ -29,7 +29,8 @@ protocol::Candidate makeCandidate(const Tree& finished, const Schedule& schedule
                                 .predictedNs = estimateTime(finished, misses, machine),
                                 .predictedMisses = misses.byLevel(),
                                 .predictedMissesByLine = misses.byLine(),
-                                .isGuessed = restsOnGuesses(finished, misses)};
+                                .isGuessed = restsOnGuesses(finished, misses),
+                                .correction = machine.correction};
   for (const Loop* loop : busiestLoops(finished)) {
     if (loop->kind == LoopKind::Vector)
       candidate.vectorWidth = static_cast<std::uint32_t>(iterationsOf(*loop, {}).count());

@@ -10,6 +10,7 @@
 #include "runtime/jit/loaded_code.h"
 #include "runtime/trace/trace.h"
 #include "runtime/tune/budget.h"
+#include "runtime/tune/estimate_correction.h"
 
 #include <set>
 
@@ -89,6 +90,7 @@ public:
   jit::LoadedCode code;
   trace::Trace trace;
   tune::Budget budget;
+  tune::EstimateCorrection correction;
   /// There is no search and there are no rounds, so every shape keeps its incumbent.
   bool paused = false;
   /// The application is exiting. Jobs only complete the trace, or compile for the next run.

@@ -59,6 +59,7 @@ void ShapeJobs::submit(JobSpec& job, std::uint64_t id) {
     verdictsAreStale_ = false;
     message.planningNs = std::max(
         {leastPlanningNs, planningShare * timings_.spentNs(), planningGrowth * planningNs_});
+    message.originalNs = record_.comparableOriginalNs();
     if (candidates_.everProposed() || !timings_.inherited().empty())
       message.measurements = timings_.measurements();
   } else if (job.kind == JobKind::Simulate) {

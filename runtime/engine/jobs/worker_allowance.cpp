@@ -5,7 +5,7 @@ namespace {
 
 /// The shares of its time that a shape is expected to save: before it is planned, at least if the
 /// model sees no gain, and by refining a variant that has won.
-constexpr double unplannedSaving = 0.5;
+constexpr double unplannedSaving = 0.25;
 constexpr double leastSaving = 0.05;
 constexpr double refinementSaving = 0.15;
 /// What a variant is taken to cost before the shape has had any job.
@@ -34,7 +34,7 @@ double WorkerAllowance::loanLeftNs() const {
   if (variants_.hasVariants() || !timings_.inherited().empty() || jobs_.exhausted()) return 0;
   const double runNs = context_.runNs();
   return std::min(tune::Budget::firstVariantLoanNs(runNs, shapeNs()) - account_.workerNs(),
-                  context_.budget.lendableNs(runNs));
+                  context_.budget.lendableNs(runNs, outlook_ != Outlook::Poor));
 }
 
 // A shape whose variants have been slow to make, or have kept losing, is expected to go on so.
@@ -44,7 +44,9 @@ double WorkerAllowance::savingPerWork() const {
       incumbent != 0 ? refinementSaving : predictedSaving_.value_or(unplannedSaving);
   const auto losses = static_cast<double>(jobs_.candidates().fruitlessResults());
   const double variantNs = (typicalVariantNs + account_.workerNs()) / variants_.size();
-  return shapeNs() * share / (1 + losses) / variantNs;
+  // Planning is about half of the work, and a candidate in hand has that behind it.
+  const double leftNs = jobs_.candidates().hasNext() ? variantNs / 2 : variantNs;
+  return shapeNs() * share / (1 + losses) / leftNs;
 }
 
 bool WorkerAllowance::affordsAnalysis() const {

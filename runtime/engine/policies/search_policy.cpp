@@ -115,7 +115,7 @@ std::optional<JobSpec> SearchPolicy::nextSearchJob() const {
 void SearchPolicy::noteCandidates(const std::vector<protocol::Candidate>& candidates) {
   if (candidates.empty()) return;
   pruneCandidates();
-  const double originalNs = parts().record.description()->original.predictedNs;
+  const double originalNs = parts().record.comparableOriginalNs();
   const double bestNs = candidates.front().predictedNs;
   parts().allowance.notePrediction(originalNs, bestNs);
   if (parts().allowance.isPromising()) parts().crossRun.notePromising();

@@ -41,7 +41,8 @@ ShapeRecord::ShapeRecord(Context& context, dispatch::Shape& shape, trace::ShapeI
                          const dispatch::Event& call)
     : context_(context), shape_(shape), id_(id),
       inputs_(call.inputs, call.inputs + shape.region->descriptor.inputCount),
-      liveInputs_(call.inputs), work_(call.sample.work), start_(call.sample.start) {
+      liveInputs_(call.inputs), work_(call.sample.work), start_(call.sample.start),
+      correction_(context.correction.factorFor(store::hashText(shape.region->descriptor))) {
   if (const std::uint64_t calls = shape.calls; calls > 0)
     shape.typicalNs = shape.watchedNs / static_cast<Nanoseconds>(calls);
   shape.advanceTo(dispatch::ShapeState::Tracked);
@@ -96,6 +97,13 @@ protocol::CompiledVariant ShapeRecord::original() const {
   return {.candidate = description_->original, .loops = description_->originalLoops};
 }
 
+// Only a measurement shows which loops the user's compiler really put in vectors, and how well.
+double ShapeRecord::comparableOriginalNs() const {
+  const double estimatedNs = description_->original.predictedNs;
+  return std::clamp(static_cast<double>(shape_.typicalNs), estimatedNs,
+                    std::max(estimatedNs, description_->scalarNs));
+}
+
 protocol::ShapeRequest ShapeRecord::request() const {
   const std::uint8_t* bitcode = shape_.region->bitcode;
   const store::Key key = this->key();
@@ -104,6 +112,7 @@ protocol::ShapeRequest ShapeRecord::request() const {
       .roles = {region().inputRoles, region().inputRoles + region().inputCount},
       .inputs = inputs_,
       .options = {key.fastMath, key.threads, stressed_, context_.config.caches}};
+  request.options.correction = correction_;
   request.options.limitsTripCounts = limitsTripCounts_;
   request.options.originalHasVectors = (region().flags & protocol::OriginalIsScalar) == 0;
   if (context_.config.symbols != jit::Symbols::Off) {

@@ -58,6 +58,8 @@ public:
   [[nodiscard]] double estimatedDispatchNs() const { return estimatedDispatchNs_; }
 
   [[nodiscard]] protocol::ShapeRequest request() const;
+  /// The original's time, to set against the candidates' estimates. Call only once it is described.
+  [[nodiscard]] double comparableOriginalNs() const;
   /// Whether requests ask for stress mode's variants, which are meant to differ and not to be fast.
   [[nodiscard]] bool isStressed() const { return stressed_; }
   void setStressed(bool stressed) { stressed_ = stressed; }
@@ -88,6 +90,7 @@ private:
   const dispatch::Word* liveInputs_;
   double work_;
   Nanoseconds start_;
+  double correction_;
   bool stressed_ = false;
   bool limitsTripCounts_ = false;
   std::optional<protocol::ShapeDescription> description_;

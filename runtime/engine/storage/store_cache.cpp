@@ -34,7 +34,18 @@ std::map<std::string, store::Entry>& StoreCache::entriesOf(const std::string& re
   return known->second;
 }
 
+// A shape with parameters may have been timed on another call than the one that was estimated.
+void StoreCache::correctEstimatesBy(const store::Entry& entry) {
+  const protocol::Candidate& winner = entry.winner.candidate;
+  if (entry.compiler == context_.compilerIdentity && entry.key.cpu == context_.node.cpu &&
+      entry.key.threads == 1 && winner.schedule != protocol::originalSchedule &&
+      !winner.isGuessed && std::ranges::count(entry.request.roles, protocol::InputRole::Bound) == 0)
+    context_.correction.note(entry.key.region, store::nameOf(entry),
+                             winner.predictedNs / winner.correction, entry.winnerNs);
+}
+
 void StoreCache::remember(store::Entry entry) {
+  correctEstimatesBy(entry);
   if (entry.compiler != context_.compilerIdentity || context_.config.mode == Mode::Verify)
     store::dropObject(entry);
   auto& entries = entriesOf(entry.key.region);

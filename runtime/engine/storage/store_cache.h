@@ -32,6 +32,7 @@ public:
   void noteUse(const std::vector<store::Address>& addresses) const;
 
 private:
+  void correctEstimatesBy(const store::Entry& entry);
   void removePlaceholder(const store::Entry& successor);
   std::map<std::string, store::Entry>& entriesOf(const std::string& region, bool refresh = false);
 
