@@ -7,6 +7,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace loopswap {
 namespace {
 
@@ -104,18 +106,50 @@ private:
     return found;
   }
 
+  /// References in one scope to the same cells meet any other alike.
+  static std::vector<std::size_t> classesOf(const std::vector<Reference>& references) {
+    std::map<std::tuple<std::size_t, Type, bool, std::vector<Affine>>, std::size_t> known;
+    std::vector<std::size_t> classes;
+    classes.reserve(references.size());
+    for (const Reference& reference : references) {
+      const Access& access = *reference.access;
+      classes.push_back(
+          known
+              .try_emplace({reference.scope, access.type, !!access.indirect, access.subscripts},
+                           known.size())
+              .first->second);
+    }
+    return classes;
+  }
+
+  const std::vector<Meeting>& meetingsOf(const Reference& source, const Reference& sink,
+                                         bool anywhere) {
+    static const std::vector<Meeting> none;
+    if (anywhere) return meetings(source.scope, sink.scope, {});
+    const Array& array = tree_.array(source.access->array);
+    if (areApartByGcdTest(*source.access, *sink.access, array)) return none;
+    return meetings(source.scope, sink.scope,
+                    overlapOf(*source.access, *sink.access, references_.scopeOf(sink), array));
+  }
+
   void connect(const std::vector<Reference>& sources, const std::vector<Reference>& sinks,
                bool anywhere) {
     const std::string& array = sources.front().access->array;
-    const Array& declared = tree_.array(array);
-    for (const Reference& source : sources)
-      for (const Reference& sink : sinks) {
+    const std::vector<std::size_t> sourceClasses = classesOf(sources);
+    const std::vector<std::size_t> sinkClasses = classesOf(sinks);
+    const std::size_t width = std::ranges::max(sinkClasses) + 1;
+    std::vector<std::vector<const std::vector<Meeting>*>> known(std::ranges::max(sourceClasses) +
+                                                                1);
+    for (std::size_t from = 0; from < sources.size(); ++from)
+      for (std::size_t to = 0; to < sinks.size(); ++to) {
+        const Reference& source = sources[from];
+        const Reference& sink = sinks[to];
         if (!source.writes && !sink.writes) continue;
-        if (!anywhere && areApartByConstants(*source.access, *sink.access, declared)) continue;
-        const Constraints overlap =
-            anywhere ? Constraints{}
-                     : overlapOf(*source.access, *sink.access, references_.scopeOf(sink), declared);
-        for (const Meeting& meeting : meetings(source.scope, sink.scope, overlap)) {
+        std::vector<const std::vector<Meeting>*>& ofSource = known[sourceClasses[from]];
+        ofSource.resize(width);
+        const std::vector<Meeting>*& found = ofSource[sinkClasses[to]];
+        if (found == nullptr) found = &meetingsOf(source, sink, anywhere);
+        for (const Meeting& meeting : *found) {
           if (meeting.carrier == nullptr && source.position >= sink.position) continue;
           result_.all.push_back({source.statement->id, sink.statement->id, source.writes,
                                  sink.writes, array,

@@ -3,6 +3,7 @@
 #include "passes/analysis/inequalities.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace loopswap {
 namespace {
@@ -104,15 +105,25 @@ Affine advanceOf(const Loop& loop) {
   return Affine::of(counter.primed()) - Affine::of(counter);
 }
 
-bool areApartByConstants(const Access& a, const Access& b, const Array& array) {
+bool areApartByGcdTest(const Access& a, const Access& b, const Array& array) {
   if (a.indirect || b.indirect) return false;
   for (std::size_t d = 0; d < a.subscripts.size(); ++d) {
-    if (!a.subscripts[d].isConstant() || !b.subscripts[d].isConstant()) continue;
+    std::int64_t divisor = 0;
+    for (const Affine* subscript : {&a.subscripts[d], &b.subscripts[d]})
+      for (const Affine::Term& term : subscript->terms()) divisor = std::gcd(divisor, term.factor);
+    // The two meet where the second is from `least` to `most` steps after the first.
+    std::int64_t least = 0;
+    std::int64_t most = 0;
+    if (const std::int64_t stride = array.strides[d]; stride != 0 && d + 1 == a.subscripts.size()) {
+      if (stride < 0) continue;
+      least = -((bytesOf(b.type) - 1) / stride);
+      most = (bytesOf(a.type) - 1) / stride;
+    }
     const std::int64_t steps = checkedAdd(b.subscripts[d].constant(), -a.subscripts[d].constant());
-    const bool countsBytes = array.strides[d] != 0 && d + 1 == a.subscripts.size();
-    const std::int64_t bytes = countsBytes ? checkedMultiply(steps, array.strides[d]) : 0;
-    if (countsBytes ? bytes >= bytesOf(a.type) || -bytes >= bytesOf(b.type) : steps != 0)
-      return true;
+    const std::int64_t beyondLeast = checkedAdd(steps, -least);
+    const std::int64_t nearest =
+        divisor == 0 ? beyondLeast : ((beyondLeast % divisor) + divisor) % divisor;
+    if (nearest < 0 || nearest > most - least) return true;
   }
   return false;
 }

@@ -51,9 +51,9 @@ Constraints iterationPairs(const Scope& a, const Scope& b);
 /// counter' - counter
 Affine advanceOf(const Loop& loop);
 
-/// Whether constant subscripts alone make `overlapOf` empty. That is so for most pairs of accesses
-/// in an unrolled body, and far quicker to find.
-bool areApartByConstants(const Access& a, const Access& b, const Array& array);
+/// Whether the factors and constants of some subscript show that `overlapOf` is empty. That is so
+/// for most pairs of accesses in an unrolled body, and far quicker to find.
+bool areApartByGcdTest(const Access& a, const Access& b, const Array& array);
 /// Where `a` and the primed `b`, of one array, share a byte. Anywhere, if either is indirect.
 Constraints overlapOf(const Access& a, const Access& b, const Scope& scopeOfB, const Array& array);
 

@@ -73,20 +73,27 @@ Tree applyStoragePhases(const Tree& reordered, const Schedule& schedule, Refused
   return applyPhase(transposeRecords(promote(tree)), schedule, Phase::Hints, refused);
 }
 
+} // namespace
+
 std::optional<Dependences> dependencesIfChanged(const Tree& rewritten, const Tree& original) {
   if (rewritten.body == original.body) return std::nullopt;
   return computeDependences(rewritten);
 }
 
-} // namespace
+Tree rewriteVariables(const Tree& tree, const Schedule& schedule) {
+  return applyPhase(tree, schedule, Phase::Variables, nullptr);
+}
+
+Tree reorderRewritten(const Tree& rewritten, const Schedule& schedule) {
+  return applyPhase(rewritten, schedule, Phase::Order, nullptr);
+}
 
 std::optional<Dependences> changedDependences(const Tree& tree, const Schedule& schedule) {
-  return dependencesIfChanged(applyPhase(tree, schedule, Phase::Variables, nullptr), tree);
+  return dependencesIfChanged(rewriteVariables(tree, schedule), tree);
 }
 
 Tree reorderLoops(const Tree& tree, const Schedule& schedule) {
-  return applyPhase(applyPhase(tree, schedule, Phase::Variables, nullptr), schedule, Phase::Order,
-                    nullptr);
+  return reorderRewritten(rewriteVariables(tree, schedule), schedule);
 }
 
 Tree arrangeStorage(const Tree& reordered, const Schedule& schedule) {
@@ -106,8 +113,8 @@ Tree arrangeStorageWherePossible(const Tree& reordered, Schedule& schedule,
 }
 
 Tree applySchedule(const Tree& tree, const Dependences& dependences, const Schedule& schedule) {
-  const Tree rewritten = applyPhase(tree, schedule, Phase::Variables, nullptr);
-  const Tree reordered = applyPhase(rewritten, schedule, Phase::Order, nullptr);
+  const Tree rewritten = rewriteVariables(tree, schedule);
+  const Tree reordered = reorderRewritten(rewritten, schedule);
   verifyTree(reordered);
   const std::optional<Dependences> changed = dependencesIfChanged(rewritten, tree);
   checkLegality(reordered, changed ? *changed : dependences);

@@ -13,6 +13,11 @@ std::optional<Dependences> changedDependences(const Tree& tree, const Schedule& 
 /// result is legal.
 Tree reorderLoops(const Tree& tree, const Schedule& schedule);
 
+/// The two halves of `reorderLoops`, for a caller that also needs the dependences between them.
+Tree rewriteVariables(const Tree& tree, const Schedule& schedule);
+Tree reorderRewritten(const Tree& rewritten, const Schedule& schedule);
+std::optional<Dependences> dependencesIfChanged(const Tree& rewritten, const Tree& original);
+
 /// Takes a legal result of `reorderLoops`, assigns storage, and applies the other commands.
 Tree arrangeStorage(const Tree& reordered, const Schedule& schedule);
 

@@ -118,7 +118,7 @@ private:
       const auto takes = [&](StagedCells& stage) { return join(stage, read, references); };
       if (!isWanted(read, references) || std::ranges::any_of(stages, takes)) continue;
       std::optional<StagedCells> stage = stageFor(read, indexLoopsOf(read, references), references);
-      if (stage && !isDisturbed(*stage, false, references, tree_))
+      if (stage && !isDisturbed(*stage, false, references.all, references, tree_))
         stages.push_back(std::move(*stage));
     }
     Body result;

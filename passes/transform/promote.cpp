@@ -144,13 +144,20 @@ private:
     std::optional<StagedCells> stage =
         stageFor(first, bufferLoops(first, !!reduction), references_);
     if (!stage) return;
-    for (const Reference& other : references_.all)
-      if (&other != &first && other.statement != nullptr &&
+    if (byArray_.empty()) byArray_ = references_.byArray();
+    const std::vector<Reference>& sameArray = byArray_.at(first.access->array);
+    const auto isFirst = [&](const Reference& other) {
+      return other.position == first.position && other.access == first.access;
+    };
+    for (const Reference& other : sameArray)
+      if (!isFirst(other) && other.statement != nullptr &&
           (!reduction || reductionAcrossLanes(other) == reduction))
         join(*stage, other, references_);
     const auto writes = [](const Reference& member) { return member.writes; };
     const bool written = std::ranges::any_of(stage->members, writes);
-    if (isDisturbed(*stage, written, references_, tree_)) return;
+    const bool isApart = tree_.isApartFromAll(first.access->array);
+    if (isDisturbed(*stage, written, isApart ? sameArray : references_.all, references_, tree_))
+      return;
     const bool storesOnlyChanges = written &&
                                    belongsToApplication(tree_.array(stage->cells.array)) &&
                                    !writesEveryCell(*stage, references_);
@@ -193,6 +200,7 @@ private:
   Tree& tree_;
   NameSupply& names_;
   References references_;
+  std::map<std::string, std::vector<Reference>> byArray_; ///< Empty until it is needed.
   std::set<std::string> writtenArrays_;
   std::vector<std::pair<StagedCells, Buffer>> stages_;
   Result result_;

@@ -10,14 +10,32 @@
 namespace loopswap {
 namespace {
 
-/// Whether every iteration first writes the variable, whatever happens, and later reads it.
-bool isSetAnew(const std::vector<Reference>& uses, const Loop& loop, const Tree& tree) {
+/// Whether nothing around a place can keep it from running.
+bool surelyRuns(const Cursor& cursor) {
+  std::size_t bounds = 0;
+  for (const Loop* loop : cursor.loops) {
+    const std::optional<Span> span =
+        loop->kind == LoopKind::Sequential ? constantIterationsOf(*loop) : std::nullopt;
+    if (!span || span->count() == 0) return false;
+    bounds += loop->bounds.size();
+  }
+  return bounds == cursor.domain.size();
+}
+
+/// Whether every iteration first writes the variable, whatever happens, and uses it again.
+bool isSetAnew(const std::vector<Reference>& uses, const References& references, const Loop& loop,
+               const Tree& tree) {
   const Reference& first = uses.front();
   const Access& cell = *first.access;
-  return first.writes && first.scope == 0 && !first.statement->predicate && !cell.indirect &&
-         isScalarVariable(tree.array(cell.array)) && !usesVariable(cell, loop.counter) &&
-         std::ranges::all_of(uses, [&](auto& use) { return sameAccess(*use.access, cell); }) &&
-         !std::ranges::all_of(uses, &Reference::writes);
+  if (!first.writes || first.statement->predicate || cell.indirect ||
+      !isScalarVariable(tree.array(cell.array)))
+    return false;
+  const Cursor& cursor = references.scopeOf(first).cursor;
+  const auto hasOwnCell = [&](const Loop* each) { return usesVariable(cell, each->counter); };
+  const bool isUsedAgain = first.scope != 0 || !std::ranges::all_of(uses, &Reference::writes);
+  return isUsedAgain && surelyRuns(cursor) && !hasOwnCell(&loop) &&
+         std::ranges::none_of(cursor.loops, hasOwnCell) &&
+         std::ranges::all_of(uses, [&](auto& use) { return sameAccess(*use.access, cell); });
 }
 
 Body separateIn(const Body& body, const std::vector<Affine>& around, Tree& tree,
@@ -29,17 +47,18 @@ Body separateIn(const Body& body, const std::vector<Affine>& around, Tree& tree,
     if (loop != nullptr) inside.push_back(Affine::of(loop->counter));
     const Body inner = separateIn(bodyOf(*node), inside, tree, names);
     Body separated = inner;
-    if (loop != nullptr && loop->kind == LoopKind::Sequential)
-      for (const auto& [name, uses] : collectReferences(inner, {}).byArray()) {
-        if (!isSetAnew(uses, *loop, tree)) continue;
-        const Access& shared = *uses.front().access;
-        const Access own =
-            declareVariable(tree, names.fresh(name + "." + loop->counter), shared.type, inside);
-        separated = rewriteAccesses(separated, [&](const Access& access) {
-          return access.array == shared.array ? own : access;
-        });
-        separated.push_back(assignment(shared, makeLoad(own), uses.front().statement->line));
-      }
+    const bool isSequential = loop != nullptr && loop->kind == LoopKind::Sequential;
+    const References references = isSequential ? collectReferences(inner, {}) : References{};
+    for (const auto& [name, uses] : references.byArray()) {
+      if (!isSetAnew(uses, references, *loop, tree)) continue;
+      const Access& shared = *uses.front().access;
+      const Access own =
+          declareVariable(tree, names.fresh(name + "." + loop->counter), shared.type, inside);
+      separated = rewriteAccesses(separated, [&](const Access& access) {
+        return access.array == shared.array ? own : access;
+      });
+      separated.push_back(assignment(shared, makeLoad(own), uses.front().statement->line));
+    }
     result.push_back(withBody(node, std::move(separated)));
   }
   return result;

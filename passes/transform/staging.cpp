@@ -9,15 +9,6 @@
 #include <ranges>
 
 namespace loopswap {
-namespace {
-
-bool isMember(const StagedCells& stage, std::size_t position, const Access& access) {
-  return sameAccess(access, stage.cells) &&
-         std::ranges::any_of(stage.members,
-                             [&](const Reference& member) { return member.position == position; });
-}
-
-} // namespace
 
 Array denseArray(Storage storage, const std::vector<std::int64_t>& extents, std::int64_t unit) {
   Array array{.storage = storage, .strides = extents, .bytes = unit};
@@ -66,20 +57,20 @@ bool join(StagedCells& stage, const Reference& reference, const References& refe
   return fits;
 }
 
-bool isDisturbed(const StagedCells& stage, bool written, const References& references,
-                 const Tree& tree) {
+bool isDisturbed(const StagedCells& stage, bool written, std::span<const Reference> others,
+                 const References& references, const Tree& tree) {
   const std::string& array = stage.cells.array;
   const Scope cells{.cursor = {.domain = stage.domain}};
   const Array& declared = tree.array(array);
   const bool isApart = tree.isApartFromAll(array);
-  return std::ranges::any_of(references.all, [&](const Reference& other) {
+  return std::ranges::any_of(others, [&](const Reference& other) {
     if (!written && !other.writes) return false;
     if (!isApart && tree.mayAlias.contains(std::minmax(array, other.access->array))) return true;
     // A statement's read can be a member while its write to the same cells is not.
     const auto isOther = [&](const Reference& member) {
       return member.position == other.position && member.access == other.access;
     };
-    if (other.access->array != array || areApartByConstants(stage.cells, *other.access, declared) ||
+    if (other.access->array != array || areApartByGcdTest(stage.cells, *other.access, declared) ||
         std::ranges::any_of(stage.members, isOther))
       return false;
     const Scope& scope = references.scopeOf(other);
@@ -122,9 +113,13 @@ Body forEachCell(const StagedCells& stage, const Access& target, const Expr& val
 
 Body redirect(const Body& body, const std::vector<std::pair<StagedCells, Buffer>>& stages) {
   if (stages.empty()) return body;
+  std::multimap<std::size_t, const std::pair<StagedCells, Buffer>*> byPosition;
+  for (const auto& staged : stages)
+    for (const Reference& member : staged.first.members)
+      byPosition.emplace(member.position, &staged);
   return rewriteReferences(body, [&](std::size_t position, const Access& access) {
-    for (const auto& [stage, buffer] : stages)
-      if (isMember(stage, position, access)) return buffer.cell;
+    for (auto [at, end] = byPosition.equal_range(position); at != end; ++at)
+      if (sameAccess(access, at->second->first.cells)) return at->second->second.cell;
     return access;
   });
 }

@@ -3,6 +3,8 @@
 
 #include "passes/analysis/references.h"
 
+#include <span>
+
 namespace loopswap {
 
 inline constexpr std::int64_t maxRegisterBytes = 4096;
@@ -32,10 +34,10 @@ std::optional<StagedCells> stageFor(const Reference& reference, std::vector<cons
 /// Adds the reference to the stage if it has the same subscripts and stays within its cells.
 bool join(StagedCells& stage, const Reference& reference, const References& references);
 
-/// Whether something that is not a member might write the stage's cells, or if `written`, touch
-/// them.
-bool isDisturbed(const StagedCells& stage, bool written, const References& references,
-                 const Tree& tree);
+/// Whether one of `others` that is not a member might write the stage's cells, or if `written`,
+/// touch them. They must hold every reference whose array may overlap the stage's.
+bool isDisturbed(const StagedCells& stage, bool written, std::span<const Reference> others,
+                 const References& references, const Tree& tree);
 
 struct Buffer {
   Array array;

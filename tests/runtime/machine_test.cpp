@@ -41,7 +41,7 @@ protected:
   ProcessorLoad on(int allowed) {
     cpu_set_t mask{};
     for (int processor = 0; processor < allowed; ++processor) CPU_SET(processor, &mask);
-    return {mask, 8, [this](const std::string& path) { return files[path]; }};
+    return {mask, [this](const std::string& path) { return files[path]; }};
   }
   /// Besides the engine's thread.
   void setRunnable(int count) {
@@ -81,6 +81,17 @@ TEST_F(Load, LooksOnlyAtItsOwnProcessorsOnABusyMachine) {
   EXPECT_TRUE(load.hasIdleProcessor(1, 0.2e9)) << "the worker has that processor to itself";
   setTicks(60, 19);
   EXPECT_FALSE(load.hasIdleProcessor(1, 0.3e9)) << "and now shares it";
+}
+
+TEST_F(Load, BelievesRecentIdleTimeOverACountThatHoldsSleepingThreads) {
+  ProcessorLoad load = on(8);
+  setRunnable(9);
+  setTicks(0, 0);
+  EXPECT_FALSE(load.hasIdleProcessor(0, 0));
+  setTicks(10, 10);
+  EXPECT_TRUE(load.hasIdleProcessor(0, 0));
+  setTicks(1010, 990);
+  EXPECT_FALSE(load.hasIdleProcessor(0, 0)) << "the idle time may be long past";
 }
 
 TEST_F(Load, KeepsWithinTheQuotaOfAnyCgroupAboveIt) {

@@ -21,16 +21,17 @@ constexpr std::int64_t wavefrontRows = 32;
 constexpr std::int64_t wavefrontColumns = 256;
 
 /// Gives each iteration its own copy of a work array, which frees the loops around its uses.
-Schedule privatizeWorkArrays(const Tree& tree) {
+/// Changes the tree, and returns the commands.
+Schedule privatizeWorkArrays(Tree& tree) {
   std::set<std::string> written;
   forEachNode(tree.body, [&](const NodePtr& node) {
     if (node->statement() != nullptr) written.insert(node->statement()->target.array);
   });
   Schedule schedule;
-  for (const auto& [name, array] : tree.arrays) {
+  for (const std::string& name : written) {
     const Command command = command::Privatize{name};
-    if (array.storage == Storage::Memory && written.contains(name) &&
-        !refusalOf([&] { reorderLoops(tree, {command}); }))
+    if (tree.array(name).storage == Storage::Memory &&
+        !refusalOf([&] { tree = reorderLoops(tree, {command}); }))
       schedule.push_back(command);
   }
   return schedule;
@@ -39,9 +40,10 @@ Schedule privatizeWorkArrays(const Tree& tree) {
 /// Privatizes, and then unrolls the short loops, such as those over a cell's components. The long
 /// loop around them then has one body, whose accesses to each cell can move together.
 std::vector<Schedule> freeLoops(const StageInput& input) {
-  const Schedule privatized = privatizeWorkArrays(input.tree);
+  Tree tree = input.tree;
+  const Schedule privatized = privatizeWorkArrays(tree);
   std::vector<Schedule> forms;
-  if (const Names loops = shortLoopsOf(reorderLoops(input.tree, privatized)); !loops.empty())
+  if (const Names loops = shortLoopsOf(tree); !loops.empty())
     forms.push_back(followedBy(privatized, {command::FullUnroll{handlesOf(loops)}}));
   if (!privatized.empty()) forms.push_back(privatized);
   return forms;

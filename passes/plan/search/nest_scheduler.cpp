@@ -29,11 +29,17 @@ void dropFixedLoops(Nest& nest, const Schedule& restructuring) {
 
 } // namespace
 
-NestScheduler::NestScheduler(const Tree& region, Schedule restructuring,
+NestScheduler::NestScheduler(const Tree& region, const Schedule& restructuring,
                              const Dependences& dependences, const Machine& machine,
                              RefusalLog& refusals)
-    : restructuring_(std::move(restructuring)), tree_(reorderLoops(region, restructuring_)),
-      names_(tree_), ownDependences_(changedDependences(region, restructuring_)),
+    : NestScheduler(region, rewriteVariables(region, restructuring), restructuring, dependences,
+                    machine, refusals) {}
+
+NestScheduler::NestScheduler(const Tree& region, const Tree& rewritten, Schedule restructuring,
+                             const Dependences& dependences, const Machine& machine,
+                             RefusalLog& refusals)
+    : restructuring_(std::move(restructuring)), tree_(reorderRewritten(rewritten, restructuring_)),
+      names_(tree_), ownDependences_(dependencesIfChanged(rewritten, region)),
       legality_(tree_, restructuring_, ownDependences_ ? *ownDependences_ : dependences, refusals),
       machine_(machine), nests_(findNests(tree_)) {
   for (Nest& nest : nests_) {

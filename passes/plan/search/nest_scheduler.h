@@ -19,7 +19,7 @@ struct FormConfig {
 class NestScheduler {
 public:
   /// The form is what `restructuring` makes of `region`. The last three must outlive it.
-  NestScheduler(const Tree& region, Schedule restructuring, const Dependences& dependences,
+  NestScheduler(const Tree& region, const Schedule& restructuring, const Dependences& dependences,
                 const Machine& machine, RefusalLog& refusals);
 
   NestScheduler(const NestScheduler&) = delete;
@@ -52,6 +52,9 @@ public:
 
 private:
   using Choice = NestChoices::Choice;
+
+  NestScheduler(const Tree& region, const Tree& rewritten, Schedule restructuring,
+                const Dependences& dependences, const Machine& machine, RefusalLog& refusals);
 
   [[nodiscard]] std::vector<NestChoices>::const_iterator nextToDraft() const;
   std::optional<NestConfig> legalized(std::size_t index, const NestConfig& config);

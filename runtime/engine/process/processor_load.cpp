@@ -14,6 +14,8 @@ namespace {
 /// The unit of /proc/stat.
 constexpr double statTickNs = 1e7;
 constexpr double shortestWindowTicks = 10;
+/// An average over more says too little of the present.
+constexpr double longestWindowTicks = 60;
 /// Of one processor. A worker that shares its processor gets half.
 constexpr double leastRoom = 0.8;
 
@@ -35,8 +37,8 @@ ProcessorLoad::Reader systemFileReader() {
   };
 }
 
-ProcessorLoad::ProcessorLoad(const cpu_set_t& allowed, unsigned online, Reader read)
-    : allowed_(allowed), online_(online), read_(std::move(read)) {}
+ProcessorLoad::ProcessorLoad(const cpu_set_t& allowed, Reader read)
+    : allowed_(allowed), read_(std::move(read)) {}
 
 // The least of the quotas of this cgroup and of those above it, in either version of the interface.
 double ProcessorLoad::readQuota() const {
@@ -90,14 +92,16 @@ bool ProcessorLoad::hasIdleProcessor(std::size_t workerThreads, double workerNs)
     runnable = count;
   const double others = runnable - 1 - static_cast<double>(workerThreads);
   if (others + 1 <= std::min<double>(processors, *quota_)) return true;
-  if (processors >= static_cast<int>(online_) || *quota_ < processors) return false;
+  if (*quota_ < processors) return false;
 
-  // That count is the whole machine's, and most of it may be outside the mask.
+  // That count is the whole machine's, and most of it may be outside the mask. Since Linux 6.12 it
+  // also holds threads that have gone to sleep and are still to be taken off their queues.
   const Ticks now = readTicks(workerNs);
   const Ticks start = windowStart_.value_or(now);
   const double window = (now.total - start.total) / processors;
   if (window >= shortestWindowTicks)
     maskHadRoom_ =
+        window <= longestWindowTicks &&
         now.idle - start.idle + (now.workerNs - start.workerNs) / statTickNs >= leastRoom * window;
   if (!windowStart_ || window >= shortestWindowTicks) windowStart_ = now;
   return maskHadRoom_;

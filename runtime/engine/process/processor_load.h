@@ -15,8 +15,8 @@ public:
   /// Gives a file's text, or nothing if it cannot be read. Tests inject their own.
   using Reader = std::function<std::string(const std::string& path)>;
 
-  /// `allowed` is the process's affinity mask, on a machine with `online` processors.
-  ProcessorLoad(const cpu_set_t& allowed, unsigned online, Reader read);
+  /// `allowed` is the process's affinity mask.
+  ProcessorLoad(const cpu_set_t& allowed, Reader read);
 
   /// The caller is taken to be running, and so are `workerThreads`. `workerNs` is the worker's
   /// processor time so far.
@@ -33,7 +33,6 @@ private:
   [[nodiscard]] Ticks readTicks(double workerNs) const;
 
   cpu_set_t allowed_;
-  unsigned online_;
   Reader read_;
   /// How many processors' time the cgroup may use.
   std::optional<double> quota_;

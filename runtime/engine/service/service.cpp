@@ -213,9 +213,8 @@ void Service::startEngine() {
                 .rank = rank_,
                 .program = programPath(),
                 .rankCount = rankCount_};
-  node.hasIdleProcessor = std::bind_front(
-      &ProcessorLoad::hasIdleProcessor,
-      ProcessorLoad(placement_.mask(), std::thread::hardware_concurrency(), systemFileReader()));
+  node.hasIdleProcessor = std::bind_front(&ProcessorLoad::hasIdleProcessor,
+                                          ProcessorLoad(placement_.mask(), systemFileReader()));
   if (config_.hardwareCounters) {
     const counters::Availability& available = host_.startCounters();
     for (const counters::Meter& meter : available.meters) {
