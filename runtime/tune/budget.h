@@ -77,6 +77,12 @@ public:
     return allowanceWithAdvance(runNs, 0) + (hopeful ? hopefulLoansNs : otherLoansNs);
   }
 
+  /// Whether work that is expected to save this much for each unit of the worker's time is worth
+  /// what the worker costs the application. A larger budget asks for less.
+  [[nodiscard]] bool isWorthwhile(double savingPerWork) const {
+    return savingPerWork * idleFactor * std::max(share_, usualShare) >= usualShare;
+  }
+
   static constexpr double promisingSpeedup = 1.5;
   static constexpr double hopefulSpeedup = 1.1;
 
@@ -94,6 +100,7 @@ private:
   /// A worker on an idle processor is taken to cost the application at most a fifth of its time.
   /// On two virtual cores it has been measured at about an eighth.
   static constexpr double idleFactor = 5;
+  static constexpr double usualShare = 0.02;
   static constexpr double leastShareForLoan = 0.005;
   /// Less would not make a variant, and the unfinished job would be in the way of others.
   static constexpr double smallestLoanNs = 3e7;

@@ -83,9 +83,12 @@ std::optional<protocol::ShapeDescription> BlockingWorkerClient::describe(const T
 std::optional<std::vector<protocol::Candidate>>
 BlockingWorkerClient::propose(const std::vector<protocol::Measurement>& measurements,
                               const TimeLimit& limit) {
+  // The rest of the turn is for compiling and timing. Later proposals go on where this one ends.
+  constexpr double planningShare = 0.15;
   const protocol::Job job{.kind = JobKind::Propose,
                           .measurements = measurements,
-                          .depth = protocol::SearchDepth::Exhaustive};
+                          .depth = protocol::SearchDepth::Exhaustive,
+                          .planningNs = std::max(1.0, planningShare * limit.leftNs())};
   for (;;) {
     const std::optional<protocol::Reply> reply = run({job}, limit).front();
     if (!reply) return std::nullopt;

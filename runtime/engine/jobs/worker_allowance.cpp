@@ -26,6 +26,8 @@ double WorkerAllowance::remainingNs() const {
   const bool hopeless = jobs_.candidates().everProposed() && outlook_ == Outlook::Poor &&
                         variants_.hasVariants() && variants_.incumbent() == 0;
   if (hopeless) return context_.budget.spareNs(context_.runNs());
+  // A refinement waits until the shape has taken long enough to repay it.
+  if (variants_.incumbent() != 0 && !context_.budget.isWorthwhile(savingPerWork())) return 0;
   const double sharedNs = context_.budget.allowanceNs(context_.runNs(), isPromising());
   return hasLoan() ? std::max(sharedNs, loanLeftNs()) : sharedNs;
 }
