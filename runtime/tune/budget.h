@@ -8,6 +8,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 
 namespace loopswap::tune {
 
@@ -80,7 +81,11 @@ public:
   /// Whether work that is expected to save this much for each unit of the worker's time is worth
   /// what the worker costs the application. A larger budget asks for less.
   [[nodiscard]] bool isWorthwhile(double savingPerWork) const {
-    return savingPerWork * idleFactor * std::max(share_, usualShare) >= usualShare;
+    return savingPerWork * std::max(share_, usualShare) >= workerPrice_ * usualShare;
+  }
+  /// What the application loses for each unit of the worker's time. Empty if a processor is idle.
+  void setWorkerPrice(std::optional<double> price) {
+    workerPrice_ = price.value_or(1 / idleFactor);
   }
 
   static constexpr double promisingSpeedup = 1.5;
@@ -116,6 +121,7 @@ private:
   double paidNs_ = 0;
   double savedNs_ = 0;
   double workerNs_ = 0;
+  double workerPrice_ = 1 / idleFactor;
   double carriedOverNs_ = 0;
 };
 

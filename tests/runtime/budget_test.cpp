@@ -183,6 +183,17 @@ TEST(Budget, SpendsMeasuredSavingsOnABusyProcessor) {
   EXPECT_EQ(process.runFor(10 * second), "s14");
 }
 
+TEST(Budget, LeavesMostSavingsToAProgramWithManyShapesOnABusyProcessor) {
+  std::vector<Schedule> schedules = many(1e6, 0.25e6, 0, 40);
+  schedules[1].ns = 0.2e6;
+  SimulatedProcess process(schedules);
+  process.hasIdleProcessor = process.computes = false;
+  while (process.elapsedNs() < 30 * second)
+    for (std::int64_t n = 1000; n < 1012; ++n) process.call(n);
+  EXPECT_GE(process.compiled().size(), 12);
+  EXPECT_LT(process.workerNs, 0.2 * 30 * second);
+}
+
 TEST(Budget, ChargesEachRankForAllThatWaitForIt) {
   constexpr std::uint32_t ranks = 4;
   double lostNs = 0;

@@ -30,6 +30,7 @@ void Throttle::sample(std::size_t workerThreads) {
   busySamples_ =
       fresh ? (busy ? 0b1101 : 0b0011) : (busySamples_ << 1 | unsigned{busy}) & allSamples;
   contended_ = std::popcount(busySamples_) >= leastBusySamples;
+  context_.budget.setWorkerPrice(contended_ ? std::optional(price()) : std::nullopt);
 }
 
 // Ranks wait for each other, so the losses of all add up. The first gets half of the job's budget,

@@ -1,5 +1,7 @@
 #include "runtime/engine/jobs/worker_allowance.h"
 
+#include <cmath>
+
 namespace loopswap::engine {
 namespace {
 
@@ -10,6 +12,9 @@ constexpr double leastSaving = 0.05;
 constexpr double refinementSaving = 0.15;
 /// What a variant is taken to cost before the shape has had any job.
 constexpr double typicalVariantNs = 50e6;
+/// The parts of that cost that are still to come after describing, and after planning.
+constexpr double shareLeftToPlan = 0.8;
+constexpr double shareLeftToCompile = 0.5;
 
 } // namespace
 
@@ -45,10 +50,19 @@ double WorkerAllowance::savingPerWork() const {
   const double share =
       incumbent != 0 ? refinementSaving : predictedSaving_.value_or(unplannedSaving);
   const auto losses = static_cast<double>(jobs_.candidates().fruitlessResults());
-  const double variantNs = (typicalVariantNs + account_.workerNs()) / variants_.size();
-  // Planning is about half of the work, and a candidate in hand has that behind it.
-  const double leftNs = jobs_.candidates().hasNext() ? variantNs / 2 : variantNs;
-  return shapeNs() * share / (1 + losses) / leftNs;
+  const double workerNs = account_.workerNs();
+  const double variantNs = variants_.hasVariants()
+                               ? (typicalVariantNs + workerNs) / variants_.size()
+                               : std::max(typicalVariantNs, workerNs);
+  // Work that is begun is finished first, since only a variant earns anything.
+  const double leftNs = variantNs * (jobs_.candidates().hasNext() ? shareLeftToCompile
+                                     : jobs_.workerUsed()         ? shareLeftToPlan
+                                                                  : 1);
+  // The shape is expected to be called as often again, at the speed that it now has.
+  const double speedup = incumbent != 0 ? variants_.tournament().speedup(incumbent).value_or(1) : 1;
+  const double originalShare = variants_[0].calls() / std::max(1.0, variants_.callsRun());
+  const double aheadNs = shapeNs() / std::lerp(1.0, std::max(1.0, speedup), originalShare);
+  return aheadNs * share / (1 + losses) / leftNs;
 }
 
 bool WorkerAllowance::affordsAnalysis() const {
