@@ -3,6 +3,7 @@ xxhash_dep = declare_dependency(link_args: '-l:libxxhash.a',
 runtime_part = {'include_directories': project_includes, 'gnu_symbol_visibility': 'inlineshidden'}
 
 subdir('libc')
+subdir('math')
 subdir('counters')
 subdir('wire')
 subdir('support')

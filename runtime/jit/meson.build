@@ -9,7 +9,7 @@ orc_dep = declare_dependency(
 
 jit_lib = static_library('jit', 'spawn_detached.cpp', 'worker_client.cpp', kwargs: runtime_part)
 orc_linker_lib = static_library('orc_linker', 'code_area.cpp', 'orc_linker.cpp',
-  kwargs: runtime_part, link_with: libc_lib,
+  kwargs: runtime_part, link_with: [libc_lib, math_lib],
   dependencies: llvm_dep.partial_dependency(compile_args: true, includes: true))
 deferred_constructors = meson.current_source_dir() / 'deferred_constructors.ld'
 orc_linker_dep = declare_dependency(link_with: orc_linker_lib, dependencies: orc_dep)

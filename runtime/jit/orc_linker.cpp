@@ -2,6 +2,7 @@
 
 #include "runtime/jit/code_area.h"
 #include "runtime/libc/process.h"
+#include "runtime/math/routines.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/ExecutionEngine/JITLink/JITLink.h>
@@ -57,7 +58,7 @@ void constructLlvm() {
   });
 }
 
-void* vectorMathFunction(const char* name) {
+void* libmvecFunction(const char* name) {
   if (!llvm::StringRef(name).starts_with("_ZGV") || !libc::allocatorIsThreadSafe()) return nullptr;
   void* library = dlopen("libmvec.so.1", RTLD_NOW | RTLD_LOCAL);
   return library ? dlsym(library, name) : nullptr;
@@ -70,7 +71,8 @@ void* findFunction(const char* name) {
   if (libc::mathFunction(name)) return dlsym(RTLD_DEFAULT, name);
   if (void* address = libc::cFunction(name)) return address;
   if (void* address = libc::supportFunction(name)) return address;
-  return vectorMathFunction(name);
+  if (const auto routine = math::routineNamed(name)) return reinterpret_cast<void*>(routine);
+  return libmvecFunction(name);
 }
 
 /// Takes memory from the code area, and maps more only when that is full.

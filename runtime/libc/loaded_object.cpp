@@ -2,6 +2,9 @@
 
 #include <elf.h>
 
+// A static program, into which winners may be linked, has no dynamic section.
+#pragma weak _DYNAMIC
+
 #ifdef __aarch64__
 extern "C" unsigned long __getauxval(unsigned long type);
 #endif

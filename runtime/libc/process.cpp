@@ -46,7 +46,9 @@ bool programChangesNamespaces() {
 }
 
 void* cFunction(const char* name) { return cLibrary.function(name); }
-void* mathFunction(const char* name) { return mathLibrary.function(name); }
+void* mathFunction(const char* name, const char* version) {
+  return mathLibrary.function(name, version);
+}
 void* supportFunction(const char* name) { return supportLibrary.function(name); }
 
 } // namespace loopswap::libc

@@ -26,7 +26,7 @@ bool programChangesNamespaces();
 /// A function of the system's C, math or compiler support library, whatever else has that name.
 /// Null if the library has none.
 void* cFunction(const char* name);
-void* mathFunction(const char* name);
+void* mathFunction(const char* name, const char* version = nullptr);
 void* supportFunction(const char* name);
 
 } // namespace loopswap::libc

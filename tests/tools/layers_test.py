@@ -89,7 +89,7 @@ class Layers(Case):
             for header in (ROOT / top).rglob("*.h"):
                 scopes: list[str] = []
                 for line in header.read_text().splitlines():
-                    if opened := re.fullmatch(r"namespace ([\w:]+) \{", line):
+                    if opened := re.fullmatch(r"(?:inline )?namespace ([\w:]+) \{", line):
                         scopes.append(opened[1])
                     elif line.startswith("} // namespace"):
                         scopes.pop()
