@@ -2,6 +2,7 @@
 
 #include "passes/tree/lanes.h"
 #include "passes/tree/predicates.h"
+#include "passes/tree/vector_calls.h"
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
@@ -371,7 +372,8 @@ private:
     const std::int64_t bytes = registerBytesFor(node.type, vector);
     if (isSquareRootCall(node)) return kindOfInstruction(Op::Sqrt, node.type, bytes);
     if (node.op == Op::Call || node.op == Op::FRem) {
-      const bool vectorized = vector && node.relaxed && target_.vectorMath.contains(node.name);
+      const bool vectorized =
+          vector && vectorCallOf(node, width_, target_) != VectorCall::LaneByLane;
       return vectorized ? OperationKind::VectorCall : OperationKind::ScalarCall;
     }
     const bool byConstant = node.operands.size() == 2 && node.operands[1]->op == Op::Constant;
@@ -429,6 +431,9 @@ private:
     const bool laneByLane =
         value.vector && (kind == OperationKind::ScalarCall || kind == OperationKind::IntegerDivide);
     if (isNew) count(kind, registersFor(node.type, value.vector) * (laneByLane ? lanes() : 1));
+    // Entering an exact routine and waiting for its doubtful lanes cost as much as one register.
+    if (isNew && value.vector && vectorCallOf(node, width_, target_) == VectorCall::Exact)
+      count(kind);
     value.step = addStep(kind, operands);
     return value;
   }

@@ -21,7 +21,8 @@ namespace {
 // Only clean-up: no pass here unrolls, vectorizes or reorders a loop, or changes a rounding.
 constexpr const char* cleanUpPasses =
     "function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
-    "loop-mssa(licm),gvn,dse,instcombine<no-verify-fixpoint>,loop-mssa(licm),adce,simplifycfg)";
+    "loop-mssa(licm),gvn,dse,instcombine<no-verify-fixpoint>,loop-mssa(licm),adce,simplifycfg),"
+    "always-inline";
 
 /// The instruction schedulers compare every pair of memory accesses in a block, which is half the
 /// work for a long body. An out-of-order core gains nothing from the second one.

@@ -1,6 +1,8 @@
 #include "passes/lower/operation_emitter.h"
 
+#include "passes/lower/vector_math_call.h"
 #include "passes/tree/error.h"
+#include "passes/tree/vector_calls.h"
 
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/Module.h>
@@ -71,6 +73,18 @@ llvm::FastMathFlags flagsOf(const ExprNode& node) {
 
 bool isVector(const llvm::Value* value) { return value->getType()->isVectorTy(); }
 
+llvm::Value* describeMathCall(llvm::CallInst* call, const ExprNode& node) {
+  // LLVM would otherwise replace some calls by code that rounds differently.
+  call->addFnAttr(llvm::Attribute::NoBuiltin);
+  call->addFnAttr(llvm::Attribute::WillReturn);
+  call->setDoesNotThrow();
+  if (node.bits != 0 && !node.relaxed)
+    call->setOnlyAccessesInaccessibleMemory();
+  else
+    call->setDoesNotAccessMemory();
+  return call;
+}
+
 } // namespace
 
 llvm::Value* OperationEmitter::emitOperation(const ExprNode& node, std::vector<Value*> operands) {
@@ -112,7 +126,12 @@ llvm::Value* OperationEmitter::emitCall(const ExprNode& node, const std::vector<
                ? emitSquareRootSettingErrno(operands[0])
                : builder_.CreateUnaryIntrinsic(llvm::Intrinsic::sqrt, operands[0]);
   if (!isVector(operands[0])) return emitLibraryCall(node, node.name, operands);
-  if (Value* vectorized = emitVectorMath(node, operands)) return vectorized;
+  switch (vectorCallOf(node, function_.lanes.width, function_.layout().target)) {
+  case VectorCall::Libmvec: return emitLibmvecCalls(node, operands);
+  case VectorCall::Exact:
+    return describeMathCall(emitVectorMathCall(function_, node, operands), node);
+  case VectorCall::LaneByLane: break;
+  }
   // One call for each active lane; the others' operands might set errno.
   llvm::Type* type = llvm::FixedVectorType::get(function_.typeOf(node.type), function_.lanes.width);
   Value* results = function_.atEntry().CreateAlloca(type);
@@ -131,15 +150,12 @@ llvm::Value* OperationEmitter::emitCall(const ExprNode& node, const std::vector<
   return builder_.CreateLoad(type, results);
 }
 
-/// Null unless the call is relaxed and libmvec has a form that fits.
-llvm::Value* OperationEmitter::emitVectorMath(const ExprNode& node,
-                                              const std::vector<Value*>& operands) {
+llvm::Value* OperationEmitter::emitLibmvecCalls(const ExprNode& node,
+                                                const std::vector<Value*>& operands) {
   const Target& target = function_.layout().target;
   const auto size = std::ranges::find_if(target.vectorBytes, [&](std::int64_t bytes) {
     return bytes <= function_.lanes.width * bytesOf(node.type);
   });
-  if (!node.relaxed || !target.vectorMath.contains(node.name) || size == target.vectorBytes.end())
-    return nullptr;
   const auto width = static_cast<unsigned>(*size / bytesOf(node.type));
   const std::string name = fmt::format(
       "_ZGV{}N{}{}_{}",
@@ -171,15 +187,7 @@ llvm::Value* OperationEmitter::emitLibraryCall(const ExprNode& node, const std::
       builder_.CreateCall(function_.layout().module.getOrInsertFunction(
                               name, llvm::FunctionType::get(result, types, false)),
                           operands);
-  // LLVM would otherwise replace some calls by code that rounds differently.
-  call->addFnAttr(llvm::Attribute::NoBuiltin);
-  call->addFnAttr(llvm::Attribute::WillReturn);
-  call->setDoesNotThrow();
-  if (node.bits != 0 && !node.relaxed)
-    call->setOnlyAccessesInaccessibleMemory();
-  else
-    call->setDoesNotAccessMemory();
-  return call;
+  return describeMathCall(call, node);
 }
 
 /// The instruction, with errno set once at the end if any operand was negative.

@@ -100,6 +100,23 @@ TEST(Features, CallForEachLaneUnlessAVectorFormIsAllowedAndExists) {
             (Counts{{"scalar_call", 4}}));
 }
 
+TEST(Features, CountAnExactRoutineByItsRegistersAndOneMore) {
+  Target target = avx2();
+  target.vectorMathLetters = "db";
+  const auto countsIn = [&](int lanes, const std::string& function) {
+    const std::string cell = "[" + std::to_string(lanes) + "*i + l]";
+    return operationsOf(iterationOf("vector l in 0 .. " + std::to_string(lanes - 1) + " { a" +
+                                        cell + " = " + function + "(b" + cell + ") }",
+                                    target));
+  };
+  EXPECT_EQ(countsIn(4, "exp"), (Counts{{"vector_call", 2}}));
+  EXPECT_EQ(countsIn(16, "log.errno"), (Counts{{"vector_call", 5}}));
+  EXPECT_EQ(countsIn(2, "exp"), (Counts{{"scalar_call", 2}}));
+  EXPECT_EQ(countsIn(4, "tan"), (Counts{{"scalar_call", 4}}));
+  target.features = "+avx2,-fma,-fma4";
+  EXPECT_EQ(countsIn(4, "exp"), (Counts{{"scalar_call", 4}}));
+}
+
 TEST(Features, CountShufflesByHowAnAccessCrossesTheLanes) {
   const BlockFeatures reversed = fourLanesOf("a[4*i + l] = b[999 - 4*i - l]");
   EXPECT_EQ(operationsOf(reversed), (Counts{{"reversal", 1}}));

@@ -65,6 +65,12 @@ MUTANTS = [
         "CreateExtractElement(vector, function_.lanes.width - 1)",
         "CreateExtractElement(vector, function_.lanes.width / 2 - 1)",
     ),
+    Mutant(
+        "vector-math",
+        "runtime/math/compute_lanes.h",
+        "store(call.results + first, upper * estimate.scale);",
+        "store(call.results + first, estimate.value.high * estimate.scale);",
+    ),
 ]
 
 

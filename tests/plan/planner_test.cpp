@@ -147,6 +147,18 @@ TEST(Candidates, SayWhetherTheirEstimatesRestOnGuesses) {
                         "let m = n[i] { for j in 0 .. m { a[j] = 1.0 } } }"));
 }
 
+TEST(Planner, GivesExactMathOneVectorOfSeveralRegisters) {
+  Machine machine = avx2();
+  machine.target.vectorMathLetters = "db";
+  const auto proposalFor = [&](const std::string& function) {
+    return checkedProposal(squareArrays("ab", 128) + "for i in 0 .. 127 { for j in 0 .. 127 { " +
+                               "a[i][j] = 3.0 * " + function + "(b[i][j]) } }",
+                           machine);
+  };
+  EXPECT_THAT(proposalFor("exp.errno"), HasSubstr("vectorize(j,32)"));
+  EXPECT_THAT(proposalFor("tan.errno"), Not(HasSubstr("vectorize(j,32")));
+}
+
 TEST(Planner, WalksAlongRows) {
   EXPECT_THAT(checkedProposal(squareArrays("ab", 300) + R"(
     for j in 0 .. 299 { for i in 0 .. 299 { a[i][j] = 2.0 * b[i][j] } })"),

@@ -36,6 +36,28 @@ TEST_F(Application, KeepsItsOwnMathFunctions) {
   }
 }
 
+TEST_F(Application, StaysRightWhenItsStoredAndExportedVariantsMeetAnotherMathLibrary) {
+  if (run("grep -qw avx2 /proc/cpuinfo").status != 0) GTEST_SKIP() << "needs AVX2";
+  check("clang -DOTHER -shared -fPIC -o other.so" + source("other_libm.c"));
+  const std::string build = " -O1" + source("other_libm.c") + "-lm";
+  check("clang -o plain" + build + "; loopswap-cc --kernel kernel" + build);
+  const std::string usual = check("./plain");
+  const std::string other = check("LD_PRELOAD=./other.so ./plain");
+  ASSERT_NE(usual, other);
+  check("LOOPSWAP_STORE=s $BUILD/tools/cli/loopswap tune --budget 1 -o winners -- ./a.out > log "
+        "2>&1");
+  check("loopswap-cc --kernel kernel --winners winners -o exported" + build);
+  check("loopswap-cc --kernel kernel --winners winners -o static -static" + build);
+  EXPECT_THAT(check("objdump -d exported"), ContainsRegex("call[^\n]*<loopswap_exp_avx"));
+  EXPECT_EQ(check("./static"), usual);
+  for (const auto& [preload, expected] : {std::pair("", usual), {"LD_PRELOAD=./other.so", other}}) {
+    const std::string stored = " LOOPSWAP_STORE=s LOOPSWAP_MODE=frozen LOOPSWAP_TRACE=t ./a.out";
+    EXPECT_EQ(check("rm -f t; " + (preload + stored)), expected);
+    EXPECT_GT(regionsIn(read("t")).begin()->second.vectorCalls, 0);
+    EXPECT_EQ(check(preload + std::string(" ./exported")), expected);
+  }
+}
+
 TEST_F(Application, KeepsItsOwnMathFunctionsOutOfLineWhenTheLinkerOptimizes) {
   check("loopswap-cc --kernel kernel -O2 -flto -S -o k.ll" + source("own_math.c"));
   EXPECT_THAT(read("k.ll"), ContainsRegex("attributes #[0-9]+ = \\{ nobuiltin noinline"));

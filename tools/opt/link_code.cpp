@@ -2,8 +2,10 @@
 
 #include "passes/tree/error.h"
 #include "protocol/embedded_region.h"
+#include "runtime/math/routines.h"
 
 #include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/ExecutionEngine/Orc/AbsoluteSymbols.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/Support/TargetSelect.h>
@@ -23,12 +25,26 @@ template <typename Value> Value checked(llvm::Expected<Value> expected) {
   return std::forward<Value>(*expected);
 }
 
+void defineVectorMath(llvm::orc::LLJIT& jit) {
+  llvm::orc::SymbolMap routines;
+  for (const std::string_view function : protocol::vectorMathFunctions)
+    for (const int registerBytes : {32, 64}) {
+      const std::string name = protocol::vectorMathSymbol(function, registerBytes);
+      routines[jit.mangleAndIntern(name)] = {
+          llvm::orc::ExecutorAddr::fromPtr(math::routineNamed(name)),
+          llvm::JITSymbolFlags::Exported};
+    }
+  check(jit.getProcessSymbolsJITDylib()->define(llvm::orc::absoluteSymbols(std::move(routines))));
+}
+
 llvm::orc::LLJIT& jit() {
   static const std::unique_ptr<llvm::orc::LLJIT> instance = [] {
     llvm::InitializeNativeTarget();
     llvm::InitializeNativeTargetAsmPrinter();
     dlopen("libmvec.so.1", RTLD_NOW | RTLD_GLOBAL);
-    return checked(llvm::orc::LLJITBuilder().create());
+    std::unique_ptr<llvm::orc::LLJIT> created = checked(llvm::orc::LLJITBuilder().create());
+    defineVectorMath(*created);
+    return created;
   }();
   return *instance;
 }

@@ -5,7 +5,7 @@ opt_dependencies = [pipeline_dep, llvm_dep.partial_dependency(compile_args: true
 compare_values_dep = declare_dependency(
   link_with: static_library('compare_values',
     'compare_values.cpp', 'link_code.cpp', 'synthetic_call.cpp',
-    dependencies: opt_dependencies, override_options: 'optimization=0',
+    link_with: math_lib, dependencies: opt_dependencies, override_options: 'optimization=0',
     build_by_default: get_option('tests')),
   dependencies: pipeline_dep)
 

@@ -54,6 +54,7 @@ public:
     const auto add = [&](auto generate) {
       all.emplace_back([self = shared_from_this(), generate] {
         generate();
+        if (!self->configs_.empty()) self->addWideVector(self->configs_.front());
         return std::exchange(self->configs_, {});
       });
     };
@@ -464,6 +465,23 @@ private:
                                     ? std::min(cached, rows.mostTrips + unit - 1)
                                     : std::min(cached, rows.mostTrips / 10);
     return std::max<std::int64_t>(1, wanted / unit) * unit;
+  }
+
+  /// For exact vector math, one vector fills as many registers as the length of the body allows.
+  void addWideVector(NestConfig config) {
+    if (config.vectorLoop.empty() || config.jam > 1 || !config.appended.empty()) return;
+    const NestLoop& loop = nest_.loop(config.vectorLoop);
+    const auto registers =
+        static_cast<std::int64_t>(std::min(8.0, mostUnrolledOperations / loop.operations));
+    const std::int64_t most = std::min(loop.stridedShare > 0 ? widestStridedLanes : loop.mostTrips,
+                                       std::min(loop.mostTrips, registers * config.shape.width));
+    std::int64_t width = config.shape.width;
+    while (2 * width <= most && nest_.callsExactMath(2 * width, machine_.target)) width *= 2;
+    if (width == config.shape.width) return;
+    config.shape = {width, 1, config.shape.maskedTail};
+    config.aligns = false;
+    // It is the likelier winner, so it goes first.
+    if (offer(config)) std::rotate(configs_.begin(), configs_.end() - 1, configs_.end());
   }
 
   /// Independent chains side by side hide each other's latency.

@@ -63,6 +63,10 @@ void changeVectorWidth(NestVariation& at) {
   for (const std::int64_t bytes : at.machine.target.vectorBytes)
     if (bytes / elementBytes != shape.width)
       at.add([&](NestConfig& c) { c.shape.width = bytes / elementBytes; });
+  for (const std::int64_t width : {2 * shape.width, shape.width / 2})
+    if (width * elementBytes > at.machine.target.vectorBytes.front() &&
+        at.nest.callsExactMath(width, at.machine.target))
+      at.add([&](NestConfig& c) { c.shape = {width, 1, shape.maskedTail}; });
   // Narrower elements beside the main ones then fill a register too.
   if (at.nest.narrowestBytes < elementBytes &&
       shape.width * elementBytes == at.machine.target.vectorBytes.front())

@@ -7,6 +7,7 @@
 #include "passes/transform/while_loops.h"
 #include "passes/tree/error.h"
 #include "passes/tree/lanes.h"
+#include "passes/tree/vector_calls.h"
 
 #include <algorithm>
 
@@ -39,6 +40,9 @@ void describeBody(const Loop& innermost, const Tree& tree, Nest& nest) {
     for (const Access* read : readsOf(statement)) add(*read, false);
     add(statement.target, true);
     nest.operations += operationsOf(statement);
+    forEachExpr(statement, [&](const Expr& expr) {
+      if (expr->op == Op::Call) nest.mathCalls.push_back(expr);
+    });
     for (const Affine& condition : cursor.domain) {
       const std::int64_t factor = condition.factorOf(innermost.counter);
       const Affine rest = condition.without(innermost.counter);
@@ -171,6 +175,12 @@ double Nest::bytesTouchedBy(const Access& access) const {
   auto bytes = static_cast<double>(bytesOf(access.type));
   for (const NestLoop& each : loops) bytes *= usesVariable(access, each.counter) ? each.trips : 1;
   return bytes;
+}
+
+bool Nest::callsExactMath(std::int64_t width, const Target& target) const {
+  return std::ranges::any_of(mathCalls, [&](const Expr& call) {
+    return vectorCallOf(*call, width, target) == VectorCall::Exact;
+  });
 }
 
 std::vector<Nest> findNests(const Tree& tree) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "passes/transform/primitives.h"
+#include "passes/tree/target.h"
 
 #include <span>
 
@@ -43,6 +44,7 @@ struct Nest {
   /// Outermost first. They end at the innermost loop, and start inside any that cannot move.
   std::vector<NestLoop> loops;
   std::vector<NestAccess> accesses;
+  std::vector<Expr> mathCalls;
   /// Where conditions on the innermost counter change their outcome.
   std::vector<Affine> guardEdges;
   /// Variables that a sum could keep in an array instead, each with that array.
@@ -60,6 +62,9 @@ struct Nest {
   [[nodiscard]] bool has(const std::string& counter) const;
   [[nodiscard]] Names counters() const;
   [[nodiscard]] double bytesTouchedBy(const Access& access) const;
+  /// Such a call waits once for the lanes that need the library, however many registers it fills.
+  /// So it is faster in one vector of several registers than in several vectors.
+  [[nodiscard]] bool callsExactMath(std::int64_t width, const Target& target) const;
 };
 
 /// Most work first, leaving out those with too little to matter.
