@@ -1,5 +1,4 @@
 #include "runtime/store/store.h"
-#include "runtime/support/schedule_version.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/list_regions.h"
 #include "tools/wrapper/installation.h"
@@ -36,11 +35,16 @@ nlohmann::json parseSizes(const std::vector<std::string>& settings) {
   return sizes;
 }
 
-std::string scheduleOf(const std::string& option) {
-  if (!option.starts_with('@')) return option;
-  const protocol::Bytes text = store::readFile(option.substr(1));
+/// Gives the file from which the worker reads the schedules, which may be too long for an argument.
+std::string writeSchedules(const std::string& option, const std::string& directory) {
+  if (option.empty()) return "";
+  const protocol::Bytes text = option.starts_with('@')
+                                   ? store::readFile(option.substr(1))
+                                   : protocol::Bytes(option.begin(), option.end());
   if (text.empty()) throw std::runtime_error(option.substr(1) + " is empty");
-  return {text.begin(), text.end()};
+  const std::string file = directory + "/schedules";
+  store::replaceFile(file, text);
+  return file;
 }
 
 int runExplain(const ExplainRequest& request) {
@@ -51,7 +55,7 @@ int runExplain(const ExplainRequest& request) {
   if (!listing) return 1;
   const nlohmann::json forWorker{{"listing", *listing},
                                  {"sizes", sizes},
-                                 {"schedule", withoutVersionLine(scheduleOf(request.schedule))},
+                                 {"schedules", writeSchedules(request.schedule, scratch.path())},
                                  {"caches", request.caches},
                                  {"code", request.code},
                                  {"fast", request.fast},

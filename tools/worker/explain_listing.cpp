@@ -1,11 +1,13 @@
 #include "tools/worker/explain_listing.h"
 
 #include "passes/explain.h"
+#include "runtime/engine/config/pins.h"
 #include "tools/worker/imagine_call.h"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include <fstream>
 #include <iostream>
 
 namespace loopswap::worker {
@@ -13,8 +15,25 @@ namespace {
 
 using Json = nlohmann::json;
 
-ExplainOptions optionsOf(const Json& request) {
-  ExplainOptions options{.schedule = request.at("schedule"),
+std::vector<engine::Pin> readPins(const std::string& path) {
+  if (path.empty()) return {};
+  std::ifstream file(path);
+  std::vector<engine::Pin> pins = engine::parsePins(
+      std::string(std::istreambuf_iterator<char>(file), std::istreambuf_iterator<char>()));
+  if (pins.empty()) throw std::runtime_error("--schedule holds no schedule");
+  return pins;
+}
+
+/// As in the runtime, an inner region gets a schedule only if its line is named.
+const engine::Pin* pinFor(const std::vector<engine::Pin>& pins, const Json& region,
+                          const Json& request) {
+  const engine::Pin* pin = engine::findPin(pins, region.at("kernel"), region.at("line"));
+  const bool isNamed = request.at("line") != 0 || (pin != nullptr && pin->line != 0);
+  return isNamed || !region.contains("outer_line") ? pin : nullptr;
+}
+
+ExplainOptions optionsOf(const Json& request, const engine::Pin* pin) {
+  ExplainOptions options{.schedule = pin != nullptr ? pin->text() : "",
                          .rawTree = request.at("code") == "tree"};
   if (request.at("code") == "ir") options.code = CodeForm::LlvmIr;
   if (request.at("code") == "asm") options.code = CodeForm::Assembly;
@@ -30,7 +49,9 @@ void explainAll(const Json& request) {
     return fmt::format("{} ({}:{})", nest.at("kernel").get<std::string>(),
                        nest.at("file").get<std::string>(), nest.at("line").get<int>());
   };
+  const std::vector<engine::Pin> pins = readPins(request.at("schedules"));
   bool any = false;
+  bool anyPinned = false;
   for (const Json& region : listing.at("regions")) {
     if (!isWanted(region)) continue;
     std::string sizes;
@@ -39,7 +60,9 @@ void explainAll(const Json& request) {
     if (region.contains("outer_line"))
       std::cout << "It is tuned if the nest around it, at line " << region.at("outer_line")
                 << ", gains little as a whole.\n";
-    explain(std::cout, call, optionsOf(request));
+    const engine::Pin* pin = pinFor(pins, region, request);
+    anyPinned |= pin != nullptr;
+    explain(std::cout, call, optionsOf(request, pin));
   }
   for (const Json& skipped : listing.at("skipped"))
     if (isWanted(skipped))
@@ -47,6 +70,8 @@ void explainAll(const Json& request) {
                 << " runs unchanged: line " << skipped.at("reason_line").get<int>() << ": "
                 << skipped.at("reason").get<std::string>() << "\n";
   if (!any) throw std::runtime_error("there is no loop nest there");
+  if (!pins.empty() && !anyPinned)
+    throw std::runtime_error("no schedule in --schedule is for any of these loops");
 }
 
 } // namespace
