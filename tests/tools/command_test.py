@@ -44,6 +44,18 @@ class Explain(Case):
         text = self.explain("--schedule", "reverse(k)", status=1)
         self.assertRegex(text, r"breaks the \w+ dependence on sum from line 9")
 
+    def test_reads_a_file_of_schedules_as_the_runtime_does(self) -> None:
+        file = self.folder / "pins"
+        comments = "# This is longer than an argument can be.\r\n" * 4000
+        file.write_text(
+            f"\ufeffversion 1\r\n{comments}nonsense\r\n[other] nonsense\r\n[KERNEL] reverse(k)\r\n"
+        )
+        self.assertIn("dependence on sum", self.explain("--schedule", "@pins", status=1))
+        file.write_text("[other] reverse(k)\n[kernel] unroll(k, 2)  # It is legal.\n")
+        self.assertIn("Loops after unroll(k,2)", self.explain("--schedule", "@pins"))
+        file.write_text("[other] reverse(k)\n")
+        self.assertIn("for any of these loops", self.explain("--schedule", "@pins", status=1))
+
     def test_gives_the_line_and_reason_for_a_loop_left_alone(self) -> None:
         (self.folder / "noisy.c").write_text(
             "int rand(void);\nvoid fill(int n, int* a) {\n"
@@ -119,7 +131,8 @@ class Run(Case):
 
 class Report(Case):
     def test_takes_the_format_from_the_name_of_the_output(self) -> None:
-        for name, start in [("r.HTML", "<!doctype"), ("r.csv", "kernel,"), ("r", "./solver ran")]:
+        pages = [("r.HTML", "<!doctype"), ("r.htm", "<!doctype")]
+        for name, start in [*pages, ("r.csv", "kernel,"), ("r", "./solver ran")]:
             self.loopswap("report", TRACE, "-o", name)
             self.assertTrue((self.folder / name).read_text().startswith(start), name)
 

@@ -268,6 +268,42 @@ TEST(PerfettoReport, HasSlicesCountersAndInstants) {
   EXPECT_EQ(byKind["i"].at(2)["name"], "time loop");
 }
 
+TEST(PerfettoReport, GivesThePiecesOfACallTheirOwnLengths) {
+  const std::string pieces =
+      R"({"type":"samples","region":0,"shape":0,"variant":2,"at":[1e9,1.1e9,1.2e9],)"
+      R"("call":[9,9,9],"ns":[3e8,3e8,2.4e8],"thread":[0,0,0]})";
+  const Json report = Json::parse(written(writePerfetto, parse(solver() + pieces + '\n')));
+  std::vector<double> microseconds;
+  for (const Json& event : report["traceEvents"])
+    if (event["ph"] == "X" && event["args"]["call"] == 9) microseconds.push_back(event["dur"]);
+  EXPECT_THAT(microseconds, ElementsAre(1e5, 1e5, 8e4));
+}
+
+TEST(Reports, GiveEachSourceLoopOneRow) {
+  const TracedRun trace = parse(solver() + R"(
+{"type":"region","region":3,"kernel":"copy","file":"a, b.cpp","line":9,"hash":"79"}
+{"type":"shape","region":3,"shape":0}
+{"type":"summary","region":3,"shape":0,"winner":0,"run_ns":5e7,"saved_ns":6e10}
+{"type":"region","region":4,"kernel":"copy","file":"a, b.cpp","line":9,"outer":"79"}
+{"type":"shape","region":4,"shape":0}
+{"type":"summary","region":4,"shape":0,"winner":0,"run_ns":4e7}
+)");
+  EXPECT_THAT(asText(trace), HasSubstr(R"(
+     time  share   saved  shapes  loop
+   3.70 s  92.5%  50.2 s       1  multiply  solver.cpp:3
+   150 ms   3.8%  60.0 s       2  =operator<"</script>é  a, b.cpp:9
+  40.0 ms   1.0%    0 ns       1  copy  a, b.cpp:9, part of line 9
+)"));
+  const std::string bySaving = written(
+      writeText, trace, TextOptions{.top = 1, .reasons = true, .order = LoopOrder::ByTimeSaved});
+  EXPECT_THAT(bySaving, HasSubstr("b.cpp:9\n  and 2 more loops\n\ncopy  "));
+  const Json loops = Json::parse(written(writeJson, trace))["loops"];
+  ASSERT_EQ(loops.size(), 3U);
+  EXPECT_EQ(loops[1]["totals"]["run_ns"], 1.5e8);
+  EXPECT_EQ(loops[1]["shapes"], Json::parse(R"([{"region":1,"shape":0},{"region":3,"shape":0}])"));
+  EXPECT_EQ(loops[2]["outer_line"], 9);
+}
+
 TEST(HtmlReport, StaysSmallHoweverManyShapesThereAre) {
   std::string text = solver();
   for (int shape = 1; shape < 400; ++shape)

@@ -22,12 +22,15 @@ struct ReportOptions {
   std::vector<std::string> sourceDirectories;
   std::string format;
   std::string output;
+  std::string sort = "time";
   std::size_t top = report::TextOptions().top;
 };
 
 std::string formatForName(const std::string& output) {
+  const std::string name = CLI::detail::to_lower(output);
+  if (name.ends_with(".htm")) return "html";
   for (const char* format : {"json", "csv", "html", "perfetto"})
-    if (CLI::detail::to_lower(output).ends_with(std::string(".") + format)) return format;
+    if (name.ends_with(std::string(".") + format)) return format;
   return "text";
 }
 
@@ -46,7 +49,10 @@ void writeReport(std::ostream& out, const report::TracedRun& trace, const Report
   if (options.format == "csv") return report::writeCsv(out, trace);
   if (options.format == "html") return report::writeHtml(out, trace, options.sourceDirectories);
   if (options.format == "perfetto") return report::writePerfetto(out, trace);
-  report::writeText(out, trace, {.color = color, .top = options.top, .reasons = true});
+  const auto order =
+      options.sort == "saved" ? report::LoopOrder::ByTimeSaved : report::LoopOrder::ByTime;
+  report::writeText(out, trace,
+                    {.color = color, .top = options.top, .reasons = true, .order = order});
 }
 
 void writeComparison(std::ostream& out, const report::TracedRun& before,
@@ -106,9 +112,13 @@ void addReportCommand(CLI::App& app) {
   command
       .add_option("--baseline", options->baseline, "Compare with the run that left these traces")
       ->type_name("FILE");
-  command.add_option("--top", options->top, "How many shapes the text shows (default: 10)")
+  command
+      .add_option("--top", options->top, "How many loops and shapes the text shows (default: 10)")
       ->type_name("N")
       ->check(CLI::Range(1, INT_MAX).description(""));
+  command.add_option("--sort", options->sort, "What the text puts first (default: time)")
+      ->type_name("")
+      ->transform(CLI::IsMember({"time", "saved"}, CLI::ignore_case));
   command
       .add_option("--source-dir", options->sourceDirectories, "Where html also looks for sources")
       ->type_name("DIR")

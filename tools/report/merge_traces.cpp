@@ -53,7 +53,9 @@ void mergeMisses(TracedVariant& into, TracedVariant& from, double share) {
     into.source = from.source;
     into.measured = std::move(from.measured);
     into.sampledShare = from.sampledShare;
+    into.guessedShare = from.guessedShare;
   } else if (into.source == from.source) {
+    into.guessedShare = std::max(into.guessedShare, from.guessedShare);
     for (TracedMisses& entry : into.measured)
       if (const std::optional<double> other = missesAt(from.measured, entry.level))
         entry.misses = std::lerp(entry.misses, *other, share);

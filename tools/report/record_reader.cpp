@@ -12,6 +12,7 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr std::int64_t newestVersion = 1;
+constexpr std::int64_t fewestForInterval = 6;
 
 template <typename T> T as(const Json& value, const char* name) {
   if constexpr (std::is_same_v<T, std::string>) {
@@ -146,13 +147,18 @@ void describeVariant(TracedShape& shape, const Json& record) {
 
 void readResult(TracedVariant& variant, const Json& record) {
   std::tie(variant.calls, variant.timedCalls, variant.medianNs, variant.lowNs, variant.highNs,
-           variant.state, variant.source, variant.measured, variant.sampledShare, variant.speedup) =
-      std::tuple(
-          integer(record, "calls"), integer(record, "samples"), maybe<double>(record, "median_ns"),
-          maybe<double>(record, "low_ns"), maybe<double>(record, "high_ns"), text(record, "state"),
-          maybe<std::string>(record, "source").value_or("unavailable"), misses(record, "measured"),
-          maybe<double>(record, "sampled_share"), maybe<double>(record, "speedup"));
+           variant.state, variant.source, variant.measured, variant.sampledShare,
+           variant.guessedShare, variant.speedup) =
+      std::tuple(integer(record, "calls"), integer(record, "samples"),
+                 maybe<double>(record, "median_ns"), maybe<double>(record, "low_ns"),
+                 maybe<double>(record, "high_ns"), text(record, "state"),
+                 maybe<std::string>(record, "source").value_or("unavailable"),
+                 misses(record, "measured"), maybe<double>(record, "sampled_share"),
+                 maybe<double>(record, "guessed_share"), maybe<double>(record, "speedup"));
   if (variant.source == "unavailable") variant.measured.clear();
+  // The runtime gives the extremes of its samples, which are one figure if it has kept only one.
+  if (variant.lowNs == variant.highNs && variant.timedCalls < fewestForInterval)
+    variant.lowNs = variant.highNs = std::nullopt;
 }
 
 Id variantId(const TracedShape& shape, const Json& record, const char* name) {
@@ -226,7 +232,11 @@ bool RecordReader::add(const std::string& line) {
   return true;
 }
 
-TracedRun RecordReader::finish() && { return std::move(trace_); }
+TracedRun RecordReader::finish() && {
+  if (const TracedProcess& process = trace_.processes.front(); !process.exitedInOrder)
+    for (const auto& [shape, lateCalls] : lateCalls_) lateCalls.addTo(*shape, process.runNs);
+  return std::move(trace_);
+}
 
 void RecordReader::addRecord(const std::string& type, const Json& record) {
   TracedProcess& process = trace_.processes.front();
@@ -254,20 +264,19 @@ void RecordReader::addRecord(const std::string& type, const Json& record) {
 }
 
 void RecordReader::addToShape(const std::string& type, const Json& record) {
-  const auto variant = [&]() -> TracedVariant& {
-    TracedShape& shape = shapeOf(record);
-    return shape.variants.at(variantId(shape, record, "variant"));
-  };
+  const auto variant = [&] { return variantId(shapeOf(record), record, "variant"); };
   if (type == "samples") {
-    addSamples(variant(), record);
+    addSamples(shapeOf(record), variant(), record);
   } else if (type == "variant") {
     describeVariant(shapeOf(record), record);
   } else if (type == "result") {
-    readResult(variant(), record);
+    readResult(shapeOf(record).variants.at(variant()), record);
+    lateCalls_[&shapeOf(record)].noteResult(variant(), number(record, "t"));
   } else if (type == "verdict") {
     readVerdict(shapeOf(record), record);
   } else if (type == "summary") {
     readSummary(shapeOf(record), record);
+    lateCalls_[&shapeOf(record)].noteSummary(number(record, "t"));
   } else if (type == "compile") {
     shapeOf(record).compiles.push_back({moment(record), number(record, "ns"),
                                         text(record, "schedule"), text(record, "outcome"),
@@ -288,9 +297,11 @@ void RecordReader::addToShape(const std::string& type, const Json& record) {
   }
 }
 
-void RecordReader::addSamples(TracedVariant& variant, const Json& record) {
+void RecordReader::addSamples(TracedShape& shape, Id id, const Json& record) {
   std::vector<TracedSample> samples = readSamples(record);
+  for (const TracedSample& sample : samples) lateCalls_[&shape].noteSample(id, sample);
   if (sampleLimit_ == 0) return;
+  TracedVariant& variant = shape.variants.at(id);
   Thinning& thinning = thinning_[&variant];
   for (TracedSample& sample : samples) {
     if (thinning.seen++ % thinning.stride != 0) continue;

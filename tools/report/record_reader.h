@@ -1,5 +1,6 @@
 #pragma once
 
+#include "tools/report/late_calls.h"
 #include "tools/report/trace.h"
 
 #include <nlohmann/json_fwd.hpp>
@@ -32,13 +33,14 @@ private:
 
   void addRecord(const std::string& type, const nlohmann::json& record);
   void addToShape(const std::string& type, const nlohmann::json& record);
-  void addSamples(TracedVariant& variant, const nlohmann::json& record);
+  void addSamples(TracedShape& shape, Id id, const nlohmann::json& record);
   TracedRegion& regionOf(const nlohmann::json& record);
   TracedShape& shapeOf(const nlohmann::json& record);
 
   TracedRun trace_;
   std::size_t sampleLimit_;
   std::map<const TracedVariant*, Thinning> thinning_;
+  std::map<TracedShape*, LateCalls> lateCalls_;
 };
 
 } // namespace loopswap::report

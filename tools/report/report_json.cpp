@@ -1,5 +1,7 @@
 #include "tools/report/report_json.h"
 
+#include "tools/report/source_loops.h"
+
 #include <nlohmann/json.hpp>
 
 namespace loopswap::report {
@@ -65,6 +67,7 @@ Json variantJson(const TracedShape& shape, Id id, const TracedVariant& variant) 
           {"predicted_ns", variant.predictedNs > 0 ? Json(variant.predictedNs) : Json()},
           {"misses", missesJson(variant)},
           {"sampled_share", orNull(variant.sampledShare)},
+          {"guessed_share", orNull(variant.guessedShare)},
           {"lines", arrayOf(variant.predictedByLine, lineJson)},
           {"verdicts", arrayOf(variant.verdicts, verdictJson)}};
 }
@@ -107,6 +110,18 @@ Json regionJson(const std::pair<const Id, TracedRegion>& entry) {
           {"hash", region.hash},
           {"shapes",
            arrayOf(region.shapes, [](const auto& s) { return shapeJson(s.first, s.second); })}};
+}
+
+Json loopJson(const SourceLoop& loop) {
+  const auto reference = [](const ShapeOfRegion& entry) -> Json {
+    return {{"region", entry.regionId}, {"shape", entry.shapeId}};
+  };
+  return {{"kernel", loop.region().kernel},
+          {"file", loop.region().file},
+          {"line", loop.region().line},
+          {"outer_line", loop.outer != nullptr ? Json(loop.outer->line) : Json()},
+          {"totals", totalsJson(loop.totals)},
+          {"shapes", arrayOf(loop.shapes, reference)}};
 }
 
 Json processJson(const TracedProcess& process) {
@@ -173,6 +188,7 @@ std::string jsonString(const std::string& text) { return jsonText(Json(text)); }
 void writeJson(std::ostream& out, const TracedRun& trace) {
   Json report = runJson(trace);
   report["regions"] = arrayOf(trace.regions, regionJson);
+  report["loops"] = arrayOf(sourceLoops(trace), loopJson);
   out << jsonText(report) << '\n';
 }
 

@@ -13,6 +13,7 @@ namespace fs = std::filesystem;
 constexpr std::int64_t linesBefore = 2;
 constexpr std::int64_t linesAfter = 3;
 constexpr std::int64_t mostLines = 200;
+constexpr std::int64_t longestGap = 30;
 constexpr std::size_t longestLine = 300;
 
 // Someone else's trace must not pull any file of ours into a page that is then passed on.
@@ -38,35 +39,62 @@ std::optional<fs::path> find(const fs::path& file, const std::vector<std::string
   return std::nullopt;
 }
 
-std::int64_t lastLineOf(const TracedRegion& region, const TracedShape& shape) {
-  std::int64_t last = region.line + std::clamp<std::int64_t>(region.depth, 0, mostLines);
-  const auto include = [&](std::int64_t line) {
-    if (line < region.line + mostLines) last = std::max(last, line);
-  };
+std::set<std::int64_t> mentionedLines(const TracedShape& shape) {
+  std::set<std::int64_t> lines;
   for (const auto& [id, variant] : shape.variants)
-    for (const auto& [line, misses] : variant.predictedByLine) include(line);
-  for (const TracedRemark& remark : shape.remarks) include(remark.line);
-  for (const TracedCompile& compile : shape.compiles) include(compile.line);
-  for (const TracedRefusal& refusal : shape.refusedSchedules) include(refusal.line);
-  if (shape.refusal) include(shape.refusal->line);
-  return last;
+    for (const auto& [line, misses] : variant.predictedByLine) lines.insert(line);
+  for (const TracedRemark& remark : shape.remarks) lines.insert(remark.line);
+  for (const TracedCompile& compile : shape.compiles) lines.insert(compile.line);
+  for (const TracedRefusal& refusal : shape.refusedSchedules) lines.insert(refusal.line);
+  if (shape.refusal) lines.insert(shape.refusal->line);
+  return lines;
+}
+
+/// The trace does not say where a loop ends, so it is taken to end before a long stretch of lines
+/// that nothing refers to.
+std::set<std::int64_t> linesOfLoop(const TracedRegion& region, const TracedShape& shape) {
+  if (region.line < 1 || region.line > INT32_MAX) return {};
+  std::int64_t last = region.line + std::clamp<std::int64_t>(region.depth, 0, mostLines);
+  for (const std::int64_t line : mentionedLines(shape))
+    if (line < region.line + mostLines && line <= last + longestGap) last = std::max(last, line);
+  std::set<std::int64_t> lines;
+  for (std::int64_t line = region.line - linesBefore; line <= last + linesAfter; ++line)
+    lines.insert(line);
+  return lines;
+}
+
+/// One excerpt for each run of consecutive lines.
+std::vector<SourceExcerpt> readLines(const TracedRegion& region,
+                                     const std::set<std::int64_t>& wanted,
+                                     const std::vector<std::string>& directories) {
+  const std::optional<fs::path> path = find(region.file, directories);
+  if (!path || wanted.empty()) return {};
+  std::vector<SourceExcerpt> excerpts;
+  std::ifstream in(*path);
+  std::string line;
+  for (std::int64_t number = 1; number <= *wanted.rbegin() && std::getline(in, line); ++number) {
+    if (!wanted.contains(number)) continue;
+    if (excerpts.empty() || !wanted.contains(number - 1)) excerpts.push_back({number});
+    if (line.ends_with('\r')) line.pop_back();
+    excerpts.back().lines.push_back(line.substr(0, longestLine));
+  }
+  return excerpts;
 }
 
 } // namespace
 
 SourceExcerpt sourceExcerpt(const TracedRegion& region, const TracedShape& shape,
                             const std::vector<std::string>& directories) {
-  const std::optional<fs::path> path = find(region.file, directories);
-  if (!path || region.line < 1 || region.line > INT32_MAX) return {};
-  SourceExcerpt excerpt{.firstLine = std::max<std::int64_t>(1, region.line - linesBefore)};
-  const std::int64_t last = lastLineOf(region, shape) + linesAfter;
-  std::ifstream in(*path);
-  std::string line;
-  for (std::int64_t number = 1; number <= last && std::getline(in, line); ++number) {
-    if (line.ends_with('\r')) line.pop_back();
-    if (number >= excerpt.firstLine) excerpt.lines.push_back(line.substr(0, longestLine));
-  }
-  return excerpt;
+  std::vector<SourceExcerpt> excerpts = readLines(region, linesOfLoop(region, shape), directories);
+  return excerpts.empty() ? SourceExcerpt{} : std::move(excerpts.front());
+}
+
+std::vector<SourceExcerpt> distantExcerpts(const TracedRegion& region, const TracedShape& shape,
+                                           const std::vector<std::string>& directories) {
+  std::set<std::int64_t> lines = mentionedLines(shape);
+  for (const std::int64_t line : linesOfLoop(region, shape)) lines.erase(line);
+  while (std::ssize(lines) > mostLines) lines.erase(std::prev(lines.end()));
+  return readLines(region, lines, directories);
 }
 
 } // namespace loopswap::report

@@ -14,4 +14,9 @@ struct SourceExcerpt {
 SourceExcerpt sourceExcerpt(const TracedRegion& region, const TracedShape& shape,
                             const std::vector<std::string>& directories);
 
+/// The other lines of that file which the shape refers to: those of inlined functions, and of a
+/// loop that is too long to show whole. They are in the order of the file.
+std::vector<SourceExcerpt> distantExcerpts(const TracedRegion& region, const TracedShape& shape,
+                                           const std::vector<std::string>& directories);
+
 } // namespace loopswap::report

@@ -60,6 +60,8 @@ struct TracedVariant {
   std::string source = "unavailable";
   Misses measured;
   std::optional<double> sampledShare;
+  /// Of the simulated accesses, those whose addresses only the data knows.
+  std::optional<double> guessedShare;
   std::vector<TracedVerdict> verdicts;
   std::vector<TracedSample> samples;
 };

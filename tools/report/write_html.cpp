@@ -1,8 +1,10 @@
 #include "tools/report/write_html.h"
 
 #include "tools/report/measure_peak.h"
+#include "tools/report/note_groups.h"
 #include "tools/report/report_json.h"
 #include "tools/report/source_excerpt.h"
+#include "tools/report/source_loops.h"
 
 #include <nlohmann/json.hpp>
 #include <unistd.h>
@@ -23,9 +25,13 @@ using Json = nlohmann::json;
 
 // These keep the page under 5 MB, and quick to open, whatever the trace holds.
 constexpr std::size_t shapeBytes = 3'500'000;
-constexpr std::size_t mostShapes = 100;
+constexpr std::size_t loopBytes = 700'000;
+constexpr std::size_t mostShapesOfLoop = 50;
 constexpr std::size_t samplesPerShape = 4000;
 constexpr std::size_t mostEvents = 300;
+
+/// The tolerance of the verdict "agrees", which a trace does not record.
+constexpr double agreementFactor = 1.35;
 
 void keepFirst(Json& array, std::size_t count) {
   if (array.size() > count) array.erase(array.begin() + std::ptrdiff_t(count), array.end());
@@ -45,13 +51,24 @@ Json samplesJson(const TracedVariant& variant, std::size_t limit) {
   return rows;
 }
 
+Json sourceJson(const ShapeOfRegion& entry, const std::vector<std::string>& directories) {
+  std::vector excerpts = distantExcerpts(*entry.region, *entry.shape, directories);
+  excerpts.insert(excerpts.begin(), sourceExcerpt(*entry.region, *entry.shape, directories));
+  Json source = Json::array();
+  for (const SourceExcerpt& excerpt : excerpts)
+    if (!excerpt.lines.empty())
+      source.push_back({{"first_line", excerpt.firstLine}, {"lines", excerpt.lines}});
+  return source;
+}
+
 Json pageShape(const ShapeOfRegion& entry, const std::vector<std::string>& sourceDirectories) {
   const TracedShape& shape = *entry.shape;
   Json json = shapeJson(entry.shapeId, shape);
   json["kernel"] = entry.region->kernel;
   json["location"] = entry.region->location();
-  const SourceExcerpt source = sourceExcerpt(*entry.region, shape, sourceDirectories);
-  json["source"] = {{"first_line", source.firstLine}, {"lines", source.lines}};
+  json["region"] = entry.regionId;
+  json["line"] = entry.region->line;
+  json["source"] = sourceJson(entry, sourceDirectories);
   for (const char* events : {"swaps", "compiles", "refused_schedules", "phases"})
     keepFirst(json[events], mostEvents);
   const std::size_t limit = samplesPerShape / shape.variants.size() + 1;
@@ -71,16 +88,69 @@ std::string scriptSafe(const Json& json) {
   return safe;
 }
 
-Json pageShapes(const TracedRun& trace, const std::vector<std::string>& sourceDirectories) {
+using ShapeIndices = std::map<const TracedShape*, std::size_t>;
+
+/// Every loop gets the details of one shape before any gets those of a second.
+Json pageShapes(const std::vector<SourceLoop>& loops,
+                const std::vector<std::string>& sourceDirectories, ShapeIndices& indices) {
   Json shapes = Json::array();
   std::size_t bytes = 0;
-  for (const ShapeOfRegion& entry : trace.shapesByTime()) {
-    Json shape = pageShape(entry, sourceDirectories);
-    bytes += scriptSafe(shape).size();
-    if (!shapes.empty() && (bytes > shapeBytes || shapes.size() == mostShapes)) break;
-    shapes.push_back(std::move(shape));
-  }
+  for (std::size_t rank = 0; rank < mostShapesOfLoop; ++rank)
+    for (const SourceLoop& loop : loops) {
+      if (rank >= loop.shapes.size()) continue;
+      Json shape = pageShape(loop.shapes[rank], sourceDirectories);
+      bytes += scriptSafe(shape).size();
+      if (!shapes.empty() && bytes > shapeBytes) return shapes;
+      indices.emplace(loop.shapes[rank].shape, shapes.size());
+      shapes.push_back(std::move(shape));
+    }
   return shapes;
+}
+
+Json shapeRow(const TracedShape& shape, const ShapeIndices& indices) {
+  const std::optional<double> speedUp = shape.speedUp(shape.variants.at(shape.winner));
+  return {{"label", shape.label()},
+          {"run_ns", shape.totals.runNs},
+          {"saved_ns", shape.lacksBaseline() ? Json() : Json(shape.totals.netSavedNs())},
+          {"refused", shape.refusal.has_value()},
+          {"winner", shape.winner},
+          {"speed_up", speedUp ? Json(*speedUp) : Json()},
+          {"index", indices.contains(&shape) ? Json(indices.at(&shape)) : Json()}};
+}
+
+Json loopRow(const SourceLoop& loop, const ShapeIndices& indices) {
+  Json shapes = Json::array();
+  for (const ShapeOfRegion& entry : loop.shapes)
+    if (shapes.size() < mostShapesOfLoop) shapes.push_back(shapeRow(*entry.shape, indices));
+  const auto hasWinner = [](const ShapeOfRegion& entry) { return entry.shape->winner != 0; };
+  const std::optional<double> savedNs = loop.savedNs();
+  return {{"kernel", loop.region().kernel},
+          {"location", loop.region().location()},
+          {"outer_line", loop.outer != nullptr ? Json(loop.outer->line) : Json()},
+          {"run_ns", loop.totals.runNs},
+          {"saved_ns", savedNs ? Json(*savedNs) : Json()},
+          {"shape_count", loop.shapes.size()},
+          {"won_count", std::ranges::count_if(loop.shapes, hasWinner)},
+          {"shapes", shapes}};
+}
+
+Json pageLoops(const std::vector<SourceLoop>& loops, const ShapeIndices& indices) {
+  Json rows = Json::array();
+  std::size_t bytes = 0;
+  for (const SourceLoop& loop : loops) {
+    Json row = loopRow(loop, indices);
+    bytes += scriptSafe(row).size();
+    if (!rows.empty() && bytes > loopBytes) break;
+    rows.push_back(std::move(row));
+  }
+  return rows;
+}
+
+Json pageNotes(const TracedRun& trace) {
+  Json notes = Json::array();
+  for (const NoteGroup& group : groupNotes(trace.notes))
+    notes.push_back({{"level", group.level}, {"text", group.text}, {"subjects", group.subjects}});
+  return notes;
 }
 
 /// The speed of arithmetic, and of reading data that misses each level.
@@ -106,7 +176,14 @@ void writeHtml(std::ostream& out, const TracedRun& trace,
   page["process_count"] = trace.processes.size();
   page["run_ns"] = trace.runNs();
   page["shape_count"] = trace.shapesByTime().size();
-  page["shapes"] = pageShapes(trace, sourceDirectories);
+  page["complete"] = std::ranges::all_of(trace.processes, &TracedProcess::exitedInOrder);
+  page["agreement_factor"] = agreementFactor;
+  const std::vector<SourceLoop> loops = sourceLoops(trace);
+  ShapeIndices indices;
+  page["shapes"] = pageShapes(loops, sourceDirectories, indices);
+  page["loops"] = pageLoops(loops, indices);
+  page["loop_count"] = loops.size();
+  page["notes"] = pageNotes(trace);
   page["roofs"] = page["shapes"].empty() ? Json() : roofs(trace.processes.front());
   keepFirst(page["processes"], 1);
   keepFirst(page["notes"], mostEvents);

@@ -6,9 +6,35 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_map>
 
 namespace loopswap::report {
 namespace {
+
+/// A call that runs in pieces has a sample for each, whose time is scaled to the whole call. A
+/// piece really lasts until the next begins, and the last is taken to be like the one before it.
+std::unordered_map<const TracedSample*, double> lengthsOfPieces(const TracedShape& shape) {
+  std::vector<const TracedSample*> samples;
+  for (const auto& [id, variant] : shape.variants)
+    for (const TracedSample& sample : variant.samples) samples.push_back(&sample);
+  const auto threadOf = [](const TracedSample* s) { return std::pair(s->process, s->thread); };
+  std::ranges::sort(samples, {},
+                    [&](const TracedSample* s) { return std::pair(threadOf(s), s->at); });
+
+  std::unordered_map<const TracedSample*, double> lengths;
+  for (std::size_t index = 1; index < samples.size(); ++index) {
+    const TracedSample *previous = samples[index - 1], *sample = samples[index];
+    if (threadOf(previous) != threadOf(sample)) continue;
+    const double gap = sample->at - previous->at;
+    if (previous->call == sample->call && previous->ns > 0) {
+      lengths[previous] = std::min(previous->ns, gap);
+      lengths[sample] = sample->ns * lengths[previous] / previous->ns;
+    } else if (lengths.contains(previous)) {
+      lengths[previous] = std::min(lengths[previous], gap);
+    }
+  }
+  return lengths;
+}
 
 // Events are written as they are made: there can be millions.
 class EventWriter {
@@ -34,7 +60,8 @@ public:
 private:
   void writeShape(const std::string& region, const TracedShape& shape) {
     const std::string name = region + " " + shape.label();
-    for (const auto& [id, variant] : shape.variants) writeSamples(name, id, variant);
+    const auto pieces = lengthsOfPieces(shape);
+    for (const auto& [id, variant] : shape.variants) writeSamples(name, id, variant, pieces);
     for (const TracedCompile& compile : shape.compiles) writeCompile(name, compile);
     for (const TracedSwap& swap : shape.swaps)
       instant(fmt::format("swap #{} to #{}", swap.from, swap.to), swap.when,
@@ -43,13 +70,15 @@ private:
       instant(phase.phase, phase.when, name + ": " + phase.reason);
   }
 
-  void writeSamples(const std::string& shape, Id id, const TracedVariant& variant) {
+  void writeSamples(const std::string& shape, Id id, const TracedVariant& variant,
+                    const std::unordered_map<const TracedSample*, double>& pieces) {
     const std::string slice = jsonString(fmt::format("#{} {}", id, shape));
     const std::string track = jsonString(shape);
     for (const TracedSample& sample : variant.samples) {
       const Moment when{sample.at, sample.process};
+      const double ns = pieces.contains(&sample) ? pieces.at(&sample) : sample.ns;
       event('X', slice, when, sample.thread,
-            fmt::format(R"("dur":{:.3f},"args":{{"call":{}}})", sample.ns / 1e3, sample.call));
+            fmt::format(R"("dur":{:.3f},"args":{{"call":{}}})", ns / 1e3, sample.call));
       std::string values = fmt::format(R"("args":{{"ns":{})", sample.ns);
       const std::vector<std::string>& events = trace_.processes[sample.process].events;
       for (std::size_t i = 0; i < std::min(events.size(), sample.counts.size()); ++i)

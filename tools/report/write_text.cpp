@@ -1,5 +1,6 @@
 #include "tools/report/write_text.h"
 
+#include "tools/report/note_groups.h"
 #include "tools/report/text_table.h"
 
 #include <fmt/format.h>
@@ -9,6 +10,9 @@
 
 namespace loopswap::report {
 namespace {
+
+/// With fewer, the tables of the shapes are overview enough.
+constexpr std::size_t fewestShapesForLoopTable = 3;
 
 std::string atLine(std::int64_t line) { return line > 0 ? fmt::format("line {}: ", line) : ""; }
 
@@ -73,13 +77,20 @@ public:
 
   void write() {
     writeVerdict();
-    const std::vector<ShapeOfRegion> shapes = trace_.shapesByTime();
+    std::vector<ShapeOfRegion> shapes = trace_.shapesByTime();
+    if (options_.reasons && shapes.size() >= fewestShapesForLoopTable) writeLoops();
+    const bool bySaving = options_.order == LoopOrder::ByTimeSaved;
+    if (bySaving)
+      std::ranges::sort(shapes, {}, [](const ShapeOfRegion& entry) {
+        const Totals& totals = entry.shape->totals;
+        return std::tuple(-totals.netSavedNs(), -totals.runNs, entry.regionId, entry.shapeId);
+      });
     const std::size_t shown = std::min(shapes.size(), options_.top);
     for (std::size_t i = 0; i < shown; ++i) writeShape(*shapes[i].region, *shapes[i].shape);
     out_ << '\n';
     if (shown < shapes.size())
-      line(fmt::format("Not shown: {} that took less time; see `loopswap report --top`.",
-                       counted(shapes.size() - shown, "shape")));
+      line(fmt::format("Not shown: {} that {} less time; see `loopswap report --top`.",
+                       counted(shapes.size() - shown, "shape"), bySaving ? "saved" : "took"));
     writeColdRegions();
     writeNotes(shown > 0);
   }
@@ -106,6 +117,26 @@ private:
                      totals.sharedNs > 0 ? fmt::format(", {} of it on the program's processors",
                                                        duration(totals.sharedNs))
                                          : ""));
+  }
+
+  void writeLoops() {
+    const std::vector<SourceLoop> loops = sourceLoops(trace_, options_.order);
+    // Threads can spend more time in loops than the run took.
+    const double wholeNs = std::max({trace_.runNs(), trace_.totals().runNs, 1.0});
+    std::vector<TextRow> rows{{{"time", "share", "saved", "shapes", "loop"}, Emphasis::Faint}};
+    for (const SourceLoop& loop : loops) {
+      if (rows.size() > options_.top) break;
+      const std::string location = loop.region().location();
+      rows.push_back(
+          {{duration(loop.totals.runNs), fmt::format("{:.1f}%", 100 * loop.totals.runNs / wholeNs),
+            duration(loop.savedNs()), std::to_string(loop.shapes.size()),
+            fmt::format("{}  {}{}", loop.region().kernel, location.substr(location.rfind('/') + 1),
+                        loop.outer ? fmt::format(", part of line {}", loop.outer->line) : "")}});
+    }
+    out_ << '\n';
+    writeTable(out_, rows, ">>>><", options_.color);
+    if (loops.size() > options_.top)
+      line("  and " + counted(loops.size() - options_.top, "more loop"), Emphasis::Faint);
   }
 
   void writeShape(const TracedRegion& region, const TracedShape& shape) {
@@ -155,6 +186,10 @@ private:
         once(fmt::format("  failed {}: {}{}", compile.schedule, atLine(compile.line),
                          compile.reason));
     writeRefusedSchedules(shape.refusedSchedules);
+    for (const auto& [id, variant] : shape.variants)
+      if (variant.guessedShare > 0.0)
+        line(fmt::format("  #{}: the simulator guessed {:.0f}% of the addresses", id,
+                         100 * *variant.guessedShare));
     std::size_t agreements = 0;
     for (const auto& [id, variant] : shape.variants)
       for (const TracedVerdict& verdict : variant.verdicts) {
@@ -206,9 +241,13 @@ private:
       for (const TracedProcess& process : trace_.processes)
         if (!process.counterNote.empty()) once("Counters: " + process.counterNote, Emphasis::Faint);
     }
-    for (const TracedNote& note : trace_.notes)
+    for (const NoteGroup& note : groupNotes(trace_.notes))
       if (note.level == "warning" || options_.reasons || trace_.processes.front().mode == "verify")
-        once(note.level + ": " + note.text);
+        once(note.level +
+             (note.subjects.empty()
+                  ? ""
+                  : fmt::format(", for {} loops or kernels", note.subjects.size())) +
+             ": " + note.text);
   }
 
   /// Many processes tend to say the same.

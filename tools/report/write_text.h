@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/report/trace.h"
+#include "tools/report/source_loops.h"
 
 #include <ostream>
 
@@ -8,10 +8,11 @@ namespace loopswap::report {
 
 struct TextOptions {
   bool color = false;
-  /// How many shapes get a table, by the time they took.
+  /// How many loops get a row, and how many shapes a table.
   std::size_t top = 10;
-  /// Also remarks, refused schedules, verdicts and notes.
+  /// Also a table of the loops, remarks, refused schedules, verdicts and notes.
   bool reasons = false;
+  LoopOrder order = LoopOrder::ByTime;
 };
 
 void writeText(std::ostream& out, const TracedRun& trace, const TextOptions& options);

@@ -28,24 +28,59 @@ function card(id, title, ...children) {
 /** @param {HTMLElement} child */
 const scrolling = (child) => element("div", { class: "scroll" }, child);
 
+/**
+ * A long name may break after a scope, a directory, a comma or a template's bracket, but not inside a word.
+ * @param {string} name @returns {Content[]}
+ */
+const breakable = (name) => name.split(/(?<=::|[/<,])/).flatMap((part) => [part, element("wbr", {})]);
+
+/**
+ * A click anywhere in a row chooses it, if it has a radio button.
+ * @param {string[]} classes @param {Content[]} cells
+ */
+function tableRow(classes, cells) {
+  const row = element("tr", {}, ...cells.map((cell, i) => element("td", { class: classes[i] }, cell)));
+  row.addEventListener("click", ({ target }) => {
+    const isControl = target instanceof Element && target.closest("label, button");
+    if (isControl || getSelection()?.type === "Range") return;
+    const input = row.querySelector("input");
+    input?.focus({ preventScroll: true });
+    input?.click();
+  });
+  return row;
+}
+
 /** @param {[string, string][]} columns heading and class @param {Content[][]} rows */
 function table(columns, rows) {
   const headings = columns.map(([text, kind]) => element("th", { scope: "col", class: kind }, text));
-  /** @param {Content[]} cells */
-  const row = (cells) =>
-    element("tr", {}, ...cells.map((cell, i) => element("td", { class: columns[i][1] }, cell)));
+  const classes = columns.map(([, kind]) => kind);
   return element(
     "table",
     {},
     element("thead", {}, element("tr", {}, ...headings)),
-    element("tbody", {}, ...rows.map(row)),
+    element("tbody", {}, ...rows.map((cells) => tableRow(classes, cells))),
   );
 }
 
-/** @param {string} group @param {boolean} checked @param {() => void} choose @param {Content[]} label */
-function choice(group, checked, choose, ...label) {
-  const input = element("input", { type: "radio", name: group });
-  input.checked = checked;
+/**
+ * The address decides what is chosen, so the browser must not restore an earlier state of its own.
+ * @param {string} group @param {() => void} choose @param {Content[]} label
+ */
+function choice(group, choose, ...label) {
+  const input = element("input", { type: "radio", name: group, autocomplete: "off" });
   input.addEventListener("change", choose);
   return element("label", {}, input, ...label);
+}
+
+/**
+ * Brings a chosen row into view within its box, without moving the page.
+ * @param {HTMLElement | undefined} label @param {boolean} chosen @param {HTMLElement} box
+ */
+function setChosen(label, chosen, box) {
+  const input = label?.querySelector("input");
+  if (!input) return;
+  input.checked = chosen;
+  if (!chosen || input.offsetParent === null) return;
+  const [row, around] = [input.getBoundingClientRect(), box.getBoundingClientRect()];
+  if (row.top < around.top || row.bottom > around.bottom) box.scrollTop += row.top - around.top - around.height / 2;
 }

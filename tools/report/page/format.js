@@ -40,10 +40,9 @@ function levelsOf(shape) {
   return [...new Set(shape.variants.flatMap((variant) => variant.misses.map((m) => m.level)))];
 }
 
-/** @param {Shape} shape */
-function outcomeOf(shape) {
-  if (shape.refusal) return "left as it is";
-  if (shape.winner === 0) return "original kept";
-  const factor = variantOf(shape, shape.winner).speed_up;
-  return factor === null ? `#${shape.winner} in use` : `${ratio(factor)} the original's speed`;
+/** @param {Outcome} outcome */
+function outcomeOf({ refused, winner, speed_up }) {
+  if (refused) return "left as it is";
+  if (winner === 0) return "original kept";
+  return speed_up === null ? `#${winner} in use` : `${ratio(speed_up)} the original's speed`;
 }

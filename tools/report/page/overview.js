@@ -31,48 +31,46 @@ function summaryElements(report) {
     caption(facts.filter((fact) => fact).join(" · ")),
     element("h1", {}, headline),
     element("p", {}, explanation, element("br", {}), cost),
-    ...warnings.map((text) => element("p", { class: "warning" }, `Warning: ${text}.`)),
+    element("div", { class: "warnings" }, ...warnings.map((text) => element("p", { class: "warning" }, `Warning: ${text}.`))),
   ];
 }
 
-/** @param {TraceReport} report @param {(shape: Shape) => void} choose */
-function timeCard({ shapes, shape_count, run_ns, totals }, choose) {
-  // Threads can spend more time in loops than the run took.
-  const whole = Math.max(run_ns, totals.run_ns);
-  /** @param {number} ns */
-  const share = (ns) => [
-    duration(ns),
-    percent(ns, whole),
-    element("div", { class: "bar", style: `--share: ${percent(ns, whole)}` }),
-  ];
-  const rows = shapes.map((shape, index) => [
-    choice("shape", index === 0, () => choose(shape), shape.kernel),
-    `${shape.location}, ${shape.label}`,
-    ...share(shape.totals.run_ns),
-    outcomeOf(shape),
-  ]);
-  const listed = shapes.reduce((sum, shape) => sum + shape.totals.run_ns, 0);
-  if (shape_count > shapes.length)
-    rows.push([`${shape_count - shapes.length} more shapes`, "see the JSON report", ...share(totals.run_ns - listed), ""]);
-  rows.push(["Everything else", "outside the tuned loops", ...share(whole - totals.run_ns), ""]);
-  /** @type {[string, string][]} */
-  const columns = [["Kernel", "wraps"], ["Where", "wraps"], ["Time", "number"], ["Share", "number"], ["", ""], ["Outcome", ""]];
-  return card("time", "Where the remaining time is", scrolling(table(columns, rows)));
+/** @param {Note[]} notes */
+function notesCard(notes) {
+  const items = notes.map(({ level, text, subjects }) => {
+    if (subjects.length === 0) return element("li", {}, `${level}: ${text}`);
+    const summary = element("summary", {}, `${level}, for ${subjects.length} loops or kernels: ${text}`);
+    return element("li", {}, element("details", {}, summary, list(subjects)));
+  });
+  return card("log", "Notes", scrolling(element("ul", {}, ...items)));
 }
 
 function showReport() {
   /** @type {TraceReport} */
   const report = JSON.parse(byId("data").textContent ?? "");
   document.title = `${report.processes[0].command[0] ?? "Report"} · loopswap`;
-  let redraw = () => {};
-  /** @param {Shape} shape */
-  const choose = (shape) => (redraw = showShape(report, shape));
-  byId("overview").append(...summaryElements(report), timeCard(report, choose));
-  if (report.shapes.length > 0) choose(report.shapes[0]);
-  else byId("shape").append(caption("No loop ran long enough to be tuned."));
-  if (report.notes.length > 0)
-    byId("notes").append(card("log", "Notes", list(report.notes.map(({ level, text }) => `${level}: ${text}`))));
-  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => redraw());
+
+  const show = () => {
+    const chosen = readAddress(report);
+    if (!chosen) return;
+    markShape(chosen.shape);
+    showShape(chosen);
+  };
+  /** @param {Partial<Chosen>} change */
+  const choose = (change) => {
+    const chosen = readAddress(report);
+    if (chosen) writeAddress({ ...chosen, ...change });
+    show();
+  };
+  const showShape = shapeView(report, choose);
+  const [loops, markShape] = loopTable(report, (shape) => choose({ shape, variant: variantOf(shape, shape.winner) }));
+
+  byId("overview").append(...summaryElements(report), loops);
+  if (report.shapes.length === 0) byId("shape").append(caption("No loop ran long enough to be tuned."));
+  if (report.notes.length > 0) byId("notes").append(notesCard(report.notes));
+  addEventListener("popstate", show);
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", show);
+  show();
 }
 
 showReport();

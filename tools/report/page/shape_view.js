@@ -1,3 +1,12 @@
+/**
+ * A line that is too long for its card continues under its own indentation.
+ * @param {string} text
+ */
+function code(text) {
+  const lines = text.trimEnd().split("\n");
+  return element("pre", {}, ...lines.map((line) => element("span", { style: `--indent: ${line.search(/\S|$/) + 4}ch` }, line)));
+}
+
 /** @param {View} view */
 function sourceCard({ shape, variant, level }) {
   const title = `Source, with predicted ${level} misses per call`;
@@ -7,8 +16,11 @@ function sourceCard({ shape, variant, level }) {
       new Map(lines.map(({ line, misses }) => [line, misses.find((m) => m.level === level)?.predicted ?? 0])),
   );
   const most = Math.max(0, ...byLine.flatMap((misses) => [...misses.values()]));
-  const text = new Map(shape.source.lines.map((line, i) => [shape.source.first_line + i, line]));
-  const numbers = new Set([...text.keys(), ...byLine.flatMap((misses) => [...misses.keys()])]);
+  const text = new Map(shape.source.flatMap(({ first_line, lines }) => lines.map((line, i) => [first_line + i, line])));
+  const numbers = [...new Set([...text.keys(), ...byLine.flatMap((misses) => [...misses.keys()])])];
+  // The loop comes first. What is written above it can only have been inlined, and follows it.
+  const start = shape.source[0]?.first_line ?? shape.line;
+  numbers.sort((a, b) => Number(a < start) - Number(b < start) || a - b);
   /** @param {number | undefined} count */
   const heat = (count) =>
     count === undefined
@@ -18,12 +30,15 @@ function sourceCard({ shape, variant, level }) {
     [
       ...shown.map((each) => /** @type {[string, string]} */ ([variantName(shape, each), "number"])),
       ["Line", "number muted"],
-      [shape.location, ""],
+      [baseName(shape.location), ""],
     ],
-    [...numbers]
-      .sort((a, b) => a - b)
-      .map((n) => [...byLine.map((misses) => heat(misses.get(n))), `${n}`, element("pre", {}, text.get(n) ?? "")]),
+    numbers.map((n) => [...byLine.map((misses) => heat(misses.get(n))), n > 0 ? `${n}` : "none", code(text.get(n) ?? "")]),
   );
+  [...listing.tBodies[0].rows].forEach((row, index) => {
+    if (index === 0 || numbers[index] === numbers[index - 1] + 1) return;
+    const gap = numbers[index] < numbers[index - 1] ? "Inlined from earlier in the file" : "⋮";
+    row.before(element("tr", { class: "gap" }, element("td", { colspan: `${row.cells.length}` }, gap)));
+  });
   listing.className = "source";
   listing.querySelector("th:last-child")?.setAttribute("style", "width: 100%");
   const missing = caption("The source file was not found; --source-dir says where to look.");
@@ -31,16 +46,19 @@ function sourceCard({ shape, variant, level }) {
 }
 
 /** @param {View} view */
-function verdictTable({ variant }) {
+function verdictTable({ report, variant }) {
   const sampled = (variant.sampled_share ?? 1) < 1 ? `, ${percent(variant.sampled_share ?? 1, 1)} sampled` : "";
   /** @param {string} level */
   const verdict = (level) =>
     variant.verdicts
       .filter((each) => each.level === level)
-      .map(({ finding, response }) => (response ? `${finding}; ${response}` : finding))
+      .map(({ finding, response }) => {
+        const found = finding === "agrees" ? `agrees within ${ratio(report.agreement_factor)}, allowing for sampling` : finding;
+        return response ? `${found}; ${response}` : found;
+      })
       .at(-1) ?? "–";
   return table(
-    [[`#${variant.id}`, ""], ["Predicted", "number"], ["Measured", "number"], ["Source", ""], ["Verdict", "wraps"]],
+    [[`#${variant.id}`, ""], ["Predicted", "number"], ["Measured", "number"], ["Source", "order"], ["Verdict", "wraps"]],
     variant.misses.map(({ level, predicted, measured, source }) => [
       level,
       quantity(predicted),
@@ -49,6 +67,16 @@ function verdictTable({ variant }) {
       verdict(level),
     ]),
   );
+}
+
+/** @param {Variant} variant @returns {Content[]} */
+function guessCaveats({ guessed_share, verdicts }) {
+  const simulated = `The simulator guessed ${percent(guessed_share ?? 0, 1)} of the addresses, since the data decides them.`;
+  const predicted = "The prediction guesses trip counts or indirect accesses, since the data decides them.";
+  return [
+    ...(guessed_share ? [caption(`${simulated} The measured misses may be far off.`)] : []),
+    ...(guessed_share || verdicts.some(({ finding }) => finding === "depends on data") ? [caption(predicted)] : []),
+  ];
 }
 
 /** @param {View} view */
@@ -64,7 +92,7 @@ function countersCard(view) {
 
 /** @param {Shape} shape @param {Variant} variant */
 function loopsCard(shape, variant) {
-  const loops = variant.loops ? element("pre", {}, variant.loops) : caption("Not recorded.");
+  const loops = variant.loops ? code(variant.loops) : caption("Not recorded.");
   return card(`loops-${variant.id}`, `Loops of ${variantName(shape, variant)}`, scrolling(loops));
 }
 
@@ -83,7 +111,7 @@ function refusalsCard({ refusal, remarks, compiles, refused_schedules }) {
       .map((c) => refusalText(c, c.outcome === "failed")),
     ...refused_schedules.map((each) => refusalText(each, false)),
   ];
-  return card("refusals", "What was refused, and why", reasons.length > 0 ? list(reasons) : caption("Nothing."));
+  return card("refusals", "What was refused, and why", reasons.length > 0 ? scrolling(list(reasons)) : caption("Nothing."));
 }
 
 /**
@@ -99,60 +127,66 @@ function variantDetails(view) {
     element(
       "div",
       { class: "pair" },
-      card("agreement", "Predicted against measured misses", agreementChart(view), scrolling(verdictTable(view))),
+      card("agreement", "Predicted against measured misses", agreementChart(view), scrolling(verdictTable(view)), ...guessCaveats(variant)),
       card("roofline", "Roofline", ...rooflineChart(view)),
     ),
     sourceCard(view),
-    element("div", { class: "pair" }, ...compared.map((each) => loopsCard(shape, each))),
+    element("div", { class: "pair wide" }, ...compared.map((each) => loopsCard(shape, each))),
     countersCard(view),
     refusalsCard(shape),
   ];
 }
 
-/** @param {Shape} shape */
-function shapeSummary(shape) {
-  const swap = shape.swaps.filter(({ to }) => to === shape.winner).at(-1);
-  const swapped = swap && shape.winner !== 0 ? `, swapped in at call ${swap.call}` : "";
-  const calls = `${shape.totals.calls.toLocaleString("en")} calls in ${duration(shape.totals.run_ns)}`;
-  return `${shape.location} · ${shape.label} · ${calls} · ${outcomeOf(shape)}${swapped}`;
+/** @param {TraceReport} report @param {Shape} shape */
+function shapeSummary({ complete }, shape) {
+  const { winner, refusal, totals } = shape;
+  const swap = shape.swaps.filter(({ to }) => to === winner).at(-1);
+  const swapped = swap && winner !== 0 ? `, swapped in at call ${swap.call}` : "";
+  const calls = `${complete ? "" : "at least "}${totals.calls.toLocaleString("en")} calls in ${duration(totals.run_ns)}`;
+  const outcome = outcomeOf({ refused: refusal !== null, winner, speed_up: variantOf(shape, winner).speed_up });
+  return `${shape.location} · ${shape.label} · ${calls} · ${outcome}${swapped}`;
 }
 
 /**
- * Returns a function that draws the charts again.
- * @param {TraceReport} report @param {Shape} shape
+ * Returns a function that shows what is chosen. It rebuilds only the parts that have changed, so
+ * that a control keeps the keyboard's focus while it is being used.
+ * @param {TraceReport} report @param {(change: Partial<Chosen>) => void} choose
  */
-function showShape(report, shape) {
-  const levels = levelsOf(shape);
-  /** @type {View} */
-  const view = { report, shape, variant: variantOf(shape, shape.winner), level: levels[0] ?? "L1" };
+function shapeView(report, choose) {
+  const order = { column: 0, sign: 1 };
   const variants = element("div", {});
   const details = element("div", {});
-  const showDetails = () => {
+  const select = element("select", { id: "level", autocomplete: "off" });
+  select.addEventListener("change", () => choose({ level: select.value }));
+  /** @type {View | undefined} */
+  let shown;
+  /** @type {(variant: Variant) => void} */
+  let markVariant = () => {};
+
+  /** @param {Shape} shape */
+  const showHeading = (shape) => {
+    const levels = levelsOf(shape);
+    select.replaceChildren(...levels.map((level) => element("option", { value: level }, level)));
+    const title = element("h2", { id: "shape-title" }, ...breakable(shape.kernel));
+    const picker = levels.length > 1 ? [element("label", {}, "Cache level ", select)] : [];
+    const heading = element("div", { class: "heading" }, title, ...picker);
+    byId("shape").replaceChildren(heading, caption(shapeSummary(report, shape)), variants, details);
+  };
+  /** @param {View} view */
+  const showVariants = (view) => {
+    const [made, mark] = variantTable(view, order, (variant) => choose({ variant }));
+    variants.replaceChildren(...(view.shape.refusal ? [] : [made]));
+    markVariant = mark;
+  };
+  return (/** @type {Chosen} */ { shape, variant, level }) => {
+    const levels = levelsOf(shape);
+    const view = { report, shape, variant, level: levels.find((each) => each === level) ?? levels[0] ?? "L1" };
+    if (shape !== shown?.shape) showHeading(shape);
+    if (shape !== shown?.shape || view.level !== shown.level) showVariants(view);
+    shown = view;
+    select.value = view.level;
+    markVariant(variant);
     for (const chart of Object.values(Chart.instances)) chart.destroy();
     details.replaceChildren(...variantDetails(view));
   };
-  /** @param {Variant} variant */
-  const choose = (variant) => {
-    view.variant = variant;
-    showDetails();
-  };
-  const showAll = () => {
-    if (!shape.refusal) variants.replaceChildren(card("variants", "Variants", variantTable(view, choose)));
-    showDetails();
-  };
-  const select = element("select", { id: "level" }, ...levels.map((level) => element("option", { value: level }, level)));
-  select.addEventListener("change", () => {
-    view.level = select.value;
-    showAll();
-  });
-  const title = element("h2", { id: "shape-title" }, shape.kernel);
-  const picker = levels.length > 1 ? [element("label", {}, "Cache level ", select)] : [];
-  byId("shape").replaceChildren(
-    element("div", { class: "heading" }, title, ...picker),
-    caption(shapeSummary(shape)),
-    variants,
-    details,
-  );
-  showAll();
-  return showDetails;
 }

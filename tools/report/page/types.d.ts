@@ -28,11 +28,13 @@ interface Variant {
   loops: string;
   state: string;
   calls: number;
+  timed_calls: number;
   median_ns: number | null;
   low_ns: number | null;
   high_ns: number | null;
   speed_up: number | null;
   sampled_share: number | null;
+  guessed_share: number | null;
   misses: Misses[];
   lines: { line: number; misses: { level: string; predicted: number }[] }[];
   verdicts: { level: string; finding: string; response: string }[];
@@ -57,7 +59,42 @@ interface Compile extends Refusal {
   outcome: string;
 }
 
+interface Outcome {
+  refused: boolean;
+  winner: number;
+  speed_up: number | null;
+}
+
+interface ShapeRow extends Outcome {
+  label: string;
+  run_ns: number;
+  saved_ns: number | null;
+  /** Of its details among the report's shapes, if the page had room for them. */
+  index: number | null;
+}
+
+interface Loop {
+  kernel: string;
+  location: string;
+  /** Of the loop whose time includes this one's. */
+  outer_line: number | null;
+  run_ns: number;
+  saved_ns: number | null;
+  shape_count: number;
+  won_count: number;
+  shapes: ShapeRow[];
+}
+
+interface Note {
+  level: string;
+  text: string;
+  subjects: string[];
+}
+
 interface Shape {
+  id: number;
+  region: number;
+  line: number;
   kernel: string;
   location: string;
   label: string;
@@ -66,7 +103,8 @@ interface Shape {
   totals: Totals;
   refusal: Remark | null;
   remarks: Remark[];
-  source: { first_line: number; lines: string[] };
+  /** The loop's own lines come first. */
+  source: { first_line: number; lines: string[] }[];
   variants: Variant[];
   swaps: { at_ns: number; call: number; from: number; to: number; reason: string }[];
   compiles: Compile[];
@@ -92,13 +130,23 @@ interface TraceReport {
   run_ns: number;
   totals: Totals;
   shapes: Shape[];
-  shape_count: number;
+  loops: Loop[];
+  loop_count: number;
+  complete: boolean;
+  agreement_factor: number;
   roofs: { gigaflops: number; bandwidth: Record<string, number | undefined> } | null;
-  notes: { level: string; text: string }[];
+  notes: Note[];
   warnings: string[];
 }
 
 /** What the reader has chosen to look at. */
+interface Chosen {
+  shape: Shape;
+  variant: Variant;
+  level: string | null;
+}
+
+/** The same, with a level that the shape has. */
 interface View {
   report: TraceReport;
   shape: Shape;
@@ -108,11 +156,18 @@ interface View {
 
 type Content = Node | string;
 
-interface Column {
+interface Column<Item> {
   heading: string;
   className: string;
-  cell: (variant: Variant) => Content;
-  key: (variant: Variant) => number | string | null;
+  cell: (item: Item) => Content;
+  /** Without it, the column does not sort. */
+  key?: (item: Item) => number | string | null;
+  largestFirst?: boolean;
+}
+
+interface Order {
+  column: number;
+  sign: number;
 }
 
 interface Point {
