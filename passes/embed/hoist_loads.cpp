@@ -145,8 +145,7 @@ private:
       return replaceLoad(load, *host, places_[index], reachability);
 
     const ReachCondition reach = reachability.of(block);
-    if (index == places_.size() &&
-        !addPlace({base, offset, load.getType(), memory_.factsOf(*host)}, load, *host, reach))
+    if (index == places_.size() && !addPlace({base, offset, load.getType()}, load, *host, reach))
       return;
     Place& place = places_[index];
     tryToLoad(place, reach);
@@ -210,10 +209,13 @@ private:
   }
 
   bool addPlace(Place place, LoadInst& load, LoadInst& host, const ReachCondition& reach) {
+    const bool worthGuarding = controlling_.contains(&load) || memory_.isSharedScalar(host);
+    // A large body has thousands of loads and stores, and most loads are ruled out by the first.
+    if (!worthGuarding && memory_.mayBeWritten(host)) return false;
+    place.facts = memory_.factsOf(host);
     const bool neverUnsure = reach.decided || place.facts.readable != Readable::Unknown;
-    const bool wanted =
-        (place.facts.provenUnwritten() && neverUnsure) ||
-        ((controlling_.contains(&load) || place.facts.sharedScalar) && !place.facts.likelyWritten);
+    const bool wanted = (place.facts.provenUnwritten() && neverUnsure) ||
+                        (worthGuarding && !place.facts.likelyWritten);
     if (!wanted || region_.inputs.size() >= mostInputs || !evaluator_.evaluate(place.base))
       return false;
     if (!neverUnsure && isConstant(reach.certain, false) && neighboursOf(place).empty()) {

@@ -231,6 +231,21 @@ bool HostMemory::storesIndirectly() const {
   return false;
 }
 
+bool HostMemory::mayBeWritten(const LoadInst& load) {
+  const MemoryLocation place = acrossIterations(MemoryLocation::get(&load));
+  return any_of(accesses_, [&](const HostAccess& access) {
+    return access.writes && !aliases_.isNoAlias(place, access.location);
+  });
+}
+
+bool HostMemory::isSharedScalar(LoadInst& load) {
+  if (!isa<Argument>(getUnderlyingObject(load.getPointerOperand())) ||
+      readabilityOf(load) != Readable::Always)
+    return false;
+  if (!storesIndirectly_) storesIndirectly_ = storesIndirectly();
+  return !*storesIndirectly_;
+}
+
 LoadFacts HostMemory::factsOf(LoadInst& load) {
   const MemoryLocation place = acrossIterations(MemoryLocation::get(&load));
   const Value* object = getUnderlyingObject(place.Ptr);
@@ -247,8 +262,6 @@ LoadFacts HostMemory::factsOf(LoadInst& load) {
         (!loadsStructField(load) && areAlike(object, getUnderlyingObject(access.location.Ptr)));
   }
   const bool unreachable = isa<AllocaInst>(object) || loadsFortranDescriptor(load);
-  facts.sharedScalar =
-      facts.readable == Readable::Always && isa<Argument>(object) && !storesIndirectly();
   facts.needsWatching = anyWrites && !(facts.provenUnwritten() && unreachable);
   return facts;
 }

@@ -36,8 +36,6 @@ struct LoadFacts {
   /// The nest seems to write there, so a guard that it does not would only fail.
   bool likelyWritten = false;
   bool needsWatching = true;
-  /// Passed by reference, as to an OpenMP body, and a guard can tell whether the nest writes it.
-  bool sharedScalar = false;
   Readable readable = Readable::Unknown;
 
   [[nodiscard]] bool provenUnwritten() const { return writers.empty(); }
@@ -51,6 +49,9 @@ public:
   [[nodiscard]] LocalUse useOf(const llvm::AllocaInst& local) const;
   [[nodiscard]] bool startsLifetimeInside(const llvm::AllocaInst& local) const;
   bool writes(const llvm::Value& object);
+  bool mayBeWritten(const llvm::LoadInst& load);
+  /// Passed by reference, as to an OpenMP body, and a guard can tell whether the nest writes it.
+  bool isSharedScalar(llvm::LoadInst& load);
   LoadFacts factsOf(llvm::LoadInst& load);
   /// What may have written there before the load, in the first iteration of its loops.
   llvm::SmallVector<const llvm::Instruction*> writersBefore(const llvm::LoadInst& load);
@@ -77,6 +78,7 @@ private:
   Language language_;
   bool declaresScopes_;
   std::vector<HostAccess> accesses_;
+  std::optional<bool> storesIndirectly_;
 };
 
 } // namespace loopswap::embed

@@ -89,8 +89,11 @@ void writeBitcode(RegionCopy& region) {
   for (Function& callee : make_early_inc_range(module))
     if (callee.isDeclaration() && callee.use_empty()) callee.eraseFromParent();
   if (verifyModule(module, &errs())) reportFatalInternalError("loopswap made an invalid region");
+  // This leaves out the table of symbols, which is slow to make and serves only linkers.
   raw_string_ostream out(region.bitcode);
-  WriteBitcodeToFile(module, out);
+  BitcodeWriter writer(out);
+  writer.writeModule(module);
+  writer.writeStrtab();
 }
 
 SetVector<Function*> mathFunctionsOf(const Loop& nest) {

@@ -122,12 +122,17 @@ void simplifyPower(CallInst& call, FunctionAnalysisManager& analyses) {
 bool targetFuses(const Function& function) {
   const Triple& triple = function.getParent()->getTargetTriple();
   if (!triple.isX86()) return true;
+  const StringRef cpu = function.getFnAttribute("target-cpu").getValueAsString();
+  const StringRef features = function.getFnAttribute("target-features").getValueAsString();
+  // Describing a processor takes longer than optimizing a small function.
+  static thread_local StringMap<bool> answers;
+  const auto [answer, isNew] = answers.try_emplace((cpu + " " + features).str());
+  if (!isNew) return answer->second;
   std::string error;
   const Target* target = TargetRegistry::lookupTarget(triple, error);
-  const std::unique_ptr<MCSubtargetInfo> processor(target->createMCSubtargetInfo(
-      triple, function.getFnAttribute("target-cpu").getValueAsString(),
-      function.getFnAttribute("target-features").getValueAsString()));
-  return processor->checkFeatures("+fma") || processor->checkFeatures("+fma4");
+  const std::unique_ptr<MCSubtargetInfo> processor(
+      target->createMCSubtargetInfo(triple, cpu, features));
+  return answer->second = processor->checkFeatures("+fma") || processor->checkFeatures("+fma4");
 }
 
 void pinSharedArithmetic(ArrayRef<BasicBlock*> blocks, FunctionAnalysisManager& analyses,
