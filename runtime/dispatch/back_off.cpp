@@ -18,6 +18,21 @@ constexpr Nanoseconds leastWatchedNs = 4 * hotNs;
 constexpr Nanoseconds leastIntervalNs = 50'000;
 constexpr Nanoseconds leastTracedIntervalNs = 10'000;
 
+/// A region adds its calls to those of the process in batches of this many.
+constexpr std::int32_t batchCalls = 32;
+static_assert(firstWindowCalls % batchCalls == 0 && laterWindowCalls % batchCalls == 0);
+/// Dispatch adds over 1% to a shorter call.
+constexpr Nanoseconds longestShortCallNs = 10'000;
+/// This many cost a few milliseconds, and give dozens of regions a whole first window.
+constexpr std::int64_t toleratedShortCalls = 65'536;
+/// A region that takes less than one part in this many of the time is not worth watching.
+constexpr Nanoseconds leastShareOfTime = 1000;
+
+Nanoseconds typicalNsOf(const Shape& shape) {
+  if (const Nanoseconds ns = shape.typicalNs.load(relaxed)) return ns;
+  return shape.watchedNs.load(relaxed) / static_cast<Nanoseconds>(shape.calls.load(relaxed) + 1);
+}
+
 /// The value of `RegionSlot::armed` that lets through only sizes of over twice those in `seen`.
 std::uint32_t maskAbove(std::uint32_t seen) {
   const int bits = std::bit_width(seen | 1U) + 1;
@@ -31,7 +46,7 @@ void BackOff::openFirstWindow(Region& region, Nanoseconds now) noexcept {
   region.window.start = now;
 }
 
-void BackOff::noteOriginalCall(Region& region, const Word* frame) noexcept {
+void BackOff::noteOriginalCall(Region& region, const Shape* shape, const Word* frame) noexcept {
   if (!options_.backsOff || region.activeShapes.load(relaxed) > 0) return;
   CallWindow& window = region.window;
   const std::int32_t left = window.callsLeft.load(relaxed);
@@ -41,18 +56,41 @@ void BackOff::noteOriginalCall(Region& region, const Word* frame) noexcept {
   for (std::uint32_t tested = region.slot->testedSizes; tested != 0; tested &= tested - 1)
     sizes |= static_cast<std::uint32_t>(frame[std::countr_zero(tested)]);
   window.sizes.store(sizes, relaxed);
-  if (left <= 1) endWindow(region);
+  const std::int32_t calls = window.calls.load(relaxed) - left + 1;
+  if (calls % batchCalls == 0 && addsToCostlyCalls(region, shape, calls)) {
+    endWindow(region, true);
+  } else if (left <= 1) {
+    const Nanoseconds took = host_.now() - window.start.load(relaxed);
+    endWindow(region, !mayGetHot(region) && took < calls * leastInterval());
+  }
 }
 
-void BackOff::endWindow(Region& region) noexcept {
+Nanoseconds BackOff::leastInterval() const noexcept {
+  return options_.traced ? leastTracedIntervalNs : leastIntervalNs;
+}
+
+bool BackOff::mayGetHot(const Region& region) const noexcept {
+  return region.window.surplusNs.load(relaxed) > 0 && options_.tunes && !channel_.stopped() &&
+         (!channel_.engineRuns() || region.watchedNs.load(relaxed) < leastWatchedNs);
+}
+
+bool BackOff::addsToCostlyCalls(const Region& region, const Shape* shape,
+                                std::int32_t calls) noexcept {
+  const Nanoseconds typical = shape ? typicalNsOf(*shape) : 0;
+  if (typical > longestShortCallNs) return false;
+  const std::int64_t all = shortCalls_.fetch_add(batchCalls, relaxed);
+  if (all < toleratedShortCalls) return false;
+  const Nanoseconds now = host_.now();
+  const bool isNegligible =
+      typical * calls * leastShareOfTime < now - region.window.start.load(relaxed);
+  return all * leastInterval() > channel_.runNs(now) && (isNegligible || !mayGetHot(region));
+}
+
+void BackOff::endWindow(Region& region, bool backsOff) noexcept {
   CallWindow& window = region.window;
-  const Nanoseconds took = host_.now() - window.start.load(relaxed);
-  const Nanoseconds interval = options_.traced ? leastTracedIntervalNs : leastIntervalNs;
   const std::uint32_t sizes = window.sizes.exchange(0, relaxed);
-  const bool mayGetHot =
-      window.surplusNs.exchange(0, relaxed) > 0 && options_.tunes && !channel_.stopped() &&
-      (!channel_.engineRuns() || region.watchedNs.load(relaxed) < leastWatchedNs);
-  if (!mayGetHot && took < window.calls.load(relaxed) * interval) {
+  window.surplusNs.store(0, relaxed);
+  if (backsOff) {
     // There may be no engine to arm the slot again, so much larger calls still come through.
     std::atomic_ref(region.slot->armed).store(region.slot->testedSizes != 0 ? maskAbove(sizes) : 0);
     region.backedOff = true;

@@ -3,6 +3,9 @@
 // The calls of a region that runs no variant are observed in windows of a fixed number. If the
 // calls of a window came too fast, the region backs off: its slot is disarmed, and stays so until
 // the engine arms it for another window.
+//
+// Many regions with short calls cost as much as one, though each is called seldom. So those calls
+// are also counted over the whole process. If they come too fast there, a window can end early.
 #pragma once
 
 #include "runtime/dispatch/engine_channel.h"
@@ -17,15 +20,20 @@ public:
 
   /// Call before any other thread can see the region.
   static void openFirstWindow(Region& region, Nanoseconds now) noexcept;
-  /// Counts a call that runs the original.
-  void noteOriginalCall(Region& region, const Word* frame) noexcept;
+  /// Counts a call that runs the original. `shape` is null if the call has none.
+  void noteOriginalCall(Region& region, const Shape* shape, const Word* frame) noexcept;
 
 private:
-  void endWindow(Region& region) noexcept;
+  [[nodiscard]] Nanoseconds leastInterval() const noexcept;
+  [[nodiscard]] bool mayGetHot(const Region& region) const noexcept;
+  /// Counts the region's latest calls among those of the process. `calls` are those of its window.
+  bool addsToCostlyCalls(const Region& region, const Shape* shape, std::int32_t calls) noexcept;
+  void endWindow(Region& region, bool backsOff) noexcept;
 
   Host& host_;
   const Options& options_;
   const EngineChannel& channel_;
+  std::atomic<std::int64_t> shortCalls_ = 0;
 };
 
 } // namespace loopswap::dispatch

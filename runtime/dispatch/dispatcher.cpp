@@ -96,7 +96,7 @@ std::int32_t Dispatcher::enter(protocol::RegionSlot& slot, Word* frame,
     choice = {&shape.original, Timing::None};
   }
   add(shape.original.calls, weight);
-  backOff_.noteOriginalCall(*region, frame);
+  backOff_.noteOriginalCall(*region, &shape, frame);
   if (choice.timing == Timing::None) return protocol::runOriginal;
   auto* original = new (&probe) OriginalCall;
   original->hookState = nullptr;
@@ -135,7 +135,7 @@ std::optional<Dispatcher::Choice> Dispatcher::takeTurn(Shape& shape) noexcept {
 }
 
 std::int32_t Dispatcher::runOriginal(Region& region, const Word* frame) noexcept {
-  backOff_.noteOriginalCall(region, frame);
+  backOff_.noteOriginalCall(region, nullptr, frame);
   return protocol::runOriginal;
 }
 

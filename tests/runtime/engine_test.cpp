@@ -281,6 +281,41 @@ TEST(TinyRegions, BackOffWithoutAnEngineAndReturnForLargerCalls) {
   EXPECT_EQ(process.runFor(second), "fast");
 }
 
+/// Calls regions in turn that take these times, and returns which of them are still dispatched.
+std::vector<bool> armedAfterRounds(const std::vector<double>& times, int rounds, double pauseNs) {
+  SimulatedProcess clock({{"original", 1}});
+  dispatch::Dispatcher dispatcher(clock, {});
+  std::vector slots(times.size(), protocol::RegionSlot{.armed = 1, .descriptor = &descriptor});
+  for (int round = 0; round < rounds; ++round) {
+    for (std::size_t index = 0; index < slots.size(); ++index) {
+      std::array<Word, InputCount> frame{10};
+      protocol::Probe probe;
+      const bool isTimed =
+          slots[index].armed != 0 && dispatcher.enter(slots[index], frame.data(), probe) != 0;
+      clock.idle(times[index]);
+      if (isTimed) dispatcher.leave(probe);
+    }
+    clock.idle(pauseNs);
+  }
+  std::vector<bool> armed;
+  armed.reserve(slots.size());
+  for (const protocol::RegionSlot& slot : slots) armed.push_back(slot.armed != 0);
+  return armed;
+}
+
+TEST(TinyRegions, InARowBackOffTogetherThoughEachIsCalledSeldom) {
+  // One kind cannot win back its dispatch, and the other takes too little of the time.
+  std::vector<double> times(600, 100);
+  std::fill(times.begin(), times.begin() + 200, 250);
+  times[0] = 900;
+  times[1] = 400e3;
+  std::vector<bool> expected(times.size(), false);
+  expected[0] = expected[1] = true;
+  EXPECT_EQ(armedAfterRounds(times, 200, 0), expected);
+  // With long pauses, all their calls together cost next to nothing.
+  EXPECT_THAT(armedAfterRounds(times, 200, 50 * millisecond), Each(true));
+}
+
 TEST(TinyRegions, ThatTestNoSizeAreArmedAgainByTheEngine) {
   SimulatedProcess process(someFaster);
   process.slot.testedSizes = 0;

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 
-from harness import CLANG, HEADER, LOOPSWAP, ROOT, BenchmarkError, Harness, processor
+from harness import CLANG, HEADER, LOOPSWAP, ROOT, BenchmarkError, Contender, Harness, processor
 from table import Table, figure
 from turns import TimedProgram, TurnTiming, build_for_turns, overall, require_result, take_turns
 
@@ -166,6 +166,38 @@ def shapes(harness: Harness) -> None:
     print(f"Peak memory: {int(marked[0]) / 1024:.1f} MB, and {int(plain[0]) / 1024:.1f} MB plain.")
 
 
+def build_regions(harness: Harness, contender: Contender, flags: tuple[str, ...]) -> str:
+    source = PROGRAMS / "regions.c"
+    part = harness.build(replace(contender, flags=(*flags, "-w", "-c", "-DPART")), source)
+    return str(harness.build(replace(contender, flags=(*flags, *[str(part)] * 20)), source))
+
+
+def regions(harness: Harness, markdown: bool) -> None:
+    programs = {
+        "plain": build_regions(harness, CLANG, ()),
+        "loopswap": build_regions(harness, LOOPSWAP, ("cc", "--auto")),
+    }
+    start_ms: dict[str, list[float]] = {name: [] for name in programs}
+    with tempfile.TemporaryDirectory() as store:
+        for _ in range(40 * harness.rounds):
+            for name, program in programs.items():
+                start_ms[name].append(execute([program], store)[2])
+    headings = ["Iterations", "build", "peak MB", "first call ns", "later calls ns"]
+    table = Table(headings, [], markdown)
+    for length in ("64", "512"):
+        results = set()
+        for name, program in programs.items():
+            with tempfile.TemporaryDirectory() as store:
+                output = execute([program, "2500", length], store)[0]
+            kilobytes, first_ns, later_ns, result = output.split()
+            results.add(result)
+            table.row([length, name, figure(int(kilobytes) / 1024), first_ns, later_ns])
+        if len(results) > 1:
+            raise BenchmarkError("regions has a WRONG RESULT")
+    added_ms = median(start_ms["loopswap"]) - median(start_ms["plain"])
+    print(f"\n{processor()}. 10,000 regions add {added_ms:.1f} ms to the start of a program.")
+
+
 def soak(harness: Harness, rest_microseconds: int) -> None:
     flags = ("cc", "--kernel", "kernel_*", f"-I{ROOT / 'include'}", "-pthread")
     program = harness.build(replace(LOOPSWAP, flags=flags), PROGRAMS / "soak.c")
@@ -189,7 +221,7 @@ def parse_arguments() -> argparse.Namespace:
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
-    add("measure", choices=["settling", "overhead", "start-up", "shapes", "soak"])
+    add("measure", choices=["settling", "overhead", "start-up", "shapes", "regions", "soak"])
     add("workloads", nargs="*", help="for settling (default: all)")
     add("--seconds", type=positive, help="of a run (default: 60 settling, 4 overhead, 1200 soak)")
     add("--rounds", type=positive, default=3, help="how often runs are repeated (default: 3)")
@@ -217,6 +249,8 @@ def main() -> int:
             start_up(harness, options.markdown)
         elif options.measure == "shapes":
             shapes(harness)
+        elif options.measure == "regions":
+            regions(harness, options.markdown)
         else:
             soak(harness, options.rest)
     except (BenchmarkError, OSError) as error:
