@@ -1,5 +1,7 @@
 xxhash_dep = declare_dependency(link_args: '-l:libxxhash.a',
   dependencies: dependency('libxxhash').partial_dependency(compile_args: true))
+zstd_dep = declare_dependency(link_args: '-l:libzstd.a',
+  dependencies: dependency('libzstd').partial_dependency(compile_args: true))
 runtime_part = {'include_directories': project_includes, 'gnu_symbol_visibility': 'inlineshidden'}
 
 subdir('libc')

@@ -1,6 +1,7 @@
 #include "passes/embed/add_slot.h"
 
 #include "passes/embed/find_nests.h"
+#include "protocol/bitcode_pack.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/InstIterator.h>
@@ -11,16 +12,32 @@ namespace {
 
 using namespace llvm;
 
-GlobalVariable* addConstant(Module& module, Constant* value, const char* name) {
-  auto* global =
-      new GlobalVariable(module, value->getType(), true, GlobalValue::PrivateLinkage, value, name);
-  global->setUnnamedAddr(GlobalValue::UnnamedAddr::Global);
-  return global;
+// Positions among the fields of a slot and of a descriptor.
+constexpr unsigned descriptorPosition = 3;
+constexpr unsigned outerPosition = 4;
+constexpr unsigned versionPosition = 0;
+constexpr unsigned flagsPosition = 1;
+constexpr unsigned bitcodePosition = 10;
+
+GlobalVariable& descriptorOf(const GlobalVariable& slot) {
+  return *cast<GlobalVariable>(slot.getInitializer()->getOperand(descriptorPosition));
+}
+
+template <class Field> Field& fieldOf(const GlobalVariable& descriptor, unsigned position) {
+  return *cast<Field>(descriptor.getInitializer()->getOperand(position));
+}
+
+void setField(GlobalVariable& descriptor, unsigned position, Constant* value) {
+  SmallVector<Constant*> fields;
+  for (Value* field : descriptor.getInitializer()->operand_values())
+    fields.push_back(cast<Constant>(field));
+  fields[position] = value;
+  descriptor.setInitializer(ConstantStruct::getAnon(fields));
 }
 
 Constant* addText(Module& module, StringRef text) {
-  return addConstant(module, ConstantDataArray::getString(module.getContext(), text),
-                     "loopswap.text");
+  return addPrivateConstant(module, ConstantDataArray::getString(module.getContext(), text),
+                            "loopswap.text");
 }
 
 std::uint32_t flagsOf(const RegionCopy& region) {
@@ -44,7 +61,7 @@ Constant* addMathFunctions(Module& module, const RegionCopy& region) {
   SmallVector<Constant*> entries;
   for (Function* function : region.mathFunctions)
     entries.push_back(ConstantStruct::getAnon({addText(module, function->getName()), function}));
-  return addConstant(module, ConstantStruct::getAnon(entries), "loopswap.functions");
+  return addPrivateConstant(module, ConstantStruct::getAnon(entries), "loopswap.functions");
 }
 
 /// Field for field a protocol::RegionDescriptor.
@@ -61,26 +78,26 @@ Constant* addDescriptor(Module& module, const RegionCopy& region) {
   }
   const ArrayRef<std::uint8_t> bytes = arrayRefFromStringRef(region.bitcode);
   GlobalVariable* bitcode =
-      addConstant(module, ConstantDataArray::get(context, bytes), "loopswap.bitcode");
+      addPrivateConstant(module, ConstantDataArray::get(context, bytes), "loopswap.bitcode");
   bitcode->setAlignment(Align(4));
   const XXH128_hash_t hash = xxh3_128bits(bytes);
   const auto orNull = [&](Constant* function) {
     return function != nullptr ? function : Constant::getNullValue(values.getPtrTy());
   };
   Constant* nameTable = ConstantArray::get(ArrayType::get(values.getPtrTy(), names.size()), names);
-  return addConstant(
+  return addPrivateConstant(
       module,
       ConstantStruct::getAnon(
           {values.getInt32(protocol::regionAbiVersion), values.getInt32(flagsOf(region)),
            addText(module, region.kernel->name), addText(module, fileOf(*region.kernel->function)),
            values.getInt32(region.line), values.getInt32(region.inputs.size()),
            values.getInt32(region.outputCount), values.getInt32(region.loopDepth),
-           addConstant(module, ConstantDataArray::get(context, roles), "loopswap.roles"),
-           addConstant(module, nameTable, "loopswap.names"), bitcode, values.getInt64(bytes.size()),
-           values.getInt64(hash.low64), values.getInt64(hash.high64), orNull(region.completeFrame),
-           orNull(region.estimateWork), orNull(addMathFunctions(module, region)),
-           values.getInt64(region.mathFunctions.size()),
-           addConstant(module, ConstantDataArray::get(context, uses), "loopswap.uses")}),
+           addPrivateConstant(module, ConstantDataArray::get(context, roles), "loopswap.roles"),
+           addPrivateConstant(module, nameTable, "loopswap.names"), bitcode,
+           values.getInt64(bytes.size()), values.getInt64(hash.low64), values.getInt64(hash.high64),
+           orNull(region.completeFrame), orNull(region.estimateWork),
+           orNull(addMathFunctions(module, region)), values.getInt64(region.mathFunctions.size()),
+           addPrivateConstant(module, ConstantDataArray::get(context, uses), "loopswap.uses")}),
       "loopswap.descriptor");
 }
 
@@ -115,14 +132,36 @@ GlobalVariable* addSlot(Module& module, const RegionCopy& region, GlobalVariable
 }
 
 void addFlag(GlobalVariable& slot, protocol::RegionFlag flag) {
-  constexpr unsigned descriptorField = 3;
-  auto* descriptor = cast<GlobalVariable>(slot.getInitializer()->getOperand(descriptorField));
-  SmallVector<Constant*> fields;
-  for (Value* field : descriptor->getInitializer()->operand_values())
-    fields.push_back(cast<Constant>(field));
-  Constant*& flags = fields[offsetof(protocol::RegionDescriptor, flags) / sizeof(std::uint32_t)];
-  flags = ConstantInt::get(flags->getType(), cast<ConstantInt>(flags)->getZExtValue() | flag);
-  descriptor->setInitializer(ConstantStruct::getAnon(fields));
+  const auto& flags = fieldOf<ConstantInt>(descriptorOf(slot), flagsPosition);
+  setField(descriptorOf(slot), flagsPosition,
+           ConstantInt::get(flags.getType(), flags.getZExtValue() | flag));
+}
+
+GlobalVariable* outerSlotOf(const GlobalVariable& slot) {
+  return cast_or_null<GlobalVariable>(slot.getInitializer()->getAggregateElement(outerPosition));
+}
+
+StringRef bitcodeOf(const GlobalVariable& slot) {
+  const auto& bitcode = fieldOf<GlobalVariable>(descriptorOf(slot), bitcodePosition);
+  return cast<ConstantDataArray>(bitcode.getInitializer())->getRawDataValues();
+}
+
+void replaceBitcode(GlobalVariable& slot, GlobalVariable& pack) {
+  GlobalVariable& descriptor = descriptorOf(slot);
+  auto& bitcode = fieldOf<GlobalVariable>(descriptor, bitcodePosition);
+  setField(descriptor, versionPosition,
+           IRBuilder<>(slot.getContext()).getInt32(protocol::packedRegionAbiVersion));
+  setField(descriptor, bitcodePosition, &pack);
+  // Nothing else would remove it at -O0.
+  bitcode.removeDeadConstantUsers();
+  if (bitcode.use_empty()) bitcode.eraseFromParent();
+}
+
+GlobalVariable* addPrivateConstant(Module& module, Constant* value, const char* name) {
+  auto* global =
+      new GlobalVariable(module, value->getType(), true, GlobalValue::PrivateLinkage, value, name);
+  global->setUnnamedAddr(GlobalValue::UnnamedAddr::Global);
+  return global;
 }
 
 } // namespace loopswap::embed

@@ -14,5 +14,13 @@ llvm::GlobalVariable* addSlot(llvm::Module& module, const RegionCopy& region,
                               llvm::GlobalVariable* outer);
 
 void addFlag(llvm::GlobalVariable& slot, protocol::RegionFlag flag);
+/// Null unless the slot is an inner region's.
+llvm::GlobalVariable* outerSlotOf(const llvm::GlobalVariable& slot);
+llvm::StringRef bitcodeOf(const llvm::GlobalVariable& slot);
+/// `pack` is a protocol::BitcodePack that holds it.
+void replaceBitcode(llvm::GlobalVariable& slot, llvm::GlobalVariable& pack);
+
+llvm::GlobalVariable* addPrivateConstant(llvm::Module& module, llvm::Constant* value,
+                                         const char* name);
 
 } // namespace loopswap::embed

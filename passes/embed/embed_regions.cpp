@@ -9,6 +9,7 @@
 #include "passes/embed/loop_values.h"
 #include "passes/embed/make_region.h"
 #include "passes/embed/mark_constant_tables.h"
+#include "passes/embed/pack_bitcode.h"
 #include "passes/embed/pin_arithmetic.h"
 #include "passes/embed/prepare_kernels.h"
 #include "passes/embed/review_regions.h"
@@ -183,6 +184,7 @@ void Embedding::finish(Module& module, FunctionAnalysisManager& analyses) {
     for (Function& host : module) withdrawStreams(host, analyses, regions_);
     flagScalarOriginals(module, regions_);
     flagOuterRegions(module, regions_);
+    packBitcode(module);
     for (Function& host : module)
       if (expandDispatch(host, regions_)) requireValid(host);
     for (Function& declaration : make_early_inc_range(module))

@@ -1,7 +1,7 @@
 # The compiler that loads the plugin brings LLVM with it.
 embed_plugin = shared_module('loopswap-plugin',
   'add_slot.cpp', 'add_region_note.cpp', 'callee_inliner.cpp', 'classify_inputs.cpp',
-  'constant_values.cpp', 'inlined_nest.cpp',
+  'constant_values.cpp', 'inlined_nest.cpp', 'pack_bitcode.cpp',
   'copy_nest.cpp', 'embed_regions.cpp', 'embed_tables.cpp', 'expand_dispatch.cpp', 'fences.cpp',
   'find_nests.cpp', 'folding.cpp', 'frame_evaluator.cpp', 'hoist_loads.cpp', 'representable.cpp',
   'host_memory.cpp', 'host_variation.cpp', 'insert_dispatch.cpp', 'listing.cpp', 'locate_regions.cpp', 'simplify_static_arrays.cpp', 'make_region.cpp',

@@ -7,6 +7,7 @@
 #include "runtime/support/keep_errno.h"
 #include "runtime/support/report_without_memory.h"
 #include "runtime/support/signals_blocked.h"
+#include "runtime/wire/unpack_bitcode.h"
 
 #include <algorithm>
 #include <cfenv>
@@ -60,7 +61,6 @@ store::Entry entryFor(const dispatch::Shape& shape, const Word* frame, const eng
                       const std::string& cpu) {
   const protocol::RegionDescriptor& region = shape.region->descriptor;
   const dispatch::Sizes& sizes = *shape.sizes;
-  const std::uint8_t* bitcode = shape.region->bitcode;
   store::Entry entry{.kernel = region.kernel, .file = region.file, .line = region.line};
   entry.key = {.region = store::hashText(region),
                .cpu = cpu,
@@ -68,7 +68,7 @@ store::Entry entryFor(const dispatch::Shape& shape, const Word* frame, const eng
                .threads = config.threads,
                .inputs = {sizes.inputs.begin(), sizes.inputs.end()},
                .sizes = {sizes.values, sizes.values + sizes.inputs.size()}};
-  entry.request = {.bitcode = {bitcode, bitcode + region.bitcodeSize},
+  entry.request = {.bitcode = protocol::unpackBitcode(region, shape.region->bitcode),
                    .roles = {region.inputRoles, region.inputRoles + region.inputCount},
                    .inputs = {frame, frame + region.inputCount},
                    .options = {entry.key.fastMath, config.threads, false, config.caches}};

@@ -1,5 +1,6 @@
 #include "runtime/capture/recorder.h"
 
+#include "protocol/bitcode_pack.h"
 #include "runtime/capture/capture_set.h"
 #include "runtime/dispatch/float_environment.h"
 #include "runtime/support/path_setting.h"
@@ -50,7 +51,7 @@ Nanoseconds now(clockid_t clock = CLOCK_MONOTONIC) {
 Region* regionOf(protocol::RegionSlot& slot) {
   const std::atomic_ref state(slot.runtimeState);
   void* known = state.load();
-  if (known || slot.descriptor->abiVersion != protocol::regionAbiVersion)
+  if (known || !protocol::isKnownRegionAbi(slot.descriptor->abiVersion))
     return static_cast<Region*>(known);
   Region* region = Region::make(slot, *arena);
   return state.compare_exchange_strong(known, region) ? region : static_cast<Region*>(known);

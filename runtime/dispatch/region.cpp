@@ -1,5 +1,7 @@
 #include "runtime/dispatch/region.h"
 
+#include "protocol/bitcode_pack.h"
+
 #include <link.h>
 
 #include <algorithm>
@@ -53,6 +55,20 @@ void startOnPreloaded(Sizes& sizes, const Region& region) {
     if (offer->variant.id != 0) shape.incumbent = &offer->variant;
     return;
   }
+}
+
+/// Its regions share one copy. Null if memory ran out.
+const std::uint8_t* copyPack(const std::uint8_t* source, Arena& arena) {
+  auto& pack = *reinterpret_cast<protocol::BitcodePack*>(const_cast<std::uint8_t*>(source));
+  const std::atomic_ref shared(pack.runtimeState);
+  if (!shared.load()) {
+    auto* copy = arena.make<protocol::BitcodePack>();
+    const std::uint8_t* bytes = arena.copy(pack.bytes, pack.size);
+    if (!copy || !bytes) return nullptr;
+    *copy = {bytes, pack.size, nullptr};
+    shared.store(copy);
+  }
+  return static_cast<const std::uint8_t*>(shared.load());
 }
 
 } // namespace
@@ -212,7 +228,10 @@ Region* Region::make(protocol::RegionSlot& slot, Arena& arena) noexcept {
 
 bool Region::copyBitcode(Arena& arena) noexcept {
   if (bitcode.load()) return true;
-  const std::uint8_t* copied = arena.copy(slot->descriptor->bitcode, descriptor.bitcodeSize);
+  const std::uint8_t* source = slot->descriptor->bitcode;
+  const std::uint8_t* copied = descriptor.abiVersion == protocol::packedRegionAbiVersion
+                                   ? copyPack(source, arena)
+                                   : arena.copy(source, descriptor.bitcodeSize);
   if (copied) bitcode.store(copied);
   return copied != nullptr;
 }

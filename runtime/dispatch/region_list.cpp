@@ -1,5 +1,6 @@
 #include "runtime/dispatch/region_list.h"
 
+#include "protocol/bitcode_pack.h"
 #include "runtime/dispatch/back_off.h"
 
 namespace loopswap::dispatch {
@@ -10,7 +11,7 @@ std::optional<std::uint32_t> RegionList::foreignAbi() const {
 }
 
 Region* RegionList::add(protocol::RegionSlot& slot) noexcept {
-  const bool readable = slot.descriptor->abiVersion == protocol::regionAbiVersion;
+  const bool readable = protocol::isKnownRegionAbi(slot.descriptor->abiVersion);
   Region* region = readable ? Region::make(slot, arena_) : nullptr;
   if (!region) {
     std::atomic_ref(slot.armed).store(0);

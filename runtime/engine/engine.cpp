@@ -1,5 +1,7 @@
 #include "runtime/engine/engine.h"
 
+#include "protocol/bitcode_pack.h"
+
 namespace loopswap::engine {
 namespace {
 
@@ -102,7 +104,7 @@ void Engine::warnOfForeignAbi() {
   if (!version || context_.hasWarned("abi")) return;
   context_.warn("abi", "this program was built for version " + std::to_string(*version) +
                            " of the region interface and the runtime has version " +
-                           std::to_string(protocol::regionAbiVersion) +
+                           std::to_string(protocol::packedRegionAbiVersion) +
                            ", so it runs its original code; rebuild it");
 }
 

@@ -1,5 +1,6 @@
 // What `--winners` links in place of the runtime. A call runs the first winner whose sizes and
 // guard it passes, and otherwise the original. It takes no lock and never calls malloc.
+#include "protocol/bitcode_pack.h"
 #include "runtime/dispatch/float_environment.h"
 #include "runtime/guard/check_guard.h"
 #include "runtime/support/arena.h"
@@ -69,7 +70,7 @@ LinkedWinner* firstWinnerOf(protocol::RegionSlot& slot) {
   if (!loaded) return nullptr;
   const protocol::RegionDescriptor& region = *slot.descriptor;
   for (LinkedWinner& linked : loaded->linked)
-    if (region.abiVersion == protocol::regionAbiVersion &&
+    if (protocol::isKnownRegionAbi(region.abiVersion) &&
         isFor(*linked.winner, {region.contentHash[0], region.contentHash[1]})) {
       state.store(&linked, std::memory_order_release);
       return &linked;

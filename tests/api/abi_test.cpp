@@ -1,5 +1,6 @@
 // What programs that are already built rely on. Lines may be added here, and none may change.
 #include "loopswap/loopswap.h"
+#include "protocol/bitcode_pack.h"
 #include "protocol/embedded_region.h"
 #include "protocol/region_note.h"
 
@@ -163,6 +164,13 @@ FIELD(mathFunctions, 104, 8);
 FIELD(mathFunctionCount, 112, 8);
 static_assert(sizeof(protocol::Probe) == 128, "it is on the application's stack");
 } // namespace descriptor
+
+namespace pack {
+using Struct = protocol::BitcodePack;
+FIELD(bytes, 0, 8);
+FIELD(size, 8, 8);
+FIELD(runtimeState, 16, 8);
+} // namespace pack
 
 namespace function {
 using Struct = protocol::MathFunction;

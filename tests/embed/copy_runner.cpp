@@ -1,7 +1,7 @@
 // A stand-in for the runtime that runs each region's embedded copy, untransformed, on every call.
 // It shows that copies, frames and exits are right, whatever the compiler makes of them.
 // At exit it writes "line copies originals work" for each region to $COPY_RUNNER_LOG.
-#include "protocol/embedded_region.h"
+#include "runtime/wire/unpack_bitcode.h"
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Bitcode/BitcodeReader.h>
@@ -97,8 +97,9 @@ void addFrameEntry(Function& region) {
 void compile(Copy& copy) {
   InitializeNativeTarget();
   InitializeNativeTargetAsmPrinter();
-  const StringRef bytes(reinterpret_cast<const char*>(copy.descriptor->bitcode),
-                        copy.descriptor->bitcodeSize);
+  const std::vector<std::uint8_t> bitcode =
+      unpackBitcode(*copy.descriptor, copy.descriptor->bitcode);
+  const StringRef bytes(reinterpret_cast<const char*>(bitcode.data()), bitcode.size());
   std::unique_ptr<Module> module = cantFail(parseBitcodeFile({bytes, "region"}, copy.context));
   Function& region = *module->getFunction(regionFunctionName);
   if (const NamedMDNode* cells = module->getNamedMetadata(watchedCellsMetadataName)) {

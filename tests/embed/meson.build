@@ -1,6 +1,8 @@
 # It is preloaded, so its code can run before a sanitizer has started.
 copy_runner = shared_module('copy_runner', 'copy_runner.cpp',
-  include_directories: project_includes, dependencies: llvm_dep,
+  meson.project_source_root() / 'runtime/wire/unpack_bitcode.cpp',
+  include_directories: project_includes,
+  dependencies: [llvm_dep, dependency('libxxhash'), dependency('libzstd')],
   override_options: ['optimization=0', 'b_sanitize=none'])
 toolchain = [embed_plugin, gfortran_plugin, runtime_lib, copy_runner]
 foreach name, wrapper : wrapper_executables

@@ -118,6 +118,28 @@ TEST(PlainBuild, LeavesAVariableInANamedSectionWritable) {
   EXPECT_EQ(here.run("loopswap-cc --auto -O0 k.c && ./a.out").status, 5);
 }
 
+TEST(PlainBuild, GrowsLittleWithEachRegionAndStillFindsItsCode) {
+  const Workspace here;
+  // The regions fill more than one pack.
+  constexpr int kernels = 250;
+  std::string source;
+  for (int kernel = 0; kernel < kernels; ++kernel)
+    source += "void k" + std::to_string(kernel) + "(int n, long* a) { for (int i = 1; i < n; i++)" +
+              " a[i] += a[i - 1] * " + std::to_string(kernel) + " % 1009; }\n";
+  here.write("k.c", source + R"(int printf(const char*, ...);
+    long a[99] = {5};
+    int main(void) {
+      for (int call = 0; call < 3; call++) k1(99, a), k2(99, a), k249(99, a);
+      printf("%ld\n", a[98]);
+    })");
+  const std::string plain = here.check("clang -O0 k.c -o plain && ./plain");
+  here.check("loopswap-cc --kernel 'k*' -O0 k.c");
+  EXPECT_LT(here.read("a.out").size(), here.read("plain").size() + 1500 * kernels);
+  EXPECT_EQ(here.check("LOOPSWAP_MODE=stress LOOPSWAP_TRACE=t ./a.out"), plain);
+  std::map<int, Traced> traced = regionsIn(here.read("t"));
+  for (const int line : {2, 3, kernels}) EXPECT_GT(traced[line].variantCalls, 0) << line;
+}
+
 TEST(PlainBuild, GivesALeafNoStackCanary) {
   const Workspace here;
   here.write("k.c", "void k(int n, double* y) { for (int i = 0; i < n; i++) y[i] += 1; }");

@@ -1,5 +1,6 @@
 #include "tools/tuner/build_winners.h"
 
+#include "protocol/bitcode_pack.h"
 #include "runtime/engine/config/config.h"
 #include "runtime/engine/process/process_info.h"
 #include "runtime/store/store.h"
@@ -60,7 +61,7 @@ public:
          at = bytes_.find(wanted, at + 1)) {
       RegionDescriptor region{};
       std::memcpy(&region, &bytes_[at - before], before + sizeof words);
-      if (region.abiVersion == protocol::regionAbiVersion && region.bitcodeSize == bitcode.size() &&
+      if (protocol::isKnownRegionAbi(region.abiVersion) && region.bitcodeSize == bitcode.size() &&
           region.inputCount == entry.request.inputs.size() &&
           region.inputCount == entry.request.roles.size())
         found.push_back(region);

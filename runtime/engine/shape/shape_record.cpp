@@ -4,6 +4,7 @@
 #include "runtime/engine/process/mapped_twice.h"
 #include "runtime/guard/check_guard.h"
 #include "runtime/support/read_text.h"
+#include "runtime/wire/unpack_bitcode.h"
 
 #include <algorithm>
 
@@ -105,10 +106,9 @@ double ShapeRecord::comparableOriginalNs() const {
 }
 
 protocol::ShapeRequest ShapeRecord::request() const {
-  const std::uint8_t* bitcode = shape_.region->bitcode;
   const store::Key key = this->key();
   protocol::ShapeRequest request{
-      .bitcode = {bitcode, bitcode + region().bitcodeSize},
+      .bitcode = protocol::unpackBitcode(region(), shape_.region->bitcode),
       .roles = {region().inputRoles, region().inputRoles + region().inputCount},
       .inputs = inputs_,
       .options = {key.fastMath, key.threads, stressed_, context_.config.caches}};

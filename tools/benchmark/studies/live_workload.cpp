@@ -1,6 +1,7 @@
 #include "tools/benchmark/studies/live_workload.h"
 
 #include "runtime/guard/check_guard.h"
+#include "runtime/wire/unpack_bitcode.h"
 #include "tests/runtime/scratch_directory.h"
 #include "tests/support/link_variant.h"
 #include "tools/wrapper/process.h"
@@ -108,7 +109,7 @@ void LiveWorkload::observe(const protocol::RegionSlot& slot, const protocol::Wor
   const protocol::RegionDescriptor& region = *slot.descriptor;
   protocol::ShapeRequest& request = regions_[&slot].request;
   if (request.bitcode.empty())
-    request = {.bitcode = {region.bitcode, region.bitcode + region.bitcodeSize},
+    request = {.bitcode = protocol::unpackBitcode(region, region.bitcode),
                .roles = {region.inputRoles, region.inputRoles + region.inputCount},
                .inputs = {frame, frame + region.inputCount}};
   for (std::size_t input = 0; input < request.roles.size(); ++input)
