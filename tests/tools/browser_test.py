@@ -32,7 +32,7 @@ def start_browser(chromium: str, driver: str) -> Any:
     return browser
 
 
-def record(kind: str, region: int = 0, shape: int = 0, **fields: Any) -> dict[str, Any]:
+def record(kind: str, region: int = 0, shape: int = 0, /, **fields: Any) -> dict[str, Any]:
     return {"type": kind, "region": region, "shape": shape, **fields}
 
 
@@ -214,11 +214,12 @@ class Page(Case):
         brief = [record("note", level="info", text=f"f, line {n}: too brief") for n in range(70)]
         self.open_with(
             *(each for n in range(3, 1003) for each in loop(n, n, (1e5, 0))),
-            record("variant", variant=1, schedule=schedule, loops=loops, loop_order="i.t j.t k i j"),
+            record("variant", variant=1, schedule=schedule, loops=loops, loop_order="i.t j k i"),
             *(note | {"region": None} for note in brief + brief),
         )
         too_wide = """return [...document.querySelectorAll("html, .scroll, td, pre")]
-            .filter((e) => e.scrollWidth > e.clientWidth + 1).map((e) => e.innerText.slice(0, 40))"""
+            .filter((e) => e.scrollWidth > e.clientWidth + 1)
+            .map((e) => e.innerText.slice(0, 40))"""
         self.assertEqual(self.browser.execute_script(too_wide), [])
         self.assertEqual(self.column("#variants", 10)[1], schedule)
         self.assertEqual(self.find("#loops-1 pre").text, loops)

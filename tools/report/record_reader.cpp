@@ -12,7 +12,6 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr std::int64_t newestVersion = 1;
-constexpr std::int64_t fewestForInterval = 6;
 
 template <typename T> T as(const Json& value, const char* name) {
   if constexpr (std::is_same_v<T, std::string>) {
@@ -156,9 +155,6 @@ void readResult(TracedVariant& variant, const Json& record) {
                  misses(record, "measured"), maybe<double>(record, "sampled_share"),
                  maybe<double>(record, "guessed_share"), maybe<double>(record, "speedup"));
   if (variant.source == "unavailable") variant.measured.clear();
-  // The runtime gives the extremes of its samples, which are one figure if it has kept only one.
-  if (variant.lowNs == variant.highNs && variant.timedCalls < fewestForInterval)
-    variant.lowNs = variant.highNs = std::nullopt;
 }
 
 Id variantId(const TracedShape& shape, const Json& record, const char* name) {

@@ -51,8 +51,8 @@ struct Item {
   }
   [[nodiscard]] std::int64_t number() const {
     std::int64_t value = 0;
-    const char* const end = word.data() + word.size();
-    if (word.empty() || std::from_chars(word.data(), end, value).ptr != end) damaged();
+    const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), value);
+    if (error != std::errc() || end != std::to_address(word.end())) damaged();
     return value;
   }
   /// The file capitalizes the names of types.
