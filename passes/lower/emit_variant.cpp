@@ -132,7 +132,7 @@ void FunctionEmitter::emitLoop(const Loop& loop) {
     break;
   }
   case LoopKind::Unrolled: {
-    if (emitTransposedCopy(loop, function_, bounds_, memory_)) break;
+    if (emitTransposedCopy(loop, function_, bounds_, memory_, statements_)) break;
     const Span span = iterationsOf(loop, {});
     for (std::int64_t value = span.first; value <= span.last; ++value)
       emitIteration(loop, builder_.getInt64(value));

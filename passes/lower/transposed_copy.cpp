@@ -1,6 +1,7 @@
 #include "passes/lower/transposed_copy.h"
 
 #include "passes/tree/lanes.h"
+#include "passes/tree/predicates.h"
 
 #include <llvm/Analysis/VectorUtils.h>
 
@@ -36,7 +37,7 @@ struct CopyNest {
   const Statement& copy;
 };
 
-std::optional<CopyNest> matchCopy(const Loop& unrolled) {
+std::optional<CopyNest> matchCopy(const Loop& unrolled, const Tree& tree) {
   const Loop* vector = unrolled.body.size() == 1 ? unrolled.body[0]->loop() : nullptr;
   if (vector == nullptr || vector->kind != LoopKind::Vector || vector->body.size() != 1)
     return std::nullopt;
@@ -44,7 +45,9 @@ std::optional<CopyNest> matchCopy(const Loop& unrolled) {
   const Body& body = guard != nullptr ? guard->body : vector->body;
   const Constraints conditions = guard != nullptr ? guard->conditions : Constraints{};
   const Statement* copy = body.size() == 1 ? body[0]->statement() : nullptr;
-  if (copy == nullptr || copy->id >= 0 || copy->predicate || copy->value->op != Op::Load ||
+  if (copy == nullptr || copy->id >= 0 || copy->value->op != Op::Load ||
+      !readsOnlyRegisters(copy->predicate, tree) ||
+      usesVariable(copy->predicate, unrolled.counter) ||
       std::ranges::any_of(conditions, [&](const Affine& c) { return c.uses(unrolled.counter); }))
     return std::nullopt;
   return CopyNest{unrolled, *vector, conditions, *copy};
@@ -55,12 +58,18 @@ std::optional<CopyNest> matchCopy(const Loop& unrolled) {
 class CopyEmitter {
 public:
   CopyEmitter(const CopyNest& nest, unsigned side, FunctionBuilder& function, BoundsEmitter& bounds,
-              MemoryEmitter& memory)
+              MemoryEmitter& memory, StatementEmitter& statements)
       : nest_(nest), side_(side), lanes_(iterationsOf(nest.vector, {})),
         width_(static_cast<unsigned>(lanes_.count())), function_(function),
         builder_(function.builder()), memory_(memory) {
     if (!nest.conditions.empty())
       inRow(0, [&] { mask_ = function_.spread(bounds.conditionOf(nest.conditions)); });
+    if (!nest.copy.predicate) return;
+    inRow(0, [&] {
+      Value* holds =
+          function_.spread(builder_.CreateFreeze(statements.emitExpr(nest.copy.predicate)));
+      mask_ = mask_ != nullptr ? builder_.CreateAnd(mask_, holds) : holds;
+    });
   }
 
   void copyPiecesToRows(std::int64_t step) {
@@ -125,10 +134,10 @@ private:
 } // namespace
 
 bool emitTransposedCopy(const Loop& unrolled, FunctionBuilder& function, BoundsEmitter& bounds,
-                        MemoryEmitter& memory) {
-  const std::optional<CopyNest> nest = matchCopy(unrolled);
-  if (!nest) return false;
+                        MemoryEmitter& memory, StatementEmitter& statements) {
   const Tree& tree = function.layout().tree;
+  const std::optional<CopyNest> nest = matchCopy(unrolled, tree);
+  if (!nest) return false;
   const auto sideOf = [&](const Access& access) {
     return transposedSideOf(access, tree.array(access.array), unrolled, nest->vector);
   };
@@ -143,11 +152,11 @@ bool emitTransposedCopy(const Loop& unrolled, FunctionBuilder& function, BoundsE
            patternOf(access, array, nest->vector.counter) == LanePattern::Uniform;
   };
   if (side == 0 || sideOf(inRows) != 0) return false;
-  if (!nest->conditions.empty() &&
+  if ((!nest->conditions.empty() || nest->copy.predicate) &&
       (needsAnActiveLane(source) || needsAnActiveLane(nest->copy.target)))
     return false;
 
-  CopyEmitter emitter(*nest, static_cast<unsigned>(side), function, bounds, memory);
+  CopyEmitter emitter(*nest, static_cast<unsigned>(side), function, bounds, memory, statements);
   const Span steps = iterationsOf(unrolled, {});
   for (std::int64_t step = steps.first; step <= steps.last; step += side)
     loadsPieces ? emitter.copyPiecesToRows(step) : emitter.copyRowsToPieces(step);

@@ -93,6 +93,24 @@ struct FullUnroll {
   bool operator==(const FullUnroll&) const = default;
 };
 
+struct IfConvert {
+  static constexpr CommandKind kind{"ifconvert", Phase::Variables};
+  LoopHandles flags;
+
+  void visit(ArgumentVisitor& visitor) { visitor.loops(flags); }
+  [[nodiscard]] Tree apply(const Tree& tree) const { return ifConvert(tree, countersOf(flags)); }
+  bool operator==(const IfConvert&) const = default;
+};
+
+struct CommitLast {
+  static constexpr CommandKind kind{"commitlast", Phase::Variables};
+  LoopHandle loop;
+
+  void visit(ArgumentVisitor& visitor) { visitor.loop(loop); }
+  [[nodiscard]] Tree apply(const Tree& tree) const { return commitLast(tree, loop.counter).tree; }
+  bool operator==(const CommitLast&) const = default;
+};
+
 struct Interchange {
   static constexpr CommandKind kind{"interchange", Phase::Order};
   LoopHandle loop;
@@ -351,11 +369,12 @@ struct Stream {
 
 /// One transformation, as in `vectorize(j, 4, 3)`.
 using Command =
-    std::variant<command::Privatize, command::InPlace, command::FullUnroll, command::Interchange,
-                 command::Distribute, command::Fuse, command::Enclose, command::Lift, command::Skew,
-                 command::Reverse, command::Split, command::Peel, command::Tile, command::Slice,
-                 command::Jam, command::Unroll, command::Vectorize, command::Parallel,
-                 command::Pack, command::Prefetch, command::Stream>;
+    std::variant<command::Privatize, command::InPlace, command::FullUnroll, command::IfConvert,
+                 command::CommitLast, command::Interchange, command::Distribute, command::Fuse,
+                 command::Enclose, command::Lift, command::Skew, command::Reverse, command::Split,
+                 command::Peel, command::Tile, command::Slice, command::Jam, command::Unroll,
+                 command::Vectorize, command::Parallel, command::Pack, command::Prefetch,
+                 command::Stream>;
 
 const CommandKind& kindOf(const Command& command);
 void visitArguments(Command& command, ArgumentVisitor& visitor);

@@ -1,5 +1,6 @@
 transform_lib = static_library('transform',
-  'apply_schedule.cpp', 'assign_storage.cpp', 'commands.cpp', 'distribute.cpp', 'enclose.cpp',
+  'apply_schedule.cpp', 'assign_storage.cpp', 'commands.cpp', 'commit_last.cpp', 'if_convert.cpp',
+  'distribute.cpp', 'enclose.cpp',
   'forward_recurrences.cpp', 'fuse.cpp', 'interchange.cpp', 'jam.cpp', 'keep_in_place.cpp',
   'lane_tiling.cpp', 'lift.cpp', 'loop_editing.cpp', 'normalize.cpp', 'pack.cpp', 'parallelize.cpp',
   'peel.cpp', 'prefetch.cpp', 'privatize.cpp', 'promote.cpp', 'reverse.cpp', 'schedule.cpp',

@@ -3,6 +3,7 @@
 #include "passes/transform/staging.h"
 #include "passes/transform/storage.h"
 #include "passes/tree/lanes.h"
+#include "passes/tree/predicates.h"
 
 #include <algorithm>
 #include <bit>
@@ -26,9 +27,18 @@ struct Field {
 /// Fields that move together from lane to lane, by their offsets in bytes.
 using Record = std::map<std::int64_t, Field>;
 
+/// What the fields of a record have in common.
+struct RecordKey {
+  Type type = Type::I8;
+  /// The part of their offsets that is not constant.
+  Affine motion;
+  /// The number of the predicate under which they are used.
+  std::size_t predicate = 0;
+  auto operator<=>(const RecordKey&) const = default;
+};
+
 struct ArrayUses {
-  /// By their type, and by the part of their offsets that is not constant.
-  std::map<std::pair<Type, Affine>, Record> records;
+  std::map<RecordKey, Record> records;
   bool written = false;
   /// Some access is in no record.
   bool hasOthers = false;
@@ -52,40 +62,62 @@ public:
   RecordTransposer(const Loop& vector, Tree& tree, NameSupply& names)
       : vector_(vector), width_(iterationsOf(vector, {}).count()), tree_(tree), names_(names),
         mask_(vector.body.size() == 1 ? vector.body.front()->guarded() : nullptr),
-        body_(mask_ != nullptr ? mask_->body : vector.body), before_(body_.size()),
-        after_(body_.size()) {}
+        body_(mask_ != nullptr ? mask_->body : vector.body), predicateAt_(body_.size()),
+        before_(body_.size()), after_(body_.size()) {}
 
   /// Empty if there is nothing to transpose.
   Body run() && {
+    findPredicates();
     for (std::size_t place = 0; place < body_.size(); ++place) noteAccessesOf(place);
     for (const auto& [name, uses] : arrays_)
       if (mayBeHeld(name, uses))
-        for (const auto& [key, record] : uses.records) hold(record, key.second);
+        for (const auto& [key, record] : uses.records) hold(record, key);
     return held_.empty() ? Body{} : withCopies();
   }
 
 private:
+  /// A predicate can stand on a copy elsewhere in the body if it reads only registers that keep
+  /// their values from here on. Going backwards, those that are still to be written are known.
+  void findPredicates() {
+    std::set<std::string> writtenLater;
+    for (std::size_t place = body_.size(); place-- > 0;) {
+      forEachNode({body_[place]}, [&](const NodePtr& node) {
+        if (node->statement() != nullptr) writtenLater.insert(node->statement()->target.array);
+      });
+      const Statement* statement = body_[place]->statement();
+      if (statement == nullptr || !readsOnlyRegisters(statement->predicate, tree_)) continue;
+      bool isSteady = true;
+      forEachExpr(statement->predicate, [&](const Expr& expr) {
+        isSteady &= !writtenLater.contains(expr->access.array);
+      });
+      if (!isSteady) continue;
+      const auto same = std::ranges::find_if(
+          predicates_, [&](const Expr& known) { return sameExpr(known, statement->predicate); });
+      predicateAt_[place] = static_cast<std::size_t>(same - predicates_.begin());
+      if (same == predicates_.end()) predicates_.push_back(statement->predicate);
+    }
+  }
+
   void noteAccessesOf(std::size_t place) {
-    const bool unguarded = body_[place]->statement() != nullptr;
     forEachStatement({body_[place]}, {}, [&](const Statement& statement, const Cursor&) {
-      const bool certain = unguarded && !statement.predicate;
-      for (const Access* read : readsOf(statement)) note(*read, place, false, certain);
-      note(statement.target, place, true, certain);
+      for (const Access* read : readsOf(statement)) note(*read, place, false);
+      note(statement.target, place, true);
     });
   }
 
-  /// An access that might not happen is left alone, since its cell might not exist.
-  void note(const Access& access, std::size_t place, bool writes, bool certain) {
+  /// An access under any other condition is left alone, since its cell might not exist.
+  void note(const Access& access, std::size_t place, bool writes) {
     const Array& array = tree_.array(access.array);
     if (array.storage == Storage::Register) return;
     ArrayUses& uses = arrays_[access.array];
     uses.written |= writes;
-    if (!certain || !isField(access, array)) {
+    const std::optional<std::size_t> predicate = predicateAt_[place];
+    if (!predicate || !isField(access, array)) {
       uses.hasOthers = true;
       return;
     }
     const Affine offset = byteOffsetOf(access, array);
-    Record& record = uses.records[{access.type, offset - offset.constant()}];
+    Record& record = uses.records[{access.type, offset - offset.constant(), *predicate}];
     Field& field =
         record.try_emplace(offset.constant(), Field{access, place, !writes}).first->second;
     if (writes) field.lastWrite = place;
@@ -110,11 +142,11 @@ private:
     if (std::ranges::any_of(arrays_, conflicts)) return false;
     const auto& [key, record] = *uses.records.begin();
     return !uses.written || (!uses.hasOthers && uses.records.size() == 1 &&
-                             lanesAreApart(record, key.second.factorOf(vector_.counter), width_));
+                             lanesAreApart(record, key.motion.factorOf(vector_.counter), width_));
   }
 
   /// Cuts the record into pieces of adjacent fields, all of which are written or none.
-  void hold(const Record& record, const Affine& motion) {
+  void hold(const Record& record, const RecordKey& key) {
     for (auto first = record.begin(); first != record.end();) {
       const Field& leader = first->second;
       const std::int64_t bytes = bytesOf(leader.access.type);
@@ -126,16 +158,18 @@ private:
            ++next)
         piece.push_back(&next->second);
       piece.resize(std::bit_floor(piece.size()));
-      // Whole vectors of a small record are loaded and shuffled as it is.
-      const bool loadsWell = patternOf(leader.access, tree_.array(leader.access.array),
-                                       vector_.counter) == LanePattern::Interleaved;
+      // Whole vectors of a small record are loaded and shuffled as it is, unless under a mask.
+      const bool loadsWell =
+          !predicates_[key.predicate] && patternOf(leader.access, tree_.array(leader.access.array),
+                                                   vector_.counter) == LanePattern::Interleaved;
       if (piece.size() > 1 && (leader.lastWrite || !loadsWell))
-        holdPiece(piece, motion + first->first);
+        holdPiece(piece, key.motion + first->first, key.predicate);
       std::advance(first, piece.size());
     }
   }
 
-  void holdPiece(const std::vector<const Field*>& piece, const Affine& offset) {
+  void holdPiece(const std::vector<const Field*>& piece, const Affine& offset,
+                 std::size_t predicate) {
     const Access& first = piece.front()->access;
     const std::int64_t bytes = bytesOf(first.type);
     const std::string buffer = names_.fresh(first.array + ".f");
@@ -144,7 +178,8 @@ private:
     std::size_t firstUse = body_.size();
     std::optional<std::size_t> lastWrite;
     for (std::int64_t row = 0; const Field* field : piece) {
-      held_[{first.array, first.type, offset + (row * bytes)}] = {buffer, first.type, {row, lane}};
+      held_[{first.array, first.type, offset + (row * bytes), predicate}] = {
+          buffer, first.type, {row, lane}};
       firstUse = std::min(firstUse, field->firstUse);
       lastWrite = std::max(lastWrite, field->lastWrite);
       ++row;
@@ -158,7 +193,10 @@ private:
         Affine::of(counter, bytes / tree_.array(first.array).strides.back());
     const auto copy = [&](const Access& target, const Access& source, std::size_t place) {
       const std::uint32_t line = body_[place]->statement()->line;
-      const Statement statement{.target = target, .value = makeLoad(source), .line = line};
+      const Statement statement{.target = target,
+                                .value = makeLoad(source),
+                                .predicate = predicates_[predicate],
+                                .line = line};
       return laneLoop(LoopKind::Unrolled, counter, std::ssize(piece),
                       {inLanes({makeNode(statement)})}, line);
     };
@@ -182,20 +220,19 @@ private:
     };
     for (std::size_t place = 0; place < body_.size(); ++place) {
       if (!before_[place].empty()) add(before_[place]);
-      const Statement* statement = body_[place]->statement();
-      const bool certain = statement != nullptr && !statement->predicate;
-      append(waiting, certain ? redirected(body_[place]) : Body{body_[place]});
+      const std::optional<std::size_t> predicate = predicateAt_[place];
+      append(waiting, predicate ? redirected(body_[place], *predicate) : Body{body_[place]});
       if (!after_[place].empty()) add(after_[place]);
     }
     add({});
     return result;
   }
 
-  [[nodiscard]] Body redirected(const NodePtr& statement) const {
+  [[nodiscard]] Body redirected(const NodePtr& statement, std::size_t predicate) const {
     return rewriteAccesses(Body{statement}, [&](const Access& access) {
       if (access.indirect || !arrays_.contains(access.array)) return access;
-      const auto cell =
-          held_.find({access.array, access.type, byteOffsetOf(access, tree_.array(access.array))});
+      const auto cell = held_.find(
+          {access.array, access.type, byteOffsetOf(access, tree_.array(access.array)), predicate});
       return cell != held_.end() ? cell->second : access;
     });
   }
@@ -207,9 +244,12 @@ private:
   /// A guard around the whole body, as in a masked tail; or null.
   const Guarded* mask_;
   const Body& body_;
+  /// The predicates that copies can have, null among them, and the number of each statement's.
+  std::vector<Expr> predicates_;
+  std::vector<std::optional<std::size_t>> predicateAt_;
   std::map<std::string, ArrayUses> arrays_;
-  /// The register for each field, by its array, type and offset.
-  std::map<std::tuple<std::string, Type, Affine>, Access> held_;
+  /// The register for each field, by its array, type, offset and predicate.
+  std::map<std::tuple<std::string, Type, Affine, std::size_t>, Access> held_;
   /// The copies around the statement at each place.
   std::vector<Body> before_;
   std::vector<Body> after_;

@@ -27,4 +27,25 @@ const Statement& homeOf(const Tree& tree, const std::string& variable);
 ///     for m in 0 .. 1 { a[i][m] = .. }   =>   a[i][0] = ..; a[i][1] = ..
 Tree unrollFully(const Tree& tree, const std::vector<std::string>& loops);
 
+/// Whether the loop is a Let that stands for a condition on data, as around loops that it may skip.
+bool isFlag(const Loop& loop, const Tree& tree);
+
+/// Turns such conditions into predicates on the statements under them, so that lanes can enter.
+///
+///     let f = v { if (f >= 1) { for k { A } } }   =>   on = v > 0; for k { if (on) A }
+Tree ifConvert(const Tree& tree, const std::vector<std::string>& flags);
+
+struct CommittedLast {
+  Tree tree;
+  /// How many children of the loop come before those that stay in order.
+  std::size_t cut = 0;
+};
+
+/// Moves what must stay in order from iteration to iteration to the end of an innermost loop's
+/// body, and computes as much of it as possible ahead. The first part can then fill lanes.
+///
+///     for i { h[x[i]] += a[i] / b[i]; c[i] = 0 }
+///     =>  for i { part = a[i] / b[i]; c[i] = 0; h[x[i]] += part }
+CommittedLast commitLast(const Tree& tree, const std::string& loop);
+
 } // namespace loopswap

@@ -46,4 +46,15 @@ bool isTestedBySource(const Access& cells, const Statement& statement) {
   return isDependent(statement.predicate);
 }
 
+bool readsOnlyRegisters(const Expr& predicate, const Tree& tree) {
+  bool only = true;
+  forEachExpr(predicate, [&](const Expr& expr) {
+    const bool inRegister = expr->op == Op::Load && !expr->access.indirect &&
+                            tree.array(expr->access.array).storage == Storage::Register;
+    only &= inRegister ||
+            (expr->op != Op::Load && expr->op != Op::Call && !isIntegerDivision(expr->op));
+  });
+  return only;
+}
+
 } // namespace loopswap

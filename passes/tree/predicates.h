@@ -22,4 +22,7 @@ inline bool isAlwaysRead(const Access& cells, const Statement& statement) {
 /// So this is true only if the value reaches the predicate through nothing that could ignore it.
 bool isTestedBySource(const Access& cells, const Statement& statement);
 
+/// Whether evaluating it touches no memory and cannot trap, in any lane. Null does neither.
+bool readsOnlyRegisters(const Expr& predicate, const Tree& tree);
+
 } // namespace loopswap

@@ -92,6 +92,48 @@ TEST(Planner, PutsTheOutermostLoopInLanesWhereALongBodySharesWorkArrays) {
               AllOf(HasSubstr("privatize(w)"), HasSubstr("vectorize(t,4)")));
 }
 
+TEST(Planner, PutsShortLoopsUnderAFlagInLanes) {
+  EXPECT_THAT(checkedProposal(R"(
+    array p f64 memory input 0 strides [32, 8]
+    array x i32 memory input 1
+    array v i8 local
+    for i in 0 .. 199 {
+      v[i] = zext<i8>(x[i] > 9)
+      let f = v[i] { if (f >= 1) {
+        for k in 1 .. 3 { p[i][k] = p[i][k] / sqrt(llvm.fabs(p[i][k - 1]) + 1.0) }
+      } }
+    })",
+                              machineWith({64, 32, 16}, 32)),
+              HasSubstr("ifconvert(f); fullunroll(k); vectorize(i,"));
+}
+
+TEST(Planner, ComputesTheTermsOfAScatterAddInLanes) {
+  EXPECT_THAT(checkedProposal(R"(
+    array a f64 memory input 0
+    array h f64 memory input 1
+    array x i32 memory input 2
+    for i in 0 .. 999 {
+      h[0 @ 8L * sext<i64>(x[i] & 7)] = h[0 @ 8L * sext<i64>(x[i] & 7)] +
+          1.0 / sqrt(1.0 + sqrt(llvm.fabs(a[i])) / (2.0 + a[i] * a[i]))
+    })"),
+              AllOf(HasSubstr("commitlast(i)"), HasSubstr("vectorize(i,4")));
+}
+
+TEST(Planner, PutsAnOuterLoopInLanesThoughItsInnerLoopsSetALiveVariable) {
+  const Workbench bench(squareArrays("ab", 20) + R"(
+    array t f64 local
+    array out f64 outputs
+    t = 0.0
+    for i in 0 .. 15 {
+      for j in 1 .. 19 { t = a[i][j - 1] * 0.5
+        a[i][j] = t }
+      for k in 1 .. 19 { t = b[i][k - 1] * 0.5
+        b[i][k] = t }
+    }
+    out[0] = t)");
+  EXPECT_TRUE(bench.runsAlike(bench.apply("vectorize(i,4)")));
+}
+
 TEST(SizeClass, AdmitsLongerCallsThanALongOneAndShorterThanAShortOne) {
   const Workbench bench(squareArrays("a", 1000) + R"(
     param m input 1 typical 400

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <random>
+#include <utility>
 #include <vector>
 
 namespace loopswap::test {
@@ -77,7 +79,7 @@ private:
 
   std::string timeLoop() {
     depthLimit_ = std::min<std::size_t>(depthLimit_, 2);
-    scopeOfSteps_ = "[t]";
+    scopeWithoutCounters_ = "[t]";
     std::string body = variablesAndNest();
     if (chance(50)) body += loop();
     return fmt::format("for t in 0 .. 33 {{\n{}}}\nout[0] = 7\n", body);
@@ -87,7 +89,7 @@ private:
   std::string newLocal(const std::string& type, const std::string& shape = "") {
     std::string cell = "v" + std::to_string(names_++);
     declarations_ += fmt::format("array {} {} local{}\n", cell, type, shape);
-    cell += scopeOfSteps_;
+    cell += scopeWithoutCounters_;
     for (const std::string& counter : counters_) cell += "[" + counter + "]";
     return cell;
   }
@@ -108,6 +110,7 @@ private:
       last = fmt::format("min({}, 2*{} + 3)", last, pick(counters_));
     else if (chance(8))
       last = (usesParameter_ = true, "n");
+    if (!counters_.empty() && chance(12)) return loopUnderFlag(counter);
     if (dependsOnData_ && !counters_.empty() && chance(25))
       return chance(60) ? loopWithBoundFromData(counter) : whileLoop(counter);
     const std::string body = bodyOf(counter);
@@ -165,6 +168,23 @@ private:
                        bound, value, let, counter, body);
   }
 
+  /// As the raiser writes a loop under a condition on data. The flag is no subscript of memory.
+  std::string loopUnderFlag(const std::string& counter) {
+    const std::string value = newLocal("i8");
+    const std::string test = condition();
+    const std::string flag = "runs" + counter;
+    const std::string outerScope =
+        std::exchange(scopeWithoutCounters_, scopeWithoutCounters_ + "[" + flag + "]");
+    const std::size_t variablesOutside = variables_.size();
+    std::string body = chance(50) ? statement() : "";
+    body += fmt::format("for {} in 0 .. {} {{\n", counter, pick<int>({1, 3, 6}));
+    body += bodyOf(counter) + "}\n";
+    variables_.resize(variablesOutside);
+    scopeWithoutCounters_ = outerScope;
+    return fmt::format("{0} = zext<i8>({1})\nlet {2} = {0} {{ if ({2} >= 1) {{\n{3}}} }}\n", value,
+                       test, flag, body);
+  }
+
   /// The guard keeps the subscripts in ranges that can be checked.
   std::string whileLoop(const std::string& counter) {
     const std::string left = newLocal("i32");
@@ -180,7 +200,8 @@ private:
 
   /// Four reals, filled by a loop. Some of them can then be used as variables.
   std::string localArray() {
-    std::string strides = scopeOfSteps_.empty() ? "" : "0, ";
+    std::string strides;
+    for (auto d = std::ranges::count(scopeWithoutCounters_, '['); d > 0; --d) strides += "0, ";
     for (std::size_t d = 0; d < counters_.size(); ++d) strides += "0, ";
     const std::string array = newLocal("f64", " strides [" + strides + "1] bytes 32");
     const std::string counter = "i" + std::to_string(names_++);
@@ -298,8 +319,8 @@ private:
   bool usesParameter_ = false;
   bool usesRows_ = false;
   bool dependsOnData_ = false;
-  /// The first subscript of each local in a time loop.
-  std::string scopeOfSteps_;
+  /// The subscripts that a local has for a time loop and for flags, which memory does not use.
+  std::string scopeWithoutCounters_;
   std::string declarations_;
   std::vector<std::string> counters_;
   std::vector<Variable> variables_;

@@ -103,9 +103,20 @@ public:
           reorderLoops(tree, more);
           commands = std::move(more);
         });
-    if (random_() % 2 == 0)
-      if (const Names loops = shortLoopsOf(reorderLoops(tree, commands)); !loops.empty())
-        commands.emplace_back(command::FullUnroll{handlesOf(loops)});
+    Tree current = reorderLoops(tree, commands);
+    const auto offer = [&](const Command& command) {
+      if (random_() % 2 == 0 && !refusalOf([&] { current = reorderLoops(current, {command}); }))
+        commands.push_back(command);
+    };
+    Names flags;
+    forEachLoop(current.body, {}, [&](const Loop& loop, const Cursor&) {
+      if (isFlag(loop, current)) flags.push_back(loop.counter);
+    });
+    if (!flags.empty()) offer(command::IfConvert{handlesOf(flags)});
+    if (const Names loops = shortLoopsOf(current); !loops.empty())
+      offer(command::FullUnroll{handlesOf(loops)});
+    if (const std::vector<Names> paths = pathsOf(current); !paths.empty())
+      offer(command::CommitLast{oneOf(paths).back()});
     return commands;
   }
 
@@ -150,6 +161,7 @@ std::optional<Schedule> randomSchedule(const Tree& tree, const Dependences& depe
   Schedule schedule = random.variableCommands(tree);
   Tree current = reorderLoops(tree, schedule);
   const std::optional<Dependences> changed = changedDependences(tree, schedule);
+  const std::size_t variableCount = schedule.size();
   const std::size_t mostNodes = (4 * nodeCount(current)) + mostAddedNodes;
   const auto addIfLegal = [&](const Schedule& commands) {
     refusalOf([&] {
@@ -162,7 +174,8 @@ std::optional<Schedule> randomSchedule(const Tree& tree, const Dependences& depe
     });
   };
   if (const Schedule tiling = random.timeTiling(current); !tiling.empty()) addIfLegal(tiling);
-  for (int tries = 0; tries < triesPerSchedule && schedule.size() < mostCommands; ++tries)
+  for (int tries = 0; tries < triesPerSchedule && schedule.size() < variableCount + mostCommands;
+       ++tries)
     if (const std::optional<Command> command = random.orderCommand(current)) addIfLegal({*command});
   for (const Command& command : random.storageCommands(current)) schedule.push_back(command);
   if (refusalOf([&] { arrangeStorageWherePossible(current, schedule); })) return std::nullopt;

@@ -1,6 +1,7 @@
 #include "passes/plan/generators/short_loops.h"
 
 #include "passes/analysis/inequalities.h"
+#include "passes/transform/variables.h"
 #include "passes/tree/walk.h"
 
 #include <algorithm>
@@ -40,6 +41,21 @@ std::optional<std::int64_t> unrolledSize(const Node& node, const Cursor& unrolle
   return size <= mostOfOneLoop ? std::optional(size) : std::nullopt;
 }
 
+/// Adds the flags in the body to `flags`, and says whether it has no loops but those and short
+/// ones.
+bool findFlags(const Body& body, const Tree& tree, Names& flags) {
+  bool allShort = true;
+  for (const NodePtr& node : body) {
+    if (unrolledSize(*node, {})) continue;
+    const Loop* loop = node->loop();
+    const bool holdsOnlyShort = findFlags(bodyOf(*node), tree, flags);
+    const bool converts = holdsOnlyShort && loop != nullptr && isFlag(*loop, tree);
+    if (converts) flags.push_back(loop->counter);
+    allShort &= holdsOnlyShort && (loop == nullptr || converts);
+  }
+  return allShort;
+}
+
 class ShortLoopFinder {
 public:
   Names find(const Tree& tree) && {
@@ -73,5 +89,11 @@ private:
 } // namespace
 
 Names shortLoopsOf(const Tree& tree) { return ShortLoopFinder().find(tree); }
+
+Names flagsAroundShortLoopsOf(const Tree& tree) {
+  Names flags;
+  findFlags(tree.body, tree, flags);
+  return flags;
+}
 
 } // namespace loopswap

@@ -11,4 +11,7 @@ inline constexpr std::int64_t longestShortLoop = 9;
 /// loops inside them. Empty if the code would grow too much.
 Names shortLoopsOf(const Tree& tree);
 
+/// The conditions on data that hold no loops but short ones, so that they can become predicates.
+Names flagsAroundShortLoopsOf(const Tree& tree);
+
 } // namespace loopswap

@@ -16,6 +16,9 @@ constexpr std::size_t mostCutsTried = 8;
 constexpr std::size_t mostSplits = 4;
 /// The values that pass between distributed loops then stay in the first level.
 constexpr std::int64_t distributedStrip = 128;
+/// Short enough for the processor to compute one strip while it commits the one before.
+constexpr std::int64_t committedStrip = 32;
+constexpr double fewestOperationsToCommit = 10;
 constexpr std::int64_t updatesPerBlock = 24;
 constexpr std::int64_t wavefrontRows = 32;
 constexpr std::int64_t wavefrontColumns = 256;
@@ -43,8 +46,11 @@ std::vector<Schedule> freeLoops(const StageInput& input) {
   Tree tree = input.tree;
   const Schedule privatized = privatizeWorkArrays(tree);
   std::vector<Schedule> forms;
+  Schedule unrolled = privatized;
+  if (const Names flags = flagsAroundShortLoopsOf(tree); !flags.empty())
+    tree = reorderLoops(tree, {unrolled.emplace_back(command::IfConvert{handlesOf(flags)})});
   if (const Names loops = shortLoopsOf(tree); !loops.empty())
-    forms.push_back(followedBy(privatized, {command::FullUnroll{handlesOf(loops)}}));
+    forms.push_back(followedBy(unrolled, {command::FullUnroll{handlesOf(loops)}}));
   if (!privatized.empty()) forms.push_back(privatized);
   return forms;
 }
@@ -90,6 +96,26 @@ std::vector<Schedule> cutsOf(const Nest& nest, const StageInput& /*input*/) {
   for (std::int64_t cut = count - 1; cut > 0 && cuts.size() < mostCutsTried; --cut)
     cuts.push_back({command::Distribute{loop.counter, cut}});
   return cuts;
+}
+
+/// Scatter-adds, ordered sums and running extremes need not keep the arithmetic that feeds them out
+/// of vectors. It runs a strip ahead of them.
+std::vector<Schedule> commitsInOrder(const StageInput& input) {
+  Schedule schedule;
+  for (const Nest& nest : input.nests) {
+    const NestLoop& loop = nest.loops.back();
+    const bool scatters = std::ranges::any_of(nest.accesses, [](const NestAccess& use) {
+      return use.written && use.read && use.access.indirect;
+    });
+    if ((!scatters && !loop.accumulates) || nest.operations < fewestOperationsToCommit) continue;
+    refusalOf([&] {
+      const auto cut = static_cast<std::int64_t>(commitLast(input.tree, loop.counter).cut);
+      schedule = followedBy(schedule, {command::CommitLast{loop.counter},
+                                       command::Tile{loop.counter, committedStrip},
+                                       command::Distribute{loop.counter, cut}});
+    });
+  }
+  return schedule.empty() ? std::vector<Schedule>{} : std::vector<Schedule>{schedule};
 }
 
 /// An outer loop that updates the same cells again and again, but cannot go innermost as a whole,
@@ -187,6 +213,7 @@ std::span<const Stage> stages() {
       {.restructure = freeLoops, .comesFirst = true},
       forEachNest(interiorsOf),
       forEachNest(blockedUpdatesOf),
+      {.restructure = commitsInOrder, .needsFreedLoops = true},
       forEachNest(cutsOf),
       forEachNest(diagonalsOf),
       forEachNest(wavefrontsOf),

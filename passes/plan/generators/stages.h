@@ -31,6 +31,8 @@ struct Stage {
   bool groupsNests = false;
   /// It only frees loops, and its forms are seldom slower. They are drafted before the original.
   bool comesFirst = false;
+  /// It is applied to the first such form, if there is one, rather than to the original.
+  bool needsFreedLoops = false;
 };
 
 /// In the order in which they are tried.

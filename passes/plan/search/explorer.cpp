@@ -82,6 +82,7 @@ void Explorer::openNextForm() {
   drafting_ = stagesApplied_ <= stages().size();
   refusals_.attempt(restructuring, [&] {
     current_ = restructuring.empty() ? original_ : &visited_.addForm(restructuring);
+    if (first_ == nullptr) first_ = current_;
   });
 }
 
@@ -102,7 +103,7 @@ bool Explorer::applyNextStage(Sweep last) {
   const Stage& stage = stages()[stagesApplied_++ % count];
   if (stagesApplied_ <= count) {
     if (!stage.groupsNests || visited_.machine().threads > 1 || waitsForMemory())
-      applyStage(stage, *original_, 1);
+      applyStage(stage, stage.needsFreedLoops ? *first_ : *original_, 1);
   } else if (!stage.groupsNests && !stage.comesFirst) {
     rank();
     if (const SearchPoint* best = firstLegal(ranked_))

@@ -53,6 +53,8 @@ private:
   std::deque<Schedule> waiting_;
   std::set<std::string> knownForms_;
   NestScheduler* original_ = nullptr;
+  /// The form that was drafted first.
+  NestScheduler* first_ = nullptr;
   /// The form whose nests are being priced.
   NestScheduler* current_ = nullptr;
   /// Whether `current_` is wanted only as a draft.

@@ -1,0 +1,174 @@
+#include "passes/analysis/dependences.h"
+#include "passes/transform/loop_editing.h"
+#include "passes/transform/name_supply.h"
+#include "passes/transform/new_variables.h"
+#include "passes/transform/variables.h"
+#include "passes/transform/while_loops.h"
+
+#include <algorithm>
+
+namespace loopswap {
+namespace {
+
+/// Only the loop, and the loops and guards around it.
+Body pathTo(const Body& body, const std::string& counter) {
+  for (const NodePtr& node : body) {
+    if (node->loop() != nullptr && node->loop()->counter == counter) return {node};
+    if (containsLoop(bodyOf(*node), counter))
+      return {withBody(node, pathTo(bodyOf(*node), counter))};
+  }
+  return {};
+}
+
+/// The statements that lanes would reorder, and all that must follow those.
+std::set<int> orderedStatementsOf(const Tree& tree, const std::string& counter) {
+  Tree alone = tree;
+  alone.body = pathTo(tree.body, counter);
+  std::set<int> ordered;
+  std::set<std::pair<int, int>> edges;
+  for (const Dependence& dependence : computeDependences(alone).all) {
+    const bool carried = dependence.carrier == counter;
+    if (!carried && !dependence.carrier.empty()) continue;
+    edges.emplace(dependence.source, dependence.sink);
+    const bool isFlow = dependence.sourceWrites && !dependence.sinkWrites;
+    const bool runsBackwards =
+        dependence.source > dependence.sink || (dependence.source == dependence.sink && isFlow);
+    if (carried && runsBackwards && !dependence.commutes)
+      ordered.insert({dependence.source, dependence.sink});
+  }
+  for (std::vector<int> waiting(ordered.begin(), ordered.end()); !waiting.empty();) {
+    const int source = waiting.back();
+    waiting.pop_back();
+    for (auto edge = edges.lower_bound({source, -1}); edge != edges.end() && edge->first == source;
+         ++edge)
+      if (ordered.insert(edge->second).second) waiting.push_back(edge->second);
+  }
+  return ordered;
+}
+
+/// Integer arithmetic, mostly on addresses, costs less to repeat than to pass through memory.
+bool isCostly(const ExprNode& node) {
+  return isIntegerDivision(node.op) ||
+         std::ranges::any_of(node.operands, [](const Expr& each) { return isFloat(each->type); });
+}
+
+class Committer {
+public:
+  Committer(const Tree& tree, std::string counter)
+      : result_{.tree = tree}, names_(tree), counter_(std::move(counter)),
+        ordered_(orderedStatementsOf(tree, counter_)) {
+    forEachStatement(pathTo(tree.body, counter_), {}, [&](const Statement& each, const Cursor& at) {
+      if (ordered_.contains(each.id)) orderedTargets_.insert(each.target.array);
+      around_.clear();
+      for (const Loop* loop : at.loops) around_.push_back(Affine::of(loop->counter));
+    });
+  }
+
+  CommittedLast run() && {
+    if (ordered_.empty()) refuse("no statement in " + counter_ + " has to stay in order");
+    result_.tree.body = renumbered(rewrite(Body(result_.tree.body)));
+    return std::move(result_);
+  }
+
+private:
+  struct Parts {
+    Body computing;
+    Body committing;
+  };
+
+  Body rewrite(const Body& body) {
+    Body result;
+    for (const NodePtr& node : body) {
+      const Loop* loop = node->loop();
+      if (loop == nullptr || loop->counter != counter_) {
+        result.push_back(withBody(node, rewrite(bodyOf(*node))));
+        continue;
+      }
+      if (loop->kind != LoopKind::Sequential)
+        refuse("the trip count of " + counter_ + " depends on data", loop->line);
+      Parts parts = divide(loop->body);
+      if (parts.computing.empty())
+        refuse("all of " + counter_ + " has to stay in order", loop->line);
+      result_.cut = parts.computing.size();
+      append(parts.computing, parts.committing);
+      result.push_back(withBody(node, std::move(parts.computing)));
+    }
+    return result;
+  }
+
+  Parts divide(const Body& body) {
+    Parts parts;
+    for (const NodePtr& node : body) {
+      if (node->loop() != nullptr)
+        refuse("loop " + counter_ + " holds another", node->loop()->line);
+      if (const Statement* statement = node->statement()) {
+        const bool isOrdered = ordered_.contains(statement->id);
+        NodePtr placed = isOrdered ? withoutFreeParts(*statement, parts.computing) : node;
+        (isOrdered ? parts.committing : parts.computing).push_back(std::move(placed));
+        continue;
+      }
+      Parts inner = divide(bodyOf(*node));
+      if (!inner.computing.empty()) parts.computing.push_back(withBody(node, inner.computing));
+      if (!inner.committing.empty()) parts.committing.push_back(withBody(node, inner.committing));
+    }
+    return parts;
+  }
+
+  /// Whether it reads nothing that an ordered statement writes.
+  [[nodiscard]] bool isFree(const Expr& root) const {
+    bool free = true;
+    forEachExpr(root, [&](const Expr& expr) {
+      free &=
+          expr->op != Op::Load || std::ranges::none_of(orderedTargets_, [&](const auto& target) {
+            return result_.tree.mayOverlap(expr->access.array, target);
+          });
+    });
+    return free;
+  }
+
+  /// Computes the largest free parts of an ordered statement ahead, in variables of their own.
+  NodePtr withoutFreeParts(Statement statement, Body& computing) {
+    const bool knowsPredicate = isFree(statement.predicate);
+    std::map<Expr, Expr> replaced;
+    Expr condition;
+    bool isConditional = false;
+    const std::function<Expr(const Expr&)> extract = [&](const Expr& expr) -> Expr {
+      if (!expr || expr->operands.empty()) return expr;
+      if (const auto known = replaced.find(expr); known != replaced.end()) return known->second;
+      bool costly = false;
+      forEachExpr(expr, [&](const Expr& part) { costly |= isCostly(*part); });
+      if (!costly) return expr;
+      const bool needsCondition = isConditional && !isHarmless(expr, result_.tree);
+      if (isFree(expr) && (!needsCondition || knowsPredicate)) {
+        const Access part =
+            declareVariable(result_.tree, names_.fresh("part"), expr->type, around_);
+        computing.push_back(
+            assignment(part, expr, statement.line, needsCondition ? condition : nullptr));
+        return replaced[expr] = makeLoad(part);
+      }
+      ExprNode node = *expr;
+      std::ranges::transform(node.operands, node.operands.begin(), extract);
+      return replaced[expr] = makeExpr(std::move(node));
+    };
+    statement.predicate = condition = extract(statement.predicate);
+    isConditional = condition != nullptr;
+    statement.value = extract(statement.value);
+    return makeNode(std::move(statement));
+  }
+
+  CommittedLast result_;
+  NameSupply names_;
+  std::string counter_;
+  std::set<int> ordered_;
+  std::set<std::string> orderedTargets_;
+  std::vector<Affine> around_;
+};
+
+} // namespace
+
+CommittedLast commitLast(const Tree& tree, const std::string& loop) {
+  if (!containsLoop(tree.body, loop)) refuse("there is no loop " + loop);
+  return Committer(tree, loop).run();
+}
+
+} // namespace loopswap
