@@ -72,6 +72,33 @@ public:
     });
   }
 
+  /// A mask costs each piece more than its load does, and most often every lane is active.
+  void copy(bool loadsPieces) {
+    const auto copyAll = [&] {
+      const Span steps = iterationsOf(nest_.unrolled, {});
+      for (std::int64_t step = steps.first; step <= steps.last; step += side_)
+        loadsPieces ? copyPiecesToRows(step) : copyRowsToPieces(step);
+    };
+    if (!nest_.copy.predicate) {
+      copyAll();
+      return;
+    }
+    Value* mask = std::exchange(mask_, nullptr);
+    Value* allActive = builder_.CreateAndReduce(mask);
+    llvm::BasicBlock* unmasked = function_.newBlock("all");
+    llvm::BasicBlock* masked = function_.newBlock("some");
+    llvm::BasicBlock* after = function_.newBlock("copied");
+    builder_.CreateCondBr(allActive, unmasked, masked);
+    for (llvm::BasicBlock* block : {unmasked, masked}) {
+      builder_.SetInsertPoint(block);
+      copyAll();
+      builder_.CreateBr(after);
+      mask_ = mask;
+    }
+    builder_.SetInsertPoint(after);
+  }
+
+private:
   void copyPiecesToRows(std::int64_t step) {
     std::vector<Value*> rows(side_);
     for (unsigned row = 0; row < side_; ++row) {
@@ -95,7 +122,6 @@ public:
       });
   }
 
-private:
   Value* load() { return function_.spread(memory_.emitLoad(nest_.copy.value->access)); }
   void store(Value* value) { memory_.emitStore(nest_.copy.target, value, nest_.copy.nonTemporal); }
 
@@ -156,10 +182,8 @@ bool emitTransposedCopy(const Loop& unrolled, FunctionBuilder& function, BoundsE
       (needsAnActiveLane(source) || needsAnActiveLane(nest->copy.target)))
     return false;
 
-  CopyEmitter emitter(*nest, static_cast<unsigned>(side), function, bounds, memory, statements);
-  const Span steps = iterationsOf(unrolled, {});
-  for (std::int64_t step = steps.first; step <= steps.last; step += side)
-    loadsPieces ? emitter.copyPiecesToRows(step) : emitter.copyRowsToPieces(step);
+  CopyEmitter(*nest, static_cast<unsigned>(side), function, bounds, memory, statements)
+      .copy(loadsPieces);
   return true;
 }
 

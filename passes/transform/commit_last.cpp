@@ -4,8 +4,10 @@
 #include "passes/transform/new_variables.h"
 #include "passes/transform/variables.h"
 #include "passes/transform/while_loops.h"
+#include "passes/tree/lanes.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace loopswap {
 namespace {
@@ -47,9 +49,13 @@ std::set<int> orderedStatementsOf(const Tree& tree, const std::string& counter) 
 }
 
 /// Integer arithmetic, mostly on addresses, costs less to repeat than to pass through memory.
-bool isCostly(const ExprNode& node) {
-  return isIntegerDivision(node.op) ||
-         std::ranges::any_of(node.operands, [](const Expr& each) { return isFloat(each->type); });
+bool isCostly(const Expr& root) {
+  bool costly = false;
+  forEachExpr(root, [&](const Expr& expr) {
+    costly |= isIntegerDivision(expr->op) ||
+              std::ranges::any_of(expr->operands, [](const Expr& x) { return isFloat(x->type); });
+  });
+  return costly;
 }
 
 class Committer {
@@ -74,6 +80,8 @@ private:
   struct Parts {
     Body computing;
     Body committing;
+    /// What the committing part reads in place of each variable of the computing part.
+    std::vector<std::pair<Access, Access>> handedOver;
   };
 
   Body rewrite(const Body& body) {
@@ -103,7 +111,7 @@ private:
         refuse("loop " + counter_ + " holds another", node->loop()->line);
       if (const Statement* statement = node->statement()) {
         const bool isOrdered = ordered_.contains(statement->id);
-        NodePtr placed = isOrdered ? withoutFreeParts(*statement, parts.computing) : node;
+        NodePtr placed = isOrdered ? withoutFreeParts(*statement, parts) : node;
         (isOrdered ? parts.committing : parts.computing).push_back(std::move(placed));
         continue;
       }
@@ -126,32 +134,49 @@ private:
     return free;
   }
 
+  Access compute(const Expr& value, const Expr& predicate, std::uint32_t line, Parts& parts) {
+    Access part = declareVariable(result_.tree, names_.fresh("part"), value->type, around_);
+    parts.computing.push_back(assignment(part, value, line, predicate));
+    return part;
+  }
+
+  /// Once the loop is cut, what crosses the cut lives in memory. Only a copy does, made in every
+  /// lane, so that the variable itself can stay in a register.
+  Expr handOver(const Access& variable, std::uint32_t line, Parts& parts) {
+    for (const auto& [known, copy] : parts.handedOver)
+      if (sameAccess(known, variable)) return makeLoad(copy);
+    const Access copy = compute(makeLoad(variable), nullptr, line, parts);
+    parts.handedOver.emplace_back(variable, copy);
+    return makeLoad(copy);
+  }
+
   /// Computes the largest free parts of an ordered statement ahead, in variables of their own.
-  NodePtr withoutFreeParts(Statement statement, Body& computing) {
+  NodePtr withoutFreeParts(Statement statement, Parts& parts) {
     const bool knowsPredicate = isFree(statement.predicate);
-    std::map<Expr, Expr> replaced;
+    const std::uint32_t line = statement.line;
     Expr condition;
-    bool isConditional = false;
-    const std::function<Expr(const Expr&)> extract = [&](const Expr& expr) -> Expr {
-      if (!expr || expr->operands.empty()) return expr;
-      if (const auto known = replaced.find(expr); known != replaced.end()) return known->second;
-      bool costly = false;
-      forEachExpr(expr, [&](const Expr& part) { costly |= isCostly(*part); });
-      if (!costly) return expr;
-      const bool needsCondition = isConditional && !isHarmless(expr, result_.tree);
-      if (isFree(expr) && (!needsCondition || knowsPredicate)) {
-        const Access part =
-            declareVariable(result_.tree, names_.fresh("part"), expr->type, around_);
-        computing.push_back(
-            assignment(part, expr, statement.line, needsCondition ? condition : nullptr));
-        return replaced[expr] = makeLoad(part);
+    std::map<Expr, Expr> replaced;
+    std::function<Expr(const Expr&)> extract;
+    const auto replacementOf = [&](const Expr& expr) {
+      const bool harmless = isHarmless(expr, result_.tree);
+      if (expr->op == Op::Load) {
+        const bool isOwn = harmless && usesVariable(expr->access, counter_) && isFree(expr);
+        return isOwn ? handOver(expr->access, line, parts) : expr;
+      }
+      if (isCostly(expr) && isFree(expr)) {
+        if (!condition || harmless) return makeLoad(compute(expr, nullptr, line, parts));
+        if (knowsPredicate) return handOver(compute(expr, condition, line, parts), line, parts);
       }
       ExprNode node = *expr;
       std::ranges::transform(node.operands, node.operands.begin(), extract);
-      return replaced[expr] = makeExpr(std::move(node));
+      return makeExpr(std::move(node));
     };
-    statement.predicate = condition = extract(statement.predicate);
-    isConditional = condition != nullptr;
+    extract = [&](const Expr& expr) {
+      if (expr && !replaced.contains(expr)) replaced.emplace(expr, replacementOf(expr));
+      return expr ? replaced.at(expr) : nullptr;
+    };
+    const Expr predicate = extract(statement.predicate);
+    condition = std::exchange(statement.predicate, predicate);
     statement.value = extract(statement.value);
     return makeNode(std::move(statement));
   }

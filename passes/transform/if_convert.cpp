@@ -57,8 +57,9 @@ private:
     Body result;
     for (const NodePtr& node : body) {
       const Loop* loop = node->loop();
+      const Statement* previous = &node != body.data() ? (&node)[-1]->statement() : nullptr;
       if (loop != nullptr && std::ranges::count(flags_, loop->counter) != 0) {
-        append(result, convertFlag(*loop, around, active));
+        append(result, convertFlag(*loop, previous, around, active));
       } else if (node->statement() != nullptr && active.holds) {
         append(result, predicated(*node->statement(), around, active));
       } else {
@@ -72,20 +73,42 @@ private:
     return result;
   }
 
-  Body convertFlag(const Loop& flag, const std::vector<Affine>& around, const Condition& active) {
+  /// The condition that the statement before a flag has made its value from, if it can be tested
+  /// again anywhere under the flag; or null. Statements near the flag often have that predicate,
+  /// and can share loads with those under it only if it is the same expression.
+  [[nodiscard]] Expr sourceOf(const Loop& flag, const Statement* previous) const {
+    if (previous == nullptr || previous->predicate || !sameAccess(previous->target, flag.control) ||
+        previous->value->op != Op::ZExt)
+      return nullptr;
+    const Expr& source = previous->value->operands.front();
+    bool isSteady = source->type == Type::I1 && isHarmless(source, tree_);
+    forEachStatement(flag.body, {}, [&](const Statement& statement, const Cursor&) {
+      forEachExpr(source, [&](const Expr& expr) {
+        isSteady &= expr->access.array != statement.target.array &&
+                    expr->access.array != flag.control.array;
+      });
+    });
+    return isSteady ? source : nullptr;
+  }
+
+  Body convertFlag(const Loop& flag, const Statement* previous, const std::vector<Affine>& around,
+                   const Condition& active) {
     if (!isFlag(flag, tree_)) refuse(flag.counter + " is not a condition", flag.line);
     const Guarded& guard = *flag.body.front()->guarded();
-    const Expr value = makeLoad(flag.control);
-    Expr holds = makeOperation(Op::SLt, Type::I1, {makeConstant(value->type, 0), value});
-    if (active.holds) holds = bothOf(active.holds, holds);
-    const Access taken =
-        declareVariable(tree_, names_.fresh(flag.counter + ".on"), Type::I1, around);
-    Condition inside{makeLoad(taken)};
+    Body result;
+    Condition inside{active.holds ? nullptr : sourceOf(flag, previous)};
+    if (!inside.holds) {
+      const Expr value = makeLoad(flag.control);
+      const Expr holds = makeOperation(Op::SLt, Type::I1, {makeConstant(value->type, 0), value});
+      const Access taken =
+          declareVariable(tree_, names_.fresh(flag.counter + ".on"), Type::I1, around);
+      result = {assignment(taken, active.holds ? bothOf(active.holds, holds) : holds, flag.line)};
+      inside.holds = makeLoad(taken);
+    }
     forEachNode(guard.body, [&](const NodePtr& node) {
       if (node->statement() != nullptr && usesVariable(node->statement()->target, flag.counter))
         inside.ownLocals.insert(node->statement()->target.array);
     });
-    Body result{assignment(taken, holds, flag.line)};
     append(result, convert(substitute(guard.body, flag.counter, 0), around, inside));
     return result;
   }
