@@ -1,8 +1,9 @@
 // Version 2 of a region's descriptor, in which the regions of one object file share their
 // compressed bitcode. Most of a region's bitcode is the same as its neighbours'.
 //
-// The descriptor differs from version 1 in one field: `bitcode` points to a BitcodePack.
-// `bitcodeSize` and `contentHash` are still those of the region's own bitcode, and find it there.
+// The descriptor differs from version 1 in two fields. `bitcode` points to a BitcodePack, in which
+// `bitcodeSize` and `contentHash` still identify the region's own. `inputNames` points to the names
+// themselves, each ending in a NUL, which spares the loader a relocation for each.
 #pragma once
 
 #include "protocol/embedded_region.h"

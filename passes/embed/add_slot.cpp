@@ -3,6 +3,7 @@
 #include "passes/embed/find_nests.h"
 #include "protocol/bitcode_pack.h"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/Support/xxhash.h>
@@ -17,6 +18,7 @@ constexpr unsigned descriptorPosition = 3;
 constexpr unsigned outerPosition = 4;
 constexpr unsigned versionPosition = 0;
 constexpr unsigned flagsPosition = 1;
+constexpr unsigned namesPosition = 9;
 constexpr unsigned bitcodePosition = 10;
 
 GlobalVariable& descriptorOf(const GlobalVariable& slot) {
@@ -38,6 +40,17 @@ void setField(GlobalVariable& descriptor, unsigned position, Constant* value) {
 Constant* addText(Module& module, StringRef text) {
   return addPrivateConstant(module, ConstantDataArray::getString(module.getContext(), text),
                             "loopswap.text");
+}
+
+/// Nothing else would remove it at -O0.
+void eraseIfUnused(GlobalVariable& constant) {
+  constant.removeDeadConstantUsers();
+  if (!constant.use_empty()) return;
+  SmallSetVector<GlobalVariable*, 16> parts;
+  for (Value* part : constant.getInitializer()->operand_values())
+    parts.insert(cast<GlobalVariable>(part));
+  constant.eraseFromParent();
+  for (GlobalVariable* part : parts) eraseIfUnused(*part);
 }
 
 std::uint32_t flagsOf(const RegionCopy& region) {
@@ -125,7 +138,7 @@ GlobalVariable* addSlot(Module& module, const RegionCopy& region, GlobalVariable
                                    addDescriptor(module, region)};
   if (outer != nullptr) fields.push_back(outer);
   Constant* initial = ConstantStruct::getAnon(fields);
-  auto* slot = new GlobalVariable(module, initial->getType(), false, GlobalValue::InternalLinkage,
+  auto* slot = new GlobalVariable(module, initial->getType(), false, GlobalValue::PrivateLinkage,
                                   initial, "loopswap.slot");
   if (outer != nullptr) addFlag(*slot, protocol::IsInnerRegion);
   return slot;
@@ -146,15 +159,20 @@ StringRef bitcodeOf(const GlobalVariable& slot) {
   return cast<ConstantDataArray>(bitcode.getInitializer())->getRawDataValues();
 }
 
-void replaceBitcode(GlobalVariable& slot, GlobalVariable& pack) {
+void packDescriptor(GlobalVariable& slot, GlobalVariable& pack) {
   GlobalVariable& descriptor = descriptorOf(slot);
   auto& bitcode = fieldOf<GlobalVariable>(descriptor, bitcodePosition);
+  auto& nameTable = fieldOf<GlobalVariable>(descriptor, namesPosition);
+  SmallVector<StringRef> names;
+  for (const Value* text : nameTable.getInitializer()->operand_values())
+    names.push_back(
+        cast<ConstantDataArray>(cast<GlobalVariable>(text)->getInitializer())->getAsCString());
   setField(descriptor, versionPosition,
            IRBuilder<>(slot.getContext()).getInt32(protocol::packedRegionAbiVersion));
+  setField(descriptor, namesPosition, addText(*slot.getParent(), join(names, StringRef("\0", 1))));
   setField(descriptor, bitcodePosition, &pack);
-  // Nothing else would remove it at -O0.
-  bitcode.removeDeadConstantUsers();
-  if (bitcode.use_empty()) bitcode.eraseFromParent();
+  eraseIfUnused(nameTable);
+  eraseIfUnused(bitcode);
 }
 
 GlobalVariable* addPrivateConstant(Module& module, Constant* value, const char* name) {

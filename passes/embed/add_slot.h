@@ -17,8 +17,8 @@ void addFlag(llvm::GlobalVariable& slot, protocol::RegionFlag flag);
 /// Null unless the slot is an inner region's.
 llvm::GlobalVariable* outerSlotOf(const llvm::GlobalVariable& slot);
 llvm::StringRef bitcodeOf(const llvm::GlobalVariable& slot);
-/// `pack` is a protocol::BitcodePack that holds it.
-void replaceBitcode(llvm::GlobalVariable& slot, llvm::GlobalVariable& pack);
+/// Turns the slot's descriptor into one of version 2. `pack` is the BitcodePack with its bitcode.
+void packDescriptor(llvm::GlobalVariable& slot, llvm::GlobalVariable& pack);
 
 llvm::GlobalVariable* addPrivateConstant(llvm::Module& module, llvm::Constant* value,
                                          const char* name);

@@ -28,7 +28,7 @@ FrameEvaluator::FrameEvaluator(const RegionCopy& region, CopyAnalyses& analyses,
     : region_(region), analyses_(analyses),
       function_(Function::Create(
           FunctionType::get(result, PointerType::getUnqual(result->getContext()), false),
-          GlobalValue::InternalLinkage, name, region.kernel->function->getParent())),
+          GlobalValue::PrivateLinkage, name, region.kernel->function->getParent())),
       builder_(BasicBlock::Create(result->getContext(), "", function_),
                InstSimplifyFolder(function_->getDataLayout())) {
   // Straight-line code gains little from the optimizer, and there is one for every region.

@@ -71,7 +71,7 @@ InlinedNest::InlinedNest(Loop& original, FunctionAnalysisManager& analyses)
     : original_(original), analyses_(analyses) {
   Function& host = *original.getHeader()->getParent();
   const bool fuses = targetFuses(host);
-  findHelpers();
+  findHelpers(original.getBlocks());
   pinSharedArithmetic(original.getBlocks(), analyses, fuses);
   for (Function* helper : helpers_) pinSharedArithmetic(blocksOf(*helper), analyses, fuses);
 
@@ -99,12 +99,10 @@ InlinedNest::~InlinedNest() {
   clone_->eraseFromParent();
 }
 
-void InlinedNest::findHelpers() {
-  const auto addCalledIn = [&](ArrayRef<BasicBlock*> blocks) {
-    for (const CallBase* call : helperCallsIn(blocks)) helpers_.insert(call->getCalledFunction());
-  };
-  addCalledIn(original_.getBlocks());
-  for (std::size_t next = 0; next < helpers_.size(); ++next) addCalledIn(blocksOf(*helpers_[next]));
+void InlinedNest::findHelpers(ArrayRef<BasicBlock*> blocks) {
+  for (const CallBase* call : helperCallsIn(blocks))
+    if (Function* helper = call->getCalledFunction(); helpers_.insert(helper))
+      findHelpers(blocksOf(*helper));
 }
 
 void InlinedNest::inlineHelpers(ArrayRef<BasicBlock*> blocks) {

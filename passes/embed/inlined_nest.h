@@ -33,7 +33,7 @@ private:
     static constexpr bool FollowRAUW = false; // NOLINT(readability-identifier-naming)
   };
 
-  void findHelpers();
+  void findHelpers(llvm::ArrayRef<llvm::BasicBlock*> blocks);
   void inlineHelpers(llvm::ArrayRef<llvm::BasicBlock*> blocks);
   void promoteLocals(llvm::BasicBlock& header);
   llvm::Loop* loopAt(const llvm::BasicBlock& header) const;

@@ -59,7 +59,7 @@ void packBitcode(Module& module) {
       out << bitcode;
     }
     GlobalVariable* pack = addPack(module, contents);
-    for (GlobalVariable* slot : rest.take_front(count)) replaceBitcode(*slot, *pack);
+    for (GlobalVariable* slot : rest.take_front(count)) packDescriptor(*slot, *pack);
     rest = rest.drop_front(count);
   }
 }

@@ -57,6 +57,17 @@ void startOnPreloaded(Sizes& sizes, const Region& region) {
   }
 }
 
+void copyInputNames(const protocol::RegionDescriptor& source, const char** names, Arena& arena) {
+  const auto* packed = reinterpret_cast<const char*>(source.inputNames);
+  for (std::uint32_t input = 0; input < source.inputCount; ++input)
+    if (source.abiVersion == protocol::packedRegionAbiVersion) {
+      names[input] = arena.copy(packed);
+      packed += std::strlen(packed) + 1;
+    } else {
+      names[input] = arena.copy(source.inputNames ? source.inputNames[input] : nullptr);
+    }
+}
+
 /// Its regions share one copy. Null if memory ran out.
 const std::uint8_t* copyPack(const std::uint8_t* source, Arena& arena) {
   auto& pack = *reinterpret_cast<protocol::BitcodePack*>(const_cast<std::uint8_t*>(source));
@@ -206,9 +217,9 @@ Region* Region::make(protocol::RegionSlot& slot, Arena& arena) noexcept {
     if (function.name = arena.copy(function.name, std::strlen(function.name) + 1); !function.name)
       return nullptr;
 
+  copyInputNames(source, names, arena);
   std::size_t foldedCount = 0;
   for (std::uint32_t input = 0; input < source.inputCount; ++input) {
-    names[input] = arena.copy(source.inputNames ? source.inputNames[input] : nullptr);
     if (roles[input] == InputRole::Size) folded[foldedCount++] = input;
     region->hasBounds |= roles[input] == InputRole::Bound;
   }

@@ -60,7 +60,7 @@ TEST_P(Bits, AreThoseOfThePlainBuild) {
       readFile(sourceTree() / "tests/programs/plain_build" / GetParam().file));
   int line = 0;
   for (std::string text; ++line, std::getline(source, text);)
-    if (text.ends_with("// tuned")) {
+    if (text.ends_with("// tuned") || text.ends_with("! tuned")) {
       ASSERT_TRUE(traced.contains(line)) << text << program.listing()[line].reasons;
       EXPECT_GT(traced.at(line).variantCalls, 0) << text;
     }
@@ -137,6 +137,7 @@ TEST(PlainBuild, GrowsLittleWithEachRegionAndStillFindsItsCode) {
   EXPECT_LT(here.read("a.out").size(), here.read("plain").size() + 1500 * kernels);
   EXPECT_EQ(here.check("LOOPSWAP_MODE=stress LOOPSWAP_TRACE=t ./a.out"), plain);
   std::map<int, Traced> traced = regionsIn(here.read("t"));
+  EXPECT_THAT(here.read("t"), HasSubstr(R"({"name":"n","value":99})"));
   for (const int line : {2, 3, kernels}) EXPECT_GT(traced[line].variantCalls, 0) << line;
 }
 

@@ -1,9 +1,9 @@
 ! One stencil four ways under OpenMP (-fopenmp): with or without collapse, with or without a private row.
-! Each must give the plain result, whether or not it gets variants.
+! Each must get variants, and give the plain result.
 subroutine simple(a, b, n1, n2, n3)
   integer :: n1, n2, n3, i, j, k
   real(8) :: a(n1, n2, n3), b(n1, n2, n3)
-  !$omp parallel do
+  !$omp parallel do ! tuned
   do k = 2, n3 - 1
     do j = 2, n2 - 1
       do i = 1, n1
@@ -15,7 +15,7 @@ end
 subroutine collapsed(a, b, n1, n2, n3)
   integer :: n1, n2, n3, i, j, k
   real(8) :: a(n1, n2, n3), b(n1, n2, n3)
-  !$omp parallel do collapse(2)
+  !$omp parallel do collapse(2) ! tuned
   do k = 2, n3 - 1
     do j = 2, n2 - 1
       do i = 1, n1
@@ -27,7 +27,7 @@ end
 subroutine row(a, b, n1, n2, n3)
   integer :: n1, n2, n3, i, j, k
   real(8) :: a(n1, n2, n3), b(n1, n2, n3), t(200)
-  !$omp parallel do private(t)
+  !$omp parallel do private(t) ! tuned
   do k = 2, n3 - 1
     do j = 2, n2 - 1
       do i = 1, n1
@@ -42,7 +42,7 @@ end
 subroutine row_collapsed(a, b, n1, n2, n3)
   integer :: n1, n2, n3, i, j, k
   real(8) :: a(n1, n2, n3), b(n1, n2, n3), t(200)
-  !$omp parallel do private(t) collapse(2)
+  !$omp parallel do private(t) collapse(2) ! tuned
   do k = 2, n3 - 1
     do j = 2, n2 - 1
       do i = 1, n1
