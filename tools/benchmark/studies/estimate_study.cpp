@@ -15,15 +15,20 @@ namespace {
 constexpr std::size_t recordedVariants = 14;
 constexpr int recordingRounds = 5;
 
-/// In percent of the measured time.
-std::vector<double> errorsOf(std::span<const cost::TimedKernel> kernels,
+/// Estimated over measured time.
+std::vector<double> ratiosOf(std::span<const cost::TimedKernel> kernels,
                              const cost::MachineProfile& profile) {
-  std::vector<double> errors;
+  std::vector<double> ratios;
   for (const cost::TimedKernel& kernel : kernels)
     for (const cost::TimedVariant& variant : kernel)
-      errors.push_back(
-          100 * std::abs((cost::predict(variant.features, profile).nanoseconds / variant.ns) - 1));
-  return errors;
+      ratios.push_back(cost::predict(variant.features, profile).nanoseconds / variant.ns);
+  return ratios;
+}
+
+/// In percent of the measured time, after dividing each estimate by `shared`.
+std::vector<double> errorsOf(std::vector<double> ratios, double shared = 1) {
+  for (double& ratio : ratios) ratio = 100 * std::abs((ratio / shared) - 1);
+  return ratios;
 }
 
 } // namespace
@@ -69,10 +74,13 @@ cost::TimedKernel readVariants(const LiveWorkload& workload, const std::filesyst
 void compareWithRecord(const LiveWorkload& workload, const std::filesystem::path& record,
                        Series& series) {
   const cost::TimedKernel kernel = readVariants(workload, record);
-  const std::vector<double> errors = errorsOf({&kernel, 1}, cost::profileFor(hostTarget()));
+  const std::vector<double> ratios = ratiosOf({&kernel, 1}, cost::profileFor(hostTarget()));
+  const std::vector<double> errors = errorsOf(ratios);
   fmt::print("{:22} {:2} variants, median error {:3.0f}%\n", workload.name(), errors.size(),
              quantile(errors, 0.5));
   std::ranges::copy(errors, std::back_inserter(series["error of the estimate, %"]));
+  std::ranges::copy(errorsOf(ratios, quantile(ratios, 0.5)),
+                    std::back_inserter(series["without the workload's median error, %"]));
 }
 
 void printFittedProfile(std::span<const cost::TimedKernel> kernels, double stiffness) {
@@ -83,7 +91,8 @@ void printFittedProfile(std::span<const cost::TimedKernel> kernels, double stiff
     if (const double was = *old[index++].value; *entry.value != was)
       fmt::print("\"{}\": {:.3g}, // was {:g}\n", entry.name, *entry.value, was);
   fmt::print("median error on these variants: {:.0f}% before, {:.0f}% after\n",
-             quantile(errorsOf(kernels, before), 0.5), quantile(errorsOf(kernels, after), 0.5));
+             quantile(errorsOf(ratiosOf(kernels, before)), 0.5),
+             quantile(errorsOf(ratiosOf(kernels, after)), 0.5));
 }
 
 } // namespace loopswap::corpus
