@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from random import Random
 
 from .expressions import EXPONENTS, real
+from .math_nests import math_nests
 from .program import REALS, Array, Case, Node, Program, Table, Variable, block
 from .source import FIXED_EXTENT
 from .statements import Statements
@@ -212,6 +214,9 @@ def generate(seed: int, fortran: bool, inexact: bool = False) -> Program:
             nests = [dice.loop((), depth)]
         if dice.chance(0.08):
             nests.append(dice.loop((), min(depth, 2)))
+        math = replace(dice, random=Random(f"math {seed}"))
+        if depth <= 3 and not inexact and math.chance(0.15):
+            nests += math_nests(math)
 
     unsigned = ("u32", "u64") if dice.natural and not fortran else ()
     size_type = dice.pick("i32", "i32", "i32", "i64", *unsigned)

@@ -67,9 +67,9 @@ MUTANTS = [
     ),
     Mutant(
         "vector-math",
-        "runtime/math/compute_lanes.h",
-        "store(call.results + first, upper * estimate.scale);",
-        "store(call.results + first, estimate.value.high * estimate.scale);",
+        "runtime/math/entry_points.cpp",
+        "active &= ~computeLanes<Function>(call, active);",
+        "active = 0 * computeLanes<Function>(call, active);",
     ),
 ]
 
