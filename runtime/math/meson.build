@@ -3,6 +3,10 @@
 math_part = runtime_part + {'override_options': [
   'optimization=2', 'b_sanitize=none', 'b_coverage=false', 'b_lto=false']}
 math_args = ['-ffp-contract=off', '-fno-fast-math', '-fno-exceptions', '-g0']
+# gcc 12 warns of the undefined vectors in its own intrinsics.
+if cpp.get_id() == 'gcc'
+  math_args += ['-Wno-uninitialized', '-Wno-maybe-uninitialized']
+endif
 math_instruction_sets = host_machine.cpu_family() != 'x86_64' ? {} : {
   'avx2': ['-mavx2', '-mfma', '-mno-avx512f'], 'avx512': ['-mavx512f', '-mavx512dq', '-mfma']}
 
