@@ -186,6 +186,23 @@ bool storesPointerBeside(const Loop& loop, const Loop& inner) {
   });
 }
 
+/// Whether each iteration reads where its inner loops are to work, as from a list of neighbours.
+/// The guard can then tell the arrays apart for one iteration, but seldom for all. It does check a
+/// plain table of row pointers.
+bool readsOffsetsOfInnerLoops(const Loop& loop, const LoopInfo& loops) {
+  SmallVector<const Value*> addresses;
+  for (const Instruction& instruction : instructionsOf(loop))
+    if (const Value* address = getLoadStorePointerOperand(&instruction);
+        address != nullptr && loops.getLoopFor(instruction.getParent()) != &loop &&
+        !getLoadStoreType(&instruction)->isPointerTy())
+      addresses.push_back(address);
+  const auto direct = sourcesOf(addresses, loop, false);
+  return any_of(sourcesOf(addresses, loop, true), [&](const Instruction* source) {
+    const bool isRow = source->getType()->isPointerTy() && direct.contains(source);
+    return isa<LoadInst>(source) && !isRow && isChosenPerIteration(source, loop, loops);
+  });
+}
+
 void sortByLine(std::vector<Loop*>& loops) {
   llvm::sort(loops, [](const Loop* a, const Loop* b) { return lineOf(*a) < lineOf(*b); });
 }
@@ -215,13 +232,17 @@ private:
     }
   }
 
-  /// A loop that only repeats one nest offers the worker all that this nest does.
+  /// A loop that only repeats one nest, at known places, offers the worker all that this nest does.
   std::vector<Loop*> innerNestsOf(Loop& loop) {
     std::vector<Loop*> nests;
     addSubstantialNests(loop, nests);
     const bool onlyRepeats = nests.size() == 1 && !storesPointerBeside(loop, *nests.front()) &&
                              sizeOf(loop) <= sizeOf(*nests.front()) + largestWrapper;
-    return onlyRepeats ? innerNestsOf(*nests.front()) : nests;
+    if (!onlyRepeats) return nests;
+    const std::vector<Loop*> deeper = innerNestsOf(*nests.front());
+    const Loop& code = codeOf(loop);
+    return deeper.empty() && readsOffsetsOfInnerLoops(code, resultFor<LoopAnalysis>(code)) ? nests
+                                                                                           : deeper;
   }
 
   void addSubstantialNests(const Loop& loop, std::vector<Loop*>& nests) {
