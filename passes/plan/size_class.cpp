@@ -10,7 +10,7 @@ namespace {
 
 /// From this many trips on, a loop fills any register tile, so more would not change its schedule.
 constexpr std::int64_t longTrips = 48;
-/// The factor by which a loop may be shorter or longer.
+/// The factor by which a long loop may be shorter, and a short one longer.
 constexpr std::int64_t spread = 8;
 
 } // namespace

@@ -1,9 +1,9 @@
 #include "passes/analysis/dependences.h"
+#include "passes/analysis/speculation.h"
 #include "passes/transform/loop_editing.h"
 #include "passes/transform/name_supply.h"
 #include "passes/transform/new_variables.h"
 #include "passes/transform/variables.h"
-#include "passes/transform/while_loops.h"
 #include "passes/tree/lanes.h"
 
 #include <algorithm>

@@ -1,9 +1,9 @@
 #include "passes/analysis/index_forms.h"
+#include "passes/analysis/speculation.h"
 #include "passes/transform/loop_editing.h"
 #include "passes/transform/name_supply.h"
 #include "passes/transform/new_variables.h"
 #include "passes/transform/variables.h"
-#include "passes/transform/while_loops.h"
 #include "passes/tree/lanes.h"
 
 #include <algorithm>
@@ -55,9 +55,10 @@ private:
   /// `around` are the counters that remain.
   Body convert(const Body& body, const std::vector<Affine>& around, const Condition& active) {
     Body result;
-    for (const NodePtr& node : body) {
+    for (std::size_t index = 0; index < body.size(); ++index) {
+      const NodePtr& node = body[index];
       const Loop* loop = node->loop();
-      const Statement* previous = &node != body.data() ? (&node)[-1]->statement() : nullptr;
+      const Statement* previous = index > 0 ? body[index - 1]->statement() : nullptr;
       if (loop != nullptr && std::ranges::count(flags_, loop->counter) != 0) {
         append(result, convertFlag(*loop, previous, around, active));
       } else if (node->statement() != nullptr && active.holds) {

@@ -1,9 +1,9 @@
 #include "passes/transform/match_selection.h"
 
 #include "passes/analysis/index_forms.h"
+#include "passes/analysis/speculation.h"
 #include "passes/transform/loop_editing.h"
 #include "passes/transform/new_variables.h"
-#include "passes/transform/while_loops.h"
 #include "passes/tree/lanes.h"
 
 #include <algorithm>

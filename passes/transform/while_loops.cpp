@@ -1,6 +1,7 @@
 #include "passes/transform/while_loops.h"
 
 #include "passes/analysis/index_forms.h"
+#include "passes/analysis/speculation.h"
 #include "passes/transform/loop_editing.h"
 #include "passes/transform/new_variables.h"
 #include "passes/tree/lanes.h"
@@ -101,21 +102,6 @@ Body rewriteWhiles(const Body& body, const std::string& counter,
 }
 
 } // namespace
-
-bool isHarmless(const Expr& root, const Tree& tree) {
-  bool harmless = true;
-  forEachExpr(root, [&](const Expr& expr) {
-    if (expr->op == Op::Load)
-      harmless &= !expr->access.indirect && isScalarVariable(tree.array(expr->access.array));
-    if (isIntegerDivision(expr->op)) {
-      const ExprNode& divisor = *expr->operands[1];
-      harmless &= divisor.op == Op::Constant && divisor.bits != 0 &&
-                  divisor.bits >> (bitsOf(divisor.type) - 1) == 0;
-    }
-    harmless &= expr->op != Op::Call && expr->op != Op::FRem;
-  });
-  return harmless;
-}
 
 Tree maskWhileLoops(const Tree& tree) { return Masker(tree).run(); }
 

@@ -8,9 +8,6 @@
 
 namespace loopswap {
 
-/// Cannot fault, trap or set errno, whatever the variables hold.
-bool isHarmless(const Expr& root, const Tree& tree);
-
 /// Puts each While that holds no other loop into that form.
 ///
 ///     do k { A } while more[k]

@@ -33,6 +33,13 @@ Nanoseconds typicalNsOf(const Shape& shape) {
   return shape.watchedNs.load(relaxed) / static_cast<Nanoseconds>(shape.calls.load(relaxed) + 1);
 }
 
+/// The calls of a window took `callsNs` of its `windowNs`. They count for at most all of it.
+Nanoseconds unwatchedNsOf(Nanoseconds callsNs, Nanoseconds windowNs, Nanoseconds backOffNs) {
+  const double share =
+      static_cast<double>(callsNs) / static_cast<double>(std::max(windowNs, callsNs) + 1);
+  return static_cast<Nanoseconds>(share * static_cast<double>(std::max<Nanoseconds>(backOffNs, 0)));
+}
+
 /// The value of `RegionSlot::armed` that lets through only sizes of over twice those in `seen`.
 std::uint32_t maskAbove(std::uint32_t seen) {
   const int bits = std::bit_width(seen | 1U) + 1;
@@ -46,7 +53,13 @@ void BackOff::openFirstWindow(Region& region, Nanoseconds now) noexcept {
   region.window.start = now;
 }
 
-void BackOff::noteOriginalCall(Region& region, const Shape* shape, const Word* frame) noexcept {
+void BackOff::openLaterWindow(Region& region, Nanoseconds now) noexcept {
+  // Large calls have come through meanwhile, and are no part of the new window.
+  region.window.calls = region.window.callsLeft = laterWindowCalls;
+  region.window.armedAt = now;
+}
+
+void BackOff::noteOriginalCall(Region& region, Shape* shape, const Word* frame) noexcept {
   if (!options_.backsOff || region.activeShapes.load(relaxed) > 0) return;
   CallWindow& window = region.window;
   const std::int32_t left = window.callsLeft.load(relaxed);
@@ -58,10 +71,10 @@ void BackOff::noteOriginalCall(Region& region, const Shape* shape, const Word* f
   window.sizes.store(sizes, relaxed);
   const std::int32_t calls = window.calls.load(relaxed) - left + 1;
   if (calls % batchCalls == 0 && addsToCostlyCalls(region, shape, calls)) {
-    endWindow(region, true);
+    endWindow(region, shape, calls, true);
   } else if (left <= 1) {
     const Nanoseconds took = host_.now() - window.start.load(relaxed);
-    endWindow(region, !mayGetHot(region) && took < calls * leastInterval());
+    endWindow(region, shape, calls, !mayGetHot(region) && took < calls * leastInterval());
   }
 }
 
@@ -86,13 +99,19 @@ bool BackOff::addsToCostlyCalls(const Region& region, const Shape* shape,
   return all * leastInterval() > channel_.runNs(now) && (isNegligible || !mayGetHot(region));
 }
 
-void BackOff::endWindow(Region& region, bool backsOff) noexcept {
+void BackOff::endWindow(Region& region, Shape* shape, std::int32_t calls, bool backsOff) noexcept {
   CallWindow& window = region.window;
+  const Nanoseconds now = host_.now();
+  // One shape stands for the whole window. Over many windows, each gets its share.
+  if (const Nanoseconds armedAt = window.armedAt.exchange(0, relaxed); shape && armedAt != 0)
+    shape->unwatchedNs += unwatchedNsOf(calls * typicalNsOf(*shape), now - armedAt,
+                                        armedAt - window.backedOffAt.load(relaxed));
   const std::uint32_t sizes = window.sizes.exchange(0, relaxed);
   window.surplusNs.store(0, relaxed);
   if (backsOff) {
     // There may be no engine to arm the slot again, so much larger calls still come through.
     std::atomic_ref(region.slot->armed).store(region.slot->testedSizes != 0 ? maskAbove(sizes) : 0);
+    if (!region.backedOff.load()) window.backedOffAt.store(now, relaxed);
     region.backedOff = true;
     if (region.activeShapes.load() > 0) host_.wakeEngine();
   }

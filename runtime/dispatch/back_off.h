@@ -6,6 +6,9 @@
 //
 // Many regions with short calls cost as much as one, though each is called seldom. So those calls
 // are also counted over the whole process. If they come too fast there, a window can end early.
+//
+// The engine arms a slot at times that have nothing to do with the program's phases. So the rate of
+// calls from then to the window's end is a fair sample of the rate during the back-off.
 #pragma once
 
 #include "runtime/dispatch/engine_channel.h"
@@ -20,15 +23,18 @@ public:
 
   /// Call before any other thread can see the region.
   static void openFirstWindow(Region& region, Nanoseconds now) noexcept;
+  /// Call just before the slot of a region that has backed off is armed again.
+  static void openLaterWindow(Region& region, Nanoseconds now) noexcept;
   /// Counts a call that runs the original. `shape` is null if the call has none.
-  void noteOriginalCall(Region& region, const Shape* shape, const Word* frame) noexcept;
+  void noteOriginalCall(Region& region, Shape* shape, const Word* frame) noexcept;
 
 private:
   [[nodiscard]] Nanoseconds leastInterval() const noexcept;
   [[nodiscard]] bool mayGetHot(const Region& region) const noexcept;
   /// Counts the region's latest calls among those of the process. `calls` are those of its window.
   bool addsToCostlyCalls(const Region& region, const Shape* shape, std::int32_t calls) noexcept;
-  void endWindow(Region& region, bool backsOff) noexcept;
+  /// `shape` is that of the last of the window's `calls`.
+  void endWindow(Region& region, Shape* shape, std::int32_t calls, bool backsOff) noexcept;
 
   Host& host_;
   const Options& options_;

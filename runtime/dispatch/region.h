@@ -91,7 +91,9 @@ struct Shape {
   std::atomic<ShapeState> state = ShapeState::New;
   /// The total time of its calls before it was tracked.
   std::atomic<Nanoseconds> watchedNs = 0;
-  /// That time has made it worth tuning, which its next call reports.
+  /// An estimate of the time of its calls while its region was backed off.
+  std::atomic<Nanoseconds> unwatchedNs = 0;
+  /// The watched time has made it worth tuning, which its next call reports.
   std::atomic<bool> hot = false;
   /// The most work that a timed call had before it was tracked, if its calls can differ.
   std::atomic<double> mostWork = 0;
@@ -166,6 +168,9 @@ struct CallWindow {
   std::atomic<std::int32_t> calls = 0;
   std::atomic<std::int32_t> callsLeft = 0;
   std::atomic<Nanoseconds> start = 0;
+  /// When the back-off before it began and ended. The latter is 0 if none came before.
+  std::atomic<Nanoseconds> backedOffAt = 0;
+  std::atomic<Nanoseconds> armedAt = 0;
   /// The tested sizes of its calls, or-ed together.
   std::atomic<std::uint32_t> sizes = 0;
   /// How much longer its timed calls took than a call must take to gain from a variant.

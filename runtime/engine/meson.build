@@ -1,8 +1,10 @@
+# `loopswap explain` reads pins too, but cannot link the engine, whose private LLVM would clash.
+pins_source = files('config/pins.cpp')
 engine_args = ['-DLOOPSWAP_RELEASE="@0@"'.format(meson.project_version())]
 engine_lib = static_library('engine',
   'engine.cpp', 'exit_sequence.cpp', 'nest_arbiter.cpp', 'region_table.cpp', 'session.cpp',
   'session_table.cpp',
-  'config/config.cpp', 'config/pins.cpp',
+  'config/config.cpp', pins_source,
   'context/context.cpp',
   'jobs/job_scheduler.cpp', 'jobs/shape_jobs.cpp', 'jobs/throttle.cpp', 'jobs/worker_allowance.cpp',
   'policies/adapt_policy.cpp', 'policies/fixed_schedule_policy.cpp', 'policies/policy.cpp',

@@ -19,8 +19,8 @@ tune::OuterSearch outerSearchOf(Session& session) {
   const dispatch::Shape& shape = session.record().shape();
   return {
       .isLarge = (session.record().region().flags & protocol::IsLarge) != 0 && session.untouched(),
-      .hasEnded =
-          !session.searches() || !session.progress().isSearching() || session.crossRun().isFutile(),
+      .hasEnded = !session.searches() || !session.progress().isSearching() ||
+                  session.crossRun().isFutile() || session.allowance().isHopeless(),
       .runsVariant = incumbent != 0,
       .speedup = session.variants().tournament().speedup(incumbent),
       .results = resultsOf(session),

@@ -9,6 +9,8 @@ namespace {
 
 /// A region's back-off starts at one tick, and doubles each time up to this.
 constexpr Nanoseconds longestBackOffNs = 1'600'000'000;
+/// One with a hot shape is armed more often, since its windows tell how much time the shape takes.
+constexpr double windowsPerRun = 50;
 
 } // namespace
 
@@ -44,8 +46,12 @@ void RegionTable::armDue() {
   const Nanoseconds now = context_.host.now();
   for (auto& [region, record] : records_) {
     if (!region->backedOff.load() || now < record.nextArming) continue;
-    record.backOffNs = std::clamp(2 * record.backOffNs, tickNs, longestBackOffNs);
+    const Nanoseconds wantedNs = record.shapeCount > 0
+                                     ? static_cast<Nanoseconds>(context_.runNs() / windowsPerRun)
+                                     : 2 * record.backOffNs;
+    record.backOffNs = std::clamp(wantedNs, tickNs, longestBackOffNs);
     record.nextArming = now + record.backOffNs;
+    dispatch::BackOff::openLaterWindow(*region, now);
     region->endBackOff();
   }
 }

@@ -46,6 +46,25 @@ void Session::fixSchedule(const std::string& schedule, Origin origin) {
   policy_ = std::make_unique<FixedSchedulePolicy>(parts(), schedule, origin);
 }
 
+// Nothing is timed, so a schedule must keep to the size class that it has won in.
+void Session::fixStoredSchedule(std::span<const store::Entry* const> stored,
+                                const store::Entry& usual) {
+  const auto admitting = std::ranges::find_if(stored, [&](const store::Entry* entry) {
+    return entry->described && entry->request.inputs.size() == record_.inputCount() &&
+           record_.passes(entry->description.guard);
+  });
+  if (admitting != stored.end()) {
+    fixSchedule((*admitting)->winner.candidate.schedule, Origin::Store);
+    record_.useStoredCall((*admitting)->request);
+    return;
+  }
+  const bool isOfOneClass =
+      usual.request.options.limitsTripCounts && !usual.description.guard.nonNegative.empty();
+  fixSchedule(isOfOneClass ? protocol::originalSchedule : usual.winner.candidate.schedule,
+              Origin::Store);
+  record_.setLimitsTripCounts(isOfOneClass);
+}
+
 void Session::reopen(const std::string& reason) {
   if (searches()) liveSearch_.reopen(reason);
 }

@@ -29,6 +29,9 @@ public:
   void holdCaller() { policy_->holdCaller(); }
   /// Compiles this schedule and runs it, instead of searching.
   void fixSchedule(const std::string& schedule, Origin origin);
+  /// The same with the winner of the stored entry that admits the shape's call. The `usual` entry
+  /// serves a call whose arrays overlap in a new way.
+  void fixStoredSchedule(std::span<const store::Entry* const> stored, const store::Entry& usual);
   /// Has the search try this schedule before the planner's.
   void suggest(const std::string& schedule) { jobs_.candidates().suggest(schedule); }
   /// Searches again, because the application says that its behaviour has changed.
@@ -62,6 +65,7 @@ public:
   [[nodiscard]] bool holdsCaller() const { return gate_.holdsCaller(); }
 
   [[nodiscard]] const ShapeRecord& record() const { return record_; }
+  [[nodiscard]] const WorkerAllowance& allowance() const { return allowance_; }
   [[nodiscard]] const VariantTable& variants() const { return variants_; }
   [[nodiscard]] const Timings& timings() const { return timings_; }
   [[nodiscard]] const ShapeProgress& progress() const { return progress_; }

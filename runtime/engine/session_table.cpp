@@ -102,7 +102,7 @@ Session* SessionTable::openWithoutObject(const dispatch::Event& event, const sto
     context_.trace.note("info", why, session.record().id());
   // Frozen mode reports no hot shapes and no long calls, so it gets here only with a schedule.
   if (mode == Mode::Frozen) {
-    session.fixSchedule((*scheduleOnly)->winner.candidate.schedule, Origin::Store);
+    session.fixStoredSchedule(stored, **scheduleOnly);
     session.holdCaller();
     return &session;
   }

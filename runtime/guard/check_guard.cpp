@@ -223,8 +223,9 @@ bool checkRows(const Guard& guard, const Word* frame) noexcept {
 double basicDispatchCostNs(const Guard& guard, std::size_t inputCount) {
   constexpr double inputNs = 1.5;
   constexpr double rangeNs = 8;
+  // Comparing the columns of two ranges costs about as much as locating one more.
   return variantCallNs + inputNs * static_cast<double>(inputCount) +
-         rangeNs * static_cast<double>(guard.ranges.size());
+         rangeNs * static_cast<double>(guard.ranges.size() + guard.columns.size());
 }
 
 double dispatchCostNs(const Guard& guard, const Word* frame, std::size_t inputCount) {

@@ -253,7 +253,8 @@ void Trace::summary(ShapeId id, const Summary& summary) {
          {"trial_ns", summary.trialNs},
          {"blocked_ns", summary.blockedNs},
          {"worker_ns", summary.workerNs},
-         {"shared_ns", summary.sharedNs}});
+         {"shared_ns", summary.sharedNs},
+         {"estimated_unwatched_ns", summary.unwatchedNs}});
 }
 
 void Trace::note(const std::string& level, const std::string& text, std::optional<ShapeId> id) {

@@ -78,6 +78,7 @@ struct Summary {
   double blockedNs = 0;
   double workerNs = 0;
   double sharedNs = 0;
+  double unwatchedNs = 0;
 };
 
 /// Replaces %r, %p and %%.

@@ -21,6 +21,8 @@ public:
   void pay(double ns) { paidNs_ += ns; }
   /// `ns` is negative if variants were slower than the original.
   void save(double ns) { savedNs_ += ns; }
+  /// Says that this much of what `save` was given is a wait for a variant.
+  void noteWait(double ns) { waitedNs_ += ns; }
   void useWorker(double ns) { workerNs_ += ns; }
   /// What earlier runs left over, or if negative, still owe.
   void addCarryOver(double ns) { carriedOverNs_ += std::min(ns, largestCarryOverNs); }
@@ -28,16 +30,19 @@ public:
   [[nodiscard]] double balanceNs(double runNs) const {
     return share_ * runNs + savedNs_ + carriedOverNs_ - paidNs_;
   }
-  [[nodiscard]] bool affordsTrials(double runNs) const {
+  [[nodiscard]] bool affordsWait(double runNs) const {
     return balanceNs(runNs) + trialOverdraftNs > 0;
+  }
+  [[nodiscard]] bool affordsTrials(double runNs) const {
+    return balanceForTrialsNs(runNs) + trialOverdraftNs > 0;
   }
   /// What one trial may lose, once any debt is paid.
   [[nodiscard]] double trialNs(double runNs) const {
-    return std::max(0.0, balanceNs(runNs)) + trialOverdraftNs;
+    return std::max(0.0, balanceForTrialsNs(runNs)) + trialOverdraftNs;
   }
   /// Half of what trials may overdraw is left to them, or compiled variants might never be tried.
   [[nodiscard]] bool affordsCompiling(double runNs) const {
-    return balanceNs(runNs) + trialOverdraftNs / 2 > 0;
+    return balanceForTrialsNs(runNs) + trialOverdraftNs / 2 > 0;
   }
   /// What is carried over to a later run. Most of what variants saved is the user's to keep, and
   /// half of the share is left for the costs of starting and storing, which are not measured.
@@ -92,6 +97,12 @@ public:
   static constexpr double hopefulSpeedup = 1.1;
 
 private:
+  /// Waits are repaid from half of the share. With all of it, one wait that brought nothing would
+  /// stop every shape's search for fifty times as long.
+  [[nodiscard]] double balanceForTrialsNs(double runNs) const {
+    return balanceNs(runNs) + std::max(0.0, waitedNs_ - share_ / 2 * runNs);
+  }
+
   /// The starting credit and the advance are repaid from the share, so a long run loses no more
   /// than that. What the worker earns costs the application at most half of what was saved.
   [[nodiscard]] double allowanceWithAdvance(double runNs, double lentNs) const {
@@ -120,6 +131,7 @@ private:
   double share_;
   double paidNs_ = 0;
   double savedNs_ = 0;
+  double waitedNs_ = 0;
   double workerNs_ = 0;
   double workerPrice_ = 1 / idleFactor;
   double carriedOverNs_ = 0;

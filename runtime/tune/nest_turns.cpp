@@ -7,6 +7,8 @@ namespace {
 /// many results, or this much of the worker's time.
 constexpr std::size_t headStartResults = 3;
 constexpr double headStartNs = 400e6;
+/// An outer shape that is no longer called gets neither, so hot inner nests wait only this long.
+constexpr double longestInnerWaitNs = 2e9;
 /// A variant that gains less may have left some of the inner nests as they were.
 constexpr double convincingSpeedup = 2;
 /// The original cannot be left or entered in mid-call, so a longer call cannot wait for its turn.
@@ -21,7 +23,8 @@ void NestTurns::advance(const OuterSearch& outer, bool innerIsUntuned, double no
   outerRunsVariant_ = outer.runsVariant;
   const bool hasLongCalls = outer.callNs > longestShortCallNs;
   if (stage_ == Stage::OuterAlone) {
-    const bool hadChance = outer.hasEnded ||
+    if (!innerIsUntuned || !innerWaitsSinceNs_) innerWaitsSinceNs_ = nowNs;
+    const bool hadChance = outer.hasEnded || nowNs - *innerWaitsSinceNs_ >= longestInnerWaitNs ||
                            outer.results >= (outer.runsVariant ? headStartResults : 1) ||
                            outer.workerNs >= headStartNs;
     const bool gainsLittle = outer.speedup && *outer.speedup < convincingSpeedup;

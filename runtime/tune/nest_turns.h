@@ -16,7 +16,7 @@ namespace loopswap::tune {
 struct OuterSearch {
   /// Its analysis is still to come, and may hold up the worker for seconds.
   bool isLarge = false;
-  /// It was refused, is over, or is not made at all.
+  /// It was refused, promises nothing, is over, or is not made at all.
   bool hasEnded = false;
   bool runsVariant = false;
   /// That of the variant over the original, if this run has compared them.
@@ -41,6 +41,7 @@ private:
   enum class Stage : std::uint8_t { OuterAlone, InnerAlone, Both };
 
   Stage stage_ = Stage::OuterAlone;
+  std::optional<double> innerWaitsSinceNs_;
   double innerStartNs_ = 0;
   bool outerRunsVariant_ = false;
 };

@@ -42,7 +42,7 @@ void Search::proposalAsked() {
 void Search::proposed(const std::vector<protocol::Candidate>& candidates, bool incomplete) {
   asking_ = false;
   // A planner whose answers keep bringing nothing must not be asked for ever.
-  if (incomplete_) ++fruitless_;
+  if (incomplete_) ++unusedProposals_;
   incomplete_ = incomplete;
   everProposed_ |= !candidates.empty() || !incomplete;
   ranking_.clear();
@@ -60,6 +60,7 @@ std::string Search::takeNext() {
   std::string schedule = suggested_.empty() ? ranking_.front().schedule : suggested_.front();
   exclude(schedule);
   ++taken_;
+  unusedProposals_ = 0;
   incomplete_ = false; // Its result will lead to the next proposal.
   return schedule;
 }
@@ -71,10 +72,14 @@ void Search::noteResult(bool improved) {
 
 void Search::noteDropped() { resultsSinceAsking_ = std::max<std::size_t>(resultsSinceAsking_, 1); }
 
-bool Search::spent() const { return taken_ * count_ >= limit_ || fruitless_ * count_ >= patience_; }
+// The shares divide the variants among them, but each repeats all of the planning.
+bool Search::spent() const {
+  return taken_ * count_ >= limit_ || fruitless_ * count_ >= patience_ ||
+         unusedProposals_ >= patience_;
+}
 
 void Search::renewPatience() {
-  fruitless_ = 0;
+  fruitless_ = unusedProposals_ = 0;
   everAsked_ = false;
 }
 

@@ -55,6 +55,7 @@ private:
   std::set<std::string> tried_{protocol::originalSchedule};
   std::size_t taken_ = 0;
   std::size_t fruitless_ = 0;
+  std::size_t unusedProposals_ = 0; ///< Incomplete ones, since a schedule was last taken.
   std::size_t index_ = 0;
   std::size_t count_ = 1;
   bool asking_ = false;

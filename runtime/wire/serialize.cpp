@@ -22,65 +22,55 @@ void to_json(nlohmann::json& out, const Guard& value) {
   if (!value.columns.empty()) LOOPSWAP_WRITE_FIELD(columns)
 }
 
-void from_json(const nlohmann::json& in, Guard& value){
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(LOOPSWAP_READ_FIELD, LOOPSWAP_FIRST_GUARD_FIELDS,
-                                             columns))}
+void from_json(const nlohmann::json& in, Guard& value) {
+  NLOHMANN_JSON_EXPAND(
+      NLOHMANN_JSON_PASTE(LOOPSWAP_READ_FIELD, LOOPSWAP_FIRST_GUARD_FIELDS, columns));
+}
 
 LOOPSWAP_DEFINE_FIELDS(ShapeOptions, fastMath, threads, stress, caches, kernel, sourceFile,
-                       limitsTripCounts, originalHasVectors,
-                       correction) LOOPSWAP_DEFINE_FIELDS(ShapeRequest, bitcode, roles, inputs,
-                                                          options)
-    LOOPSWAP_DEFINE_FIELDS(LevelMisses, level, misses) LOOPSWAP_DEFINE_FIELDS(LineMisses, line,
-                                                                              levels)
-        LOOPSWAP_DEFINE_FIELDS(Candidate, schedule, vectorWidth, loopOrder, predictedNs,
-                               predictedMisses, predictedMissesByLine, isGuessed,
-                               correction) LOOPSWAP_DEFINE_FIELDS(Remark, line, text)
-            LOOPSWAP_DEFINE_FIELDS(DataRange, input, offset,
-                                   bytes) LOOPSWAP_DEFINE_FIELDS(DataCopy, input, offset, bytes)
-                LOOPSWAP_DEFINE_FIELDS(ShapeDescription, refusal, guard, stepCount, flops, original,
-                                       originalLoops, remarks, indexData, whyNotCopyable, scalarNs)
-                    LOOPSWAP_DEFINE_FIELDS(Measurement, schedule, medianNs, misses,
-                                           missesFromHardware, levelsWithPrefetches, sampledShare,
-                                           guessedShare, samplingErrors)
-                        LOOPSWAP_DEFINE_FIELDS(Verdict, schedule, level, finding, response)
-                            LOOPSWAP_DEFINE_FIELDS(Refusal, schedule, reason, unknown)
-                                LOOPSWAP_DEFINE_FIELDS(Proposal, candidates, verdicts, refusals,
-                                                       incomplete)
-                                    LOOPSWAP_DEFINE_FIELDS(CompiledVariant, candidate, object,
-                                                           scratchBytes, threadScratchBytes, loops)
-                                        LOOPSWAP_DEFINE_FIELDS(Simulation, misses, sampledShare,
-                                                               guessedShare, samplingErrors)
-                                            LOOPSWAP_DEFINE_FIELDS(Job, id, kind, shape, request,
-                                                                   schedule, measurements,
-                                                                   indexData, depth, planningNs,
-                                                                   originalNs)
-                                                LOOPSWAP_DEFINE_FIELDS(Reply, job, outcome, reason,
-                                                                       processorNs, description,
-                                                                       proposal, variant,
-                                                                       simulation, unknown)
+                       limitsTripCounts, originalHasVectors, correction)
+LOOPSWAP_DEFINE_FIELDS(ShapeRequest, bitcode, roles, inputs, options)
+LOOPSWAP_DEFINE_FIELDS(LevelMisses, level, misses)
+LOOPSWAP_DEFINE_FIELDS(LineMisses, line, levels)
+LOOPSWAP_DEFINE_FIELDS(Candidate, schedule, vectorWidth, loopOrder, predictedNs, predictedMisses,
+                       predictedMissesByLine, isGuessed, correction)
+LOOPSWAP_DEFINE_FIELDS(Remark, line, text)
+LOOPSWAP_DEFINE_FIELDS(DataRange, input, offset, bytes)
+LOOPSWAP_DEFINE_FIELDS(DataCopy, input, offset, bytes)
+LOOPSWAP_DEFINE_FIELDS(ShapeDescription, refusal, guard, stepCount, flops, original, originalLoops,
+                       remarks, indexData, whyNotCopyable, scalarNs)
+LOOPSWAP_DEFINE_FIELDS(Measurement, schedule, medianNs, misses, missesFromHardware,
+                       levelsWithPrefetches, sampledShare, guessedShare, samplingErrors)
+LOOPSWAP_DEFINE_FIELDS(Verdict, schedule, level, finding, response)
+LOOPSWAP_DEFINE_FIELDS(Refusal, schedule, reason, unknown)
+LOOPSWAP_DEFINE_FIELDS(Proposal, candidates, verdicts, refusals, incomplete)
+LOOPSWAP_DEFINE_FIELDS(CompiledVariant, candidate, object, scratchBytes, threadScratchBytes, loops)
+LOOPSWAP_DEFINE_FIELDS(Simulation, misses, sampledShare, guessedShare, samplingErrors)
+LOOPSWAP_DEFINE_FIELDS(Job, id, kind, shape, request, schedule, measurements, indexData, depth,
+                       planningNs, originalNs)
+LOOPSWAP_DEFINE_FIELDS(Reply, job, outcome, reason, processorNs, description, proposal, variant,
+                       simulation, unknown)
 
-                                                    namespace {
+namespace {
 
-  /// The library's MessagePack reader recurses, so nesting must be bounded.
-  class ShallowParser : public nlohmann::detail::json_sax_dom_parser<nlohmann::json> {
-  public:
-    using json_sax_dom_parser::json_sax_dom_parser;
-    // NOLINTBEGIN: these hide the library's methods, which it calls through a template.
-    bool start_object(std::size_t size) {
-      return descend() && json_sax_dom_parser::start_object(size);
-    }
-    bool start_array(std::size_t size) {
-      return descend() && json_sax_dom_parser::start_array(size);
-    }
-    bool end_object() { return ascend() && json_sax_dom_parser::end_object(); }
-    bool end_array() { return ascend() && json_sax_dom_parser::end_array(); }
-    // NOLINTEND
+/// The library's MessagePack reader recurses, so nesting must be bounded.
+class ShallowParser : public nlohmann::detail::json_sax_dom_parser<nlohmann::json> {
+public:
+  using json_sax_dom_parser::json_sax_dom_parser;
+  // NOLINTBEGIN: these hide the library's methods, which it calls through a template.
+  bool start_object(std::size_t size) {
+    return descend() && json_sax_dom_parser::start_object(size);
+  }
+  bool start_array(std::size_t size) { return descend() && json_sax_dom_parser::start_array(size); }
+  bool end_object() { return ascend() && json_sax_dom_parser::end_object(); }
+  bool end_array() { return ascend() && json_sax_dom_parser::end_array(); }
+  // NOLINTEND
 
-  private:
-    bool descend() { return ++depth_ <= 32; }
-    bool ascend() { return --depth_ >= 0; }
-    int depth_ = 0;
-  };
+private:
+  bool descend() { return ++depth_ <= 32; }
+  bool ascend() { return --depth_ >= 0; }
+  int depth_ = 0;
+};
 
 } // namespace
 

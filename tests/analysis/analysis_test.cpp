@@ -2,6 +2,7 @@
 // would make. The passes are tested in tests/lit/analysis.
 #include "passes/analysis/check_legality.h"
 #include "passes/analysis/integer_sets.h"
+#include "passes/analysis/references.h"
 #include "passes/tree/error.h"
 #include "passes/tree/parse.h"
 #include "tests/support/workbench.h"
@@ -24,6 +25,37 @@ Constraints randomConstraints(std::mt19937& random) {
     if (random() % 4 == 0) constraints.push_back(-constraint);
   }
   return constraints;
+}
+
+bool shareAByte(const Access& a, const Access& b, std::int64_t stride) {
+  for (std::int64_t i = -12; i <= 12; ++i)
+    for (std::int64_t j = -12; j <= 12; ++j) {
+      const std::int64_t first = stride * a.subscripts[0].evaluate({{"i", i}});
+      const std::int64_t second = stride * b.subscripts[0].evaluate({{"i", j}});
+      if (first < second + bytesOf(b.type) && second < first + bytesOf(a.type)) return true;
+    }
+  return false;
+}
+
+TEST(GcdTest, NeverSeparatesAccessesThatShareAByte) {
+  std::mt19937 random(1);
+  const auto pick = [&](auto choices) { return choices.begin()[random() % choices.size()]; };
+  const auto randomAccess = [&] {
+    const auto constant = static_cast<std::int64_t>(random() % 41) - 20;
+    return Access{"a",
+                  pick(std::array{Type::I8, Type::I32, Type::F64}),
+                  {Affine::of("i", pick(std::array{0, 2, 6, -8, 12, 24})) + constant}};
+  };
+  int separated = 0;
+  for (int trial = 0; trial < 2000; ++trial) {
+    const Array array{.strides = {pick(std::array{1, 2, 4, 8})}};
+    const Access a = randomAccess();
+    const Access b = randomAccess();
+    if (!areApartByGcdTest(a, b, array)) continue;
+    ++separated;
+    ASSERT_FALSE(shareAByte(a, b, array.strides[0])) << "trial " << trial;
+  }
+  EXPECT_GT(separated, 400);
 }
 
 TEST(Elimination, NeverContradictsIsl) {

@@ -177,6 +177,20 @@ TEST(Budget, SpendsAtMostHalfOfMeasuredSavingsThroughAnIdleProcessor) {
   EXPECT_DOUBLE_EQ((budget.allowanceNs(10 * second, false) - before) / 5, second / 2);
 }
 
+TEST(Budget, LetsTheSearchGoOnWhileALostWaitIsRepaid) {
+  tune::Budget budget(0.02);
+  budget.save(-100 * millisecond);
+  budget.noteWait(100 * millisecond);
+  EXPECT_TRUE(budget.affordsCompiling(0.2 * second));
+  EXPECT_TRUE(budget.affordsTrials(0.2 * second));
+  EXPECT_FALSE(budget.affordsWait(4 * second));
+  EXPECT_TRUE(budget.affordsWait(5 * second));
+  // Trials have only the other half of the share until then.
+  budget.save(-60 * millisecond);
+  EXPECT_FALSE(budget.affordsTrials(4 * second));
+  EXPECT_TRUE(budget.affordsTrials(6 * second));
+}
+
 TEST(Budget, SpendsMeasuredSavingsOnABusyProcessor) {
   SimulatedProcess process(many(4e6, 2e6, -1e5, 15));
   process.hasIdleProcessor = process.computes = false;

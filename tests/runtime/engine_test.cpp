@@ -61,6 +61,21 @@ TEST(Search, EndsIfIncompleteProposalsKeepBringingNothing) {
   EXPECT_FALSE(search.everProposed());
 }
 
+TEST(Search, WaitsAsLongForThePlannerWhenRanksShareIt) {
+  tune::Search search(64, 12);
+  search.divide(0, 16);
+  for (int asked = 0; asked < 8; ++asked) {
+    ASSERT_TRUE(search.wantsProposal());
+    search.proposalAsked();
+    search.proposed({}, /*incomplete=*/true);
+  }
+  search.proposalAsked();
+  search.proposed({{.schedule = "late"}});
+  ASSERT_TRUE(search.hasNext());
+  EXPECT_EQ(search.takeNext(), "late");
+  EXPECT_EQ(search.fruitlessResults(), 0);
+}
+
 TEST(Search, GivesThePlannerItsMeasurements) {
   SimulatedProcess process(someFaster);
   process.runFor(second);

@@ -83,6 +83,13 @@ TEST(JobOrder, AShapeWithVaryingSizesIsPlannedForOneOfItsLargerCalls) {
   EXPECT_TRUE(shared->request->options.limitsTripCounts);
 }
 
+TEST(JobOrder, AShapeThatHasBackedOffStillGetsAVariantSoon) {
+  SimulatedProcess process({{"original", 2e3}, {"fast", 5e2}});
+  process.computes = false;
+  process.describeNs = 300 * millisecond;
+  EXPECT_EQ(process.runFor(second), "fast");
+}
+
 TEST(JobOrder, APlanningDeadlineFollowsTheShapesTime) {
   SimulatedProcess process(many(1e6, 0.9e6, -1e4, 20));
   callInTurn(process, {1000}, 4 * second);

@@ -5,6 +5,7 @@
 #include "runtime/guard/check_guard.h"
 #include "runtime/jit/worker_client.h"
 #include "runtime/support/move_thread.h"
+#include "runtime/wire/unpack_bitcode.h"
 #include "tests/runtime/scratch_directory.h"
 #include "tests/runtime/simulated_process.h"
 
@@ -403,6 +404,18 @@ TEST(Pins, ReadTheSameHoweverTheFileWasSaved) {
   EXPECT_EQ(engine::findPin(pins, "OPERATOR[]", 1)->schedule, "three");
   EXPECT_THROW(engine::parsePins("[kernel"), std::invalid_argument);
   EXPECT_THROW(engine::parsePins("[kernel]"), std::invalid_argument);
+}
+
+TEST(Bitcode, ADamagedPackIsAnErrorThatNamesItsKernel) {
+  const std::array<std::uint8_t, 16> bytes{0x28, 0xB5, 0x2F, 0xFD, 0x20, 0x40, 0xFF, 0xFF, 0xFF};
+  protocol::RegionDescriptor region{};
+  region.abiVersion = protocol::packedRegionAbiVersion;
+  region.kernel = "sweep";
+  for (std::size_t size = 0; size <= bytes.size(); ++size) {
+    const protocol::BitcodePack pack{bytes.data(), size, nullptr};
+    EXPECT_THAT([&] { unpackBitcode(region, reinterpret_cast<const std::uint8_t*>(&pack)); },
+                ThrowsMessage<std::runtime_error>(HasSubstr("a region in sweep is damaged")));
+  }
 }
 
 } // namespace

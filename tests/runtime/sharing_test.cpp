@@ -89,6 +89,19 @@ TEST(Estimates, AreCorrectedByWhatEarlierRunsMeasured) {
   EXPECT_NEAR(correctionFor(2000), 1.5, 0.05);
 }
 
+TEST(Estimates, KeepTheirCorrectionWhenASearchIsResumed) {
+  const ScratchDirectory directory;
+  std::vector<Schedule> schedules = many(1e6, 0.5e6, -1e3, 60);
+  for (Schedule& schedule : schedules) schedule.predictedNs = schedule.ns / 3;
+  for (int run = 0; run < 2; ++run) {
+    SimulatedProcess process(schedules, {{"LOOPSWAP_STORE", directory / "store"}});
+    process.computes = false;
+    process.runFor(run == 0 ? second / 4 : 4 * second);
+    process.exit();
+    EXPECT_EQ(process.jobs.at(0).request->options.correction, 1);
+  }
+}
+
 TEST(Estimates, FollowOtherRegionsOnlyOnceSeveralAgree) {
   tune::EstimateCorrection correction;
   correction.note("first", "shape", 10, 20);
@@ -122,6 +135,18 @@ TEST_F(Stored, ObjectThatOthersCouldWriteIsRecompiled) {
   SimulatedProcess process(someFaster, settings);
   EXPECT_EQ(process.call(), "best");
   EXPECT_THAT(process.compiled(), ElementsAre("best"));
+}
+
+TEST_F(Stored, ScheduleKeepsToItsSizeClassInFrozenMode) {
+  settings["LOOPSWAP_MODE"] = "frozen";
+  std::vector<store::Entry> old = store::decodeEntries(store::readFile(entry));
+  old.front().compiler = "older";
+  for (const std::int64_t leastSize : {500, 2000}) {
+    old.front().description.guard.nonNegative = {{-leastSize, {{N, 1}}}};
+    store::replaceFile(entry, store::encodeEntries(old));
+    SimulatedProcess process(someFaster, settings);
+    EXPECT_EQ(process.call(1000), leastSize <= 1000 ? "best" : "original");
+  }
 }
 
 TEST_F(Stored, ScheduleOfAnotherReleaseIsTriedFirst) {

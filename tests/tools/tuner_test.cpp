@@ -200,7 +200,7 @@ public:
     std::vector<ShapeProfile> profiles;
     std::ranges::transform(shapes, std::back_inserter(profiles), &SimulatedShape::profile);
     SearchScheduler scheduler(profiles, budgetNs, memoryBytes);
-    while (const std::optional<SearchTurn> turn = scheduler.next(elapsedNs)) {
+    while (const std::optional<ShapeTurn> turn = scheduler.next(elapsedNs)) {
       const TurnReport report = take(*turn);
       elapsedNs += report.tookNs;
       shapes[turn->shape].spentNs += report.tookNs;
@@ -219,7 +219,7 @@ public:
   std::ptrdiff_t mostOpen = 0;
 
 private:
-  TurnReport take(const SearchTurn& turn) {
+  TurnReport take(const ShapeTurn& turn) {
     using Ending = TurnReport::Ending;
     for (const std::size_t closed : turn.toClose) {
       EXPECT_TRUE(std::exchange(shapes[closed].isOpen, false));
@@ -306,7 +306,7 @@ TEST(SearchScheduler, AShapeThatWasCutShortGoesOnOnceThatIsWorthIt) {
 TEST(SearchScheduler, AVariantThatWasCompiledInTimeIsTimedBeforeAnySecondTurn) {
   SearchScheduler scheduler({{1}, {100}}, 30 * second, gigabyte);
   scheduler.record(scheduler.next(0).value(), {.tookNs = second, .timedAVariant = true});
-  const SearchTurn cutShort = scheduler.next(second).value();
+  const ShapeTurn cutShort = scheduler.next(second).value();
   ASSERT_EQ(cutShort.shape, 0U);
   scheduler.record(cutShort, {.ending = TurnReport::Ending::Compiled, .tookNs = second});
   EXPECT_EQ(scheduler.next(2 * second).value().shape, 0U);

@@ -29,6 +29,14 @@ TEST(NestTurns, LeaveTheOuterNestAloneUntilItHasHadItsChance) {
   EXPECT_EQ(atFirst({.hasEnded = true}, /*innerIsUntuned=*/false), "both");
 }
 
+TEST(NestTurns, StopWaitingForAnOuterShapeThatMakesNoProgress) {
+  NestTurns turns;
+  EXPECT_EQ(after(turns, {}, /*innerIsUntuned=*/false, 0), "outer");
+  EXPECT_EQ(after(turns, {}, /*innerIsUntuned=*/false, 5000 * millisecond), "outer");
+  EXPECT_EQ(after(turns, {}, /*innerIsUntuned=*/true, 6000 * millisecond), "outer");
+  EXPECT_EQ(after(turns, {}, /*innerIsUntuned=*/true, 7000 * millisecond), "inner");
+}
+
 TEST(NestTurns, GiveUpAWinnerOnlyIfItIsKnownToGainLittle) {
   EXPECT_EQ(atFirst({.hasEnded = true, .runsVariant = true, .speedup = 1.2}), "inner");
   EXPECT_EQ(atFirst({.hasEnded = true, .runsVariant = true, .speedup = 5}), "outer");

@@ -31,7 +31,7 @@ DeepSearch::DeepSearch(SearchContext& context, const CapturedCall& call)
     : context_(context), call_(call), capture_(call.capture),
       storeEntry_(context.store, capture_.entry) {}
 
-TurnReport DeepSearch::take(const SearchTurn& turn) {
+TurnReport DeepSearch::take(const ShapeTurn& turn) {
   const TimeLimit limit(turn.limitNs);
   TurnReport report;
   if (turn.isFinal) {
@@ -53,7 +53,7 @@ TurnReport DeepSearch::take(const SearchTurn& turn) {
 }
 
 /// Goes on until a variant has been timed, since a whole batch may be refused or known already.
-void DeepSearch::search(const SearchTurn& turn, const TimeLimit& limit, TurnReport& report) {
+void DeepSearch::search(const ShapeTurn& turn, const TimeLimit& limit, TurnReport& report) {
   const std::size_t triedBefore = tried_;
   const bool opens = !harnessHasLearned_;
   const bool compiles = toTry_.empty();
@@ -114,7 +114,7 @@ void DeepSearch::loadData(const TimeLimit& limit) {
 }
 
 /// Has the harness learn the right results from the original. False if time ran out.
-bool DeepSearch::openHarness(const SearchTurn& turn, const TimeLimit& limit) {
+bool DeepSearch::openHarness(const ShapeTurn& turn, const TimeLimit& limit) {
   if (harnessHasLearned_) return true;
   if (!harness_ || limit.hasPassed()) {
     whyUnfinished_ = "compiling it and loading its data took too long for the budget";
@@ -187,7 +187,7 @@ void DeepSearch::claimNextSchedules(const TimeLimit& limit) {
       toCompile_.push_back(schedule);
 }
 
-void DeepSearch::tryCompiled(const SearchTurn& turn, const TimeLimit& limit) {
+void DeepSearch::tryCompiled(const ShapeTurn& turn, const TimeLimit& limit) {
   while (!toTry_.empty() && !limit.hasPassed()) {
     whyUnfinished_ = "one call takes too long for the budget";
     if (!tryOne(toTry_.front(), turn, limit)) return;
@@ -200,7 +200,7 @@ void DeepSearch::tryCompiled(const SearchTurn& turn, const TimeLimit& limit) {
 }
 
 /// False if time ran out before anything was learned of the variant.
-bool DeepSearch::tryOne(const protocol::CompiledVariant& compiled, const SearchTurn& turn,
+bool DeepSearch::tryOne(const protocol::CompiledVariant& compiled, const ShapeTurn& turn,
                         const TimeLimit& limit) {
   // A variant cannot be moved, so it is made in a list from which it can be spliced.
   std::list<LinkedVariant> added;

@@ -32,7 +32,7 @@ public:
   DeepSearch(SearchContext& context, const CapturedCall& call);
 
   /// Leaves the report's `tookNs` to the caller. Throws std::runtime_error.
-  TurnReport take(const SearchTurn& turn);
+  TurnReport take(const ShapeTurn& turn);
   /// Call this before the turns of other shapes. See BlockingWorkerClient::keepSuspended.
   void keepSuspended();
   /// Frees the data and the worker. A later turn opens them again.
@@ -43,13 +43,13 @@ public:
   [[nodiscard]] const std::string& whyUnfinished() const { return whyUnfinished_; }
 
 private:
-  void search(const SearchTurn& turn, const TimeLimit& limit, TurnReport& report);
+  void search(const ShapeTurn& turn, const TimeLimit& limit, TurnReport& report);
   void loadData(const TimeLimit& limit);
-  bool openHarness(const SearchTurn& turn, const TimeLimit& limit);
+  bool openHarness(const ShapeTurn& turn, const TimeLimit& limit);
   void compileBatch(const TimeLimit& limit);
   void claimNextSchedules(const TimeLimit& limit);
-  void tryCompiled(const SearchTurn& turn, const TimeLimit& limit);
-  bool tryOne(const protocol::CompiledVariant& compiled, const SearchTurn& turn,
+  void tryCompiled(const ShapeTurn& turn, const TimeLimit& limit);
+  bool tryOne(const protocol::CompiledVariant& compiled, const ShapeTurn& turn,
               const TimeLimit& limit);
 
   [[nodiscard]] double originalNs() const;

@@ -70,10 +70,10 @@ SearchScheduler::SearchScheduler(const std::vector<ShapeProfile>& shapes, double
   }
 }
 
-std::optional<SearchTurn> SearchScheduler::next(double elapsedNs) {
+std::optional<ShapeTurn> SearchScheduler::next(double elapsedNs) {
   const double leftNs = budgetNs_ - elapsedNs;
   const double graceNs = timedAVariant_ ? 0 : std::max(firstVariantNs - budgetNs_, 0.0);
-  std::optional<SearchTurn> turn = nextSearch(leftNs + graceNs, true);
+  std::optional<ShapeTurn> turn = nextSearch(leftNs + graceNs, true);
   if (!turn) turn = nextSearch(leftNs + graceNs - reserveForFinalsNs(), false);
   if (!turn) turn = nextFinal(leftNs);
   if (!turn) return std::nullopt;
@@ -85,7 +85,7 @@ std::optional<SearchTurn> SearchScheduler::next(double elapsedNs) {
 
 /// A turn's limit is the shape's share of the time that is available, without what the first turns
 /// of the others need. So a shape that is slow to plan uses up only its own time.
-std::optional<SearchTurn> SearchScheduler::nextSearch(double availableNs, bool firstTurns) const {
+std::optional<ShapeTurn> SearchScheduler::nextSearch(double availableNs, bool firstTurns) const {
   const ShapeState* best = nullptr;
   double searchingWeight = 0;
   double firstTurnsNs = 0;
@@ -101,11 +101,11 @@ std::optional<SearchTurn> SearchScheduler::nextSearch(double availableNs, bool f
   const double fairNs =
       std::min(availableNs * best->weight / searchingWeight, availableNs - othersNs);
   const double neededNs = (best->wasCutShort ? 1 : patience) * best->costNs(false);
-  return SearchTurn{.shape = static_cast<std::size_t>(best - shapes_.data()),
-                    .limitNs = std::min(std::max(fairNs, neededNs), availableNs)};
+  return ShapeTurn{.shape = static_cast<std::size_t>(best - shapes_.data()),
+                   .limitNs = std::min(std::max(fairNs, neededNs), availableNs)};
 }
 
-std::optional<SearchTurn> SearchScheduler::nextFinal(double availableNs) const {
+std::optional<ShapeTurn> SearchScheduler::nextFinal(double availableNs) const {
   const ShapeState* best = nullptr;
   double finalsWeight = 0;
   for (const ShapeState& shape : shapes_) {
@@ -115,9 +115,9 @@ std::optional<SearchTurn> SearchScheduler::nextFinal(double availableNs) const {
   }
   if (!best) return std::nullopt;
   const double fairNs = availableNs * best->weight * best->ratio / finalsWeight;
-  return SearchTurn{.shape = static_cast<std::size_t>(best - shapes_.data()),
-                    .isFinal = true,
-                    .limitNs = std::min(best->costNs(true) + fairNs, availableNs)};
+  return ShapeTurn{.shape = static_cast<std::size_t>(best - shapes_.data()),
+                   .isFinal = true,
+                   .limitNs = std::min(best->costNs(true) + fairNs, availableNs)};
 }
 
 double SearchScheduler::reserveForFinalsNs() const {
@@ -151,7 +151,7 @@ std::vector<std::size_t> SearchScheduler::makeRoomFor(std::size_t shape) {
   return closed;
 }
 
-void SearchScheduler::record(const SearchTurn& turn, const TurnReport& report) {
+void SearchScheduler::record(const ShapeTurn& turn, const TurnReport& report) {
   using Ending = TurnReport::Ending;
   ShapeState& shape = shapes_[turn.shape];
   const bool isOver = turn.isFinal || report.ending == Ending::Failed;

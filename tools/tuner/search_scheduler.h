@@ -24,7 +24,7 @@ struct ShapeProfile {
   double storedRatio = 1;
 };
 
-struct SearchTurn {
+struct ShapeTurn {
   std::size_t shape = 0;
   /// In its final, a shape's best variants are timed against each other. It has no later turn.
   bool isFinal = false;
@@ -68,9 +68,9 @@ public:
                   std::uint64_t memoryBytes);
 
   /// The turn to take when `elapsedNs` of the budget are spent, or none if the search is over.
-  std::optional<SearchTurn> next(double elapsedNs);
+  std::optional<ShapeTurn> next(double elapsedNs);
   /// Call this after each turn.
-  void record(const SearchTurn& turn, const TurnReport& report);
+  void record(const ShapeTurn& turn, const TurnReport& report);
 
 private:
   struct ShapeState {
@@ -97,8 +97,8 @@ private:
     [[nodiscard]] double value(bool ofFinal) const;
   };
 
-  [[nodiscard]] std::optional<SearchTurn> nextSearch(double availableNs, bool firstTurns) const;
-  [[nodiscard]] std::optional<SearchTurn> nextFinal(double availableNs) const;
+  [[nodiscard]] std::optional<ShapeTurn> nextSearch(double availableNs, bool firstTurns) const;
+  [[nodiscard]] std::optional<ShapeTurn> nextFinal(double availableNs) const;
   [[nodiscard]] double reserveForFinalsNs() const;
   std::vector<std::size_t> makeRoomFor(std::size_t shape);
 

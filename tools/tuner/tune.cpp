@@ -112,7 +112,7 @@ void runTasks(std::list<Task>& tasks, SearchContext& context, const TimeLimit& b
   SearchScheduler scheduler(profiles, budgetNs, capture::mostBytes());
   while (!stopRequested) {
     const double startNs = budget.elapsedNs();
-    const std::optional<SearchTurn> turn = scheduler.next(startNs);
+    const std::optional<ShapeTurn> turn = scheduler.next(startNs);
     if (!turn) break;
     for (const std::size_t shape : turn->toClose) running[shape].search->close();
     context.originalCompiler.keepSuspended();

@@ -24,12 +24,11 @@ std::vector<engine::Pin> readPins(const std::string& path) {
   return pins;
 }
 
-/// As in the runtime, an inner region gets a schedule only if its line is named.
+/// The request may name an inner region's line in place of the pin.
 const engine::Pin* pinFor(const std::vector<engine::Pin>& pins, const Json& region,
                           const Json& request) {
-  const engine::Pin* pin = engine::findPin(pins, region.at("kernel"), region.at("line"));
-  const bool isNamed = request.at("line") != 0 || (pin != nullptr && pin->line != 0);
-  return isNamed || !region.contains("outer_line") ? pin : nullptr;
+  return engine::findPin(pins, region.at("kernel"), region.at("line"),
+                         region.contains("outer_line") && request.at("line") == 0);
 }
 
 ExplainOptions optionsOf(const Json& request, const engine::Pin* pin) {

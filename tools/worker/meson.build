@@ -11,7 +11,7 @@ worker_llvm_args += run_command(llvm_config, '--link-static', '--libs', 'native'
 worker_llvm_args += cpp.get_supported_link_arguments('-fuse-ld=lld')
 worker_exe = executable('loopswap-worker',
   'build_module.cpp', 'describe_functions.cpp', 'explain_listing.cpp', 'imagine_call.cpp',
-  'main.cpp', '../../runtime/engine/config/pins.cpp',
+  'main.cpp', pins_source,
   cpp_args: ['-DLOOPSWAP_BINDIR="@0@"'.format(wrapper_paths['BINDIR']),
     '-DLOOPSWAP_LIBDIR="@0@"'.format(wrapper_paths['LIBDIR'])],
   # Only LLVM's headers: before isl on the command line, libLLVM.so would supply Polly's own isl.

@@ -51,7 +51,7 @@ public:
 
   std::vector<ConfigFamily> families() {
     std::vector<ConfigFamily> all;
-    const auto add = [&](auto generate) {
+    const auto add = [&](const auto& generate) {
       all.emplace_back([self = shared_from_this(), generate] {
         generate();
         if (!self->configs_.empty()) self->addWideVector(self->configs_.front());

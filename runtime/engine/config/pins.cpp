@@ -68,19 +68,19 @@ std::vector<Pin> parsePins(std::string_view text) {
   return pins;
 }
 
-const Pin* findPin(const std::vector<Pin>& pins, const std::string& kernel, std::uint32_t line) {
+const Pin* findPin(const std::vector<Pin>& pins, const std::string& kernel, std::uint32_t line,
+                   bool isInner) {
   const auto rank = [](const Pin& pin) { return !pin.kernel.empty() + 2 * (pin.line != 0); };
   const Pin* best = nullptr;
   for (const Pin& pin : pins)
     if ((pin.kernel.empty() || lowerCase(pin.kernel) == lowerCase(kernel)) &&
         (pin.line == 0 || pin.line == line) && (!best || rank(pin) >= rank(*best)))
       best = &pin;
-  return best;
+  return isInner && best != nullptr && best->line == 0 ? nullptr : best;
 }
 
 const Pin* findPin(const std::vector<Pin>& pins, const protocol::RegionDescriptor& region) {
-  const Pin* pin = findPin(pins, region.kernel, region.line);
-  return pin && pin->line == 0 && (region.flags & protocol::IsInnerRegion) != 0 ? nullptr : pin;
+  return findPin(pins, region.kernel, region.line, (region.flags & protocol::IsInnerRegion) != 0);
 }
 
 } // namespace loopswap::engine

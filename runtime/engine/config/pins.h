@@ -24,10 +24,11 @@ struct Pin {
 /// any heading is for every region. `#` starts a comment. Throws std::invalid_argument.
 std::vector<Pin> parsePins(std::string_view text);
 
-/// The most specific pin for a region, and the latest among equals. Null if there is none.
-const Pin* findPin(const std::vector<Pin>& pins, const std::string& kernel, std::uint32_t line);
-/// The same, but a pin applies to an inner region only if it names its line. Any other was written
-/// for the loops of the outer one.
+/// The most specific pin for a region, and the latest among equals. Null if there is none. A pin
+/// applies to an inner region only if it names its line. Any other was written for the loops of the
+/// outer one.
+const Pin* findPin(const std::vector<Pin>& pins, const std::string& kernel, std::uint32_t line,
+                   bool isInner = false);
 const Pin* findPin(const std::vector<Pin>& pins, const protocol::RegionDescriptor& region);
 
 } // namespace loopswap::engine

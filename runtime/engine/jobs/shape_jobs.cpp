@@ -53,6 +53,7 @@ std::optional<JobSpec> ShapeJobs::nextJobForTrace() const {
 }
 
 void ShapeJobs::submit(JobSpec& job, std::uint64_t id) {
+  const protocol::ShapeRequest request = record_.request();
   protocol::Job message{.id = id, .kind = job.kind, .shape = record_.workerId()};
   if (job.kind == JobKind::Propose) {
     candidates_.proposalAsked();
@@ -76,7 +77,7 @@ void ShapeJobs::submit(JobSpec& job, std::uint64_t id) {
   worker_ = std::max(worker_, Worker::Used);
   job.start = context_.host.now();
   message.schedule = job.schedule;
-  context_.compiler.submit(std::move(message), record_.request());
+  context_.compiler.submit(std::move(message), request);
 }
 
 void ShapeJobs::noteReply(const JobSpec& job, const protocol::Reply& reply,

@@ -28,9 +28,8 @@ void WorkerAllowance::notePrediction(double originalNs, double bestNs) {
 
 double WorkerAllowance::remainingNs() const {
   // The model may be wrong, so even a shape with a poor outlook gets one variant.
-  const bool hopeless = jobs_.candidates().everProposed() && outlook_ == Outlook::Poor &&
-                        variants_.hasVariants() && variants_.incumbent() == 0;
-  if (hopeless) return context_.budget.spareNs(context_.runNs());
+  if (isHopeless() && variants_.hasVariants() && variants_.incumbent() == 0)
+    return context_.budget.spareNs(context_.runNs());
   // A refinement waits until the shape has taken long enough to repay it.
   if (variants_.incumbent() != 0 && !context_.budget.isWorthwhile(savingPerWork())) return 0;
   const double sharedNs = context_.budget.allowanceNs(context_.runNs(), isPromising());

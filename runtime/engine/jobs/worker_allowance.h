@@ -18,6 +18,10 @@ public:
   /// A variant has won for these very sizes before.
   void noteEarlierWinner() { outlook_ = Outlook::Promising; }
   [[nodiscard]] bool isPromising() const { return outlook_ == Outlook::Promising; }
+  /// Whether the planner has answered, and expects no gain.
+  [[nodiscard]] bool isHopeless() const {
+    return jobs_.candidates().everProposed() && outlook_ == Outlook::Poor;
+  }
 
   /// The worker's time that is left for the search. It is negative once overdrawn.
   [[nodiscard]] double remainingNs() const;

@@ -47,8 +47,7 @@ void SearchPolicy::holdCaller() {
   // Every rank that waits needs the best candidate, and not the best of its share.
   if (!parts().jobs.candidates().everProposed()) parts().ranks.divide(0, 1);
   // The call's own time earns its share of the budget in advance.
-  const bool affordable =
-      context.budget.affordsTrials(context.runNs() + parts().gate.remainingNs());
+  const bool affordable = context.budget.affordsWait(context.runNs() + parts().gate.remainingNs());
   if (!parts().progress.isSearching() || context.paused || parts().variants.hasVariants() ||
       !affordable)
     parts().gate.open();
@@ -79,7 +78,8 @@ std::optional<JobSpec> SearchPolicy::chooseJob() const {
   const bool hasAllowance = parts().allowance.remainingNs() > 0;
   if (parts().crossRun.preparesNextRun() && (!searching || inFirstCall) && !inPieces)
     return hasAllowance ? jobs.nextStep() : std::nullopt;
-  // A loop that only fills or copies is most often initialization, and is never called again.
+  // A loop without floating-point arithmetic most often initializes, and is never called again.
+  // The others lose little by starting with their second call.
   if (inFirstCall && !inPieces && parts().record.description()->flops == 0) return std::nullopt;
   // One variant is enough for a call that may be the only one, unless it can change in mid-call.
   if (inFirstCall && parts().variants.hasVariants() && !inPieces) return std::nullopt;

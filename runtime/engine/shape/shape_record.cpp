@@ -60,6 +60,12 @@ bool ShapeRecord::passes(const protocol::Guard& guard) const {
          dispatch::checkGuard(guard, inputs_.data());
 }
 
+void ShapeRecord::useStoredCall(const protocol::ShapeRequest& stored) {
+  inputs_ = stored.inputs;
+  correction_ = stored.options.correction;
+  limitsTripCounts_ = stored.options.limitsTripCounts;
+}
+
 void ShapeRecord::refuseIfUnsafe(protocol::ShapeDescription& description, bool checksMappings) {
   if (!dispatch::fitsFrame(description.guard, region().inputCount))
     description = {.refusal = protocol::Remark{.text = "its guard names an input that it lacks"}};
@@ -107,8 +113,9 @@ double ShapeRecord::comparableOriginalNs() const {
 
 protocol::ShapeRequest ShapeRecord::request() const {
   const store::Key key = this->key();
+  if (bitcode_.empty()) bitcode_ = protocol::unpackBitcode(region(), shape_.region->bitcode);
   protocol::ShapeRequest request{
-      .bitcode = protocol::unpackBitcode(region(), shape_.region->bitcode),
+      .bitcode = bitcode_,
       .roles = {region().inputRoles, region().inputRoles + region().inputCount},
       .inputs = inputs_,
       .options = {key.fastMath, key.threads, stressed_, context_.config.caches}};

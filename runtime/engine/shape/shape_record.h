@@ -42,8 +42,9 @@ public:
   /// Whether the guard admits the announcing call.
   [[nodiscard]] bool passes(const protocol::Guard& guard) const;
   /// Compiles for a stored call from now on. This run's call may alias in another way than the one
-  /// that the stored guard was made for.
-  void useInputs(std::vector<dispatch::Word> inputs) { inputs_ = std::move(inputs); }
+  /// that the stored guard was made for, or be of another size class. New estimates get the stored
+  /// ones' correction, so that the two can be compared.
+  void useStoredCall(const protocol::ShapeRequest& stored);
   /// Gives callers the description's guard. A description that is not safe to use becomes a
   /// refusal. `checksMappings` asks for the slow test for files that are mapped twice.
   void describe(protocol::ShapeDescription description, bool checksMappings);
@@ -88,6 +89,8 @@ private:
   std::vector<dispatch::Word> inputs_;
   /// The inputs of a call in this process, which `inputs_` are not once a stored call is used.
   const dispatch::Word* liveInputs_;
+  /// Unpacked by the first request.
+  mutable std::vector<std::uint8_t> bitcode_;
   double work_;
   Nanoseconds start_;
   double correction_;

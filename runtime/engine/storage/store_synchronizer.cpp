@@ -12,7 +12,7 @@ constexpr Nanoseconds saveIntervalNs = 1'000'000'000;
 
 void StoreSynchronizer::restore(const store::Entry& entry, Origin origin) {
   if (entry.request.inputs.size() != record_.inputCount()) return;
-  record_.useInputs(entry.request.inputs);
+  record_.useStoredCall(entry.request);
   // A stored winner comes from a run that passed the test of mappings, and is not held up for it.
   record_.describe(entry.description, /*checksMappings=*/jobs_.workerUsed());
   variants_.describeOriginal();
@@ -142,7 +142,8 @@ std::optional<store::Entry> StoreSynchronizer::toEntry() const {
 std::optional<store::Address> StoreSynchronizer::preloadAddress() const {
   if (crossRun_.winner() == 0 && !crossRun_.comparison()) return std::nullopt;
   if (!inStore_ || !record_.description() || record_.description()->refusal) return std::nullopt;
-  // Only a shape whose pointers alias in just one way can be set up by its first caller.
+  // A first caller sets up one shape only. Sizes with several patterns of aliasing, or several
+  // size classes, need the engine to restore all of them.
   const dispatch::Shape& shape = record_.shape();
   if (&shape != &shape.sizes->first || shape.next.load()) return std::nullopt;
   const store::Entry named{.key = record_.key(),

@@ -25,12 +25,13 @@ double CostAccount::blockedNs() const {
 void CostAccount::book() {
   // A wait for a variant is set against what that variant saves, but only once this is known.
   const bool onPrediction = !timings_.originalMeasured() && variants_.incumbent() != 0;
-  double balanceNs = onPrediction
-                         ? timings_.savingOverFirstNs()
-                         : timings_.measuredSavingNs() - blockedNs() / timings_.concurrency();
+  const double waitNs = onPrediction ? 0 : blockedNs() / timings_.concurrency();
+  double balanceNs =
+      onPrediction ? timings_.savingOverFirstNs() : timings_.measuredSavingNs() - waitNs;
   // Trials within a first call have a limit of their own.
   if (onPrediction && record_.shape().calls < 2) balanceNs = std::max(0.0, balanceNs);
   context_.budget.save(balanceNs - std::exchange(bookedNs_, balanceNs));
+  context_.budget.noteWait(waitNs - std::exchange(bookedWaitNs_, waitNs));
 }
 
 void CostAccount::report() {
@@ -41,14 +42,16 @@ void CostAccount::report() {
     context_.trace.result(record_.id(), variants_.result(id));
   // Threads spend their times side by side.
   const double threads = timings_.concurrency();
-  context_.trace.summary(record_.id(), {.calls = record_.shape().calls,
-                                        .winner = variants_.incumbent(),
-                                        .runNs = timings_.spentNs() / threads,
-                                        .savedNs = timings_.measuredSavingNs(),
-                                        .trialNs = timings_.trialNs() / threads,
-                                        .blockedNs = blockedNs() / threads,
-                                        .workerNs = workerNs_,
-                                        .sharedNs = sharedNs_});
+  context_.trace.summary(record_.id(),
+                         {.calls = record_.shape().calls,
+                          .winner = variants_.incumbent(),
+                          .runNs = timings_.watchedNs() / threads,
+                          .savedNs = timings_.measuredSavingNs(),
+                          .trialNs = timings_.trialNs() / threads,
+                          .blockedNs = blockedNs() / threads,
+                          .workerNs = workerNs_,
+                          .sharedNs = sharedNs_,
+                          .unwatchedNs = static_cast<double>(record_.shape().unwatchedNs)});
 }
 
 } // namespace loopswap::engine

@@ -43,6 +43,7 @@ private:
   double sharedNs_ = 0;
   double exitDelayNs_ = 0;
   double bookedNs_ = 0; ///< The balance that the budget already has.
+  double bookedWaitNs_ = 0;
   Nanoseconds nextReport_ = 0;
   std::uint64_t reportedRevision_ = 0;
 };

@@ -101,8 +101,12 @@ bool Timings::losesToOriginalAtExit(VariantId id) const {
   return tune::originalWinsAtExit(variants_.tournament().speedup(id), storedSpeedup);
 }
 
-double Timings::spentNs() const {
+double Timings::watchedNs() const {
   return std::max(variants_.runNs(), static_cast<double>(record_.shape().watchedNs));
+}
+
+double Timings::spentNs() const {
+  return watchedNs() + static_cast<double>(record_.shape().unwatchedNs);
 }
 
 double Timings::spentOrRunningNs() const {

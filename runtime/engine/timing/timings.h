@@ -44,7 +44,9 @@ public:
   /// Decides a comparison of the variant with the original that the exit cuts short.
   [[nodiscard]] bool losesToOriginalAtExit(VariantId id) const;
 
-  /// The time of all of the shape's calls so far, summed over threads.
+  /// The time of the shape's calls that were dispatched, summed over threads.
+  [[nodiscard]] double watchedNs() const;
+  /// The same with an estimate for the calls that were not.
   [[nodiscard]] double spentNs() const;
   /// The same, or if no call has ended, how long the first has been under way.
   [[nodiscard]] double spentOrRunningNs() const;

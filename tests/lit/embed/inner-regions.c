@@ -49,4 +49,23 @@ void moves_a_pointer(int n, double** current, double* a) {
     ROWS COLUMNS a[i * n + j] += j;
   }
 }
+
+// CHECK-NEXT: "kernel": "reads_offsets",
+// CHECK-NEXT: "line": [[@LINE+5]],
+// CHECK-NEXT: "kernel": "reads_offsets",
+// CHECK-NEXT: "line": [[@LINE+6]],
+// CHECK-NEXT: "outer_line": [[@LINE+2]],
+void reads_offsets(int n, const int* first, double* a, const double* b) {
+  for (int cell = 0; cell < n; cell++)
+    for (int k = 0; k < n; k++) {
+      const double* other = b + first[cell * n + k];
+      ROWS COLUMNS a[first[cell] + i] += other[j];
+    }
+}
+
+// CHECK-NEXT: "kernel": "reads_rows",
+// CHECK-NEXT: "line": [[@LINE+2]],
+void reads_rows(int n, double** c, double** b) {
+  for (int k = 0; k < n; k++) ROWS COLUMNS c[k][j] += b[i][j];
+}
 // CHECK-NEXT: "skipped": [],

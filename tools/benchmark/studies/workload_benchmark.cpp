@@ -27,7 +27,7 @@ struct Study {
 };
 
 Study fitting(double stiffness,
-              std::function<std::filesystem::path(const LiveWorkload&)> recordOf) {
+              const std::function<std::filesystem::path(const LiveWorkload&)>& recordOf) {
   const auto kernels = std::make_shared<std::vector<cost::TimedKernel>>();
   return {[=](LiveWorkload& workload, Series&) {
             kernels->push_back(readVariants(workload, recordOf(workload)));
