@@ -97,10 +97,11 @@ public:
   static constexpr double hopefulSpeedup = 1.1;
 
 private:
-  /// Waits are repaid from half of the share. With all of it, one wait that brought nothing would
-  /// stop every shape's search for fifty times as long.
+  /// Waits, and the worker's time until it was seen to be in the way, are repaid from half of the
+  /// share. With all of it, one such loss would stop every search for fifty times as long.
   [[nodiscard]] double balanceForTrialsNs(double runNs) const {
-    return balanceNs(runNs) + std::max(0.0, waitedNs_ - share_ / 2 * runNs);
+    const double deferredNs = waitedNs_ + std::min(paidNs_, mostDeferredPaymentNs);
+    return balanceNs(runNs) + std::max(0.0, deferredNs - share_ / 2 * runNs);
   }
 
   /// The starting credit and the advance are repaid from the share, so a long run loses no more
@@ -124,6 +125,8 @@ private:
   static constexpr double hopefulLoansNs = 6e8;
   static constexpr double otherLoansNs = 3e8;
   static constexpr double trialOverdraftNs = 1e7;
+  /// A processor that keeps getting busy must still stop the worker.
+  static constexpr double mostDeferredPaymentNs = 6e7;
   static constexpr double reinvestedShare = 0.125;
   /// No single run should pay for a long history.
   static constexpr double largestCarryOverNs = 3e8;

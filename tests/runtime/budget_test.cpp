@@ -191,6 +191,14 @@ TEST(Budget, LetsTheSearchGoOnWhileALostWaitIsRepaid) {
   EXPECT_TRUE(budget.affordsTrials(6 * second));
 }
 
+TEST(Budget, LetsTheWorkerGoOnAfterABriefContentionOnly) {
+  tune::Budget budget(0.02);
+  budget.pay(40 * millisecond);
+  EXPECT_TRUE(budget.affordsCompiling(0.1 * second));
+  budget.pay(40 * millisecond);
+  EXPECT_FALSE(budget.affordsCompiling(0.2 * second));
+}
+
 TEST(Budget, SpendsMeasuredSavingsOnABusyProcessor) {
   SimulatedProcess process(many(4e6, 2e6, -1e5, 15));
   process.hasIdleProcessor = process.computes = false;
