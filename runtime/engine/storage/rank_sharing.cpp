@@ -18,7 +18,9 @@ void RankSharing::divide(std::size_t index, std::size_t count) {
 }
 
 bool RankSharing::learn(const store::Entry& pooled, std::uint32_t rank) {
-  if (jobs_.untouched() && pooled.settled && record_.passes(pooled.description.guard))
+  // Without an idle processor a search may never settle, and this rank may never afford the worker.
+  const bool isUseful = pooled.settled || !pooled.winner.object.empty();
+  if (jobs_.untouched() && isUseful && record_.passes(pooled.description.guard))
     store_.restore(pooled, Origin::Peer);
   const std::optional<store::Entry> own = store_.toEntry();
   if (!own || store::nameOf(*own) != store::nameOf(pooled)) return false;
