@@ -73,12 +73,14 @@ std::int32_t Dispatcher::enter(protocol::RegionSlot& slot, Word* frame,
   const std::uint64_t call = shape.calls.load(relaxed);
   const std::uint32_t weight = weightOf(call);
   add(shape.calls, weight);
+  add(region->calls, weight);
   if (call < eagerCalls && call > 0 && shape.state.load(relaxed) >= ShapeState::Announced &&
       channel_.engineRuns())
     host_.wakeEngine();
   CallHook* hook = shape.hook.load(std::memory_order_acquire);
   if (hook && match.guarded && hook->wantsCall()) {
     add(shape.original.calls, weight);
+    add(region->originalCalls, weight);
     return giveCallToHook(*hook, shape, frame, probe);
   }
 
@@ -96,6 +98,7 @@ std::int32_t Dispatcher::enter(protocol::RegionSlot& slot, Word* frame,
     choice = {&shape.original, Timing::None};
   }
   add(shape.original.calls, weight);
+  add(region->originalCalls, weight);
   backOff_.noteOriginalCall(*region, &shape, frame);
   if (choice.timing == Timing::None) return protocol::runOriginal;
   auto* original = new (&probe) OriginalCall;

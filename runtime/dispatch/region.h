@@ -219,8 +219,10 @@ struct Region {
   std::atomic<std::int32_t> activeShapes = 0;
   std::atomic<bool> backedOff = false;
   CallWindow window;
-  /// The sum of its shapes' watched times.
+  /// The sums of its shapes' watched times, of their calls, and of those that ran the original.
   std::atomic<Nanoseconds> watchedNs = 0;
+  std::atomic<std::uint64_t> calls = 0;
+  std::atomic<std::uint64_t> originalCalls = 0;
 };
 
 /// Adds an undescribed shape after `last`, and returns whichever shape now follows it. Null if

@@ -90,6 +90,18 @@ TEST(JobOrder, AShapeThatHasBackedOffStillGetsAVariantSoon) {
   EXPECT_EQ(process.runFor(second), "fast");
 }
 
+TEST(Dispatch, OfManyShortCallsCountsAgainstTheVariantOfAnotherShape) {
+  SimulatedProcess process({{"original", 4e3}, {"fast", 3e3}});
+  process.computes = false;
+  ASSERT_EQ(process.runFor(second / 5), "fast");
+  std::string last;
+  while (process.elapsedNs() < 0.5 * second) {
+    last = process.call();
+    for (int call = 0; call < 400; ++call) process.call(30);
+  }
+  EXPECT_EQ(last, "original");
+}
+
 TEST(JobOrder, APlanningDeadlineFollowsTheShapesTime) {
   SimulatedProcess process(many(1e6, 0.9e6, -1e4, 20));
   callInTurn(process, {1000}, 4 * second);

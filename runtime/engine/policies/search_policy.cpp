@@ -116,7 +116,7 @@ void SearchPolicy::noteCandidates(const std::vector<protocol::Candidate>& candid
   if (candidates.empty()) return;
   pruneCandidates();
   const double originalNs = parts().record.comparableOriginalNs();
-  const double bestNs = candidates.front().predictedNs;
+  const double bestNs = candidates.front().predictedNs + parts().timings.chargedDispatchNs();
   parts().allowance.notePrediction(originalNs, bestNs);
   if (parts().allowance.isPromising()) parts().crossRun.notePromising();
   if (originalNs - bestNs < compileNs || originalNs < waitedSpeedup * bestNs)
@@ -152,6 +152,7 @@ void SearchPolicy::advance() {
   if (parts().rounds.samplesSinceRound() >= leastSamplesToResume && !parts().context.exiting)
     parts().crossRun.resumeIfDue();
   parts().liveSearch.recallOriginalIfDue();
+  recallOriginalIfDispatchGrew();
   startRoundOrSettle();
   // After a long call that ends a round, the next caller waits briefly for this decision.
   if (roundEnded) parts().gate.openUnlessHolding();
@@ -159,12 +160,25 @@ void SearchPolicy::advance() {
 
 void SearchPolicy::judgeRound() {
   tune::Tournament& tournament = parts().variants.tournament();
-  tournament.setDispatchNs(parts().timings.dispatchNs());
+  judgedDispatchNs_ = parts().timings.chargedDispatchNs();
+  tournament.setDispatchNs(judgedDispatchNs_);
   const std::optional<tune::Decision> decision = tournament.judge();
   parts().account.update();
   if (!decision) return;
   pruneCandidates();
   parts().liveSearch.applyDecision(*decision);
+}
+
+// The other shapes' many calls may begin only after this one has got its winner.
+void SearchPolicy::recallOriginalIfDispatchGrew() {
+  const VariantId incumbent = parts().variants.incumbent();
+  const Timings& timings = parts().timings;
+  const double dispatchNs = timings.chargedDispatchNs();
+  if (incumbent == 0 || !timings.originalMeasured() || dispatchNs < 2 * judgedDispatchNs_ ||
+      dispatchNs < timings.originalNs() * timings.timeScale() - timings.expectedNs(incumbent))
+    return;
+  judgedDispatchNs_ = dispatchNs;
+  parts().variants.tournament().enter(0);
 }
 
 void SearchPolicy::startRoundOrSettle() {

@@ -33,8 +33,11 @@ protected:
 private:
   [[nodiscard]] std::optional<JobSpec> nextSearchJob() const;
   void judgeRound();
+  void recallOriginalIfDispatchGrew();
   void startRoundOrSettle();
   [[nodiscard]] bool yieldsToWorker() const;
+
+  double judgedDispatchNs_ = 0;
 };
 
 } // namespace loopswap::engine

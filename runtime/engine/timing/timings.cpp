@@ -132,6 +132,16 @@ double Timings::dispatchNs() const {
   return std::max(record_.estimatedDispatchNs(), dispatch::variantCallNs + matchNs);
 }
 
+double Timings::chargedDispatchNs() const {
+  const dispatch::Shape& shape = record_.shape();
+  const double others = std::max(0.0, static_cast<double>(shape.region->originalCalls) -
+                                          static_cast<double>(shape.original.calls));
+  const double payers = std::max(1.0, static_cast<double>(shape.region->calls) - others);
+  return dispatchNs() +
+         others / payers *
+             dispatch::basicDispatchCostNs(record_.contract().guard, record_.inputCount());
+}
+
 // Tables are inspected only for a call in which a variant may run.
 double Timings::totalDispatchNs() const {
   const protocol::Guard& guard = record_.contract().guard;

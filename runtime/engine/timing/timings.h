@@ -57,6 +57,9 @@ public:
 
   /// What dispatch adds to each call of a variant.
   [[nodiscard]] double dispatchNs() const;
+  /// The same with a share of the dispatch of other shapes' originals. While any shape runs a
+  /// variant, the region cannot back off for them.
+  [[nodiscard]] double chargedDispatchNs() const;
   /// What challengers have lost against the incumbent in rounds, summed over threads.
   [[nodiscard]] double trialNs() const { return trialNs_; }
   /// What variants have saved the application, net of dispatch. 0 unless the original was timed.
