@@ -22,6 +22,8 @@ constexpr double simulationShare = 0.15;
 /// and to reach this speed-up.
 constexpr double compileNs = 30e6;
 constexpr double waitedSpeedup = 1.15;
+/// A call that can run in pieces risks less, since it can leave a poor variant for a better one.
+constexpr double waitedSpeedupInPieces = 1.05;
 /// It waits for this share of the original's predicted time, which can be twice too long and more.
 constexpr double waitedShare = 0.4;
 
@@ -119,7 +121,9 @@ void SearchPolicy::noteCandidates(const std::vector<protocol::Candidate>& candid
   const double bestNs = candidates.front().predictedNs + parts().timings.chargedDispatchNs();
   parts().allowance.notePrediction(originalNs, bestNs);
   if (parts().allowance.isPromising()) parts().crossRun.notePromising();
-  if (originalNs - bestNs < compileNs || originalNs < waitedSpeedup * bestNs)
+  const double speedup =
+      parts().record.contract().stepCount > 0 ? waitedSpeedupInPieces : waitedSpeedup;
+  if (originalNs - bestNs < compileNs || originalNs < speedup * bestNs)
     parts().gate.openIfHolding();
 }
 
