@@ -213,6 +213,9 @@ bool DeepSearch::tryOne(const protocol::CompiledVariant& compiled, const ShapeTu
   switch (checked) {
   case CheckResult::Right:
     trials_.record(schedule, ranking_->rank(std::move(added), *harness_, turn.shareNs, limit));
+    // A new best can change the times of the others.
+    for (const LinkedVariant& ranked : ranking_->fastest())
+      trials_.record(ranked.schedule(), ranked.ns);
     break;
   case CheckResult::TooSlow:
     if (limitNs < lostFactor * bestNs) return false;

@@ -59,6 +59,30 @@ void ReplayRanking::timeOriginal(ReplayHarness& harness, double shareNs, const T
   original_.ns = medianOf(times);
 }
 
+/// The challenger's time over the incumbent's. Empty if there was no time for a sample.
+std::optional<double> ReplayRanking::ratioInTurns(LinkedVariant& challenger,
+                                                  LinkedVariant& incumbent, ReplayHarness& harness,
+                                                  double shareNs, const TimeLimit& limit) {
+  const bool callsAreShort = std::max(challenger.ns, incumbent.ns) < tune::longestWarmUpNs;
+  const TimeLimit share(rankingShare * shareNs);
+  std::vector<double> incumbentTimes;
+  std::vector<double> challengerTimes;
+  const auto hasTime = [&] {
+    const bool hasFew = challengerTimes.size() < leastSamples;
+    if (hasFew && callsAreShort) return true;
+    return (hasFew || !share.hasPassed()) &&
+           sampleNs(incumbent) + sampleNs(challenger) < limit.leftNs();
+  };
+  tune::Judgement judgement;
+  while (judgement.finding == tune::Finding::Undecided && hasTime()) {
+    incumbentTimes.push_back(sample(harness, incumbent));
+    challengerTimes.push_back(sample(harness, challenger));
+    judgement = tune::judge({incumbentTimes, challengerTimes}, tune::replayRankingRules);
+  }
+  if (challengerTimes.empty()) return std::nullopt;
+  return std::exp(-judgement.gain);
+}
+
 // The machine's speed drifts, so the challenger's time is the incumbent's, scaled by how the two
 // compare when they take turns.
 double ReplayRanking::rank(std::list<LinkedVariant> added, ReplayHarness& harness, double shareNs,
@@ -70,28 +94,21 @@ double ReplayRanking::rank(std::list<LinkedVariant> added, ReplayHarness& harnes
   if (challenger.ns < tune::longestWarmUpNs) challenger.ns = sample(harness, challenger);
   const bool isClear = challenger.ns > clearFactor * incumbent.ns ||
                        (!callsAreShort && incumbent.ns > clearFactor * challenger.ns);
+  if (!isClear)
+    if (const auto ratio = ratioInTurns(challenger, incumbent, harness, shareNs, limit))
+      challenger.ns = incumbent.ns * *ratio;
 
-  const TimeLimit share(rankingShare * shareNs);
-  std::vector<double> incumbentTimes;
-  std::vector<double> challengerTimes;
-  const auto hasTime = [&] {
-    const bool hasFew = challengerTimes.size() < leastSamples;
-    if (hasFew && callsAreShort) return true;
-    return (hasFew || !share.hasPassed()) &&
-           sampleNs(incumbent) + sampleNs(challenger) < limit.leftNs();
-  };
-  tune::Judgement judgement;
-  while (!isClear && judgement.finding == tune::Finding::Undecided && hasTime()) {
-    incumbentTimes.push_back(sample(harness, incumbent));
-    challengerTimes.push_back(sample(harness, challenger));
-    judgement = tune::judge({incumbentTimes, challengerTimes}, tune::replayRankingRules);
-  }
-  if (!challengerTimes.empty()) challenger.ns = incumbent.ns * std::exp(-judgement.gain);
-
-  const double ns = challenger.ns;
+  const bool replacesVariant = &incumbent != &original_ && isFaster(challenger, incumbent);
+  const double chainedNs = challenger.ns;
   fastest_.merge(added, isFaster);
   if (fastest_.size() > mostFinalists) fastest_.pop_back();
-  return ns;
+  if (!replacesVariant) return chainedNs;
+
+  // Only a lucky error makes a new best, so such errors would add up with each one.
+  if (original_.ns < tune::longestWarmUpNs)
+    if (const auto ratio = ratioInTurns(challenger, original_, harness, shareNs, limit))
+      for (LinkedVariant& variant : fastest_) variant.ns *= original_.ns * *ratio / chainedNs;
+  return challenger.ns;
 }
 
 bool ReplayRanking::isContender(const LinkedVariant& variant) const {

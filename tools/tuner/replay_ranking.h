@@ -4,6 +4,7 @@
 #include "tools/tuner/time_limit.h"
 
 #include <list>
+#include <optional>
 
 namespace loopswap::tuner {
 
@@ -39,6 +40,9 @@ private:
     std::vector<double> times;
   };
 
+  std::optional<double> ratioInTurns(LinkedVariant& challenger, LinkedVariant& incumbent,
+                                     ReplayHarness& harness, double shareNs,
+                                     const TimeLimit& limit);
   double sample(ReplayHarness& harness, LinkedVariant& variant);
   [[nodiscard]] double sampleNs(const LinkedVariant& variant) const;
   [[nodiscard]] std::size_t leastRounds() const;
