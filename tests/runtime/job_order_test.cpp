@@ -102,6 +102,17 @@ TEST(Dispatch, OfManyShortCallsCountsAgainstTheVariantOfAnotherShape) {
   EXPECT_EQ(last, "original");
 }
 
+TEST(Speedup, IsMeasuredAgainIfTheWinnerWasColdWhenItWon) {
+  SimulatedProcess process({{"original", 1e6}, {"fast", 7e5}});
+  process.computes = false;
+  while (process.runs["fast"] < 6) process.call();
+  process.schedule("fast").ns = 2e5;
+  process.runFor(10 * millisecond);
+  const int before = process.runs["original"];
+  EXPECT_EQ(process.runFor(2 * second), "fast");
+  EXPECT_THAT(process.runs["original"] - before, AllOf(Ge(1), Le(4)));
+}
+
 TEST(JobOrder, APlanningDeadlineFollowsTheShapesTime) {
   SimulatedProcess process(many(1e6, 0.9e6, -1e4, 20));
   callInTurn(process, {1000}, 4 * second);

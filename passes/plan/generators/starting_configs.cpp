@@ -291,10 +291,13 @@ private:
     const std::int64_t vectors = longSum && loop.constantTrips && roomy ? 8 : 4;
     config.shape = shapeFor(loop, copies(strided ? stridedVectors : vectors));
     config.appended = fullUnrolls(config.order, config);
+    const double transposing = nest_.operations * static_cast<double>(config.shape.width);
     if (strided && config.appended.empty() && inner.mostTrips >= config.shape.width &&
-        inner.stridedShare < 1 &&
-        nest_.operations * static_cast<double>(config.shape.width) <= mostTransposingOperations)
+        inner.stridedShare < 1 && transposing <= mostTransposingOperations) {
+      // Transposing that much takes a second to compile, so the draft goes without.
+      if (transposing > longestCopiedBody && !offer(config)) return;
       config.appended = {command::Unroll{inner.counter, config.shape.width}};
+    }
     if (!offer(config)) return;
     if (strided && config.shape.width * nest_.elementBytes > Target::widestPlainBytes) {
       NestConfig narrower = config;

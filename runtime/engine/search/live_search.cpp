@@ -23,6 +23,9 @@ constexpr double mostCallsOnPrediction = 16;
 constexpr double callsPerGainForRecheck = 100;
 /// A winner that has become much faster than it was has other data, for which it may not have won.
 constexpr double leastTrustedScale = 0.5;
+/// A speed-up is measured again if this many samples of the winner suggest this many times as much.
+constexpr std::uint64_t warmSamples = 16;
+constexpr double doubtedSpeedupFactor = 1.3;
 
 } // namespace
 
@@ -52,7 +55,12 @@ void LiveSearch::recallOriginalIfDue() {
   tune::Tournament& tournament = variants_.tournament();
   const std::uint64_t calls = record_.shape().calls;
   const double winnerNs = variants_.medianNs(variants_.incumbent());
-  const bool compared = tournament.sampleCount(0) >= 2 && tournament.speedup(variants_.incumbent());
+  const std::optional<double> speedup = tournament.speedup(variants_.incumbent());
+  // A clear win is decided by a few cold calls. Their speed-up must not starve the budget.
+  const bool seemsFaster = speedup &&
+                           tournament.sampleCount(variants_.incumbent()) >= warmSamples &&
+                           variants_.medianNs(0) > doubtedSpeedupFactor * *speedup * winnerNs;
+  const bool compared = tournament.sampleCount(0) >= 2 && speedup && !seemsFaster;
   if (tournament.standing(0) != Standing::Lost || compared || originalRecalled_ ||
       crossRun_.comparison() || winnerNs == 0 || calls < leastCallsForRecall)
     return;
