@@ -7,6 +7,7 @@
 #include "passes/transform/apply_schedule.h"
 #include "passes/transform/forward_recurrences.h"
 #include "passes/transform/normalize.h"
+#include "passes/transform/normalize_extremes.h"
 #include "passes/transform/separate_live_outs.h"
 #include "passes/transform/spread_selections.h"
 #include "passes/transform/while_loops.h"
@@ -122,6 +123,7 @@ constexpr std::array passes = std::to_array<Pass>({
     {PassGroup::Prepare, "relax-arithmetic", runRelaxArithmetic},
     {PassGroup::Prepare, "separate-live-outs", onTree<separateLiveOuts>},
     {PassGroup::Prepare, "predicate-self-assignments", onTree<predicateSelfAssignments>},
+    {PassGroup::Prepare, "normalize-extremes", onTree<normalizeExtremes>},
     {PassGroup::Prepare, "forward-recurrences", onTree<forwardRecurrences>},
     {PassGroup::Prepare, "spread-selections", onTree<spreadSelections>},
     {PassGroup::Prepare, "mask-while-loops", onTree<maskWhileLoops>},

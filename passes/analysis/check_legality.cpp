@@ -17,7 +17,8 @@ bool breaks(const Dependence& dependence, const Orderings& orderings, const Piec
   if (from.position != to.position) return orderings.together && from.position > to.position;
   // Lanes of one statement: all read, then all write in order.
   if (!dependence.sourceWrites) return false;
-  return dependence.sinkWrites ? orderings.sinkInEarlierLane : orderings.together;
+  return dependence.sinkWrites || from.runsLanesInOrder ? orderings.sinkInEarlierLane
+                                                        : orderings.together;
 }
 
 /// Whether the loop that carries the dependence, and those around it, still run both ends as they

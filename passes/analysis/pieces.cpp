@@ -1,6 +1,9 @@
 #include "passes/analysis/pieces.h"
 
 #include "passes/analysis/integer_sets.h"
+#include "passes/tree/running_extreme.h"
+
+#include <algorithm>
 
 namespace loopswap {
 namespace {
@@ -12,6 +15,17 @@ bool possibleWith(Constraints& constraints, Affine extra) {
   return possible;
 }
 
+/// Only the extreme itself passes from lane to lane. The keys are all read first.
+bool runsLanesInOrder(const Statement& statement, const Cursor& cursor, const Tree& tree) {
+  if (cursor.loops.empty() || cursor.loops.back()->kind != LoopKind::Vector ||
+      !matchRunningExtreme(statement, cursor.loops.back()->counter))
+    return false;
+  return std::ranges::all_of(readsOf(statement), [&](const Access* read) {
+    return sameAccess(*read, statement.target) ||
+           !tree.mayOverlap(read->array, statement.target.array);
+  });
+}
+
 } // namespace
 
 Pieces::Pieces(const Tree& tree) : references(collectReferences(tree.body, tree.assumptions)) {
@@ -20,8 +34,10 @@ Pieces::Pieces(const Tree& tree) : references(collectReferences(tree.body, tree.
     if (!reference.writes) continue;
     const Statement& statement = *reference.statement;
     const auto entry = numbers.try_emplace({reference.scope, statement.instance}, numbers.size());
-    byStatement[statement.id].push_back({&references.scopeOf(reference), &statement.instance,
-                                         reference.position, entry.first->second});
+    const Scope& scope = references.scopeOf(reference);
+    byStatement[statement.id].push_back({&scope, &statement.instance, reference.position,
+                                         entry.first->second,
+                                         runsLanesInOrder(statement, scope.cursor, tree)});
   }
 }
 

@@ -12,6 +12,8 @@ struct Piece {
   std::size_t position = 0;
   /// Equal for neighbours with the same instances, which get the same answers.
   std::size_t placement = 0;
+  /// Whether it reads in each lane of its vector what it wrote in the lane before.
+  bool runsLanesInOrder = false;
 };
 
 /// Points into the tree.

@@ -2,6 +2,7 @@
 
 #include "passes/tree/lanes.h"
 #include "passes/tree/predicates.h"
+#include "passes/tree/running_extreme.h"
 #include "passes/tree/vector_calls.h"
 
 #include <absl/container/flat_hash_map.h>
@@ -317,7 +318,14 @@ private:
   }
 
   /// Returns the step after which a vector has become the scalar that the statement stores.
-  std::size_t reduceHorizontally(const SymbolicValue& vector, const Statement& statement) {
+  std::optional<std::size_t> reduceHorizontally(const SymbolicValue& vector,
+                                                const Statement& statement) {
+    // A running extreme is only tested for a change, and nothing waits for that branch.
+    if (vector_ != nullptr && matchRunningExtreme(statement, vector_->counter)) {
+      count(OperationKind::Simple, registersFor(statement.target.type, true));
+      count(OperationKind::Guard);
+      return std::nullopt;
+    }
     if (!statement.predicate) count(OperationKind::HorizontalReduction, std::log2(lanes()));
     return addStep(OperationKind::HorizontalReduction, {&vector, 1});
   }

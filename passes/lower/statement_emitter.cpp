@@ -1,5 +1,6 @@
 #include "passes/lower/statement_emitter.h"
 
+#include "passes/lower/extreme_emitter.h"
 #include "passes/lower/line_table.h"
 #include "passes/tree/lanes.h"
 #include "passes/tree/predicates.h"
@@ -37,7 +38,9 @@ std::size_t StatementEmitter::emitStatements(std::span<const NodePtr> nodes) {
     }
   };
   const Statement& first = *samePredicate.front()->statement();
-  if (!first.predicate) {
+  // Where the predicate reads a running extreme, each lane must see what those before it have left.
+  const std::optional<RunningExtreme> extreme = first.predicate ? extremeOf(first) : std::nullopt;
+  if (!first.predicate || (extreme && !extreme->predicate)) {
     assignAll();
     return samePredicate.size();
   }
@@ -78,8 +81,20 @@ bool StatementEmitter::needsAnActiveLane(std::span<const NodePtr> nodes) const {
   return needed;
 }
 
+std::optional<RunningExtreme> StatementEmitter::extremeOf(const Statement& statement) const {
+  if (function_.lanes.width == 1) return std::nullopt;
+  return matchRunningExtreme(statement, function_.lanes.counter);
+}
+
 void StatementEmitter::emitAssignment(const Statement& statement) {
   const Access& target = statement.target;
+  if (const std::optional<RunningExtreme> extreme = extremeOf(statement)) {
+    std::vector<Value*> inputs;
+    inputs.reserve(extreme->inputs.size());
+    for (const Expr& input : extreme->inputs) inputs.push_back(emitExpr(input));
+    emitRunningExtreme(function_, operations_, memory_, target, *extreme, inputs);
+    return;
+  }
   const bool oneCell =
       patternOf(target, tree_.array(target.array), function_.lanes.counter) == LanePattern::Uniform;
   const std::optional<ReductionKind> reduction =

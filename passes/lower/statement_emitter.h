@@ -4,6 +4,7 @@
 
 #include "passes/lower/memory_emitter.h"
 #include "passes/lower/operation_emitter.h"
+#include "passes/tree/running_extreme.h"
 
 #include <span>
 #include <unordered_map>
@@ -28,6 +29,7 @@ public:
   [[nodiscard]] bool needsAnActiveLane(std::span<const NodePtr> nodes) const;
 
 private:
+  [[nodiscard]] std::optional<RunningExtreme> extremeOf(const Statement& statement) const;
   void emitAssignment(const Statement& statement);
 
   FunctionBuilder& function_;

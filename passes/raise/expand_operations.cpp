@@ -6,6 +6,7 @@
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/Support/KnownBits.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
@@ -139,6 +140,31 @@ llvm::Value* classTest(llvm::CallInst& call) {
   return found;
 }
 
+/// C widens floats for `fmax` and `fabs`, which changes no result but hides a running extreme.
+/// Null for any other truncation.
+llvm::Value* narrowedExtreme(llvm::Instruction& truncation) {
+  using namespace llvm::PatternMatch;
+  auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(truncation.getOperand(0));
+  if (call == nullptr || !llvm::is_contained({llvm::Intrinsic::minnum, llvm::Intrinsic::maxnum},
+                                             call->getIntrinsicID()))
+    return nullptr;
+  const auto wasNarrow = [&](llvm::Value* operand) {
+    llvm::Value* narrow = nullptr;
+    return match(operand,
+                 m_CombineOr(m_FPExt(m_Value(narrow)), m_FAbs(m_FPExt(m_Value(narrow))))) &&
+           narrow->getType() == truncation.getType();
+  };
+  if (!llvm::all_of(call->args(), wasNarrow)) return nullptr;
+  Builder builder(&truncation);
+  const auto narrowed = [&](unsigned index) -> llvm::Value* {
+    auto* operand = llvm::cast<llvm::User>(call->getArgOperand(index));
+    if (llvm::isa<llvm::FPExtInst>(operand)) return operand->getOperand(0);
+    return builder.CreateUnaryIntrinsic(
+        llvm::Intrinsic::fabs, llvm::cast<llvm::User>(operand->getOperand(0))->getOperand(0));
+  };
+  return builder.CreateBinaryIntrinsic(call->getIntrinsicID(), narrowed(0), narrowed(1), call);
+}
+
 llvm::Value* loadByFields(Builder& builder, llvm::Type* type, llvm::Value* address) {
   if (!type->isStructTy()) return builder.CreateAlignedLoad(type, address, llvm::Align(1));
   llvm::Value* whole = llvm::PoisonValue::get(type);
@@ -180,6 +206,10 @@ bool expand(llvm::Instruction& instruction) {
   } else if (call != nullptr && call->getIntrinsicID() == llvm::Intrinsic::is_fpclass &&
              !call->getType()->isVectorTy()) {
     call->replaceAllUsesWith(classTest(*call));
+  } else if (llvm::Value* narrow = llvm::isa<llvm::FPTruncInst>(instruction)
+                                       ? narrowedExtreme(instruction)
+                                       : nullptr) {
+    instruction.replaceAllUsesWith(narrow);
   } else {
     return false;
   }

@@ -24,7 +24,8 @@ struct Analyses {
 
 /// Makes every math function a libm call that LLVM will not fold, as it may round differently.
 void pinMathCalls(llvm::Function& function);
-/// Turns memset, memcpy, memmove, powi, is.fpclass and accesses of structs into plain instructions.
+/// Turns memset, memcpy, memmove, powi, is.fpclass and accesses of structs into plain instructions,
+/// and narrows the extremes of widened floats.
 bool expandCompoundOperations(llvm::Function& function);
 /// Turns a load through a choice of pointers, as `std::max` leaves, into a choice of loads.
 bool unfoldPointerChoices(llvm::Function& function);

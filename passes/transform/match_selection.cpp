@@ -5,6 +5,7 @@
 #include "passes/transform/loop_editing.h"
 #include "passes/transform/new_variables.h"
 #include "passes/tree/lanes.h"
+#include "passes/tree/running_extreme.h"
 
 #include <algorithm>
 
@@ -163,12 +164,17 @@ private:
     std::vector<Expr> conjuncts;
     collectConjuncts(selection.selects, conjuncts);
     std::erase_if(conjuncts, [&](const Expr& gate) { return !readsAny(gate, dependent_); });
-    if (conjuncts.size() != 1 || !isOrdering(*conjuncts[0])) return false;
-    selection.comparison = conjuncts[0];
+    if (conjuncts.size() != 1) return false;
+    const Expr& test = conjuncts[0];
+    selection.replacesNan = test->op == Op::Or;
+    selection.comparison = selection.replacesNan ? test->operands[0] : test;
+    if (!isOrdering(*selection.comparison)) return false;
     const std::vector<Expr>& sides = selection.comparison->operands;
     selection.keySide = loads(sides[1], best_) ? 0 : 1;
-    return loads(sides[1 - selection.keySide], best_) &&
-           !readsAny(sides[selection.keySide], dependent_);
+    const Expr& key = sides[selection.keySide];
+    const Expr& best = sides[1 - selection.keySide];
+    return loads(best, best_) && !readsAny(key, dependent_) &&
+           (!selection.replacesNan || replacesNan(test, key, best));
   }
 
   [[nodiscard]] bool keepsKey(const Update& update, const Selection& selection) const {

@@ -13,6 +13,8 @@ struct Selection {
   /// The comparison of the key with `best`, whose operand number `keySide` is the key.
   Expr comparison;
   std::size_t keySide = 0;
+  /// Any key but a NaN also beats a `best` that is a NaN, as in Fortran's `maxloc`.
+  bool replacesNan = false;
   /// True, before statement number `firstUpdate` runs, in the iterations that select. If it
   /// is a `bothOf`, its second operand may be evaluated only where the first holds.
   Expr selects;

@@ -6,6 +6,7 @@
 #include "passes/transform/simplify.h"
 #include "passes/tree/lanes.h"
 #include "passes/tree/reduction.h"
+#include "passes/tree/running_extreme.h"
 
 #include <algorithm>
 
@@ -33,6 +34,14 @@ bool outerLoopServesBetter(const Loop& loop, const Access& best, const Cursor& o
               patternOf(*read, array, loop.counter) >= LanePattern::Strided);
     });
   });
+}
+
+/// A reduction needs no rounds. Nor does `maxval`, which is a running extreme, and whose nests
+/// would otherwise merge the lanes after each row.
+bool fitsLanesAsItIs(const Selection& selection, const Loop& loop) {
+  const Statement& update = *loop.body[selection.firstUpdate]->statement();
+  return selection.payloads.empty() &&
+         (matchReduction(update) || (selection.replacesNan && matchRunningExtreme(update)));
 }
 
 /// Builds the loops that replace one.
@@ -120,7 +129,12 @@ private:
       ExprNode test = *selection_.comparison;
       test.operands[selection_.keySide] = key;
       test.operands[1 - selection_.keySide] = best;
-      return makeExpr(std::move(test));
+      if (!selection_.replacesNan) return makeExpr(std::move(test));
+      // A lane that has selected holds no NaN.
+      constexpr std::uint64_t unordered = 8;
+      const Expr isNan =
+          makeExpr({.op = Op::FCmp, .type = Type::I1, .operands = {best, best}, .bits = unordered});
+      return makeOperation(Op::Or, Type::I1, {makeExpr(std::move(test)), isNan});
     };
     // Lanes come in order, so one that selected in the same round did so later.
     const Expr earlier = makeOperation(Op::SLt, Type::I1, {makeLoad(round_), makeLoad(chosen)});
@@ -163,8 +177,7 @@ Body spreadLoop(Loop loop, const Cursor& outside, Tree& result, NameSupply& name
   const std::optional<Selection> selection = matchSelection(loop, tree);
   if (!selection ||
       trips.evaluate(tree.typicalValues()) < fewestRounds * lanesFor(selection->best.type) ||
-      (selection->payloads.empty() &&
-       matchReduction(*loop.body[selection->firstUpdate]->statement())) ||
+      fitsLanesAsItIs(*selection, loop) ||
       outerLoopServesBetter(loop, selection->best, outside, tree))
     return {};
   append(body, Spreader(loop, *selection, outside, tree, names).spread(*first, *last));

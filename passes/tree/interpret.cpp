@@ -2,6 +2,7 @@
 
 #include "passes/tree/error.h"
 #include "passes/tree/evaluate.h"
+#include "passes/tree/running_extreme.h"
 
 #include <algorithm>
 #include <array>
@@ -16,6 +17,8 @@ using Bits = std::uint64_t;
 
 /// Not zero, so that a read of an unwritten cell shows in the result.
 constexpr std::uint8_t unwrittenByte = 0xA5;
+/// Those of a guarded complex product.
+constexpr std::size_t mostOperands = 6;
 
 Bits readAt(Bits address, Type type) {
   Bits bits = 0;
@@ -88,7 +91,7 @@ private:
     }
     if (const auto found = evaluated_.find(expr.get()); found != evaluated_.end())
       return found->second;
-    std::array<Bits, 3> operands{};
+    std::array<Bits, mostOperands> operands{};
     for (std::size_t i = 0; i < expr->operands.size(); ++i)
       operands.at(i) = evaluate(expr->operands[i]);
     const Bits result = evaluateOperation(*expr, {operands.data(), expr->operands.size()});
@@ -108,7 +111,8 @@ private:
     return signExtended(readAt(addressOf(loop.control), loop.control.type), loop.control.type);
   }
 
-  void runLanes(const Body& body, std::int64_t& counter, const std::vector<std::int64_t>& lanes) {
+  void runLanes(const Body& body, const Loop& loop, const std::vector<std::int64_t>& lanes) {
+    std::int64_t& counter = values_[loop.counter];
     for (const NodePtr& node : body) {
       if (const Guarded* guarded = node->guarded()) {
         std::vector<std::int64_t> active;
@@ -116,12 +120,15 @@ private:
           counter = lane;
           if (hold(guarded->conditions)) active.push_back(lane);
         }
-        runLanes(guarded->body, counter, active);
+        runLanes(guarded->body, loop, active);
       } else if (const Statement* statement = node->statement()) {
+        const bool inOrder = matchRunningExtreme(*statement, loop.counter).has_value();
         std::vector<Write> writes;
         for (const std::int64_t lane : lanes) {
           counter = lane;
-          if (const auto write = prepare(*statement)) writes.push_back(*write);
+          const std::optional<Write> write = prepare(*statement);
+          if (write && inOrder) write->commit();
+          if (write && !inOrder) writes.push_back(*write);
         }
         for (const Write& write : writes) write.commit();
       }
@@ -138,7 +145,7 @@ private:
     } else if (const Span span = iterationsOf(loop, values_); loop.kind == LoopKind::Vector) {
       std::vector<std::int64_t> lanes;
       for (std::int64_t lane = span.first; lane <= span.last; ++lane) lanes.push_back(lane);
-      runLanes(loop.body, counter, lanes);
+      runLanes(loop.body, loop, lanes);
     } else {
       for (counter = span.first; counter <= span.last; ++counter) run(loop.body);
     }

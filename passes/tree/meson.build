@@ -7,8 +7,8 @@ endforeach
 
 tree_lib = static_library('tree',
   'affine.cpp', 'evaluate.cpp', 'expr.cpp', 'interpret.cpp', 'lanes.cpp', 'parse.cpp',
-  'parse_expr.cpp', 'predicates.cpp', 'print.cpp', 'reduction.cpp', 'symbol.cpp', 'tokens.cpp',
-  'tree.cpp', 'vector_calls.cpp', 'verify.cpp', 'walk.cpp',
+  'parse_expr.cpp', 'predicates.cpp', 'print.cpp', 'reduction.cpp', 'running_extreme.cpp',
+  'symbol.cpp', 'tokens.cpp', 'tree.cpp', 'vector_calls.cpp', 'verify.cpp', 'walk.cpp',
   include_directories: project_includes, dependencies: [containers_dep, fmt_dep])
 tree_dep = declare_dependency(link_with: tree_lib, include_directories: project_includes,
   dependencies: [containers_dep, fmt_dep])

@@ -6,6 +6,7 @@ from dataclasses import replace
 from random import Random
 
 from .expressions import EXPONENTS, real
+from .extreme_nests import extreme_nests
 from .math_nests import math_nests
 from .program import REALS, Array, Case, Node, Program, Table, Variable, block
 from .source import FIXED_EXTENT
@@ -217,6 +218,9 @@ def generate(seed: int, fortran: bool, inexact: bool = False) -> Program:
         math = replace(dice, random=Random(f"math {seed}"))
         if depth <= 3 and not inexact and math.chance(0.15):
             nests += math_nests(math)
+        extremes = replace(dice, random=Random(f"extremes {seed}"))
+        if depth <= 3 and not inexact and extremes.chance(0.15):
+            nests += extreme_nests(extremes)
 
     unsigned = ("u32", "u64") if dice.natural and not fortran else ()
     size_type = dice.pick("i32", "i32", "i32", "i64", *unsigned)

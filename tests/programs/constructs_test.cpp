@@ -155,6 +155,11 @@ INSTANTIATE_TEST_SUITE_P(Optimized, Copies, testing::ValuesIn(buildsWith("-O2 -g
 INSTANTIATE_TEST_SUITE_P(Unoptimized, Copies, testing::ValuesIn(buildsWith("-O0")), nameOf);
 INSTANTIATE_TEST_SUITE_P(Native, Variants, testing::ValuesIn(buildsWith("-O3 -march=native")),
                          nameOf);
+// Unless it optimizes, flang calls its library for `maxval` and the like.
+INSTANTIATE_TEST_SUITE_P(Intrinsics, Variants,
+                         testing::Values(Build{"Extremes", "extremes.f90",
+                                               "-O3 -march=native -ffp-contract=off"}),
+                         nameOf);
 
 } // namespace
 } // namespace loopswap::test
