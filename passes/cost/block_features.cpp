@@ -1,6 +1,7 @@
 #include "passes/cost/block_features.h"
 
 #include "passes/tree/lanes.h"
+#include "passes/tree/library_calls.h"
 #include "passes/tree/predicates.h"
 #include "passes/tree/running_extreme.h"
 #include "passes/tree/vector_calls.h"
@@ -379,6 +380,7 @@ private:
   [[nodiscard]] OperationKind kindOf(const ExprNode& node, bool vector) const {
     const std::int64_t bytes = registerBytesFor(node.type, vector);
     if (isSquareRootCall(node)) return kindOfInstruction(Op::Sqrt, node.type, bytes);
+    if (isGuardedCall(node)) return OperationKind::Simple;
     if (node.op == Op::Call || node.op == Op::FRem) {
       const bool vectorized =
           vector && vectorCallOf(node, width_, target_) != VectorCall::LaneByLane;

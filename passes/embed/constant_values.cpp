@@ -130,7 +130,8 @@ std::optional<Constants> ConstantValues::evaluate(Instruction& instruction) {
         isMathCall(*call) || (isa<IntrinsicInst>(call) && call->doesNotAccessMemory());
     return pure ? ofOperation(instruction) : std::nullopt;
   }
-  return isa<UnaryOperator, BinaryOperator, CastInst, CmpInst, SelectInst, FreezeInst>(instruction)
+  return isa<UnaryOperator, BinaryOperator, CastInst, CmpInst, SelectInst, FreezeInst,
+             ExtractValueInst>(instruction)
              ? ofOperation(instruction)
              : std::nullopt;
 }

@@ -71,7 +71,7 @@ bool powerMayBeRewritten(CallBase& call, ConstantValues& values) {
 /// LLVM moves a pure function into the arms of a choice, and works out the constant ones. It does
 /// so in double precision, which can round otherwise than the library's function of floats.
 bool floatArmMayBeFolded(CallBase& call) {
-  return call.getType()->isFloatTy() && call.doesNotAccessMemory() &&
+  return call.getArgOperand(0)->getType()->isFloatTy() && call.doesNotAccessMemory() &&
          any_of(call.args(), [](Value* operand) {
            const auto* choice = dyn_cast<Instruction>(&behindFence(*operand));
            return isa_and_present<SelectInst, PHINode>(choice) &&

@@ -1,5 +1,6 @@
 #include "passes/embed/pin_arithmetic.h"
 
+#include "passes/embed/compound_calls.h"
 #include "passes/embed/loop_values.h"
 #include "passes/embed/representable.h"
 
@@ -149,6 +150,7 @@ void pinSharedArithmetic(ArrayRef<BasicBlock*> blocks, FunctionAnalysisManager& 
 }
 
 void pinCopiedArithmetic(Function& copy, bool fuses) {
+  describeCompoundCalls(copy);
   for (Instruction& instruction : make_early_inc_range(instructions(copy)))
     pinIntrinsic(instruction, fuses);
   std::vector<WeakVH> arithmetic;
@@ -165,12 +167,14 @@ void pinIntrinsic(Instruction& operation, bool fuses) {
 }
 
 FunctionCallee libraryFunctionOf(CallInst& call) {
+  if (isCompoundCall(call)) return boundFunctionOf(call);
   const std::string name = inexactFunctionOf(call);
   if (name.empty() || call.hasApproxFunc()) return {};
   return call.getModule()->getOrInsertFunction(name, call.getFunctionType());
 }
 
 void keepAsCall(CallInst& call) {
+  if (call.getIntrinsicID() == Intrinsic::sincos) return callSincosOfLibrary(call);
   FunctionCallee callee = libraryFunctionOf(call);
   if (!callee) return;
   if (isa<IntrinsicInst>(call)) {

@@ -1,6 +1,7 @@
 #include "passes/embed/prepare_kernels.h"
 
 #include "passes/embed/callee_inliner.h"
+#include "passes/embed/compound_calls.h"
 #include "passes/embed/find_nests.h"
 #include "passes/embed/loop_values.h"
 #include "passes/embed/markers.h"
@@ -43,6 +44,7 @@ bool packsScalars(const Loop& loop, CalleeInliner& inliner) {
   const auto isPacked = [&](const Instruction& instruction) {
     // A descriptor that is built for a helper falls apart once that is inlined.
     if (hasHelpers && isa<InsertValueInst>(instruction)) return false;
+    if (isPartOfCompoundCall(instruction)) return false;
     const Type* type = instruction.getType();
     return type->isStructTy() || isPairOfFloats(*type);
   };
@@ -91,6 +93,7 @@ bool prepare(Kernel& kernel, CalleeInliner& inliner, FunctionAnalysisManager& an
   if (any_of(analyses.getResult<LoopAnalysis>(function).getLoopsInPreorder(),
              [&](const Loop* loop) { return packsScalars(*loop, inliner); }))
     unpackScalars(function, analyses);
+  gatherCompoundCalls(function);
   run(LoopSimplifyPass(), function, analyses);
   run(LCSSAPass(), function, analyses);
   return true;
@@ -160,6 +163,7 @@ std::string whyUntouchable(const Function& function, bool optimizing) {
 
 void prepareKernels(std::vector<Kernel>& kernels, FunctionAnalysisManager& analyses,
                     bool optimizing) {
+  if (!kernels.empty()) returnPointerResults(*kernels.front().function->getParent(), optimizing);
   CalleeInliner inliner(kernels, analyses, optimizing);
   for (Kernel& kernel : kernels)
     if (whyUntouchable(*kernel.function, optimizing).empty() &&

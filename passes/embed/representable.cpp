@@ -1,5 +1,6 @@
 #include "passes/embed/representable.h"
 
+#include "passes/embed/compound_calls.h"
 #include "passes/embed/source_names.h"
 
 #include <llvm/ADT/StringSet.h>
@@ -49,6 +50,7 @@ std::string whyCallIsOpaque(const CallBase& call) {
   if (symbol.starts_with("llvm.coro.")) return "suspends a coroutine";
   if (call.isStrictFP()) return "uses strict floating-point semantics";
   const auto* intrinsic = dyn_cast<IntrinsicInst>(&call);
+  if (isCompoundCall(call)) return {};
   if (intrinsic != nullptr ? isRepresentableIntrinsic(*intrinsic) : isMathCall(call)) return {};
   const bool fortran = symbol.starts_with("_Q");
   return "calls " + functionNameOf(*callee, fortran ? Language::Fortran : Language::C);
@@ -67,6 +69,17 @@ std::string whyTypeIsNotRepresentable(const Type& type) {
   return "computes with values of type " + spelling;
 }
 
+/// Flang saves the stack pointer around some calls, for temporaries that are gone by now.
+bool savesStackInVain(const Value& value) {
+  const auto* save = dyn_cast<IntrinsicInst>(&value);
+  if (save == nullptr || save->getIntrinsicID() != Intrinsic::stacksave || !save->hasOneUse())
+    return false;
+  const auto* restore = dyn_cast<IntrinsicInst>(save->user_back());
+  return restore != nullptr && restore->getIntrinsicID() == Intrinsic::stackrestore &&
+         restore->getParent() == save->getParent() &&
+         std::none_of(save->getIterator(), restore->getIterator(), IsaPred<AllocaInst>);
+}
+
 } // namespace
 
 bool isRepresentable(const Type& type) {
@@ -77,7 +90,10 @@ bool isRepresentable(const Type& type) {
 
 bool isHint(const Instruction& instruction) {
   const auto* call = dyn_cast<IntrinsicInst>(&instruction);
-  return call != nullptr &&
+  if (call == nullptr) return false;
+  if (call->getIntrinsicID() == Intrinsic::stackrestore)
+    return savesStackInVain(*call->getArgOperand(0));
+  return savesStackInVain(*call) ||
          is_contained({Intrinsic::assume, Intrinsic::experimental_noalias_scope_decl,
                        Intrinsic::prefetch, Intrinsic::donothing, Intrinsic::fake_use},
                       call->getIntrinsicID());
@@ -95,7 +111,9 @@ bool isMathCall(const CallBase& call) {
 }
 
 std::string inexactFunctionOf(const CallBase& call) {
-  const StringRef suffix = call.getType()->isFloatTy() ? "f" : "";
+  if (call.arg_empty()) return "";
+  const StringRef suffix = call.getArgOperand(0)->getType()->isFloatTy() ? "f" : "";
+  if (call.getIntrinsicID() == Intrinsic::sincos) return ("sincos" + suffix).str();
   StringRef stem;
   if (isa<IntrinsicInst>(call))
     stem = Intrinsic::getBaseName(call.getIntrinsicID()).split('.').second;
@@ -120,6 +138,7 @@ std::string whyOpaque(const Instruction& instruction) {
 std::string whyNotRepresentable(const Instruction& instruction) {
   if (isHint(instruction)) return {};
   std::string reason = whyOpaque(instruction);
+  if (reason.empty() && isPartOfCompoundCall(instruction)) return {};
   if (reason.empty()) reason = whyTypeIsNotRepresentable(*instruction.getType());
   for (const Value* operand : instruction.operands())
     if (reason.empty()) reason = whyTypeIsNotRepresentable(*operand->getType());

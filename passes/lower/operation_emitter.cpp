@@ -1,5 +1,6 @@
 #include "passes/lower/operation_emitter.h"
 
+#include "passes/lower/library_call.h"
 #include "passes/lower/vector_math_call.h"
 #include "passes/tree/error.h"
 #include "passes/tree/vector_calls.h"
@@ -73,18 +74,6 @@ llvm::FastMathFlags flagsOf(const ExprNode& node) {
 
 bool isVector(const llvm::Value* value) { return value->getType()->isVectorTy(); }
 
-llvm::Value* describeMathCall(llvm::CallInst* call, const ExprNode& node) {
-  // LLVM would otherwise replace some calls by code that rounds differently.
-  call->addFnAttr(llvm::Attribute::NoBuiltin);
-  call->addFnAttr(llvm::Attribute::WillReturn);
-  call->setDoesNotThrow();
-  if (node.bits != 0 && !node.relaxed)
-    call->setOnlyAccessesInaccessibleMemory();
-  else
-    call->setDoesNotAccessMemory();
-  return call;
-}
-
 } // namespace
 
 llvm::Value* OperationEmitter::emitOperation(const ExprNode& node, std::vector<Value*> operands) {
@@ -125,29 +114,14 @@ llvm::Value* OperationEmitter::emitCall(const ExprNode& node, const std::vector<
     return node.bits != 0 && !node.relaxed
                ? emitSquareRootSettingErrno(operands[0])
                : builder_.CreateUnaryIntrinsic(llvm::Intrinsic::sqrt, operands[0]);
-  if (!isVector(operands[0])) return emitLibraryCall(node, node.name, operands);
+  if (!isVector(operands[0])) return emitLibraryCall(function_, node, operands);
   switch (vectorCallOf(node, function_.lanes.width, function_.layout().target)) {
   case VectorCall::Libmvec: return emitLibmvecCalls(node, operands);
   case VectorCall::Exact:
     return describeMathCall(emitVectorMathCall(function_, node, operands), node);
   case VectorCall::LaneByLane: break;
   }
-  // One call for each active lane; the others' operands might set errno.
-  llvm::Type* type = llvm::FixedVectorType::get(function_.typeOf(node.type), function_.lanes.width);
-  Value* results = function_.atEntry().CreateAlloca(type);
-  for (unsigned lane = 0; lane < function_.lanes.width; ++lane) {
-    Value* active = function_.lanes.mask != nullptr
-                        ? builder_.CreateExtractElement(function_.lanes.mask, lane)
-                        : builder_.getTrue();
-    function_.emitWhere(active, true, [&] {
-      std::vector<Value*> own;
-      own.reserve(operands.size());
-      for (Value* operand : operands) own.push_back(builder_.CreateExtractElement(operand, lane));
-      builder_.CreateStore(emitLibraryCall(node, node.name, own),
-                           builder_.CreateConstGEP1_64(function_.typeOf(node.type), results, lane));
-    });
-  }
-  return builder_.CreateLoad(type, results);
+  return emitLibraryCall(function_, node, operands);
 }
 
 llvm::Value* OperationEmitter::emitLibmvecCalls(const ExprNode& node,
@@ -172,22 +146,12 @@ llvm::Value* OperationEmitter::emitLibmvecCalls(const ExprNode& node,
       own.push_back(
           builder_.CreateShuffleVector(operand, llvm::createSequentialMask(first, width, 0)));
     }
-    parts.push_back(emitLibraryCall(node, name, own));
+    llvm::Type* type = own[0]->getType();
+    const llvm::FunctionCallee callee = function_.layout().module.getOrInsertFunction(
+        name, llvm::FunctionType::get(type, std::vector(own.size(), type), false));
+    parts.push_back(describeMathCall(builder_.CreateCall(callee, own), node));
   }
   return parts.size() == 1 ? parts[0] : llvm::concatenateVectors(builder_, parts);
-}
-
-llvm::Value* OperationEmitter::emitLibraryCall(const ExprNode& node, const std::string& name,
-                                               const std::vector<Value*>& operands) {
-  std::vector<llvm::Type*> types;
-  types.reserve(operands.size());
-  for (const Value* operand : operands) types.push_back(operand->getType());
-  llvm::Type* result = isVector(operands[0]) ? types[0] : function_.typeOf(node.type);
-  llvm::CallInst* call =
-      builder_.CreateCall(function_.layout().module.getOrInsertFunction(
-                              name, llvm::FunctionType::get(result, types, false)),
-                          operands);
-  return describeMathCall(call, node);
 }
 
 /// The instruction, with errno set once at the end if any operand was negative.

@@ -25,8 +25,6 @@ public:
 private:
   Value* emitCall(const ExprNode& node, const std::vector<Value*>& operands);
   Value* emitLibmvecCalls(const ExprNode& node, const std::vector<Value*>& operands);
-  Value* emitLibraryCall(const ExprNode& node, const std::string& name,
-                         const std::vector<Value*>& operands);
   Value* emitSquareRootSettingErrno(Value* operand);
 
   FunctionBuilder& function_;

@@ -1,6 +1,7 @@
 raise_lib = static_library('raise',
   'arrays.cpp', 'draft.cpp', 'draft_region.cpp', 'tree_emitter.cpp', 'expand_operations.cpp',
   'facts.cpp', 'finish_draft.cpp', 'fold_tables.cpp', 'forms.cpp', 'inline_variables.cpp',
+  'library_call_kinds.cpp', 'library_calls.cpp',
   'operations.cpp', 'condition_domains.cpp', 'phi_webs.cpp', 'plan_loop.cpp', 'raise_region.cpp', 'recurrences.cpp',
   'remove_dead_code.cpp', 'reshape_control.cpp', 'simplifier.cpp', 'split_address.cpp',
   'uncollapse_loop.cpp', 'values.cpp',

@@ -1,5 +1,6 @@
 #include "passes/raise/operations.h"
 
+#include "passes/raise/library_calls.h"
 #include "passes/tree/error.h"
 
 #include <algorithm>
@@ -22,7 +23,7 @@ bool isAmong(llvm::StringRef name, llvm::StringRef words) {
 /// Those that take and give only numbers, and touch nothing but errno.
 constexpr llvm::StringLiteral libmFunctions =
     "acos acosh asin asinh atan atan2 atanh cbrt cos cosh erf erfc exp exp10 exp2 expm1 fdim fmod "
-    "hypot j0 j1 ldexp log log10 log1p log2 logb nextafter pow remainder scalbn sin sinh sqrt tan "
+    "hypot j0 j1 log log10 log1p log2 logb nextafter pow remainder sin sinh sqrt tan "
     "tanh tgamma y0 y1 fabs floor ceil trunc rint nearbyint round copysign fmin fmax fma";
 
 constexpr llvm::StringLiteral exactIntrinsics =
@@ -154,6 +155,7 @@ Type typeOf(const llvm::Value& value) {
 }
 
 std::string libmNameOf(const llvm::CallInst& call) {
+  if (std::string name = treeNameOf(call); !name.empty()) return name;
   const llvm::Function* callee = call.getCalledFunction();
   const bool single = call.getType()->isFloatTy();
   if (callee == nullptr || !callee->isDeclaration() || call.arg_empty() ||

@@ -1,5 +1,7 @@
 #include "passes/raise/simplifier.h"
 
+#include "passes/raise/library_calls.h"
+
 #include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/BasicAliasAnalysis.h>
@@ -46,6 +48,7 @@ public:
   }
 
   Analyses simplify() {
+    expandLibraryCalls(function_);
     pinMathCalls(function_);
     cleanUp();
     if (has([](const llvm::Instruction& i) {
@@ -61,6 +64,7 @@ public:
       run(llvm::ScalarizerPass({.ScalarizeLoadStore = true}));
       cleanUp();
     }
+    if (guardComplexProducts(function_)) cleanUp();
     for (int round = 0; round < mostRounds; ++round) {
       const bool speculated = speculateBranches(function_);
       if (!unfoldPointerChoices(function_) && !speculated) break;

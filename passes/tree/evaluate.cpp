@@ -1,8 +1,10 @@
 #include "passes/tree/evaluate.h"
 
 #include "passes/tree/error.h"
+#include "passes/tree/library_calls.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cerrno>
 #include <cmath>
@@ -114,20 +116,63 @@ Bits integerIntrinsic(const ExprNode& node, Operands x) {
   return saturated(node, x);
 }
 
+/// Calls the function of libm, or of the compiler's support library, that has this name.
+template <typename Result, typename... Arguments>
+Result callSymbol(const ExprNode& node, const std::string& name, Arguments... arguments) {
+  const int before = errno;
+  static void* const libm = dlopen(LIBM_SO, RTLD_NOW);
+  static void* const support = dlopen(LIBGCC_S_SO, RTLD_NOW);
+  void* function = dlsym(name.starts_with("__") ? support : libm, name.c_str());
+  errno = before;
+  if (function == nullptr) unknown(node);
+  return reinterpret_cast<Result (*)(Arguments...)>(function)(arguments...);
+}
+
+/// For a function of reals, the last of whose operands may be an integer.
 template <typename Float>
 Float callLibm(const ExprNode& node, const std::string& name, Operands x) {
-  static void* const libm = dlopen(LIBM_SO, RTLD_NOW);
+  const auto first = as<Float>(x[0]);
+  if (x.size() == 1) return callSymbol<Float>(node, name, first);
+  if (x.size() == 3) return callSymbol<Float>(node, name, first, as<Float>(x[1]), as<Float>(x[2]));
+  if (node.operands.back()->type == Type::I32)
+    return callSymbol<Float>(node, name, first, static_cast<int>(x[1]));
+  return callSymbol<Float>(node, name, first, as<Float>(x[1]));
+}
+
+/// `x` holds the function's own arguments, of which the first is a `Float`.
+template <typename Float> Bits callLibrary(const ExprNode& node, Operands x) {
+  // This travels as C's complex types do.
+  using Pair = std::array<Float, 2>;
+  const auto [name, signature, part] = libraryFunctionOf(node);
+  const auto operand = [&](std::size_t i) { return as<Float>(x[i]); };
+  Pair results{};
+  switch (signature) {
+  case Signature::ComplexOperand:
+    return bitsFrom(callSymbol<Float>(node, name, Pair{operand(0), operand(1)}));
+  case Signature::ComplexResult:
+    results = callSymbol<Pair>(node, name, operand(0), operand(1), operand(2), operand(3));
+    break;
+  case Signature::ResultsInPointers:
+    callSymbol<void>(node, name, operand(0), results.data(), &results[1]);
+    break;
+  case Signature::Plain:
+    if (node.type == Type::I64) return callSymbol<Bits>(node, name, operand(0));
+    if (!isFloat(node.type) || bytesOf(node.type) != sizeof(Float)) unknown(node);
+    return bitsFrom(callLibm<Float>(node, name, x));
+  }
+  return bitsFrom(results.at(part.value_or(0)));
+}
+
+Bits callResult(const ExprNode& node, Operands x) {
+  const std::size_t skipped = isGuardedCall(node) ? guardOperandCount : 0;
+  if (skipped != 0 && x[0] == 0) return x[1];
+  const Type type = node.operands[skipped]->type;
+  if (!isFloat(type)) unknown(node);
   const int before = errno;
-  void* function = dlsym(libm, name.c_str());
-  errno = before;
-  if (function == nullptr || node.operands[0]->type != node.type) unknown(node);
-  const auto call = [&]<typename... Arguments>(Arguments... arguments) {
-    return reinterpret_cast<Float (*)(Arguments...)>(function)(arguments...);
-  };
-  if (x.size() == 1) return call(as<Float>(x[0]));
-  if (x.size() == 3) return call(as<Float>(x[0]), as<Float>(x[1]), as<Float>(x[2]));
-  if (node.operands[1]->type == Type::I32) return call(as<Float>(x[0]), static_cast<int>(x[1]));
-  return call(as<Float>(x[0]), as<Float>(x[1]));
+  const Bits result = type == Type::F32 ? callLibrary<float>(node, x.subspan(skipped))
+                                        : callLibrary<double>(node, x.subspan(skipped));
+  if (node.bits == 0) errno = before;
+  return result;
 }
 
 template <typename Float> Float floatIntrinsic(const ExprNode& node, Operands x) {
@@ -154,8 +199,7 @@ template <typename Float> Float floatOperation(const ExprNode& node, Operands x)
   case Op::FNeg: return -operand(0);
   case Op::Fma: return std::fma(operand(0), operand(1), operand(2));
   case Op::Sqrt: return std::sqrt(operand(0));
-  case Op::Intrinsic: return floatIntrinsic<Float>(node, x);
-  default: return callLibm<Float>(node, node.name, x);
+  default: return floatIntrinsic<Float>(node, x);
   }
 }
 
@@ -190,12 +234,12 @@ Bits unwrappedResult(const ExprNode& node, Operands x) {
   if (node.op <= Op::ULe) return integerOperation(node.op, from, x[0], x[1]);
   if (node.op >= Op::ZExt && node.op <= Op::Bitcast)
     return converted(node.op, from, node.type, x[0]);
-  if (node.op == Op::Call && !isFloat(node.type)) unknown(node);
+  if (node.op == Op::Call) return callResult(node, x);
   if (!isFloat(node.type)) return integerIntrinsic(node, x);
   const int before = errno;
   const Bits result = node.type == Type::F32 ? bitsFrom(floatOperation<float>(node, x))
                                              : bitsFrom(floatOperation<double>(node, x));
-  if (node.op != Op::Call || node.bits == 0) errno = before;
+  errno = before;
   return result;
 }
 

@@ -276,6 +276,9 @@ Expr ExprParser::call() {
     if (!node) tokens_.fail(token, fmt::format("there is no function {}", token.text));
     std::vector<Operand> arguments{select()};
     while (tokens_.accept(",")) arguments.push_back(select());
+    // The operands of a guarded call differ in type, so each literal has the type of its spelling.
+    if (node->op == Op::Call && arguments[0].expr && arguments[0].expr->type == Type::I1)
+      for (Operand& argument : arguments) argument.expr = unified({argument})[0];
     node->operands = unified(arguments);
     node->type = isComparison(node->op) ? Type::I1 : stated.value_or(node->operands[0]->type);
     node->relaxed = relaxed;

@@ -1,6 +1,7 @@
 #include "passes/tree/verify.h"
 
 #include "passes/tree/error.h"
+#include "passes/tree/library_calls.h"
 #include "passes/tree/syntax.h"
 #include "passes/tree/walk.h"
 
@@ -53,7 +54,7 @@ bool isWellTyped(const ExprNode& node) {
     return x.size() == 3 && x[0]->type == Type::I1 && x[1]->type == node.type &&
            x[2]->type == node.type;
   case Op::Intrinsic: return !x.empty() && !node.name.empty() && are(x.size(), node.type);
-  case Op::Call: return !x.empty() && !node.name.empty() && node.bits <= 1;
+  case Op::Call: return isWellFormedCall(node);
   default: break;
   }
   if (syntax::isComparison(node.op))

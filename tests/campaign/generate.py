@@ -7,6 +7,7 @@ from random import Random
 
 from .expressions import EXPONENTS, real
 from .extreme_nests import extreme_nests
+from .library_nests import library_nests
 from .math_nests import math_nests
 from .program import REALS, Array, Case, Node, Program, Table, Variable, block
 from .source import FIXED_EXTENT
@@ -221,6 +222,9 @@ def generate(seed: int, fortran: bool, inexact: bool = False) -> Program:
         extremes = replace(dice, random=Random(f"extremes {seed}"))
         if depth <= 3 and not inexact and extremes.chance(0.15):
             nests += extreme_nests(extremes)
+        library = replace(dice, random=Random(f"library {seed}"))
+        if depth <= 3 and not inexact and library.chance(0.12):
+            nests += library_nests(library)
 
     unsigned = ("u32", "u64") if dice.natural and not fortran else ()
     size_type = dice.pick("i32", "i32", "i32", "i64", *unsigned)

@@ -22,6 +22,9 @@ f64 sqrt(f64), fabs(f64), floor(f64), sin(f64), fmax(f64, f64);
 f64 copysign(f64, f64), fmod(f64, f64), pow(f64, f64), exp(f64), log(f64), cos(f64);
 f32 sqrtf(f32), fabsf(f32), floorf(f32), sinf(f32), fmaxf(f32, f32);
 f32 copysignf(f32, f32), fmodf(f32, f32), powf(f32, f32), expf(f32), logf(f32), cosf(f32);
+f64 frexp(f64, int*);
+f32 frexpf(f32, int*);
+void sincos(f64, f64*, f64*), sincosf(f32, f32*, f32*);
 
 enum { maxArrays = 8, maxSizes = 4, maxResults = 32, maxCases = 16 };
 

@@ -144,6 +144,7 @@ std::vector<Build> buildsWith(const std::string& flags) {
           {"Indirect", "indirect.c", flags},
           {"Helpers", "helpers.c", flags},
           {"Arithmetic", "arithmetic.c", flags},
+          {"LibraryCalls", "library_calls.c", flags},
           {"OpenMp", "openmp.c", flags + " -fopenmp -Wno-pass-failed"},
           {"Cxx", "classes.cc", flags + " -std=c++20"},
           {"Fortran", "arrays.f90", flags + " -fopenmp -ffp-contract=off"}};

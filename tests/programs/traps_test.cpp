@@ -56,25 +56,9 @@ Traced expectPlainOutputWhileSearching(const Program& program) {
   return total(regionsIn(program.read("adapt.trace")));
 }
 
-/// A region cannot hold a call that stores, so both loops must stay as compiled, and say why.
-void expectLoopsLeftAsCompiled(const Program& program) {
-  const std::map<int, Listed> loops = program.listing();
-  EXPECT_EQ(loops.size(), 2U);
-  for (const auto& [line, loop] : loops) {
-    EXPECT_FALSE(loop.region) << line;
-    EXPECT_THAT(loop.reasons, testing::HasSubstr("modf"));
-  }
-  for (const char* mode : {"adapt", "stress"})
-    EXPECT_THAT(program.expectPlainOutputIn(mode), testing::IsEmpty()) << mode;
-}
-
 TEST_P(Traps, PrintWhatThePlainBuildPrints) {
   const auto& [name, target] = GetParam();
   const Program program("traps/" + name, "kernel", flagsFor(name, target));
-  if (name.starts_with("math_call_writes_")) {
-    expectLoopsLeftAsCompiled(program);
-    return;
-  }
   const Traced stress = total(program.expectPlainOutputIn("stress"));
   // The search below would wait in vain for a variant.
   ASSERT_GT(stress.variantCalls, 0) << stress.refusals;
