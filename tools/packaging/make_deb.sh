@@ -34,7 +34,7 @@ done >$root/DEBIAN/shlibs
 
 # The binaries hold code from these packages, as static libraries, headers or embedded text.
 included=(llvm-22-dev libisl-dev zlib1g-dev libzstd-dev libxxhash-dev libstdc++6 libcli11-dev
-  libfmt-dev libtbb-dev nlohmann-json3-dev libjs-chart.js)
+  libabsl-dev libfmt-dev libtbb-dev nlohmann-json3-dev libjs-chart.js)
 documents=$root/usr/share/doc/loopswap
 for name in "${included[@]}"; do
   install -Dm644 "/usr/share/doc/$name/copyright" "$documents/notices/$name"
