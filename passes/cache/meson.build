@@ -1,4 +1,4 @@
-hwloc_dep = dependency('hwloc')
+hwloc_dep = dependency('hwloc', version: '>=2.5')
 
 cache_lib = static_library('cache',
   'cache_geometry.cpp', 'count_instances.cpp', 'domain.cpp', 'index_data.cpp', 'rank_loops.cpp',

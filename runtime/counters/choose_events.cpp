@@ -1,6 +1,8 @@
 #include "runtime/counters/choose_events.h"
 
 #include "runtime/counters/event_group.h"
+#include "runtime/counters/known_traffic.h"
+#include "runtime/counters/processors.h"
 
 #include <algorithm>
 #include <cctype>
@@ -14,6 +16,10 @@ namespace {
 
 /// Longer than the kernel takes to rotate multiplexed groups.
 constexpr std::chrono::milliseconds longestWaitForPmu(12);
+/// Of the known traffic's misses. An event may leave out stores, and lines that were prefetched.
+constexpr double leastCountedShare = 0.25;
+/// The traffic is brief, so it can fall into another group's turn on the PMU.
+constexpr int mostTrafficAttempts = 16;
 
 struct CountingFailure {
   std::string problem;
@@ -50,22 +56,51 @@ CountingFailure explain(int error) {
 }
 
 /// A group that opens may still never get a turn on the PMU.
-std::optional<CountingFailure> tryCounting(std::span<const Encoding> events,
-                                           const PerfSystem& system) {
-  EventGroup group;
-  if (const int error = group.open(system, events); error != 0) return explain(error);
+bool getsToRun(const EventGroup& group, const PerfSystem& system) {
   const auto deadline = std::chrono::steady_clock::now() + longestWaitForPmu;
   Reading reading = group.read(system);
   while (reading.group != 0 && reading.runningNs == 0 &&
          std::chrono::steady_clock::now() < deadline)
     reading = group.read(system);
+  return reading.runningNs > 0;
+}
+
+/// Whether the sum of the group's events from `first` on sees the known traffic.
+bool countsMisses(const EventGroup& group, std::size_t first, const std::string& level,
+                  const PerfSystem& system) {
+  const auto known = static_cast<double>(level == "TLB" ? knownPages : knownLines);
+  for (int attempt = 0; attempt < mostTrafficAttempts; ++attempt) {
+    const Reading before = group.read(system);
+    if (!system.causeTraffic()) return false;
+    const Reading after = group.read(system);
+    double count = 0;
+    for (std::size_t event = first; event < maxEvents && after.group != 0; ++event)
+      count += static_cast<double>(after.values[event] - before.values[event]);
+    if (count >= leastCountedShare * known) return true;
+    if (after.runningNs - before.runningNs == after.enabledNs - before.enabledNs) break;
+  }
+  return false;
+}
+
+/// If `level` is not empty, the events from `first` on must add up to its misses.
+std::optional<CountingFailure> tryCounting(std::span<const Encoding> events,
+                                           const PerfSystem& system, std::size_t first = 0,
+                                           const std::string& level = {}) {
+  EventGroup group;
+  if (const int error = group.open(system, events); error != 0) return explain(error);
+  const bool runs = getsToRun(group, system);
+  const bool counts = runs && (level.empty() || countsMisses(group, first, level, system));
   group.close(system);
-  if (reading.runningNs > 0) return std::nullopt;
+  if (counts) return std::nullopt;
+  if (runs)
+    return CountingFailure{"the event runs but does not count known " + level + " misses",
+                           "a hypervisor may filter it, or the core may lack it; name another "
+                           "event in LOOPSWAP_COUNTERS"};
   return CountingFailure{"the events open but never count, as when others hold the counters",
                          "stop other profilers, or run `sysctl kernel.nmi_watchdog=0` as root"};
 }
 
-/// Adds a meter if the group still counts with it.
+/// Adds a meter if the group still runs with it, and it counts what it is said to.
 std::optional<CountingFailure> tryAdding(EventSelection& selection, Meter meter,
                                          const std::vector<Encoding>& added,
                                          const PerfSystem& system) {
@@ -74,7 +109,8 @@ std::optional<CountingFailure> tryAdding(EventSelection& selection, Meter meter,
   if (events.size() > maxEvents)
     return CountingFailure{"a group holds at most " + std::to_string(maxEvents) + " events",
                            "choose fewer events"};
-  if (auto failure = tryCounting(events, system)) return failure;
+  if (auto failure = tryCounting(events, system, selection.events.size(), meter.level))
+    return failure;
   selection.events = std::move(events);
   selection.meterOf.resize(selection.events.size(), selection.availability.meters.size());
   selection.availability.meters.push_back(std::move(meter));
@@ -139,10 +175,8 @@ std::optional<CountingFailure> tryNamed(EventSelection& selection, const Meter& 
   return tryAdding(selection, meter, encodings, system);
 }
 
-} // namespace
-
-EventSelection chooseEvents(const std::string& wanted, const PerfSystem& system) {
-  const Cpu cpu = system.cpu();
+EventSelection chooseOnThisCore(const std::string& wanted, const Cpu& cpu,
+                                const PerfSystem& system) {
   EventSelection selection{.hybrid = cpu.hybrid};
   bool anyNamed = false;
   std::istringstream items(wanted);
@@ -154,6 +188,19 @@ EventSelection chooseEvents(const std::string& wanted, const PerfSystem& system)
       report(selection, meter.name, *failure);
   }
   if (!anyNamed) chooseCacheMisses(selection, cpu, system);
+  return selection;
+}
+
+} // namespace
+
+EventSelection chooseEvents(const std::string& wanted, const PerfSystem& system) {
+  const Cpu cpu = system.cpu();
+  if (!cpu.hybrid) return chooseOnThisCore(wanted, cpu, system);
+  EventSelection selection;
+  untilOneProcessor([&] {
+    selection = chooseOnThisCore(wanted, cpu, system);
+    return !selection.events.empty();
+  });
   return selection;
 }
 

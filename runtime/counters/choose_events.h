@@ -4,7 +4,7 @@
 
 namespace loopswap::counters {
 
-/// A group that was seen to count.
+/// A group that was seen to count known traffic.
 struct EventSelection {
   Availability availability;
   std::vector<Encoding> events;

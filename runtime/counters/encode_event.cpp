@@ -47,6 +47,8 @@ Encoded encodeEvent(const std::string& name) {
   const std::scoped_lock lock(oneAtATime);
   const int status = library->encode(name.c_str(), PFM_PLM3, PFM_OS_PERF_EVENT, &request);
   if (status != PFM_SUCCESS) return {.problem = library->describe(status)};
+  if (attributes.exclude_user != 0 || attributes.exclude_kernel == 0)
+    return {.problem = "only user mode can be counted, so leave out :k"};
   return {Encoding{attributes.type, attributes.config, attributes.config1, attributes.config2}};
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/counters/system.h"
 
 #include "runtime/counters/encode_event.h"
+#include "runtime/counters/known_traffic.h"
 
 #include <cerrno>
 #include <linux/perf_event.h>
@@ -79,6 +80,7 @@ PerfSystem realPerfSystem() {
       .close = [](int descriptor) { syscall(SYS_close, descriptor); },
       .cpu = hostCpu,
       .encode = encodeEvent,
+      .causeTraffic = causeKnownTraffic,
   };
 }
 

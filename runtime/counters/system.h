@@ -21,6 +21,8 @@ struct PerfSystem {
   std::function<void(int descriptor)> close;
   std::function<Cpu()> cpu;
   std::function<Encoded(const std::string& name)> encode;
+  /// See known_traffic.h.
+  std::function<bool()> causeTraffic;
 };
 
 PerfSystem realPerfSystem();

@@ -285,6 +285,33 @@ TEST_F(Calibrate, AllowsOnlyForWhatTheSourceOfAReadingCanHide) {
   EXPECT_EQ(findingOn(sampled), "agrees");
 }
 
+TEST_F(Calibrate, LetsNoKnownTraitOfHardwareSteerTheSearch) {
+  const CacheGeometry machine = parseCaches("L1=32K/8/64,L2=1M/16/64,L3=0,TLB=6M/12/4K");
+  const auto expect = [&](const std::string& loops, protocol::LevelMisses counted,
+                          const std::string& finding) {
+    const Tree tree = vectors(loops);
+    const protocol::Measurement reading{"original", 1e3, {counted}, true, {counted.level}};
+    const Calibration calibration = calibrate({{{&tree, reading}}}, machine);
+    EXPECT_EQ(calibration.verdicts.at(0).finding, finding) << loops;
+    EXPECT_EQ(calibration.caches, machine) << loops;
+    EXPECT_FALSE(calibration.finds(Cause::Conflicts) || calibration.finds(Cause::LessCapacity));
+    // The simulator has none of these traits.
+    EXPECT_NE(calibrate({{{&tree, {"original", 1e3, {counted}}}}}, machine).verdicts.at(0).finding,
+              finding);
+  };
+  expect("for i in 0 .. 19999 { a[i] = b[i] }", {"L2", 5000}, "cold start");
+  expect("for t in 0 .. 99 { for i in 0 .. 59999 { a[i] = b[i] } }", {"L2", 8e5}, "nearly full");
+  expect("for i in 0 .. 799999 { a[i] = b[i] }", {"TLB", 7}, "huge pages");
+}
+
+TEST_F(Calibrate, StillBlamesMoreMissesThanAColdStartExplains) {
+  const Tree small = vectors("for t in 0 .. 99 { for i in 0 .. 19999 { a[i] = b[i] } }");
+  const CacheGeometry machine = parseCaches("L1=32K/8/64,L2=1M/16/64,L3=0");
+  EXPECT_THAT(predictMisses(small, machine).levels[1].keptFromLastCall, within(0.01, 5000));
+  EXPECT_TRUE(calibrate({{{&small, {"original", 1e3, {{"L2", 5e5}}, true}}}}, machine)
+                  .finds(Cause::LessCapacity));
+}
+
 TEST_F(Calibrate, DoesNotCallItAgreementIfOnlyTheRangeOfIndirectAccessesFits) {
   const Tree gather = vectors("for i in 0 .. 799999 { a[i] = b[0 @ 8L * fptosi<i64>(a[i])] }");
   const double misses = predictMisses(gather, caches()).levels[0].misses;

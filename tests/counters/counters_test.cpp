@@ -66,7 +66,7 @@ TEST(Failures, WithoutAPmuLibpfmIsNotAsked) {
   EXPECT_EQ(lookUps, 0);
   pmu.openError = [](auto&, auto) { return 0; };
   Counters("", system).availability();
-  EXPECT_EQ(lookUps, 4) << "with a PMU, one for each level";
+  EXPECT_EQ(lookUps, 5) << "with a PMU, one for each event";
 }
 
 TEST(Failures, AGroupThatNeverRunsIsCutDown) {
@@ -96,12 +96,34 @@ TEST(Failures, RawEventsFallBackToGenericOnesAtTheRightLevel) {
   EXPECT_THAT(onIntel.availability().problem, HasSubstr("L2 misses"));
 }
 
+TEST(Failures, AnEventThatMissesKnownTrafficIsNotUsed) {
+  FakePmu pmu{.isDead = [](const Encoding& e) { return e.config == 0x151 || e.config == 0x1ff1; }};
+  Counters counters("", pmu.system());
+  ASSERT_THAT(levelsOf(counters), ElementsAre("L1", "L3", "TLB"));
+  EXPECT_EQ(counters.availability().meters[0].name, "perf::L1-DCACHE-LOAD-MISSES");
+  EXPECT_THAT(counters.availability().problem, HasSubstr("does not count known L2 misses"));
+}
+
+TEST(Failures, OnAHybridProcessorAnotherCoreIsTried) {
+  cpu_set_t before;
+  ASSERT_EQ(sched_getaffinity(0, sizeof before, &before), 0);
+  int last = CPU_SETSIZE - 1;
+  while (!CPU_ISSET(last, &before)) --last;
+  FakePmu pmu{.cpu = {Vendor::Intel, 6, 0x97, true},
+              .isOnItsCore = [last] { return sched_getcpu() == last; }};
+  Counters counters("", pmu.system());
+  EXPECT_THAT(levelsOf(counters), ElementsAre("L1", "L2", "L3", "TLB"));
+  cpu_set_t after;
+  ASSERT_EQ(sched_getaffinity(0, sizeof after, &after), 0);
+  EXPECT_TRUE(CPU_EQUAL(&before, &after));
+}
+
 TEST(Failures, LaterOnesMeanNotMeasured) {
   FakePmu pmu;
   Counters counters("", pmu.system());
   EXPECT_EQ(counters.read().group, 0U) << "reading must not choose the events";
   counters.availability();
-  EXPECT_EQ(countsOf(counters), (Counts{10, 10, 10, 10}));
+  EXPECT_EQ(countsOf(counters), (Counts{10, 10, 10, 20}));
   pmu.readsNothing = true;
   EXPECT_FALSE(countsOf(counters));
   pmu.readsNothing = false;
@@ -146,7 +168,7 @@ TEST(Scaling, TimeOnAnotherKindOfCoreIsNotScaledFor) {
   FakePmu pmu{.cpu = {Vendor::Intel, 6, 0x97, true}};
   Counters counters("", pmu.system());
   counters.availability();
-  EXPECT_EQ(countsOf(counters), (Counts{10, 10, 10, 10}));
+  EXPECT_EQ(countsOf(counters), (Counts{10, 10, 10, 20}));
   pmu.runningStep = 50;
   EXPECT_FALSE(countsOf(counters));
 }
@@ -192,9 +214,11 @@ TEST(EventTable, CoversCpusThatLibpfmLacks) {
     for (const auto& [descriptor, event] : pmu.open) opened.push_back(event.config);
     return opened;
   };
-  EXPECT_THAT(configs({Vendor::Intel, 6, 0xcf}), ElementsAre(0x151, 0x1f25, 0x412e, 0x10003));
-  EXPECT_THAT(configs({Vendor::Amd, 0x1a, 2}), ElementsAre(0xe060, 0x864, 0x1f71, 0x1f72, 0x10003));
-  EXPECT_THAT(configs({Vendor::Arm}), ElementsAre(0x03, 0x17, 0x37, 0x10003));
+  EXPECT_THAT(configs({Vendor::Intel, 6, 0xcf}), ElementsAre(0x151, 0x1f25, 0x412e, 0xe12, 0xe13));
+  for (const unsigned model : {0xadU, 0xaeU, 0xaaU, 0xacU, 0xb5U})
+ EXPECT_EQ(configs({Vendor::Intel, 6, model}), configs({Vendor::Intel, 6, 0xcf}));
+  EXPECT_THAT(configs({Vendor::Amd, 0x1a, 2}), ElementsAre(0xe060, 0x864, 0xff71, 0xff72, 0x10003));
+  EXPECT_THAT(configs({Vendor::Arm}), ElementsAre(0x03, 0x17, 0x37, 0x34));
   EXPECT_THAT(configs({}), ElementsAre(0x10000, 3, 0x10003));
 }
 
@@ -236,6 +260,20 @@ TEST_F(SoftwareEvents, CountWhatTheUserNamed) {
   EXPECT_THAT(levelsOf(counters), ElementsAre("TLB", ""));
   EXPECT_THAT(counters.availability().problem, HasSubstr("NO_SUCH_EVENT"));
   EXPECT_THAT(faultsOn(500), aboutPages(500));
+}
+
+TEST_F(SoftwareEvents, AreNotTakenForCacheMisses) {
+  for (const char* events : {"L1=perf::MAJOR-FAULTS", "L1=perf::PAGE-FAULTS"}) {
+    Counters named(events);
+    EXPECT_THAT(levelsOf(named), ElementsAre()) << events;
+    EXPECT_THAT(named.availability().problem, HasSubstr("does not count known L1 misses"));
+  }
+}
+
+TEST_F(SoftwareEvents, KernelModeIsRefusedAndUserModeIsNot) {
+  EXPECT_THAT(Counters("perf::PAGE-FAULTS:k").availability().problem, HasSubstr("user mode"));
+  EXPECT_THAT(Counters("perf::PAGE-FAULTS:u:k").availability().problem, HasSubstr("user mode"));
+  EXPECT_EQ(Counters("perf::PAGE-FAULTS:u").availability().problem, "");
 }
 
 TEST_F(SoftwareEvents, EachThreadHasAGroupUntilItEnds) {
@@ -331,9 +369,9 @@ TEST(Hardware, CountsTheL1MissesOfKnownTraffic) {
   if (meters.empty() || meters[0].level != "L1") GTEST_SKIP() << counters.availability().problem;
   const CacheLevel level = hostCaches().levels[0];
   for (const std::int64_t bytes : {level.bytes / 4, level.bytes * 4}) {
-    const doctor::Walk walk = doctor::walkBuffer(bytes, level.lineBytes, counters);
-    if (!walk.countsPerLoad) GTEST_SKIP() << "the group did not get the PMU";
-    EXPECT_EQ(doctor::checkCount((*walk.countsPerLoad)[0], bytes, level),
+    const doctor::Walk walk = doctor::measure({.bytes = bytes}, hostCaches(), counters);
+    if (!walk.countsPerAccess) GTEST_SKIP() << "the group did not get the PMU";
+    EXPECT_EQ(doctor::checkCount((*walk.countsPerAccess)[0], bytes, level),
               doctor::CountCheck::Right);
   }
 }
@@ -346,6 +384,34 @@ TEST(Doctor, JudgesCountsByTheBufferSize) {
   EXPECT_EQ(doctor::checkCount(0.5, 32768, level), CountCheck::CannotTell);
   EXPECT_EQ(doctor::checkCount(1, 131072, level), CountCheck::Right);
   EXPECT_EQ(doctor::checkCount(0.1, 131072, level), CountCheck::TooFew);
+}
+
+TEST(Doctor, ExcusesOnlyWhatAMeterIsKnownToLeaveOut) {
+  using doctor::CountCheck;
+  using doctor::Pattern;
+  const CacheGeometry caches = parseCaches("L1=32K/8/64,L2=0,L3=0,TLB=1M/8/4K");
+  const auto ofNone = [&](Pattern pattern, const Meter& meter) {
+    return doctor::checkCount(0, {pattern, 4 << 20}, meter, caches);
+  };
+  const Meter demand{.level = "L1", .prefetches = Prefetches::Excluded};
+  const Meter all{.level = "L1", .prefetches = Prefetches::Included};
+  EXPECT_EQ(ofNone(Pattern::Chase, demand), CountCheck::TooFew);
+  EXPECT_EQ(ofNone(Pattern::Stream, demand), CountCheck::CannotTell);
+  EXPECT_EQ(ofNone(Pattern::Stream, all), CountCheck::TooFew);
+  EXPECT_EQ(ofNone(Pattern::Store, all), CountCheck::TooFew);
+  EXPECT_EQ(ofNone(Pattern::Pages, all), CountCheck::CannotTell);
+  EXPECT_EQ(ofNone(Pattern::Pages, {.level = "TLB"}), CountCheck::TooFew);
+  EXPECT_EQ(ofNone(Pattern::Stream, {.level = "TLB"}), CountCheck::CannotTell);
+}
+
+TEST(Doctor, FailsIfCountersThatItOffersCountNothing) {
+  FakePmu pmu;
+  Counters counters("", pmu.system());
+  counters.availability();
+  pmu.runningStep = 0;
+  std::ostringstream out;
+  EXPECT_FALSE(doctor::examine(out, parseCaches("L1=32K,L2=0,L3=0,TLB=1M/8/4K"), counters));
+  EXPECT_THAT(out.str(), AllOf(HasSubstr("NOT COUNTED"), Not(HasSubstr("TOO FEW"))));
 }
 
 TEST(Doctor, TellsAWorkerThatAnswersFromOneThatDoesNot) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/counters/known_traffic.h"
 #include "runtime/counters/system.h"
 
 #include <algorithm>
@@ -20,10 +21,15 @@ struct FakePmu {
   std::uint64_t enabledStep = 100;
   std::uint64_t runningStep = 100;
   std::uint64_t countStep = 10;
+  /// Such an event runs, but sees nothing of the known traffic.
+  std::function<bool(const Encoding&)> isDead = [](auto&) { return false; };
+  /// Groups run only while this is true.
+  std::function<bool()> isOnItsCore = [] { return true; };
 
   std::map<int, Encoding> open;
   int nextDescriptor = 3;
   std::uint64_t reads = 0;
+  std::uint64_t trafficLines = 0;
 
   PerfSystem system() {
     return {.open =
@@ -37,16 +43,18 @@ struct FakePmu {
             .read = [this](int, std::span<std::uint64_t> words) { return read(words); },
             .close = [this](int descriptor) { open.erase(descriptor); },
             .cpu = [this] { return cpu; },
-            .encode = [](const std::string&) { return Encoded{.problem = "event not found"}; }};
+            .encode = [](const std::string&) { return Encoded{.problem = "event not found"}; },
+            .causeTraffic = [this] { return (trafficLines += knownLines) > 0; }};
   }
 
   long read(std::span<std::uint64_t> words) {
     if (readsNothing) return 0;
     ++reads;
-    std::ranges::fill(words, reads * countStep);
+    for (std::size_t word = 3; const auto& [descriptor, event] : open)
+      if (word < words.size()) words[word++] = (reads * countStep) + (isDead(event) ? 0 : trafficLines);
     words[0] = open.size();
     words[1] = reads * enabledStep;
-    words[2] = open.size() > freeCounters ? 0 : reads * runningStep;
+    words[2] = open.size() > freeCounters || !isOnItsCore() ? 0 : reads * runningStep;
     return static_cast<long>(8 * (3 + open.size()));
   }
 };

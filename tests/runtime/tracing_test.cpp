@@ -138,6 +138,15 @@ TEST(Trace, UsesHardwareCountersWhenThereAreAny) {
   EXPECT_EQ(recordsOf(directory / "t", "samples").front()["counts"][0][0], 4e4);
 }
 
+TEST(Trace, HasSimulatedMissesWhereTheCountersGaveNone) {
+  const ScratchDirectory directory;
+  SimulatedProcess process(someFaster, {{"LOOPSWAP_TRACE", directory / "t"}},
+                           {.processors = 2, .counterNames = {"L2"}, .counterLevels = {"L2"}});
+  process.runFor(second);
+  process.exit();
+  EXPECT_EQ(recordsOf(directory / "t", "result").back()["source"], "simulated");
+}
+
 TEST(Trace, JudgesTheCountsOfVariantsTimedAfterTheLastProposal) {
   const ScratchDirectory directory;
   SimulatedProcess process(someFaster, {{"LOOPSWAP_TRACE", directory / "t"}},

@@ -1,5 +1,6 @@
 #include "tools/doctor/doctor.h"
 
+#include "runtime/counters/processors.h"
 #include "tools/doctor/self_test.h"
 #include "tools/report/text_table.h"
 
@@ -79,38 +80,49 @@ const char* checkText(CountCheck result) {
   return "";
 }
 
-/// Huge pages may hide the TLB's misses, so only the caches are judged.
-CountCheck check(const counters::Meter& meter, double count, const Walk& walk,
-                 const CacheGeometry& caches) {
-  const auto level = std::ranges::find(caches.levels, meter.level, &CacheLevel::name);
-  return level == caches.levels.end() ? CountCheck::CannotTell
-                                      : checkCount(count, walk.bytes, *level);
+const char* patternText(Pattern pattern) {
+  switch (pattern) {
+  case Pattern::Chase: return "random loads";
+  case Pattern::Stream: return "loads in order";
+  case Pattern::Store: return "stores in order";
+  case Pattern::Pages: break;
+  }
+  return "random pages";
 }
 
 bool writeSelfTest(std::ostream& out, const CacheGeometry& caches, counters::Counters& counters) {
   const std::vector<counters::Meter>& meters = counters.availability().meters;
-  std::vector<TextRow> rows{{{"buffer", "time"}}};
+  std::vector<TextRow> rows{{{"walk", "buffer", "time"}}};
   for (const counters::Meter& meter : meters)
     rows[0].cells.push_back(meter.level.empty() ? report::printable(meter.name) : meter.level);
   bool right = true;
-  for (const std::int64_t bytes : walkSizesFor(caches)) {
-    const Walk walk = walkBuffer(bytes, caches.levels[0].lineBytes, counters);
-    TextRow& row = rows.emplace_back(TextRow{{sizeText(bytes), report::duration(walk.nsPerLoad)}});
-    if (!walk.countsPerLoad) row.cells.resize(2 + meters.size(), "not counted");
-    for (std::size_t m = 0; m < meters.size() && walk.countsPerLoad; ++m) {
-      const double count = (*walk.countsPerLoad)[m];
-      const CountCheck result = check(meters[m], count, walk, caches);
+  bool counted = true;
+  for (Walk walk : walksFor(caches)) {
+    counters::untilOneProcessor([&] {
+      walk = measure(walk, caches, counters);
+      // Once no core has counted, trying all of them again would only take time.
+      return walk.countsPerAccess || meters.empty() || !counted;
+    });
+    TextRow& row = rows.emplace_back(TextRow{
+        {patternText(walk.pattern), sizeText(walk.bytes), report::duration(walk.nsPerAccess)}});
+    counted = counted && (walk.countsPerAccess || meters.empty());
+    if (!walk.countsPerAccess) row.cells.resize(rows[0].cells.size(), "NOT COUNTED");
+    for (std::size_t m = 0; m < meters.size() && walk.countsPerAccess; ++m) {
+      const double count = (*walk.countsPerAccess)[m];
+      const CountCheck result = checkCount(count, walk, meters[m], caches);
       right = right && result != CountCheck::TooFew && result != CountCheck::TooMany;
       row.cells.push_back(fmt::format("{:.2f}{}", count, checkText(result)));
     }
   }
-  out << "Self-test: per load, on a random walk over every line of a buffer\n";
-  report::writeTable(out, rows, ">>" + std::string(meters.size(), '<'), false);
+  out << "Self-test: per access, on walks that visit each line or page of a buffer\n";
+  report::writeTable(out, rows, "<>>" + std::string(meters.size(), '<'), false);
   if (meters.empty()) out << "  With no counters to check, only the times show the cache levels.\n";
+  if (!counted)
+    out << "  The counters opened, but did not count a walk. Stop other profilers, and try again.\n";
   if (!right)
     out << "  A counter disagrees with the known traffic. If the machine is idle, name better\n"
            "  events in LOOPSWAP_COUNTERS.\n";
-  return right;
+  return right && counted;
 }
 
 } // namespace

@@ -6,22 +6,34 @@
 
 namespace loopswap::doctor {
 
-/// Dependent loads that visit every line of a buffer in a random order, round after round.
-struct Walk {
-  std::int64_t bytes = 0;
-  double nsPerLoad = 0;
-  /// Empty if nothing was counted.
-  std::optional<counters::Counts> countsPerLoad;
+/// How a walk visits its buffer, round after round.
+enum class Pattern : std::uint8_t {
+  Chase,  ///< Dependent loads of every line, in a random order.
+  Stream, ///< A load from every line, in order, which prefetchers follow.
+  Store,  ///< A store to every line, in order.
+  Pages,  ///< Dependent loads of one line in every page, in a random order.
 };
 
-/// One that fits the first level, and one that overflows each level several times.
-std::vector<std::int64_t> walkSizesFor(const CacheGeometry& caches);
+struct Walk {
+  Pattern pattern = Pattern::Chase;
+  std::int64_t bytes = 0;
+  double nsPerAccess = 0;
+  /// Empty if nothing was counted.
+  std::optional<counters::Counts> countsPerAccess;
+};
 
-Walk walkBuffer(std::int64_t bytes, std::int64_t lineBytes, counters::Counters& counters);
+/// Walks that fit a level, and walks that overflow each several times. They are not yet measured.
+std::vector<Walk> walksFor(const CacheGeometry& caches);
+
+/// The buffer has base pages only, whatever the system's setting for huge pages.
+Walk measure(Walk walk, const CacheGeometry& caches, counters::Counters& counters);
 
 enum class CountCheck : std::uint8_t { Right, TooFew, TooMany, CannotTell };
 
-/// Each load of a walk must miss a level much smaller than the buffer, and hit a much larger one.
-CountCheck checkCount(double missesPerLoad, std::int64_t bufferBytes, const CacheLevel& level);
+/// Each access of a walk must miss a level much smaller than the buffer, and hit a much larger one.
+CountCheck checkCount(double missesPerAccess, std::int64_t bufferBytes, const CacheLevel& level);
+/// The same, allowing for what the meter is known to leave out.
+CountCheck checkCount(double missesPerAccess, const Walk& walk, const counters::Meter& meter,
+                      const CacheGeometry& caches);
 
 } // namespace loopswap::doctor

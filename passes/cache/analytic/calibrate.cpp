@@ -7,6 +7,7 @@
 #include <cmath>
 #include <fmt/format.h>
 #include <limits>
+#include <ranges>
 
 namespace loopswap {
 namespace {
@@ -30,6 +31,10 @@ constexpr double noiseMisses = 64;
 constexpr double noiseMissesPerAccess = 2e-4;
 /// A prefetcher runs past the end of each stream, and may fetch this share of lines in vain.
 constexpr double overfetchedShare = 0.25;
+
+/// Physical indexing and real replacement make a level beyond the first miss as if it had this
+/// share of its capacity.
+constexpr double dependableCapacity = 0.75;
 
 /// Predicted conflicts are worth answering if they exceed these shares of the misses and accesses.
 constexpr double conflictShareOfMisses = 0.5;
@@ -96,15 +101,32 @@ double excessOver(const MissReading& reading, double least, double most, double 
   return std::log((reading.misses + noise) / (std::clamp(reading.misses, least, most) + noise));
 }
 
-double excessOf(const MissReading& reading, const MissPrediction& prediction, bool allowPrefetch) {
+/// The ways in which hardware is known to differ from the model. Each includes those before it.
+enum class Allowance : std::uint8_t { None, Prefetch, ColdStart, NearlyFull, HugePages };
+
+/// A prediction, and the one for caches of `dependableCapacity` if hardware was read.
+struct Predicted : MissPrediction {
+  std::optional<MissPrediction> crowded;
+};
+
+double excessOf(const MissReading& reading, const Predicted& prediction,
+                Allowance allowance = Allowance::HugePages) {
   const LevelPrediction& level = levelOf(prediction, reading.level);
+  const auto allows = [&](Allowance kind) { return reading.fromHardware && allowance >= kind; };
+  const bool isTlb = &level == &prediction.tlb;
   double least = level.fewest - reading.samplingError;
   double most = level.most + reading.samplingError;
+  if (allows(Allowance::ColdStart)) most += level.keptFromLastCall;
+  if (allows(Allowance::NearlyFull) && prediction.crowded) {
+    const LevelPrediction& crowded = levelOf(*prediction.crowded, reading.level);
+    most = std::max(most, crowded.most + crowded.keptFromLastCall);
+  }
   // Some events leave out prefetched lines, and others count those fetched past the end of a run.
-  if (allowPrefetch && reading.fromHardware) {
+  if (allows(Allowance::Prefetch)) {
     if (!reading.includesPrefetches) least = std::min(least, level.scattered);
     most += level.streaming * overfetchedShare;
   }
+  if (allows(Allowance::HugePages) && isTlb) least = 0;
   return excessOver(reading, least, most, prediction.accesses);
 }
 
@@ -168,14 +190,20 @@ public:
 
 private:
   /// By observation; empty for those without readings.
-  using Predictions = std::vector<MissPrediction>;
+  using Predictions = std::vector<Predicted>;
 
   [[nodiscard]] Predictions predictAll(const CacheGeometry& caches) const {
     Predictions predictions(observations_.size());
-    for (const MissReading& reading : readings_)
-      if (predictions[reading.observation].levels.empty())
-        predictions[reading.observation] =
-            predictMisses(*observations_[reading.observation].tree, caches, inputs_);
+    CacheGeometry smaller = caches;
+    for (CacheLevel& level : smaller.levels | std::views::drop(1))
+      level = scaled(level, dependableCapacity);
+    for (const MissReading& reading : readings_) {
+      Predicted& predicted = predictions[reading.observation];
+      if (!predicted.levels.empty()) continue;
+      const Tree& tree = *observations_[reading.observation].tree;
+      predicted = {predictMisses(tree, caches, inputs_)};
+      if (reading.fromHardware) predicted.crowded = predictMisses(tree, smaller, inputs_);
+    }
     return predictions;
   }
 
@@ -185,7 +213,7 @@ private:
     double loss = 0;
     for (const MissReading& reading : readings_) {
       if (reading.level != level || reading.inconclusive) continue;
-      const double excess = excessOf(reading, predictions[reading.observation], true);
+      const double excess = excessOf(reading, predictions[reading.observation]);
       loss += std::max(0.0, std::abs(excess) - (std::log(tolerance) / 2));
     }
     return loss;
@@ -195,7 +223,7 @@ private:
   void fitCapacities(const Predictions& before) {
     std::map<std::size_t, double> lossToBeat;
     for (const MissReading& reading : readings_)
-      if (!agrees(excessOf(reading, before[reading.observation], true)))
+      if (!agrees(excessOf(reading, before[reading.observation])))
         lossToBeat[reading.level] = lossOf(reading.level, before) * mostRemainingLoss;
     for (const double scale : capacityScales) {
       std::erase_if(lossToBeat, [](const auto& entry) { return entry.second <= 0; });
@@ -213,8 +241,7 @@ private:
     }
   }
 
-  protocol::Verdict judge(const MissReading& reading, const MissPrediction& before,
-                          const MissPrediction& after) {
+  protocol::Verdict judge(const MissReading& reading, const Predicted& before, const Predicted& after) {
     const protocol::Measurement& measurement = observations_[reading.observation].measurement;
     const LevelPrediction& predicted = levelOf(after, reading.level);
     const auto verdict = [&](std::string finding, std::string response) {
@@ -225,10 +252,10 @@ private:
       result_.diagnoses.push_back({cause, reading.observation, predicted.level});
       return verdict(findingOf(cause), std::move(response));
     };
-    const double excess = excessOf(reading, after, true);
+    const double excess = excessOf(reading, after);
     if (reading.inconclusive && !agrees(excess))
       return verdict("depends on data", "ranking by time");
-    const double excessBefore = excessOf(reading, before, true);
+    const double excessBefore = excessOf(reading, before);
     const std::int64_t bytes = levelOf(result_.caches, reading.level).bytes;
     const std::int64_t bytesBefore = levelOf(assumed_, reading.level).bytes;
     if (!agrees(excessBefore) && bytes != bytesBefore &&
@@ -247,10 +274,15 @@ private:
                                    predicted.conflicts > after.accesses * conflictShareOfAccesses;
     if (matters && (foreseenConflicts || (excess > 0 && !agrees(excess))))
       return diagnose(Cause::Conflicts, "trying packed operands");
-    if (agrees(excessOf(reading, after, false)))
+    if (agrees(excessOf(reading, after, Allowance::None)))
       return agreesOnlyByRange(reading, after) ? verdict("depends on data", "ranking by time")
                                                : verdict("agrees", "");
-    if (agrees(excess)) return diagnose(Cause::Prefetch, "weighing streams by what was counted");
+    if (agrees(excessOf(reading, after, Allowance::Prefetch)))
+      return diagnose(Cause::Prefetch, "weighing streams by what was counted");
+    for (const auto& [allowance, finding] : {std::pair(Allowance::ColdStart, "cold start"),
+                                             std::pair(Allowance::NearlyFull, "nearly full"),
+                                             std::pair(Allowance::HugePages, "huge pages")})
+      if (agrees(excessOf(reading, after, allowance))) return verdict(finding, "ranking by time");
     if (!matters) return verdict(findingOf(Cause::NotMemoryBound), "ranking by time");
     return verdict("fewer misses than predicted", "ranking by time");
   }
@@ -272,12 +304,12 @@ private:
     double counted = 0;
     for (const MissReading& reading : readings_) {
       if (reading.level != level) continue;
-      const MissPrediction& prediction = predictions[reading.observation];
+      const Predicted& prediction = predictions[reading.observation];
       if (!packs(*observations_[reading.observation].tree)) {
         unpacked += 1;
         if (isDiagnosed(reading, name, Cause::Conflicts))
           excess +=
-              std::clamp(excessOf(reading, prediction, true), 0.0, std::log(mostConflictFactor));
+              std::clamp(excessOf(reading, prediction), 0.0, std::log(mostConflictFactor));
       }
       if (isDiagnosed(reading, name, Cause::Prefetch)) {
         streamed += levelOf(prediction, level).streaming;

@@ -111,7 +111,9 @@ private:
     chargeReuse(children, {0, children - 1}, sample.weight);
     if (sample.value > first) {
       recordIteration(loop, depth, sites, sample.value - 1, children);
+      isAcrossCalls_ = depth == 0;
       chargeReuse(children, {children, (2 * children) - 1}, sample.weightWithPast);
+      isAcrossCalls_ = false;
       if (sample.value > first + 1)
         chargeFarReuse(children, depth, sites, {first, sample.value - 2}, sample.weightWithPast);
     }
@@ -216,6 +218,8 @@ private:
 
   void charge(AccessHistory::Window window, double weight) {
     for (std::size_t level = 0; level < levels_.size(); ++level) {
+      for (const Reuse& reuse : reused_)
+        if (isAcrossCalls_) totals_[level].keptFromLastCall += weight * reuse.lines[level];
       // A level sees only what the one before it missed.
       if (level + 1 == levels_.size())
         for (Reuse& reuse : reused_) reuse.chance = 1;
@@ -234,6 +238,7 @@ private:
         const double misses = weight * reuse.lines[level] * reuse.chance;
         if (misses > 0) attribute(shares_[window.newest], reuse.array, level, misses);
         if (fits) totals_[level].conflicts += misses;
+        if (isAcrossCalls_) totals_[level].keptFromLastCall -= misses;
       }
     }
   }
@@ -301,6 +306,7 @@ private:
   std::optional<AccessHistory> history_;
   std::vector<std::vector<MissShare>> shares_;
   std::vector<Reuse> reused_;
+  bool isAcrossCalls_ = false; ///< Of `reused_`.
   std::vector<SetFootprint> footprints_;
   std::vector<Box> boxes_;
 };

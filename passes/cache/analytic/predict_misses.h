@@ -33,6 +33,9 @@ struct LevelPrediction {
   /// them walk their arrays in order. Both equal `misses` if there are none.
   double fewest = 0;
   double most = 0;
+  /// The lines that hit only because the previous call left them there. They miss too if the
+  /// application has evicted them since.
+  double keptFromLastCall = 0;
 };
 
 /// One array reference of the source, over all the pieces that its statement was cut into.

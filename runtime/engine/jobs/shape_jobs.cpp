@@ -36,9 +36,7 @@ std::optional<JobSpec> ShapeJobs::nextStep() const {
 
 std::optional<JobSpec> ShapeJobs::nextSimulation() const {
   if (!record_.description() || !context_.config.simulates) return std::nullopt;
-  const bool counted = std::ranges::any_of(context_.node.counterLevels,
-                                           [](const std::string& level) { return !level.empty(); });
-  const std::optional<VariantId> id = counted ? std::nullopt : variants_.nextToSimulate();
+  const std::optional<VariantId> id = variants_.nextToSimulate();
   if (!id) return std::nullopt;
   return JobSpec{.kind = JobKind::Simulate, .schedule = variants_[*id].schedule(), .variant = *id};
 }
