@@ -13,6 +13,7 @@
 #include "passes/plan/remarks.h"
 #include "passes/plan/search/make_candidate.h"
 #include "passes/plan/size_class.h"
+#include "passes/raise/message_names.h"
 #include "passes/transform/apply_schedule.h"
 #include "passes/tree/error.h"
 #include "passes/tree/print.h"
@@ -48,6 +49,8 @@ struct ShapeCompiler::State {
   PreparedTree prepared;
   protocol::ShapeDescription description;
   double originalIterations = 0;
+  /// Reading them takes time, so they are known only if the description has a message.
+  MessageNames names;
 
   /// Guards all that follows.
   std::mutex planning;
@@ -118,7 +121,8 @@ ShapeCompiler::ShapeCompiler(const protocol::ShapeRequest& request, const Target
     const PreparedTree& prepared = state.prepared;
     description.guard = prepared.guard;
     if (prepared.refusal) {
-      description.refusal = {0, *prepared.refusal};
+      description.refusal = {
+          0, MessageNames(request.bitcode, prepared.tree).translate(*prepared.refusal)};
       return;
     }
     if (request.options.limitsTripCounts)
@@ -132,6 +136,9 @@ ShapeCompiler::ShapeCompiler(const protocol::ShapeRequest& request, const Target
     description.originalLoops = printBody(prepared.tree.body);
     description.indexData = indexDataOf(prepared.tree, request.inputs);
     description.remarks = remarksOn(prepared.tree, prepared.dependences);
+    if (!description.remarks.empty()) state.names = {request.bitcode, prepared.tree};
+    for (protocol::Remark& remark : description.remarks)
+      remark.text = state.names.translate(remark.text);
   } catch (const Error& error) {
     description.refusal = {error.line(), error.what()};
   }
@@ -160,6 +167,8 @@ protocol::Proposal ShapeCompiler::propose(const std::vector<protocol::Measuremen
   if (planningNs > 0) request.seconds = std::min(request.seconds, planningNs / 1e9);
   protocol::Proposal proposal = planner.propose(measurements, request);
   state.hasAnswered |= !proposal.candidates.empty() || planner.hasEndedFirstSweep();
+  for (protocol::Refusal& refusal : proposal.refusals)
+    refusal.reason.text = state.names.translate(refusal.reason.text);
   return proposal;
 }
 
