@@ -47,6 +47,10 @@ def loop(region: int, line: int, *shapes: tuple[float, float], **fields: Any) ->
     return records
 
 
+def loop_row(number: int) -> str:
+    return f"#time tbody tr:nth-child({number} of :not(.why))"
+
+
 class Page(Case):
     def setUp(self) -> None:
         super().setUp()
@@ -98,7 +102,8 @@ class Page(Case):
 
     def test_sorts_and_selects_by_mouse_and_keyboard(self) -> None:
         self.open(TRACE)
-        self.assertEqual(self.find("h1").text, "50.2 s saved, net of tuning")
+        self.assertEqual(self.find("h1").text, "About 13.6× as fast as on the original code")
+        self.assertIn("50.2 s saved, net of tuning", self.find("#overview").text)
         self.assertEqual(self.column("#time", 4), ["92.5%", "2.5%", "5.0%"])
         self.assertIn("agrees", self.find("#agreement").text)
         self.assertIn("reverse(k) was refused: it breaks a dependence", self.find("#refusals").text)
@@ -118,7 +123,7 @@ class Page(Case):
         self.assertEqual(self.column("#source", 2)[5], "200k")
 
         self.assertIn("// </script><b>bold</b>", self.find("#source").text)
-        self.find("#time tr:nth-child(2) input").click()
+        self.find(f"{loop_row(2)} input").click()
         self.assertEqual(self.find("h2").text, '=operator<"</script>é')
         self.assertIn("Line 10: the loop may not end", self.find("#refusals").text)
 
@@ -164,7 +169,7 @@ class Page(Case):
         original = ["multiply", "■ #0 original", "L2", "multiply", "#0", "L2"]
         self.assertEqual(self.chosen(), original)
         self.assertTrue(self.browser.current_url.endswith("#loop=0&shape=0&variant=0&level=L2"))
-        self.find("#time tr:nth-child(2) td:nth-child(3)").click()
+        self.find(f"{loop_row(2)} td:nth-child(3)").click()
         self.assertEqual(self.find("h2").text, '=operator<"</script>é')
         self.browser.back()
         self.assertEqual(self.chosen(), original)
@@ -183,7 +188,7 @@ class Page(Case):
         self.find("#level").send_keys(ARROW_DOWN)
         self.assertEqual(self.column("#variants", 5), ["4 ms", "12 ms", "60 ms"])
         for row in (2, 1):
-            self.find(f"#time tr:nth-child({row}) input").click()
+            self.find(f"{loop_row(row)} input").click()
         self.assertEqual(self.column("#variants", 5), ["4 ms", "12 ms", "60 ms"])
         self.assertEqual(self.column("#variants", 8), ["200k", "–", "8M"])
 
@@ -193,7 +198,7 @@ class Page(Case):
         )
 
         def shown(number: int) -> list[str]:
-            return self.column("#time tr:not(.shape)", number)
+            return self.column("#time tr:not(.shape, .why)", number)
 
         self.assertEqual(shown(3), ["3.7 s", "110 ms", "100 ms", "10 ms", "80 ms"])
         self.assertFalse(self.find("#time .shape").is_displayed())
@@ -202,10 +207,28 @@ class Page(Case):
         self.assertEqual(self.find("#time .fold").text, "3 shapes")
         self.find("#time .fold").click()
         self.assertEqual(self.column("#time .shape", 2), ["50 ms", "40 ms", "20 ms"])
-        self.find("#time tr:nth-child(6) td:nth-child(2)").click()
+        self.find(f"{loop_row(6)} td:nth-child(2)").click()
         self.assertIn("extent_19=101", self.find("#shape .muted").text)
         self.browser.refresh()
         self.assertTrue(self.find("#time .shape input:checked").is_displayed())
+
+    def test_accounts_for_the_time_and_advises_on_each_large_loop(self) -> None:
+        unwatched = record("summary", 3, winner=0, run_ns=2e7, estimated_unwatched_ns=1e8)
+        self.open_with(*loop(3, 7, (0, 0)), unwatched, *loop(4, 9, (4e6, 0)))
+        self.assertEqual(
+            self.find("#coverage ul").text.splitlines(),
+            ["92.5% won", "0.0% tried without gain", "3.1% not yet tried", "2.5% refused"]
+            + ["1.9% elsewhere"],
+        )
+        self.assertIn("2.5% of the time is estimated", self.find("#coverage").text)
+        self.assertEqual(self.column("#time", 3), ["3.7 s", "~120 ms", "100 ms", "4 ms", "76 ms"])
+        _, untried, refused = self.column("#time .why", 1)
+        self.assertRegex(untried, r"^Line 7: the run ended before .*\nRun loopswap tune")
+        self.assertIn("Line 10: the loop may not end", refused)
+        self.find(f"{loop_row(2)} + .why").click()
+        self.assertEqual(self.find("#finding").text, untried)
+        self.find(f"{loop_row(4)} input").click()
+        self.assertIn("Line 9: the run ended", self.find("#finding").text)
 
     def test_fits_many_loops_and_long_text_in_a_narrow_window(self) -> None:
         self.browser.set_window_size(1024, 900)
@@ -223,9 +246,9 @@ class Page(Case):
         self.assertEqual(self.browser.execute_script(too_wide), [])
         self.assertEqual(self.column("#variants", 10)[1], schedule)
         self.assertEqual(self.find("#loops-1 pre").text, loops)
-        row = self.find("#time tr:nth-child(3)")
+        row = self.find(loop_row(3))
         self.assertGreater(self.find("#time .scroll").size["height"] / row.size["height"], 15)
-        self.find("#time tr:nth-child(1002) input").click()
+        self.find(f"{loop_row(1002)} input").click()
         self.assertEqual(self.find("h2").text, "module_of_kernels::advance_1002")
         self.assertEqual(
             self.find("#log ul").text.splitlines(),
@@ -266,7 +289,7 @@ class Page(Case):
         self.open(self.folder / "cut.trace")
         self.assertIn("at least 5 calls in 132 ms", self.find("#shape .muted").text)
         self.assertEqual(self.column("#variants", 4), ["2", "3"])
-        self.assertEqual(self.column("#time", 1), ["multiply", "Not recorded"])
+        self.assertEqual(self.column("#time tr:not(.why)", 1), ["multiply", "Not recorded"])
         self.assertEqual(self.column("#time", 3), ["132 ms", "67.9 ms"])
 
     def test_names_stay_text(self) -> None:
@@ -274,10 +297,11 @@ class Page(Case):
         self.open_with(
             *loop(3, 1, (9e9, 0), (1, 0), kernel=markup, file=markup),
             record("shape", 3, 0, symbolic=[markup], remarks=[{"text": markup}]),
+            record("phase", 3, 0, phase="retired", reason=markup),
             record("variant", 3, variant=0, schedule=markup, loops=markup, loop_order=markup),
             record("note", 3, level="warning", text=markup),
         )
-        for part in ("#time", "h2", "#variants", "#loops-0", "#refusals", "#log"):
+        for part in ("#time", ".why", "#finding", "h2", "#variants", "#loops-0", "#refusals", "#log"):
             self.assertIn(markup, self.find(part).text)
         self.assertEqual(self.browser.find_elements("css selector", "img"), [])
 

@@ -6,6 +6,7 @@
 #include "tools/report/write_csv.h"
 #include "tools/report/write_html.h"
 #include "tools/report/write_perfetto.h"
+#include "tools/report/write_summary.h"
 #include "tools/report/write_text.h"
 
 #include <fmt/format.h>
@@ -61,9 +62,7 @@ std::string written(Write write, const Arguments&... arguments) {
   return out.str();
 }
 
-std::string asText(const TracedRun& trace) {
-  return written(writeText, trace, TextOptions{.reasons = true});
-}
+std::string asText(const TracedRun& trace) { return written(writeText, trace, TextOptions{}); }
 std::string asHtml(const TracedRun& trace) {
   return written(writeHtml, trace, std::vector<std::string>());
 }
@@ -103,14 +102,16 @@ TEST(TextReport, GivesEachReasonForLeavingSchedulesOutOnce) {
                                        "  refused d: line 5: why\n"
                                        "  refused ?[2J: no line\n"
                                        "  measured misses"));
-  EXPECT_THAT(written(writeText, trace, TextOptions{}), Not(HasSubstr("why")));
+  EXPECT_THAT(written(writeSummary, trace, SummaryOptions{}), Not(HasSubstr("why")));
 }
 
 TEST(Reports, NeverCallAnUnknownScheduleRefused) {
   const TracedRun trace = parse(solverWithUnknownCompile());
   EXPECT_THAT(asText(trace),
               HasSubstr("gave up on reverse(k), which may be legal: line 6: too hard"));
-  EXPECT_THAT(asText(trace) + written(writePerfetto, trace), Not(HasSubstr("refused")));
+  // The coverage is about shapes, and another one is refused.
+  EXPECT_THAT(edited(asText(trace), {{"2.5% refused", ""}}) + written(writePerfetto, trace),
+              Not(HasSubstr("refused")));
 }
 
 TEST(JsonReport, ListsRefusedSchedulesAndTellsTheUnknownOnes) {
@@ -136,10 +137,21 @@ TEST(ReadTrace, SkipsARefusalThatIsNotClearlyKnownOrUnknown) {
 }
 
 TEST(TextReport, ShowsTheSavingAndEveryVariant) {
-  EXPECT_EQ(asText(parse(solver())),
-            R"text(./solver ran for 4.00 s, 3.80 s of it in tuned loops (adapt mode).
+  EXPECT_EQ(
+      asText(parse(solver())),
+      R"text(./solver ran for 4.00 s (adapt mode): about 13.6x as fast as on its original code.
 Time saved against the original code, net of tuning: 50.2 s.
 Tuning cost 24.0 ms in trials and 100 ms of waiting; the worker compiled for 200 ms.
+In hot loops: 92.5% won, 0.0% tried without gain, 0.0% not yet tried, 2.5% refused.
+Elsewhere: 5.0%. A trace cannot tell brief or untunable loops from other code.
+
+    time  share   saved  shapes  loop
+  3.70 s  92.5%  50.2 s       1  multiply  solver.cpp:3
+      winner #1, 15.0x the original's speed, swapped in at call 4
+      Nothing is needed.
+  100 ms   2.5%    0 ns       1  =operator<"</script>é  a, b.cpp:9
+      line 10: the loop may not end
+      Only a change to the source can remove this.
 
 multiply  /elsewhere/data/solver.cpp:3  n=400
   902 calls in 3.70 s; winner #1, 15.0x the original's speed, swapped in at call 4
@@ -153,6 +165,7 @@ multiply  /elsewhere/data/solver.cpp:3  n=400
 
 =operator<"</script>é  a, b.cpp:9  n=any
   10 calls in 100 ms; left as it is: line 10: the loop may not end
+  Only a change to the source can remove this.
 
 1 region ran too briefly to be tuned.
 Misses are per call: pred is the cache model's figure, meas comes from the source named.
@@ -291,12 +304,16 @@ TEST(Reports, GiveEachSourceLoopOneRow) {
   EXPECT_THAT(asText(trace), HasSubstr(R"(
      time  share   saved  shapes  loop
    3.70 s  92.5%  50.2 s       1  multiply  solver.cpp:3
+      winner #1, 15.0x the original's speed, swapped in at call 4
+      Nothing is needed.
    150 ms   3.8%  60.0 s       2  =operator<"</script>é  a, b.cpp:9
+      line 10: the loop may not end
+      Only a change to the source can remove this.
   40.0 ms   1.0%    0 ns       1  copy  a, b.cpp:9, part of line 9
 )"));
-  const std::string bySaving = written(
-      writeText, trace, TextOptions{.top = 1, .reasons = true, .order = LoopOrder::ByTimeSaved});
-  EXPECT_THAT(bySaving, HasSubstr("b.cpp:9\n  and 2 more loops\n\ncopy  "));
+  const std::string bySaving =
+      written(writeText, trace, TextOptions{.top = 1, .order = LoopOrder::ByTimeSaved});
+  EXPECT_THAT(bySaving, HasSubstr("remove this.\n  and 2 more loops\n\ncopy  "));
   const Json loops = Json::parse(written(writeJson, trace))["loops"];
   ASSERT_EQ(loops.size(), 3U);
   EXPECT_EQ(loops[1]["totals"]["run_ns"], 1.5e8);
@@ -459,8 +476,19 @@ TEST(CompareRuns, FollowsAKernelThroughAnEditOfItsSource) {
   EXPECT_EQ(shapes[0]["change"], "faster");
   EXPECT_EQ(shapes[1]["change"], "new");
   EXPECT_EQ(shapes[2]["change"], "gone");
+  const Json loops = Json::parse(written(compareAsJson, before, after))["loops"];
+  ASSERT_EQ(loops.size(), 3U);
+  EXPECT_EQ(loops[2]["line"], 30);
+  EXPECT_EQ(loops[2]["before"]["run_ns"], 3.7e9);
   EXPECT_THAT(written(compareAsCsv, after, before), HasSubstr("n=400,2000000,4000000,0.5,slower"));
   EXPECT_THAT(written(compareAsText, before, before, false), HasSubstr("1.00x  within noise"));
+}
+
+TEST(CompareRuns, FollowsALoopWhoseSizesHaveChanged) {
+  const TracedRun after =
+      parse(edited(solver(), {{R"("value":400)", R"("value":200)"}, {"3.7e9", "1e9"}}));
+  EXPECT_THAT(written(compareAsText, parse(solver()), after, false),
+              HasSubstr("loop\n  3.70 s  1.00 s  -2.70 s  3.70x  multiply  solver.cpp:3\n"));
 }
 
 } // namespace

@@ -51,8 +51,7 @@ void writeReport(std::ostream& out, const report::TracedRun& trace, const Report
   if (options.format == "perfetto") return report::writePerfetto(out, trace);
   const auto order =
       options.sort == "saved" ? report::LoopOrder::ByTimeSaved : report::LoopOrder::ByTime;
-  report::writeText(out, trace,
-                    {.color = color, .top = options.top, .reasons = true, .order = order});
+  report::writeText(out, trace, {.color = color, .top = options.top, .order = order});
 }
 
 void writeComparison(std::ostream& out, const report::TracedRun& before,

@@ -3,7 +3,7 @@
 #include "tools/cli/terminal.h"
 #include "tools/cli/trace_destination.h"
 #include "tools/report/read_traces.h"
-#include "tools/report/write_text.h"
+#include "tools/report/write_summary.h"
 
 #include <CLI/CLI.hpp>
 #include <unistd.h>
@@ -13,7 +13,12 @@
 namespace loopswap::cli {
 namespace {
 
-void printSummary(const std::vector<std::string>& paths) {
+struct RunOptions {
+  std::string trace;
+  bool details = false;
+};
+
+void printSummary(const std::vector<std::string>& paths, const report::SummaryOptions& options) {
   if (paths.empty()) {
     printMessage("no trace was written. Either LOOPSWAP_MODE is off, or the program was not built "
                  "with 'loopswap cc --kernel NAME' or '--auto', or no loop that can be tuned ran. "
@@ -22,9 +27,9 @@ void printSummary(const std::vector<std::string>& paths) {
   }
   const report::TracedRun trace = report::readTraces(paths);
   std::ostringstream summary;
-  report::writeText(summary, trace, {.color = wantsColor(STDERR_FILENO)});
-  std::cerr << '\n' << summary.str();
+  report::writeSummary(summary, trace, options);
   for (const std::string& warning : trace.warnings) printMessage("warning: " + warning);
+  std::cerr << '\n' << summary.str();
 }
 
 void pin(const std::string& schedule) {
@@ -33,14 +38,19 @@ void pin(const std::string& schedule) {
   setenv("LOOPSWAP_SCHEDULE", schedule.c_str(), 1);
 }
 
-ProgramEnd runAndSummarize(const std::vector<std::string>& program, const std::string& trace) {
-  const TraceDestination destination(trace);
+ProgramEnd runAndSummarize(const std::vector<std::string>& program, const RunOptions& options) {
+  const TraceDestination destination(options.trace);
   setenv("LOOPSWAP_TRACE", destination.pattern().c_str(), 1);
   const ProgramEnd end = runProgram(program);
   // Nothing that goes wrong from here on may replace the program's status.
   std::signal(SIGPIPE, SIG_IGN);
   try {
-    if (end.started) printSummary(destination.newTraces());
+    const std::vector<std::string> paths = destination.newTraces();
+    if (end.started)
+      printSummary(paths, {.color = wantsColor(STDERR_FILENO),
+                           .details = options.details,
+                           .command = program,
+                           .traces = destination.isKept() ? paths : std::vector<std::string>()});
   } catch (const std::exception& error) {
     printMessage(std::string("no summary: ") + error.what());
   }
@@ -50,11 +60,11 @@ ProgramEnd runAndSummarize(const std::vector<std::string>& program, const std::s
 } // namespace
 
 void addRunCommand(CLI::App& app) {
-  const auto trace = std::make_shared<std::string>();
+  const auto options = std::make_shared<RunOptions>();
   CLI::App& command = addCommand(app, "run", "Run a program, then print how its loops were tuned",
                                  "loopswap run --trace matmul.trace -- ./matmul 1000");
   command
-      .add_option("--trace", *trace,
+      .add_option("--trace", options->trace,
                   "Keep the trace in this file; %r is the MPI rank, %p the process id")
       ->type_name("FILE")
       ->envname("LOOPSWAP_TRACE");
@@ -63,8 +73,9 @@ void addRunCommand(CLI::App& app) {
           "--schedule", [](const std::string& text) { pin(text); },
           "Run this schedule, or those in @FILE, instead of searching")
       ->type_name("TEXT");
+  command.add_flag("--details", options->details, "Print the whole text report, not one screen");
   acceptProgram(command);
-  command.callback([&command, trace] { endLike(runAndSummarize(programOf(command), *trace)); });
+  command.callback([&command, options] { endLike(runAndSummarize(programOf(command), *options)); });
 }
 
 } // namespace loopswap::cli

@@ -21,6 +21,7 @@ public:
 
   /// The value for LOOPSWAP_TRACE: absolute, since the program may change its directory.
   [[nodiscard]] const std::string& pattern() const { return pattern_; }
+  [[nodiscard]] bool isKept() const { return !temporaryDirectory_; }
   /// The traces that were written since construction.
   [[nodiscard]] std::vector<std::string> newTraces() const;
 

@@ -1,6 +1,7 @@
 #include "tools/report/compare_runs.h"
 
 #include "tools/report/csv.h"
+#include "tools/report/overview_text.h"
 #include "tools/report/report_json.h"
 #include "tools/report/text_table.h"
 
@@ -8,6 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <cmath>
 
 namespace loopswap::report {
 namespace {
@@ -34,6 +36,23 @@ struct Pair {
   }
 };
 
+struct LoopPair {
+  const TracedRegion* region = nullptr;
+  /// Keeps an inner loop from matching an outer one.
+  std::string label;
+  std::optional<SourceLoop> before;
+  std::optional<SourceLoop> after;
+
+  [[nodiscard]] std::optional<double> speedUp() const {
+    if (!before || !after || after->totals.timeNs() <= 0) return std::nullopt;
+    return before->totals.timeNs() / after->totals.timeNs();
+  }
+
+  [[nodiscard]] double changeNs() const {
+    return (after ? after->totals.timeNs() : 0) - (before ? before->totals.timeNs() : 0);
+  }
+};
+
 std::optional<double> medianOf(const TracedVariant* variant) {
   return variant != nullptr ? variant->medianNs : std::nullopt;
 }
@@ -42,35 +61,71 @@ std::string scheduleOf(const TracedVariant* variant) {
   return variant != nullptr ? variant->schedule : "";
 }
 
-std::vector<Pair> inSourceOrder(const TracedRun& trace, const TracedVariant* Pair::* side) {
+std::vector<Pair> shapesOf(const TracedRun& trace, const TracedVariant* Pair::* side) {
   std::vector<Pair> entries;
   for (const auto& [regionId, region] : trace.regions)
     for (const auto& [shapeId, shape] : region.shapes)
       entries.emplace_back(Pair{&region, shape.label()}).*side = &shape.variants.at(shape.winner);
-  std::ranges::sort(entries, {}, [](const Pair& pair) {
-    return std::tie(pair.region->kernel, pair.region->line, pair.label);
-  });
   return entries;
 }
 
-std::vector<Pair> pairUp(const TracedRun& before, const TracedRun& after) {
-  std::vector<Pair> pairs = inSourceOrder(after, &Pair::after);
-  std::vector<Pair> old = inSourceOrder(before, &Pair::before);
+std::vector<LoopPair> loopsOf(const TracedRun& trace, std::optional<SourceLoop> LoopPair::* side) {
+  std::vector<LoopPair> entries;
+  for (const SourceLoop& loop : sourceLoops(trace))
+    entries.emplace_back(LoopPair{&loop.region(), loop.outer ? "inner" : ""}).*side = loop;
+  return entries;
+}
+
+/// `pairs` have only their later side, and `old` only their earlier one.
+template <typename Entry>
+std::vector<Entry> match(std::vector<Entry> pairs, std::vector<Entry> old) {
+  for (std::vector<Entry>* entries : {&pairs, &old})
+    std::ranges::sort(*entries, {}, [](const Entry& pair) {
+      return std::tie(pair.region->kernel, pair.region->line, pair.label);
+    });
   // First by the same code, then by the same line, then in their order within the kernel.
   for (int pass = 0; pass < 3; ++pass)
-    for (Pair& pair : pairs) {
-      const auto matches = [&](const Pair& other) {
+    for (Entry& pair : pairs) {
+      const auto matches = [&](const Entry& other) {
         const TracedRegion &a = *pair.region, &b = *other.region;
         return a.kernel == b.kernel && pair.label == other.label &&
                (pass == 0 ? a.hash == b.hash : pass == 2 || a.line == b.line);
       };
-      const auto match = pair.before != nullptr ? old.end() : std::ranges::find_if(old, matches);
-      if (match == old.end()) continue;
-      pair.before = match->before;
-      old.erase(match);
+      const auto found = pair.before ? old.end() : std::ranges::find_if(old, matches);
+      if (found == old.end()) continue;
+      pair.before = found->before;
+      old.erase(found);
     }
   pairs.insert(pairs.end(), old.begin(), old.end());
   return pairs;
+}
+
+std::vector<Pair> pairUp(const TracedRun& before, const TracedRun& after) {
+  return match(shapesOf(after, &Pair::after), shapesOf(before, &Pair::before));
+}
+
+/// The largest change comes first.
+std::vector<LoopPair> pairUpLoops(const TracedRun& before, const TracedRun& after) {
+  std::vector pairs = match(loopsOf(after, &LoopPair::after), loopsOf(before, &LoopPair::before));
+  std::ranges::sort(pairs, {}, [](const LoopPair& pair) {
+    return std::tuple(-std::abs(pair.changeNs()), std::string_view(pair.region->kernel),
+                      pair.region->line);
+  });
+  return pairs;
+}
+
+void writeLoopChanges(std::ostream& out, const std::vector<LoopPair>& pairs, bool color) {
+  const auto timeOf = [](const std::optional<SourceLoop>& loop) {
+    return loop ? timeText(loop->totals) : "-";
+  };
+  std::vector<TextRow> rows{{{"before", "after", "change", "speed", "loop"}, Emphasis::Faint}};
+  for (const LoopPair& pair : pairs)
+    if (const std::optional<SourceLoop>& either = pair.after ? pair.after : pair.before)
+      rows.push_back({{timeOf(pair.before), timeOf(pair.after),
+                       (pair.changeNs() > 0 ? "+" : "") + duration(pair.changeNs()),
+                       ratio(pair.speedUp()), nameOf(*either)}});
+  writeTable(out, rows, ">>>><", color);
+  out << "\nTimes are those of all calls of a loop, and ~ marks an estimate.\n\n";
 }
 
 } // namespace
@@ -79,6 +134,7 @@ void compareAsText(std::ostream& out, const TracedRun& before, const TracedRun& 
   out << fmt::format("Run time: {} before, {} after. In tuned loops: {} before, {} after.\n\n",
                      duration(before.runNs()), duration(after.runNs()),
                      duration(before.totals().runNs), duration(after.totals().runNs));
+  writeLoopChanges(out, pairUpLoops(before, after), color);
   std::vector<TextRow> rows{
       {{"kernel", "where", "shape", "before", "after", "speed", "change", "winner"},
        Emphasis::Faint}};
@@ -112,9 +168,24 @@ void compareAsJson(std::ostream& out, const TracedRun& before, const TracedRun& 
                       {"after", side(pair.after)},
                       {"speed_up", pair.speedUp() ? Json(*pair.speedUp()) : Json()},
                       {"change", pair.change()}});
+  const auto times = [](const std::optional<SourceLoop>& loop) -> Json {
+    if (!loop) return nullptr;
+    return {{"run_ns", loop->totals.runNs}, {"estimated_unwatched_ns", loop->totals.unwatchedNs}};
+  };
+  Json loops = Json::array();
+  for (const LoopPair& pair : pairUpLoops(before, after)) {
+    const std::optional<double> speedUp = pair.speedUp();
+    loops.push_back({{"kernel", pair.region->kernel},
+                     {"file", pair.region->file},
+                     {"line", pair.region->line},
+                     {"before", times(pair.before)},
+                     {"after", times(pair.after)},
+                     {"speed_up", speedUp ? Json(*speedUp) : Json()}});
+  }
   out << jsonText({{"format", 1},
                    {"before_ns", before.runNs()},
                    {"after_ns", after.runNs()},
+                   {"loops", loops},
                    {"shapes", shapes}})
       << '\n';
 }

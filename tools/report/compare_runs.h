@@ -6,8 +6,9 @@
 
 namespace loopswap::report {
 
-/// Each shape, as it ran in two runs. A shape matches by kernel and sizes, so that the runs may be
-/// of two versions of the source.
+/// Each source loop and each shape, as it ran in two runs. A loop matches by its kernel, and a
+/// shape also by its sizes, so that the runs may be of two versions of the source. CSV has only
+/// shapes.
 void compareAsText(std::ostream& out, const TracedRun& before, const TracedRun& after, bool color);
 void compareAsJson(std::ostream& out, const TracedRun& before, const TracedRun& after);
 void compareAsCsv(std::ostream& out, const TracedRun& before, const TracedRun& after);

@@ -72,6 +72,7 @@ void mergeVariant(TracedVariant& into, TracedVariant from) {
   if (into.state == "untried" || from.state == "banned") into.state = from.state;
   if (into.predicted.empty()) {
     into.predictedNs = from.predictedNs;
+    into.isGuessed = from.isGuessed;
     into.predicted = std::move(from.predicted);
     into.predictedByLine = std::move(from.predictedByLine);
   }
@@ -174,6 +175,9 @@ void TraceMerger::mergeShape(TracedShape& into, TracedShape from) {
       into.refusedSchedules.push_back(std::move(refusal));
   append(into.phases, from.phases);
   into.totals += from.totals;
+  // Only a process whose worker got to the shape knows these.
+  if (into.remarks.empty()) into.remarks = std::move(from.remarks);
+  if (!into.refusal && into.variants.size() == 1) into.refusal = std::move(from.refusal);
 
   std::map<Id, std::size_t>& votes = votes_[&into];
   if (votes.empty()) votes[into.winner] = 1;

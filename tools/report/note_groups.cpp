@@ -18,6 +18,12 @@ std::pair<std::string, std::string> split(const TracedNote& note) {
 
 } // namespace
 
+std::string NoteGroup::line() const {
+  const std::string scope =
+      subjects.empty() ? "" : ", for " + std::to_string(subjects.size()) + " loops or kernels";
+  return level + scope + ": " + text;
+}
+
 std::vector<NoteGroup> groupNotes(const std::vector<TracedNote>& notes) {
   std::map<std::string, std::set<std::string>> subjectsOf;
   for (const TracedNote& note : notes)

@@ -10,6 +10,9 @@ struct NoteGroup {
   std::string text;
   /// The kernels or loops of which it was said. Empty if `text` is a whole note.
   std::vector<std::string> subjects;
+
+  /// With its level, and the number of its subjects.
+  [[nodiscard]] std::string line() const;
 };
 
 /// Each note once, in the order of the trace. Information that differs only in its subject is

@@ -137,10 +137,11 @@ void describeVariant(TracedShape& shape, const Json& record) {
   auto read = std::tuple(required<std::string>(record, "schedule"),
                          maybe<std::int64_t>(record, "vector_width").value_or(1),
                          text(record, "loop_order"), text(record, "loops"), text(record, "origin"),
-                         number(record, "predicted_ns"), misses(record, "predicted"));
+                         number(record, "predicted_ns"), misses(record, "predicted"),
+                         flag(record, "predicted_is_guessed"));
   TracedVariant& variant = shape.variants[required<Id>(record, "variant")];
   std::tie(variant.schedule, variant.vectorWidth, variant.loopOrder, variant.loops, variant.origin,
-           variant.predictedNs, variant.predicted) = std::move(read);
+           variant.predictedNs, variant.predicted, variant.isGuessed) = std::move(read);
   variant.predictedByLine = std::move(byLine);
 }
 
@@ -180,7 +181,7 @@ void readSummary(TracedShape& shape, const Json& record) {
       variantId(shape, record, "winner"),
       Totals{integer(record, "calls"), number(record, "run_ns"), number(record, "saved_ns"),
              number(record, "trial_ns"), number(record, "blocked_ns"), number(record, "worker_ns"),
-             number(record, "shared_ns")});
+             number(record, "shared_ns"), number(record, "estimated_unwatched_ns")});
 }
 
 std::vector<TracedSample> readSamples(const Json& record) {

@@ -1,5 +1,6 @@
 #include "tools/report/report_json.h"
 
+#include "tools/report/coverage.h"
 #include "tools/report/source_loops.h"
 
 #include <nlohmann/json.hpp>
@@ -24,10 +25,21 @@ Json remarkJson(const TracedRemark& remark) {
 }
 
 Json totalsJson(const Totals& totals) {
-  return {{"calls", totals.calls},        {"run_ns", totals.runNs},
-          {"saved_ns", totals.savedNs},   {"net_saved_ns", totals.netSavedNs()},
-          {"trial_ns", totals.trialNs},   {"blocked_ns", totals.blockedNs},
-          {"worker_ns", totals.workerNs}, {"shared_ns", totals.sharedNs}};
+  return {{"calls", totals.calls},
+          {"run_ns", totals.runNs},
+          {"saved_ns", totals.savedNs},
+          {"net_saved_ns", totals.netSavedNs()},
+          {"trial_ns", totals.trialNs},
+          {"blocked_ns", totals.blockedNs},
+          {"worker_ns", totals.workerNs},
+          {"shared_ns", totals.sharedNs},
+          {"estimated_unwatched_ns", totals.unwatchedNs}};
+}
+
+Json coverageJson(const Coverage& coverage) {
+  Json shares{{"elsewhere", coverage.elsewhere}};
+  for (const auto& [outcome, share] : coverage.shares) shares[keyOf(outcome)] = share;
+  return shares;
 }
 
 Json missesJson(const TracedVariant& variant) {
@@ -100,28 +112,33 @@ Json phaseJson(const TracedPhase& phase) {
           {"reason", phase.reason}};
 }
 
-Json regionJson(const std::pair<const Id, TracedRegion>& entry) {
+Json regionJson(const std::pair<const Id, TracedRegion>& entry, const Diagnoser& diagnoser) {
   const TracedRegion& region = entry.second;
+  const auto shape = [&](const auto& s) {
+    return shapeJson(s.first, s.second, diagnoser.diagnose(region, s.second));
+  };
   return {{"id", entry.first},
           {"kernel", region.kernel},
           {"file", region.file},
           {"line", region.line},
           {"depth", region.depth},
           {"hash", region.hash},
-          {"shapes",
-           arrayOf(region.shapes, [](const auto& s) { return shapeJson(s.first, s.second); })}};
+          {"shapes", arrayOf(region.shapes, shape)}};
 }
 
-Json loopJson(const SourceLoop& loop) {
+Json loopJson(const SourceLoop& loop, const Diagnoser& diagnoser) {
   const auto reference = [](const ShapeOfRegion& entry) -> Json {
     return {{"region", entry.regionId}, {"shape", entry.shapeId}};
   };
-  return {{"kernel", loop.region().kernel},
-          {"file", loop.region().file},
-          {"line", loop.region().line},
-          {"outer_line", loop.outer != nullptr ? Json(loop.outer->line) : Json()},
-          {"totals", totalsJson(loop.totals)},
-          {"shapes", arrayOf(loop.shapes, reference)}};
+  Json json{{"kernel", loop.region().kernel},
+            {"file", loop.region().file},
+            {"line", loop.region().line},
+            {"outer_line", loop.outer != nullptr ? Json(loop.outer->line) : Json()},
+            {"totals", totalsJson(loop.totals)},
+            {"shapes", arrayOf(loop.shapes, reference)}};
+  const TracedShape& longest = *loop.shapes.front().shape;
+  json.update(findingJson(longest, diagnoser.diagnose(loop.region(), longest)));
+  return json;
 }
 
 Json processJson(const TracedProcess& process) {
@@ -149,28 +166,41 @@ Json noteJson(const TracedNote& note) {
 
 } // namespace
 
-Json shapeJson(Id id, const TracedShape& shape) {
+Json findingJson(const TracedShape& shape, const Finding& finding) {
+  return {{"outcome", keyOf(outcomeOf(shape))},
+          {"reason", finding.reason},
+          {"reason_line", finding.line},
+          {"advice", finding.advice}};
+}
+
+Json shapeJson(Id id, const TracedShape& shape, const Finding& finding) {
   const auto size = [](const Size& s) -> Json { return {{"name", s.name}, {"value", s.value}}; };
   const auto variant = [&](const auto& v) { return variantJson(shape, v.first, v.second); };
-  return {{"id", id},
-          {"label", shape.label()},
-          {"sizes", arrayOf(shape.sizes, size)},
-          {"symbolic", shape.symbolic},
-          {"flops", shape.flops},
-          {"bytes", shape.bytes},
-          {"refusal", shape.refusal ? remarkJson(*shape.refusal) : Json()},
-          {"remarks", arrayOf(shape.remarks, remarkJson)},
-          {"totals", totalsJson(shape.totals)},
-          {"winner", shape.winner},
-          {"swaps", arrayOf(shape.swaps, swapJson)},
-          {"phases", arrayOf(shape.phases, phaseJson)},
-          {"compiles", arrayOf(shape.compiles, compileJson)},
-          {"refused_schedules", arrayOf(shape.refusedSchedules, refusalJson)},
-          {"variants", arrayOf(shape.variants, variant)}};
+  Json json{{"id", id},
+            {"label", shape.label()},
+            {"sizes", arrayOf(shape.sizes, size)},
+            {"symbolic", shape.symbolic},
+            {"flops", shape.flops},
+            {"bytes", shape.bytes},
+            {"refusal", shape.refusal ? remarkJson(*shape.refusal) : Json()},
+            {"remarks", arrayOf(shape.remarks, remarkJson)},
+            {"totals", totalsJson(shape.totals)},
+            {"winner", shape.winner},
+            {"swaps", arrayOf(shape.swaps, swapJson)},
+            {"phases", arrayOf(shape.phases, phaseJson)},
+            {"compiles", arrayOf(shape.compiles, compileJson)},
+            {"refused_schedules", arrayOf(shape.refusedSchedules, refusalJson)},
+            {"variants", arrayOf(shape.variants, variant)}};
+  json.update(findingJson(shape, finding));
+  return json;
 }
 
 Json runJson(const TracedRun& trace) {
+  const Coverage coverage = coverageOf(trace);
   return {{"format", 1},
+          {"speed_up", orNull(trace.speedUp())},
+          {"coverage", coverageJson(coverage)},
+          {"estimated_share", coverage.estimated},
           {"processes", arrayOf(trace.processes, processJson)},
           {"totals", totalsJson(trace.totals())},
           {"lacks_baseline", trace.lacksBaseline()},
@@ -187,8 +217,11 @@ std::string jsonString(const std::string& text) { return jsonText(Json(text)); }
 
 void writeJson(std::ostream& out, const TracedRun& trace) {
   Json report = runJson(trace);
-  report["regions"] = arrayOf(trace.regions, regionJson);
-  report["loops"] = arrayOf(sourceLoops(trace), loopJson);
+  const Diagnoser diagnoser(trace);
+  report["regions"] =
+      arrayOf(trace.regions, [&](const auto& entry) { return regionJson(entry, diagnoser); });
+  report["loops"] = arrayOf(sourceLoops(trace),
+                            [&](const SourceLoop& loop) { return loopJson(loop, diagnoser); });
   out << jsonText(report) << '\n';
 }
 

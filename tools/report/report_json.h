@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tools/report/trace.h"
+#include "tools/report/diagnosis.h"
 
 #include <nlohmann/json_fwd.hpp>
 
@@ -13,7 +13,9 @@ void writeJson(std::ostream& out, const TracedRun& trace);
 
 /// Parts of it: all but the regions, and one shape.
 nlohmann::json runJson(const TracedRun& trace);
-nlohmann::json shapeJson(Id id, const TracedShape& shape);
+nlohmann::json shapeJson(Id id, const TracedShape& shape, const Finding& finding);
+/// The fields that say what became of a shape, why, and what to do.
+nlohmann::json findingJson(const TracedShape& shape, const Finding& finding);
 
 /// Bytes that are not UTF-8 are replaced.
 std::string jsonText(const nlohmann::json& json);

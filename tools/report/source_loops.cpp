@@ -35,7 +35,7 @@ std::vector<SourceLoop> sourceLoops(const TracedRun& trace, LoopOrder order) {
   }
   std::ranges::sort(loops, {}, [order](const SourceLoop& loop) {
     const double savedNs = order == LoopOrder::ByTimeSaved ? loop.savedNs().value_or(0) : 0;
-    return std::tuple(-savedNs, -loop.totals.runNs, loop.shapes.front().regionId);
+    return std::tuple(-savedNs, -loop.totals.timeNs(), loop.shapes.front().regionId);
   });
   return loops;
 }

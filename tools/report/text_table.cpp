@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 
 namespace loopswap::report {
@@ -57,6 +58,21 @@ std::string printable(const std::string& text) {
   return result;
 }
 
+std::string shellWords(const std::vector<std::string>& words) {
+  const auto isPlain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("%+,-./:=@_").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  std::string text;
+  for (const std::string& word : words) {
+    const char* quote = !word.empty() && std::ranges::all_of(word, isPlain) ? "" : "'";
+    text += (text.empty() ? "" : " ") + std::string(quote);
+    for (const char letter : word) text += letter == '\'' ? R"('\'')" : std::string(1, letter);
+    text += quote;
+  }
+  return text;
+}
+
 std::string emphasized(const std::string& text, Emphasis emphasis, bool color) {
   if (!color || emphasis == Emphasis::None) return text;
   const char* code = emphasis == Emphasis::Strong ? "1" : emphasis == Emphasis::Good ? "1;32" : "2";
@@ -78,6 +94,7 @@ void writeTable(std::ostream& out, const std::vector<TextRow>& rows, const std::
     }
     line.erase(line.find_last_not_of(' ') + 1);
     out << emphasized(line, row.emphasis, color) << '\n';
+    for (const std::string& note : row.notes) out << "      " << printable(note) << '\n';
   }
 }
 

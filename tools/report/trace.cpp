@@ -25,6 +25,7 @@ Totals& Totals::operator+=(const Totals& other) {
   blockedNs += other.blockedNs;
   workerNs += other.workerNs;
   sharedNs += other.sharedNs;
+  unwatchedNs += other.unwatchedNs;
   return *this;
 }
 
@@ -64,7 +65,7 @@ Totals TracedRun::totals() const {
     for (const auto& [shapeId, shape] : region.shapes) {
       Totals own = shape.totals;
       // The time of an inner region is a part of the outer one's.
-      if (timed.contains(region.outerHash)) own.runNs = 0;
+      if (timed.contains(region.outerHash)) own.runNs = own.unwatchedNs = 0;
       sum += own;
     }
   return sum;
@@ -89,6 +90,18 @@ bool TracedRun::lacksBaseline() const {
   return std::ranges::any_of(shapesByTime(), &TracedShape::lacksBaseline, &ShapeOfRegion::shape);
 }
 
+std::optional<double> TracedRun::savedNs() const {
+  const std::optional<double> predicted = predictedSavedNs();
+  if (lacksBaseline() && !predicted) return std::nullopt;
+  return totals().netSavedNs() + predicted.value_or(0);
+}
+
+std::optional<double> TracedRun::speedUp() const {
+  const std::optional<double> saved = savedNs();
+  if (!saved || runNs() <= 0 || processes.front().mode == "stress") return std::nullopt;
+  return std::max(0.0, 1 + *saved / runNs());
+}
+
 double TracedRun::runNs() const {
   double sum = 0;
   for (const TracedProcess& process : processes) sum += process.runNs;
@@ -101,7 +114,7 @@ std::vector<ShapeOfRegion> TracedRun::shapesByTime() const {
     for (const auto& [shapeId, shape] : region.shapes)
       all.push_back({&region, &shape, regionId, shapeId});
   std::ranges::sort(all, {}, [](const ShapeOfRegion& entry) {
-    return std::tuple(-entry.shape->totals.runNs, entry.regionId, entry.shapeId);
+    return std::tuple(-entry.shape->totals.timeNs(), entry.regionId, entry.shapeId);
   });
   return all;
 }

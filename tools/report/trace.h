@@ -47,6 +47,7 @@ struct TracedVariant {
   std::string loops;
   std::string origin;
   double predictedNs = 0;
+  bool isGuessed = false; ///< Data decides its trip counts or addresses.
   Misses predicted;
   std::map<std::int64_t, Misses> predictedByLine;
 
@@ -127,7 +128,10 @@ struct Totals {
   double blockedNs = 0;
   double workerNs = 0;
   double sharedNs = 0; ///< The part of `workerNs` that was taken from the application.
+  /// An estimate of the time while its region was backed off, which `runNs` lacks.
+  double unwatchedNs = 0;
 
+  [[nodiscard]] double timeNs() const { return runNs + unwatchedNs; }
   [[nodiscard]] double netSavedNs() const { return savedNs - blockedNs - sharedNs; }
   Totals& operator+=(const Totals& other);
 };
@@ -213,6 +217,10 @@ struct TracedRun {
   /// What the model says was saved by the shapes that lack a baseline; nothing if it cannot say.
   [[nodiscard]] std::optional<double> predictedSavedNs() const;
   [[nodiscard]] bool lacksBaseline() const;
+  /// Net of tuning, and with the predicted part. Nothing if that part is needed but not known.
+  [[nodiscard]] std::optional<double> savedNs() const;
+  /// Of the whole program, over a run on its original code. Nothing in stress mode.
+  [[nodiscard]] std::optional<double> speedUp() const;
   /// Summed over the processes, like the totals.
   [[nodiscard]] double runNs() const;
   /// The one that took the most time comes first.

@@ -1,5 +1,6 @@
 #include "tools/report/write_html.h"
 
+#include "tools/report/coverage.h"
 #include "tools/report/measure_peak.h"
 #include "tools/report/note_groups.h"
 #include "tools/report/report_json.h"
@@ -24,8 +25,8 @@ namespace {
 using Json = nlohmann::json;
 
 // These keep the page under 5 MB, and quick to open, whatever the trace holds.
-constexpr std::size_t shapeBytes = 3'500'000;
-constexpr std::size_t loopBytes = 700'000;
+constexpr std::size_t shapeBytes = 3'200'000;
+constexpr std::size_t loopBytes = 1'000'000;
 constexpr std::size_t mostShapesOfLoop = 50;
 constexpr std::size_t samplesPerShape = 4000;
 constexpr std::size_t mostEvents = 300;
@@ -61,9 +62,10 @@ Json sourceJson(const ShapeOfRegion& entry, const std::vector<std::string>& dire
   return source;
 }
 
-Json pageShape(const ShapeOfRegion& entry, const std::vector<std::string>& sourceDirectories) {
+Json pageShape(const ShapeOfRegion& entry, const Diagnoser& diagnoser,
+               const std::vector<std::string>& sourceDirectories) {
   const TracedShape& shape = *entry.shape;
-  Json json = shapeJson(entry.shapeId, shape);
+  Json json = shapeJson(entry.shapeId, shape, diagnoser.diagnose(*entry.region, shape));
   json["kernel"] = entry.region->kernel;
   json["location"] = entry.region->location();
   json["region"] = entry.regionId;
@@ -91,14 +93,14 @@ std::string scriptSafe(const Json& json) {
 using ShapeIndices = std::map<const TracedShape*, std::size_t>;
 
 /// Every loop gets the details of one shape before any gets those of a second.
-Json pageShapes(const std::vector<SourceLoop>& loops,
+Json pageShapes(const std::vector<SourceLoop>& loops, const Diagnoser& diagnoser,
                 const std::vector<std::string>& sourceDirectories, ShapeIndices& indices) {
   Json shapes = Json::array();
   std::size_t bytes = 0;
   for (std::size_t rank = 0; rank < mostShapesOfLoop; ++rank)
     for (const SourceLoop& loop : loops) {
       if (rank >= loop.shapes.size()) continue;
-      Json shape = pageShape(loop.shapes[rank], sourceDirectories);
+      Json shape = pageShape(loop.shapes[rank], diagnoser, sourceDirectories);
       bytes += scriptSafe(shape).size();
       if (!shapes.empty() && bytes > shapeBytes) return shapes;
       indices.emplace(loop.shapes[rank].shape, shapes.size());
@@ -110,35 +112,40 @@ Json pageShapes(const std::vector<SourceLoop>& loops,
 Json shapeRow(const TracedShape& shape, const ShapeIndices& indices) {
   const std::optional<double> speedUp = shape.speedUp(shape.variants.at(shape.winner));
   return {{"label", shape.label()},
-          {"run_ns", shape.totals.runNs},
+          {"time_ns", shape.totals.timeNs()},
+          {"estimated", shape.totals.unwatchedNs > 0},
           {"saved_ns", shape.lacksBaseline() ? Json() : Json(shape.totals.netSavedNs())},
-          {"refused", shape.refusal.has_value()},
+          {"outcome", keyOf(outcomeOf(shape))},
           {"winner", shape.winner},
           {"speed_up", speedUp ? Json(*speedUp) : Json()},
           {"index", indices.contains(&shape) ? Json(indices.at(&shape)) : Json()}};
 }
 
-Json loopRow(const SourceLoop& loop, const ShapeIndices& indices) {
+Json loopRow(const SourceLoop& loop, const Diagnoser& diagnoser, const ShapeIndices& indices) {
   Json shapes = Json::array();
   for (const ShapeOfRegion& entry : loop.shapes)
     if (shapes.size() < mostShapesOfLoop) shapes.push_back(shapeRow(*entry.shape, indices));
   const auto hasWinner = [](const ShapeOfRegion& entry) { return entry.shape->winner != 0; };
   const std::optional<double> savedNs = loop.savedNs();
+  const TracedShape& longest = *loop.shapes.front().shape;
   return {{"kernel", loop.region().kernel},
           {"location", loop.region().location()},
           {"outer_line", loop.outer != nullptr ? Json(loop.outer->line) : Json()},
-          {"run_ns", loop.totals.runNs},
+          {"time_ns", loop.totals.timeNs()},
+          {"estimated", loop.totals.unwatchedNs > 0},
+          {"finding", findingJson(longest, diagnoser.diagnose(loop.region(), longest))},
           {"saved_ns", savedNs ? Json(*savedNs) : Json()},
           {"shape_count", loop.shapes.size()},
           {"won_count", std::ranges::count_if(loop.shapes, hasWinner)},
           {"shapes", shapes}};
 }
 
-Json pageLoops(const std::vector<SourceLoop>& loops, const ShapeIndices& indices) {
+Json pageLoops(const std::vector<SourceLoop>& loops, const Diagnoser& diagnoser,
+               const ShapeIndices& indices) {
   Json rows = Json::array();
   std::size_t bytes = 0;
   for (const SourceLoop& loop : loops) {
-    Json row = loopRow(loop, indices);
+    Json row = loopRow(loop, diagnoser, indices);
     bytes += scriptSafe(row).size();
     if (!rows.empty() && bytes > loopBytes) break;
     rows.push_back(std::move(row));
@@ -175,13 +182,15 @@ void writeHtml(std::ostream& out, const TracedRun& trace,
   Json page = runJson(trace);
   page["process_count"] = trace.processes.size();
   page["run_ns"] = trace.runNs();
+  page["whole_ns"] = coverageOf(trace).wholeNs;
   page["shape_count"] = trace.shapesByTime().size();
   page["complete"] = std::ranges::all_of(trace.processes, &TracedProcess::exitedInOrder);
   page["agreement_factor"] = agreementFactor;
   const std::vector<SourceLoop> loops = sourceLoops(trace);
+  const Diagnoser diagnoser(trace);
   ShapeIndices indices;
-  page["shapes"] = pageShapes(loops, sourceDirectories, indices);
-  page["loops"] = pageLoops(loops, indices);
+  page["shapes"] = pageShapes(loops, diagnoser, sourceDirectories, indices);
+  page["loops"] = pageLoops(loops, diagnoser, indices);
   page["loop_count"] = loops.size();
   page["notes"] = pageNotes(trace);
   page["roofs"] = page["shapes"].empty() ? Json() : roofs(trace.processes.front());

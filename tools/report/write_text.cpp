@@ -1,6 +1,7 @@
 #include "tools/report/write_text.h"
 
 #include "tools/report/note_groups.h"
+#include "tools/report/overview_text.h"
 #include "tools/report/text_table.h"
 
 #include <fmt/format.h>
@@ -10,9 +11,6 @@
 
 namespace loopswap::report {
 namespace {
-
-/// With fewer, the tables of the shapes are overview enough.
-constexpr std::size_t fewestShapesForLoopTable = 3;
 
 std::string atLine(std::int64_t line) { return line > 0 ? fmt::format("line {}: ", line) : ""; }
 
@@ -25,35 +23,13 @@ std::string refusalText(const TracedRefusal& refusal, std::size_t others = 0) {
          ": " + atLine(refusal.line) + refusal.reason;
 }
 
-std::string outcome(const TracedShape& shape, bool stress) {
-  if (shape.refusal) return "left as it is: " + atLine(shape.refusal->line) + shape.refusal->text;
-  if (stress) return "stress mode picks no winner";
-  if (shape.winner == 0 && shape.variants.size() > 1) return "the original was kept";
-  if (shape.winner == 0) {
-    const bool decided = !shape.phases.empty() && shape.phases.back().phase != "searching" &&
-                         !shape.phases.back().reason.empty();
-    return "no variant was compiled: " + (decided ? shape.phases.back().reason
-                                                  : "the run ended first (LOOPSWAP_BUDGET allows "
-                                                    "more, and `tune` needs no long run)");
-  }
-  std::string text = fmt::format("winner #{}", shape.winner);
-  if (const auto factor = shape.speedUp(shape.variants.at(shape.winner)))
-    text += fmt::format(", {} the original's speed", ratio(factor));
-  const auto swap = std::find_if(shape.swaps.rbegin(), shape.swaps.rend(),
-                                 [&](const TracedSwap& s) { return s.to == shape.winner; });
-  if (swap == shape.swaps.rend()) return text;
-  text += fmt::format(", swapped in at call {}", swap->call);
-  return swap->reason == "faster" ? text : fmt::format("{} ({})", text, swap->reason);
-}
-
 std::string saving(const TracedRun& trace) {
-  const std::optional<double> predicted = trace.predictedSavedNs();
-  if (trace.lacksBaseline() && !predicted)
-    return "Time saved is not known: the original code was not timed.";
-  const double net = trace.totals().netSavedNs() + predicted.value_or(0);
+  const std::optional<double> net = trace.savedNs();
+  if (!net) return "Time saved is not known: the original code was not timed.";
   return fmt::format("Time {} against the original code, net of tuning: {}{}.",
-                     net < 0 ? "lost" : "saved", duration(std::abs(net)),
-                     predicted ? ", by the model where the original was not timed" : "");
+                     *net < 0 ? "lost" : "saved", duration(std::abs(*net)),
+                     trace.lacksBaseline() ? ", by the model where the original was not timed"
+                                           : "");
 }
 
 /// A terminal is narrow: beyond the first, a level that no variant misses is left out.
@@ -73,17 +49,17 @@ std::vector<std::string> shownLevels(const TracedShape& shape) {
 class TextWriter {
 public:
   TextWriter(std::ostream& out, const TracedRun& trace, const TextOptions& options)
-      : out_(out), trace_(trace), options_(options) {}
+      : out_(out), trace_(trace), options_(options), diagnoser_(trace) {}
 
   void write() {
     writeVerdict();
     std::vector<ShapeOfRegion> shapes = trace_.shapesByTime();
-    if (options_.reasons && shapes.size() >= fewestShapesForLoopTable) writeLoops();
+    if (!shapes.empty()) writeLoopTable();
     const bool bySaving = options_.order == LoopOrder::ByTimeSaved;
     if (bySaving)
       std::ranges::sort(shapes, {}, [](const ShapeOfRegion& entry) {
         const Totals& totals = entry.shape->totals;
-        return std::tuple(-totals.netSavedNs(), -totals.runNs, entry.regionId, entry.shapeId);
+        return std::tuple(-totals.netSavedNs(), -totals.timeNs(), entry.regionId, entry.shapeId);
       });
     const std::size_t shown = std::min(shapes.size(), options_.top);
     for (std::size_t i = 0; i < shown; ++i) writeShape(*shapes[i].region, *shapes[i].shape);
@@ -91,7 +67,7 @@ public:
     if (shown < shapes.size())
       line(fmt::format("Not shown: {} that {} less time; see `loopswap report --top`.",
                        counted(shapes.size() - shown, "shape"), bySaving ? "saved" : "took"));
-    writeColdRegions();
+    if (const std::string cold = coldRegionsText(trace_); !cold.empty()) line(cold);
     writeNotes(shown > 0);
   }
 
@@ -103,13 +79,8 @@ private:
   [[nodiscard]] bool isStress() const { return trace_.processes.front().mode == "stress"; }
 
   void writeVerdict() {
-    const TracedProcess& first = trace_.processes.front();
     const Totals totals = trace_.totals();
-    const std::size_t processes = trace_.processes.size();
-    line(fmt::format("{}{} ran for {}, {} of it in tuned loops ({} mode).",
-                     first.command.empty() ? "The program" : first.command.front(),
-                     processes > 1 ? fmt::format(", summed over {} processes,", processes) : "",
-                     duration(trace_.runNs()), duration(totals.runNs), first.mode));
+    line(runTimeText(trace_) + ": " + speedUpText(trace_) + ".", Emphasis::Strong);
     if (!isStress()) line(saving(trace_), Emphasis::Strong);
     line(fmt::format("Tuning cost {} in trials and {} of waiting; the worker compiled for {}{}.",
                      duration(totals.trialNs), duration(totals.blockedNs),
@@ -117,24 +88,13 @@ private:
                      totals.sharedNs > 0 ? fmt::format(", {} of it on the program's processors",
                                                        duration(totals.sharedNs))
                                          : ""));
+    writeCoverage(out_, coverageOf(trace_));
   }
 
-  void writeLoops() {
+  void writeLoopTable() {
     const std::vector<SourceLoop> loops = sourceLoops(trace_, options_.order);
-    // Threads can spend more time in loops than the run took.
-    const double wholeNs = std::max({trace_.runNs(), trace_.totals().runNs, 1.0});
-    std::vector<TextRow> rows{{{"time", "share", "saved", "shapes", "loop"}, Emphasis::Faint}};
-    for (const SourceLoop& loop : loops) {
-      if (rows.size() > options_.top) break;
-      const std::string location = loop.region().location();
-      rows.push_back(
-          {{duration(loop.totals.runNs), fmt::format("{:.1f}%", 100 * loop.totals.runNs / wholeNs),
-            duration(loop.savedNs()), std::to_string(loop.shapes.size()),
-            fmt::format("{}  {}{}", loop.region().kernel, location.substr(location.rfind('/') + 1),
-                        loop.outer ? fmt::format(", part of line {}", loop.outer->line) : "")}});
-    }
     out_ << '\n';
-    writeTable(out_, rows, ">>>><", options_.color);
+    writeLoops(out_, trace_, loops, options_.top, options_.color);
     if (loops.size() > options_.top)
       line("  and " + counted(loops.size() - options_.top, "more loop"), Emphasis::Faint);
   }
@@ -143,10 +103,18 @@ private:
     out_ << '\n';
     line(fmt::format("{}  {}  {}", region.kernel, region.location(), shape.label()),
          Emphasis::Strong);
-    line(fmt::format("  {} in {}; {}", counted(shape.totals.calls, "call"),
-                     duration(shape.totals.runNs), outcome(shape, isStress())));
+    const Finding finding = diagnoser_.diagnose(region, shape);
+    const char* fate = shape.refusal                      ? "left as it is: "
+                       : shape.winner == 0 && !isStress() ? "the original was kept: "
+                                                          : "";
+    line(fmt::format("  {} in {}; {}{}", counted(shape.totals.calls, "call"),
+                     duration(shape.totals.runNs), fate, reasonWithLine(shape, finding)));
+    if (shape.totals.unwatchedNs > 0)
+      line(fmt::format("  calls that were not watched took an estimated {} more",
+                       duration(shape.totals.unwatchedNs)));
+    if (shape.winner == 0) line("  " + finding.advice);
     if (!shape.refusal) writeVariants(shape);
-    if (options_.reasons) writeReasons(shape);
+    writeReasons(shape);
   }
 
   void writeVariants(const TracedShape& shape) {
@@ -216,19 +184,6 @@ private:
         once("  " + refusalText(refusal, cause.mapped() - 1));
   }
 
-  void writeColdRegions() {
-    const auto cold = std::ranges::count_if(trace_.regions, [](const auto& entry) {
-      return entry.second.shapes.empty() && entry.second.outerHash.empty();
-    });
-    // A warning may give another cause.
-    const bool warned = std::ranges::count(trace_.notes, "warning", &TracedNote::level) > 0;
-    const bool frozen = std::ranges::count(trace_.processes, "frozen", &TracedProcess::mode) > 0;
-    const char* why = warned   ? " ran no variant."
-                      : frozen ? " had no stored winner."
-                               : " ran too briefly to be tuned.";
-    if (cold > 0) line(counted(cold, "region") + why);
-  }
-
   void writeNotes(bool anyTable) {
     if (anyUndecided_)
       line(
@@ -241,13 +196,7 @@ private:
       for (const TracedProcess& process : trace_.processes)
         if (!process.counterNote.empty()) once("Counters: " + process.counterNote, Emphasis::Faint);
     }
-    for (const NoteGroup& note : groupNotes(trace_.notes))
-      if (note.level == "warning" || options_.reasons || trace_.processes.front().mode == "verify")
-        once(note.level +
-             (note.subjects.empty()
-                  ? ""
-                  : fmt::format(", for {} loops or kernels", note.subjects.size())) +
-             ": " + note.text);
+    for (const NoteGroup& note : groupNotes(trace_.notes)) once(note.line());
   }
 
   /// Many processes tend to say the same.
@@ -258,6 +207,7 @@ private:
   std::ostream& out_;
   const TracedRun& trace_;
   const TextOptions& options_;
+  Diagnoser diagnoser_;
   std::set<std::string> written_;
   bool anyUndecided_ = false;
 };

@@ -10,8 +10,6 @@ struct TextOptions {
   bool color = false;
   /// How many loops get a row, and how many shapes a table.
   std::size_t top = 10;
-  /// Also a table of the loops, remarks, refused schedules, verdicts and notes.
-  bool reasons = false;
   LoopOrder order = LoopOrder::ByTime;
 };
 

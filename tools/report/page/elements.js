@@ -25,6 +25,13 @@ function card(id, title, ...children) {
   return element("section", { id, class: "card" }, element("h3", {}, title), ...children);
 }
 
+/** @param {Finding} finding @returns {Content[]} */
+function reasonAndAdvice({ outcome, reason, reason_line, advice }) {
+  const why = (outcome === "won" ? "" : atLine(reason_line)) + reason;
+  const commands = advice.split("`").map((part, index) => (index % 2 === 1 ? element("code", {}, part) : part));
+  return [element("div", { class: "reason" }, `${why}.`), element("div", { class: "advice" }, ...commands)];
+}
+
 /** @param {HTMLElement} child */
 const scrolling = (child) => element("div", { class: "scroll" }, child);
 

@@ -40,9 +40,20 @@ function levelsOf(shape) {
   return [...new Set(shape.variants.flatMap((variant) => variant.misses.map((m) => m.level)))];
 }
 
+/** The parts of a run, in the order in which they are shown. */
+const coverageWords = {
+  won: "won",
+  no_gain: "tried without gain",
+  not_tried: "not yet tried",
+  refused: "refused",
+  elsewhere: "elsewhere",
+};
+
+/** @param {Time} time */
+const timeOf = ({ time_ns, estimated }) => (estimated ? "~" : "") + duration(time_ns);
+
 /** @param {Outcome} outcome */
-function outcomeOf({ refused, winner, speed_up }) {
-  if (refused) return "left as it is";
-  if (winner === 0) return "original kept";
+function outcomeOf({ outcome, winner, speed_up }) {
+  if (outcome !== "won") return coverageWords[outcome];
   return speed_up === null ? `#${winner} in use` : `${ratio(speed_up)} the original's speed`;
 }

@@ -4,6 +4,9 @@ const baseName = (path) => path.slice(path.lastIndexOf("/") + 1);
 /** In a narrow window, a longer name would take a second line of its row. */
 const longestKernelName = 20;
 
+/** A loop with less of the time shows its reason and advice only once it is chosen. */
+const leastShareWithAdvice = 0.01;
+
 /**
  * The file beside it tells kernels apart, so a long name can do without its scopes.
  * @param {string} kernel
@@ -18,8 +21,7 @@ function kernelName(kernel) {
  * @param {Loop} loop
  */
 function outcomeOfLoop({ shapes, shape_count, won_count }) {
-  if (shape_count === 1) return outcomeOf(shapes[0]);
-  return won_count > 0 ? `${won_count} of ${shape_count} with a winner` : "original kept";
+  return shape_count > 1 && won_count > 0 ? `${won_count} of ${shape_count} with a winner` : outcomeOf(shapes[0]);
 }
 
 /**
@@ -28,9 +30,7 @@ function outcomeOfLoop({ shapes, shape_count, won_count }) {
  * @returns {[HTMLElement, (shape: Shape) => void]} the card, and a function that marks a shape in it
  */
 function loopTable(report, choose) {
-  const { loops, loop_count, shapes, run_ns, totals, complete } = report;
-  // Threads can spend more time in loops than the run took.
-  const whole = Math.max(run_ns, totals.run_ns);
+  const { loops, loop_count, shapes, whole_ns: whole, coverage, complete } = report;
   /** @param {number} ns */
   const bar = (ns) => element("div", { class: "bar", style: `--share: ${percent(ns, whole)}` });
   /** @type {Map<Loop | ShapeRow, HTMLElement>} */
@@ -50,11 +50,11 @@ function loopTable(report, choose) {
     const inside = loop.outer_line === null ? "" : `, part of line ${loop.outer_line}`;
     return element("span", { title: loop.location }, baseName(loop.location) + inside);
   };
-  /** @param {Content[]} first @param {number} ns @param {string} saved @param {string} outcome */
-  const plainRow = (first, ns, saved = "", outcome = "") =>
+  /** @param {Content[]} first @param {Time} time @param {string} saved @param {string} outcome */
+  const plainRow = (first, time, saved = "", outcome = "") =>
     tableRow(
       columns.map(({ className }) => className),
-      [...first, duration(ns), percent(ns, whole), bar(ns), saved, outcome, ""],
+      [...first, timeOf(time), percent(time.time_ns, whole), bar(time.time_ns), saved, outcome, ""],
     );
   /** @type {Map<Loop, HTMLElement[]>} */
   const shapeRows = new Map();
@@ -63,7 +63,7 @@ function loopTable(report, choose) {
     if (loop.shape_count === 1) return "";
     const rows = loop.shapes.map((shape) => {
       const label = element("div", { class: "sizes", title: shape.label }, name(shape, "shape", shape.index, shape.label));
-      const row = plainRow([label, ""], shape.run_ns, duration(shape.saved_ns), outcomeOf(shape));
+      const row = plainRow([label, ""], shape, duration(shape.saved_ns), outcomeOf(shape));
       row.cells[1].remove();
       row.cells[0].colSpan = 2;
       row.className = "shape";
@@ -86,21 +86,31 @@ function loopTable(report, choose) {
   const columns = [
     { heading: "Kernel", className: "name", key: (l) => l.kernel, cell: (l) => name(l, "loop", l.shapes[0].index, kernelName(l.kernel)) },
     { heading: "Where", className: "", key: (l) => l.location.replace(/\d+$/, (n) => n.padStart(9, "0")), cell: where },
-    { heading: "Time", className: "number", key: (l) => l.run_ns, cell: (l) => duration(l.run_ns), largestFirst: true },
-    { heading: "Share", className: "number", cell: (l) => percent(l.run_ns, whole) },
-    { heading: "", className: "share", cell: (l) => bar(l.run_ns) },
+    { heading: "Time", className: "number", key: (l) => l.time_ns, cell: timeOf, largestFirst: true },
+    { heading: "Share", className: "number", cell: (l) => percent(l.time_ns, whole) },
+    { heading: "", className: "share", cell: (l) => bar(l.time_ns) },
     { heading: "Saved", className: "number", key: (l) => l.saved_ns, cell: (l) => duration(l.saved_ns), largestFirst: true },
     { heading: "Outcome", className: "", cell: outcomeOfLoop },
     { heading: "", className: "", cell: fold },
   ];
-  const listed = loops.reduce((sum, loop) => sum + (loop.outer_line === null ? loop.run_ns : 0), 0);
+  /** @param {Loop} loop */
+  const adviceRows = (loop) => {
+    if (loop.time_ns < leastShareWithAdvice * whole) return [];
+    const row = element("tr", { class: "why" }, element("td", { colspan: `${columns.length}` }, ...reasonAndAdvice(loop.finding)));
+    row.addEventListener("click", () => getSelection()?.type !== "Range" && labels.get(loop)?.click());
+    return [row];
+  };
+  /** @param {Loop} loop */
+  const beneath = (loop) => [...adviceRows(loop), ...(shapeRows.get(loop) ?? [])];
+  const elsewhere = whole * coverage.elsewhere;
+  const listed = loops.reduce((sum, loop) => sum + (loop.outer_line === null ? loop.time_ns : 0), 0);
   const more = [`${loop_count - loops.length} more loops`, "see the JSON report"];
-  const rest = complete ? ["Everything else", "outside the tuned loops"] : ["Not recorded", "in these loops or outside them"];
+  const rest = complete ? ["Elsewhere", "outside the hot loops"] : ["Not recorded", "in these loops or outside them"];
   const last = [
-    ...(loop_count > loops.length ? [plainRow(more, Math.max(0, totals.run_ns - listed))] : []),
-    plainRow(rest, whole - totals.run_ns),
+    ...(loop_count > loops.length ? [plainRow(more, { time_ns: Math.max(0, whole - elsewhere - listed) })] : []),
+    plainRow(rest, { time_ns: elsewhere }),
   ];
-  const box = scrolling(sortableTable(columns, loops, { column: 2, sign: -1 }, (loop) => shapeRows.get(loop) ?? [], last));
+  const box = scrolling(sortableTable(columns, loops, { column: 2, sign: -1 }, beneath, last));
 
   /** @param {Shape} chosen */
   const mark = (chosen) => {
@@ -113,5 +123,6 @@ function loopTable(report, choose) {
       for (const row of loop.shapes) setChosen(labels.get(row), isChosen(row), box);
     }
   };
-  return [card("time", "Where the remaining time is", box), mark];
+  const estimates = loops.some((loop) => loop.estimated) ? [caption("A time marked ~ is partly estimated from samples.")] : [];
+  return [card("time", "The loops that cost most, and what to do about them", box, ...estimates), mark];
 }

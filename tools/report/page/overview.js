@@ -1,14 +1,35 @@
 /** @param {TraceReport} report @returns {[string, string]} a headline and its explanation */
-function saving({ run_ns, totals, lacks_baseline, predicted_saved_ns }) {
+function speedUp({ run_ns, speed_up, totals, lacks_baseline, predicted_saved_ns }) {
   const took = `The run took ${duration(run_ns)}`;
-  if (lacks_baseline && predicted_saved_ns === null)
-    return ["The time saved is not known", `${took}; the original code was not timed.`];
+  if (speed_up === null)
+    return ["The speed-up is not known", `${took}${lacks_baseline ? "; the original code was not timed" : ""}.`];
   const net = totals.net_saved_ns + (predicted_saved_ns ?? 0);
+  const headline = `About ${speed_up.toFixed(speed_up < 10 ? 2 : 1)}× as fast as on the original code`;
   const amount = `${duration(Math.abs(net))} ${net < 0 ? "lost" : "saved"}, net of tuning`;
-  const without = `${took}; on the original code it would have taken about ${duration(run_ns + net)}`;
+  const without = `${took}, and would have taken about ${duration(run_ns + net)}: ${amount}`;
   return lacks_baseline
-    ? [`${amount} (predicted)`, `${without}, by the model where the original was not timed.`]
-    : [amount, `${without}.`];
+    ? [`${headline} (predicted)`, `${without}, by the model where the original was not timed.`]
+    : [headline, `${without}.`];
+}
+
+/** @param {TraceReport} report */
+function coverageCard({ coverage, estimated_share }) {
+  const parts = /** @type {(keyof typeof coverageWords)[]} */ (Object.keys(coverageWords));
+  const segments = parts.map((part) => element("div", { class: part, style: `width: ${percent(coverage[part], 1)}` }));
+  const legend = parts.map((part) =>
+    element("li", {}, element("span", { class: part }), element("b", {}, percent(coverage[part], 1)), ` ${coverageWords[part]}`),
+  );
+  const elsewhere =
+    "Elsewhere is the time outside any loop, in loops that cannot be tuned, and in loops too brief to tune. " +
+    "A trace cannot tell these apart.";
+  const estimate = ` ${percent(estimated_share, 1)} of the time is estimated from samples.`;
+  return card(
+    "coverage",
+    "All of the run's time",
+    element("div", { class: "stack", "aria-hidden": "true" }, ...segments),
+    element("ul", { class: "legend" }, ...legend),
+    caption(elsewhere + (estimated_share > 0 ? estimate : "")),
+  );
 }
 
 /** @param {TraceReport} report @returns {Content[]} */
@@ -22,7 +43,7 @@ function summaryElements(report) {
     `${process.mode} mode`,
     `${process.fp} arithmetic`,
   ];
-  const [headline, explanation] = saving(report);
+  const [headline, explanation] = speedUp(report);
   const shared = totals.shared_ns > 0 ? `, ${duration(totals.shared_ns)} of it on the program's processors` : "";
   const cost =
     `Tuning cost ${duration(totals.trial_ns)} in trials and ${duration(totals.blocked_ns)} of ` +
@@ -65,7 +86,7 @@ function showReport() {
   const showShape = shapeView(report, choose);
   const [loops, markShape] = loopTable(report, (shape) => choose({ shape, variant: variantOf(shape, shape.winner) }));
 
-  byId("overview").append(...summaryElements(report), loops);
+  byId("overview").append(...summaryElements(report), coverageCard(report), loops);
   if (report.shapes.length === 0) byId("shape").append(caption("No loop ran long enough to be tuned."));
   if (report.notes.length > 0) byId("notes").append(notesCard(report.notes));
   addEventListener("popstate", show);

@@ -139,12 +139,13 @@ function variantDetails(view) {
 
 /** @param {TraceReport} report @param {Shape} shape */
 function shapeSummary({ complete }, shape) {
-  const { winner, refusal, totals } = shape;
+  const { winner, totals } = shape;
   const swap = shape.swaps.filter(({ to }) => to === winner).at(-1);
   const swapped = swap && winner !== 0 ? `, swapped in at call ${swap.call}` : "";
   const calls = `${complete ? "" : "at least "}${totals.calls.toLocaleString("en")} calls in ${duration(totals.run_ns)}`;
-  const outcome = outcomeOf({ refused: refusal !== null, winner, speed_up: variantOf(shape, winner).speed_up });
-  return `${shape.location} · ${shape.label} · ${calls} · ${outcome}${swapped}`;
+  const unwatched = totals.estimated_unwatched_ns > 0 ? `, and an estimated ${duration(totals.estimated_unwatched_ns)} unwatched` : "";
+  const outcome = outcomeOf({ outcome: shape.outcome, winner, speed_up: variantOf(shape, winner).speed_up });
+  return `${shape.location} · ${shape.label} · ${calls}${unwatched} · ${outcome}${swapped}`;
 }
 
 /**
@@ -170,7 +171,8 @@ function shapeView(report, choose) {
     const title = element("h2", { id: "shape-title" }, ...breakable(shape.kernel));
     const picker = levels.length > 1 ? [element("label", {}, "Cache level ", select)] : [];
     const heading = element("div", { class: "heading" }, title, ...picker);
-    byId("shape").replaceChildren(heading, caption(shapeSummary(report, shape)), variants, details);
+    const finding = element("div", { id: "finding" }, ...reasonAndAdvice(shape));
+    byId("shape").replaceChildren(heading, caption(shapeSummary(report, shape)), finding, variants, details);
   };
   /** @param {View} view */
   const showVariants = (view) => {

@@ -8,6 +8,7 @@ interface Totals {
   blocked_ns: number;
   worker_ns: number;
   shared_ns: number;
+  estimated_unwatched_ns: number;
 }
 
 interface Misses {
@@ -59,26 +60,41 @@ interface Compile extends Refusal {
   outcome: string;
 }
 
+type OutcomeName = "won" | "no_gain" | "not_tried" | "refused";
+
+interface Finding {
+  outcome: OutcomeName;
+  reason: string;
+  reason_line: number;
+  advice: string;
+}
+
+interface Time {
+  time_ns: number;
+  /** Part of it is an estimate. */
+  estimated?: boolean;
+}
+
 interface Outcome {
-  refused: boolean;
+  outcome: OutcomeName;
   winner: number;
   speed_up: number | null;
 }
 
-interface ShapeRow extends Outcome {
+interface ShapeRow extends Outcome, Time {
   label: string;
-  run_ns: number;
   saved_ns: number | null;
   /** Of its details among the report's shapes, if the page had room for them. */
   index: number | null;
 }
 
-interface Loop {
+interface Loop extends Time {
   kernel: string;
   location: string;
   /** Of the loop whose time includes this one's. */
   outer_line: number | null;
-  run_ns: number;
+  /** Of its longest shape. */
+  finding: Finding;
   saved_ns: number | null;
   shape_count: number;
   won_count: number;
@@ -91,7 +107,7 @@ interface Note {
   subjects: string[];
 }
 
-interface Shape {
+interface Shape extends Finding {
   id: number;
   region: number;
   line: number;
@@ -128,6 +144,11 @@ interface TraceReport {
   lacks_baseline: boolean;
   predicted_saved_ns: number | null;
   run_ns: number;
+  /** What the shares are shares of. */
+  whole_ns: number;
+  speed_up: number | null;
+  coverage: Record<OutcomeName | "elsewhere", number>;
+  estimated_share: number;
   totals: Totals;
   shapes: Shape[];
   loops: Loop[];

@@ -1,0 +1,226 @@
+// The speed-up, the coverage, and each loop's reason and advice.
+#include "tools/report/coverage.h"
+#include "tools/report/read_traces.h"
+#include "tools/report/report_json.h"
+#include "tools/report/write_summary.h"
+
+#include <gmock/gmock.h>
+#include <nlohmann/json.hpp>
+
+#include <sstream>
+
+namespace loopswap::report {
+namespace {
+
+using Json = nlohmann::json;
+using testing::DoubleNear;
+using testing::ElementsAre;
+using testing::EndsWith;
+using testing::HasSubstr;
+
+/// A run of 100 s.
+class Overview : public testing::Test {
+protected:
+  /// Adds a loop with one shape, for which no variant was tried. Its hash is its line.
+  TracedShape& loop(int line, double seconds, int outerLine = 0) {
+    TracedRegion& region = run.regions[line];
+    region = {.kernel = "step",
+              .file = "step.c",
+              .line = line,
+              .hash = std::to_string(line),
+              .outerHash = outerLine > 0 ? std::to_string(outerLine) : ""};
+    TracedShape& shape = region.shapes[0];
+    shape.variants[0] = {.loopOrder = "k j", .medianNs = 1e6};
+    shape.totals = {.calls = 1000, .runNs = seconds * 1e9};
+    return shape;
+  }
+
+  static TracedShape& tried(TracedShape& shape, double speedUp, const std::string& state = "lost") {
+    shape.variants[1] = {.speedup = speedUp, .state = state};
+    shape.winner = state == "winner" ? 1 : 0;
+    return shape;
+  }
+
+  /// Won, tried without gain, not yet tried, refused and elsewhere, rounded to whole percents.
+  [[nodiscard]] std::vector<long> percentages() const {
+    const Json coverage = runJson(run)["coverage"];
+    EXPECT_EQ(coverage.size(), 5U);
+    std::vector<long> rounded;
+    double sum = 0;
+    for (const char* key : {"won", "no_gain", "not_tried", "refused", "elsewhere"}) {
+      rounded.push_back(std::lround(100 * coverage[key].get<double>()));
+      sum += coverage[key].get<double>();
+    }
+    EXPECT_THAT(sum, DoubleNear(1, 1e-12));
+    return rounded;
+  }
+
+  /// "line: reason | advice", from the JSON report.
+  [[nodiscard]] std::string finding(int line) const {
+    std::ostringstream out;
+    writeJson(out, run);
+    const Json report = Json::parse(out.str());
+    for (const Json& region : report["regions"])
+      if (const Json& shape = region["shapes"][0]; region["line"] == line)
+        return shape["reason_line"].dump() + ": " + shape["reason"].get<std::string>() + " | " +
+               shape["advice"].get<std::string>();
+    return "";
+  }
+
+  [[nodiscard]] std::string summary(const std::vector<std::string>& traces = {}) const {
+    std::ostringstream out;
+    writeSummary(out, run, {.command = {"./a", "it's", ""}, .traces = traces});
+    return out.str();
+  }
+
+  TracedRun run{.processes = {{.command = {"./a"}, .mode = "adapt", .runNs = 100e9}}};
+};
+
+TracedRemark dependence(std::int64_t line, const std::string& rest) {
+  return {line, "loop j cannot run in vector lanes as it stands: " + rest};
+}
+
+const std::string sumRemark =
+    "flow dependence on pw from line 8 to line 8, carried by j; LOOPSWAP_FP=fast would allow it";
+
+TEST_F(Overview, AccountsForAllOfTheTime) {
+  EXPECT_THAT(percentages(), ElementsAre(0, 0, 0, 0, 100));
+  tried(loop(1, 40), 2, "winner").totals.savedNs = 25e9;
+  tried(loop(2, 20), 0.9);
+  loop(3, 10);
+  loop(4, 5).refusal = {0, "no"};
+  EXPECT_THAT(percentages(), ElementsAre(40, 20, 10, 5, 25));
+  EXPECT_EQ(runJson(run)["speed_up"], 1.25);
+  // Threads can spend more time in loops than the run took.
+  loop(5, 125);
+  EXPECT_THAT(percentages(), ElementsAre(20, 10, 68, 3, 0));
+}
+
+TEST_F(Overview, CountsAnInnerLoopOnceUnderTheFurthestOutcome) {
+  tried(loop(1, 60), 0.9);
+  tried(loop(2, 10, 1), 2, "winner");
+  loop(3, 30, 1);
+  tried(loop(4, 5, 3), 2, "winner");
+  EXPECT_THAT(percentages(), ElementsAre(15, 45, 0, 0, 40));
+  // Without a shape of its own, the loop in the middle still joins the others.
+  run.regions[3].shapes.clear();
+  EXPECT_THAT(percentages(), ElementsAre(15, 45, 0, 0, 40));
+}
+
+TEST_F(Overview, LosesNoTimeToLoopsThatHoldEachOther) {
+  loop(1, 10, 2);
+  loop(2, 20, 1);
+  loop(3, 5, 3);
+  EXPECT_THAT(percentages(), ElementsAre(0, 0, 25, 0, 75));
+}
+
+TEST_F(Overview, KeepsAnEstimateWithinTheMeasuredTimeAroundIt) {
+  loop(1, 20).refusal = {0, "no"};
+  loop(2, 1, 1).totals.unwatchedNs = 39e9;
+  EXPECT_THAT(percentages(), ElementsAre(0, 0, 20, 0, 80));
+  EXPECT_DOUBLE_EQ(coverageOf(run).estimated, 0.195);
+  // Now the estimate decides no share.
+  run.regions[1].shapes[0].refusal.reset();
+  EXPECT_EQ(coverageOf(run).estimated, 0);
+}
+
+TEST_F(Overview, NeverShowsAnEstimateAsMeasured) {
+  std::istringstream trace(R"({"type":"header","format":"loopswap-trace","version":1}
+{"type":"region","region":0,"kernel":"step","line":1}
+{"type":"shape","region":0,"shape":0}
+{"type":"summary","region":0,"shape":0,"winner":0,"run_ns":1e9,"estimated_unwatched_ns":29e9}
+{"type":"end","t":1e11})");
+  run = readTrace(trace, "t", 0);
+  EXPECT_THAT(percentages(), ElementsAre(0, 0, 30, 0, 70));
+  EXPECT_EQ(runJson(run)["totals"]["run_ns"], 1e9);
+  EXPECT_EQ(runJson(run)["totals"]["estimated_unwatched_ns"], 29e9);
+  EXPECT_EQ(runJson(run)["estimated_share"], 0.29);
+  EXPECT_THAT(summary(), HasSubstr("~30.0 s  30.0%"));
+  EXPECT_THAT(summary(), HasSubstr("29.0% of the time is estimated"));
+}
+
+TEST_F(Overview, GivesTheObstacleAtTheLineThatCausesIt) {
+  TracedShape& shape = tried(loop(5, 10), 0.98);
+  shape.remarks = {dependence(5, "anti dependence on w from line 9 to line 7, carried by k"),
+                   dependence(6, sumRemark)};
+  EXPECT_THAT(finding(5),
+              HasSubstr("8: the reduction into pw must keep its order (its only variant "
+                        "ran at 0.98x) | LOOPSWAP_FP=fast"));
+  shape.remarks[1].text += "; pw and q might overlap";
+  EXPECT_THAT(finding(5), HasSubstr("8: pw and q might overlap (its"));
+  shape.remarks[1] = {6, "no two iterations of j can run in step"};
+  EXPECT_THAT(finding(5),
+              HasSubstr("7: an iteration may overwrite w after another's use at line 9"));
+  // The inner loop is free to run in vectors, so the outer one's dependence is not the cause.
+  shape.remarks.pop_back();
+  EXPECT_THAT(finding(5), HasSubstr("5: no variant was faster before the run ended"));
+  shape.variants[0].loops = "for k in 0 .. 9 { let j = t[k] {";
+  EXPECT_THAT(finding(5), HasSubstr("7: an iteration may overwrite w"));
+  shape.variants[0].loops.clear();
+  // A guess may come from a condition alone.
+  shape.variants[0].isGuessed = true;
+  EXPECT_THAT(finding(5), HasSubstr("5: no variant was faster"));
+  shape.variants[0].loops = "y[j] = x[0 @ at[j] * 8]";
+  EXPECT_THAT(finding(5), HasSubstr("5: it takes addresses from its data"));
+}
+
+TEST_F(Overview, ClaimsTheMemoryLimitOnlyForAFastStreamWithoutReuse) {
+  TracedShape& shape = tried(loop(5, 10), 1.01);
+  shape.phases = {{.phase = "retired"}};
+  shape.bytes = 16e6;
+  shape.variants[0].predicted = {{"L2", 250e3}};
+  EXPECT_THAT(finding(5), HasSubstr("it streams 16 MB a call, at 16 GB/s"));
+  shape.bytes = 4e6;
+  EXPECT_THAT(finding(5), HasSubstr("the search found nothing faster"));
+  shape.bytes = 16e6;
+  shape.variants[0].medianNs = 8e6;
+  EXPECT_THAT(finding(5), HasSubstr("the search found nothing faster"));
+}
+
+TEST_F(Overview, SaysWhyAFasterVariantDidNotWin) {
+  tried(loop(1, 1), 1.3, "testing");
+  tried(loop(2, 1), 1.3).variants[0].medianNs = 300;
+  EXPECT_THAT(finding(1), HasSubstr("ended before a variant's gain was significant"));
+  EXPECT_THAT(finding(2), HasSubstr("calls of 300 ns are too short to repay dispatch"));
+}
+
+TEST_F(Overview, SaysWhyNothingWasTried) {
+  loop(1, 1);
+  loop(2, 1).totals.calls = 1;
+  loop(3, 1).refusal = {0, "a store to b might change a size or pointer that it uses"};
+  EXPECT_THAT(finding(1), HasSubstr("before a variant was compiled | Run `loopswap tune`"));
+  EXPECT_THAT(finding(2), HasSubstr("called only once"));
+  EXPECT_THAT(finding(3), HasSubstr("3: a store to b might change a size or pointer that it uses | "
+                                    "Copy the loop's sizes"));
+  tried(loop(4, 0.2, 1), 2, "winner");
+  loop(5, 0.5, 1);
+  loop(6, 0.1, 4);
+  EXPECT_THAT(finding(1), HasSubstr("inside it have winners instead | See those loops. The one at "
+                                    "line 5"));
+  EXPECT_THAT(finding(6), HasSubstr("4: the loop around it has a winner"));
+}
+
+TEST_F(Overview, SummarizesManyLoopsOnOneScreen) {
+  for (int line = 1; line <= 90; ++line) {
+    loop(line, 0.5).totals.unwatchedNs = 1e8;
+    run.notes.push_back({.level = "warning", .text = std::to_string(line)});
+  }
+  EXPECT_LT(std::ranges::count(summary(), '\n'), 24);
+  EXPECT_THAT(summary(), HasSubstr("86 more loops"));
+  EXPECT_THAT(summary(), HasSubstr("88 more warnings"));
+}
+
+TEST_F(Overview, EndsWithTheSpeedUpAndTheCommandThatHelpsMost) {
+  TracedShape& won = tried(loop(1, 50), 2, "winner");
+  won.totals.savedNs = 50e9;
+  won.phases = {{.phase = "settled"}};
+  EXPECT_THAT(summary({"t 1"}), EndsWith("about 1.50x as fast as on its original code.\n"
+                                         "Next: loopswap report 't 1' -o report.html\n"));
+  loop(2, 10);
+  EXPECT_THAT(summary(), EndsWith("Next: loopswap tune -- ./a 'it'\\''s' ''\n"));
+  tried(loop(3, 20), 1).remarks = {dependence(3, sumRemark), dependence(4, sumRemark)};
+  EXPECT_THAT(summary(), HasSubstr("Next: LOOPSWAP_FP=fast loopswap run -- ./a"));
+}
+
+} // namespace
+} // namespace loopswap::report

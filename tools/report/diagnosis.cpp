@@ -1,0 +1,215 @@
+#include "tools/report/diagnosis.h"
+
+#include "tools/report/text_table.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+namespace loopswap::report {
+namespace {
+
+/// A variant that seems this much faster than the original is worth a word.
+constexpr double promisingSpeedUp = 1.1;
+/// In a longer call, dispatch cannot outweigh such a gain.
+constexpr double longestShortCallNs = 2000;
+
+/// A loop counts as limited by memory if it fetches each line about once, at a rate that is usual
+/// for one core, and a variant took about the same time.
+constexpr double lineBytes = 64;
+constexpr double mostFetchesOfALine = 1.25;
+constexpr double leastStreamingBytesPerNs = 10;
+constexpr double leastEqualSpeedUp = 0.85;
+
+constexpr const char* tuneAdvice = "Run `loopswap tune`, run for longer, or raise LOOPSWAP_BUDGET.";
+
+struct Trials {
+  std::int64_t count = 0;
+  const TracedVariant* best = nullptr;
+  double bestSpeedUp = 0;
+};
+
+Trials trialsOf(const TracedShape& shape) {
+  Trials trials;
+  for (const auto& [id, variant] : shape.variants) {
+    const std::optional<double> speedUp = shape.speedUp(variant);
+    if (id == 0 || !speedUp || variant.state == "banned") continue;
+    ++trials.count;
+    if (*speedUp > trials.bestSpeedUp) trials = {trials.count, &variant, *speedUp};
+  }
+  return trials;
+}
+
+bool searchHasEnded(const TracedShape& shape) {
+  return !shape.phases.empty() &&
+         (shape.phases.back().phase == "settled" || shape.phases.back().phase == "retired");
+}
+
+Finding findingOfWinner(const TracedShape& shape) {
+  std::string text = fmt::format("winner #{}", shape.winner);
+  if (const auto factor = shape.speedUp(shape.variants.at(shape.winner)))
+    text += fmt::format(", {} the original's speed", ratio(factor));
+  const auto swap = std::find_if(shape.swaps.rbegin(), shape.swaps.rend(),
+                                 [&](const TracedSwap& s) { return s.to == shape.winner; });
+  if (swap != shape.swaps.rend()) {
+    text += fmt::format(", swapped in at call {}", swap->call);
+    if (swap->reason != "faster") text += fmt::format(" ({})", swap->reason);
+  }
+  if (searchHasEnded(shape)) return {0, text, "Nothing is needed."};
+  return {0, text, "Nothing is needed, though `loopswap tune` may find a faster variant.",
+          Remedy::Tune};
+}
+
+/// A variant was banned, or none got as far as running.
+std::optional<Finding> findFailure(const TracedShape& shape) {
+  for (const auto& [id, variant] : shape.variants)
+    if (variant.state == "banned")
+      return Finding{0, fmt::format("variant #{} was banned", id), "See the warning about it."};
+  if (shape.variants.size() > 1 || shape.compiles.empty()) return std::nullopt;
+  const TracedCompile& last = shape.compiles.back();
+  if (last.reason.empty()) return std::nullopt;
+  return Finding{last.line, fmt::format("{} was not compiled: {}", last.schedule, last.reason),
+                 "`loopswap explain` lists the schedules that apply."};
+}
+
+Finding findingOfUntried(const TracedShape& shape) {
+  if (shape.variants.size() == 1 && !shape.phases.empty() && shape.phases.back().phase == "waiting")
+    return {0, shape.phases.back().reason, tuneAdvice, Remedy::Tune};
+  if (shape.totals.calls == 1)
+    return {0, "it was called only once, which left nothing to compare",
+            "Run `loopswap tune`, which needs only one call.", Remedy::Tune};
+  return {0,
+          shape.variants.size() > 1 ? "the run ended before a variant was timed"
+                                    : "the run ended before a variant was compiled",
+          tuneAdvice, Remedy::Tune};
+}
+
+std::optional<Finding> findUnconfirmedGain(const TracedShape& shape, const Trials& trials) {
+  if (trials.bestSpeedUp < promisingSpeedUp) return std::nullopt;
+  const std::optional<double> callNs = shape.variants.at(0).medianNs;
+  if (trials.best->state == "testing")
+    return Finding{0, "the run ended before a variant's gain was significant", tuneAdvice,
+                   Remedy::Tune};
+  if (callNs && *callNs < longestShortCallNs)
+    return Finding{0, fmt::format("calls of {} are too short to repay dispatch", duration(callNs)),
+                   "Give each call more work, as by moving the loop around it into its function."};
+  return Finding{0, "a variant's gain did not stand out from noise and dispatch",
+                 "Run `loopswap tune`, which times more calls.", Remedy::Tune};
+}
+
+std::optional<Finding> findMemoryLimit(const TracedShape& shape, const Trials& trials) {
+  const TracedVariant& original = shape.variants.at(0);
+  const double bytes = lineBytes * missesAt(original.predicted, "L2").value_or(0);
+  const double callNs = original.medianNs.value_or(0);
+  if (original.isGuessed || trials.bestSpeedUp < leastEqualSpeedUp || callNs <= 0 ||
+      bytes > mostFetchesOfALine * shape.bytes || bytes < leastStreamingBytesPerNs * callNs)
+    return std::nullopt;
+  return Finding{
+      0, fmt::format("it streams {:.3g} MB a call, at {:.0f} GB/s", bytes / 1e6, bytes / callNs),
+      "It is near the memory limit. To move less data, fuse it with a loop over the same arrays."};
+}
+
+Finding findCauseOfNoGain(const TracedShape& shape, const Trials& trials) {
+  const TracedVariant& original = shape.variants.at(0);
+  if (const auto found = findUnconfirmedGain(shape, trials)) return *found;
+  if (const auto found = mainObstacle(shape.remarks, original)) return *found;
+  if (const auto found = findMemoryLimit(shape, trials)) return *found;
+  if (accessesIndirectly(original))
+    return {0, "it takes addresses from its data",
+            "Keep the data in the order of its use, so that the loop needs no index array."};
+  if (!searchHasEnded(shape))
+    return {0, "no variant was faster before the run ended", tuneAdvice, Remedy::Tune};
+  return {0, "the search found nothing faster than the compiler's code",
+          "Leave it, or let `loopswap tune` search more widely."};
+}
+
+std::string evidenceOf(const TracedShape& shape, const Trials& trials) {
+  const std::string speed = ratio(trials.bestSpeedUp);
+  if (trials.count == 1) return "its only variant ran at " + speed;
+  if (trials.count > 1)
+    return fmt::format("the best of {} variants ran at {}", trials.count, speed);
+  const std::string& ending = shape.phases.back().reason;
+  return ending == "no candidates are left" ? "no variant was worth trying" : ending;
+}
+
+} // namespace
+
+Outcome outcomeOf(const TracedShape& shape) {
+  if (shape.refusal) return Outcome::Refused;
+  if (shape.winner != 0) return Outcome::Won;
+  return searchHasEnded(shape) || trialsOf(shape).count > 0 ? Outcome::NoGain : Outcome::NotTried;
+}
+
+const char* keyOf(Outcome outcome) {
+  return std::array{"refused", "not_tried", "no_gain", "won"}.at(static_cast<std::size_t>(outcome));
+}
+
+const char* wordsFor(Outcome outcome) {
+  return std::array{"refused", "not yet tried", "tried without gain", "won"}.at(
+      static_cast<std::size_t>(outcome));
+}
+
+std::string reasonWithLine(const TracedShape& shape, const Finding& finding) {
+  if (outcomeOf(shape) == Outcome::Won || finding.line <= 0) return finding.reason;
+  return fmt::format("line {}: {}", finding.line, finding.reason);
+}
+
+void Diagnoser::Relatives::add(const TracedRegion& region, const TracedShape& shape) {
+  if (shape.winner != 0) withWinner = &region;
+  if (shape.totals.timeNs() <= longestNs) return;
+  longest = &region;
+  longestNs = shape.totals.timeNs();
+}
+
+Diagnoser::Diagnoser(const TracedRun& trace) : mode_(trace.processes.front().mode) {
+  for (const auto& [regionId, region] : trace.regions)
+    for (const auto& [shapeId, shape] : region.shapes) {
+      if (!region.hash.empty()) byHash_[region.hash].add(region, shape);
+      if (!region.outerHash.empty()) byOuterHash_[region.outerHash].add(region, shape);
+    }
+}
+
+Finding Diagnoser::diagnose(const TracedRegion& region, const TracedShape& shape) const {
+  Finding finding = find(region, shape);
+  if (finding.line <= 0) finding.line = region.line;
+  return finding;
+}
+
+Finding Diagnoser::find(const TracedRegion& region, const TracedShape& shape) const {
+  if (shape.refusal) return findingOfRefusal(*shape.refusal);
+  if (shape.winner != 0) return findingOfWinner(shape);
+  if (mode_ == "stress") {
+    const auto ran = std::ranges::count_if(shape.variants, [](const auto& entry) {
+      return entry.first != 0 && entry.second.calls > 0;
+    });
+    return {0, "stress mode picks no winner; " + counted(ran, "variant") + " ran",
+            "Compare the program's output with that of a plain build."};
+  }
+  if (const auto found = findInNest(region)) return *found;
+  if (const auto found = findFailure(shape)) return *found;
+  if (mode_ == "frozen")
+    return {0, "the store had no winner for it, and frozen mode does not search",
+            "Run `loopswap tune` first.", Remedy::Tune};
+  if (outcomeOf(shape) == Outcome::NotTried) return findingOfUntried(shape);
+  const Trials trials = trialsOf(shape);
+  Finding finding = findCauseOfNoGain(shape, trials);
+  finding.reason += " (" + evidenceOf(shape, trials) + ")";
+  return finding;
+}
+
+std::optional<Finding> Diagnoser::findInNest(const TracedRegion& region) const {
+  if (const auto outer = byHash_.find(region.outerHash);
+      outer != byHash_.end() && outer->second.withWinner != nullptr)
+    return Finding{outer->second.withWinner->line, "the loop around it has a winner",
+                   "Nothing is needed."};
+  if (const auto inner = byOuterHash_.find(region.hash); inner != byOuterHash_.end() &&
+                                                         inner->second.withWinner != nullptr &&
+                                                         inner->second.longest != nullptr)
+    return Finding{0, "loops inside it have winners instead",
+                   fmt::format("See those loops. The one at line {} takes longest.",
+                               inner->second.longest->line)};
+  return std::nullopt;
+}
+
+} // namespace loopswap::report

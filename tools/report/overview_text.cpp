@@ -1,0 +1,92 @@
+#include "tools/report/overview_text.h"
+
+#include "tools/report/text_table.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace loopswap::report {
+namespace {
+
+/// A smaller share would be printed as zero.
+constexpr double leastShownShare = 0.0005;
+
+std::string percentage(double share) { return fmt::format("{:.1f}%", 100 * share); }
+
+} // namespace
+
+std::string runTimeText(const TracedRun& trace) {
+  const TracedProcess& first = trace.processes.front();
+  const std::size_t processes = trace.processes.size();
+  return fmt::format("{}{} ran for {} ({} mode)",
+                     first.command.empty() ? "The program" : first.command.front(),
+                     processes > 1 ? fmt::format(", summed over {} processes,", processes) : "",
+                     duration(trace.runNs()), first.mode);
+}
+
+std::string speedUpText(const TracedRun& trace) {
+  if (trace.processes.front().mode == "stress") return "its speed means nothing in this mode";
+  const std::optional<double> speedUp = trace.speedUp();
+  if (!speedUp) return "its speed-up is not known, since the original code was not timed";
+  return fmt::format("about {} as fast as on its original code{}", ratio(speedUp),
+                     trace.lacksBaseline() ? ", partly by the model" : "");
+}
+
+std::string timeText(const Totals& totals) {
+  return (totals.unwatchedNs > 0 ? "~" : "") + duration(totals.timeNs());
+}
+
+std::string nameOf(const SourceLoop& loop) {
+  const std::string location = loop.region().location();
+  return fmt::format("{}  {}{}", loop.region().kernel, location.substr(location.rfind('/') + 1),
+                     loop.outer ? fmt::format(", part of line {}", loop.outer->line) : "");
+}
+
+void writeCoverage(std::ostream& out, const Coverage& coverage) {
+  std::vector<std::string> parts;
+  parts.reserve(allOutcomes.size());
+  for (const Outcome outcome : allOutcomes)
+    parts.push_back(percentage(coverage.shares.at(outcome)) + " " + wordsFor(outcome));
+  out << fmt::format("In hot loops: {}.\n", fmt::join(parts, ", "))
+      << fmt::format(
+             "Elsewhere: {}. A trace cannot tell brief or untunable loops from other code.\n",
+             percentage(coverage.elsewhere));
+  if (coverage.estimated >= leastShownShare)
+    out << fmt::format("In these shares, {} of the time is estimated from samples.\n",
+                       percentage(coverage.estimated));
+}
+
+void writeLoops(std::ostream& out, const TracedRun& trace, const std::vector<SourceLoop>& loops,
+                std::size_t count, bool color) {
+  const Coverage coverage = coverageOf(trace);
+  const Diagnoser diagnoser(trace);
+  std::vector<TextRow> rows{{{"time", "share", "saved", "shapes", "loop"}, Emphasis::Faint}};
+  for (const SourceLoop& loop : loops) {
+    if (rows.size() > count) break;
+    const TracedShape& longest = *loop.shapes.front().shape;
+    const Finding finding = diagnoser.diagnose(loop.region(), longest);
+    rows.push_back({{timeText(loop.totals), percentage(coverage.shareOf(loop.totals.timeNs())),
+                     duration(loop.savedNs()), std::to_string(loop.shapes.size()), nameOf(loop)},
+                    Emphasis::Strong,
+                    {reasonWithLine(longest, finding), finding.advice}});
+  }
+  const auto isEstimate = [](const TextRow& row) { return row.cells.front().starts_with('~'); };
+  if (std::ranges::any_of(rows, isEstimate)) rows.front().cells.back() += " (~ marks an estimate)";
+  writeTable(out, rows, ">>>><", color);
+}
+
+std::string coldRegionsText(const TracedRun& trace) {
+  const auto cold = std::ranges::count_if(trace.regions, [](const auto& entry) {
+    return entry.second.shapes.empty() && entry.second.outerHash.empty();
+  });
+  // A warning may give another cause.
+  const bool warned = std::ranges::count(trace.notes, "warning", &TracedNote::level) > 0;
+  const bool frozen = std::ranges::count(trace.processes, "frozen", &TracedProcess::mode) > 0;
+  const char* why = warned   ? " ran no variant."
+                    : frozen ? " had no stored winner."
+                             : " ran too briefly to be tuned.";
+  return cold > 0 ? counted(cold, "region") + why : "";
+}
+
+} // namespace loopswap::report
