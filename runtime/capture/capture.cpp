@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
 
 namespace loopswap::store {
 LOOPSWAP_DECLARE_FIELDS(Entry)
@@ -20,7 +21,17 @@ namespace loopswap::capture {
 using dispatch::Extent;
 
 LOOPSWAP_DEFINE_FIELDS(Capture, entry, inputs, outputCount, floatEnvironment, extents, problem,
-                       program, calls, totalNs, typicalNs, lastSeenNs)
+                       program, calls, totalNs, typicalNs, lastSeenNs, outerRegion, runNs)
+
+double timeInAll(const std::vector<const Capture*>& captures) {
+  std::set<std::string_view> regions;
+  for (const Capture* capture : captures) regions.insert(capture->entry.key.region);
+  double sum = 0;
+  for (const Capture* capture : captures)
+    if (capture->outerRegion.empty() || !regions.contains(capture->outerRegion))
+      sum += capture->totalNs;
+  return sum;
+}
 
 void writeCapture(const std::filesystem::path& file, const Capture& capture) {
   store::replaceFile(file, protocol::pack(nlohmann::json::to_msgpack(capture)));

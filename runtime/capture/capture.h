@@ -41,7 +41,15 @@ struct Capture {
   /// The time that all of the process's hot shapes had taken when its last call ended. With more
   /// than `fewCalls` calls, this may be the end of an earlier one.
   double lastSeenNs = 0;
+  /// The hash of the region whose time includes this shape's, or empty.
+  std::string outerRegion;
+  /// How long the process had run when this was written, less the time that saving calls took. With
+  /// several busy threads it is their sum, as `totalNs` is.
+  double runNs = 0;
 };
+
+/// The time that these shapes took, in which that of an inner region counts once.
+double timeInAll(const std::vector<const Capture*>& captures);
 
 /// These throw std::runtime_error.
 void writeCapture(const std::filesystem::path& file, const Capture& capture);

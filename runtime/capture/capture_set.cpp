@@ -93,12 +93,14 @@ template <class Work> void CaptureSet::exclusively(const Work& work) noexcept {
   if (getpid() != process_) return;
   const ThreadStateGuard threadState;
   const std::scoped_lock lock(mutex_);
+  clock_.pause();
   try {
     work();
   } catch (const std::exception& error) {
     static std::once_flag said;
     std::call_once(said, [&] { reportWithoutMemory("cannot save a call", error.what()); });
   }
+  clock_.resume();
 }
 
 void CaptureSet::consider(dispatch::Shape& shape, const Word* frame, double heatNs,
@@ -123,6 +125,8 @@ void CaptureSet::describe(Record& record, dispatch::Shape& shape, const Word* fr
   record.stem = directory_ / (std::to_string(process_) + "-" + std::to_string(records_.size()));
   record.capture.program = engine::programPath();
   record.capture.outputCount = shape.region->descriptor.outputCount;
+  if ((shape.region->descriptor.flags & protocol::IsInnerRegion) != 0)
+    record.capture.outerRegion = store::hashText(*shape.region->slot->outer->descriptor);
   store::Entry& entry = record.capture.entry = entryFor(shape, frame, config_, cpu_);
   entry.compiler = engine::identityOf(worker_);
 
@@ -189,7 +193,8 @@ bool CaptureSet::makeRoom(std::uint64_t bytes, double heatNs) {
   return true;
 }
 
-void CaptureSet::write(Record& record, const dispatch::Shape& shape) {
+void CaptureSet::write(Record& record, const dispatch::Shape& shape) const {
+  record.capture.runNs = static_cast<double>(clock_.runNs());
   record.capture.calls = shape.calls;
   record.capture.totalNs = static_cast<double>(shape.watchedNs);
   if (const double work = shape.watchedWork; work > 0)
@@ -201,9 +206,12 @@ void CaptureSet::update(const dispatch::Shape& shape) noexcept {
   exclusively([&] {
     const auto found = records_.find(&shape);
     if (found == records_.end()) return;
-    dispatch::Nanoseconds allNs = 0;
-    for (const auto& [each, record] : records_) allNs += each->watchedNs;
-    found->second.capture.lastSeenNs = static_cast<double>(allNs);
+    std::vector<const Capture*> captures;
+    for (auto& [each, record] : records_) {
+      record.capture.totalNs = static_cast<double>(each->watchedNs);
+      captures.push_back(&record.capture);
+    }
+    found->second.capture.lastSeenNs = timeInAll(captures);
     write(found->second, shape);
   });
 }

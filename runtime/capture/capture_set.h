@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/capture/capture.h"
+#include "runtime/capture/run_clock.h"
 #include "runtime/dispatch/region.h"
 #include "runtime/engine/config/config.h"
 #include "runtime/jit/worker_client.h"
@@ -36,7 +37,7 @@ private:
   void describe(Record& record, dispatch::Shape& shape, const protocol::Word* frame);
   void save(Record& record, const protocol::Word* frame, double heatNs);
   bool makeRoom(std::uint64_t bytes, double heatNs);
-  static void write(Record& record, const dispatch::Shape& shape);
+  void write(Record& record, const dispatch::Shape& shape) const;
 
   std::filesystem::path directory_;
   engine::Config config_;
@@ -44,7 +45,8 @@ private:
   jit::WorkerClient worker_;
   std::string cpu_;
   pid_t process_ = getpid();
-  std::mutex mutex_; ///< Guards the worker and the records.
+  std::mutex mutex_; ///< Guards the worker, the clock and the records.
+  RunClock clock_;
   std::map<dispatch::Shape*, Record, std::less<>> records_;
 };
 

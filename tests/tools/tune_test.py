@@ -25,6 +25,16 @@ int __wrap_loopswap_winner0_product(void* frame, void* context) {
   fputs("winner\\n", stderr);
   return __real_loopswap_winner0_product(frame, context);
 }"""
+NEST = """double a[99][99], b[99][99];
+__attribute__((noinline)) void steps(int count, int n) {
+  for (int t = 0; t < count; t++) {
+    for (int i = 0; i < n; i++)
+      for (int j = 0; j < n; j++) a[i][j] += b[j][i];
+    for (int i = 0; i < n; i++)
+      for (int j = 0; j < n; j++) b[i][j] += a[j][i] * 0.001;
+  }
+}
+int main(int count, char** words) { for (int i = 0; i < 99; i++) steps(count + 1, count + 98); }"""
 
 
 class Tuning(Case):
@@ -63,13 +73,14 @@ class Program(Tuning):
         self.assertTrue(printed.startswith("700\n600\n"), printed)
         self.assertEqual(list((self.folder / "tmp").iterdir()), [])
         self.assertRegex(printed, r"product \(tuned.c:8\) n=96, 100% .*\n.* a call, now .*x with ")
+        self.assertRegex(printed, r"whole program: about [\d.]+x, .*\nNext: loopswap run -- sh -c '.*\n\Z")
         self.assertNotRegex(printed, "[\r\x1b]")
         self.assert_starts_on_a_winner("./tuned", "product", "96", "1")
         self.assertRegex(self.tune(*SHORT, "--", *PRODUCT), r"and \d+ known from the store")
 
     def test_every_hot_loop_gets_a_variant_and_initialization_gets_none(self) -> None:
         self.loopswap("cc", "--auto", str(DATA / "phases.c"), "-o", "phases", *FLAGS)
-        printed = self.tune("--budget", "10", "--", "./phases", "160", "39")
+        printed = self.tune("--budget", "10", "--details", "--", "./phases", "160", "39")
         self.assertRegex(printed, r"not tuned: first \(phases.c:\d+\).*: it only initializes")
         self.assertNotIn("tuning first", printed)
         self.assertNotIn("first", self.stored())
@@ -77,6 +88,13 @@ class Program(Tuning):
             self.assertRegex(printed, rf"\n{kernel} .* in hot loops\n.* a call, now .*x with ")
         frozen = self.call("./phases", "160", "12", status=0, LOOPSWAP_MODE="frozen", **self.variables)
         self.assertEqual(frozen.stdout, self.call("./phases", "160", "12", LOOPSWAP_MODE="off").stdout)
+
+    def test_a_nest_and_the_loops_inside_it_count_once(self) -> None:
+        (self.folder / "nest.c").write_text(NEST)
+        self.loopswap("cc", "--kernel", "steps", "nest.c", "-o", "nest", *FLAGS)
+        printed = self.tune("--budget", "2", "--details", "--", "./nest")
+        self.assertRegex(printed, r"steps \(nest.c:3\).*, 100% of the time in hot loops\n")
+        self.assertRegex(printed, r"steps \(nest.c:4\)")
 
     def test_a_worker_that_never_answers_is_ended_with_the_budget(self) -> None:
         self.build()

@@ -3,6 +3,7 @@
 
 #include "tools/tuner/initialization.h"
 #include "tools/tuner/replay_harness.h"
+#include "tools/tuner/results.h"
 #include "tools/tuner/search_scheduler.h"
 #include "tools/tuner/signals.h"
 #include "tools/tuner/store_entry_handle.h"
@@ -365,6 +366,20 @@ capture::Capture captured(const char* region, Access access, std::uint64_t calls
 
 std::vector<bool> initializing(const std::vector<capture::Capture>& captures) {
   return findInitialization(captures);
+}
+
+TEST(Results, CountTheTimeAndTheSavingOfANestOnce) {
+  const capture::Capture outer = captured("outer", Access::Computes, 9, 80e9, 0);
+  const capture::Capture other = captured("other", Access::Computes, 9, 10e9, 0);
+  capture::Capture inner = captured("inner", Access::Computes, 9, 40e9, 0);
+  inner.outerRegion = "outer";
+  EXPECT_EQ(capture::timeInAll({&outer, &inner, &other}), 90e9);
+  EXPECT_EQ(capture::timeInAll({&inner, &other}), 50e9);
+
+  const SearchStatus twice{.schedule = "unroll(i,2)", .originalNs = 2, .bestNs = 1};
+  EXPECT_EQ(expectedSavingNs({{&outer, 0, twice}, {&inner, 0, twice}, {&other, 0, twice}}), 45e9);
+  EXPECT_EQ(expectedSpeedUpText({{&outer}, {&inner, 0, twice}}, 100e9),
+            "Expected speed-up of the whole program: about 1.25x, from 100 s to 80.0 s.");
 }
 
 TEST(Initialization, IsAShortEarlyLoopThatFillsArraysOrPrecedesRepeatedWork) {

@@ -5,6 +5,7 @@
 #include "tools/cli/run_program.h"
 #include "tools/cli/terminal.h"
 #include "tools/cli/trace_destination.h"
+#include "tools/report/text_table.h"
 #include "tools/wrapper/installation.h"
 #include "tools/wrapper/temporary_directory.h"
 
@@ -27,6 +28,7 @@ constexpr std::size_t longestSweep = 256;
 
 struct TuneOptions {
   double budget = 60;
+  bool details = false;
   std::string output;
   std::string file;
   std::vector<std::string> kernels;
@@ -107,6 +109,13 @@ ProgramEnd runCapturing(const std::vector<std::string>& program, const std::stri
   return end;
 }
 
+std::string nextCommand(const TuneOptions& options, bool storeLasts) {
+  if (options.file.empty() && storeLasts)
+    return "loopswap run -- " + report::shellWords(options.tail);
+  if (options.output.empty()) return "loopswap store list";
+  return "add " + report::shellWords({"--winners", options.output}) + " to the program's build";
+}
+
 ProgramEnd runTune(const TuneOptions& options) {
   check(options);
   const Json sweep = sweepOf(options.sizes);
@@ -119,6 +128,7 @@ ProgramEnd runTune(const TuneOptions& options) {
                {"store_lasts", !store.empty()},
                {"worker", wrapper::requirePart(wrapper::Part::Worker)},
                {"parallel", wrapper::findPart(wrapper::Part::Parallel).value_or("")},
+               {"details", options.details},
                {"terminal", canRedraw(STDERR_FILENO)},
                {"color", wantsColor(STDERR_FILENO)}};
   ProgramEnd program;
@@ -137,6 +147,8 @@ ProgramEnd runTune(const TuneOptions& options) {
     request["sweep"] = sweep;
   }
   ProgramEnd end = runProgram({tuner, "tune", request.dump()});
+  if (end.status == 0)
+    std::cerr << "Next: " + report::printable(nextCommand(options, !store.empty())) + "\n";
   if (end.signal != 0) printMessage(std::string("the search died: ") + strsignal(end.signal));
   // A shell's loop stops only if its command dies of the interrupt.
   end.signal = end.status == 128 + SIGINT ? SIGINT : 0;
@@ -166,6 +178,7 @@ void addTuneCommand(CLI::App& app, std::vector<std::string> tail) {
   command.add_option("--set", options->sizes, "Sizes for FILE, as n=256,1024 or n=m=256,1024")
       ->type_name("SIZES")
       ->allow_extra_args(false);
+  command.add_flag("--details", options->details, "List every shape and every improvement");
   command.callback([options] { endLike(runTune(*options)); });
 }
 

@@ -36,17 +36,19 @@ std::string titleOf(const store::Entry& entry) {
   return title;
 }
 
-std::vector<CapturedCall> loadCaptures(const fs::path& directory) {
+CapturedRun loadCaptures(const fs::path& directory) {
   // A file's name is its process's number, a dash and a count.
   std::map<std::string, std::vector<fs::path>> byProcess;
   for (const fs::path& file : fs::directory_iterator(directory))
     if (const std::string name = file.filename(); file.extension() == ".call")
       byProcess[name.substr(0, name.find('-'))].push_back(file);
 
+  CapturedRun run;
   std::map<std::string, CapturedCall> byName;
   for (const auto& [process, files] : byProcess) {
     std::vector<capture::Capture> captures;
     std::ranges::transform(files, std::back_inserter(captures), capture::readCapture);
+    run.runNs += std::ranges::max_element(captures, {}, &capture::Capture::runNs)->runNs;
     const std::vector<bool> initializes = findInitialization(captures);
     for (std::size_t index = 0; index < files.size(); ++index) {
       const fs::path data = fs::path(files[index]).replace_extension(".data");
@@ -60,10 +62,8 @@ std::vector<CapturedCall> loadCaptures(const fs::path& directory) {
       kept.initializes = initializesInAll;
     }
   }
-  std::vector<CapturedCall> calls;
-  calls.reserve(byName.size());
-  for (auto& [name, call] : byName) calls.push_back(std::move(call));
-  return calls;
+  for (auto& [name, call] : byName) run.calls.push_back(std::move(call));
+  return run;
 }
 
 } // namespace loopswap::tuner

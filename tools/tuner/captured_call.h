@@ -17,7 +17,13 @@ struct CapturedCall {
 /// Names a shape for the user, as in "multiply (markov_chain.c:8) n=250"
 std::string titleOf(const store::Entry& entry);
 
+struct CapturedRun {
+  std::vector<CapturedCall> calls;
+  /// Summed over its processes, like the times of the calls.
+  double runNs = 0;
+};
+
 /// Reads one call for each shape, and gives it the time of all processes that had that shape.
-std::vector<CapturedCall> loadCaptures(const std::filesystem::path& directory);
+CapturedRun loadCaptures(const std::filesystem::path& directory);
 
 } // namespace loopswap::tuner

@@ -29,18 +29,20 @@ bool readsOnlyWhatItWrites(const protocol::Guard& guard) {
 
 std::vector<bool> findInitialization(std::span<const capture::Capture> captures) {
   std::map<std::string, RegionUse> regions;
-  double totalNs = 0;
+  std::vector<const capture::Capture*> all;
   for (const capture::Capture& capture : captures) {
     RegionUse& use = regions[capture.entry.key.region];
     use.calls += capture.calls;
     use.totalNs += capture.totalNs;
     use.lastSeenNs = std::max(use.lastSeenNs, capture.lastSeenNs);
     use.onlyFills &= readsOnlyWhatItWrites(capture.entry.description.guard);
-    totalNs += capture.totalNs;
+    all.push_back(&capture);
   }
-  double repeatedNs = 0;
-  for (const auto& [region, use] : regions)
-    if (use.calls > capture::fewCalls) repeatedNs += use.totalNs;
+  const double totalNs = capture::timeInAll(all);
+  std::erase_if(all, [&](const capture::Capture* capture) {
+    return regions[capture->entry.key.region].calls <= capture::fewCalls;
+  });
+  const double repeatedNs = capture::timeInAll(all);
 
   std::vector<bool> initializes;
   for (const capture::Capture& capture : captures) {

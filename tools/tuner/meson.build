@@ -2,7 +2,7 @@
 tuner_lib = static_library('tuner',
   'trial_log.cpp', 'store_entry_handle.cpp', 'progress.cpp', 'replay_data.cpp', 'signals.cpp',
   'replay_harness.cpp', 'replay_ranking.cpp', 'captured_call.cpp', 'initialization.cpp',
-  'search_scheduler.cpp',
+  'results.cpp', 'search_scheduler.cpp',
   dependencies: [fmt_dep, store_dep], override_options: ['unity=on', 'unity_size=16', 'optimization=1'])
 tuner_dep = declare_dependency(
   link_with: [tuner_lib, capture_lib, engine_lib, dispatch_lib, tune_lib, jit_lib],

@@ -17,6 +17,8 @@ namespace {
 constexpr std::size_t barWidth = 16;
 /// Without a terminal, a line this often shows that the search is alive.
 constexpr double plainLineSeconds = 10;
+/// Without details, there is at most one for each such share of the budget.
+constexpr double plainLineShare = 0.4;
 
 void print(const std::string& text) { std::fputs(text.c_str(), stderr); }
 
@@ -27,8 +29,8 @@ std::size_t terminalWidth() {
 
 } // namespace
 
-Progress::Progress(const TimeLimit& budget, double budgetSeconds, bool terminal)
-    : budget_(budget), budgetSeconds_(budgetSeconds), terminal_(terminal) {
+Progress::Progress(const TimeLimit& budget, double budgetSeconds, bool terminal, bool details)
+    : budget_(budget), budgetSeconds_(budgetSeconds), terminal_(terminal), details_(details) {
   const auto rank = engine::launcherRank();
   prefix_ = rank ? fmt::format("loopswap, rank {}: ", *rank) : "loopswap: ";
   terminal_ &= !rank;
@@ -36,7 +38,14 @@ Progress::Progress(const TimeLimit& budget, double budgetSeconds, bool terminal)
 
 void Progress::begin(const std::string& title) {
   title_ = report::printable(title);
-  if (!terminal_ && shownSchedules_.try_emplace(title_).second) announce();
+  const bool isNew = shownSchedules_.try_emplace(title_).second;
+  if (!terminal_ && isNew && (details_ || announced_.empty())) announce();
+}
+
+bool Progress::isLineDue() const {
+  const double interval =
+      std::max(plainLineSeconds, details_ ? 0 : plainLineShare * budgetSeconds_);
+  return budget_.elapsedNs() / 1e9 > shownAt_ + interval;
 }
 
 void Progress::announce() {
@@ -54,16 +63,16 @@ void Progress::show(const SearchStatus& status) {
         fmt::format("[{:.<{}}] {}  {}", std::string(done, '#'), barWidth, figures, title_);
     print("\r" + line.substr(0, terminalWidth() - 1) + "\x1b[K");
     drawn_ = true;
-  } else if (status.schedule != shownSchedules_[title_] || seconds > shownAt_ + plainLineSeconds) {
+  } else if ((details_ && status.schedule != shownSchedules_[title_]) || isLineDue()) {
     announce();
-    say("  " + figures + ": " + status.schedule);
+    say("  " + figures + (details_ ? ": " + status.schedule : ""));
     shownSchedules_[title_] = status.schedule;
     shownAt_ = seconds;
   }
 }
 
 void Progress::showUnsettled(const SearchStatus& status) {
-  if (terminal_ || budget_.elapsedNs() / 1e9 > shownAt_ + plainLineSeconds) show(status);
+  if (terminal_ || isLineDue()) show(status);
 }
 
 void Progress::say(const std::string& text) {

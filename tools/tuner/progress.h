@@ -17,12 +17,12 @@ struct SearchStatus {
   std::size_t inherited = 0;
 };
 
-/// Shows the search on stderr: on a terminal as one line that is redrawn, and otherwise as a line
-/// for each improvement.
+/// Shows the search on stderr: on a terminal as one line that is redrawn, and otherwise as a few
+/// lines in all, or with `details` as a line for each improvement.
 class Progress {
 public:
   /// `budget` has the length `budgetSeconds`, and must outlive it.
-  Progress(const TimeLimit& budget, double budgetSeconds, bool terminal);
+  Progress(const TimeLimit& budget, double budgetSeconds, bool terminal, bool details);
   ~Progress() { erase(); }
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
@@ -38,10 +38,12 @@ public:
 
 private:
   void announce();
+  [[nodiscard]] bool isLineDue() const;
 
   const TimeLimit& budget_;
   double budgetSeconds_;
   bool terminal_;
+  bool details_;
   bool drawn_ = false;
   std::string prefix_;
   std::string title_;

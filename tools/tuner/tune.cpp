@@ -5,16 +5,15 @@
 #include "tools/report/text_table.h"
 #include "tools/tuner/deep_search.h"
 #include "tools/tuner/generate_calls.h"
+#include "tools/tuner/results.h"
 #include "tools/tuner/signals.h"
 
-#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <sys/stat.h>
 
 #include <fstream>
 #include <iostream>
-#include <sstream>
 
 namespace loopswap::tuner {
 namespace {
@@ -23,7 +22,6 @@ namespace {
 constexpr double leastShare = 0.002;
 /// The share of the budget that making up calls may take.
 constexpr double generatingShare = 0.5;
-constexpr std::size_t mostProblemsShown = 8;
 
 struct Task {
   CapturedCall call;
@@ -38,8 +36,10 @@ struct Task {
 
 /// Gives the shapes that are hot enough, the hottest first.
 std::list<Task> planTasks(std::vector<CapturedCall> calls) {
-  double totalNs = 0;
-  for (const CapturedCall& call : calls) totalNs += call.capture.totalNs;
+  std::vector<const capture::Capture*> captures;
+  captures.reserve(calls.size());
+  for (const CapturedCall& call : calls) captures.push_back(&call.capture);
+  const double totalNs = capture::timeInAll(captures);
   std::list<Task> tasks;
   for (CapturedCall& call : calls) {
     const double share = totalNs > 0 ? call.capture.totalNs / totalNs : 0;
@@ -129,36 +129,11 @@ void runTasks(std::list<Task>& tasks, SearchContext& context, const TimeLimit& b
   for (RunningTask& each : running) each.finish(budgetNs);
 }
 
-void printResults(std::list<Task>& tasks, Progress& progress, bool color) {
-  std::ostringstream out;
-  for (const Task& task : tasks) {
-    if (!task.result) continue;
-    const SearchStatus& result = *task.result;
-    const bool improved = result.schedule != protocol::originalSchedule;
-    const std::string title = report::printable(titleOf(task.call.capture.entry));
-    out << "\n" << report::emphasized(title, report::Emphasis::Strong, color);
-    if (task.share > 0) out << fmt::format(", {:.3g}% of the time in hot loops", 100 * task.share);
-    out << "\n  " << report::duration(result.originalNs) << " a call";
-    if (improved)
-      out << ", now " << report::duration(result.bestNs) << ": "
-          << report::emphasized(report::ratio(result.originalNs / result.bestNs),
-                                report::Emphasis::Good, color)
-          << " with " << report::printable(result.schedule);
-    else
-      out << ", and no variant is faster";
-    out << "\n  " << report::counted(static_cast<long long>(result.tried), "variant")
-        << " checked and timed";
-    if (result.inherited > 0) out << ", and " << result.inherited << " known from the store";
-    out << "\n";
-  }
-  progress.erase();
-  std::cerr << out.str() + (out.str().empty() ? "" : "\n");
-  std::size_t problems = 0;
-  for (Task& task : tasks)
-    if (!task.result && problems++ < mostProblemsShown)
-      progress.say("not tuned: " + titleOf(task.call.capture.entry) + ": " + task.problem());
-  if (problems > mostProblemsShown)
-    progress.say(fmt::format("not tuned: {} colder ones", problems - mostProblemsShown));
+std::vector<ShapeResult> resultsOf(const std::list<Task>& tasks) {
+  std::vector<ShapeResult> results;
+  results.reserve(tasks.size());
+  for (const Task& task : tasks) results.push_back({&task.call.capture, task.share, task.result});
+  return results;
 }
 
 /// A program links the winners on its list as it starts, so that even one short call gains.
@@ -210,13 +185,16 @@ int tune(const nlohmann::json& request) {
       config.worker.empty() ? request.at("worker").get<std::string>() : config.worker.string();
   const bool madeUp = request.contains("listing");
   std::list<Task> tasks;
+  double runNs = 0;
   if (madeUp) {
     for (const std::string& problem : config.problems) std::cerr << "loopswap: " + problem + "\n";
     BlockingWorkerClient workerClient(worker);
     const TimeLimit limit(generatingShare * std::max(budgetNs, SearchScheduler::firstVariantNs));
     tasks = planTasks(generateCalls(request, config, workerClient, limit));
   } else {
-    tasks = planTasks(loadCaptures(request.at("captures").get<std::string>()));
+    CapturedRun run = loadCaptures(request.at("captures").get<std::string>());
+    runNs = run.runNs;
+    tasks = planTasks(std::move(run.calls));
   }
   if (tasks.empty())
     throw std::runtime_error(
@@ -231,11 +209,12 @@ int tune(const nlohmann::json& request) {
   for (const Task& task : tasks) threads = std::max(threads, task.call.capture.entry.key.threads);
   if (threads > 1) host.startThreads(request.at("parallel").get<std::string>(), threads);
   const std::unique_ptr<jit::Linker> linker = jit::makeOrcLinker(jit::Symbols::Off);
-  Progress progress(budget, request.at("budget"), request.at("terminal"));
+  Progress progress(budget, request.at("budget"), request.at("terminal"), request.at("details"));
   BlockingWorkerClient originalCompiler(engine::programPath());
   SearchContext context{worker, originalCompiler, *linker, host, progress, store};
   runTasks(tasks, context, budget, budgetNs);
-  printResults(tasks, progress, request.at("color"));
+  const std::vector<ShapeResult> results = resultsOf(tasks);
+  printResults(results, progress, request.at("color"), request.at("details"));
   listForPreloading(tasks, store::Store(store));
 
   const bool any = std::ranges::any_of(tasks, [](auto& task) { return task.result.has_value(); });
@@ -247,6 +226,10 @@ int tune(const nlohmann::json& request) {
     progress.say(stopRequested ? "interrupted; the results so far are in the store, and the same "
                                  "command goes on from them"
                                : "the winners are in the store, where the next run finds them");
+  if (any)
+    std::cerr << report::emphasized(expectedSpeedUpText(results, runNs), report::Emphasis::Strong,
+                                    request.at("color")) +
+                     "\n";
   return stopRequested ? 128 + stopSignal : any ? 0 : 1;
 }
 
