@@ -110,11 +110,8 @@ std::string missesByLineAndArray(const MissPrediction& prediction) {
   return text;
 }
 
-} // namespace
-
-void explain(std::ostream& out, const protocol::ShapeRequest& request,
-             const ExplainOptions& options) {
-  ShapeCompiler compiler(request);
+void describe(std::ostream& out, ShapeCompiler& compiler, const protocol::ShapeRequest& request,
+              const ExplainOptions& options) {
   const protocol::ShapeDescription& description = compiler.description();
   if (const std::optional<protocol::Remark>& refusal = description.refusal) {
     section(out, "Left unchanged", fmt::format("line {}: {}", refusal->line, refusal->text));
@@ -157,6 +154,15 @@ void explain(std::ostream& out, const protocol::ShapeRequest& request,
   const Tree finished = applySchedule(prepared, parseSchedule(shown));
   section(out, "Loops after " + shown, printBody(finished.body));
   if (options.code) section(out, "Code", lower(finished, hostTarget(), *options.code).bytes);
+}
+
+} // namespace
+
+protocol::ShapeDescription explain(std::ostream& out, const protocol::ShapeRequest& request,
+                                   const ExplainOptions& options) {
+  ShapeCompiler compiler(request);
+  describe(out, compiler, request, options);
+  return compiler.description();
 }
 
 } // namespace loopswap

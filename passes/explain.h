@@ -18,7 +18,7 @@ struct ExplainOptions {
 
 /// Describes one shape of a region: its loops, dependences, candidates, predicted misses and
 /// obstacles. Throws if the given schedule cannot be applied.
-void explain(std::ostream& out, const protocol::ShapeRequest& request,
-             const ExplainOptions& options);
+protocol::ShapeDescription explain(std::ostream& out, const protocol::ShapeRequest& request,
+                                   const ExplainOptions& options);
 
 } // namespace loopswap

@@ -64,6 +64,31 @@ class Explain(Case):
         text = self.loopswap("explain", "noisy.c", "--kernel", "fill").stdout
         self.assertRegex(text, r"noisy.c:3\) runs unchanged: line 4: .*rand")
 
+    def test_gives_a_reason_and_advice_in_the_names_of_the_source(self) -> None:
+        (self.folder / "mesh.c").write_text(
+            "struct mesh { int* node; double *mass, *force; };\n"
+            "void spread(int n, struct mesh* m) {\n  for (int i = 0; i < n; ++i)\n"
+            "    m->force[m->node[i]] += m->mass[i];\n}\n"
+            "double total(int n, double* x) {\n  double sum = 0;\n  for (int i = 0; i < n; ++i)\n"
+            "    sum += x[i];\n  return sum;\n}\n"
+        )
+        text = self.loopswap("explain", "mesh.c", "--kernel", "spread").stdout
+        self.assertRegex(text, r"loop i cannot .* dependence on m\.force from line 4")
+        self.assertRegex(text, r"Reason and advice.*\n +line 4: .* m\.force")
+        text = self.loopswap("explain", "mesh.c", "--kernel", "total").stdout
+        self.assertRegex(text, r"line 9: the reduction into sum .*\n +LOOPSWAP_FP=fast")
+        self.assertGreater(float(re.findall(r"predicted to reach ([\d.]+)x", text)[0]), 1)
+
+    def test_says_which_sizes_and_strides_it_assumes(self) -> None:
+        (self.folder / "halve.f90").write_text(
+            "subroutine halve(a)\n  real(8) :: a(:, :)\n  a = a / 2\nend subroutine\n"
+        )
+        text = self.loopswap("explain", "halve.f90", "--set", "a.extent1=100").stdout
+        self.assertRegex(text, r"a.extent1=100(?! \()")
+        for words in "a.extent2=256 (assumed)", "a.stride2=800 (assumed)", "are made up":
+            self.assertIn(words, text)
+        self.assertNotIn("made up", self.explain("--set", "n=m=p=9"))
+
     def test_refuses_bad_sizes(self) -> None:
         self.assertIn("NAME=INTEGER", self.explain("--set", "n=abc", status=2))
         self.assertIn("the sizes are: m, n, p", self.explain("--set", "q=1", status=1))
@@ -86,6 +111,15 @@ class Run(Case):
         self.assertEqual(ended.stdout, "out\n")
         self.assertIn("winner #1, 15.0x the original's speed, swapped in at call 4", ended.stderr)
         self.assertEqual(list(self.folder.iterdir()), [])
+
+    def test_keeps_the_variants_for_the_details(self) -> None:
+        program = ["sh", "-c", WRITE_TRACE, "-", "0"]
+        brief = self.loopswap("run", "--trace", "t", "--", *program).stderr
+        detailed = self.loopswap("run", "--trace", "u", "--details", "--", *program).stderr
+        self.assertNotIn("reorder(k, i, j)", brief)
+        self.assertIn("reorder(k, i, j)", detailed)
+        for text in brief, detailed:
+            self.assertRegex(text, r"about 13.6x as fast .*\nNext: loopswap report \S*/[tu] -o .*\n\Z")
 
     def test_merges_the_ranks_of_a_program_that_changes_directory(self) -> None:
         ranks = 'cd /; for rank in 0 1; do sh -c "$0" - $rank; done'

@@ -2,6 +2,8 @@
 
 #include "passes/explain.h"
 #include "runtime/engine/config/pins.h"
+#include "tools/report/obstacles.h"
+#include "tools/worker/explain_advice.h"
 #include "tools/worker/imagine_call.h"
 
 #include <fmt/format.h>
@@ -56,18 +58,26 @@ void explainAll(const Json& request) {
     std::string sizes;
     const protocol::ShapeRequest call = imaginedCall(region, request, sizes);
     std::cout << (std::exchange(any, true) ? "\n" : "") << placeOf(region) << sizes << "\n";
+    if (sizes.find("(assumed)") != std::string::npos)
+      std::cout << "The sizes and strides marked (assumed) are made up, and so is all that follows "
+                   "from them. Give real ones with --set NAME=VALUE.\n";
     if (region.contains("outer_line"))
       std::cout << "It is tuned if the nest around it, at line " << region.at("outer_line")
                 << ", gains little as a whole.\n";
     const engine::Pin* pin = pinFor(pins, region, request);
     anyPinned |= pin != nullptr;
-    explain(std::cout, call, optionsOf(request, pin));
+    const protocol::ShapeDescription description =
+        explain(std::cout, call, optionsOf(request, pin));
+    std::cout << reasonAndAdvice(call, description, region.at("line"));
   }
-  for (const Json& skipped : listing.at("skipped"))
-    if (isWanted(skipped))
-      std::cout << (std::exchange(any, true) ? "\n" : "") << placeOf(skipped)
-                << " runs unchanged: line " << skipped.at("reason_line").get<int>() << ": "
-                << skipped.at("reason").get<std::string>() << "\n";
+  for (const Json& skipped : listing.at("skipped")) {
+    if (!isWanted(skipped)) continue;
+    const std::string reason = skipped.at("reason");
+    std::cout << (std::exchange(any, true) ? "\n" : "") << placeOf(skipped)
+              << " runs unchanged: line " << skipped.at("reason_line").get<int>() << ": " << reason
+              << "\n";
+    if (const auto advice = report::adviceOnRefusal(reason)) std::cout << "  " << *advice << "\n";
+  }
   if (!any) throw std::runtime_error("there is no loop nest there");
   if (!pins.empty() && !anyPinned)
     throw std::runtime_error("no schedule in --schedule is for any of these loops");

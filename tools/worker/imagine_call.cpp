@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <charconv>
 #include <fstream>
 #include <set>
 
@@ -14,12 +15,37 @@ using Json = nlohmann::json;
 using protocol::InputRole;
 
 constexpr std::int64_t assumedSize = 256;
+constexpr std::int64_t assumedElementBytes = 8;
 /// Far enough apart that no two arrays overlap, and not on the same cache sets.
 constexpr protocol::Word arraySpacing = (protocol::Word{1} << 40) + 0x5540;
 
 std::string withoutNumber(const std::string& name) { return name.substr(0, name.rfind('.')); }
 
 bool isSize(const Json& input) { return input.at("role") == "size" || input.at("role") == "bound"; }
+
+Json givenValue(const std::string& name, const Json& sizes) {
+  return sizes.value(name, sizes.value(withoutNumber(name), Json()));
+}
+
+/// A Fortran array is taken to be contiguous, and to start at 1.
+std::int64_t assumedValue(const std::string& name, const Json& sizes) {
+  if (name.find(".lower") != std::string::npos) return 1;
+  constexpr std::string_view stride = ".stride";
+  const std::size_t field = name.find(stride);
+  if (field == std::string::npos) return assumedSize;
+  int dimension = 0;
+  if (std::from_chars(name.data() + field + stride.size(), name.data() + name.size(), dimension)
+          .ec != std::errc())
+    return assumedSize;
+  std::int64_t bytes = assumedElementBytes;
+  for (int inner = 1; inner < dimension; ++inner) {
+    const Json extent = givenValue(fmt::format("{}.extent{}", name.substr(0, field), inner), sizes);
+    if (__builtin_mul_overflow(bytes, extent.is_null() ? assumedSize : extent.get<std::int64_t>(),
+                               &bytes))
+      throw std::runtime_error(name + " would be too large; give smaller extents with --set");
+  }
+  return bytes;
+}
 
 void checkSizeNames(const Json& sizes, const Json& regions) {
   std::set<std::string> known;
@@ -71,14 +97,16 @@ protocol::ShapeRequest imaginedCall(const Json& region, const Json& request,
       call.inputs.push_back(pointer ? arraySpacing * call.roles.size() : 0);
       continue;
     }
-    const Json given =
-        sizes.value(name, sizes.value(withoutNumber(name), input.value("value", Json())));
-    const std::int64_t value = given.is_null() ? assumedSize : given.get<std::int64_t>();
+    const Json set = givenValue(name, sizes);
+    const Json given = set.is_null() ? input.value("value", Json()) : set;
+    const std::int64_t value =
+        given.is_null() ? assumedValue(name, sizes) : given.get<std::int64_t>();
     checkFits(name, value, input.at("type"));
     call.roles.push_back(input.at("role") == "bound" ? InputRole::Bound : InputRole::Size);
     call.inputs.push_back(
         static_cast<protocol::Word>(input.at("type") == "i1" ? -(value != 0) : value));
-    sizesText += fmt::format(" {}={}{}", name, value, given.is_null() ? " (assumed)" : "");
+    const char* origin = given.is_null() ? " (assumed)" : set.is_null() ? " (from the file)" : "";
+    sizesText += fmt::format(" {}={}{}", name, value, origin);
   }
   return call;
 }

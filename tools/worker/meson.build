@@ -10,8 +10,8 @@ worker_llvm_args += run_command(llvm_config, '--link-static', '--libs', 'native'
   'irreader', check: true).stdout().split() + ['-lz', '-lzstd']
 worker_llvm_args += cpp.get_supported_link_arguments('-fuse-ld=lld')
 worker_exe = executable('loopswap-worker',
-  'build_module.cpp', 'describe_functions.cpp', 'explain_listing.cpp', 'imagine_call.cpp',
-  'main.cpp', pins_source,
+  'build_module.cpp', 'describe_functions.cpp', 'explain_advice.cpp', 'explain_listing.cpp',
+  'imagine_call.cpp', 'main.cpp', '../report/obstacles.cpp', pins_source,
   cpp_args: ['-DLOOPSWAP_BINDIR="@0@"'.format(wrapper_paths['BINDIR']),
     '-DLOOPSWAP_LIBDIR="@0@"'.format(wrapper_paths['LIBDIR'])],
   # Only LLVM's headers: before isl on the command line, libLLVM.so would supply Polly's own isl.
