@@ -21,6 +21,9 @@ class Samples(Case):
     def test_c(self) -> None:
         self.check("markov_chain.c", "45", "6")
 
+    def test_many_loops(self) -> None:
+        self.check("smoke.c", "45", "3")
+
     def test_openmp(self) -> None:
         self.check("star_cluster.c", "101", "4")
 
