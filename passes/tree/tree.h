@@ -86,8 +86,8 @@ struct Statement {
 enum class LoopKind : std::uint8_t {
   Sequential,
   Unrolled, ///< Sequential, with constant bounds, and emitted once for each iteration.
-  /// Constant bounds, and only statements and guards inside. Each statement reads in every lane and
-  /// then writes in every lane, lowest first, before the next one starts.
+  /// Constant bounds, and only statements and guards inside. Each statement in turn reads in every
+  /// lane and then writes in every lane, lowest first. Only a running extreme goes lane by lane.
   Vector,
   Parallel, ///< Iterations may run on different threads.
   /// No bounds: counts from 0, and goes on while `control`, an I1, is true after the body.
