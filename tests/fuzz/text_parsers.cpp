@@ -61,7 +61,7 @@ void readTrace(std::string_view text) {
   const auto trace = attempt<std::runtime_error>([&] { return report::readTrace(in, "fuzz", 8); });
   if (!trace) return;
   std::ostringstream out;
-  report::writeText(out, *trace, {.reasons = true});
+  report::writeText(out, *trace, {});
   report::writeCsv(out, *trace);
   report::writeJson(out, *trace);
   report::writePerfetto(out, *trace);
