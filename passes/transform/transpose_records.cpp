@@ -59,9 +59,9 @@ bool lanesAreApart(const Record& record, std::int64_t stride, std::int64_t width
 
 class RecordTransposer {
 public:
-  RecordTransposer(const Loop& vector, Tree& tree, NameSupply& names)
-      : vector_(vector), width_(iterationsOf(vector, {}).count()), tree_(tree), names_(names),
-        mask_(vector.body.size() == 1 ? vector.body.front()->guarded() : nullptr),
+  RecordTransposer(const Loop& vector, const Loop* around, Tree& tree, NameSupply& names)
+      : vector_(vector), around_(around), width_(iterationsOf(vector, {}).count()), tree_(tree),
+        names_(names), mask_(vector.body.size() == 1 ? vector.body.front()->guarded() : nullptr),
         body_(mask_ != nullptr ? mask_->body : vector.body), predicateAt_(body_.size()),
         before_(body_.size()), after_(body_.size()) {}
 
@@ -71,7 +71,7 @@ public:
     for (std::size_t place = 0; place < body_.size(); ++place) noteAccessesOf(place);
     for (const auto& [name, uses] : arrays_)
       if (mayBeHeld(name, uses))
-        for (const auto& [key, record] : uses.records) hold(record, key);
+        for (const auto& [key, record] : uses.records) hold(record, key, uses.written);
     return held_.empty() ? Body{} : withCopies();
   }
 
@@ -145,8 +145,17 @@ private:
                              lanesAreApart(record, key.motion.factorOf(vector_.counter), width_));
   }
 
+  /// Whether the loop around moves a piece by less than its length, as in a stencil. Unrolled
+  /// copies then share most of their loads, and a wide load would wait for the last iteration's
+  /// stores.
+  [[nodiscard]] bool slides(const RecordKey& key, std::int64_t pieceBytes, bool isWritten) const {
+    if (around_ == nullptr || (around_->kind != LoopKind::Unrolled && !isWritten)) return false;
+    const std::int64_t step = std::abs(key.motion.factorOf(around_->counter));
+    return step > 0 && step < pieceBytes;
+  }
+
   /// Cuts the record into pieces of adjacent fields, all of which are written or none.
-  void hold(const Record& record, const RecordKey& key) {
+  void hold(const Record& record, const RecordKey& key, bool isWritten) {
     for (auto first = record.begin(); first != record.end();) {
       const Field& leader = first->second;
       const std::int64_t bytes = bytesOf(leader.access.type);
@@ -162,7 +171,8 @@ private:
       const bool loadsWell =
           !predicates_[key.predicate] && patternOf(leader.access, tree_.array(leader.access.array),
                                                    vector_.counter) == LanePattern::Interleaved;
-      if (piece.size() > 1 && (leader.lastWrite || !loadsWell))
+      if (piece.size() > 1 && (leader.lastWrite || !loadsWell) &&
+          !slides(key, std::ssize(piece) * bytes, isWritten))
         holdPiece(piece, key.motion + first->first, key.predicate);
       std::advance(first, piece.size());
     }
@@ -238,6 +248,7 @@ private:
   }
 
   const Loop& vector_;
+  const Loop* around_; ///< The nearest loop outside it, or null.
   std::int64_t width_;
   Tree& tree_;
   NameSupply& names_;
@@ -255,15 +266,16 @@ private:
   std::vector<Body> after_;
 };
 
-Body transposeIn(const Body& body, Tree& tree, NameSupply& names) {
+Body transposeIn(const Body& body, const Loop* around, Tree& tree, NameSupply& names) {
   Body result;
   for (const NodePtr& node : body) {
     const Loop* loop = node->loop();
     if (loop == nullptr || loop->kind != LoopKind::Vector) {
-      result.push_back(withBody(node, transposeIn(bodyOf(*node), tree, names)));
+      result.push_back(
+          withBody(node, transposeIn(bodyOf(*node), loop != nullptr ? loop : around, tree, names)));
       continue;
     }
-    const Body transposed = RecordTransposer(*loop, tree, names).run();
+    const Body transposed = RecordTransposer(*loop, around, tree, names).run();
     append(result, transposed.empty() ? Body{node} : transposed);
   }
   return result;
@@ -274,7 +286,7 @@ Body transposeIn(const Body& body, Tree& tree, NameSupply& names) {
 Tree transposeRecords(const Tree& tree) {
   Tree result = tree;
   NameSupply names(tree);
-  result.body = transposeIn(tree.body, result, names);
+  result.body = transposeIn(tree.body, nullptr, result, names);
   return result;
 }
 
