@@ -237,6 +237,7 @@ class Page(Case):
         brief = [record("note", level="info", text=f"f, line {n}: too brief") for n in range(70)]
         self.open_with(
             *(each for n in range(3, 1003) for each in loop(n, n, (1e5, 0))),
+            *loop(1003, 1003, (1, 0), kernel="ApplyConditionsAtTheBoundaryOfEachMaterialRegion"),
             record("variant", variant=1, schedule=schedule, loops=loops, loop_order="i.t j k i"),
             *(note | {"region": None} for note in brief + brief),
         )

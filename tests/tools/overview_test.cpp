@@ -177,6 +177,14 @@ TEST_F(Overview, ClaimsTheMemoryLimitOnlyForAFastStreamWithoutReuse) {
   EXPECT_THAT(finding(5), HasSubstr("the search found nothing faster"));
 }
 
+TEST_F(Overview, CountsASearchThatEndedWithoutATrialAsTried) {
+  loop(1, 10).phases = {{.phase = "retired", .reason = "no candidates are left"}};
+  loop(2, 10).phases = {{.phase = "retired", .reason = "its winner was known"}};
+  EXPECT_THAT(percentages(), ElementsAre(0, 20, 0, 0, 80));
+  EXPECT_THAT(finding(1), HasSubstr("(no variant was worth trying)"));
+  EXPECT_THAT(finding(2), HasSubstr("(no variant won in earlier runs)"));
+}
+
 TEST_F(Overview, SaysWhyAFasterVariantDidNotWin) {
   tried(loop(1, 1), 1.3, "testing");
   tried(loop(2, 1), 1.3).variants[0].medianNs = 300;

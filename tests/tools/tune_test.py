@@ -293,6 +293,7 @@ class Tutorial(Tuning):
         (self.folder / "samples").symlink_to(ROOT / "samples")
         # Fewer steps and a shorter search; nothing else changes.
         script = re.sub(r"--budget \d+", "--budget 1", "".join(blocks)).replace(" 250 200", " 250 8")
+        script = script.replace(" 500 1000", " 100 20")
         path = f"{Path(LOOPSWAP).parent}:{os.environ['PATH']}"
         ended = self.call("bash", "-ec", script, status=0, PATH=path, **self.variables)
         results = re.findall("mean length after .*", ended.stdout)

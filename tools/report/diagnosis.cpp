@@ -130,6 +130,7 @@ std::string evidenceOf(const TracedShape& shape, const Trials& trials) {
   if (trials.count > 1)
     return fmt::format("the best of {} variants ran at {}", trials.count, speed);
   const std::string& ending = shape.phases.back().reason;
+  if (ending == "its winner was known") return "no variant won in earlier runs";
   return ending == "no candidates are left" ? "no variant was worth trying" : ending;
 }
 

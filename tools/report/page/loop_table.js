@@ -13,7 +13,9 @@ const leastShareWithAdvice = 0.01;
  */
 function kernelName(kernel) {
   const shown = kernel.length > longestKernelName ? kernel.replace(/^(\w+::)+/, "") : kernel;
-  return element("span", { title: kernel }, ...breakable(shown));
+  // One that is still long may also break between its words.
+  const words = shown.length > longestKernelName ? shown.split(/(?<=_)(?!_)|(?<=[a-z])(?=[A-Z])/) : [shown];
+  return element("span", { title: kernel }, ...words.flatMap(breakable));
 }
 
 /**

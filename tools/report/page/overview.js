@@ -21,7 +21,7 @@ function coverageCard({ coverage, estimated_share }) {
   );
   const elsewhere =
     "Elsewhere is the time outside any loop, in loops that cannot be tuned, and in loops too brief to tune. " +
-    "A trace cannot tell these apart.";
+    "A trace cannot tell these apart. It also holds any waiting.";
   const estimate = ` ${percent(estimated_share, 1)} of the time is estimated from samples.`;
   return card(
     "coverage",
