@@ -59,7 +59,7 @@ struct BitcodeNames {
 
   [[nodiscard]] std::string arrayFor(const std::string& name, const Array& array) const {
     const bool isInput = array.storage == Storage::Memory || array.storage == Storage::Rows;
-    const std::string found =
+    std::string found =
         isInput && array.input < inputs.size() ? inputs[array.input] : variableFor(name);
     if (!found.empty()) return found;
     return isInput || array.storage == Storage::Anywhere ? "an array" : "a temporary";
