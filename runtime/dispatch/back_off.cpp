@@ -33,11 +33,11 @@ Nanoseconds typicalNsOf(const Shape& shape) {
   return shape.watchedNs.load(relaxed) / static_cast<Nanoseconds>(shape.calls.load(relaxed) + 1);
 }
 
-/// The calls of a window took `callsNs` of its `windowNs`. They count for at most all of it.
-Nanoseconds unwatchedNsOf(Nanoseconds callsNs, Nanoseconds windowNs, Nanoseconds backOffNs) {
-  const double share =
-      static_cast<double>(callsNs) / static_cast<double>(std::max(windowNs, callsNs) + 1);
-  return static_cast<Nanoseconds>(share * static_cast<double>(std::max<Nanoseconds>(backOffNs, 0)));
+std::uint32_t testedSizesOf(const Region& region, const Word* frame) {
+  std::uint32_t sizes = 0;
+  for (std::uint32_t tested = region.slot->testedSizes; tested != 0; tested &= tested - 1)
+    sizes |= static_cast<std::uint32_t>(frame[std::countr_zero(tested)]);
+  return sizes;
 }
 
 /// The value of `RegionSlot::armed` that lets through only sizes of over twice those in `seen`.
@@ -56,7 +56,13 @@ void BackOff::openFirstWindow(Region& region, Nanoseconds now) noexcept {
 void BackOff::openLaterWindow(Region& region, Nanoseconds now) noexcept {
   // Large calls have come through meanwhile, and are no part of the new window.
   region.window.calls = region.window.callsLeft = laterWindowCalls;
+  region.window.sampledNs = 0;
   region.window.armedAt = now;
+}
+
+bool BackOff::samples(const Region& region, const Word* frame) noexcept {
+  return region.window.armedAt.load(relaxed) != 0 && region.activeShapes.load(relaxed) == 0 &&
+         (testedSizesOf(region, frame) & region.window.backOffMask.load(relaxed)) == 0;
 }
 
 void BackOff::noteOriginalCall(Region& region, Shape* shape, const Word* frame) noexcept {
@@ -65,16 +71,15 @@ void BackOff::noteOriginalCall(Region& region, Shape* shape, const Word* frame) 
   const std::int32_t left = window.callsLeft.load(relaxed);
   window.callsLeft.store(left - 1, relaxed);
   if (left == window.calls.load(relaxed)) window.start.store(host_.now(), relaxed);
-  std::uint32_t sizes = window.sizes.load(relaxed);
-  for (std::uint32_t tested = region.slot->testedSizes; tested != 0; tested &= tested - 1)
-    sizes |= static_cast<std::uint32_t>(frame[std::countr_zero(tested)]);
-  window.sizes.store(sizes, relaxed);
+  window.sizes.store(window.sizes.load(relaxed) | testedSizesOf(region, frame), relaxed);
   const std::int32_t calls = window.calls.load(relaxed) - left + 1;
   if (calls % batchCalls == 0 && addsToCostlyCalls(region, shape, calls)) {
-    endWindow(region, shape, calls, true);
+    estimateUnwatched(window, shape);
+    endWindow(region, true);
   } else if (left <= 1) {
     const Nanoseconds took = host_.now() - window.start.load(relaxed);
-    endWindow(region, shape, calls, !mayGetHot(region) && took < calls * leastInterval());
+    estimateUnwatched(window, shape);
+    endWindow(region, !mayGetHot(region) && took < calls * leastInterval());
   }
 }
 
@@ -99,19 +104,27 @@ bool BackOff::addsToCostlyCalls(const Region& region, const Shape* shape,
   return all * leastInterval() > channel_.runNs(now) && (isNegligible || !mayGetHot(region));
 }
 
-void BackOff::endWindow(Region& region, Shape* shape, std::int32_t calls, bool backsOff) noexcept {
+// One shape stands for the whole window. Over many windows, each gets its share.
+void BackOff::estimateUnwatched(CallWindow& window, Shape* shape) noexcept {
+  const Nanoseconds armedAt = window.armedAt.exchange(0, relaxed);
+  if (!shape || armedAt == 0) return;
+  const double share = static_cast<double>(window.sampledNs.load(relaxed)) /
+                       static_cast<double>(std::max<Nanoseconds>(host_.now() - armedAt, 1));
+  const Nanoseconds backOffNs =
+      std::max<Nanoseconds>(armedAt - window.backedOffAt.load(relaxed), 0);
+  shape->unwatchedNs += static_cast<Nanoseconds>(share * static_cast<double>(backOffNs));
+}
+
+void BackOff::endWindow(Region& region, bool backsOff) noexcept {
   CallWindow& window = region.window;
-  const Nanoseconds now = host_.now();
-  // One shape stands for the whole window. Over many windows, each gets its share.
-  if (const Nanoseconds armedAt = window.armedAt.exchange(0, relaxed); shape && armedAt != 0)
-    shape->unwatchedNs += unwatchedNsOf(calls * typicalNsOf(*shape), now - armedAt,
-                                        armedAt - window.backedOffAt.load(relaxed));
   const std::uint32_t sizes = window.sizes.exchange(0, relaxed);
   window.surplusNs.store(0, relaxed);
   if (backsOff) {
     // There may be no engine to arm the slot again, so much larger calls still come through.
-    std::atomic_ref(region.slot->armed).store(region.slot->testedSizes != 0 ? maskAbove(sizes) : 0);
-    if (!region.backedOff.load()) window.backedOffAt.store(now, relaxed);
+    const std::uint32_t mask = region.slot->testedSizes != 0 ? maskAbove(sizes) : 0;
+    std::atomic_ref(region.slot->armed).store(mask);
+    window.backOffMask.store(mask, relaxed);
+    if (!region.backedOff.load()) window.backedOffAt.store(host_.now(), relaxed);
     region.backedOff = true;
     if (region.activeShapes.load() > 0) host_.wakeEngine();
   }

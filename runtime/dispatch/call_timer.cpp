@@ -1,5 +1,7 @@
 #include "runtime/dispatch/call_timer.h"
 
+#include "runtime/dispatch/back_off.h"
+
 #include <algorithm>
 
 namespace loopswap::dispatch {
@@ -36,15 +38,19 @@ Timing CallTimer::claimSample(Shape& shape, std::uint64_t call) noexcept {
 void CallTimer::start(Stopwatch& watch, Shape& shape, const Variant& variant, Timing timing,
                       std::uint64_t call, const Word* frame) noexcept {
   const Region& region = *shape.region;
-  watch = {
-      .shape = &shape, .call = call, .threadStart = -1, .variant = variant.id, .timing = timing};
+  watch = {.shape = &shape,
+           .call = call,
+           .threadStart = -1,
+           .variant = variant.id,
+           .timing = timing,
+           .inWindow = variant.id == 0 && BackOff::samples(region, frame)};
   const bool workVaries =
       region.hasBounds || shape.sizes->inputs.size() < region.table.folded.size();
   if (workVaries && region.descriptor.estimateWork)
     watch.work = region.descriptor.estimateWork(frame);
   if (timing == Timing::Watch) {
     if (watch.work > shape.mostWork.load(relaxed)) shape.mostWork.store(watch.work, relaxed);
-  } else {
+  } else if (timing != Timing::Window) {
     const Nanoseconds typical = shape.typicalNs.load(relaxed);
     if (typical == 0 || typical >= shortestClockedNs) watch.threadStart = host_.threadTime();
     if (timing == Timing::Sample || watch.threadStart >= 0) watch.counters = host_.readCounters();
@@ -56,6 +62,8 @@ void CallTimer::finish(const Stopwatch& watch, double share) noexcept {
   const Nanoseconds end = host_.now();
   Shape& shape = *watch.shape;
   Nanoseconds ns = end - watch.start;
+  if (watch.inWindow) shape.region->window.sampledNs.fetch_add(ns, relaxed);
+  if (watch.timing == Timing::Window) return;
   if (watch.timing == Timing::Watch) {
     const std::uint64_t weight = watch.call < watchEveryCallUpTo   ? 1
                                  : watch.call < countEveryCallUpTo ? watchPeriod

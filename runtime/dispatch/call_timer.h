@@ -16,6 +16,7 @@ inline constexpr std::uint32_t countPeriod = 64;
 
 enum class Timing : std::uint8_t {
   None,
+  Window, ///< Only for the estimate of the time that a back-off hides.
   Watch,  ///< Only for the shape's total, which shows whether it is hot.
   Sample, ///< For the engine, outside a round.
   Round,  ///< For the engine, as a part of a comparison.
@@ -30,6 +31,7 @@ struct Stopwatch {
   Nanoseconds threadStart; ///< Negative if it was not read.
   std::uint32_t variant;
   Timing timing;
+  bool inWindow; ///< See `BackOff::samples`.
   CounterSnapshot counters;
 };
 

@@ -100,7 +100,10 @@ std::int32_t Dispatcher::enter(protocol::RegionSlot& slot, Word* frame,
   add(shape.original.calls, weight);
   add(region->originalCalls, weight);
   backOff_.noteOriginalCall(*region, &shape, frame);
-  if (choice.timing == Timing::None) return protocol::runOriginal;
+  if (choice.timing == Timing::None) {
+    if (!BackOff::samples(*region, frame)) return protocol::runOriginal;
+    choice.timing = Timing::Window;
+  }
   auto* original = new (&probe) OriginalCall;
   original->hookState = nullptr;
   timer_.start(original->watch, shape, *choice.variant, choice.timing, call, frame);

@@ -91,7 +91,7 @@ struct Shape {
   std::atomic<ShapeState> state = ShapeState::New;
   /// The total time of its calls before it was tracked.
   std::atomic<Nanoseconds> watchedNs = 0;
-  /// An estimate of the time of its calls while its region was backed off.
+  /// An estimate of the time of the calls that a back-off kept from the runtime.
   std::atomic<Nanoseconds> unwatchedNs = 0;
   /// The watched time has made it worth tuning, which its next call reports.
   std::atomic<bool> hot = false;
@@ -171,6 +171,10 @@ struct CallWindow {
   /// When the back-off before it began and ended. The latter is 0 if none came before.
   std::atomic<Nanoseconds> backedOffAt = 0;
   std::atomic<Nanoseconds> armedAt = 0;
+  /// `RegionSlot::armed` during that back-off.
+  std::atomic<std::uint32_t> backOffMask = 0;
+  /// The time of its calls that this mask would have kept away.
+  std::atomic<Nanoseconds> sampledNs = 0;
   /// The tested sizes of its calls, or-ed together.
   std::atomic<std::uint32_t> sizes = 0;
   /// How much longer its timed calls took than a call must take to gain from a variant.

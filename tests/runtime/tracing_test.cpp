@@ -138,6 +138,21 @@ TEST(Trace, UsesHardwareCountersWhenThereAreAny) {
   EXPECT_EQ(recordsOf(directory / "t", "samples").front()["counts"][0][0], 4e4);
 }
 
+TEST(Trace, EstimatesTheTimeOfCallsDuringABackOff) {
+  const ScratchDirectory directory;
+  SimulatedProcess process({{"original", 4e3}}, {{"LOOPSWAP_TRACE", directory / "t"}});
+  process.computes = false;
+  while (process.elapsedNs() < 2 * second) {
+    process.call();
+    process.idle(4e3);
+  }
+  process.exit();
+  const nlohmann::json last = recordsOf(directory / "t", "summary").back();
+  EXPECT_LT(last["run_ns"], 0.1 * second);
+  EXPECT_NEAR(double(last["run_ns"]) + double(last["estimated_unwatched_ns"]), second,
+              0.15 * second);
+}
+
 TEST(Trace, HasSimulatedMissesWhereTheCountersGaveNone) {
   const ScratchDirectory directory;
   SimulatedProcess process(someFaster, {{"LOOPSWAP_TRACE", directory / "t"}},
