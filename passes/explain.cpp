@@ -122,6 +122,9 @@ void describe(std::ostream& out, ShapeCompiler& compiler, const protocol::ShapeR
     section(out, "Loops", "nothing runs with these sizes");
     return;
   }
+  if (prepared.tree.check && !options.rawTree)
+    section(out, "Checked first; if it leaves, the original runs",
+            printBody(prepared.tree.check->body));
   section(out, "Loops", options.rawTree ? printTree(prepared.tree) : description.originalLoops);
   section(out, "Dependences that loops carry", carriedDependences(prepared.dependences));
   std::string obstacles;

@@ -6,6 +6,7 @@
 #include "passes/analysis/resolve_aliases.h"
 #include "passes/transform/apply_schedule.h"
 #include "passes/transform/forward_recurrences.h"
+#include "passes/transform/hoist_side_exits.h"
 #include "passes/transform/normalize.h"
 #include "passes/transform/normalize_extremes.h"
 #include "passes/transform/separate_live_outs.h"
@@ -55,7 +56,8 @@ template <void (VariantModule::*step)()> void onModule(PassState& state) {
 
 void runFoldSizes(PassState& state) {
   if (state.tree) throw Error(Error::Kind::BadInput, "it needs LLVM IR, not a tree");
-  state.raiser.emplace(state.bitcode, state.roles, state.inputs);
+  state.raiser.emplace(state.bitcode, state.roles, state.inputs, state.failures);
+  state.treatsFailuresAsSideExits = state.raiser->treatsFailuresAsSideExits();
 }
 
 void runFinishTree(PassState& state) {
@@ -69,6 +71,16 @@ void runResolveAliases(PassState& state) {
   state.guard = std::move(resolved.guard);
   state.refusal = std::move(resolved.refusal);
   state.whyNotCopyable = std::move(resolved.whyNotCopyable);
+}
+
+// As a refusal, and not an error, it applies only to the calls whose arrays overlap as these do.
+void runHoistSideExits(PassState& state) {
+  try {
+    onTree<hoistSideExits>(state);
+  } catch (const Error& error) {
+    if (error.kind() != Error::Kind::Refused) throw;
+    state.refusal = error.what();
+  }
 }
 
 void runRelaxArithmetic(PassState& state) {
@@ -120,6 +132,7 @@ constexpr std::array passes = std::to_array<Pass>({
     {PassGroup::Prepare, "assume-rows-fit", onTree<assumeRowsFit>},
     {PassGroup::Prepare, "resolve-aliases", runResolveAliases},
     {PassGroup::Prepare, "delinearize", onTree<delinearize>},
+    {PassGroup::Prepare, "hoist-side-exits", runHoistSideExits},
     {PassGroup::Prepare, "relax-arithmetic", runRelaxArithmetic},
     {PassGroup::Prepare, "separate-live-outs", onTree<separateLiveOuts>},
     {PassGroup::Prepare, "predicate-self-assignments", onTree<predicateSelfAssignments>},
@@ -142,6 +155,15 @@ constexpr std::array passes = std::to_array<Pass>({
     {PassGroup::Lower, "fence-masked-stores", onModule<&VariantModule::fenceMaskedStores>},
     {PassGroup::Lower, "generate-code", runGenerateCode},
 });
+
+PreparedTree takePreparedTree(PassState& state) {
+  return {.tree = std::move(*state.tree),
+          .guard = std::move(*state.guard),
+          .refusal = std::move(state.refusal),
+          .whyNotCopyable = std::move(state.whyNotCopyable),
+          .stepCount = state.stepCount,
+          .dependences = std::move(state.dependences).value_or(Dependences())};
+}
 
 } // namespace
 
@@ -200,12 +222,26 @@ Tree raiseRegion(std::span<const std::uint8_t> bitcode, std::span<const protocol
 PreparedTree prepare(const Tree& raised, std::span<const std::uint64_t> inputs, bool fastMath) {
   PassState state{.inputs = inputs, .fastMath = fastMath, .tree = raised};
   runPasses(PassGroup::Prepare, state);
-  return {.tree = std::move(*state.tree),
-          .guard = std::move(*state.guard),
-          .refusal = std::move(state.refusal),
-          .whyNotCopyable = std::move(state.whyNotCopyable),
-          .stepCount = state.stepCount,
-          .dependences = std::move(state.dependences).value_or(Dependences())};
+  return takePreparedTree(state);
+}
+
+PreparedTree prepareRegion(std::span<const std::uint8_t> bitcode,
+                           std::span<const protocol::InputRole> roles,
+                           std::span<const protocol::Word> inputs, bool fastMath) {
+  for (Failures failures = Failures::AreSideExits;; failures = Failures::AreExits) {
+    PassState state{.bitcode = bitcode,
+                    .roles = roles,
+                    .inputs = inputs,
+                    .fastMath = fastMath,
+                    .failures = failures};
+    const std::optional<Error> error = refusalOf([&] {
+      runPasses(PassGroup::Raise, state);
+      runPasses(PassGroup::Prepare, state);
+    });
+    if ((error || state.refusal) && state.treatsFailuresAsSideExits) continue;
+    if (error) throw Error(*error);
+    return takePreparedTree(state);
+  }
 }
 
 Tree applySchedule(const PreparedTree& prepared, const Schedule& schedule) {

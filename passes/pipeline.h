@@ -27,6 +27,7 @@ struct PassState {
   std::span<const protocol::InputRole> roles;
   std::span<const protocol::Word> inputs;
   bool fastMath = false;
+  Failures failures = Failures::AreSideExits;
   Schedule schedule;
   const Target* target = nullptr;
   CodeOptions codeOptions;
@@ -42,6 +43,7 @@ struct PassState {
   std::optional<std::string> refusal;
   std::string whyNotCopyable;
   std::int64_t stepCount = 0;
+  bool treatsFailuresAsSideExits = false;
   std::optional<Dependences> dependences;
   /// The tree that `dependences` describes.
   std::optional<Tree> unscheduled;
@@ -95,6 +97,12 @@ Tree raiseRegion(std::span<const std::uint8_t> bitcode, std::span<const protocol
                  std::span<const protocol::Word> inputs);
 
 PreparedTree prepare(const Tree& raised, std::span<const std::uint64_t> inputs, bool fastMath);
+
+/// Raises and prepares a region. The exits that lead to a failure become side exits if they can,
+/// and otherwise stay exits of their loops.
+PreparedTree prepareRegion(std::span<const std::uint8_t> bitcode,
+                           std::span<const protocol::InputRole> roles,
+                           std::span<const protocol::Word> inputs, bool fastMath);
 
 /// The tree after the schedule, checked and ready to be lowered.
 Tree applySchedule(const PreparedTree& prepared, const Schedule& schedule);

@@ -116,8 +116,8 @@ ShapeCompiler::ShapeCompiler(const protocol::ShapeRequest& request, const Target
   state.machine.correction = request.options.correction;
   try {
     const EffortLimit effort;
-    state.prepared = prepare(raiseRegion(request.bitcode, request.roles, request.inputs),
-                             request.inputs, request.options.fastMath);
+    state.prepared =
+        prepareRegion(request.bitcode, request.roles, request.inputs, request.options.fastMath);
     const PreparedTree& prepared = state.prepared;
     description.guard = prepared.guard;
     if (prepared.refusal) {

@@ -54,7 +54,7 @@ public:
     measureFootprints();
     boundByArithmetic();
     groupOverlappingArrays();
-    boundByInspection();
+    if (!mayLeave_) boundByInspection();
     guardColumns();
     for (const Affine& assumption : tree_.assumptions)
       result_.guard.nonNegative.push_back(inputSum(assumption));
@@ -71,7 +71,7 @@ private:
   void measureFootprints() {
     // Accesses a constant apart share the costly part of their extent.
     std::map<std::pair<std::size_t, Affine>, std::optional<Extent>> known;
-    bool& covered = result_.guard.coversAllAccesses = tree_.parameters.empty();
+    bool& covered = result_.guard.coversAllAccesses = tree_.parameters.empty() && !mayLeave_;
     for (const Reference& reference : references_.all) {
       const Access& access = *reference.access;
       const Array& array = tree_.array(access.array);
@@ -105,7 +105,7 @@ private:
     for (auto& [name, footprint] : footprints_) {
       if (tree_.array(name).storage == Storage::Rows) {
         joinRowExtents(footprint);
-        footprint.bounded = footprint.bounded && makeTableSafeToRead(name, footprint);
+        footprint.bounded = footprint.bounded && !mayLeave_ && makeTableSafeToRead(name, footprint);
       }
       covered &= footprint.bounded;
       leaders_[name] = name;
@@ -412,6 +412,8 @@ private:
   }
 
   const Tree& tree_;
+  /// After a side exit the original reads nothing for sure, so the guard may read no table.
+  bool mayLeave_ = tree_.hasSideExits();
   std::span<const std::uint64_t> inputs_;
   Valuation typical_;
   References references_;

@@ -6,8 +6,10 @@
 #include "passes/lower/transposed_copy.h"
 #include "passes/tree/lanes.h"
 #include "passes/tree/walk.h"
+#include "protocol/side_exits.h"
 #include "protocol/variant_entry.h"
 
+#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Module.h>
 
 #include <cerrno>
@@ -29,7 +31,8 @@ public:
         memory_(function_, [this](const Expr& expr) { return statements_.emitExpr(expr); }),
         statements_(function_, operations_, memory_) {}
 
-  void emitEntry();
+  /// Emits the whole tree, as a function of the frame and the context.
+  llvm::Function& emitEntry();
 
 private:
   using Value = llvm::Value;
@@ -55,8 +58,7 @@ private:
   std::vector<const Constraints*> guards_;
 };
 
-void FunctionEmitter::emitEntry() {
-  function_.function().setLinkage(llvm::Function::ExternalLinkage);
+llvm::Function& FunctionEmitter::emitEntry() {
   function_.frame = function_.function().getArg(0);
   context_ = function_.function().getArg(1);
   const auto field = [&](llvm::Type* type, std::size_t offset) {
@@ -84,6 +86,7 @@ void FunctionEmitter::emitEntry() {
     });
   statements_.forgetValues();
   builder_.CreateRet(tree_.exit ? statements_.emitExpr(tree_.exit) : builder_.getInt32(1));
+  return function_.function();
 }
 
 void FunctionEmitter::emitBody(const Body& body) {
@@ -270,15 +273,32 @@ void FunctionEmitter::emitParallelBody(const Loop& loop, const std::vector<std::
   builder_.CreateRetVoid();
 }
 
+/// The entry block of a variant reads only the frame and the context, so the call can follow it.
+void callCheckFirst(llvm::Function& variant, llvm::Function& check) {
+  llvm::BasicBlock& entry = variant.getEntryBlock();
+  llvm::BasicBlock* passed = entry.getSingleSuccessor();
+  llvm::BasicBlock* declined = llvm::BasicBlock::Create(variant.getContext(), "declined", &variant);
+  entry.getTerminator()->eraseFromParent();
+  llvm::IRBuilder<> builder(&entry);
+  if (llvm::DISubprogram* source = variant.getSubprogram())
+    builder.SetCurrentDebugLocation(llvm::DILocation::get(variant.getContext(), 0, 0, source));
+  llvm::Value* exit = builder.CreateCall(&check, {variant.getArg(0), variant.getArg(1)});
+  builder.CreateCondBr(builder.CreateICmpEQ(exit, builder.getInt32(protocol::declinedExit)),
+                       declined, passed);
+  builder.SetInsertPoint(declined);
+  builder.CreateRet(exit);
+}
+
 } // namespace
 
 void emitVariant(const VariantLayout& layout) {
   llvm::LLVMContext& context = layout.module.getContext();
   llvm::Type* pointer = llvm::PointerType::getUnqual(context);
-  FunctionEmitter(
-      layout, protocol::variantSymbolName,
-      llvm::FunctionType::get(llvm::Type::getInt32Ty(context), {pointer, pointer}, false))
-      .emitEntry();
+  auto* type = llvm::FunctionType::get(llvm::Type::getInt32Ty(context), {pointer, pointer}, false);
+  llvm::Function& variant = FunctionEmitter(layout, protocol::variantSymbolName, type).emitEntry();
+  variant.setLinkage(llvm::Function::ExternalLinkage);
+  if (layout.check)
+    callCheckFirst(variant, FunctionEmitter(*layout.check, "check", type).emitEntry());
 }
 
 } // namespace loopswap

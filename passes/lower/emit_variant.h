@@ -4,7 +4,8 @@
 
 namespace loopswap {
 
-/// Adds the variant's entry to the layout's module, and a function for each parallel loop.
+/// Adds the variant's entry to the layout's module, and a function for its check and for each
+/// parallel loop.
 void emitVariant(const VariantLayout& layout);
 
 } // namespace loopswap

@@ -2,6 +2,7 @@
 
 #include "passes/tree/lanes.h"
 #include "passes/tree/predicates.h"
+#include "protocol/side_exits.h"
 
 #include <llvm/Analysis/VectorUtils.h>
 
@@ -219,6 +220,11 @@ llvm::Value* MemoryEmitter::lastActiveLane(Value* vector) {
 
 void MemoryEmitter::emitStore(const Access& access, Value* value, bool nonTemporal) {
   const Array& array = tree_.array(access.array);
+  if (array.storage == Storage::SideExit) {
+    builder_.CreateRet(builder_.getInt32(protocol::declinedExit));
+    builder_.SetInsertPoint(function_.newBlock("left"));
+    return;
+  }
   const LanePattern pattern = patternOf(access, array, function_.lanes.counter);
   const auto store = [&](Value* stored, Value* address) {
     tagged(builder_.CreateAlignedStore(stored, address, unaligned), access);

@@ -29,6 +29,9 @@ VariantLayout::VariantLayout(const Tree& lowered, const Target& cpu, llvm::Modul
     aliasScopes[name] = {llvm::MDNode::get(module.getContext(), scope),
                          llvm::MDNode::get(module.getContext(), others)};
   }
+  if (!tree.check) return;
+  check = std::make_unique<const VariantLayout>(*tree.check, cpu, into);
+  scratchBytes = std::max(scratchBytes, check->scratchBytes);
 }
 
 } // namespace loopswap

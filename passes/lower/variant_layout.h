@@ -23,6 +23,8 @@ struct VariantLayout {
   std::uint64_t threadScratchBytes = 0;
   /// For each array, its own alias scope and those it cannot overlap.
   std::map<std::string, std::pair<llvm::MDNode*, llvm::MDNode*>> aliasScopes;
+  /// Of the tree's check, if it has one. That is over before the body starts to use the scratch.
+  std::unique_ptr<const VariantLayout> check;
 };
 
 } // namespace loopswap

@@ -88,6 +88,13 @@ const std::string& Arrays::privateArray(const llvm::AllocaInst& array) {
       {.storage = Storage::Local, .strides = {1}, .bytes = std::max(size, bytesOf(Type::I64))});
 }
 
+Access Arrays::sideExit() {
+  std::string& name = names_[{nullptr, Storage::SideExit}];
+  if (name.empty()) name = draft_.names.unique("leave", "leave");
+  draft_.tree.arrays[name] = {.storage = Storage::SideExit};
+  return {.array = name, .type = Type::I1};
+}
+
 void Arrays::noteLifetimeStart(const llvm::Instruction& marker, const std::string& counter) {
   if (!isLifetimeStart(&marker)) return;
   const auto* array = llvm::dyn_cast<llvm::AllocaInst>(marker.getOperand(0));

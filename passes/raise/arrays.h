@@ -14,6 +14,8 @@ public:
 
   /// What a load or store accesses. The last subscript may still hold symbols.
   Access accessOf(const llvm::Instruction& instruction);
+  /// What is stored to in order to take a side exit.
+  Access sideExit();
   /// Notes a marker of the start of a private array's life, within the loop of that counter.
   void noteLifetimeStart(const llvm::Instruction& marker, const std::string& counter);
   /// Fills `Tree::distinct` from the accesses seen so far.

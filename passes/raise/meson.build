@@ -3,7 +3,7 @@ raise_lib = static_library('raise',
   'facts.cpp', 'finish_draft.cpp', 'fold_tables.cpp', 'forms.cpp', 'inline_variables.cpp',
   'library_call_kinds.cpp', 'library_calls.cpp',
   'operations.cpp', 'condition_domains.cpp', 'phi_webs.cpp', 'plan_loop.cpp', 'raise_region.cpp', 'recurrences.cpp',
-  'remove_dead_code.cpp', 'reshape_control.cpp', 'simplifier.cpp', 'split_address.cpp',
+  'remove_dead_code.cpp', 'reshape_control.cpp', 'side_exits.cpp', 'simplifier.cpp', 'split_address.cpp',
   'uncollapse_loop.cpp', 'values.cpp',
   'message_names.cpp',
   # Nearly all the time for each file goes into LLVM's headers.

@@ -1,6 +1,7 @@
 #include "passes/raise/plan_loop.h"
 
 #include "passes/raise/operations.h"
+#include "passes/raise/side_exits.h"
 #include "passes/tree/walk.h"
 
 #include <llvm/IR/Dominators.h>
@@ -146,7 +147,10 @@ private:
   std::optional<LoopPlan> fromCount(const Counting& counting) {
     const llvm::Value* count = recurrences_.backedgeCounts.lookup(&loop_);
     if (count == nullptr) return std::nullopt;
-    const Affine last = forms_.asSigned(count) - (testsFirst() ? 1 : 0);
+    const Affine rounds = forms_.asSigned(count);
+    // A count of 2^63 or more looks negative. Only a side exit can end such a loop.
+    if (holdsSideExit(loop_) && !forms_.ensure(rounds)) return std::nullopt;
+    const Affine last = rounds - (testsFirst() ? 1 : 0);
     return bounded(counting, {last - counting.iteration()});
   }
 

@@ -83,6 +83,7 @@ struct RegionRaiser::Impl {
   std::optional<raising::Analyses> analyses;
   raising::Draft draft;
   bool drafted = false;
+  bool marksFailures = false;
 
   void requireIr() const {
     if (drafted) throw Error(Error::Kind::BadInput, "the IR has already become a draft");
@@ -95,7 +96,7 @@ struct RegionRaiser::Impl {
 };
 
 RegionRaiser::RegionRaiser(std::span<const std::uint8_t> bitcode, std::span<const InputRole> roles,
-                           std::span<const protocol::Word> inputs)
+                           std::span<const protocol::Word> inputs, Failures failures)
     : impl_(std::make_unique<Impl>()) {
   if (inputs.size() < roles.size()) reject("was given fewer inputs than roles");
   impl_->module = readModule(bitcode, impl_->context);
@@ -105,9 +106,12 @@ RegionRaiser::RegionRaiser(std::span<const std::uint8_t> bitcode, std::span<cons
   draft.tree.watched = watchedCellsOf(*impl_->module);
   for (unsigned i = 0; i < roles.size(); ++i)
     bindInput(*impl_->function->getArg(i), roles[i], inputs[i], draft);
+  impl_->marksFailures = raising::markSideExits(*impl_->function, failures);
 }
 
 RegionRaiser::~RegionRaiser() = default;
+
+bool RegionRaiser::treatsFailuresAsSideExits() const { return impl_->marksFailures; }
 
 void RegionRaiser::simplifyIr() {
   impl_->requireIr();

@@ -6,6 +6,7 @@
 // refused with an Error that gives the source line and the reason.
 #pragma once
 
+#include "passes/raise/side_exits.h"
 #include "passes/tree/tree.h"
 #include "protocol/embedded_region.h"
 
@@ -21,8 +22,11 @@ public:
   /// Size inputs are folded to their values in `inputs`, and Bound inputs become parameters whose
   /// typical values those are.
   RegionRaiser(std::span<const std::uint8_t> bitcode, std::span<const protocol::InputRole> roles,
-               std::span<const protocol::Word> inputs);
+               std::span<const protocol::Word> inputs, Failures failures);
   ~RegionRaiser();
+
+  /// Whether raising would differ with Failures::AreExits.
+  [[nodiscard]] bool treatsFailuresAsSideExits() const;
 
   void simplifyIr();
   void draftTree();

@@ -1,4 +1,5 @@
 #include "passes/raise/prepare.h"
+#include "passes/raise/side_exits.h"
 
 #include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/AssumptionCache.h>
@@ -141,7 +142,9 @@ public:
   }
 
 private:
-  [[nodiscard]] bool alwaysRuns(const llvm::BasicBlock* block) const {
+  [[nodiscard]] bool alwaysRuns(const llvm::Instruction& instruction) const {
+    if (mayLeaveBefore(instruction, loop_, analyses_.dominators)) return false;
+    const llvm::BasicBlock* block = instruction.getParent();
     return block == loop_.getHeader() ||
            (loop_.getExitingBlock() != nullptr &&
             analyses_.dominators.dominates(block, loop_.getLoopLatch()) &&
@@ -152,11 +155,11 @@ private:
     const auto* load = llvm::dyn_cast<llvm::LoadInst>(&instruction);
     if (load == nullptr)
       return llvm::isSafeToSpeculativelyExecute(&instruction) ||
-             (instruction.isIntDivRem() && alwaysRuns(instruction.getParent()));
+             (instruction.isIntDivRem() && alwaysRuns(instruction));
     // Scopes of restrict may hold for one iteration only.
     llvm::MemoryLocation cell = llvm::MemoryLocation::get(load);
     cell.AATags.Scope = cell.AATags.NoAlias = nullptr;
-    return load->isSimple() && alwaysRuns(load->getParent()) &&
+    return load->isSimple() && alwaysRuns(*load) &&
            llvm::none_of(stores_, [&](const llvm::Instruction* store) {
              return llvm::isModSet(analyses_.aliases.getModRefInfo(store, cell));
            });

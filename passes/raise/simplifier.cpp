@@ -1,6 +1,7 @@
 #include "passes/raise/simplifier.h"
 
 #include "passes/raise/library_calls.h"
+#include "passes/raise/side_exits.h"
 
 #include <llvm/Analysis/AliasAnalysis.h>
 #include <llvm/Analysis/AssumptionCache.h>
@@ -51,6 +52,12 @@ public:
     expandLibraryCalls(function_);
     pinMathCalls(function_);
     cleanUp();
+    if (has(isSideExit) && foldUnreachedExits(loopAnalyses())) cleanUp();
+    if (has(isSideExit)) {
+      run(llvm::LowerSwitchPass());
+      moveSideExitsIntoLoops(function_);
+      cleanUp();
+    }
     if (has([](const llvm::Instruction& i) {
           return llvm::isa<llvm::AllocaInst>(i) || llvm::any_of(i.operand_values(), tableAt);
         }) &&

@@ -1,6 +1,7 @@
 #include "passes/raise/tree_emitter.h"
 
 #include "passes/raise/operations.h"
+#include "passes/raise/side_exits.h"
 #include "passes/raise/split_address.h"
 
 #include <llvm/IR/Instructions.h>
@@ -142,6 +143,8 @@ void TreeEmitter::emitBlock(const llvm::BasicBlock& block, const Condition& when
     if (isAnnotation(instruction)) {
       if (const llvm::Loop* loop = open_.back().loop)
         arrays_.noteLifetimeStart(instruction, forms_.countingOf(*loop).counter);
+    } else if (isSideExit(instruction)) {
+      assign(when, arrays_.sideExit(), makeConstant(Type::I1, 1));
     } else if (!instruction.isTerminator() && values_.isStored(&instruction)) {
       emitInstruction(instruction, when);
     }

@@ -1,6 +1,6 @@
 transform_lib = static_library('transform',
   'apply_schedule.cpp', 'assign_storage.cpp', 'commands.cpp', 'commit_last.cpp', 'if_convert.cpp',
-  'distribute.cpp', 'enclose.cpp',
+  'distribute.cpp', 'enclose.cpp', 'hoist_side_exits.cpp',
   'forward_recurrences.cpp', 'fuse.cpp', 'interchange.cpp', 'jam.cpp', 'keep_in_place.cpp',
   'lane_tiling.cpp', 'lift.cpp', 'loop_editing.cpp', 'normalize.cpp', 'normalize_extremes.cpp',
   'pack.cpp', 'parallelize.cpp',
@@ -10,4 +10,4 @@ transform_lib = static_library('transform',
   'match_selection.cpp', 'name_supply.cpp', 'new_variables.cpp', 'separate_live_outs.cpp', 'spread_selections.cpp',
   'while_loops.cpp',
   dependencies: tree_dep)
-transform_dep = declare_dependency(link_with: transform_lib, dependencies: analysis_dep)
+transform_dep = declare_dependency(link_with: transform_lib, dependencies: [analysis_dep, cache_dep])

@@ -79,7 +79,8 @@ Tree predicateSelfAssignments(const Tree& tree) {
 
 Stepped exposeSteps(const Tree& tree) {
   const Loop* loop = tree.body.empty() ? nullptr : tree.body.front()->loop();
-  if (loop == nullptr || loop->kind != LoopKind::Sequential) return {tree};
+  // A check is for a whole call, and a later part could not go back to the original.
+  if (loop == nullptr || loop->kind != LoopKind::Sequential || tree.check) return {tree};
   // What follows the loop runs after every part, so it may only report constants.
   const auto onlyReports = [&](const NodePtr& node) {
     const Statement* statement = node->statement();

@@ -33,6 +33,8 @@ struct Write {
   void commit() const { std::memcpy(std::bit_cast<void*>(address), &bits, bytesOf(type)); }
 };
 
+struct SideExitTaken : std::exception {};
+
 class Interpreter {
 public:
   Interpreter(const Tree& tree, Bits* frame) : tree_(tree), frame_(frame) {}
@@ -42,7 +44,12 @@ public:
       values_[parameter.name] = static_cast<std::int64_t>(frame_[parameter.input]);
     if (!hold(tree_.assumptions))
       throw Error(Error::Kind::Bug, "the inputs break an assumption of the tree");
-    run(tree_.body);
+    if (tree_.check && interpretTree(*tree_.check, frame_) == 0) return 0;
+    try {
+      run(tree_.body);
+    } catch (const SideExitTaken&) {
+      return 0;
+    }
     evaluated_.clear();
     return tree_.exit ? static_cast<std::int32_t>(evaluate(tree_.exit)) : 1;
   }
@@ -77,6 +84,7 @@ private:
     case Storage::Rows: return readAt(frame_[array.input] + bytesAlong(0), Type::I64) + offset;
     case Storage::Anywhere: return offset;
     case Storage::Outputs: return std::bit_cast<Bits>(frame_ + tree_.inputCount) + offset;
+    case Storage::SideExit: throw SideExitTaken();
     default: return privateAddress(access, array, offset);
     }
   }

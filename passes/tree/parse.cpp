@@ -11,14 +11,18 @@ using syntax::Token;
 
 class Parser {
 public:
-  explicit Parser(std::string_view text) : tokens_(text), exprs_(tokens_) {}
+  explicit Parser(syntax::Tokens& tokens) : tokens_(tokens), exprs_(tokens) {}
 
-  Tree parse() {
+  Tree parse(bool mayHaveCheck) {
     while (declaration()) {
+    }
+    if (mayHaveCheck && tokens_.at("{", 1) && keyword("check")) {
+      tokens_.expect("{");
+      tree_.check = std::make_shared<const Tree>(Parser(tokens_).parse(false));
+      tokens_.expect("}");
     }
     tree_.body = nodes();
     if (keyword("exit")) tree_.exit = exprs_.expr(Type::I32);
-    if (tokens_.peek().kind != Token::Kind::End) tokens_.failExpecting("a statement or a loop");
     for (const std::string& name : unshapedLocals_)
       tree_.arrays[name].strides.assign(exprs_.ranks[name], 0);
     tree_.inputCount = statedInputs_.value_or(exprs_.inputsUsed());
@@ -82,7 +86,7 @@ private:
       }
     } else if (*storage == Storage::Local) {
       unshapedLocals_.push_back(name);
-    } else {
+    } else if (*storage != Storage::SideExit) {
       if (*storage == Storage::Rows) array.strides.push_back(bytesOf(Type::I64));
       array.strides.push_back(bytesOf(element));
     }
@@ -228,7 +232,7 @@ private:
     }
   }
 
-  syntax::Tokens tokens_;
+  syntax::Tokens& tokens_;
   syntax::ExprParser exprs_;
   Tree tree_;
   std::optional<std::uint32_t> statedInputs_;
@@ -238,6 +242,11 @@ private:
 
 } // namespace
 
-Tree parseTree(std::string_view text) { return Parser(text).parse(); }
+Tree parseTree(std::string_view text) {
+  syntax::Tokens tokens(text);
+  Tree tree = Parser(tokens).parse(true);
+  if (tokens.peek().kind != Token::Kind::End) tokens.failExpecting("a statement or a loop");
+  return tree;
+}
 
 } // namespace loopswap

@@ -7,10 +7,12 @@
 //   array b f64 memory input 1                  // by default, one subscript that counts elements
 //   array out i32 outputs strides [1]           // or anywhere
 //   array p f64 anywhere spares_cells           // no store to it reaches a watched cell
+//   array leave i1 side_exit                    // `leave = true` ends the call
 //   array sum f64 local                         // by default, a stride of 0 for each subscript
 //   array pack f64 scratch strides [8] bytes 512 per_thread   // or register
 //   distinct a b
 //   watch input 2 bytes 4 unwritten
+//   check { ... }                               // a whole tree, with its own declarations
 //   for i in max(0, ceil(n, 2)) .. min(99, floor(n + 7, 4)) { // or unrolled, vector, parallel
 //     if (i >= 1 && 2*i < n) { prefetch b[i + 8] }            // with braces, a guard
 //     $1 = a[i][0] - 1.5                                      // shared within the next statement

@@ -101,6 +101,13 @@ public:
     noteTypes(tree.body);
     rewriteAccesses(tree.exit, [this](const Access& access) { return noteType(access); });
     printDeclarations(tree);
+    if (tree.check) {
+      line("check {");
+      Printer inner(complete_);
+      inner.depth_ = depth_ + 1;
+      text_ += inner.print(*tree.check);
+      line("}");
+    }
     printNodes(tree.body);
     if (tree.exit) {
       nameShared({tree.exit});

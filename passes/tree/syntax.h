@@ -10,8 +10,8 @@ namespace loopswap::syntax {
 /// Indexed by `Type`, `Storage` and `LoopKind`.
 inline constexpr std::array<std::string_view, 7> types{"i1",  "i8",  "i16", "i32",
                                                        "i64", "f32", "f64"};
-inline constexpr std::array<std::string_view, 7> storages{
-    "memory", "rows", "anywhere", "outputs", "local", "register", "scratch"};
+inline constexpr std::array<std::string_view, 8> storages{
+    "memory", "rows", "anywhere", "outputs", "side_exit", "local", "register", "scratch"};
 inline constexpr std::array<std::string_view, 6> loopKinds{"for",      "unrolled", "vector",
                                                            "parallel", "do",       "let"};
 

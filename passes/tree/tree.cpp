@@ -20,6 +20,11 @@ Valuation Tree::typicalValues() const {
   return values;
 }
 
+bool Tree::hasSideExits() const {
+  return std::ranges::any_of(
+      arrays, [](const auto& entry) { return entry.second.storage == Storage::SideExit; });
+}
+
 bool Tree::mayOverlap(const std::string& a, const std::string& b) const {
   return a == b || mayAlias.contains(std::minmax(a, b));
 }

@@ -22,6 +22,7 @@ enum class Storage : std::uint8_t {
             ///< and the others count from that pointer.
   Anywhere, ///< The application's, with base 0: `indirect` is the whole address.
   Outputs,  ///< The frame's output words.
+  SideExit, ///< No memory: a store to it, which has no subscript, ends the call with exit 0.
   /// A variable of the region. It has one subscript for each `Loop` around its scope, so no two
   /// iterations share a cell, and expanding a scalar is free until storage is assigned. A local
   /// array has one more subscript, in bytes. Unwritten cells hold anything.
@@ -144,6 +145,9 @@ struct Tree {
   /// Pairs of arrays, the lesser name first, that no guard keeps apart. Analysis fills it.
   std::set<std::pair<std::string, std::string>> mayAlias;
   std::vector<WatchedCell> watched;
+  /// Null, or a tree with the same parameters that runs first and stores only to its variables,
+  /// whose storage is assigned. If it takes a side exit, the body does not run.
+  std::shared_ptr<const Tree> check;
   Body body;
   /// The I32 exit number, evaluated after the body; null for exit 1.
   Expr exit;
@@ -151,6 +155,8 @@ struct Tree {
   /// Throws a Bug error if there is none of that name.
   [[nodiscard]] const Array& array(std::string_view name) const;
   [[nodiscard]] Valuation typicalValues() const;
+  /// In its body, where raising leaves them.
+  [[nodiscard]] bool hasSideExits() const;
   /// Whether the two are one array, or may share memory.
   [[nodiscard]] bool mayOverlap(const std::string& a, const std::string& b) const;
   /// Whether subscripts alone tell which accesses touch the array.

@@ -79,6 +79,7 @@ public:
       require(first < second && tree_.arrays.contains(first) && tree_.arrays.contains(second),
               "{} and {} are not two arrays in order", first, second);
     for (const WatchedCell& cell : tree_.watched) checkInput(cell.addressInput);
+    if (tree_.check) checkCheck(*tree_.check);
     check(tree_.body, false);
     require(!tree_.exit || tree_.exit->type == Type::I32, "the exit number is not an i32");
     checkExpr(tree_.exit);
@@ -109,6 +110,16 @@ private:
     require(array.storage < Storage::Local || array.bytes > 0, "{} has no size", name);
     require(!array.perThread || array.storage == Storage::Scratch,
             "{} is per thread but not scratch", name);
+  }
+
+  void checkCheck(const Tree& check) const {
+    Verifier(check).verify();
+    require(check.inputCount <= tree_.inputCount, "the check has more inputs than the tree");
+    forEachStatement(check.body, {}, [&](const Statement& statement, const Cursor&) {
+      const Storage storage = check.array(statement.target.array).storage;
+      require(storage == Storage::SideExit || storage > Storage::Local, "the check stores to {}",
+              statement.target.array);
+    });
   }
 
   void check(const std::vector<Affine>& list) const {
@@ -144,9 +155,11 @@ private:
     });
   }
 
-  void checkStatement(const Statement& statement) {
+  void checkStatement(const Statement& statement, bool inVector) {
     line_ = statement.line;
     checkAccess(statement.target);
+    require(!inVector || tree_.array(statement.target.array).storage != Storage::SideExit,
+            "a side exit is inside a vector loop");
     require(statement.value && statement.value->type == statement.target.type,
             "the value stored to {} is not an {}", statement.target.array,
             syntax::nameOf(statement.target.type));
@@ -193,7 +206,7 @@ private:
     for (const NodePtr& node : body) {
       require(node != nullptr, "a node is null");
       if (const Statement* statement = node->statement()) {
-        checkStatement(*statement);
+        checkStatement(*statement, inVector);
       } else if (const Loop* loop = node->loop()) {
         require(!inVector, "loop {} is inside a vector loop", loop->counter);
         checkLoop(*loop);

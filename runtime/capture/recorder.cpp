@@ -6,6 +6,7 @@
 #include "runtime/support/path_setting.h"
 
 #include <ctime>
+#include <utility>
 
 namespace loopswap::capture {
 namespace {
@@ -119,7 +120,10 @@ std::int32_t enter(protocol::RegionSlot& slot, Word* frame, protocol::Probe& pro
 }
 
 void leave(protocol::Probe& probe) noexcept {
-  const TimedCall& call = *std::launder(reinterpret_cast<TimedCall*>(&probe));
+  TimedCall& pending = *std::launder(reinterpret_cast<TimedCall*>(&probe));
+  // As in Dispatcher::leave, a region inside a side call may have used this probe.
+  const TimedCall call = std::exchange(pending, {});
+  if (!call.shape) return;
   const Nanoseconds ns = now() - call.start;
   // The thread's clock leaves out the time that it spent off its processor.
   const Nanoseconds added =

@@ -1,5 +1,6 @@
 #include "runtime/dispatch/dispatcher.h"
 
+#include "protocol/side_exits.h"
 #include "runtime/dispatch/call_hook.h"
 #include "runtime/dispatch/float_environment.h"
 
@@ -86,12 +87,21 @@ std::int32_t Dispatcher::enter(protocol::RegionSlot& slot, Word* frame,
 
   Choice choice = choose(match, hook, call);
   if (choice.timing == Timing::Round) region->inRound.store(true, relaxed);
-  if (!isOriginal(choice.variant)) {
+  // A skipped call is timed as the incumbent's, so that the engine sees what that is now worth.
+  if (!isOriginal(choice.variant) &&
+      (hook || choice.timing == Timing::Round || !shape.declines.skipsCall())) {
     if (ProtectedVariant running = hazardSlots_.protect(*choice.variant)) {
       if (shape.stepsPerPiece.load(relaxed) > 0)
         return runInPieces(shape, choice.timing, std::move(running), call, frame);
       add(choice.variant->calls, weight);
-      return runVariant(shape, hook, choice.timing, running, call, frame);
+      const std::int32_t exit = runVariant(shape, hook, choice.timing, running, call, frame, probe);
+      const bool declined = exit <= protocol::declinedExit;
+      shape.declines.noteAttempt(declined);
+      if (declined) {
+        choice.variant->calls.fetch_sub(weight, relaxed);
+        add(shape.original.calls, weight);
+      }
+      return exit;
     }
     if (choice.variant->entry.load())
       channel_.send(EventKind::Unrunnable, shape, choice.variant->id);
@@ -111,11 +121,15 @@ std::int32_t Dispatcher::enter(protocol::RegionSlot& slot, Word* frame,
 }
 
 void Dispatcher::leave(protocol::Probe& probe) noexcept {
-  const OriginalCall& original = *std::launder(reinterpret_cast<OriginalCall*>(&probe));
-  if (Shape& shape = *original.watch.shape; original.hookState)
-    shape.hook.load()->afterOriginal(shape, original.hookState);
+  OriginalCall& original = *std::launder(reinterpret_cast<OriginalCall*>(&probe));
+  Shape* shape = original.watch.shape;
+  if (!shape) return;
+  if (original.hookState)
+    shape->hook.load()->afterOriginal(*shape, original.hookState);
   else
     timer_.finish(original.watch, 1);
+  // A side call may have been inlined with regions that share the probe of the one around them.
+  original.watch.shape = nullptr;
 }
 
 Dispatcher::Choice Dispatcher::choose(const Match& match, CallHook* hook,
@@ -147,7 +161,7 @@ std::int32_t Dispatcher::runOriginal(Region& region, const Word* frame) noexcept
 
 std::int32_t Dispatcher::runVariant(Shape& shape, CallHook* hook, Timing timing,
                                     const ProtectedVariant& running, std::uint64_t call,
-                                    Word* frame) noexcept {
+                                    Word* frame, protocol::Probe& probe) noexcept {
   const std::int64_t steps = shape.contract.load(relaxed)->stepCount;
   const auto run = [&] {
     return hook ? hook->run(shape, running, call, frame, host_)
@@ -158,6 +172,11 @@ std::int32_t Dispatcher::runVariant(Shape& shape, CallHook* hook, Timing timing,
   Stopwatch watch; // Filled by `start`.
   timer_.start(watch, shape, running.variant(), timing, call, frame);
   const std::int32_t exit = run();
+  // The original's time then counts against the variant, which would otherwise seem very fast.
+  if (exit == protocol::declinedExit) {
+    new (&probe) OriginalCall{nullptr, watch};
+    return protocol::runOriginalThenLeave;
+  }
   timer_.finish(watch, 1);
   return exit;
 }

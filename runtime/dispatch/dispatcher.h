@@ -12,6 +12,7 @@
 //   Dispatcher        picks the original, the incumbent or the challenger, and runs it
 //   HazardSlots       keep a variant's code from being freed while it runs
 //   CallTimer         times some of the calls
+//   DeclineBackOff    keeps calls from variants that keep finding a side exit in them
 //   BackOff           disarms a region for which dispatch only costs time
 //
 // All events go through the EngineChannel. Stress and verify mode enter through a CallHook.
@@ -53,8 +54,8 @@ private:
   static std::optional<Choice> takeTurn(Shape& shape) noexcept;
   std::int32_t runOriginal(Region& region, const Word* frame) noexcept;
   std::int32_t runVariant(Shape& shape, CallHook* hook, Timing timing,
-                          const ProtectedVariant& running, std::uint64_t call,
-                          Word* frame) noexcept;
+                          const ProtectedVariant& running, std::uint64_t call, Word* frame,
+                          protocol::Probe& probe) noexcept;
   std::int32_t runInPieces(Shape& shape, Timing timing, ProtectedVariant running,
                            std::uint64_t call, Word* frame) noexcept;
 

@@ -4,6 +4,7 @@
 
 #include "protocol/guard.h"
 #include "runtime/dispatch/host.h"
+#include "runtime/guard/decline_back_off.h"
 #include "runtime/support/arena.h"
 
 #include <span>
@@ -84,6 +85,8 @@ struct Shape {
   std::atomic<Variant*> challenger = &original;
   /// If above 0, a call runs in pieces of this many steps, and each piece is timed.
   std::atomic<std::int64_t> stepsPerPiece = 0;
+
+  DeclineBackOff declines;
 
   /// Null except in stress and verify mode. The engine owns it, and never replaces it.
   std::atomic<CallHook*> hook = nullptr;

@@ -1,5 +1,6 @@
 #include "runtime/dispatch/shadow_run.h"
 
+#include "protocol/side_exits.h"
 #include "runtime/support/keep_errno.h"
 
 #include <algorithm>
@@ -78,8 +79,9 @@ ShadowRun* ShadowRun::perform(const Shape& shape, const Word* frame,
       [&](auto& s, auto bytes) { std::memcpy(copy.spare(s, ByReference), s.copy, bytes); });
   forEachWritten([&](auto& s, auto bytes) { std::memcpy(s.copy, copy.spare(s, Before), bytes); });
   const std::int32_t exit = variant.run(copy.frame(), 0, steps, host);
-  self->resultsAgree_ =
-      exit == expectedExit && sameValues(expected, results, outputs * sizeof(Word), fastMath);
+  self->declined_ = exit == expectedExit && exit == protocol::declinedExit;
+  self->resultsAgree_ = !self->declined_ && exit == expectedExit &&
+                        sameValues(expected, results, outputs * sizeof(Word), fastMath);
   return self;
 }
 

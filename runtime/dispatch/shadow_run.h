@@ -14,8 +14,11 @@ public:
   /// those of `reference`. Null if the data cannot be copied.
   static ShadowRun* perform(const Shape& shape, const Word* frame, const ProtectedVariant& variant,
                             const ProtectedVariant& reference, bool fastMath, Host& host) noexcept;
-  /// Call once the original has run. Returns whether all agreed, and destroys this object.
+  /// Call once the original has run, or at once if the call was declined. Returns whether all
+  /// agreed, and destroys this object.
   bool conclude() noexcept;
+  /// Both variants found a side exit, so there is nothing to compare.
+  [[nodiscard]] bool wasDeclined() const { return declined_; }
   [[nodiscard]] std::uint32_t variant() const { return variant_; }
 
 private:
@@ -27,6 +30,7 @@ private:
   bool fastMath_;
   bool hasOtherThreads_;
   bool resultsAgree_ = false;
+  bool declined_ = false;
   std::array<std::byte, 1 << 16> real_{}; ///< A piece of what the original left.
 };
 

@@ -5,6 +5,7 @@
 namespace loopswap::dispatch {
 
 void* VerifyHook::beforeOriginal(Shape& shape, const Word* frame) noexcept {
+  if (shape.declines.skipsCall()) return nullptr;
   Variant* next = next_.exchange(nullptr);
   if (!next) return nullptr;
   const ProtectedVariant variant = hazardSlots_.protect(*next);
@@ -15,7 +16,13 @@ void* VerifyHook::beforeOriginal(Shape& shape, const Word* frame) noexcept {
                        ? ShadowRun::perform(shape, frame, variant, reference, fastMath, host_)
                        : nullptr;
   if (!run) channel_.send(EventKind::Unrunnable, shape, next->id);
-  return run;
+  if (!run || !run->wasDeclined()) return run;
+  // The variant waits for a call that it can run.
+  run->conclude();
+  shape.declines.noteAttempt(true);
+  Variant* vacant = nullptr;
+  next_.compare_exchange_strong(vacant, next);
+  return nullptr;
 }
 
 void VerifyHook::afterOriginal(Shape& shape, void* pending) noexcept {

@@ -1,8 +1,10 @@
 // What `--winners` links in place of the runtime. A call runs the first winner whose sizes and
 // guard it passes, and otherwise the original. It takes no lock and never calls malloc.
 #include "protocol/bitcode_pack.h"
+#include "protocol/side_exits.h"
 #include "runtime/dispatch/float_environment.h"
 #include "runtime/guard/check_guard.h"
+#include "runtime/guard/decline_back_off.h"
 #include "runtime/support/arena.h"
 #include "runtime/support/text.h"
 #include "runtime/winners/instruction_sets.h"
@@ -30,6 +32,7 @@ struct LinkedWinner {
   const Winner* winner = nullptr;
   protocol::VariantEntry entry = nullptr;
   LinkedWinner* nextOfRegion = nullptr;
+  dispatch::DeclineBackOff declines;
   /// Scratch that no call is using.
   std::array<std::atomic<void*>, mostSpareScratch> spare{};
 };
@@ -113,6 +116,7 @@ void returnScratch(LinkedWinner& linked, void* scratch, std::size_t bytes) {
 }
 
 std::int32_t run(LinkedWinner& linked, Word* frame) {
+  if (linked.declines.skipsCall()) return protocol::runOriginal;
   const Winner& winner = *linked.winner;
   constexpr std::size_t alignment = protocol::scratchAlignment;
   const std::size_t sharedBytes = (winner.scratchBytes + alignment - 1) / alignment * alignment;
@@ -124,6 +128,7 @@ std::int32_t run(LinkedWinner& linked, Word* frame) {
   if (bytes > 0 && !scratch) return protocol::runOriginal;
   const SerialContext context{{scratch, 0, winner.stepCount, runSerially}, scratch + sharedBytes};
   const std::int32_t exit = linked.entry(frame, &context);
+  linked.declines.noteAttempt(exit == protocol::declinedExit);
   if (scratch) returnScratch(linked, scratch, bytes);
   return exit;
 }

@@ -2,7 +2,7 @@ subdir('fixture')
 
 # Unoptimized: most of the compile time is GoogleTest's and the JSON library's.
 runtime_test = executable('runtime_test',
-  'budget_test.cpp', 'engine_test.cpp', 'job_order_test.cpp',
+  'budget_test.cpp', 'declined_calls_test.cpp', 'engine_test.cpp', 'job_order_test.cpp',
     'frames_test.cpp', 'host_test.cpp', 'machine_test.cpp',
   'parts_test.cpp', 'hazard_slots_test.cpp', 'sharing_test.cpp',
   'short_runs_test.cpp', 'thread_pool_test.cpp', 'tracing_test.cpp', 'simulated_process.cpp',

@@ -1,5 +1,6 @@
 #include "tests/runtime/simulated_process.h"
 
+#include "protocol/side_exits.h"
 #include "runtime/support/text.h"
 
 #include <algorithm>
@@ -91,6 +92,11 @@ std::string SimulatedProcess::runFor(double ns, std::int64_t n) {
 
 std::int32_t SimulatedProcess::runVariant(std::size_t index, Word* frame,
                                           const VariantContext& context) {
+  if (decliningNs > 0) {
+    ++declinedCalls;
+    pass(decliningNs);
+    return declinedExit;
+  }
   if (computes) update(frame, context);
   run(schedules_.at(index),
       static_cast<double>(context.endStep > 0 ? context.endStep - context.firstStep : frame[N]));

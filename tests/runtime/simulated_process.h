@@ -54,6 +54,9 @@ public:
   /// If set, the hardware counts this many misses for each nanosecond.
   std::optional<double> missRate;
   bool computes = true;
+  /// If above 0, variants take this long to find a side exit, and decline the call.
+  double decliningNs = 0;
+  int declinedCalls = 0;
   /// What a call takes longer if its counters are read, as they are outside a batch.
   double loneSampleNs = 0;
   /// Otherwise the application stands still for as long as the worker runs.

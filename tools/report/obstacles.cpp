@@ -88,9 +88,10 @@ std::size_t depthOf(const TracedVariant& original) {
 } // namespace
 
 std::optional<std::string> adviceOnRefusal(const std::string& reason) {
-  static constexpr std::array<std::pair<std::string_view, std::string_view>, 7> adviceByWords{{
+  static constexpr std::array<std::pair<std::string_view, std::string_view>, 8> adviceByWords{{
       {"a size or pointer", "Copy the loop's sizes and pointers into local variables before it."},
       {"row pointers", "Keep the rows in one array, and compute their offsets."},
+      {"side exit", "Make the test in a loop of its own, or switch the call off."},
       {"calls ", "Move the call out of the loop, or let the compiler inline the callee."},
       {"overlap", "Pass arrays that do not overlap."},
       {"mapped twice", "Map the file only once."},

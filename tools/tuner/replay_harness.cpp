@@ -1,5 +1,6 @@
 #include "tools/tuner/replay_harness.h"
 
+#include "protocol/side_exits.h"
 #include "tools/tuner/signals.h"
 
 #include <algorithm>
@@ -22,6 +23,12 @@ constexpr double probeLimitNs = 4 * longestProbedNs;
 /// A call on disturbed data is taken never to end only if it may run this many times as long as the
 /// first one did.
 constexpr double secondCallFactor = 2;
+
+/// No variant runs such a call, so it can tell nothing about them.
+void requireNoSideExit(Ending ending, std::int32_t exit) {
+  if (ending == Ending::Returned && exit == protocol::declinedExit)
+    throw std::runtime_error("this call takes a side exit, so only the original can run it");
+}
 
 } // namespace
 
@@ -85,6 +92,7 @@ bool ReplayHarness::learnFrom(LinkedVariant& original, double limitNs) {
     throw std::runtime_error(
         "not all that it reads is known, so it can be tuned only in a live run");
   if (first.ending == Ending::Stopped) return false;
+  requireNoSideExit(first.ending, first.exit);
   data_.expectResult(first.exit);
   original.ns = first.ns;
   const double leftNs = limitNs - first.ns;
@@ -96,8 +104,10 @@ bool ReplayHarness::learnFrom(LinkedVariant& original, double limitNs) {
   if (leftNs < secondCallFactor * first.ns) return false;
   // On this data, a variant that left out its stores would pass.
   data_.disturbInput();
-  // If the original cannot run on the disturbed data, the captured data is put back.
-  if (const Call again = call(original, leftNs); again.ending == Ending::Returned)
+  // If the original cannot run on the disturbed data, or leaves by another way, the captured data
+  // is put back.
+  if (const Call again = call(original, leftNs);
+      again.ending == Ending::Returned && again.exit == first.exit)
     data_.expectResult(again.exit);
   else
     data_.disturbInput();
@@ -107,6 +117,7 @@ bool ReplayHarness::learnFrom(LinkedVariant& original, double limitNs) {
 CheckResult ReplayHarness::check(LinkedVariant& variant, double limitNs) {
   data_.restoreChanges();
   const Call first = call(variant, limitNs);
+  requireNoSideExit(first.ending, first.exit);
   variant.ns = first.ending == Ending::Returned ? first.ns : limitNs;
   if (first.ending == Ending::Returned && data_.hasExpectedResult(first.exit))
     return CheckResult::Right;
