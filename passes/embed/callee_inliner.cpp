@@ -5,6 +5,8 @@
 #include "passes/embed/loop_values.h"
 #include "passes/embed/prepare_kernels.h"
 #include "passes/embed/representable.h"
+#include "passes/embed/side_exits.h"
+#include "passes/embed/stack_arrays.h"
 
 #include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/CFG.h>
@@ -77,23 +79,27 @@ CalleeInliner::CalleeInliner(const std::vector<Kernel>& kernels, FunctionAnalysi
 
 std::vector<CallBase*> CalleeInliner::worthwhileCalls(Function& function, const LoopInfo& loops) {
   DenseMap<const Loop*, bool> mayBecomeRegion;
+  BlockSet usual;
   for (const Loop* loop : loops.getLoopsInPreorder())
-    mayBecomeRegion[loop] = couldBecomeClean(*loop);
+    if ((mayBecomeRegion[loop] = couldBecomeClean(*loop)))
+      usual.insert_range(usualBlocksOf(*loop, [&](auto& each) { return isInlined(each); }));
   bool anyMayBecomeRegion = any_of(mayBecomeRegion, [](const auto& entry) { return entry.second; });
   std::vector<CallBase*> calls;
   for (Instruction& instruction : instructions(function)) {
     const std::optional<Summary> callee = summaryOfCallee(instruction);
     if (!callee) continue;
     auto* call = cast<CallBase>(&instruction);
-    const bool isNeeded = mayBecomeRegion.lookup(loops.getLoopFor(call->getParent()));
+    const bool isNeeded = usual.contains(call->getParent()) &&
+                          mayBecomeRegion.lookup(loops.getLoopFor(call->getParent()));
     if (callee->isHelper) {
       if (isNeeded && isa<InvokeInst>(call)) calls.push_back(call);
       continue;
     }
     const bool bringsLoops = callee->hasLoops && !kernels_.contains(call->getCalledFunction());
     anyMayBecomeRegion |= bringsLoops;
-    if (bringsLoops || isNeeded || (!callee->hasLoops && callee->size <= scaled(largestAccessor)))
-      calls.push_back(call);
+    const bool isAccessor =
+        !callee->hasLoops && !callee->hasSideCalls && callee->size <= scaled(largestAccessor);
+    if (bringsLoops || isNeeded || isAccessor) calls.push_back(call);
   }
   // If no loop can become a region, accessors would only hide the reason why each loop stays.
   if (!anyMayBecomeRegion)
@@ -130,8 +136,10 @@ bool CalleeInliner::goesToHelper(const Instruction& instruction) {
 
 std::optional<unsigned> CalleeInliner::sizeWithHelpers(const Loop& loop) {
   const std::optional<Summary> total = summarize(loop);
-  return total && total->size > total->sizeWithoutHelpers ? std::optional(total->size)
-                                                          : std::nullopt;
+  return total && (total->size > total->sizeWithoutHelpers || total->hasSideCalls ||
+                   total->hasStackArrays)
+             ? std::optional(total->size)
+             : std::nullopt;
 }
 
 unsigned CalleeInliner::scaled(unsigned size) const {
@@ -151,11 +159,15 @@ bool CalleeInliner::mayInline(const CallBase& call, const Function& callee) cons
 
 std::optional<CalleeInliner::Summary> CalleeInliner::summaryOfFunctionCalled(const CallBase& call) {
   Function* callee = call.getCalledFunction();
+  recursive_.insert(find(open_, callee), open_.end());
   if (callee == nullptr || !mayInline(call, *callee)) return std::nullopt;
   // Recursion finds the empty entry.
   if (const auto [known, isNew] = summaries_.try_emplace(callee); !isNew) return known->second;
+  open_.push_back(callee);
   const std::optional<Summary> summary = summarize(*callee);
-  return summaries_[callee] = summary;
+  open_.pop_back();
+  // The recursive call would pass for a side call now, and be inlined without end later.
+  return summaries_[callee] = recursive_.contains(callee) ? std::nullopt : summary;
 }
 
 /// The plain build may keep a larger callee apart, and then does not fold what it is passed.
@@ -163,8 +175,15 @@ std::optional<CalleeInliner::Summary>
 CalleeInliner::summaryOfCallee(const Instruction& instruction) {
   const auto* call = dyn_cast<CallBase>(&instruction);
   const std::optional<Summary> summary = call ? summaryOfFunctionCalled(*call) : std::nullopt;
+  // A helper is called in a way that lets no exception through.
+  if (summary && summary->isHelper && summary->hasSideCalls && isa<InvokeInst>(call))
+    return std::nullopt;
   if (!summary || (optimizing_ && summary->size <= largestAccessor)) return summary;
   return inliningMayChangeBits(*call) ? std::nullopt : summary;
+}
+
+bool CalleeInliner::isInlined(const Instruction& instruction) {
+  return summaryOfCallee(instruction).has_value();
 }
 
 /// Returns false if the block does something opaque.
@@ -172,7 +191,10 @@ bool CalleeInliner::addBlock(const BasicBlock& block, Summary& total) {
   for (const Instruction& instruction : block) {
     std::optional<Summary> part = summaryOfCallee(instruction);
     if (!part) {
-      if (!whyOpaque(instruction).empty()) return false;
+      if (managesStack(instruction))
+        total.hasStackArrays = true;
+      else if (!whyOpaque(instruction).empty())
+        return false;
       part = {.size = 1,
               .sizeWithoutHelpers = 1,
               .work = 1,
@@ -184,8 +206,19 @@ bool CalleeInliner::addBlock(const BasicBlock& block, Summary& total) {
     total.hasLoops |= part->hasLoops && !part->isHelper;
     total.hasLongLoops |= part->hasLongLoops;
     total.isSelfContained &= part->isSelfContained;
+    total.hasSideCalls |= part->hasSideCalls;
   }
   return true;
+}
+
+/// It is inlined with the rest of its function, though no variant runs it.
+void CalleeInliner::addBlockWithSideCalls(const BasicBlock& block, Summary& total) {
+  for (const Instruction& instruction : block) {
+    const std::optional<Summary> callee = summaryOfCallee(instruction);
+    total.size = SaturatingAdd(total.size, callee ? callee->size : 1U);
+    total.sizeWithoutHelpers += callee && !callee->isHelper ? callee->sizeWithoutHelpers : 1;
+    total.hasSideCalls |= callee ? callee->hasSideCalls : !whyOpaque(instruction).empty();
+  }
 }
 
 /// The analyses are made anew, since the function may be the one that is being inlined into.
@@ -218,8 +251,15 @@ std::optional<CalleeInliner::Summary> CalleeInliner::summarize(Function& functio
     return std::nullopt;
   const bool hasOwnLoops = hasLoops(function);
   Summary total{.hasLoops = hasOwnLoops, .isSelfContained = normal.size() == function.size()};
+  const BlockSet usual = usualBlocksOf(function, [&](auto& each) { return isInlined(each); });
+  if (usual.empty()) return std::nullopt;
   for (const BasicBlock& block : function)
-    if (normal.contains(&block) && !addBlock(block, total)) return std::nullopt;
+    if (usual.contains(&block)) {
+      if (!addBlock(block, total)) return std::nullopt;
+    } else if (normal.contains(&block)) {
+      addBlockWithSideCalls(block, total);
+    }
+  if (total.hasStackArrays) return std::nullopt;
   if (hasOwnLoops) addLoopWork(function, total);
 
   const bool fits =
@@ -231,6 +271,11 @@ std::optional<CalleeInliner::Summary> CalleeInliner::summarize(Function& functio
       (function.hasLocalLinkage() && function.hasOneUse() && loadsPointerFromParameter(function));
   const bool belongsInKernel = fits && (llvmInlines || (total.hasLoops && total.hasLongLoops));
   total.isHelper = !belongsInKernel && mayBeHelper(function, total);
+  const bool standsInForHelper = !optimizing_ && function.hasLocalLinkage();
+  // Library code is full of calls under conditions, and should stay as the plain build has it.
+  if (total.hasSideCalls && !total.isHelper &&
+      (total.hasLongLoops ? kernels_.contains(&function) : !llvmInlines && !standsInForHelper))
+    return std::nullopt;
   return fits || total.isHelper ? std::optional(total) : std::nullopt;
 }
 
@@ -254,9 +299,11 @@ bool CalleeInliner::repeatsAKernel(const Loop& loop) {
 }
 
 std::optional<CalleeInliner::Summary> CalleeInliner::summarize(const Loop& loop) {
-  Summary total;
+  const BlockSet usual = usualBlocksOf(loop, [&](auto& each) { return isInlined(each); });
+  if (usual.empty()) return std::nullopt;
+  Summary total{.hasSideCalls = usual.size() < loop.getNumBlocks()};
   for (const BasicBlock* block : loop.blocks())
-    if (!addBlock(*block, total)) return std::nullopt;
+    if (usual.contains(block) && !addBlock(*block, total)) return std::nullopt;
   if (total.sizeWithoutHelpers > scaled(largestLoop) || repeatsAKernel(loop)) return std::nullopt;
   return total;
 }

@@ -28,12 +28,12 @@ public:
   }
 
   bool goesToHelper(const llvm::Instruction& instruction);
-  /// Its instructions with everything inlined. Nothing unless it calls a helper, and no call keeps
-  /// it from being a region.
+  /// Its instructions with everything inlined. Nothing unless it has a helper, a side call or a
+  /// stack array, and no call keeps it from being a region.
   std::optional<unsigned> sizeWithHelpers(const llvm::Loop& loop);
 
 private:
-  /// Of code that does nothing opaque on its way to returning.
+  /// Of code that does nothing opaque on its way to returning, but for side calls.
   struct Summary {
     unsigned size = 0;
     unsigned sizeWithoutHelpers = 0;
@@ -46,13 +46,18 @@ private:
     /// It always returns, and computes only with values that the tree can hold.
     bool isSelfContained = true;
     bool isHelper = false;
+    bool hasSideCalls = false;
+    /// Only a loop may have any: see stack_arrays.h.
+    bool hasStackArrays = false;
   };
 
   [[nodiscard]] unsigned scaled(unsigned size) const;
   [[nodiscard]] bool mayInline(const llvm::CallBase& call, const llvm::Function& callee) const;
   std::optional<Summary> summaryOfFunctionCalled(const llvm::CallBase& call);
   std::optional<Summary> summaryOfCallee(const llvm::Instruction& instruction);
+  bool isInlined(const llvm::Instruction& instruction);
   bool addBlock(const llvm::BasicBlock& block, Summary& total);
+  void addBlockWithSideCalls(const llvm::BasicBlock& block, Summary& total);
   void addLoopWork(llvm::Function& function, Summary& total);
   std::optional<Summary> summarize(llvm::Function& function);
   [[nodiscard]] bool mayBeHelper(const llvm::Function& function, const Summary& summary) const;
@@ -66,6 +71,9 @@ private:
   llvm::SmallPtrSet<const llvm::Function*, 32> namedKernels_;
   llvm::SmallPtrSet<const llvm::Function*, 32> inlined_;
   llvm::DenseMap<const llvm::Function*, std::optional<Summary>> summaries_;
+  /// The functions that are being summarized, from the first on.
+  llvm::SmallVector<const llvm::Function*> open_;
+  llvm::SmallPtrSet<const llvm::Function*, 4> recursive_;
 };
 
 } // namespace loopswap::embed

@@ -1,6 +1,7 @@
 #include "passes/embed/classify_inputs.h"
 
 #include "passes/embed/loop_values.h"
+#include "protocol/side_exits.h"
 
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -23,6 +24,13 @@ enum class Purpose : std::uint8_t {
 };
 constexpr std::size_t purposeCount = 4;
 
+bool isSideExit(const BasicBlock* block) {
+  const auto* exit = dyn_cast<ReturnInst>(block->getTerminator());
+  return exit != nullptr &&
+         (exit->hasMetadata(protocol::failureMetadataName) ||
+          cast<ConstantInt>(exit->getReturnValue())->getSExtValue() == protocol::declinedExit);
+}
+
 class Classifier {
 public:
   Classifier(RegionCopy& region, const LoopInfo& loops) : region_(region), loops_(loops) {}
@@ -43,6 +51,9 @@ public:
         followCondition(instruction.getOperand(0),
                         endsLoop(instruction) ? Purpose::LoopExit : Purpose::Branch);
     }
+    for (const BasicBlock& block : *region_.copy)
+      if (any_of(successors(&block), isSideExit))
+        followLimits(block.getTerminator()->getOperand(0));
     for (const auto& [index, purposes] : purposes_) classify(region_.inputs[index], purposes);
   }
 
@@ -97,6 +108,20 @@ private:
     } else if (test->getType()->isIntegerTy(1) && isa<BinaryOperator, SelectInst, PHINode>(test)) {
       for (const Value* operand : test->operands()) followCondition(operand, purpose);
     }
+  }
+
+  /// What a side exit compares a subscript with is the array's length, and gives the guard its
+  /// range.
+  void followLimits(const Value* condition) {
+    const auto* test = dyn_cast<Instruction>(condition);
+    if (test == nullptr || !test->getType()->isIntegerTy(1)) return;
+    if (isa<BinaryOperator, SelectInst>(test))
+      for (const Value* operand : test->operands()) followLimits(operand);
+    if (!isa<ICmpInst>(test)) return;
+    for (const unsigned side : {0U, 1U})
+      if (followed_[std::size_t(Purpose::Address)].contains(test->getOperand(side)) &&
+          !data_.contains(test->getOperand(1 - side)))
+        followIndex(test->getOperand(1 - side), Purpose::LoopExit);
   }
 
   void followIndex(const Value* value, Purpose purpose) {

@@ -5,7 +5,9 @@
 #include "passes/embed/host_variation.h"
 #include "passes/embed/loop_values.h"
 #include "passes/embed/representable.h"
+#include "passes/embed/side_exits.h"
 #include "passes/embed/source_names.h"
+#include "protocol/side_exits.h"
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/DIBuilder.h>
@@ -178,10 +180,16 @@ private:
   void cloneExits() {
     SmallVector<BasicBlock*> exits;
     nest_.getUniqueExitBlocks(exits);
+    const BlockSet failures = failuresOf(nest_);
     for (BasicBlock* exit : exits) {
-      region_.exits.push_back({exit, region_.outputCount});
       IRBuilder<> builder(BasicBlock::Create(copy_.getContext(), "exit", &copy_));
       clones_[exit] = builder.GetInsertBlock();
+      if (leadsToSideCall(*exit)) {
+        builder.CreateRet(builder.getInt32(protocol::declinedExit))
+            ->setDebugLoc(locationAt(lineOfSideExit(*exit)));
+        continue;
+      }
+      region_.exits.push_back({exit, region_.outputCount});
       SmallVector<std::pair<Value*, unsigned>> outputs;
       for (const PHINode& result : exit->phis())
         outputs.emplace_back(builder.Insert(cloneBare(result)), region_.outputCount++);
@@ -194,7 +202,10 @@ private:
           value = builder.CreateZExt(value, builder.getInt8Ty());
         builder.CreateStore(value, addressOfWord(builder, copy_.getArg(0), word));
       }
-      builder.CreateRet(builder.getInt32(region_.exits.size()));
+      ReturnInst* leave = builder.CreateRet(builder.getInt32(region_.exits.size()));
+      if (!failures.contains(exit)) continue;
+      leave->setDebugLoc(locationAt(lineOfSideExit(*exit)));
+      leave->setMetadata(protocol::failureMetadataName, MDNode::get(copy_.getContext(), {}));
     }
   }
 

@@ -5,6 +5,7 @@
 #include "passes/embed/pragma_reorders_sums.h"
 #include "passes/embed/prepare_kernels.h"
 #include "passes/embed/representable.h"
+#include "passes/embed/side_exits.h"
 #include "passes/embed/source_names.h"
 
 #include <llvm/Analysis/CFG.h>
@@ -12,6 +13,7 @@
 #include <llvm/Analysis/ScalarEvolution.h>
 #include <llvm/Analysis/TargetLibraryInfo.h>
 #include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Operator.h>
@@ -37,8 +39,15 @@ SkipReason tooLarge(std::size_t limit) {
   return {"has more than " + std::to_string(limit) + " instructions"};
 }
 
-CheckResult checkInstructions(const Loop& loop, std::size_t limit) {
+CheckResult checkInstructions(const Loop& loop, const DominatorTree& dominators,
+                              std::size_t limit) {
   const auto instructions = instructionsOf(loop);
+  // What every iteration does is the true obstacle, and the other calls might be side calls.
+  if (const BasicBlock* latch = loop.getLoopLatch())
+    for (const Instruction& instruction : instructions)
+      if (std::string reason = whyOpaque(instruction);
+          !reason.empty() && dominators.dominates(instruction.getParent(), latch))
+        return SkipReason{reason, &instruction};
   // A call says more to the user than the types of its arguments do.
   for (const auto why : {whyOpaque, whyNotRepresentable})
     for (const Instruction& instruction : instructions)
@@ -217,19 +226,34 @@ public:
 
   std::vector<FoundNest> find() {
     for (Loop* loop : loops_) visit(*loop);
-    addWithInnerNests(nests_, std::nullopt);
+    addWithInnerNests(nests_, std::nullopt, false);
     return found_;
   }
 
 private:
   /// Each level embeds the code once more, so only a large inner nest is divided again.
-  void addWithInnerNests(std::vector<Loop*> nests, std::optional<unsigned> outer) {
+  void addWithInnerNests(std::vector<Loop*> nests, std::optional<unsigned> outer,
+                         bool isSubdivision) {
     sortByLine(nests);
     for (Loop* nest : nests) {
       found_.push_back({nest, outer, inlined_.lookup(nest)});
-      if (!outer || sizeOf(*nest) >= leastLargeRegion)
-        addWithInnerNests(innerNestsOf(*nest), found_.size() - 1);
+      if (hasSideCalls(codeOf(*nest)))
+        addWithInnerNests(nestsInCaseOfSideCalls(*nest), found_.size() - 1, false);
+      else if (!isSubdivision || sizeOf(*nest) >= leastLargeRegion)
+        addWithInnerNests(innerNestsOf(*nest), found_.size() - 1, true);
     }
+  }
+
+  /// A side call may turn out not to be rare, or its test may have to stay in the loop. So each
+  /// nest inside is a region as it would be if the loop were none.
+  std::vector<Loop*> nestsInCaseOfSideCalls(const Loop& loop) {
+    std::vector<Loop*> nests;
+    for (Loop* inner : loop)
+      if (checkSupported(*inner) || checkWorth(*inner))
+        append_range(nests, nestsInCaseOfSideCalls(*inner));
+      else
+        nests.push_back(inner);
+    return nests;
   }
 
   /// A loop that only repeats one nest, at known places, offers the worker all that this nest does.
@@ -263,6 +287,8 @@ private:
     } else if (const CheckResult waste =
                    isRequested(kernel_, loop) ? std::nullopt : checkWorth(loop)) {
       skip(loop, *waste);
+      // The loops beside a side call were not counted.
+      if (hasSideCalls(codeOf(loop))) append_range(nests_, nestsInCaseOfSideCalls(loop));
     } else {
       nests_.push_back(&loop);
     }
@@ -289,10 +315,13 @@ private:
     Loop& loop = codeOf(original);
     const bool hasHelpers = kernel_.sizesWithHelpers.contains(original.getHeader());
     if (hasHelpers && !inlined_.contains(&original)) return tooLarge(largestRegionWithHelpers);
+    const DominatorTree& dominators = resultFor<DominatorTreeAnalysis>(loop);
     if (hasHelpers && &loop == &original)
-      return SkipReason{"calls a function that needs locals which a variant cannot have"};
-    if (CheckResult skipped =
-            checkInstructions(loop, hasHelpers ? largestRegionWithHelpers : largestRegion))
+      return inlined_.lookup(&original)->keepsCalls()
+                 ? checkInstructions(loop, dominators, largestRegion)
+                 : SkipReason{"calls a function that needs locals which a variant cannot have"};
+    if (CheckResult skipped = checkInstructions(
+            loop, dominators, hasHelpers ? largestRegionWithHelpers : largestRegion))
       return skipped;
     const LoopInfo& loops = resultFor<LoopAnalysis>(loop);
     if (CheckResult skipped = checkControlFlow(loop, loops)) return skipped;

@@ -18,7 +18,6 @@ namespace {
 
 using namespace llvm;
 
-constexpr std::uint64_t largestPrivateArray = 16384;
 constexpr std::uint64_t largestShadowedArray = 512;
 
 bool isAccessThrough(const Use& use) {

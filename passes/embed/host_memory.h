@@ -22,6 +22,9 @@ struct ScalarCell {
   bool written = false;
 };
 
+/// In bytes.
+inline constexpr std::uint64_t largestPrivateArray = 16384;
+
 enum class LocalUse : std::uint8_t {
   Private,  ///< No value enters or leaves the nest in it: the copy has its own.
   Shadowed, ///< Small, and its address goes nowhere: copied in and out.

@@ -7,6 +7,8 @@
 #include "passes/embed/pin_arithmetic.h"
 #include "passes/embed/prepare_kernels.h"
 #include "passes/embed/run_pass.h"
+#include "passes/embed/side_exits.h"
+#include "passes/embed/stack_arrays.h"
 
 #include <llvm/Analysis/InstructionSimplify.h>
 #include <llvm/IR/Dominators.h>
@@ -83,6 +85,10 @@ InlinedNest::InlinedNest(Loop& original, FunctionAnalysisManager& analyses)
   BasicBlock& header = *cast<BasicBlock>(clones[original.getHeader()]);
   inlineHelpers(loopAt(header)->getBlocks());
   if (loopAt(header) == nullptr) return;
+  fixStackArrays(*loopAt(header));
+  analyses.invalidate(*clone_, PreservedAnalyses::none());
+  keepsCalls_ = !removeSideCalls(header);
+  if (keepsCalls_) return;
   promoteLocals(header);
   removeAllFences(*clone_);
 
@@ -120,6 +126,17 @@ void InlinedNest::inlineHelpers(ArrayRef<BasicBlock*> blocks) {
   analyses_.invalidate(*clone_, PreservedAnalyses::none());
 }
 
+/// Returns false if that leaves no loop.
+bool InlinedNest::removeSideCalls(const BasicBlock& header) {
+  Loop& loop = *loopAt(header);
+  const BlockSet usual = usualBlocksOf(loop, isFence);
+  if (usual.empty()) return false;
+  if (usual.size() == loop.getNumBlocks()) return true;
+  cutOffSideCalls(loop, usual);
+  analyses_.invalidate(*clone_, PreservedAnalyses::none());
+  return true;
+}
+
 void InlinedNest::promoteLocals(BasicBlock& header) {
   const std::vector<Instruction*> holds = holdBoundaryOf(*loopAt(header));
   // The second round promotes what was reached through a pointer in a struct or a descriptor.
@@ -148,7 +165,11 @@ bool InlinedNest::exitsMatch(const Loop& loop) const {
   const auto correspond = [&](const PHINode& cloned, const PHINode& result) {
     return counterparts_.lookup(&cloned) == &result;
   };
-  return exits.size() == originalExits.size() && all_of(exits, [&](const BasicBlock* exit) {
+  // The original may have exits that it reaches only by way of a side call.
+  const bool mayLackExits = hasSideCalls(loop);
+  erase_if(exits, [](const BasicBlock* exit) { return leadsToSideCall(*exit); });
+  return (mayLackExits || exits.size() == originalExits.size()) &&
+         all_of(exits, [&](const BasicBlock* exit) {
            const auto* twin = cast_or_null<BasicBlock>(counterparts_.lookup(exit));
            return is_contained(originalExits, twin) &&
                   std::equal(exit->phis().begin(), exit->phis().end(), twin->phis().begin(),

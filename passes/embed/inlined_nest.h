@@ -1,4 +1,5 @@
-// A loop nest with its helpers inlined, from which its region is copied.
+// A loop nest with its helpers inlined, its side calls cut off and its stack arrays fixed, from
+// which its region is copied.
 //
 // The nest lies in a temporary clone of its host, so that alias analysis and all else that looks at
 // the host sees the helpers' code in place. Only the inside of the nest is changed there. So each
@@ -23,6 +24,8 @@ public:
 
   /// Null if it has come to need a value, or to leave by a way, that the original does not have.
   [[nodiscard]] llvm::Loop* loop() const { return loop_; }
+  /// It has no loop because some of its calls do not look rare once the helpers are inlined.
+  [[nodiscard]] bool keepsCalls() const { return keepsCalls_; }
   /// Those that it calls through others too.
   [[nodiscard]] llvm::ArrayRef<llvm::Function*> helpers() const { return helpers_.getArrayRef(); }
   /// Makes a region that was copied from `loop` the original's. This object must outlive it.
@@ -35,6 +38,7 @@ private:
 
   void findHelpers(llvm::ArrayRef<llvm::BasicBlock*> blocks);
   void inlineHelpers(llvm::ArrayRef<llvm::BasicBlock*> blocks);
+  bool removeSideCalls(const llvm::BasicBlock& header);
   void promoteLocals(llvm::BasicBlock& header);
   llvm::Loop* loopAt(const llvm::BasicBlock& header) const;
   [[nodiscard]] bool exitsMatch(const llvm::Loop& loop) const;
@@ -48,6 +52,7 @@ private:
   /// From the clone's arguments, blocks and instructions to the host's.
   llvm::ValueMap<const llvm::Value*, llvm::WeakTrackingVH, ByIdentity> counterparts_;
   llvm::Loop* loop_ = nullptr;
+  bool keepsCalls_ = false;
 };
 
 } // namespace loopswap::embed

@@ -7,6 +7,7 @@
 #include "passes/embed/markers.h"
 #include "passes/embed/representable.h"
 #include "passes/embed/run_pass.h"
+#include "passes/embed/side_exits.h"
 
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -38,8 +39,11 @@ bool isPairOfFloats(const Type& type) {
 
 /// Complex numbers and small structs travel as one value.
 bool packsScalars(const Loop& loop, CalleeInliner& inliner) {
-  const auto instructions = instructionsOf(loop);
   const auto goesToHelper = [&](const Instruction& each) { return inliner.goesToHelper(each); };
+  const BlockSet usual = usualBlocksOf(loop, goesToHelper);
+  auto instructions = instructionsOf(loop);
+  erase_if(instructions,
+           [&](const Instruction& each) { return !usual.contains(each.getParent()); });
   const bool hasHelpers = any_of(instructions, goesToHelper);
   const auto isPacked = [&](const Instruction& instruction) {
     // A descriptor that is built for a helper falls apart once that is inlined.

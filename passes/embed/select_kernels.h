@@ -22,8 +22,9 @@ struct Kernel {
   bool named = false;
   /// Of the callees that `prepareKernels` inlined into it, before any clean-up.
   unsigned inlinedLoads = 0;
-  /// By header, for the loops whose only calls can be inlined and include one of a helper: their
-  /// instructions once that is done.
+  /// By header, for the loops that can be regions once their helpers are inlined, their side
+  /// calls cut off and their stack arrays fixed, and that need any of this: their instructions once
+  /// that is done.
   std::map<const llvm::BasicBlock*, unsigned> sizesWithHelpers;
 };
 

@@ -10,6 +10,7 @@ from .extreme_nests import extreme_nests
 from .library_nests import library_nests
 from .math_nests import math_nests
 from .program import REALS, Array, Case, Node, Program, Table, Variable, block
+from .side_exits import side_exit_nests
 from .source import FIXED_EXTENT
 from .statements import Statements
 from .threads import make_shared_arrays, shared_nest
@@ -225,6 +226,7 @@ def generate(seed: int, fortran: bool, inexact: bool = False) -> Program:
         library = replace(dice, random=Random(f"library {seed}"))
         if depth <= 3 and not inexact and library.chance(0.12):
             nests += library_nests(library)
+        nests += side_exit_nests(dice, seed, depth)
 
     unsigned = ("u32", "u64") if dice.natural and not fortran else ()
     size_type = dice.pick("i32", "i32", "i32", "i64", *unsigned)

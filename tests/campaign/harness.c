@@ -22,6 +22,8 @@ enum {
   mostTicks = 2000000,
   /* Not zero, so that clearing it shows. */
   errnoBeforeCall = EXDEV,
+  /* What `fail` escapes with, in place of a signal. */
+  failed = -1,
 };
 
 /* The bytes from `low` to `high` of its origin are those that the probe build touched. */
@@ -42,6 +44,7 @@ static long ticks, secondsPerCall = 10;
 static int realsMayDiffer;
 static _Thread_local sigjmp_buf escape;
 static _Thread_local int mayEscape;
+static _Thread_local u64 reports;
 
 static int widthOf(enum Element element) {
   static const int widths[] = {1, 1, 1, 1, 2, 2, 4, 4, 8, 8, 4, 8, 4};
@@ -133,6 +136,10 @@ void tick(void) {
 
 void opaque(void) {}
 
+void report(i64 code) { reports = scramble(reports + (u64)code); }
+
+void fail(void) { siglongjmp(escape, failed); }
+
 void pointAtRows(void** rows, int count, void* first, i64 pitch) {
   for (int row = 0; row < count; ++row) rows[row] = (void*)((intptr_t)first + row * pitch);
 }
@@ -147,13 +154,18 @@ static void setTimer(long seconds) {
   setitimer(ITIMER_VIRTUAL, &(struct itimerval){.it_value.tv_sec = seconds}, NULL);
 }
 
-/* Returns the signal that ended the call, or 0. The last integer result is errno. */
+/* Returns the signal that ended the call, or 0. The last two integer results are the reports
+ * and errno. */
 static int attempt(Entry* entry, struct Call* call) {
   const int caught = sigsetjmp(escape, 0);
   mayEscape = !caught;
-  if (caught) return caught;
-  errno = errnoBeforeCall;
-  entry(call);
+  if (caught && caught != failed) return caught;
+  if (!caught) {
+    errno = errnoBeforeCall;
+    reports = 0;
+    entry(call);
+  }
+  call->integers[maxResults - 2] = (i64)reports;
   /* Which of the two comes last is not promised. */
   if (mathSetsErrno && !realsMayDiffer)
     call->integers[maxResults - 1] = errno == ERANGE ? EDOM : errno;

@@ -87,6 +87,10 @@ static const i32 steps[] = {1, 0, 3, 2, 1};
 
 /* A call that the compiler cannot see into. */
 void opaque(void);
+/* The codes of a call's reports, in their order, are one of its results. */
+void report(i64 code);
+/* Ends the call, whose results are then what they were at that point. */
+_Noreturn void fail(void);
 void pointAtRows(void** rows, int count, void* first, i64 pitch);
 
 void* touch(const void* address, int bytes, int writes);

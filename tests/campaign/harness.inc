@@ -15,5 +15,10 @@ module harness
   interface
     subroutine opaque() bind(c)
     end subroutine
+    subroutine report(code) bind(c)
+      integer(8), value :: code
+    end subroutine
+    subroutine fail() bind(c)
+    end subroutine
   end interface
 end module

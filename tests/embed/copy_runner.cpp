@@ -1,6 +1,7 @@
 // A stand-in for the runtime that runs each region's embedded copy, untransformed, on every call.
 // It shows that copies, frames and exits are right, whatever the compiler makes of them.
 // At exit it writes "line copies originals work" for each region to $COPY_RUNNER_LOG.
+#include "protocol/side_exits.h"
 #include "runtime/wire/unpack_bitcode.h"
 
 #include <llvm/Analysis/ValueTracking.h>
@@ -40,7 +41,8 @@ struct Copy {
   std::atomic<double> work = 0;
 };
 
-/// Stands in for the guard: a copy that is about to write a watched cell is undone.
+/// Stands in for the guard and the check: a copy that is about to write a watched cell, or that
+/// gets to a side call, is undone.
 struct Attempt {
   const Copy* copy = nullptr;
   const Word* frame = nullptr;
@@ -106,8 +108,8 @@ void compile(Copy& copy) {
     for (const MDNode* cell : cells->operands())
       copy.watched.push_back({mdconst::extract<ConstantInt>(cell->getOperand(0))->getZExtValue(),
                               mdconst::extract<ConstantInt>(cell->getOperand(1))->getZExtValue()});
-    reportWrites(region);
   }
+  reportWrites(region);
   addFrameEntry(region);
   copy.engine.reset(EngineBuilder(std::move(module)).create());
   copy.run = reinterpret_cast<decltype(copy.run)>(copy.engine->getFunctionAddress("run"));
@@ -133,7 +135,8 @@ Copy& copyFor(RegionSlot& slot) {
 
 std::int32_t tryCopy(const Copy& copy, Word* frame) {
   attempt = {.copy = &copy, .frame = frame};
-  if (setjmp(attempt.abandon) == 0) return copy.run(frame);
+  if (setjmp(attempt.abandon) == 0)
+    if (const std::int32_t exit = copy.run(frame); exit != declinedExit) return exit;
   for (const auto& [address, bytes] : reverse(attempt.overwritten))
     bytes.copy(address, bytes.size());
   return runOriginalThenLeave;

@@ -71,6 +71,12 @@ MUTANTS = [
         "active &= ~computeLanes<Function>(call, active);",
         "active = 0 * computeLanes<Function>(call, active);",
     ),
+    Mutant(
+        "side-exit",
+        "passes/transform/hoist_side_exits.cpp",
+        "if (each.sourceWrites && stores",
+        "if (each.carrier.empty() && each.sourceWrites && stores",
+    ),
 ]
 
 

@@ -6,7 +6,10 @@
 //     no:NAME              It has no input of this name; `no:size`, none of that role.
 //     vectorized           A variant with vectors runs.
 //     sometimes-original   On some calls the copy may not run; otherwise it runs on all.
-//     overwrites-size      Some calls are refused for that reason; otherwise none is refused.
+//     overwrites-size      Some calls are refused for that reason.
+//     always-leaves        Some are refused because a flag leads to a side exit.
+//     tests-own-store      All are refused, since a side exit depends on the nest's stores.
+//                          Without one of these three words, no call is refused.
 #include "tests/programs/program.h"
 
 #include <gmock/gmock.h>
@@ -116,9 +119,14 @@ TEST_P(Variants, ComputeWhatThePlainBuildDoes) {
   std::map<int, Traced> trace = program().expectPlainOutputIn("stress");
   forEachExpectation([&](const Expectation& expectation) {
     const Traced& region = trace[expectation.line];
-    EXPECT_EQ(region.variantCalls > 0, expectation.reason.empty());
+    const bool testsOwnStore = expectation.words.contains("tests-own-store");
+    EXPECT_EQ(region.variantCalls > 0, expectation.reason.empty() && !testsOwnStore);
     if (expectation.words.contains("overwrites-size"))
       EXPECT_THAT(region.refusals, HasSubstr("writes over a size"));
+    else if (expectation.words.contains("always-leaves"))
+      EXPECT_THAT(region.refusals, HasSubstr("every call takes the side exit"));
+    else if (testsOwnStore)
+      EXPECT_THAT(region.refusals, HasSubstr("may read what line"));
     else
       EXPECT_EQ(region.refusals, "");
     if (expectation.words.contains("vectorized")) {
@@ -143,6 +151,7 @@ std::vector<Build> buildsWith(const std::string& flags) {
           {"Memory", "memory.c", flags},
           {"Indirect", "indirect.c", flags},
           {"Helpers", "helpers.c", flags},
+          {"SideExits", "side_exits.c", flags},
           {"Arithmetic", "arithmetic.c", flags},
           {"LibraryCalls", "library_calls.c", flags},
           {"OpenMp", "openmp.c", flags + " -fopenmp -Wno-pass-failed"},
