@@ -80,9 +80,11 @@ CalleeInliner::CalleeInliner(const std::vector<Kernel>& kernels, FunctionAnalysi
 std::vector<CallBase*> CalleeInliner::worthwhileCalls(Function& function, const LoopInfo& loops) {
   DenseMap<const Loop*, bool> mayBecomeRegion;
   BlockSet usual;
-  for (const Loop* loop : loops.getLoopsInPreorder())
-    if ((mayBecomeRegion[loop] = couldBecomeClean(*loop)))
+  for (const Loop* loop : loops.getLoopsInPreorder()) {
+    mayBecomeRegion[loop] = couldBecomeClean(*loop);
+    if (mayBecomeRegion[loop])
       usual.insert_range(usualBlocksOf(*loop, [&](auto& each) { return isInlined(each); }));
+  }
   bool anyMayBecomeRegion = any_of(mayBecomeRegion, [](const auto& entry) { return entry.second; });
   std::vector<CallBase*> calls;
   for (Instruction& instruction : instructions(function)) {

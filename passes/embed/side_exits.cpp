@@ -200,7 +200,7 @@ bool reportsAndGivesUp(const BasicBlock& exit) {
 
 BlockSet usualBlocksOf(const Loop& loop, IsInlined isInlined) {
   const auto loops = loop.getLoopsInPreorder();
-  const BlockSet allowed = blocksWithoutCalls(loop.getBlocks(), loops, isInlined);
+  BlockSet allowed = blocksWithoutCalls(loop.getBlocks(), loops, isInlined);
   if (allowed.size() == loop.getNumBlocks()) return allowed;
   BlockSet usual = waysRound(loop, allowed);
   bool ends = false;

@@ -40,8 +40,8 @@ Blocks blocksThatMayStay(llvm::Function& function) {
   };
   for (llvm::BasicBlock& block : function)
     if (llvm::isa<llvm::ReturnInst>(block.getTerminator())) add(&block);
-  for (std::size_t next = 0; next < found.size(); ++next)
-    llvm::for_each(llvm::predecessors(found[next]), add);
+  for (std::size_t next = 0; next < found.size();)
+    llvm::for_each(llvm::predecessors(found[next++]), add);
   return found;
 }
 

@@ -33,9 +33,11 @@ std::vector<EventFormula> intelFormulas(const Cpu& cpu) {
   const bool hidesPrefetches = std::ranges::count(prefetchingToL3, cpu.model) != 0;
   return {{"L1", Prefetches::Included, {raw("L1D:REPLACEMENT", 0x151)}},
           {"L2", Prefetches::Included, {raw("L2_LINES_IN:ALL", older ? 0x1ff1 : 0x1f25)}},
-          {"L3", hidesPrefetches ? Prefetches::Excluded : Prefetches::Included,
+          {"L3",
+           hidesPrefetches ? Prefetches::Excluded : Prefetches::Included,
            {raw("LONGEST_LAT_CACHE:MISS", 0x412e)}},
-          {"TLB", Prefetches::Unknown,
+          {"TLB",
+           Prefetches::Unknown,
            {raw("DTLB_LOAD_MISSES:WALK_COMPLETED", older ? 0xe08 : 0xe12),
             raw("DTLB_STORE_MISSES:WALK_COMPLETED", older ? 0xe49 : 0xe13)}}};
 }
@@ -50,7 +52,8 @@ std::vector<EventFormula> zenFormulas(const Cpu& cpu) {
            {raw("REQUESTS_TO_L2_GROUP1:RD_BLK_L:RD_BLK_X:LS_RD_BLK_C_S", 0xe060)}},
           {"L2",
            Prefetches::Included,
-           {demand, raw("L2_PREFETCH_HIT_L3", prefetchers | 0x71U), raw("L2_PREFETCH_MISS_L3", prefetchers | 0x72U)}},
+           {demand, raw("L2_PREFETCH_HIT_L3", prefetchers | 0x71U),
+            raw("L2_PREFETCH_MISS_L3", prefetchers | 0x72U)}},
           {"L2", Prefetches::Excluded, {demand}}};
 }
 
@@ -79,8 +82,8 @@ std::vector<EventFormula> formulasFor(const Cpu& cpu) {
          Prefetches::Unknown,
          {{"perf::CACHE-MISSES", {PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES}}}});
     formulas.push_back({"TLB",
-                      Prefetches::Unknown,
-                      {genericReadMisses("perf::DTLB-LOAD-MISSES", PERF_COUNT_HW_CACHE_DTLB)}});
+                        Prefetches::Unknown,
+                        {genericReadMisses("perf::DTLB-LOAD-MISSES", PERF_COUNT_HW_CACHE_DTLB)}});
   }
 
   std::vector<EventFormula> byLevel;

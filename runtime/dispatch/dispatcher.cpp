@@ -100,6 +100,7 @@ std::int32_t Dispatcher::enter(protocol::RegionSlot& slot, Word* frame,
       if (declined) {
         choice.variant->calls.fetch_sub(weight, relaxed);
         add(shape.original.calls, weight);
+        add(region->originalCalls, weight);
       }
       return exit;
     }

@@ -216,7 +216,7 @@ TEST(EventTable, CoversCpusThatLibpfmLacks) {
   };
   EXPECT_THAT(configs({Vendor::Intel, 6, 0xcf}), ElementsAre(0x151, 0x1f25, 0x412e, 0xe12, 0xe13));
   for (const unsigned model : {0xadU, 0xaeU, 0xaaU, 0xacU, 0xb5U})
- EXPECT_EQ(configs({Vendor::Intel, 6, model}), configs({Vendor::Intel, 6, 0xcf}));
+    EXPECT_EQ(configs({Vendor::Intel, 6, model}), configs({Vendor::Intel, 6, 0xcf}));
   EXPECT_THAT(configs({Vendor::Amd, 0x1a, 2}), ElementsAre(0xe060, 0x864, 0xff71, 0xff72, 0x10003));
   EXPECT_THAT(configs({Vendor::Arm}), ElementsAre(0x03, 0x17, 0x37, 0x34));
   EXPECT_THAT(configs({}), ElementsAre(0x10000, 3, 0x10003));

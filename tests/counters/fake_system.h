@@ -51,7 +51,8 @@ struct FakePmu {
     if (readsNothing) return 0;
     ++reads;
     for (std::size_t word = 3; const auto& [descriptor, event] : open)
-      if (word < words.size()) words[word++] = (reads * countStep) + (isDead(event) ? 0 : trafficLines);
+      if (word < words.size())
+        words[word++] = (reads * countStep) + (isDead(event) ? 0 : trafficLines);
     words[0] = open.size();
     words[1] = reads * enabledStep;
     words[2] = open.size() > freeCounters || !isOnItsCore() ? 0 : reads * runningStep;

@@ -118,7 +118,8 @@ bool writeSelfTest(std::ostream& out, const CacheGeometry& caches, counters::Cou
   report::writeTable(out, rows, "<>>" + std::string(meters.size(), '<'), false);
   if (meters.empty()) out << "  With no counters to check, only the times show the cache levels.\n";
   if (!counted)
-    out << "  The counters opened, but did not count a walk. Stop other profilers, and try again.\n";
+    out << "  The counters opened, but did not count a walk. Stop other profilers, and try "
+           "again.\n";
   if (!right)
     out << "  A counter disagrees with the known traffic. If the machine is idle, name better\n"
            "  events in LOOPSWAP_COUNTERS.\n";

@@ -44,7 +44,9 @@ private:
 
 /// The words that a walk visits in one round, in order.
 std::vector<std::size_t> stopsOf(const Walk& walk, const CacheGeometry& caches) {
-  const auto wordsIn = [](std::int64_t bytes) { return static_cast<std::size_t>(bytes) / sizeof(std::size_t); };
+  const auto wordsIn = [](std::int64_t bytes) {
+    return static_cast<std::size_t>(bytes) / sizeof(std::size_t);
+  };
   const std::size_t line = wordsIn(caches.levels[0].lineBytes);
   const std::size_t step = walk.pattern == Pattern::Pages ? wordsIn(caches.tlb.lineBytes) : line;
   std::vector<std::size_t> stops(std::max<std::size_t>(1, wordsIn(walk.bytes) / step));

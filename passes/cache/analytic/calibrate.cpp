@@ -241,7 +241,8 @@ private:
     }
   }
 
-  protocol::Verdict judge(const MissReading& reading, const Predicted& before, const Predicted& after) {
+  protocol::Verdict judge(const MissReading& reading, const Predicted& before,
+                          const Predicted& after) {
     const protocol::Measurement& measurement = observations_[reading.observation].measurement;
     const LevelPrediction& predicted = levelOf(after, reading.level);
     const auto verdict = [&](std::string finding, std::string response) {
@@ -308,8 +309,7 @@ private:
       if (!packs(*observations_[reading.observation].tree)) {
         unpacked += 1;
         if (isDiagnosed(reading, name, Cause::Conflicts))
-          excess +=
-              std::clamp(excessOf(reading, prediction), 0.0, std::log(mostConflictFactor));
+          excess += std::clamp(excessOf(reading, prediction), 0.0, std::log(mostConflictFactor));
       }
       if (isDiagnosed(reading, name, Cause::Prefetch)) {
         streamed += levelOf(prediction, level).streaming;
