@@ -120,6 +120,7 @@ void Engine::beginExit() {
   scheduler_.chargeWorker();
   exit_.emplace(context_, sessions_, store_, scheduler_);
   step();
+  nests_.reportInnerSpeedups();
   exit_->handOverSearches();
   step();
 }

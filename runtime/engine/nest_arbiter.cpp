@@ -38,7 +38,27 @@ void NestArbiter::addNewSessions() {
     const bool isOuter = (region->descriptor.flags & protocol::HasInnerRegions) != 0;
     if (isOuter) outerRegions_[region].shapes.push_back({session});
     if (region->outer) outerRegions_[region->outer].inner.push_back(session);
+    for (const dispatch::Region* around = region->outer; around; around = around->outer)
+      outerRegions_[around].all.push_back(session);
     if (isOuter || region->outer) nested_.push_back(session);
+  }
+}
+
+double NestArbiter::innerSpeedupOf(const OuterRegion& outer) {
+  double outerNs = 0;
+  for (const OuterShape& shape : outer.shapes) {
+    const Timings& timings = shape.session->timings();
+    outerNs += timings.spentOrRunningNs() / timings.concurrency();
+  }
+  double savedNs = 0;
+  for (const Session* inner : outer.all) savedNs += inner->timings().measuredSavingNs();
+  return outerNs > 0 ? 1 + (savedNs / outerNs) : 1;
+}
+
+void NestArbiter::reportInnerSpeedups() {
+  for (const auto& [region, outer] : outerRegions_) {
+    const double speedup = innerSpeedupOf(outer);
+    for (const OuterShape& shape : outer.shapes) shape.session->crossRun().setInnerSpeedup(speedup);
   }
 }
 

@@ -17,6 +17,8 @@ public:
 
   /// Returns whether the turn of any session has changed.
   bool update();
+  /// Tells each outer shape how much the regions inside it have gained so far.
+  void reportInnerSpeedups();
 
 private:
   struct OuterShape {
@@ -27,9 +29,11 @@ private:
   struct OuterRegion {
     std::vector<OuterShape> shapes;
     std::vector<Session*> inner; ///< Of the regions one level further in.
+    std::vector<Session*> all;   ///< Of those at any level further in.
   };
 
   void addNewSessions();
+  [[nodiscard]] static double innerSpeedupOf(const OuterRegion& outer);
   [[nodiscard]] SearchTurn turnOf(const Session& session) const;
 
   const Context& context_;

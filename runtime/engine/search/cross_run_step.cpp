@@ -63,6 +63,16 @@ bool CrossRunStep::winnerIsInDoubt() const {
          (!timings_.originalMeasured() || winnerNs >= timings_.originalNs());
 }
 
+// A challenger has a whole run to itself, in which the inner regions' winners do not run. So the
+// likeliest variant must promise more than those have gained.
+bool CrossRunStep::losesToInnerNests() const {
+  if (innerSpeedup_ < tune::Budget::hopefulSpeedup || winner() != 0 || !variants_.hasVariants())
+    return false;
+  for (VariantId id = 1; id < variants_.size(); ++id)
+    if (variants_[0].predictedNs() > innerSpeedup_ * variants_[id].predictedNs()) return false;
+  return true;
+}
+
 std::optional<VariantId> CrossRunStep::undecidedVariant() const {
   for (VariantId id = 1; id < variants_.size(); ++id) {
     const Standing standing = variants_.tournament().standing(id);
@@ -115,8 +125,10 @@ void CrossRunStep::handOver(bool winnerIsInDoubt) {
   ++search_.history.runs;
   // The winner's earlier times are from before whatever has slowed it down.
   if (winnerIsInDoubt && timings_.originalMeasured()) search_.history.winnerTimes.clear();
-  if (const auto challenger = winnerIsInDoubt ? 0 : undecidedVariant(); challenger && !comparison_)
-    startComparison(*challenger);
+  if (!comparison_ && losesToInnerNests())
+    search_.giveUp();
+  else if (const auto next = winnerIsInDoubt ? 0 : undecidedVariant(); next && !comparison_)
+    startComparison(*next);
   search_.record(variants_.medianNs(winner()),
                  comparison_ ? variants_.medianNs(comparison_->challenger) : 0);
   const std::optional<bool> won = search_.judge(comparison_ && comparison_->challenger == 0);
@@ -138,7 +150,10 @@ bool CrossRunStep::delaysExit() const {
 
 void CrossRunStep::noteNewVariant(VariantId id) {
   if (!handsOver()) return;
-  if (!comparison_) startComparison(id);
+  if (!comparison_ && losesToInnerNests())
+    search_.giveUp();
+  else if (!comparison_)
+    startComparison(id);
   stopCompileAtExit();
 }
 

@@ -47,6 +47,8 @@ public:
   std::optional<Contenders> cancelComparison() { return std::exchange(comparison_, {}); }
   /// This run has decided a comparison by itself, so it needs no other runs.
   void noteDecision();
+  /// The regions inside the original make it this much faster than the planner knows.
+  void setInnerSpeedup(double speedup) { innerSpeedup_ = speedup; }
   void notePromising() { search_.history.promising = true; }
   /// Goes on with a suspended search within this run, if it has been suspended for long enough.
   void resumeIfDue();
@@ -88,6 +90,7 @@ private:
 
   [[nodiscard]] bool isBrief() const;
   [[nodiscard]] bool winnerIsInDoubt() const;
+  [[nodiscard]] bool losesToInnerNests() const;
   [[nodiscard]] std::optional<VariantId> undecidedVariant() const;
   void startComparison(VariantId challenger);
   void handOver(bool winnerIsInDoubt);
@@ -101,6 +104,7 @@ private:
   tune::CrossRunSearch search_;
   std::optional<Contenders> comparison_;
   double earlierSearchNs_ = 0;
+  double innerSpeedup_ = 1;
   bool decidedInThisRun_ = false;
   Exit exit_ = Exit::NoHandOver;
 };
