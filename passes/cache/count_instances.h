@@ -8,6 +8,8 @@ namespace loopswap {
 inline constexpr std::int64_t guessedWhileIterations = 16;
 /// The trip count of a loop that a Let bounds. A condition on a Let is taken to hold.
 inline constexpr std::int64_t guessedDataBoundIterations = 16;
+/// That of a loop over the set bits of a word, as after a cutoff test.
+inline constexpr std::int64_t guessedSetBits = 2;
 
 /// How often a place in the tree is reached in one call: exact for rectangular domains, and within
 /// about 1% for triangular and tiled ones. Each lane of a lane loop counts.

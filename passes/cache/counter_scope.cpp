@@ -28,6 +28,14 @@ ValueRange hullOf(std::span<const Linear> bounds, std::vector<ValueRange> hulls)
   return hull;
 }
 
+/// Whether each iteration takes the lowest bit that is set in a word.
+bool scansBits(const Loop& loop) {
+  const Statement* first =
+      loop.kind == LoopKind::While && !loop.body.empty() ? loop.body.front()->statement() : nullptr;
+  return first != nullptr && first->value->op == Op::Trunc &&
+         first->value->operands.front()->name == "cttz";
+}
+
 } // namespace
 
 void CounterScope::restore(const Mark& mark) {
@@ -38,19 +46,31 @@ void CounterScope::restore(const Mark& mark) {
 
 void CounterScope::enter(const Loop& loop) {
   const std::size_t firstBound = constraints_.size();
-  names_.push_back({loop.counter, {{.terms = {{depth(), 1}}}}});
+  const bool isBitNumber = loop.kind == LoopKind::Let && !names_.empty() && names_.back().scansBits;
+  names_.push_back({loop.counter, {{.terms = {{depth(), 1}}}}, scansBits(loop)});
   assume(loop.bounds);
   const bool hasStart =
       std::ranges::any_of(constraints().subspan(firstBound),
                           [&](const Linear& bound) { return bound.factorAt(depth()) > 0; });
   double iterations = loop.kind == LoopKind::Let ? 1 : guessedIterations(loop);
-  if (loop.kind == LoopKind::While) iterations = iterationsOfWhile(loop);
+  if (loop.kind == LoopKind::While)
+    iterations = names_.back().scansBits ? guessedSetBits : iterationsOfWhile(loop);
   if (!hasStart) constraints_.resize(firstBound);
-  addMissingBounds(firstBound, iterations);
+
+  // The loops that the counter's start depends on. Data may change with any loop around it.
+  std::vector<bool> movesStart(depth() + 1, loop.kind == LoopKind::Let && !isBitNumber);
+  if (isBitNumber && depth() > 0) movesStart[depth() - 1] = true;
+  bool endsOnData = false;
+  for (const Affine& bound : loop.bounds) {
+    const ResolvedAffine resolved = resolve(bound);
+    endsOnData |= resolved.guessed && bound.factorOf(loop.counter) < 0;
+    if (resolved.guessed && bound.factorOf(loop.counter) > 0)
+      for (const Linear::Term& term : resolved.bytes.terms) movesStart[term.depth] = true;
+  }
+  addMissingBounds(firstBound, iterations, endsOnData);
   hulls_.push_back(hullOf(constraints().subspan(firstBound), hulls_));
-  // As in a compressed sparse row, each execution goes on where the last one ended.
-  if (!hasStart && loop.kind != LoopKind::While)
-    names_.back().value = {position(std::vector(depth(), true)), true};
+  // As in a compressed sparse row, each new start is where the last execution ended.
+  if (!hasStart && loop.kind != LoopKind::While) names_.back().value = {position(movesStart), true};
 }
 
 /// A counted loop with another exit is raised with its limit as a condition around its body. Most
@@ -92,11 +112,11 @@ double CounterScope::guessedIterations(const Loop& loop) const {
   return std::isfinite(iterations) ? std::max(1.0, std::round(iterations)) : 1;
 }
 
-void CounterScope::addMissingBounds(std::size_t firstBound, double iterations) {
+void CounterScope::addMissingBounds(std::size_t firstBound, double iterations, bool endsOnData) {
   if (constraints_.size() == firstBound) constraints_.push_back({.terms = {{depth(), 1}}});
   const auto isUpper = [&](const Linear& bound) { return bound.factorAt(depth()) < 0; };
-  if (std::ranges::any_of(constraints().subspan(firstBound), isUpper)) return;
-  const Linear& lower = constraints_[firstBound];
+  if (!endsOnData && std::ranges::any_of(constraints().subspan(firstBound), isUpper)) return;
+  const Linear& lower = *std::ranges::find_if_not(constraints().subspan(firstBound), isUpper);
   Linear upper{.constant = (iterations * lower.factorAt(depth())) - 1};
   upper.add(lower, -1);
   constraints_.push_back(std::move(upper));

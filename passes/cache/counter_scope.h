@@ -48,12 +48,13 @@ private:
   struct Name {
     std::string_view text;
     ResolvedAffine value;
+    bool scansBits = false;
   };
 
   void add(ResolvedAffine& sum, const Affine& affine, double scale) const;
   [[nodiscard]] double iterationsOfWhile(const Loop& loop) const;
   [[nodiscard]] double guessedIterations(const Loop& loop) const;
-  void addMissingBounds(std::size_t firstBound, double iterations);
+  void addMissingBounds(std::size_t firstBound, double iterations, bool endsOnData);
   [[nodiscard]] Linear position(const std::vector<bool>& counted) const;
   [[nodiscard]] Linear positionOfIndex(const Expr& index) const;
 

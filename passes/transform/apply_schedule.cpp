@@ -68,7 +68,8 @@ Tree applyPhase(Tree tree, const Schedule& schedule, Phase phase, RefusedCommand
 }
 
 Tree applyStoragePhases(const Tree& reordered, const Schedule& schedule, RefusedCommands* refused) {
-  Tree tree = applyPhase(assignStorage(reordered), schedule, Phase::Packing, refused);
+  Tree tree = applyPhase(reordered, schedule, Phase::Filtering, refused);
+  tree = applyPhase(assignStorage(tree), schedule, Phase::Packing, refused);
   tree.body = collapseSingleIterations(tree.body, tree.assumptions);
   return applyPhase(transposeRecords(promote(tree)), schedule, Phase::Hints, refused);
 }

@@ -3,6 +3,7 @@
 // Schedules are stored as text, so a released command's name, arguments and meaning never change.
 #pragma once
 
+#include "passes/transform/filter.h"
 #include "passes/transform/primitives.h"
 #include "passes/transform/storage.h"
 #include "passes/transform/variables.h"
@@ -25,7 +26,7 @@ inline LoopHandles handlesOf(const Names& counters) { return {counters.begin(), 
 Names countersOf(const LoopHandles& loops);
 
 /// Commands are applied phase by phase, and within a phase in the schedule's order.
-enum class Phase : std::uint8_t { Variables, Order, Packing, Hints };
+enum class Phase : std::uint8_t { Variables, Order, Filtering, Packing, Hints };
 
 struct CommandKind {
   std::string_view name;
@@ -60,7 +61,7 @@ public:
   virtual void loops(LoopHandles& handles);
 };
 
-/// Each is described with its transformation, in primitives.h, storage.h or variables.h.
+/// Each is described with its transformation, in primitives.h, filter.h, storage.h or variables.h.
 namespace command {
 
 inline constexpr std::int64_t maxLanes = 64;
@@ -322,6 +323,19 @@ struct Parallel {
   bool operator==(const Parallel&) const = default;
 };
 
+struct Filter {
+  static constexpr CommandKind kind{"filter", Phase::Filtering};
+  LoopHandle loop;
+  std::int64_t lanes = 0;
+
+  void visit(ArgumentVisitor& visitor) {
+    visitor.loop(loop);
+    visitor.number(lanes, {2, maxLanes});
+  }
+  [[nodiscard]] Tree apply(const Tree& tree) const { return filter(tree, loop.counter, lanes); }
+  bool operator==(const Filter&) const = default;
+};
+
 struct Pack {
   static constexpr CommandKind kind{"pack", Phase::Packing};
   std::string array;
@@ -373,8 +387,8 @@ using Command =
                  command::CommitLast, command::Interchange, command::Distribute, command::Fuse,
                  command::Enclose, command::Lift, command::Skew, command::Reverse, command::Split,
                  command::Peel, command::Tile, command::Slice, command::Jam, command::Unroll,
-                 command::Vectorize, command::Parallel, command::Pack, command::Prefetch,
-                 command::Stream>;
+                 command::Vectorize, command::Parallel, command::Filter, command::Pack,
+                 command::Prefetch, command::Stream>;
 
 const CommandKind& kindOf(const Command& command);
 void visitArguments(Command& command, ArgumentVisitor& visitor);

@@ -9,11 +9,13 @@ from .expressions import EXPONENTS, real
 from .extreme_nests import extreme_nests
 from .library_nests import library_nests
 from .math_nests import math_nests
+from .pair_nests import pair_nests
 from .program import REALS, Array, Case, Node, Program, Table, Variable, block
 from .side_exits import side_exit_nests
 from .source import FIXED_EXTENT
 from .statements import Statements
 from .threads import make_shared_arrays, shared_nest
+from .work_arrays import work_array_nests
 
 INTEGERS = ("i8", "u8", "i16", "u16", "i32", "i32", "u32", "i64", "u64", "b8")
 DEPTHS = (1,) * 4 + (2,) * 15 + (3,) * 9 + (4, 4, 5, 6)
@@ -226,7 +228,8 @@ def generate(seed: int, fortran: bool, inexact: bool = False) -> Program:
         library = replace(dice, random=Random(f"library {seed}"))
         if depth <= 3 and not inexact and library.chance(0.12):
             nests += library_nests(library)
-        nests += side_exit_nests(dice, seed, depth)
+        for more_nests in (side_exit_nests, pair_nests, work_array_nests):
+            nests += more_nests(dice, seed, depth)
 
     unsigned = ("u32", "u64") if dice.natural and not fortran else ()
     size_type = dice.pick("i32", "i32", "i32", "i64", *unsigned)

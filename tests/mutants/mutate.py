@@ -77,6 +77,18 @@ MUTANTS = [
         "if (each.sourceWrites && stores",
         "if (each.carrier.empty() && each.sourceWrites && stores",
     ),
+    Mutant(
+        "ordered-commit",
+        "passes/transform/commit_last.cpp",
+        "if (isCostly(expr) && isFree(expr)) {",
+        "if (isCostly(expr)) {",
+    ),
+    Mutant(
+        "cutoff",
+        "passes/transform/filter.cpp",
+        "if (stores.empty()) continue;",
+        "if (stores.empty() || followsTest) continue;",
+    ),
 ]
 
 

@@ -119,6 +119,19 @@ TEST(Planner, ComputesTheTermsOfAScatterAddInLanes) {
               AllOf(HasSubstr("commitlast(i)"), HasSubstr("vectorize(i,4")));
 }
 
+TEST(Planner, FiltersPairsThatUpdateBothPartners) {
+  EXPECT_THAT(checkedProposal(R"(
+    array x f64 memory input 0
+    array f f64 memory input 1
+    array gap f64 local
+    for i in 0 .. 59 { for j in 0 .. 59 {
+      gap[i][j] = x[i] - x[j]
+      if (gap[i][j] * gap[i][j] < 0.01) f[i] = f[i] / (1.0 + gap[i][j])
+      if (gap[i][j] * gap[i][j] < 0.01) f[j] = f[j] / (1.0 - gap[i][j])
+    } })"),
+              HasSubstr("filter(j,"));
+}
+
 TEST(Planner, PutsAnOuterLoopInLanesThoughItsInnerLoopsSetALiveVariable) {
   const Workbench bench(squareArrays("ab", 20) + R"(
     array t f64 local

@@ -3,6 +3,7 @@
 #include "passes/analysis/check_legality.h"
 #include "passes/plan/generators/short_loops.h"
 #include "passes/transform/apply_schedule.h"
+#include "passes/transform/cutoff_test.h"
 #include "passes/transform/name_supply.h"
 #include "passes/transform/while_loops.h"
 #include "passes/tree/error.h"
@@ -120,6 +121,17 @@ public:
     return commands;
   }
 
+  /// Few nests have a cutoff test, and most commands leave it in a form that cannot be filtered.
+  Schedule filters(const Tree& tree) {
+    Schedule commands;
+    for (const Names& path : pathsOf(tree))
+      if (!refusalOf([&] { findCutoffTest(tree, path.back()); }))
+        commands.emplace_back(command::Filter{path.back(), oneOf<std::int64_t>({2, 4, 8, 16, 64})});
+    return commands;
+  }
+
+  bool chance(std::uint64_t oneIn) { return random_() % oneIn == 0; }
+
   Schedule storageCommands(const Tree& tree) {
     Schedule commands;
     const std::vector<Names> paths = pathsOf(tree);
@@ -173,10 +185,14 @@ std::optional<Schedule> randomSchedule(const Tree& tree, const Dependences& depe
       schedule.insert(schedule.end(), commands.begin(), commands.end());
     });
   };
-  if (const Schedule tiling = random.timeTiling(current); !tiling.empty()) addIfLegal(tiling);
-  for (int tries = 0; tries < triesPerSchedule && schedule.size() < variableCount + mostCommands;
-       ++tries)
-    if (const std::optional<Command> command = random.orderCommand(current)) addIfLegal({*command});
+  if (random.filters(current).empty() || random.chance(2)) {
+    if (const Schedule tiling = random.timeTiling(current); !tiling.empty()) addIfLegal(tiling);
+    for (int tries = 0; tries < triesPerSchedule && schedule.size() < variableCount + mostCommands;
+         ++tries)
+      if (const std::optional<Command> command = random.orderCommand(current))
+        addIfLegal({*command});
+  }
+  schedule = followedBy(schedule, random.filters(current));
   for (const Command& command : random.storageCommands(current)) schedule.push_back(command);
   if (refusalOf([&] { arrangeStorageWherePossible(current, schedule); })) return std::nullopt;
   return schedule;

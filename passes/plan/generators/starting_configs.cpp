@@ -60,6 +60,7 @@ public:
     };
     if (loops_.empty()) return all;
     const std::vector<const NestLoop*> forLanes = loopsForLanes();
+    add([this] { addFilters(); });
     add([this, forLanes] {
       for (const NestLoop* loop : forLanes)
         if (configs_.empty()) addPlainRegisterTile(*loop);
@@ -485,6 +486,15 @@ private:
     config.aligns = false;
     // It is the likelier winner, so it goes first.
     if (offer(config)) std::rotate(configs_.begin(), configs_.end() - 1, configs_.end());
+  }
+
+  /// Only timing can tell how many pairs pass the test, and how many rows there are to fill lanes.
+  void addFilters() {
+    const NestLoop& columns = nest_.loops.back();
+    if (!nest_.hasCutoffTest || columns.mostTrips > mostFilteredColumns) return;
+    const std::int64_t words = machine_.target.vectorBytes.front() / bytesOf(Type::I64);
+    for (const std::int64_t vectors : {2, 1, 4})
+      offer({.appended = {command::Filter{columns.counter, vectors * words}}});
   }
 
   /// Independent chains side by side hide each other's latency.

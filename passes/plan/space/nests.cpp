@@ -2,6 +2,7 @@
 
 #include "passes/analysis/index_forms.h"
 #include "passes/cache/count_instances.h"
+#include "passes/transform/cutoff_test.h"
 #include "passes/transform/loop_editing.h"
 #include "passes/transform/variables.h"
 #include "passes/transform/while_loops.h"
@@ -225,6 +226,7 @@ std::vector<Nest> findNests(const Tree& tree) {
 void describeStorage(Nest& nest, const Tree& tree, std::span<const std::uint64_t> inputs,
                      std::int64_t vectorBytes) {
   const NestLoop& innermost = nest.loops.back();
+  nest.hasCutoffTest = !refusalOf([&] { findCutoffTest(tree, innermost.counter); });
   for (const NestAccess& use : nest.accesses) {
     const std::string& name = use.access.array;
     const Array& array = tree.array(name);

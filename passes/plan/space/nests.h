@@ -55,6 +55,7 @@ struct Nest {
   double work = 0;               ///< In one call.
   std::int64_t elementBytes = 8; ///< Of most accesses.
   std::int64_t narrowestBytes = 8;
+  bool hasCutoffTest = false;      ///< The innermost loop can be filtered.
   bool hasNeighbours = false;      ///< Other innermost loops share its outer ones.
   bool innermostHasElders = false; ///< Something stands before it in its parent.
 
@@ -70,7 +71,8 @@ struct Nest {
 /// Most work first, leaving out those with too little to matter.
 std::vector<Nest> findNests(const Tree& tree);
 
-/// Fills `homes` and `unalignedIterations`, which only the scheduling of a nest needs.
+/// Fills `homes`, `unalignedIterations` and `hasCutoffTest`, which only the scheduling of a nest
+/// needs.
 void describeStorage(Nest& nest, const Tree& tree, std::span<const std::uint64_t> inputs,
                      std::int64_t vectorBytes);
 
