@@ -8,6 +8,7 @@
 #include "passes/embed/side_exits.h"
 #include "passes/embed/source_names.h"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/CFG.h>
 #include <llvm/Analysis/LoopIterator.h>
 #include <llvm/Analysis/ScalarEvolution.h>
@@ -76,12 +77,40 @@ CheckResult checkControlFlow(Loop& loop, const LoopInfo& loops) {
   return std::nullopt;
 }
 
+/// Whether the pointer is always one that it had before the loop, or that another phi had, and only
+/// inner loops exchange them.
+bool isSwappedFurtherIn(const PHINode& phi, const Loop& loop) {
+  SmallSetVector<const Value*, 8> sources;
+  sources.insert(phi.getIncomingValueForBlock(loop.getLoopLatch()));
+  bool isSwapped = false;
+  for (std::size_t next = 0; next < sources.size(); ++next) {
+    if (loop.isLoopInvariant(sources[next])) continue;
+    const auto* source = dyn_cast<PHINode>(sources[next]);
+    if (source == nullptr) return false;
+    if (source->getParent() == loop.getHeader()) continue;
+    isSwapped |= any_of(source->incoming_values(), [&](const Value* other) {
+      return other != source && isa<PHINode>(other) &&
+             cast<PHINode>(other)->getParent() == source->getParent();
+    });
+    sources.insert_range(source->incoming_values());
+  }
+  return isSwapped;
+}
+
+/// The worker can follow such pointers only if it knows the trip counts.
+bool carriesSwappedPointers(const Loop& loop) {
+  return any_of(loop.getHeader()->phis(), [&](const PHINode& phi) {
+    return phi.getType()->isPointerTy() && isSwappedFurtherIn(phi, loop);
+  });
+}
+
 /// The inner nests have fixed arrays, which the guard can check, only if they are regions apart.
 CheckResult checkBasePointers(const Loop& loop, const LoopInfo& loops) {
   if (loop.isInnermost()) return std::nullopt;
   const std::string reason = "changes which arrays its inner loops work on";
   for (const PHINode& phi : loop.getHeader()->phis())
-    if (phi.getType()->isPointerTy() && !isInduction(phi, loop)) return SkipReason{reason};
+    if (phi.getType()->isPointerTy() && !isInduction(phi, loop) && !isSwappedFurtherIn(phi, loop))
+      return SkipReason{reason};
   for (const Instruction& instruction : instructionsOf(loop))
     if (const auto* store = dyn_cast<StoreInst>(&instruction);
         store != nullptr && store->getValueOperand()->getType()->isPointerTy() &&
@@ -237,7 +266,7 @@ private:
     sortByLine(nests);
     for (Loop* nest : nests) {
       found_.push_back({nest, outer, inlined_.lookup(nest)});
-      if (hasSideCalls(codeOf(*nest)))
+      if (hasSideCalls(codeOf(*nest)) || carriesSwappedPointers(codeOf(*nest)))
         addWithInnerNests(nestsInCaseOfSideCalls(*nest), found_.size() - 1, false);
       else if (!isSubdivision || sizeOf(*nest) >= leastLargeRegion)
         addWithInnerNests(innerNestsOf(*nest), found_.size() - 1, true);

@@ -42,6 +42,9 @@ bool foldTables(llvm::Function& function);
 /// Unrolls the short innermost loops that keep a small private array out of registers, or that
 /// take offsets from a constant table.
 bool unrollPrivateLoops(const Analyses& analyses);
+/// Unrolls the loops whose pointers trade places, until each is back where it began. Each
+/// copy of the body then has fixed arrays. The trip count must be known.
+bool unrollSwappingLoops(const Analyses& analyses);
 /// Decides the exit tests, such as bounds checks, that cannot fail before another one does.
 bool foldUnreachedExits(const Analyses& analyses);
 /// Moves the invariant parts of addresses and exit tests out of their loops.

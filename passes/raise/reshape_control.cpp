@@ -181,6 +181,40 @@ private:
   llvm::SmallPtrSet<const llvm::Instruction*, 32> seen_;
 };
 
+/// After how many iterations pointers that trade places are back; 0 if none do.
+unsigned periodOfPointers(const llvm::Loop& loop) {
+  constexpr unsigned longestPeriod = 3;
+  if (!loop.isLoopSimplifyForm()) return 0;
+  for (const llvm::PHINode& start : loop.getHeader()->phis()) {
+    const llvm::PHINode* phi = &start;
+    for (unsigned period = 1; start.getType()->isPointerTy() && period <= longestPeriod; ++period) {
+      phi = llvm::dyn_cast<llvm::PHINode>(phi->getIncomingValueForBlock(loop.getLoopLatch()));
+      if (phi == nullptr || phi->getParent() != loop.getHeader()) break;
+      if (phi == &start && period > 1) return period;
+      if (phi == &start) break;
+    }
+  }
+  return 0;
+}
+
+/// Goes from the inner loops outwards, and leaves those for which `copiesOf` gives 0.
+bool unrollEach(const Analyses& analyses, llvm::function_ref<unsigned(llvm::Loop&)> copiesOf) {
+  const llvm::TargetTransformInfo target(analyses.function.getDataLayout());
+  llvm::AssumptionCache assumptions(analyses.function);
+  llvm::OptimizationRemarkEmitter remarks(&analyses.function);
+  bool changed = false;
+  const auto outermostFirst = analyses.loops.getLoopsInPreorder();
+  for (llvm::Loop* loop : llvm::reverse(outermostFirst)) {
+    llvm::UnrollLoopOptions options{};
+    options.Count = copiesOf(*loop);
+    if (options.Count == 0) continue;
+    changed |= llvm::UnrollLoop(loop, options, &analyses.loops, &analyses.evolution,
+                                &analyses.dominators, &assumptions, &target, &remarks,
+                                true) != llvm::LoopUnrollResult::Unmodified;
+  }
+  return changed;
+}
+
 } // namespace
 
 bool speculateBranches(llvm::Function& function) {
@@ -231,20 +265,15 @@ void recognizeMinMax(llvm::Function& function) {
 }
 
 bool unrollPrivateLoops(const Analyses& analyses) {
-  const llvm::TargetTransformInfo target(analyses.function.getDataLayout());
-  llvm::AssumptionCache assumptions(analyses.function);
-  llvm::OptimizationRemarkEmitter remarks(&analyses.function);
-  bool changed = false;
-  const auto outermostFirst = analyses.loops.getLoopsInPreorder();
-  for (llvm::Loop* loop : llvm::reverse(outermostFirst)) {
-    llvm::UnrollLoopOptions options{};
-    options.Count = copiesToUnroll(*loop, analyses.evolution);
-    if (options.Count == 0) continue;
-    changed |= llvm::UnrollLoop(loop, options, &analyses.loops, &analyses.evolution,
-                                &analyses.dominators, &assumptions, &target, &remarks,
-                                true) != llvm::LoopUnrollResult::Unmodified;
-  }
-  return changed;
+  return unrollEach(analyses,
+                    [&](llvm::Loop& loop) { return copiesToUnroll(loop, analyses.evolution); });
+}
+
+bool unrollSwappingLoops(const Analyses& analyses) {
+  return unrollEach(analyses, [&](const llvm::Loop& loop) {
+    const bool isCounted = analyses.evolution.getSmallConstantTripCount(&loop) > 0;
+    return isCounted ? periodOfPointers(loop) : 0;
+  });
 }
 
 bool foldUnreachedExits(const Analyses& analyses) {

@@ -63,6 +63,10 @@ public:
         }) &&
         unrollPrivateLoops(loopAnalyses()))
       cleanUp();
+    // A loop is seen to swap pointers only once those inside it no longer do.
+    for (int round = 0; round < mostRounds && has(isSwapped) && unrollSwappingLoops(loopAnalyses());
+         ++round)
+      cleanUp();
     for (int round = 0; round < mostRounds && foldTables(function_); ++round) cleanUp();
     if (expandCompoundOperations(function_)) cleanUp();
     if (narrowTruthValues(function_)) cleanUp();
@@ -99,6 +103,12 @@ private:
 
   bool has(bool (*matches)(const llvm::Instruction&)) const {
     return llvm::any_of(llvm::instructions(function_), matches);
+  }
+
+  static bool isSwapped(const llvm::Instruction& instruction) {
+    const auto* phi = llvm::dyn_cast<llvm::PHINode>(&instruction);
+    return phi != nullptr && phi->getType()->isPointerTy() &&
+           llvm::any_of(phi->incoming_values(), llvm::IsaPred<llvm::PHINode>);
   }
 
   bool hasLoopWithSeveralExits() {

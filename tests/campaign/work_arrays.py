@@ -10,7 +10,7 @@ CELLS = 8
 
 
 def work_array_nest(dice: Statements) -> Node:
-    """The array is static, has a variable length, or is one of two that swap roles."""
+    """Two arrays, static or of variable length, swap roles."""
     i, j, k = (dice.declare(name, "i32", False, "0").name for name in ("wi", "wj", "wk"))
     row, cell = Node("index", i), Node("index", j)
     element = dice.pick("f64", "f32")
@@ -24,14 +24,15 @@ def work_array_nest(dice: Statements) -> Node:
     step = dice.binary(dice.pick("+", "<"), old, dice.value(element, (row, cell), 1))
     array = dice.target((row, cell))
     store = dice.write(array, dice.cell(array, (row, cell)), old)
+    head = f"for ({i} = 0; {i} < $1; ++{i}) {{ TICK\n"
+    arrays = f"{declaration}\n{element} *old = first, *next = second;\n"
     c = (
-        f"for ({i} = 0; {i} < $1; ++{i}) {{ TICK\n"
-        f"{declaration}\n{element} *old = first, *next = second;\n"
+        f"{{\n{dice.pick(head + arrays, arrays + head)}"
         f"{each}old[{j}] = $2;\n}}\n"
         f"for ({k} = 0; {k} < {dice.pick(1, 2, 3, 20)}; ++{k}) {{\n"
         f"{each}next[{j}] = $3;\n}}\n"
         f"{element} *done = next; next = old; old = done;\n}}\n"
-        f"{each}$4\n}}\n}}"
+        f"{each}$4\n}}\n}}\n}}"
     )
     start = dice.value(element, (row, cell), 1)
     return Node("statement", c, (length, dice.size(), start, step, block(store)))

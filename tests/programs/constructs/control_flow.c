@@ -186,6 +186,21 @@ KERNEL void k_swapped(int n, double* from, double* to) {
   }
 }
 
+KERNEL int k_swapped_rows(int n, int steps, double* old, double* new, double* spare, double* a) {
+  const double* const first = old;
+  for (int line = 0; line < n; line++) { // expect: region vectorized
+    for (int i = 0; i < n; i++) old[i] = a[line * n + i];
+    for (int t = 0; t < steps; t++) {
+      new[0] = t;
+      for (int i = 1; i < n; i++) new[i] = new[i - 1] * 0.5 + old[i];
+      double* held = old;
+      old = new, new = spare, spare = held;
+    }
+    a[line * n] = old[n - 1];
+  }
+  return (int)(old - first);
+}
+
 KERNEL void k_levels(const int32_t* widths, double* a) {
   for (int level = 0; level < 2; level++) { // expect: stays changes the strides
     const int width = widths[level];
@@ -246,6 +261,8 @@ int main(void) {
   CHECK(k_progress(many, data.a));
   CHECK(k_host_stride(many, data.a));
   CHECK(k_swapped(many, data.a, data.b));
+  for (int steps = 3; steps < 6; steps++)
+    CHECK_VALUE(k_swapped_rows(n, hidden(steps), data.b, data.b + 100, data.c, data.a));
   CHECK(k_levels((int32_t[]){n, m}, data.a));
   CHECK_VALUE(k_volatile_and_atomic(many, data.a));
   CHECK(k_irreducible(many, data.x));
