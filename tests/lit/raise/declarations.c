@@ -66,7 +66,7 @@ REGION(types_and_restrict) {
 // CHECK-NEXT:   y[4*i] = 0 @line(1)
 // CHECK-NEXT: }
 
-// A pointer that changes may lead anywhere, so nothing is distinct.
+// Pointers that trade places a known number of times are back after every second iteration.
 REGION(swapped_pointers) {
 #line 1
   for (int t = 0; t < m; t++) {
@@ -79,22 +79,52 @@ REGION(swapped_pointers) {
 }
 // CHECK-LABEL: case swapped_pointers:
 // CHECK-NEXT: inputs 7
+// CHECK-NEXT: array a f64 memory input 2 strides [1]
+// CHECK-NEXT: array b f64 memory input 3 strides [1]
+// CHECK-NEXT: for t in 0 .. 1 @line(1) {
+// CHECK-NEXT:   for i in 0 .. 9 @line(2) {
+// CHECK-NEXT:     a[8*i] = b[8*i + 8] @line(2)
+// CHECK-NEXT:   }
+// CHECK-NEXT:   for i2 in 0 .. 9 @line(2) {
+// CHECK-NEXT:     b[8*i2] = a[8*i2 + 8] @line(2)
+// CHECK-NEXT:   }
+// CHECK-NEXT: }
+
+// Any other pointer that changes may lead anywhere, so nothing is distinct.
+REGION(swapped_as_data_says) {
+#line 1
+  for (int t = 0; t < x[0]; t++) {
+    for (int i = 0; i < n; i++) a[i] = b[i + 1];
+    double* h = a;
+    a = b;
+    b = h;
+  }
+  return 1;
+}
+// CHECK-LABEL: case swapped_as_data_says:
+// CHECK-NEXT: inputs 7
 // CHECK-NEXT: array a f64 anywhere strides [1]
 // CHECK-NEXT: array a2 i64 local strides []
-// CHECK-NEXT: array a3 i64 local strides [0]
+// CHECK-NEXT: array a3 i64 local strides [0, 0]
 // CHECK-NEXT: array b f64 anywhere strides [1]
 // CHECK-NEXT: array b2 i64 local strides []
-// CHECK-NEXT: array b3 i64 local strides [0]
-// CHECK-NEXT: array held i64 local strides [0]
+// CHECK-NEXT: array b3 i64 local strides [0, 0]
+// CHECK-NEXT: array held i64 local strides [0, 0]
+// CHECK-NEXT: array m_value i32 local strides []
+// CHECK-NEXT: array x i32 memory input 4 strides [1]
+// CHECK-NEXT: distinct a x
 // CHECK-NEXT: b2 = input<i64>(3) @line(1)
 // CHECK-NEXT: a2 = input<i64>(2) @line(1)
-// CHECK-NEXT: for t in 0 .. 3 @line(1) {
-// CHECK-NEXT:   b3[t] = b2 @line(1)
-// CHECK-NEXT:   a3[t] = a2 @line(1)
-// CHECK-NEXT:   for i in 0 .. 9 @line(2) {
-// CHECK-NEXT:     a[8*i @ a3[t]] = b[8*i + 8 @ b3[t]] @line(2)
+// CHECK-NEXT: m_value = x[0] @line(1)
+// CHECK-NEXT: let m = m_value {
+// CHECK-NEXT:   for t in 0 .. m - 1 @line(1) {
+// CHECK-NEXT:     b3[m][t] = b2 @line(1)
+// CHECK-NEXT:     a3[m][t] = a2 @line(1)
+// CHECK-NEXT:     for i in 0 .. 9 @line(2) {
+// CHECK-NEXT:       a[8*i @ a3[m][t]] = b[8*i + 8 @ b3[m][t]] @line(2)
+// CHECK-NEXT:     }
+// CHECK-NEXT:     held[m][t] = b2 @line(1)
+// CHECK-NEXT:     b2 = a2 @line(1)
+// CHECK-NEXT:     a2 = held[m][t] @line(1)
 // CHECK-NEXT:   }
-// CHECK-NEXT:   held[t] = b2 @line(1)
-// CHECK-NEXT:   b2 = a2 @line(1)
-// CHECK-NEXT:   a2 = held[t] @line(1)
 // CHECK-NEXT: }
