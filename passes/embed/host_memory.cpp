@@ -74,6 +74,8 @@ HostMemory::HostMemory(Loop& nest, FunctionAnalysisManager& analyses, Language l
         return isa<NoAliasScopeDeclInst>(instruction);
       })) {
   for (Instruction& instruction : instructionsOf(nest)) {
+    if (const auto* call = dyn_cast<CallInst>(&instruction))
+      setsErrno_ |= !isa<IntrinsicInst>(call) && !call->doesNotAccessMemory();
     if (isa<LoadInst, StoreInst>(instruction))
       accesses_.push_back(
           {&instruction, MemoryLocation::get(&instruction), isa<StoreInst>(instruction)});
@@ -249,7 +251,7 @@ LoadFacts HostMemory::factsOf(LoadInst& load) {
   const MemoryLocation place = acrossIterations(MemoryLocation::get(&load));
   const Value* object = getUnderlyingObject(place.Ptr);
   LoadFacts facts{.readable = readabilityOf(load)};
-  bool anyWrites = false;
+  bool anyWrites = setsErrno_ && load.getType()->isIntegerTy();
   for (const HostAccess& access : accesses_) {
     if (!access.writes) continue;
     anyWrites = true;

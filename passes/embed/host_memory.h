@@ -81,6 +81,7 @@ private:
   Language language_;
   bool declaresScopes_;
   std::vector<HostAccess> accesses_;
+  bool setsErrno_ = false;
   std::optional<bool> storesIndirectly_;
 };
 

@@ -120,6 +120,17 @@ void letEscape(Value& pointer, BasicBlock::iterator before) {
   builder.CreateStore(&pointer, Constant::getNullValue(builder.getPtrTy()), /*isVolatile=*/true);
 }
 
+/// Keeps alias analysis from taking any of the objects for the function's own.
+void letEscape(ArrayRef<const Value*> objects, const Loop& loop) {
+  for (const Value* object : SmallSetVector<const Value*, 8>(objects.begin(), objects.end())) {
+    auto* made = dyn_cast<Instruction>(const_cast<Value*>(object));
+    if (made == nullptr && isa<Argument>(object))
+      letEscape(*const_cast<Value*>(object), loop.getLoopPreheader()->getFirstInsertionPt());
+    else if (made != nullptr && isIdentifiedFunctionLocal(made))
+      if (const auto place = made->getInsertionPointAfterDef()) letEscape(*made, *place);
+  }
+}
+
 /// The nest's results may be inputs of its next run. What the side calls could have made of them
 /// will no longer show, so alias analysis must be kept from knowing anything about them.
 void hideResults(const Loop& loop) {
@@ -130,13 +141,7 @@ void hideResults(const Loop& loop) {
     for (const PHINode& result : exit->phis())
       if (result.getType()->isPointerTy())
         getUnderlyingObjects(&result, objects, nullptr, /*MaxLookup=*/0);
-  for (const Value* object : objects) {
-    auto* made = dyn_cast<Instruction>(const_cast<Value*>(object));
-    if (made == nullptr && isa<Argument>(object))
-      letEscape(*const_cast<Value*>(object), loop.getLoopPreheader()->getFirstInsertionPt());
-    else if (made != nullptr && isIdentifiedFunctionLocal(made))
-      if (const auto place = made->getInsertionPointAfterDef()) letEscape(*made, *place);
-  }
+  letEscape(objects, loop);
   for (BasicBlock* exit : exits)
     for (PHINode& result : exit->phis()) {
       IRBuilder<> builder(exit, exit->getFirstInsertionPt());
@@ -145,26 +150,51 @@ void hideResults(const Loop& loop) {
     }
 }
 
-/// A side call must not keep an iteration's own variables in memory. Any other address that it is
-/// given may be known elsewhere by the time that the nest runs again.
+/// Whether the code that stays may put an address into the local, as into a closure.
+bool mayHoldAddress(const Value& local, ArrayRef<BasicBlock*> cut) {
+  SmallSetVector<const Value*, 8> derived;
+  derived.insert(&local);
+  for (std::size_t next = 0; next < derived.size(); ++next)
+    for (const User* user : derived[next]->users()) {
+      const auto* use = cast<Instruction>(user);
+      const auto* store = dyn_cast<StoreInst>(use);
+      const Type* stored = store != nullptr ? store->getValueOperand()->getType() : nullptr;
+      const bool storesNumber =
+          stored != nullptr &&
+          (stored->isFPOrFPVectorTy() || (stored->isIntegerTy() && !stored->isIntegerTy(64)));
+      if (isa<GetElementPtrInst, PHINode, SelectInst>(use))
+        derived.insert(use);
+      else if (!storesNumber && !isa<LoadInst, LifetimeIntrinsic, MemSetInst>(use) &&
+               !is_contained(cut, use->getParent()))
+        return true;
+    }
+  return false;
+}
+
+/// A side call must not keep an iteration's own numbers in memory. Any other address that it is
+/// given, or that its path passes on, may be known elsewhere by the time that the nest runs again.
 void detachLocals(const Loop& loop, ArrayRef<BasicBlock*> cut) {
   SmallSetVector<Use*, 8> ownUses;
-  SmallSetVector<Value*, 8> escaping;
+  SmallVector<const Value*> escaping;
   for (Instruction& instruction : instructionsOf(cut))
     for (Use& operand : instruction.operands()) {
       if (!operand->getType()->isPointerTy()) continue;
       SmallVector<const Value*> objects;
       getUnderlyingObjects(operand, objects, nullptr, /*MaxLookup=*/0);
-      if (objects.size() == 1 && isBornIn(*objects.front(), loop))
+      if (objects.size() == 1 && isBornIn(*objects.front(), loop) &&
+          !mayHoldAddress(*objects.front(), cut))
         ownUses.insert(&operand);
       else if (operand != getLoadStorePointerOperand(&instruction))
-        for (const Value* object : objects)
-          if (const auto* local = dyn_cast<AllocaInst>(object); local && local->isStaticAlloca())
-            escaping.insert(const_cast<AllocaInst*>(local));
+        append_range(escaping, objects);
     }
+  for (BasicBlock* block : cut)
+    for (const BasicBlock* next : successors(block))
+      for (const PHINode& phi : next->phis())
+        if (phi.getType()->isPointerTy())
+          getUnderlyingObjects(phi.getIncomingValueForBlock(block), escaping, nullptr,
+                               /*MaxLookup=*/0);
   for (Use* use : ownUses) use->set(PoisonValue::get(use->get()->getType()));
-  for (Value* local : escaping)
-    letEscape(*local, loop.getLoopPreheader()->getTerminator()->getIterator());
+  letEscape(escaping, loop);
 }
 
 /// Whether the function cannot return or come back to the loop, unless an exception is caught.

@@ -25,6 +25,14 @@ bool mayOutliveIteration(const AllocaInst& array, const Loop& nest) {
   for (std::size_t next = 0; next < derived.size(); ++next)
     for (const User* user : derived[next]->users())
       if (isa<GetElementPtrInst, PHINode, SelectInst>(user)) derived.insert(user);
+  // An array of the language is released with its scope, wherever its address is kept.
+  const bool hasScope =
+      any_of(make_range(array.getParent()->begin(), array.getIterator()),
+             [](const Instruction& each) { return isCallOf(Intrinsic::stacksave, each); });
+  if (!hasScope && any_of(instructionsOf(nest), [&](const Instruction& each) {
+        return isa<StoreInst>(each) && derived.contains(each.getOperand(0));
+      }))
+    return true;
   return any_of(nest.getLoopsInPreorder(), [&](const Loop* loop) {
     return loop->contains(&array) && any_of(loop->getHeader()->phis(), [&](const PHINode& phi) {
              return derived.contains(&phi);

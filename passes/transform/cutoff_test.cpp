@@ -26,10 +26,9 @@ bool mayFail(const ExprNode& node) {
          isIntegerDivision(node.op);
 }
 
-bool setsErrno(const Statement& statement) {
+bool setsErrno(const Expr& root) {
   bool sets = false;
-  forEachExpr(statement,
-              [&](const Expr& expr) { sets |= expr->op == Op::Call && expr->bits != 0; });
+  forEachExpr(root, [&](const Expr& expr) { sets |= expr->op == Op::Call && expr->bits != 0; });
   return sets;
 }
 
@@ -184,13 +183,15 @@ private:
   }
 
   void assign(const Statement& statement, Context context) {
+    if (setsErrno(statement.predicate)) noteEffect(context);
     if (statement.predicate) addConjuncts(evaluate(statement.predicate, context), context.holds);
     Expr value = evaluate(statement.value, context);
     Access target = statement.target;
     target.indirect = evaluate(target.indirect, context);
     stores.push_back({target, context.isInColumns});
     const bool isOfPair = test_.pairVariables.contains(target.array);
-    if (!isOfPair || setsErrno(statement)) noteEffect(context);
+    if (!isOfPair || setsErrno(statement.value) || setsErrno(statement.target.indirect))
+      noteEffect(context);
 
     const bool isFirstStore = written_.insert(target.array).second;
     // Where the first store to a pair's variable is left out, any value will do.
@@ -301,6 +302,9 @@ private:
       const bool ofColumn = variesWith(expr, test_.columns->counter);
       computable &= row_.evaluatedUnder.contains(expr) && !(ofRow && ofColumn) &&
                     (expr->op != Op::Call || expr->bits == 0);
+      // A value that a store was still to replace could be any subscript, or a divisor of zero.
+      computable &=
+          isSteady(expr->access.indirect) && (!isIntegerDivision(expr->op) || isSteady(expr));
       if (expr->op == Op::Load && !belongsToApplication(tree_.array(expr->access.array)))
         computable &= !ofRow && !ofColumn && !isStoredTo(expr->access);
     });

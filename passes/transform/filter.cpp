@@ -139,7 +139,8 @@ private:
 
   NodePtr strips() {
     Body tests;
-    for (const Expr& condition : test_.conditions) append(tests, testInLanes(condition));
+    for (std::size_t step = 0; step < test_.conditions.size(); ++step)
+      append(tests, testInLanes(step));
     if (!test_.doubtfulReads.empty())
       tests.push_back(
           loop(row_, rows_,
@@ -180,7 +181,7 @@ private:
   /// Clears the bits of the pairs that fail. What depends on the row alone is computed once, for
   /// the rows that have a bit left, and reaches the lanes through memory. That is faster than a
   /// gather, wherever the row's cells lie.
-  Body testInLanes(const Expr& condition) {
+  Body testInLanes(std::size_t step) {
     const std::string group = names_.fresh(row_ + ".g");
     const std::string lane = names_.fresh(row_ + ".v");
     const Affine lanePlace = Affine::of(group, lanes_) + Affine::of(lane);
@@ -193,7 +194,7 @@ private:
     const Expr isLive = isSet(makeLoad(own));
     Body body{set(live, word(0))};
     Body perRow{set(own, makeLoad(wordAt(place())))};
-    if (&condition == &test_.conditions.front()) {
+    if (step == 0) {
       const Access shared = variable("all", Type::I64);
       body.push_back(set(shared, allBits()));
       append(body, restrictToDomain(shared, false));
@@ -221,9 +222,9 @@ private:
       }
       return moved.emplace_back(expr, makeExpr(std::move(node))).second;
     };
-    const Expr holds = move(condition);
+    const Expr holds = move(test_.conditions[step]);
     body.push_back(loop(row_, rows_, perRow));
-    if (&condition == &test_.conditions.back())
+    if (step + 1 == test_.conditions.size())
       body.push_back(set(wasRead_, compute(Op::Or, makeLoad(wasRead_), isSet(makeLoad(live)))));
 
     // The lanes of other rows compute on stale values. A column is read only if some row needs it.

@@ -113,6 +113,14 @@ Body withoutRepetitions(Body body, const Tree& tree) {
   return body;
 }
 
+Expr exact(const Expr& root) {
+  return rewriteExpr(root, [](const Expr& expr) {
+    ExprNode node = *expr;
+    node.relaxed = false;
+    return expr->relaxed ? makeExpr(std::move(node)) : expr;
+  });
+}
+
 /// Roughly in cycles of scalar code.
 double costOf(const ExprNode& node) {
   if (node.op == Op::Constant || node.op == Op::Input) return 0;
@@ -152,10 +160,16 @@ public:
       requireUnwrittenMemory(*exit, slice);
       checked.merge(slice);
     }
-    Tree check = treeWith(withoutRepetitions(withOnly(checked, tree_.body), tree_));
+    // Otherwise the check and the body could round one subscript in two ways.
+    const Body body = rewriteStatements(tree_.body, [&](Statement& statement) {
+      if (!checked.contains(statement.id)) return;
+      for (Expr* part : {&statement.predicate, &statement.value, &statement.target.indirect})
+        *part = exact(*part);
+    });
+    Tree check = treeWith(withoutRepetitions(withOnly(checked, body), tree_));
     check.body = simplify(check.body, check.assumptions);
     check.exit = nullptr;
-    Tree result = treeWith(withOnly(statementsWithEffects(), tree_.body));
+    Tree result = treeWith(withOnly(statementsWithEffects(), body));
     if (check.body.empty()) return result;
     if (workOf(check.body, check) > largestShareOfWork * workOf(tree_.body, tree_))
       refuse(fmt::format("the test for the side exit at line {} is most of the loop's work",

@@ -6,6 +6,7 @@
 #include "passes/tree/reduction.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace loopswap {
 namespace {
@@ -23,6 +24,31 @@ Expr relaxed(const Expr& expr, std::map<const ExprNode*, Expr>& done) {
                           node.op != Op::FPExt && node.op != Op::FPTrunc;
   node.relaxed |= arithmetic || node.op == Op::FCmp;
   return done[expr.get()] = makeExpr(std::move(node));
+}
+
+/// The variables from which an integer is computed, and those that the check computes too. Its test
+/// of a subscript is worth nothing unless the body arrives at the same one.
+std::set<std::string> variablesThatPickCells(const Tree& tree) {
+  std::set<std::string> picking;
+  if (tree.check)
+    for (const auto& [name, array] : tree.check->arrays)
+      if (array.storage > Storage::Local) picking.insert(name);
+  const auto addSourcesOf = [&](const Expr& root) {
+    forEachExpr(root, [&](const Expr& expr) {
+      if (expr->op == Op::Load && tree.array(expr->access.array).storage == Storage::Local)
+        picking.insert(expr->access.array);
+    });
+  };
+  for (std::size_t known = SIZE_MAX; std::exchange(known, picking.size()) != picking.size();)
+    forEachStatement(tree.body, {}, [&](const Statement& statement, const Cursor&) {
+      forEachExpr(statement, [&](const Expr& expr) {
+        if (expr->op == Op::FPToSI || expr->op == Op::FPToUI) addSourcesOf(expr);
+      });
+      if (!picking.contains(statement.target.array)) return;
+      addSourcesOf(statement.value);
+      addSourcesOf(statement.predicate);
+    });
+  return picking;
 }
 
 /// Every iteration does the same work on the same cells, and no variable outlives one.
@@ -47,7 +73,9 @@ bool repeatsTheSameWork(const Loop& loop, const Tree& tree) {
 
 Tree relaxArithmetic(const Tree& tree) {
   Tree result = tree;
-  result.body = rewriteStatements(tree.body, [](Statement& statement) {
+  const std::set<std::string> exact = variablesThatPickCells(tree);
+  result.body = rewriteStatements(tree.body, [&](Statement& statement) {
+    if (exact.contains(statement.target.array)) return;
     std::map<const ExprNode*, Expr> done;
     statement.value = relaxed(statement.value, done);
     statement.predicate = relaxed(statement.predicate, done);

@@ -5,7 +5,8 @@
 
 namespace loopswap {
 
-/// Allows reassociation, reciprocals and vector math functions everywhere: fast mode.
+/// Allows reassociation, reciprocals and vector math functions wherever they cannot change an
+/// integer: fast mode.
 Tree relaxArithmetic(const Tree& tree);
 
 /// A variable that sometimes keeps its value is not read just to be written back, which frees the

@@ -95,7 +95,8 @@ std::int32_t Dispatcher::enter(protocol::RegionSlot& slot, Word* frame,
         return runInPieces(shape, choice.timing, std::move(running), call, frame);
       add(choice.variant->calls, weight);
       const std::int32_t exit = runVariant(shape, hook, choice.timing, running, call, frame, probe);
-      const bool declined = exit <= protocol::declinedExit;
+      const bool declined =
+          exit == protocol::declinedExit || exit == protocol::runOriginalThenLeave;
       shape.declines.noteAttempt(declined);
       if (declined) {
         choice.variant->calls.fetch_sub(weight, relaxed);

@@ -16,10 +16,10 @@ void* VerifyHook::beforeOriginal(Shape& shape, const Word* frame) noexcept {
                        ? ShadowRun::perform(shape, frame, variant, reference, fastMath, host_)
                        : nullptr;
   if (!run) channel_.send(EventKind::Unrunnable, shape, next->id);
+  if (run) shape.declines.noteAttempt(run->wasDeclined());
   if (!run || !run->wasDeclined()) return run;
   // The variant waits for a call that it can run.
   run->conclude();
-  shape.declines.noteAttempt(true);
   Variant* vacant = nullptr;
   next_.compare_exchange_strong(vacant, next);
   return nullptr;

@@ -66,11 +66,13 @@ bool mustMove(const RowTable& table, const Guard& guard, const Word* frame) {
 
 bool readWherePossible(std::byte* to, Extent from) noexcept {
   const KeepErrno keep;
-  for (std::uint64_t at = from.begin; at < from.end;) {
+  constexpr std::uint64_t mostUnreadablePages = (std::uint64_t{64} << 20) / snapshotPageBytes;
+  for (std::uint64_t at = from.begin, unreadable = 0; at < from.end;) {
     const iovec into{to + (at - from.begin), from.end - at};
     const iovec source{reinterpret_cast<void*>(at), from.end - at};
     const ssize_t count = process_vm_readv(gettid(), &into, 1, &source, 1, 0);
-    if (count < 0 && (errno != EFAULT || handlesFaults())) return false;
+    if (count < 0 && (errno != EFAULT || handlesFaults() || ++unreadable > mostUnreadablePages))
+      return false;
     at += count > 0 ? count : snapshotPageBytes - at % snapshotPageBytes;
   }
   return true;

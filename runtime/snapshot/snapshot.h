@@ -17,7 +17,8 @@ namespace loopswap::dispatch {
 
 /// Copies what can be read of the application's memory, and leaves the rest of `to` as it is: a
 /// range may span pages that the original never touches. False if the system forbids that,
-/// or if the original might make such a page readable.
+/// if the original might make such a page readable, or if there are so many that the range must be
+/// far too long, as for a loop that ends on a sentinel.
 bool readWherePossible(std::byte* to, Extent from) noexcept;
 
 /// The memory of a call that another process made.

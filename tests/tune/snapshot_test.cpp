@@ -7,6 +7,8 @@
 #include <numeric>
 #include <optional>
 
+#include <sys/mman.h>
+
 namespace loopswap::dispatch {
 namespace {
 
@@ -198,6 +200,17 @@ TEST_F(SavedSnapshot, RefusesAnArrayThatWasNotSavedOrIsFarFromItsPointer) {
   EXPECT_EQ(failureWith(8192), Snapshot::Failure::None);
   EXPECT_EQ(failureWith(4096), Snapshot::Failure::Unmovable);
   EXPECT_EQ(failureWith(high - low), Snapshot::Failure::Unmovable);
+}
+
+TEST(Snapshot, GivesUpOnARangeThatIsMostlyUnreadable) {
+  constexpr std::size_t bytes = std::size_t{65} << 20;
+  void* hole = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  ASSERT_NE(hole, MAP_FAILED);
+  std::vector<std::byte> copy(bytes);
+  const auto start = reinterpret_cast<std::uint64_t>(hole);
+  EXPECT_TRUE(readWherePossible(copy.data(), {start, start + (bytes / 64)}));
+  EXPECT_FALSE(readWherePossible(copy.data(), {start, start + bytes}));
+  munmap(hole, bytes);
 }
 
 } // namespace
