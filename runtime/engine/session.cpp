@@ -161,7 +161,7 @@ std::optional<JobOffer> Session::nextJob() const {
                        .urgency =
                            context_.exiting ? std::min(urgency(), Urgency::Requested) : urgency(),
                        .leadsToVariant = job->kind != JobKind::Simulate,
-                       .isForFirstVariant = allowance_.hasLoan(),
+                       .isForFirstVariant = allowance_.awaitsFirstVariant(),
                        .savingPerWork = allowance_.savingPerWork()};
   return JobOffer{std::move(*job), value};
 }

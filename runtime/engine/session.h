@@ -93,7 +93,7 @@ private:
   ShapeProgress progress_{context_, record_, variants_, rounds_, gate_};
   CostAccount account_{context_, record_, variants_, timings_, progress_};
   ShapeJobs jobs_{context_, record_, variants_, verifier_, timings_};
-  WorkerAllowance allowance_{context_, variants_, timings_, jobs_, account_};
+  WorkerAllowance allowance_{context_, record_, variants_, timings_, jobs_, account_};
   CrossRunStep crossRun_{context_, record_, variants_, timings_, progress_, jobs_};
   LiveSearch liveSearch_{context_,           record_,  variants_, timings_, progress_,
                          jobs_.candidates(), crossRun_};

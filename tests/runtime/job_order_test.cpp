@@ -36,6 +36,18 @@ TEST(JobOrder, EveryHotShapeGetsAVariantBeforeAnyGetsASecond) {
   EXPECT_THAT(std::span(sizes).first(12), UnorderedElementsAreArray(twelveSizes()));
 }
 
+TEST(JobOrder, OneLargeRegionIsFinishedBeforeTheNextIsBegun) {
+  SimulatedProcess process(many(1e5, 0.5e5, 0, 2), {{"LOOPSWAP_BUDGET", "100"}});
+  process.region.flags |= protocol::IsLarge;
+  process.describeNs = process.proposeNs = process.compileNs = 400 * millisecond;
+  callInTurn(process, {1000, 1001, 1002}, 3 * second);
+  std::vector<protocol::Job> jobs = process.jobs;
+  jobs.erase(std::ranges::find(jobs, protocol::JobKind::Compile, &protocol::Job::kind), jobs.end());
+  // The worker takes two jobs at once, so a second region may be begun, but not the third.
+  ASSERT_LT(jobs.size(), process.jobs.size());
+  EXPECT_LE(std::ranges::count(jobs, protocol::JobKind::Describe, &protocol::Job::kind), 2);
+}
+
 TEST(JobOrder, TheLoanEndsWithTheFirstVariant) {
   SimulatedProcess process(many(1e5, 1.2e5, 0, 20));
   callInTurn(process, twelveSizes(), 10 * second);

@@ -43,6 +43,21 @@ TEST_F(Stored, WinnerRunsTheFirstCallWithNoWorker) {
   EXPECT_THAT(process.jobs, IsEmpty());
 }
 
+TEST_F(Stored, SavingIsNotTakenFromAColdFirstCall) {
+  settings["LOOPSWAP_TRACE"] = directory / "t";
+  SimulatedProcess process(someFaster, settings);
+  const double savingNs = process.schedule("original").ns - process.schedule("best").ns;
+  // The winner comes too late for the first call.
+  std::filesystem::rename(directory / "store", directory / "away");
+  process.schedule("original").ns *= 3;
+  ASSERT_EQ(process.call(), "original");
+  std::filesystem::rename(directory / "away", directory / "store");
+  ASSERT_EQ(process.runFor(second / 10), "best");
+  process.exit();
+  const double savedNs = recordsOf(directory / "t", "summary").back()["saved_ns"];
+  EXPECT_NEAR(savedNs / process.runs["best"], savingNs, 0.1 * savingNs);
+}
+
 TEST_F(Stored, SpeedUpIsNotChangedByARunOnOtherData) {
   const store::Store stored(directory / "store");
   const store::Address address = stored.usedBy("").at(0);

@@ -30,7 +30,7 @@ struct JobValue {
   Urgency urgency = Urgency::Background;
   /// The job can lead to a variant, unlike a simulation.
   bool leadsToVariant = true;
-  /// The shape has a loan for its first variant, which comes before the second of any other shape.
+  /// The shape awaits its first variant, which comes before the second of any other shape.
   bool isForFirstVariant = false;
   /// The time that the job is expected to save, for each unit of the worker's time.
   double savingPerWork = 0;

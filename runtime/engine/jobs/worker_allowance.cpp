@@ -12,6 +12,7 @@ constexpr double leastSaving = 0.05;
 constexpr double refinementSaving = 0.15;
 /// What a variant is taken to cost before the shape has had any job.
 constexpr double typicalVariantNs = 50e6;
+constexpr double typicalLargeVariantNs = 2e9;
 /// The parts of that cost that are still to come after describing, and after planning.
 constexpr double shareLeftToPlan = 0.8;
 constexpr double shareLeftToCompile = 0.5;
@@ -43,6 +44,20 @@ double WorkerAllowance::loanLeftNs() const {
                   context_.budget.lendableNs(runNs, outlook_ != Outlook::Poor));
 }
 
+// A large region needs more than any loan, and often more than one run.
+bool WorkerAllowance::awaitsFirstVariant() const {
+  return hasLoan() || (!variants_.hasVariants() && timings_.inherited().size() <= 1 &&
+                       (isPromising() || (isLarge() && !isHopeless())));
+}
+
+// A large region's cost falls as work is done, or else several would take turns, and each run could
+// end before any had a variant. It rises again for one that takes far longer than is typical.
+double WorkerAllowance::firstVariantNs() const {
+  const double workerNs = account_.workerNs();
+  return isLarge() ? std::max(typicalLargeVariantNs - (workerNs / 4), workerNs / 4)
+                   : std::max(typicalVariantNs, workerNs);
+}
+
 // A shape whose variants have been slow to make, or have kept losing, is expected to go on so.
 double WorkerAllowance::savingPerWork() const {
   const VariantId incumbent = variants_.incumbent();
@@ -50,9 +65,8 @@ double WorkerAllowance::savingPerWork() const {
       incumbent != 0 ? refinementSaving : predictedSaving_.value_or(unplannedSaving);
   const auto losses = static_cast<double>(jobs_.candidates().fruitlessResults());
   const double workerNs = account_.workerNs();
-  const double variantNs = variants_.hasVariants()
-                               ? (typicalVariantNs + workerNs) / variants_.size()
-                               : std::max(typicalVariantNs, workerNs);
+  const double variantNs =
+      variants_.hasVariants() ? (typicalVariantNs + workerNs) / variants_.size() : firstVariantNs();
   // Work that is begun is finished first, since only a variant earns anything.
   const double leftNs = variantNs * (jobs_.candidates().hasNext() ? shareLeftToCompile
                                      : jobs_.workerUsed()         ? shareLeftToPlan

@@ -9,9 +9,10 @@ namespace loopswap::engine {
 
 class WorkerAllowance {
 public:
-  WorkerAllowance(const Context& context, const VariantTable& variants, const Timings& timings,
-                  const ShapeJobs& jobs, const CostAccount& account)
-      : context_(context), variants_(variants), timings_(timings), jobs_(jobs), account_(account) {}
+  WorkerAllowance(const Context& context, const ShapeRecord& record, const VariantTable& variants,
+                  const Timings& timings, const ShapeJobs& jobs, const CostAccount& account)
+      : context_(context), record_(record), variants_(variants), timings_(timings), jobs_(jobs),
+        account_(account) {}
 
   /// The planner predicts these times for the original and for its best candidate.
   void notePrediction(double originalNs, double bestNs);
@@ -31,6 +32,8 @@ public:
   [[nodiscard]] bool affordsRunningJob() const;
   /// Whether the shape is still to get its first variant, and has some of the loan for that left.
   [[nodiscard]] bool hasLoan() const { return loanLeftNs() > 0; }
+  /// Whether no run has had a variant of it, although it may well gain.
+  [[nodiscard]] bool awaitsFirstVariant() const;
   /// See JobValue.
   [[nodiscard]] double savingPerWork() const;
 
@@ -38,12 +41,15 @@ private:
   [[nodiscard]] double shapeNs() const {
     return timings_.spentOrRunningNs() / timings_.concurrency();
   }
+  [[nodiscard]] bool isLarge() const { return (record_.region().flags & protocol::IsLarge) != 0; }
   [[nodiscard]] double loanLeftNs() const;
+  [[nodiscard]] double firstVariantNs() const;
 
   /// The best that has been predicted, by the thresholds of tune::Budget.
   enum class Outlook : std::uint8_t { Poor, Hopeful, Promising };
 
   const Context& context_;
+  const ShapeRecord& record_;
   const VariantTable& variants_;
   const Timings& timings_;
   const ShapeJobs& jobs_;

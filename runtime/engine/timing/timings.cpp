@@ -10,6 +10,7 @@ namespace {
 constexpr double longestUninterruptedNs = 100e3;
 /// If fewer matches of a shape were timed, all of them may have been interrupted.
 constexpr std::uint32_t leastTimedMatches = 4;
+constexpr double leastWarmCalls = 8;
 /// A shape matters to a run if it took this long, and this share of the run.
 constexpr double leastShapeNs = 1e6;
 constexpr double leastShareOfRun = 0.02;
@@ -62,22 +63,34 @@ void Timings::addSample(VariantId id, const dispatch::Sample& sample) {
 
 std::vector<protocol::Measurement> Timings::measurements() const {
   std::vector<protocol::Measurement> all = variants_.measurements();
+  if (!timedOriginalWell() && findMeasurement(inherited_, protocol::originalSchedule))
+    std::erase_if(all,
+                  [](const auto& each) { return each.schedule == protocol::originalSchedule; });
   for (protocol::Measurement& measurement : all) measurement.medianNs /= timeScale();
   for (const protocol::Measurement& measurement : inherited_)
     if (!findMeasurement(all, measurement.schedule)) all.push_back(measurement);
   return all;
 }
 
+// The calls that come before a stored winner is linked meet cold caches and page faults. They say
+// less about all the others than an earlier run does.
+bool Timings::timedOriginalWell() const {
+  const bool ranOnlyCold =
+      variants_[0].calls() < leastWarmCalls && variants_.callsRun() >= 2 * leastWarmCalls;
+  return variants_.medianNs(0) > 0 &&
+         !(ranOnlyCold && findMeasurement(inherited_, protocol::originalSchedule));
+}
+
 // The same sizes can take far more or less time with other data, or on a busier machine. Until the
 // original is timed again, only the variant that was restored links this run to the earlier one.
 double Timings::timeScale() const {
-  if (variants_.medianNs(0) > 0 || !variants_.hasVariants() || variants_.medianNs(1) == 0) return 1;
+  if (timedOriginalWell() || !variants_.hasVariants() || variants_.medianNs(1) == 0) return 1;
   const protocol::Measurement* earlier = findMeasurement(inherited_, variants_[1].schedule());
   return earlier && earlier->medianNs > 0 ? variants_.medianNs(1) / earlier->medianNs : 1;
 }
 
 double Timings::originalNs() const {
-  if (variants_.medianNs(0) > 0) return variants_.medianNs(0);
+  if (timedOriginalWell()) return variants_.medianNs(0);
   const protocol::Measurement* known = findMeasurement(inherited_, protocol::originalSchedule);
   return known ? known->medianNs : variants_[0].predictedNs();
 }

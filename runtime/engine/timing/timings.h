@@ -68,6 +68,7 @@ public:
   [[nodiscard]] double savingOverFirstNs() const;
 
 private:
+  [[nodiscard]] bool timedOriginalWell() const;
   [[nodiscard]] std::optional<double> measuredSpeedup(VariantId id) const;
   [[nodiscard]] double totalDispatchNs() const;
 
