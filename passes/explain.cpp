@@ -110,6 +110,10 @@ std::string missesByLineAndArray(const MissPrediction& prediction) {
   return text;
 }
 
+Tree originalOf(const PreparedTree& prepared) {
+  return arrangeStorage(reorderLoops(prepared.tree, {}), {});
+}
+
 void describe(std::ostream& out, ShapeCompiler& compiler, const protocol::ShapeRequest& request,
               const ExplainOptions& options) {
   const protocol::ShapeDescription& description = compiler.description();
@@ -133,7 +137,7 @@ void describe(std::ostream& out, ShapeCompiler& compiler, const protocol::ShapeR
   section(out, "Obstacles", obstacles);
   section(out, "Cache lines touched with each loop innermost, by our count and by LLVM's",
           loopCosts(prepared.tree, request));
-  const Tree original = arrangeStorage(reorderLoops(prepared.tree, {}), {});
+  const Tree original = originalOf(prepared);
   section(out, "Predicted misses of the original",
           missesByLineAndArray(
               predictMisses(original, parseCaches(request.options.caches), request.inputs)));
@@ -161,11 +165,35 @@ void describe(std::ostream& out, ShapeCompiler& compiler, const protocol::ShapeR
 
 } // namespace
 
-protocol::ShapeDescription explain(std::ostream& out, const protocol::ShapeRequest& request,
-                                   const ExplainOptions& options) {
+ExplainedNest explain(std::ostream& out, const protocol::ShapeRequest& request,
+                      const ExplainOptions& options) {
   ShapeCompiler compiler(request);
   describe(out, compiler, request, options);
-  return compiler.description();
+  ExplainedNest nest{compiler.description()};
+  if (!nest.description.refusal) nest.original = originalOf(compiler.prepared());
+  return nest;
+}
+
+void explainTurns(std::ostream& out, std::span<const CalledNest> nests,
+                  const CacheGeometry& caches) {
+  using Misses = protocol::HardwareMisses;
+  const std::vector<Misses> alone = predictOnHardware(nests, caches).warmAndCold();
+  std::string text = fmt::format("{:<20}", "touched in between");
+  for (const Misses& level : alone) text += fmt::format("{:>10}", level.level);
+  const auto addRow = [&](const std::string& name, const std::vector<Misses>& levels,
+                          double Misses::* figure) {
+    text += fmt::format("\n{:<20}", name);
+    for (const Misses& level : levels) text += fmt::format("{:>10.3g}", level.*figure);
+  };
+  addRow("nothing", alone, &Misses::warm);
+  for (const CacheLevel& level : caches.levels) {
+    const std::int64_t bytes = level.bytes / 2;
+    addRow(fmt::format("{} KiB", bytes / 1024),
+           predictOnHardware(nests, caches, static_cast<double>(bytes)).warmAndCold(),
+           &Misses::warm);
+  }
+  addRow("enough to evict all", alone, &Misses::cold);
+  section(out, "Predicted misses of the original on real caches, for each turn", text);
 }
 
 } // namespace loopswap

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "passes/cache/analytic/predict_misses.h"
 #include "passes/lower/lower.h"
 #include "protocol/messages.h"
 
@@ -16,9 +17,20 @@ struct ExplainOptions {
   bool rawTree = false;
 };
 
+struct ExplainedNest {
+  protocol::ShapeDescription description;
+  /// The loops as they are written, finished for predictions. Empty if the nest was refused.
+  std::optional<Tree> original;
+};
+
 /// Describes one shape of a region: its loops, dependences, candidates, predicted misses and
 /// obstacles. Throws if the given schedule cannot be applied.
-protocol::ShapeDescription explain(std::ostream& out, const protocol::ShapeRequest& request,
-                                   const ExplainOptions& options);
+ExplainedNest explain(std::ostream& out, const protocol::ShapeRequest& request,
+                      const ExplainOptions& options);
+
+/// Describes the misses that counters would show for nests that are called in turns, by how much
+/// else the application touches between two turns.
+void explainTurns(std::ostream& out, std::span<const CalledNest> nests,
+                  const CacheGeometry& caches);
 
 } // namespace loopswap

@@ -62,11 +62,16 @@ struct ShapeCompiler::State {
     return arrangeStorage(reorderLoops(prepared.tree, schedule), schedule);
   }
 
+  [[nodiscard]] std::vector<protocol::HardwareMisses> missesOnHardware(const Tree& finished) const {
+    return predictOnHardware(finished, machine.caches, machine.inputs).warmAndCold();
+  }
+
   /// Its misses and its loop order are those of the loops as they are written.
   void priceOriginal() {
     const Tree scalar = finishedTree({});
     const MissPrediction misses = predictMisses(scalar, machine.caches, machine.inputs);
     description.original = makeCandidate(scalar, {}, machine, misses);
+    description.original.predictedOnHardware = missesOnHardware(scalar);
     description.scalarNs = description.original.predictedNs;
     const Schedule vectors =
         options.originalHasVectors
@@ -181,7 +186,9 @@ protocol::CompiledVariant ShapeCompiler::compile(const std::string& schedule) co
   requireFewEmptyIterations(tree, state.originalIterations);
   const LoweredCode code = lower(tree, state.machine.target, CodeForm::Object, state.options.kernel,
                                  state.options.sourceFile);
-  return {makeCandidate(tree, commands, state.machine),
+  protocol::Candidate candidate = makeCandidate(tree, commands, state.machine);
+  candidate.predictedOnHardware = state.missesOnHardware(tree);
+  return {std::move(candidate),
           {code.bytes.begin(), code.bytes.end()},
           code.scratchBytes,
           code.threadScratchBytes,
@@ -192,10 +199,15 @@ protocol::Simulation
 ShapeCompiler::simulate(const std::string& schedule,
                         const std::vector<protocol::DataCopy>& indexData) const {
   state_->requireUsable();
+  const Machine& machine = state_->machine;
+  const Tree tree = state_->finishedTree(parseSchedule(schedule));
   // The simulator stands in for the hardware, so it has this machine's caches whatever the model
   // was told.
-  return simulateMisses(state_->finishedTree(parseSchedule(schedule)), hostCaches(),
-                        state_->machine.inputs, indexData);
+  protocol::Simulation simulation = simulateMisses(tree, hostCaches(), machine.inputs, indexData);
+  const MissPrediction prediction = predictMisses(tree, machine.caches, machine.inputs);
+  for (protocol::ArrayMisses& entry : simulation.byArray)
+    entry.predicted = prediction.ofArray(entry.line, entry.array);
+  return simulation;
 }
 
 } // namespace loopswap

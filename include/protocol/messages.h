@@ -55,6 +55,14 @@ struct LineMisses {
   std::vector<LevelMisses> levels;
 };
 
+/// What a counter is predicted to count in one call. Real caches miss more than the simulator's
+/// when they are nearly full, and the application may evict the data between two calls.
+struct HardwareMisses {
+  std::string level;
+  double warm = 0; ///< Right after another call.
+  double cold = 0; ///< With none of the data cached.
+};
+
 struct Candidate {
   std::string schedule;
   std::uint32_t vectorWidth = 1;
@@ -68,6 +76,8 @@ struct Candidate {
   bool isGuessed = false;
   /// The factor of `ShapeOptions` that `predictedNs` includes.
   double correction = 1;
+  /// Only of the original and of compiled variants.
+  std::vector<HardwareMisses> predictedOnHardware;
 };
 
 /// Something that was left as it is, and why.
@@ -126,6 +136,8 @@ struct Measurement {
   double sampledShare = 1;
   double guessedShare = 0;
   std::vector<LevelMisses> samplingErrors;
+  /// The simulator's figures, if `misses` are from hardware.
+  std::vector<LevelMisses> simulatedMisses;
 };
 
 /// What the comparison of one measurement with its prediction showed, and what was done about it.
@@ -170,6 +182,14 @@ struct CompiledVariant {
   std::string loops; ///< As C-like text.
 };
 
+/// The misses of one array on one source line.
+struct ArrayMisses {
+  std::uint32_t line = 0;
+  std::string array;
+  std::vector<LevelMisses> predicted;
+  std::vector<LevelMisses> simulated;
+};
+
 struct Simulation {
   std::vector<LevelMisses> misses;
   /// The share of accesses that were simulated; the rest is extrapolated.
@@ -178,6 +198,8 @@ struct Simulation {
   double guessedShare = 0;
   /// The standard error of each level that has one.
   std::vector<LevelMisses> samplingErrors;
+  /// In the order of lines, and then of names.
+  std::vector<ArrayMisses> byArray;
 };
 
 } // namespace loopswap::protocol

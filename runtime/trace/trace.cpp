@@ -129,6 +129,9 @@ void Trace::variant(ShapeId id, std::uint32_t variant, const protocol::CompiledV
   Json byLine = Json::array();
   for (const auto& [line, levels] : candidate.predictedMissesByLine)
     byLine.push_back({{"line", line}, {"levels", toJson(levels)}});
+  Json onHardware = Json::array();
+  for (const auto& [level, warm, cold] : candidate.predictedOnHardware)
+    onHardware.push_back({{"level", level}, {"misses", warm}, {"cold", cold}});
   write("variant", id,
         {{"variant", variant},
          {"schedule", candidate.schedule},
@@ -140,6 +143,7 @@ void Trace::variant(ShapeId id, std::uint32_t variant, const protocol::CompiledV
          {"predicted_is_guessed", candidate.isGuessed},
          {"predicted", toJson(candidate.predictedMisses)},
          {"predicted_by_line", byLine},
+         {"predicted_on_hardware", onHardware},
          {"code_bytes", codeBytes}});
 }
 
@@ -217,11 +221,24 @@ void Trace::result(ShapeId id, const Result& result) {
               {"source", result.source},
               {"measured", toJson(result.measured.misses)}};
   if (result.speedup) fields["speedup"] = *result.speedup;
-  if (result.source == "simulated") fields["sampled_share"] = result.measured.sampledShare;
+  if (!result.simulated.empty()) fields["simulated"] = toJson(result.simulated);
+  if (result.source == "simulated" || !result.simulated.empty())
+    fields["sampled_share"] = result.measured.sampledShare;
   if (result.measured.guessedShare > 0) fields["guessed_share"] = result.measured.guessedShare;
   if (!result.measured.samplingErrors.empty())
     fields["sampling_errors"] = toJson(result.measured.samplingErrors);
   write("result", id, fields);
+}
+
+void Trace::missesByArray(ShapeId id, std::uint32_t variant,
+                          const std::vector<protocol::ArrayMisses>& arrays) {
+  Json entries = Json::array();
+  for (const auto& [line, array, predicted, simulated] : arrays)
+    entries.push_back({{"line", line},
+                       {"array", array},
+                       {"predicted", toJson(predicted)},
+                       {"simulated", toJson(simulated)}});
+  write("arrays", id, {{"variant", variant}, {"arrays", entries}});
 }
 
 void Trace::verdict(ShapeId id, std::optional<std::uint32_t> variant,

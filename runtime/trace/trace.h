@@ -65,8 +65,11 @@ struct Result {
   double highNs = 0;
   std::string state;
   std::string source;
+  /// Its misses are the hardware's if that is the source.
   protocol::Simulation measured;
   std::optional<double> speedup;
+  /// Beside the hardware's.
+  std::vector<protocol::LevelMisses> simulated;
 };
 
 struct Summary {
@@ -110,6 +113,8 @@ public:
   /// Later samples of a shape are written ever more rarely.
   void sample(ShapeId id, const SampleRow& sample);
   void result(ShapeId id, const Result& result);
+  void missesByArray(ShapeId id, std::uint32_t variant,
+                     const std::vector<protocol::ArrayMisses>& arrays);
   void verdict(ShapeId id, std::optional<std::uint32_t> variant, const protocol::Verdict& verdict);
   void swap(ShapeId id, std::uint64_t call, std::uint32_t from, std::uint32_t to,
             const std::string& reason);

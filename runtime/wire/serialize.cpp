@@ -32,20 +32,23 @@ LOOPSWAP_DEFINE_FIELDS(ShapeOptions, fastMath, threads, stress, caches, kernel, 
 LOOPSWAP_DEFINE_FIELDS(ShapeRequest, bitcode, roles, inputs, options)
 LOOPSWAP_DEFINE_FIELDS(LevelMisses, level, misses)
 LOOPSWAP_DEFINE_FIELDS(LineMisses, line, levels)
+LOOPSWAP_DEFINE_FIELDS(HardwareMisses, level, warm, cold)
 LOOPSWAP_DEFINE_FIELDS(Candidate, schedule, vectorWidth, loopOrder, predictedNs, predictedMisses,
-                       predictedMissesByLine, isGuessed, correction)
+                       predictedMissesByLine, isGuessed, correction, predictedOnHardware)
 LOOPSWAP_DEFINE_FIELDS(Remark, line, text)
 LOOPSWAP_DEFINE_FIELDS(DataRange, input, offset, bytes)
 LOOPSWAP_DEFINE_FIELDS(DataCopy, input, offset, bytes)
 LOOPSWAP_DEFINE_FIELDS(ShapeDescription, refusal, guard, stepCount, flops, original, originalLoops,
                        remarks, indexData, whyNotCopyable, scalarNs)
 LOOPSWAP_DEFINE_FIELDS(Measurement, schedule, medianNs, misses, missesFromHardware,
-                       levelsWithPrefetches, sampledShare, guessedShare, samplingErrors)
+                       levelsWithPrefetches, sampledShare, guessedShare, samplingErrors,
+                       simulatedMisses)
 LOOPSWAP_DEFINE_FIELDS(Verdict, schedule, level, finding, response)
 LOOPSWAP_DEFINE_FIELDS(Refusal, schedule, reason, unknown)
 LOOPSWAP_DEFINE_FIELDS(Proposal, candidates, verdicts, refusals, incomplete)
 LOOPSWAP_DEFINE_FIELDS(CompiledVariant, candidate, object, scratchBytes, threadScratchBytes, loops)
-LOOPSWAP_DEFINE_FIELDS(Simulation, misses, sampledShare, guessedShare, samplingErrors)
+LOOPSWAP_DEFINE_FIELDS(ArrayMisses, line, array, predicted, simulated)
+LOOPSWAP_DEFINE_FIELDS(Simulation, misses, sampledShare, guessedShare, samplingErrors, byArray)
 LOOPSWAP_DEFINE_FIELDS(Job, id, kind, shape, request, schedule, measurements, indexData, depth,
                        planningNs, originalNs)
 LOOPSWAP_DEFINE_FIELDS(Reply, job, outcome, reason, processorNs, description, proposal, variant,

@@ -204,6 +204,85 @@ TEST(Predict, AgreesWithTheSimulator) {
   }
 }
 
+CacheGeometry cascadeLake() { return parseCaches("L1=32K/8/64,L2=1M/16/64,L3=0,TLB=6M/12/4K"); }
+
+Tree sweepsOver(int kibibytes) {
+  return vectors("for t in 0 .. 9 { for i in 0 .. " + std::to_string((kibibytes * 128) - 1) +
+                 " { a[i] = 1.0 } }");
+}
+
+TEST(PredictOnHardware, MissesSetInGraduallyAsDataFillsACache) {
+  const auto missRate = [](int kibibytes, const CacheGeometry& geometry = cascadeLake()) {
+    return predictOnHardware(sweepsOver(kibibytes), geometry).levels[1].misses /
+           (160.0 * kibibytes);
+  };
+  EXPECT_LT(missRate(256), 1e-4);
+  EXPECT_THAT(missRate(1000), testing::AllOf(testing::Gt(0.15), testing::Lt(0.35)));
+  EXPECT_THAT(missRate(1280), testing::AllOf(testing::Gt(0.5), testing::Lt(0.7)));
+  EXPECT_GT(missRate(4096), 0.99);
+  EXPECT_EQ(predictMisses(sweepsOver(1000), cascadeLake()).levels[1].misses, 0);
+  // A huge page covers all of the sets.
+  EXPECT_EQ(missRate(1000, parseCaches("L1=32K/8/64,L2=1M/16/64,L3=0,TLB=64M/8/2M")), 0);
+}
+
+TEST(PredictOnHardware, GoesFromWarmToColdWithWhatRunsInBetween) {
+  const Tree sweeps = sweepsOver(256);
+  const auto after = [&](double kibibytes) {
+    return predictOnHardware({{{&sweeps}}}, cascadeLake(), 1024 * kibibytes).levels[1];
+  };
+  EXPECT_LT(after(0).misses, 1);
+  EXPECT_THAT(after(0).coldMisses(), within(0.01, 4096));
+  EXPECT_THAT(after(800).misses, testing::AllOf(testing::Gt(500), testing::Lt(2000)));
+  EXPECT_THAT(after(8192).misses, within(0.01, 4096));
+}
+
+TEST(PredictOnHardware, NestsInTurnsShareOrEvictEachOthersData) {
+  const Tree sweeps = sweepsOver(256);
+  const Tree large = sweepsOver(8192);
+  const auto missesWith = [&](const Tree& other, protocol::Word address) {
+    const std::vector<protocol::Word> inputs{address, 0, 0};
+    return predictOnHardware({{{&sweeps, alignedBases}, {&other, inputs}}}, cascadeLake())
+        .levels[1]
+        .coldMisses();
+  };
+  EXPECT_THAT(missesWith(sweeps, alignedBases[0]), within(0.01, 4096));
+  EXPECT_THAT(missesWith(sweeps, alignedBases[1]), within(0.01, 2 * 4096));
+  EXPECT_THAT(missesWith(large, alignedBases[1]), within(0.001, 4096 + (10 * 131072)));
+}
+
+TEST(PredictOnHardware, KeepsWhatTheLastIterationOfACallStillUses) {
+  const Tree tree = vectors("for i in 0 .. 99 { for j in 0 .. 8191 { a[8192*i + j] = b[j] } }");
+  const MissPrediction prediction = predictOnHardware(tree, cascadeLake());
+  EXPECT_LT(prediction.ofArray(0, "b")[1].misses, 1);
+  EXPECT_THAT(prediction.ofArray(0, "a")[1].misses, within(0.01, 102400));
+}
+
+TEST(PredictOnHardware, CountsTheLinesThatPageWalksRead) {
+  // Two rows of 16 KiB share a line of page table entries.
+  const Tree columns = vectors("for j in 0 .. 99 { for i in 0 .. 3999 { a[2056*i + j] = 1.0 } }");
+  EXPECT_THAT(predictMisses(columns, cascadeLake()).levels[0].misses, within(0.01, 4e5));
+  EXPECT_THAT(predictOnHardware(columns, cascadeLake()).levels[0].misses, within(0.01, 6e5));
+}
+
+TEST(Simulate, TellsTheMissesOfEachArrayAndLine) {
+  for (const int size : {100'000, 10'000'000}) {
+    const Tree tree =
+        vectors("for i in 0 .. " + std::to_string(size - 1) +
+                " { a[i] = b[8*i] @line(3) a[i] = a[i] + b[8*i + 800000000] @line(4) }");
+    const protocol::Simulation simulation = simulateMisses(tree, caches(), alignedBases);
+    EXPECT_EQ(simulation.sampledShare < 1, size > 100'000);
+    const auto misses = [](std::uint32_t line, const char* array, double count) {
+      using protocol::ArrayMisses;
+      return AllOf(
+          testing::Field(&ArrayMisses::line, line), testing::Field(&ArrayMisses::array, array),
+          testing::ResultOf([](const ArrayMisses& entry) { return entry.simulated.at(0).misses; },
+                            within(0.01, count)));
+    };
+    EXPECT_THAT(simulation.byArray, ElementsAre(misses(3, "a", size / 8.0), misses(3, "b", size),
+                                                misses(4, "b", size)));
+  }
+}
+
 TEST(Simulate, ReplacesTheLeastRecentlyUsedLineOfASet) {
   const auto misses = [](int lines) {
     const Tree tree = vectors("for i in 1 .. " + std::to_string(lines) + " { a[512*i] = 0.0 }");
@@ -302,6 +381,26 @@ TEST_F(Calibrate, LetsNoKnownTraitOfHardwareSteerTheSearch) {
   expect("for i in 0 .. 19999 { a[i] = b[i] }", {"L2", 5000}, "cold start");
   expect("for t in 0 .. 99 { for i in 0 .. 59999 { a[i] = b[i] } }", {"L2", 8e5}, "nearly full");
   expect("for i in 0 .. 799999 { a[i] = b[i] }", {"TLB", 7}, "huge pages");
+  expect("for t in 0 .. 99 { for i in 0 .. 59999 { a[i] = b[i] } }", {"L2", 0},
+         "like an ideal cache");
+}
+
+TEST_F(Calibrate, ComparesEachSourceWithItsOwnPrediction) {
+  const Tree sweeps = sweepsOver(1000);
+  const double real = predictOnHardware(sweeps, cascadeLake()).levels[1].misses;
+  const auto findingsOn = [&](const protocol::Measurement& measurement) {
+    std::vector<std::string> findings;
+    for (const auto& verdict : calibrate({{{&sweeps, measurement}}}, cascadeLake()).verdicts)
+      findings.push_back(verdict.level + " " + verdict.finding);
+    return findings;
+  };
+  EXPECT_THAT(findingsOn({"original", 1e3, {{"L2", real}}, true}),
+              testing::ElementsAre("L2 agrees"));
+  EXPECT_THAT(findingsOn({"original", 1e3, {{"L2", real}}}),
+              testing::ElementsAre(testing::Ne("L2 agrees")));
+  protocol::Measurement partly{"original", 1e3, {{"L1", 160000}}, true};
+  partly.simulatedMisses = {{"L1", 1}, {"L2", 0}};
+  EXPECT_THAT(findingsOn(partly), testing::ElementsAre("L1 agrees", "L2 agrees"));
 }
 
 TEST_F(Calibrate, StillBlamesMoreMissesThanAColdStartExplains) {

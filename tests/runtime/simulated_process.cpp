@@ -186,7 +186,8 @@ StoreHint SimulatedProcess::storeHint(const RegionDescriptor& stored) noexcept {
 Reply SimulatedProcess::answer(const Job& job, const ShapeRequest& request) {
   const auto candidateFor = [&](const Schedule& each) {
     return Candidate{.schedule = each.name,
-                     .predictedNs = each.predictedNs * double(request.inputs[N]) / 1000};
+                     .predictedNs = each.predictedNs * double(request.inputs[N]) / 1000,
+                     .predictedMisses = {{"L1", each.predictedNs}, {"L2", 0}}};
   };
   Reply reply{.job = job.id, .processorNs = 5 * millisecond};
   if (job.kind == JobKind::Describe) {

@@ -131,11 +131,22 @@ TEST(Trace, UsesHardwareCountersWhenThereAreAny) {
   process.missRate = 0.01;
   process.runFor(second);
   process.exit();
-  EXPECT_EQ(countOf(process, JobKind::Simulate), 0);
   const nlohmann::json last = recordsOf(directory / "t", "result").back();
   EXPECT_EQ(last["source"], "hardware");
   EXPECT_NEAR(last["measured"][0]["misses"], 2e4, 1);
   EXPECT_EQ(recordsOf(directory / "t", "samples").front()["counts"][0][0], 4e4);
+  EXPECT_EQ(last["simulated"][0]["misses"], last["median_ns"]);
+}
+
+TEST(Trace, WithoutOneOnlyLevelsThatAreNotCountedNeedTheSimulator) {
+  const auto simulationsWith = [](const std::vector<std::string>& levels) {
+    SimulatedProcess process(someFaster, {},
+                             {.processors = 2, .counterNames = levels, .counterLevels = levels});
+    process.missRate = 0.01;
+    process.runFor(second);
+    return countOf(process, JobKind::Simulate);
+  };
+  EXPECT_LT(simulationsWith({"L1", "L2"}), simulationsWith({"L1"}));
 }
 
 TEST(Trace, EstimatesTheTimeOfCallsDuringABackOff) {

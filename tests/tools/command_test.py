@@ -30,6 +30,16 @@ class Explain(Case):
         self.assertIn("flow dependence on sum from line 9 to line 9, carried by k", text)
         self.assertRegex(text, r"Loops after .*vectorize\(")
 
+    def test_lets_the_nests_of_a_function_share_their_arrays(self) -> None:
+        (self.folder / "two.c").write_text(
+            "void two(double* a, double* b) {\n"
+            "  for (int i = 0; i < 8000; i++) a[i] = b[i] / 3;\n"
+            "  for (int i = 0; i < 8000; i++) b[i] = a[7999 - i] / 5;\n}"
+        )
+        text = self.loopswap("explain", "two.c", "--caches", "L2=2M/16/64,L3=0").stdout
+        self.assertIn("two as a whole, in turns of the nests at lines 2, 3", text)
+        self.assertRegex(text, r"enough to evict all +\S+ +2e\+03 ")
+
     def test_gives_misses_by_reference_and_a_range_for_indirect_ones(self) -> None:
         (self.folder / "g.c").write_text(
             "void gather(int n, double* y, double* x, int* at) {\n"

@@ -48,6 +48,8 @@ void mergeTimes(TracedVariant& into, const TracedVariant& from, double share) {
 
 // Counted and simulated misses are never averaged: the counted ones replace the others.
 void mergeMisses(TracedVariant& into, TracedVariant& from, double share) {
+  if (into.arrays.empty()) into.arrays = std::move(from.arrays);
+  if (into.simulated.empty()) into.simulated = std::move(from.simulated);
   if (from.measured.empty()) return;
   if (into.measured.empty() || (from.source == "hardware" && into.source != "hardware")) {
     into.source = from.source;
@@ -74,6 +76,8 @@ void mergeVariant(TracedVariant& into, TracedVariant from) {
     into.predictedNs = from.predictedNs;
     into.isGuessed = from.isGuessed;
     into.predicted = std::move(from.predicted);
+    into.predictedWarm = std::move(from.predictedWarm);
+    into.predictedCold = std::move(from.predictedCold);
     into.predictedByLine = std::move(from.predictedByLine);
   }
   if (into.loops.empty()) into.loops = std::move(from.loops);

@@ -67,10 +67,10 @@ std::vector<std::string> texts(const Json& record, const char* name) {
   return result;
 }
 
-Misses misses(const Json& record, const char* name) {
+Misses misses(const Json& record, const char* name, const char* figure = "misses") {
   Misses result;
   for (const Json& entry : list(record, name))
-    result.push_back({required<std::string>(entry, "level"), required<double>(entry, "misses")});
+    result.push_back({required<std::string>(entry, "level"), required<double>(entry, figure)});
   return result;
 }
 
@@ -134,28 +134,38 @@ void describeVariant(TracedShape& shape, const Json& record) {
   std::map<std::int64_t, Misses> byLine;
   for (const Json& entry : list(record, "predicted_by_line"))
     byLine[integer(entry, "line")] = misses(entry, "levels");
-  auto read = std::tuple(required<std::string>(record, "schedule"),
-                         maybe<std::int64_t>(record, "vector_width").value_or(1),
-                         text(record, "loop_order"), text(record, "loops"), text(record, "origin"),
-                         number(record, "predicted_ns"), misses(record, "predicted"),
-                         flag(record, "predicted_is_guessed"));
+  auto read = std::tuple(
+      required<std::string>(record, "schedule"),
+      maybe<std::int64_t>(record, "vector_width").value_or(1), text(record, "loop_order"),
+      text(record, "loops"), text(record, "origin"), number(record, "predicted_ns"),
+      misses(record, "predicted"), flag(record, "predicted_is_guessed"),
+      misses(record, "predicted_on_hardware"), misses(record, "predicted_on_hardware", "cold"));
   TracedVariant& variant = shape.variants[required<Id>(record, "variant")];
   std::tie(variant.schedule, variant.vectorWidth, variant.loopOrder, variant.loops, variant.origin,
-           variant.predictedNs, variant.predicted, variant.isGuessed) = std::move(read);
+           variant.predictedNs, variant.predicted, variant.isGuessed, variant.predictedWarm,
+           variant.predictedCold) = std::move(read);
   variant.predictedByLine = std::move(byLine);
 }
 
 void readResult(TracedVariant& variant, const Json& record) {
   std::tie(variant.calls, variant.timedCalls, variant.medianNs, variant.lowNs, variant.highNs,
            variant.state, variant.source, variant.measured, variant.sampledShare,
-           variant.guessedShare, variant.speedup) =
-      std::tuple(integer(record, "calls"), integer(record, "samples"),
-                 maybe<double>(record, "median_ns"), maybe<double>(record, "low_ns"),
-                 maybe<double>(record, "high_ns"), text(record, "state"),
-                 maybe<std::string>(record, "source").value_or("unavailable"),
-                 misses(record, "measured"), maybe<double>(record, "sampled_share"),
-                 maybe<double>(record, "guessed_share"), maybe<double>(record, "speedup"));
+           variant.guessedShare, variant.speedup, variant.simulated) =
+      std::tuple(
+          integer(record, "calls"), integer(record, "samples"), maybe<double>(record, "median_ns"),
+          maybe<double>(record, "low_ns"), maybe<double>(record, "high_ns"), text(record, "state"),
+          maybe<std::string>(record, "source").value_or("unavailable"), misses(record, "measured"),
+          maybe<double>(record, "sampled_share"), maybe<double>(record, "guessed_share"),
+          maybe<double>(record, "speedup"), misses(record, "simulated"));
   if (variant.source == "unavailable") variant.measured.clear();
+}
+
+std::vector<TracedArray> readArrays(const Json& record) {
+  std::vector<TracedArray> arrays;
+  for (const Json& entry : list(record, "arrays"))
+    arrays.push_back({integer(entry, "line"), text(entry, "array"), misses(entry, "predicted"),
+                      misses(entry, "simulated")});
+  return arrays;
 }
 
 Id variantId(const TracedShape& shape, const Json& record, const char* name) {
@@ -269,6 +279,8 @@ void RecordReader::addToShape(const std::string& type, const Json& record) {
   } else if (type == "result") {
     readResult(shapeOf(record).variants.at(variant()), record);
     lateCalls_[&shapeOf(record)].noteResult(variant(), number(record, "t"));
+  } else if (type == "arrays") {
+    shapeOf(record).variants.at(variant()).arrays = readArrays(record);
   } else if (type == "verdict") {
     readVerdict(shapeOf(record), record);
   } else if (type == "summary") {

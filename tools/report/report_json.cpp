@@ -42,13 +42,33 @@ Json coverageJson(const Coverage& coverage) {
   return shares;
 }
 
-Json missesJson(const TracedVariant& variant) {
-  return arrayOf(levelsOf(variant), [&](const std::string& level) -> Json {
-    return {{"level", level},
-            {"predicted", orNull(missesAt(variant.predicted, level))},
-            {"measured", orNull(missesAt(variant.measured, level))},
-            {"source", sourceAt(variant, level)}};
-  });
+/// The simulator's figure stands beside the hardware's, or in for it if the level was not counted.
+Json missesJson(const TracedVariant& variant, const std::string& level) {
+  const std::optional<double> measured = missesAt(variant.measured, level);
+  const std::optional<double> simulated = missesAt(variant.simulated, level);
+  Json ideal{{"level", level},
+             {"predicted", orNull(missesAt(variant.predicted, level))},
+             {"measured", orNull(simulated)},
+             {"source", simulated ? "simulated" : "unavailable"}};
+  if (!measured) return ideal;
+  Json entry{{"level", level},
+             {"predicted", orNull(predictedAt(variant, level))},
+             {"measured", *measured},
+             {"source", variant.source}};
+  if (variant.source == "hardware")
+    entry["predicted_cold"] = orNull(missesAt(variant.predictedCold, level));
+  if (simulated) entry["beside"] = std::move(ideal);
+  return entry;
+}
+
+Json arrayJson(const TracedArray& array) {
+  return {{"line", array.line},
+          {"array", array.array},
+          {"misses", arrayOf(array.predicted, [&](const TracedMisses& entry) -> Json {
+             return {{"level", entry.level},
+                     {"predicted", entry.misses},
+                     {"simulated", orNull(missesAt(array.simulated, entry.level))}};
+           })}};
 }
 
 Json lineJson(const std::pair<const std::int64_t, Misses>& line) {
@@ -77,10 +97,12 @@ Json variantJson(const TracedShape& shape, Id id, const TracedVariant& variant) 
           {"high_ns", orNull(variant.highNs)},
           {"speed_up", orNull(shape.speedUp(variant))},
           {"predicted_ns", variant.predictedNs > 0 ? Json(variant.predictedNs) : Json()},
-          {"misses", missesJson(variant)},
+          {"misses", arrayOf(levelsOf(variant),
+                             [&](const std::string& level) { return missesJson(variant, level); })},
           {"sampled_share", orNull(variant.sampledShare)},
           {"guessed_share", orNull(variant.guessedShare)},
           {"lines", arrayOf(variant.predictedByLine, lineJson)},
+          {"arrays", arrayOf(variant.arrays, arrayJson)},
           {"verdicts", arrayOf(variant.verdicts, verdictJson)}};
 }
 

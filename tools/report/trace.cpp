@@ -136,8 +136,9 @@ std::vector<std::string> levelsOf(const TracedShape& shape) {
   return levels;
 }
 
-std::string sourceAt(const TracedVariant& variant, const std::string& level) {
-  return missesAt(variant.measured, level) ? variant.source : "unavailable";
+std::optional<double> predictedAt(const TracedVariant& variant, const std::string& level) {
+  const bool isForHardware = variant.source == "hardware" && !variant.predictedWarm.empty();
+  return missesAt(isForHardware ? variant.predictedWarm : variant.predicted, level);
 }
 
 } // namespace loopswap::report

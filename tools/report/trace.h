@@ -24,6 +24,13 @@ struct TracedMisses {
 };
 using Misses = std::vector<TracedMisses>;
 
+struct TracedArray {
+  std::int64_t line = 0;
+  std::string array;
+  Misses predicted;
+  Misses simulated;
+};
+
 struct TracedSample {
   double at = 0;
   double ns = 0;
@@ -50,6 +57,9 @@ struct TracedVariant {
   bool isGuessed = false; ///< Data decides its trip counts or addresses.
   Misses predicted;
   std::map<std::int64_t, Misses> predictedByLine;
+  /// For real caches: right after another call, and with nothing cached.
+  Misses predictedWarm;
+  Misses predictedCold;
 
   std::int64_t calls = 0;
   std::int64_t timedCalls = 0;
@@ -60,6 +70,8 @@ struct TracedVariant {
   std::string state = "untried";
   std::string source = "unavailable";
   Misses measured;
+  Misses simulated; ///< Beside those that the hardware measured.
+  std::vector<TracedArray> arrays;
   std::optional<double> sampledShare;
   /// Of the simulated accesses, those whose addresses only the data knows.
   std::optional<double> guessedShare;
@@ -231,7 +243,7 @@ std::optional<double> missesAt(const Misses& misses, const std::string& level);
 /// Each level that has a prediction or a measurement, in the order of the trace.
 std::vector<std::string> levelsOf(const TracedVariant& variant);
 std::vector<std::string> levelsOf(const TracedShape& shape);
-/// Where the figure that was measured at this level comes from.
-std::string sourceAt(const TracedVariant& variant, const std::string& level);
+/// What `measured` is to be compared with. Hardware and the simulator have a prediction each.
+std::optional<double> predictedAt(const TracedVariant& variant, const std::string& level);
 
 } // namespace loopswap::report

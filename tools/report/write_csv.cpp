@@ -37,7 +37,7 @@ void writeCsv(std::ostream& out, const TracedRun& trace) {
       csv.number(variant.calls).number(variant.medianNs).number(variant.lowNs);
       csv.number(variant.highNs).number(shape->speedUp(variant)).text(variant.source);
       for (const std::string& level : levels)
-        csv.number(missesAt(variant.predicted, level)).number(missesAt(variant.measured, level));
+        csv.number(predictedAt(variant, level)).number(missesAt(variant.measured, level));
       csv.endRow();
     }
 }

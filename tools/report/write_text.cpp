@@ -32,6 +32,16 @@ std::string saving(const TracedRun& trace) {
                                            : "");
 }
 
+/// It goes below the row of a variant whose misses the hardware counted.
+TextRow simulatedRow(const TracedVariant& variant, const std::vector<std::string>& levels) {
+  TextRow row{{"", "", "", "", "", ""}, Emphasis::Faint};
+  for (const std::string& level : levels)
+    row.cells.insert(row.cells.end(), {quantity(missesAt(variant.predicted, level)),
+                                       quantity(missesAt(variant.simulated, level))});
+  row.cells.insert(row.cells.end(), {"simulated", ""});
+  return row;
+}
+
 /// A terminal is narrow: beyond the first, a level that no variant misses is left out.
 std::vector<std::string> shownLevels(const TracedShape& shape) {
   std::vector<std::string> levels = levelsOf(shape);
@@ -136,11 +146,12 @@ private:
                    duration(variant.medianNs), ratio(shape.speedUp(variant))},
                   won ? Emphasis::Good : Emphasis::None};
       for (const std::string& level : levels)
-        row.cells.insert(row.cells.end(), {quantity(missesAt(variant.predicted, level)),
+        row.cells.insert(row.cells.end(), {quantity(predictedAt(variant, level)),
                                            quantity(missesAt(variant.measured, level))});
       row.cells.insert(row.cells.end(),
                        {variant.measured.empty() ? "-" : variant.source, variant.schedule});
       rows.push_back(std::move(row));
+      if (!variant.simulated.empty()) rows.push_back(simulatedRow(variant, levels));
     }
     writeTable(out_, rows, "><>>>>" + std::string(2 * levels.size(), '>') + "<<", options_.color);
   }

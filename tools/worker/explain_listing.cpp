@@ -41,6 +41,30 @@ ExplainOptions optionsOf(const Json& request, const engine::Pin* pin) {
   return options;
 }
 
+/// The outermost nests of one function, which are taken to run in turns.
+class FunctionNests {
+public:
+  void add(const Json& region, const protocol::ShapeRequest& call, Tree original) {
+    nests_.emplace_back(std::move(original), arrays_.inputsOf(region, call));
+    lines_.push_back(region.at("line"));
+  }
+
+  void explain(const std::string& function, const CacheGeometry& caches) const {
+    std::vector<CalledNest> called;
+    called.reserve(nests_.size());
+    for (const auto& [tree, inputs] : nests_) called.push_back({&tree, inputs});
+    std::cout << fmt::format("\n{} as a whole, in turns of {} {}\n", function,
+                             lines_.size() == 1 ? "the nest at line" : "the nests at lines",
+                             fmt::join(lines_, ", "));
+    explainTurns(std::cout, called, caches);
+  }
+
+private:
+  ImaginedArrays arrays_;
+  std::vector<std::pair<Tree, std::vector<protocol::Word>>> nests_;
+  std::vector<int> lines_;
+};
+
 void explainAll(const Json& request) {
   const Json listing = readListing(request);
   const auto isWanted = [&](const Json& nest) {
@@ -53,6 +77,7 @@ void explainAll(const Json& request) {
   const std::vector<engine::Pin> pins = readPins(request.at("schedules"));
   bool any = false;
   bool anyPinned = false;
+  std::map<std::string, FunctionNests> functions;
   for (const Json& region : listing.at("regions")) {
     if (!isWanted(region)) continue;
     std::string sizes;
@@ -66,10 +91,13 @@ void explainAll(const Json& request) {
                 << ", gains little as a whole.\n";
     const engine::Pin* pin = pinFor(pins, region, request);
     anyPinned |= pin != nullptr;
-    const protocol::ShapeDescription description =
-        explain(std::cout, call, optionsOf(request, pin));
-    std::cout << reasonAndAdvice(call, description, region.at("line"));
+    ExplainedNest nest = explain(std::cout, call, optionsOf(request, pin));
+    std::cout << reasonAndAdvice(call, nest.description, region.at("line"));
+    if (nest.original && !region.contains("outer_line"))
+      functions[region.at("kernel")].add(region, call, std::move(*nest.original));
   }
+  for (const auto& [name, nests] : functions)
+    nests.explain(name, parseCaches(request.at("caches").get<std::string>()));
   for (const Json& skipped : listing.at("skipped")) {
     if (!isWanted(skipped)) continue;
     const std::string reason = skipped.at("reason");

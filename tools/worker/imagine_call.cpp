@@ -111,4 +111,16 @@ protocol::ShapeRequest imaginedCall(const Json& region, const Json& request,
   return call;
 }
 
+std::vector<protocol::Word> ImaginedArrays::inputsOf(const Json& region,
+                                                     const protocol::ShapeRequest& call) {
+  std::vector<protocol::Word> inputs = call.inputs;
+  for (std::size_t input = 0; input < inputs.size(); ++input)
+    if (call.roles[input] == InputRole::Pointer)
+      inputs[input] = addresses_
+                          .try_emplace(region.at("inputs").at(input).at("name"),
+                                       arraySpacing * (addresses_.size() + 1))
+                          .first->second;
+  return inputs;
+}
+
 } // namespace loopswap::worker

@@ -31,7 +31,7 @@ void AccessHistory::forgetFrom(std::size_t step) {
   }
 }
 
-void AccessHistory::add(std::size_t step, std::size_t array, const Box& box, double direction) {
+void AccessHistory::add(std::size_t step, std::size_t array, const Box& box, Crossing crossing) {
   std::vector<Touch>& touches = arrays_[array];
   if (touches.empty() || touches.back().step != step) {
     touches.push_back({.step = step});
@@ -39,8 +39,9 @@ void AccessHistory::add(std::size_t step, std::size_t array, const Box& box, dou
     touches.back().covers.emplace_back();
   }
   addBox(touches.back().covers[0].boxes, box);
-  touches.back().upwards |= direction > 0;
-  touches.back().downwards |= direction < 0;
+  touches.back().upwards |= crossing.direction > 0;
+  touches.back().downwards |= crossing.direction < 0;
+  touches.back().repeats &= crossing.repeats;
 }
 
 bool AccessHistory::turnsBack(std::size_t array, Window window) const {
@@ -49,6 +50,14 @@ bool AccessHistory::turnsBack(std::size_t array, Window window) const {
   const auto older = newer + 1;
   return newer->upwards != newer->downwards && newer->upwards == older->downwards &&
          newer->downwards == older->upwards;
+}
+
+bool AccessHistory::repeats(std::size_t array, Window window) const {
+  const auto repeatsIn = [&](std::size_t step) {
+    const auto touch = std::ranges::lower_bound(arrays_[array], step, {}, &Touch::step);
+    return touch != arrays_[array].end() && touch->step == step && touch->repeats;
+  };
+  return window.oldest == window.newest + 1 && repeatsIn(window.newest) && repeatsIn(window.oldest);
 }
 
 bool AccessHistory::touches(std::size_t array, std::size_t step) const {

@@ -24,14 +24,22 @@ public:
   void restart(std::span<const double> alignments, std::size_t depth);
   /// Forgets a step and all older ones.
   void forgetFrom(std::size_t step);
-  /// Steps are added in order. The sign of `direction` tells which way the step crosses the box.
-  void add(std::size_t step, std::size_t array, const Box& box, double direction);
+  /// How a step crosses a box.
+  struct Crossing {
+    double direction = 0; ///< Its sign tells which way.
+    bool repeats = false; ///< Every iteration of the step's loop crosses all of it.
+  };
+  /// Steps are added in order.
+  void add(std::size_t step, std::size_t array, const Box& box, Crossing crossing);
 
   [[nodiscard]] std::size_t arrayCount() const { return arrays_.size(); }
   [[nodiscard]] bool touches(std::size_t array, std::size_t step) const;
   /// Whether the window is two steps that both touch the array, and the newer goes back the way
   /// that the older came.
   [[nodiscard]] bool turnsBack(std::size_t array, Window window) const;
+  /// Whether the window is two steps that both cross the array again in every iteration. Between
+  /// its last use in one and its first in the other then lies only what is crossed as often.
+  [[nodiscard]] bool repeats(std::size_t array, Window window) const;
   [[nodiscard]] LineGrid gridOf(std::size_t array, std::size_t level) const;
   /// The lines of the window's newest step that its other steps do not touch.
   PerLevel newLines(std::size_t array, Window window);
@@ -50,6 +58,7 @@ private:
     std::size_t step = 0;
     bool upwards = false;
     bool downwards = false;
+    bool repeats = true;
     /// This touch alone, with the next older one, with the next two, and so on.
     std::vector<Cover> covers;
   };

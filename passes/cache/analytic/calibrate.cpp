@@ -32,8 +32,8 @@ constexpr double noiseMissesPerAccess = 2e-4;
 /// A prefetcher runs past the end of each stream, and may fetch this share of lines in vain.
 constexpr double overfetchedShare = 0.25;
 
-/// Physical indexing and real replacement make a level beyond the first miss as if it had this
-/// share of its capacity.
+/// In a run that gets unlucky pages, a level beyond the first misses as if it had this share of its
+/// capacity.
 constexpr double dependableCapacity = 0.75;
 
 /// Predicted conflicts are worth answering if they exceed these shares of the misses and accesses.
@@ -104,22 +104,32 @@ double excessOver(const MissReading& reading, double least, double most, double 
 /// The ways in which hardware is known to differ from the model. Each includes those before it.
 enum class Allowance : std::uint8_t { None, Prefetch, ColdStart, NearlyFull, HugePages };
 
-/// A prediction, and the one for caches of `dependableCapacity` if hardware was read.
+/// A prediction for ideal caches. If hardware was read, there is also one for a typical run on it,
+/// and one for caches of `dependableCapacity`.
 struct Predicted : MissPrediction {
-  std::optional<MissPrediction> crowded;
+  MissPrediction typical;
+  MissPrediction crowded;
+
+  [[nodiscard]] const LevelPrediction& expectedFor(const MissReading& reading) const {
+    return levelOf(reading.fromHardware ? typical : *this, reading.level);
+  }
 };
 
 double excessOf(const MissReading& reading, const Predicted& prediction,
                 Allowance allowance = Allowance::HugePages) {
-  const LevelPrediction& level = levelOf(prediction, reading.level);
+  const LevelPrediction& level = prediction.expectedFor(reading);
   const auto allows = [&](Allowance kind) { return reading.fromHardware && allowance >= kind; };
-  const bool isTlb = &level == &prediction.tlb;
+  const bool isTlb = reading.level == prediction.levels.size();
   double least = level.fewest - reading.samplingError;
   double most = level.most + reading.samplingError;
   if (allows(Allowance::ColdStart)) most += level.keptFromLastCall;
-  if (allows(Allowance::NearlyFull) && prediction.crowded) {
-    const LevelPrediction& crowded = levelOf(*prediction.crowded, reading.level);
-    most = std::max(most, crowded.most + crowded.keptFromLastCall);
+  if (allows(Allowance::NearlyFull)) {
+    for (const MissPrediction* other :
+         {static_cast<const MissPrediction*>(&prediction), &prediction.crowded}) {
+      const LevelPrediction& bound = levelOf(*other, reading.level);
+      least = std::min(least, bound.fewest);
+      most = std::max(most, bound.most + bound.keptFromLastCall);
+    }
   }
   // Some events leave out prefetched lines, and others count those fetched past the end of a run.
   if (allows(Allowance::Prefetch)) {
@@ -133,8 +143,8 @@ double excessOf(const MissReading& reading, const Predicted& prediction,
 bool agrees(double excess) { return std::abs(excess) <= std::log(tolerance); }
 
 /// Whether it takes the range that indirect accesses leave open to explain a reading.
-bool agreesOnlyByRange(const MissReading& reading, const MissPrediction& prediction) {
-  const double likeliest = levelOf(prediction, reading.level).misses;
+bool agreesOnlyByRange(const MissReading& reading, const Predicted& prediction) {
+  const double likeliest = prediction.expectedFor(reading).misses;
   return !agrees(excessOver(reading, likeliest - reading.samplingError,
                             likeliest + reading.samplingError, prediction.accesses));
 }
@@ -165,14 +175,12 @@ public:
     for (std::size_t index = 0; index < observations.size(); ++index) {
       const protocol::Measurement& measurement = observations[index].measurement;
       for (const protocol::LevelMisses& measured : measurement.misses)
-        for (std::size_t level = 0; level <= assumed.levels.size(); ++level)
-          if (levelOf(assumed_, level).name == measured.level && std::isfinite(measured.misses) &&
-              measured.misses >= 0 && observations[index].tree != nullptr)
-            readings_.push_back(
-                {index, level, measured.misses, measurement.missesFromHardware,
-                 hasGuessedTrips(*observations[index].tree),
-                 std::ranges::count(measurement.levelsWithPrefetches, measured.level) != 0,
-                 samplingErrorOf(measurement, measured.level)});
+        addReading(index, measured, measurement.missesFromHardware);
+      // The simulator stands in for the levels that were not counted.
+      for (const protocol::LevelMisses& simulated : measurement.simulatedMisses)
+        if (std::ranges::count(measurement.misses, simulated.level,
+                               &protocol::LevelMisses::level) == 0)
+          addReading(index, simulated, false);
     }
   }
 
@@ -192,6 +200,18 @@ private:
   /// By observation; empty for those without readings.
   using Predictions = std::vector<Predicted>;
 
+  void addReading(std::size_t observation, const protocol::LevelMisses& measured,
+                  bool fromHardware) {
+    const auto& [tree, measurement] = observations_[observation];
+    if (tree == nullptr || !std::isfinite(measured.misses) || measured.misses < 0) return;
+    for (std::size_t level = 0; level <= assumed_.levels.size(); ++level)
+      if (levelOf(assumed_, level).name == measured.level)
+        readings_.push_back(
+            {observation, level, measured.misses, fromHardware, hasGuessedTrips(*tree),
+             std::ranges::count(measurement.levelsWithPrefetches, measured.level) != 0,
+             fromHardware ? 0 : samplingErrorOf(measurement, measured.level)});
+  }
+
   [[nodiscard]] Predictions predictAll(const CacheGeometry& caches) const {
     Predictions predictions(observations_.size());
     CacheGeometry smaller = caches;
@@ -199,10 +219,11 @@ private:
       level = scaled(level, dependableCapacity);
     for (const MissReading& reading : readings_) {
       Predicted& predicted = predictions[reading.observation];
-      if (!predicted.levels.empty()) continue;
       const Tree& tree = *observations_[reading.observation].tree;
-      predicted = {predictMisses(tree, caches, inputs_)};
-      if (reading.fromHardware) predicted.crowded = predictMisses(tree, smaller, inputs_);
+      if (predicted.levels.empty()) predicted = {predictMisses(tree, caches, inputs_)};
+      if (!reading.fromHardware || !predicted.typical.levels.empty()) continue;
+      predicted.typical = predictOnHardware(tree, caches, inputs_);
+      predicted.crowded = predictMisses(tree, smaller, inputs_);
     }
     return predictions;
   }
@@ -278,6 +299,10 @@ private:
     if (agrees(excessOf(reading, after, Allowance::None)))
       return agreesOnlyByRange(reading, after) ? verdict("depends on data", "ranking by time")
                                                : verdict("agrees", "");
+    // Huge pages or lucky ones make a real cache ideal, which must not be taken for prefetching.
+    if (reading.fromHardware &&
+        agrees(excessOver(reading, predicted.fewest, predicted.most, after.accesses)))
+      return verdict("like an ideal cache", "ranking by time");
     if (agrees(excessOf(reading, after, Allowance::Prefetch)))
       return diagnose(Cause::Prefetch, "weighing streams by what was counted");
     for (const auto& [allowance, finding] : {std::pair(Allowance::ColdStart, "cold start"),
@@ -312,8 +337,8 @@ private:
           excess += std::clamp(excessOf(reading, prediction), 0.0, std::log(mostConflictFactor));
       }
       if (isDiagnosed(reading, name, Cause::Prefetch)) {
-        streamed += levelOf(prediction, level).streaming;
-        counted += reading.misses - levelOf(prediction, level).scattered;
+        streamed += prediction.expectedFor(reading).streaming;
+        counted += reading.misses - prediction.expectedFor(reading).scattered;
       }
     }
     if (excess > 0) result_.corrections[name].unpacked = std::exp(excess / unpacked);

@@ -18,6 +18,8 @@ struct MemoryReference {
   bool written = false;
   /// The share of its misses that fall in runs long enough for a prefetcher.
   double streaming = 0;
+  /// The step of the innermost loop that takes it to other pages.
+  double jumpBytes = 0;
   /// `offset` in the array's layout.
   std::array<Linear, maxRank> subscripts;
   std::size_t rank = 1;
@@ -59,7 +61,8 @@ struct FlatNest {
   double nonTemporalBytes = 0;
 };
 
-FlatNest flattenNest(const Tree& tree, std::span<const protocol::Word> inputs);
+/// One call runs all of the nests, in order.
+FlatNest flattenNests(std::span<const CalledNest> nests);
 
 /// The values that each counter takes for now; `point` has the first of them.
 struct CounterValues {

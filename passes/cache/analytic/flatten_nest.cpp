@@ -4,6 +4,8 @@
 
 #include <bit>
 #include <cmath>
+#include <ranges>
+#include <utility>
 
 namespace loopswap::model {
 namespace {
@@ -18,6 +20,7 @@ constexpr double prefetchTrainingBytes = 128;
 /// A loop is taken for a wavefront if it has this many times more work in its middle than at either
 /// end.
 constexpr double wavefrontPeakFactor = 4;
+constexpr double smallestPageBytes = 4096;
 
 double alignmentOf(double bytes) {
   if (std::abs(bytes) >= 0x1p63) return largestAlignment;
@@ -38,6 +41,12 @@ double streamingShare(const MemoryReference& reference, std::span<const ValueRan
       runs *= count;
   }
   return std::max(0.0, 1 - (prefetchTrainingBytes / run));
+}
+
+double jumpOf(const Linear& offset, std::span<const ValueRange> hulls) {
+  for (const auto& [depth, factor] : offset.terms | std::views::reverse)
+    if (std::abs(factor) * hulls[depth].count() > smallestPageBytes) return std::abs(factor);
+  return 0;
 }
 
 /// A hash of the factors. Irrational weights keep different factors from giving the same sum.
@@ -78,13 +87,10 @@ void describeLoops(StatementSite& site) {
 
 class Flattener {
 public:
-  Flattener(const Tree& tree, std::span<const protocol::Word> inputs)
-      : tree_(tree), inputs_(inputs), parameters_(tree.typicalValues()), scope_(parameters_) {}
-
-  FlatNest flatten() && {
+  FlatNest flatten(std::span<const CalledNest> nests) && {
     const Loop calls{.counter = "<call>", .bounds = boundsBetween("<call>", 0, 1)};
     scope_.enter(calls);
-    addBody(tree_.body, nest_.calls);
+    for (const CalledNest& called : nests) addNest(called);
     nest_.calls.endSite = nest_.sites.size();
     assignLayouts(nest_);
     assignAlignments(nest_.calls, 0);
@@ -92,6 +98,16 @@ public:
   }
 
 private:
+  void addNest(const CalledNest& called) {
+    tree_ = called.tree;
+    inputs_ = called.inputs;
+    parameters_ = tree_->typicalValues();
+    addBody(tree_->body, nest_.calls);
+    for (const auto& [name, index] : std::exchange(arrays_, {}))
+      if (nest_.layouts[index].baseKnown)
+        arraysOfEarlierNests_.emplace(inputs_[tree_->array(std::string(name)).input], index);
+  }
+
   void addBody(const Body& body, NestNode& parent) {
     for (const NodePtr& node : body) {
       const CounterScope::Mark outside = scope_.mark();
@@ -124,7 +140,7 @@ private:
     std::vector<const Access*> accesses = readsOf(statement);
     accesses.push_back(&statement.target);
     std::erase_if(accesses,
-                  [&](const Access* access) { return !isInMemory(tree_.array(access->array)); });
+                  [&](const Access* access) { return !isInMemory(tree_->array(access->array)); });
     if (accesses.empty()) return;
     StatementSite site{scope_.domain(), scope_.hulls()};
     if (site.domain.knownEmpty()) return;
@@ -143,7 +159,7 @@ private:
   void addReference(const Statement& statement, const Access& access, double instances,
                     StatementSite& site) {
     const bool written = &access == &statement.target;
-    ResolvedAffine offset = scope_.offsetOf(access, tree_.array(access.array));
+    ResolvedAffine offset = scope_.offsetOf(access, tree_->array(access.array));
     // What the data decides is the same in each call.
     offset.bytes.addTerm(0, -offset.bytes.factorAt(0));
     MemoryReference reference{.array = indexOf(access.array),
@@ -169,18 +185,22 @@ private:
       return;
     }
     reference.streaming = access.indirect ? 0 : streamingShare(reference, site.hulls);
+    reference.jumpBytes = jumpOf(reference.offset, site.hulls);
     reference.pace = paceOf(reference.offset);
     site.references.push_back(std::move(reference));
   }
 
   std::size_t indexOf(const std::string& name) {
-    const auto [entry, isNew] = arrays_.try_emplace(name, arrays_.size());
+    const auto [entry, isNew] = arrays_.try_emplace(name, nest_.layouts.size());
     if (!isNew) return entry->second;
-    const Array& array = tree_.array(name);
+    const Array& array = tree_->array(name);
     ArrayLayout layout{.baseKnown =
                            array.storage == Storage::Memory && array.input < inputs_.size()};
-    if (layout.baseKnown)
+    if (layout.baseKnown) {
+      const auto earlier = arraysOfEarlierNests_.find(inputs_[array.input]);
+      if (earlier != arraysOfEarlierNests_.end()) return entry->second = earlier->second;
       layout.base = static_cast<double>(inputs_[array.input] % largestAlignment);
+    }
     for (std::size_t d = 0; array.storage != Storage::Rows && d + 1 < array.strides.size(); ++d)
       if (const double stride = std::abs(static_cast<double>(array.strides[d]));
           stride > smallestHoleBytes)
@@ -228,13 +248,15 @@ private:
     return alignment;
   }
 
-  const Tree& tree_;
+  // These three are of the nest at hand.
+  const Tree* tree_ = nullptr;
   std::span<const protocol::Word> inputs_;
   Valuation parameters_;
-  CounterScope scope_;
+  CounterScope scope_{parameters_};
   FlatNest nest_;
   std::size_t vectorDepth_ = 0; ///< 0 outside a Vector loop.
   std::map<std::string_view, std::size_t> arrays_;
+  std::map<protocol::Word, std::size_t> arraysOfEarlierNests_; ///< By address.
   std::map<std::tuple<int, std::uint32_t, std::string_view, int>, std::size_t> reports_;
   const Statement* lastStatement_ = nullptr;
   std::map<std::string_view, int> readsSoFar_;
@@ -242,8 +264,6 @@ private:
 
 } // namespace
 
-FlatNest flattenNest(const Tree& tree, std::span<const protocol::Word> inputs) {
-  return Flattener(tree, inputs).flatten();
-}
+FlatNest flattenNests(std::span<const CalledNest> nests) { return Flattener().flatten(nests); }
 
 } // namespace loopswap::model

@@ -5,6 +5,7 @@
 #include "passes/cache/analytic/predict_misses.h"
 
 #include "passes/cache/analytic/access_history.h"
+#include "passes/cache/analytic/page_colours.h"
 #include "passes/cache/analytic/sample_iterations.h"
 
 #include <cmath>
@@ -26,6 +27,7 @@ constexpr int mostFarSteps = 8;
 constexpr std::size_t sitesWithAllFarSteps = 2;
 /// The reuse distances that are averaged where a sweep turns back.
 constexpr int distancesAfterTurn = 8;
+constexpr double pageTableEntryBytes = 8;
 
 using Sites = std::span<const StatementSite* const>;
 
@@ -43,35 +45,31 @@ Sites sitesOf(const NestNode& unit, const FlatNest& nest, Sites sites) {
           std::ranges::lower_bound(sites, nest.sites.data() + unit.endSite)};
 }
 
-/// The factor of the outermost counter inside `depth` that moves a reference.
-double directionInside(const MemoryReference& reference, std::size_t depth) {
+/// The direction is the factor of the outermost counter inside `depth` that moves the reference.
+AccessHistory::Crossing crossingInside(const StatementSite& site, const MemoryReference& reference,
+                                       std::size_t depth) {
   const auto term =
       std::ranges::upper_bound(reference.offset.terms, depth, {}, &Linear::Term::depth);
-  return term == reference.offset.terms.end() ? 0 : term->factor;
+  if (term == reference.offset.terms.end()) return {};
+  return {term->factor,
+          term->depth > depth + 1 && !site.bends[depth + 1] && site.typicalCounts[depth + 1] > 1};
 }
 
-/// When a sweep turns back, the reuses lie at every distance up to the whole sweep's.
-double evictionChanceAfterTurn(const std::vector<SetFootprint>& footprints, std::size_t array,
-                               const CacheLevel& cache) {
-  double sum = 0;
-  for (int distance = distancesAfterTurn; distance > 0; --distance) {
-    std::vector<SetFootprint> part = footprints;
-    for (SetFootprint& footprint : part) {
-      footprint.lines *= (distance - 0.5) / distancesAfterTurn;
-      footprint.crowding.clear();
-    }
-    const double chance = evictionChance(part, array, cache);
-    if (chance <= 0) break;
-    sum += chance;
-  }
-  return sum / distancesAfterTurn;
-}
+struct Conditions {
+  bool onHardware = false;
+  double bytesBetweenCalls = 0;
+};
 
 class MissPredictor {
 public:
-  MissPredictor(const FlatNest& nest, const CacheGeometry& caches)
-      : nest_(nest), levels_(caches.levels), counters_(nest.depth) {
+  MissPredictor(const FlatNest& nest, const CacheGeometry& caches, Conditions conditions)
+      : nest_(nest), conditions_(conditions), levels_(caches.levels), counters_(nest.depth) {
     levels_.resize(std::min(levels_.size(), maxLevels - 1));
+    colours_.fill(1);
+    for (std::size_t level = 1; conditions.onHardware && level < levels_.size(); ++level) {
+      colours_[level] = coloursOf(levels_[level], caches.tlb.lineBytes);
+      levels_[level] = withColoursJoined(levels_[level], colours_[level]);
+    }
     levels_.push_back(caches.tlb);
     history_.emplace(nest.layouts, levels_);
     for (const CacheLevel& level : levels_) totals_.push_back({.level = level.name});
@@ -151,7 +149,7 @@ private:
       sweepSite(*site, depth, values, counters_, boxes_);
       for (std::size_t r = 0; r < boxes_.size(); ++r) {
         const MemoryReference& reference = site->references[r];
-        history_->add(step, reference.array, boxes_[r], directionInside(reference, depth));
+        history_->add(step, reference.array, boxes_[r], crossingInside(*site, reference, depth));
         if (shares != nullptr) addShare(*shares, reference, boxes_[r]);
       }
     }
@@ -225,15 +223,13 @@ private:
         for (Reuse& reuse : reused_) reuse.chance = 1;
       if (std::ranges::max(reused_, {}, &Reuse::chance).chance <= 0) continue;
       history_->footprintsBetween(window, level, footprints_);
+      if (isAcrossCalls_ && conditions_.bytesBetweenCalls > 0)
+        footprints_.push_back(foreignData(conditions_.bytesBetweenCalls, levels_[level]));
       double passing = 0;
       for (const SetFootprint& footprint : footprints_) passing += footprint.lines;
       const bool fits = passing <= static_cast<double>(levels_[level].lines());
       for (Reuse& reuse : reused_) {
-        const double chance =
-            history_->turnsBack(reuse.array, window)
-                ? evictionChanceAfterTurn(footprints_, reuse.array, levels_[level])
-                : evictionChance(footprints_, reuse.array, levels_[level]);
-        reuse.chance = std::min(reuse.chance, chance);
+        reuse.chance = std::min(reuse.chance, evictionChanceOver(window, reuse.array, level));
         if (reuse.chance < negligible * negligible) reuse.chance = 0;
         const double misses = weight * reuse.lines[level] * reuse.chance;
         if (misses > 0) attribute(shares_[window.newest], reuse.array, level, misses);
@@ -241,6 +237,50 @@ private:
         if (isAcrossCalls_) totals_[level].keptFromLastCall -= misses;
       }
     }
+  }
+
+  [[nodiscard]] bool isForeign(const SetFootprint& footprint) const {
+    return footprint.array >= history_->arrayCount();
+  }
+
+  /// `footprints_` are those of the window.
+  double evictionChanceOver(AccessHistory::Window window, std::size_t array, std::size_t level) {
+    // The weights of the time estimate were fitted without this refinement.
+    if (conditions_.onHardware && history_->repeats(array, window)) {
+      std::vector<SetFootprint> repeated = footprints_;
+      std::erase_if(repeated, [&](const SetFootprint& footprint) {
+        return !isForeign(footprint) && !history_->repeats(footprint.array, window);
+      });
+      return evictionChanceIn(repeated, array, level);
+    }
+    return history_->turnsBack(array, window) ? evictionChanceAfterTurn(array, level)
+                                              : evictionChanceIn(footprints_, array, level);
+  }
+
+  [[nodiscard]] double evictionChanceIn(std::span<SetFootprint> footprints, std::size_t array,
+                                        std::size_t level) const {
+    const CacheLevel& cache = levels_[level];
+    const std::int64_t colours = colours_[level];
+    if (colours == 1) return evictionChance(footprints, array, cache);
+    return evictionChanceAmongColours(competingLines(footprints, array, cache), colours,
+                                      cache.ways / colours);
+  }
+
+  /// When a sweep turns back, the reuses lie at every distance up to the whole sweep's.
+  [[nodiscard]] double evictionChanceAfterTurn(std::size_t array, std::size_t level) const {
+    double sum = 0;
+    for (int distance = distancesAfterTurn; distance > 0; --distance) {
+      std::vector<SetFootprint> part = footprints_;
+      for (SetFootprint& footprint : part) {
+        if (isForeign(footprint)) continue;
+        footprint.lines *= (distance - 0.5) / distancesAfterTurn;
+        footprint.crowding.clear();
+      }
+      const double chance = evictionChanceIn(part, array, level);
+      if (chance <= 0) break;
+      sum += chance;
+    }
+    return sum / distancesAfterTurn;
   }
 
   void attribute(const std::vector<MissShare>& shares, std::size_t array, std::size_t level,
@@ -256,7 +296,20 @@ private:
       total.misses += part;
       total.streaming += part * share.reference->streaming;
       if (share.written) total.writeBacks += part;
+      if (conditions_.onHardware && level + 1 == levels_.size())
+        chargePageWalks(*share.reference, part);
     }
+  }
+
+  /// A page walk reads its entry through the first level, which has long lost it: the TLB holds
+  /// more pages than that level has lines. Walks of neighbouring pages share a line of entries.
+  void chargePageWalks(const MemoryReference& reference, double walks) {
+    const auto page = static_cast<double>(levels_.back().lineBytes);
+    const double reachOfLine =
+        page * static_cast<double>(levels_[0].lineBytes) / pageTableEntryBytes;
+    const double misses = walks * std::clamp(reference.jumpBytes, page, reachOfLine) / reachOfLine;
+    reports_[reference.report].misses[0] += misses;
+    totals_[0].misses += misses;
   }
 
   /// If not, all the reuse inside the step hits.
@@ -298,7 +351,9 @@ private:
   };
 
   const FlatNest& nest_;
-  std::vector<CacheLevel> levels_; ///< The TLB last.
+  Conditions conditions_;
+  std::vector<CacheLevel> levels_; ///< With their colours joined, and the TLB last.
+  std::array<std::int64_t, maxLevels> colours_{};
   std::vector<LevelPrediction> totals_;
   std::vector<ReferencePrediction> reports_;
   CounterValues counters_;
@@ -322,6 +377,15 @@ std::vector<protocol::LevelMisses> MissPrediction::byLevel() const {
   return result;
 }
 
+std::vector<protocol::HardwareMisses> MissPrediction::warmAndCold() const {
+  std::vector<protocol::HardwareMisses> result;
+  result.reserve(levels.size() + 1);
+  for (const LevelPrediction& level : levels)
+    result.push_back({level.level, level.misses, level.coldMisses()});
+  result.push_back({tlb.level, tlb.misses, tlb.coldMisses()});
+  return result;
+}
+
 std::vector<protocol::LineMisses> MissPrediction::byLine() const {
   std::vector<protocol::LevelMisses> none = byLevel();
   for (protocol::LevelMisses& level : none) level.misses = 0;
@@ -336,10 +400,33 @@ std::vector<protocol::LineMisses> MissPrediction::byLine() const {
   return lines;
 }
 
+std::vector<protocol::LevelMisses> MissPrediction::ofArray(std::uint32_t line,
+                                                           const std::string& array) const {
+  std::vector<protocol::LevelMisses> result = byLevel();
+  for (std::size_t level = 0; level < result.size(); ++level) {
+    result[level].misses = 0;
+    for (const ReferencePrediction& reference : references)
+      if (reference.line == line && reference.array == array)
+        result[level].misses += reference.misses[level];
+  }
+  return result;
+}
+
 MissPrediction predictMisses(const Tree& tree, const CacheGeometry& caches,
                              std::span<const protocol::Word> inputs) {
-  const model::FlatNest nest = model::flattenNest(tree, inputs);
-  return model::MissPredictor(nest, caches).predict();
+  const model::FlatNest nest = model::flattenNests({{{&tree, inputs}}});
+  return model::MissPredictor(nest, caches, {}).predict();
+}
+
+MissPrediction predictOnHardware(std::span<const CalledNest> nests, const CacheGeometry& caches,
+                                 double bytesBetweenTurns) {
+  const model::FlatNest nest = model::flattenNests(nests);
+  return model::MissPredictor(nest, caches, {true, bytesBetweenTurns}).predict();
+}
+
+MissPrediction predictOnHardware(const Tree& tree, const CacheGeometry& caches,
+                                 std::span<const protocol::Word> inputs) {
+  return predictOnHardware({{{&tree, inputs}}}, caches);
 }
 
 } // namespace loopswap

@@ -8,6 +8,9 @@
 // the two uses (access_history.h). Laying that data over the sets of a cache gives the chance that
 // a reuse misses (set_pressure.h). calibrate.h compares predictions with measured misses, and
 // corrects the model for the machine.
+//
+// `predictMisses` is for ideal caches, such as the simulator's. `predictOnHardware` adds what real
+// ones do differently, and is what counters are compared with.
 #pragma once
 
 #include "passes/cache/cache_geometry.h"
@@ -36,6 +39,8 @@ struct LevelPrediction {
   /// The lines that hit only because the previous call left them there. They miss too if the
   /// application has evicted them since.
   double keptFromLastCall = 0;
+
+  [[nodiscard]] double coldMisses() const { return misses + keptFromLastCall; }
 };
 
 /// One array reference of the source, over all the pieces that its statement was cut into.
@@ -58,12 +63,29 @@ struct MissPrediction {
 
   /// Each cache level, and then the TLB.
   [[nodiscard]] std::vector<protocol::LevelMisses> byLevel() const;
+  [[nodiscard]] std::vector<protocol::HardwareMisses> warmAndCold() const;
   [[nodiscard]] std::vector<protocol::LineMisses> byLine() const;
+  /// As `byLevel`, for one array on one line.
+  [[nodiscard]] std::vector<protocol::LevelMisses> ofArray(std::uint32_t line,
+                                                           const std::string& array) const;
 };
 
 /// Parameters take their typical values. `inputs`, those of a real call, tell how the arrays lie on
 /// lines and sets; without them each starts on a line. The time taken does not grow with the sizes.
 MissPrediction predictMisses(const Tree& tree, const CacheGeometry& caches,
                              std::span<const protocol::Word> inputs = {});
+
+/// A nest with the inputs of one call.
+struct CalledNest {
+  const Tree* tree = nullptr;
+  std::span<const protocol::Word> inputs;
+};
+
+/// The misses of one turn of nests that are called in turns. Nests share the arrays that have the
+/// same address. Between two turns, the application touches so many bytes of other data.
+MissPrediction predictOnHardware(std::span<const CalledNest> nests, const CacheGeometry& caches,
+                                 double bytesBetweenTurns = 0);
+MissPrediction predictOnHardware(const Tree& tree, const CacheGeometry& caches,
+                                 std::span<const protocol::Word> inputs = {});
 
 } // namespace loopswap

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 #include <utility>
 
@@ -265,6 +266,29 @@ SetFootprint placeInSets(const Box& box, const ArrayLayout& layout, const LineGr
     if (footprint.width < footprint.period) repeat(footprint, box.extent(d), stride);
   }
   return footprint;
+}
+
+SetFootprint foreignData(double bytes, const CacheLevel& cache) {
+  const auto wayBytes = static_cast<double>(cache.sets() * cache.lineBytes);
+  return {.array = std::numeric_limits<std::size_t>::max(),
+          .lines = bytes / static_cast<double>(cache.lineBytes),
+          .width = wayBytes,
+          .period = wayBytes};
+}
+
+double competingLines(std::span<const SetFootprint> footprints, std::size_t array,
+                      const CacheLevel& cache) {
+  double lines = 0;
+  double competing = 0;
+  for (const SetFootprint& own : footprints) {
+    if (own.array != array) continue;
+    lines += own.lines;
+    for (const SetFootprint& other : footprints)
+      competing +=
+          own.lines * (&other == &own ? std::max(0.0, linesPerSet(own, cache) - 1)
+                                      : sharedSets(own, other) * linesPerSet(other, cache));
+  }
+  return lines > 0 ? competing / lines : 0;
 }
 
 double evictionChance(std::span<SetFootprint> footprints, std::size_t array,

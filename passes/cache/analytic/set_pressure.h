@@ -34,8 +34,14 @@ std::vector<Box> clustersOf(std::span<const Box> boxes, std::size_t rank);
 SetFootprint placeInSets(const Box& box, const ArrayLayout& layout, const LineGrid& grid,
                          const CacheLevel& cache);
 
+/// So many bytes of data that lies evenly over the sets, and belongs to no array of the nest.
+SetFootprint foreignData(double bytes, const CacheLevel& cache);
+
 /// The chance that a line of `array` is evicted while the footprints, itself included, are touched.
 double evictionChance(std::span<SetFootprint> footprints, std::size_t array,
+                      const CacheLevel& cache);
+/// The mean number of other lines in its set.
+double competingLines(std::span<const SetFootprint> footprints, std::size_t array,
                       const CacheLevel& cache);
 
 } // namespace loopswap::model

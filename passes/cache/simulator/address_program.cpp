@@ -40,7 +40,7 @@ private:
     for (const NodePtr& node : body) {
       if (const Statement* statement = node->statement())
         for (const Access* access : accessesOf(*statement))
-          addStream(offsetOf(*access), *access, 1, steps);
+          addStream(offsetOf(*access), *access, statement->line, 1, steps);
       if (const Loop* loop = node->loop()) addLoop(*loop, steps);
       if (const Guarded* guarded = node->guarded()) {
         const CounterScope::Mark outside = scope_.mark();
@@ -60,7 +60,7 @@ private:
       for (const NodePtr& node : loop.body)
         if (const Statement* statement = node->statement())
           for (const Access* access : accessesOf(*statement))
-            addVector(loop, *lanes, *access, steps);
+            addVector(loop, *lanes, *access, statement->line, steps);
     } else {
       for (std::int64_t lane = lanes->first; lane <= lanes->last; ++lane) {
         scope_.fix(loop, static_cast<double>(lane));
@@ -91,7 +91,7 @@ private:
     if (!step.children.empty()) steps.push_back(std::move(step));
   }
 
-  void addVector(const Loop& loop, Span lanes, const Access& access,
+  void addVector(const Loop& loop, Span lanes, const Access& access, std::uint32_t line,
                  std::vector<AddressStep>& steps) {
     const auto inLane = [&](std::int64_t lane) {
       const CounterScope::Mark outside = scope_.mark();
@@ -104,15 +104,15 @@ private:
     const ResolvedAffine last = inLane(lanes.last);
     const double distance = last.bytes.constant - first.bytes.constant;
     if (std::abs(distance) == static_cast<double>(bytesOf(access.type) * (lanes.count() - 1))) {
-      addStream(distance < 0 ? last : first, access, lanes.count(), steps);
+      addStream(distance < 0 ? last : first, access, line, lanes.count(), steps);
       return;
     }
     for (std::int64_t lane = lanes.first; lane <= lanes.last; ++lane)
-      addStream(inLane(lane), access, 1, steps);
+      addStream(inLane(lane), access, line, 1, steps);
   }
 
-  void addStream(const ResolvedAffine& offset, const Access& access, std::int64_t lanes,
-                 std::vector<AddressStep>& steps) {
+  void addStream(const ResolvedAffine& offset, const Access& access, std::uint32_t line,
+                 std::int64_t lanes, std::vector<AddressStep>& steps) {
     if (steps.empty() || steps.back().kind != AddressStep::Kind::Block) {
       const std::size_t index = program_.blocks.size();
       steps.push_back({.firstBlock = index, .endBlock = index + 1});
@@ -126,6 +126,7 @@ private:
       return other.bytes == stream.bytes && other.address == stream.address;
     };
     if (std::ranges::any_of(block.streams, isTwin)) return;
+    stream.array = placeAmong(program_.arrays, line, access.array);
     block.streams.push_back(std::move(stream));
     if (offset.guessed || tree_.array(access.array).storage == Storage::Rows)
       ++block.guessedStreams;

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "passes/cache/domain.h"
-#include "passes/tree/tree.h"
-#include "protocol/embedded_region.h"
+#include "passes/cache/simulator/simulate_misses.h"
 
 namespace loopswap::model {
 
@@ -11,6 +10,7 @@ namespace loopswap::model {
 struct Stream {
   Linear address;
   std::uint32_t bytes = 0;
+  std::size_t array = 0; ///< Its place in `AddressProgram::arrays`.
 };
 
 /// A loop, a guard, or a block of accesses. Lane loops are expanded.
@@ -37,6 +37,7 @@ struct AddressProgram {
   std::vector<AddressStep> steps;
   std::vector<AccessBlock> blocks;
   std::size_t depth = 0;
+  std::vector<SimulatedArray> arrays; ///< With no misses yet.
 };
 
 /// By array. Those whose addresses `inputs` do not give are put far from the others.

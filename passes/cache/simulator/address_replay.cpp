@@ -51,7 +51,11 @@ bool AddressReplay::run(double accesses) {
 }
 
 std::vector<Tally> AddressReplay::takeTallies() {
-  return std::exchange(tallies_, std::vector(program_.blocks.size(), caches_.emptyTally()));
+  std::vector<Tally> empty;
+  empty.reserve(program_.blocks.size());
+  for (const AccessBlock& block : program_.blocks)
+    empty.push_back(caches_.emptyTally(block.streams.size()));
+  return std::exchange(tallies_, std::move(empty));
 }
 
 bool AddressReplay::runSteps(const std::vector<AddressStep>& steps, std::size_t depth) {

@@ -15,7 +15,7 @@ public:
   /// Runs about so many accesses, or to the end of the call; says whether it got there.
   bool run(double accesses);
 
-  /// By block, since they were last taken.
+  /// By block, since they were last taken. The sources are the block's streams.
   std::vector<Tally> takeTallies();
   Hierarchy& caches() { return caches_; }
 

@@ -111,10 +111,10 @@ private:
     Actions& inside = guard.bounds.empty() ? actions : guard.body;
     bool targetWasRead = false;
     for (const Access* access : readsOf(statement)) {
-      touch(*access, inside);
+      touch(*access, statement.line, inside);
       targetWasRead = targetWasRead || sameAccess(*access, statement.target);
     }
-    if (!statement.nonTemporal && !targetWasRead) touch(statement.target, inside);
+    if (!statement.nonTemporal && !targetWasRead) touch(statement.target, statement.line, inside);
     if (steers) {
       const Slot value = slotOf(statement.value, inside);
       inside.push_back(transfer(Kind::Write, statement.target, value, inside));
@@ -123,11 +123,12 @@ private:
     computed_.clear();
   }
 
-  void touch(const Access& access, Actions& actions) {
+  void touch(const Access& access, std::uint32_t line, Actions& actions) {
     const Array& array = tree_.array(access.array);
     if (!isInMemory(array)) return;
     const auto touchAt = [&](Sum address, Type type) {
       actions.push_back({Kind::Touch, type, sizeOf(type), 0, std::move(address)});
+      actions.back().array = placeAmong(program_.arrays, line, access.array);
     };
     Sum address = offsetOf(access, actions);
     const auto base = static_cast<std::uint64_t>(bases_.at(access.array));

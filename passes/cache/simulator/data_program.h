@@ -1,8 +1,7 @@
 // A tree reduced to its addresses, and to the arithmetic on data that they need.
 #pragma once
 
-#include "passes/tree/tree.h"
-#include "protocol/messages.h"
+#include "passes/cache/simulator/simulate_misses.h"
 
 #include <span>
 
@@ -29,7 +28,7 @@ struct Bound {
 
 struct Action {
   enum class Kind : std::uint8_t {
-    Touch,      ///< A value of `type` at the address `sum` goes through the caches.
+    Touch,      ///< A value of `type` at the address `sum` goes through the caches, for `array`.
     Assign,     ///< slot = sum, wrapped to `type`
     Read,       ///< slot = the value at the offset `sum` of `memory`
     ReadSigned, ///< The same, sign-extended.
@@ -52,6 +51,7 @@ struct Action {
   /// Of a loop: roughly which shares of one iteration of the loop around it lie before and in it.
   double before = 0;
   double share = 0;
+  std::size_t array = 0; ///< A place in `DataProgram::arrays`.
 };
 
 struct DataProgram {
@@ -59,6 +59,7 @@ struct DataProgram {
   std::size_t slots = 0;
   /// The copies, and the variables and scratch arrays that steer.
   std::vector<std::vector<std::uint8_t>> memories;
+  std::vector<SimulatedArray> arrays; ///< With no misses yet.
 };
 
 /// It refers to the tree's expressions. An array of which there is no copy gets an empty memory.

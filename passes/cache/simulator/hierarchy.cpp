@@ -21,10 +21,15 @@ template <typename Sets>
   const Sets first(levels_[0].sets());
   const Sets second(levels_[1].sets());
   const Sets tlb(levels_.back().sets());
-  for (std::uint64_t iteration = 0; iteration < iterations; ++iteration)
-    for (const StridedAccess& access : strided)
+  const std::size_t rowLength = levels_.size();
+  for (std::uint64_t iteration = 0; iteration < iterations; ++iteration) {
+    Account account{tally, tally.bySource.data()};
+    for (const StridedAccess& access : strided) {
       touchOn(first, second, tlb, access.address + (iteration * access.step), access.lastByte,
-              tally);
+              account);
+      account.ofSource += rowLength;
+    }
+  }
 }
 
 #ifdef __x86_64__
@@ -42,9 +47,9 @@ void Hierarchy::touchInTurns(std::span<const StridedAccess> strided, std::uint64
   touchInTurnsOn<LruSets>(strided, iterations, tally);
 }
 
-void Hierarchy::missBeyondSecond(std::uint64_t address, Tally& tally) {
+void Hierarchy::missBeyondSecond(std::uint64_t address, Account account) {
   std::size_t level = 2;
-  while (level < missingLevels_ && count(level, levels_[level].sets().touch(address), tally))
+  while (level < missingLevels_ && count(level, levels_[level].sets().touch(address), account))
     ++level;
 }
 

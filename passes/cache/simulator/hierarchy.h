@@ -11,6 +11,12 @@ struct Tally {
   double accesses = 0;
   std::vector<std::uint64_t> misses;
   std::vector<std::uint64_t> coldMisses; ///< Part of `misses`.
+  /// `misses` again, in one row for each of the sources that the caller tells apart.
+  std::vector<std::uint64_t> bySource;
+
+  [[nodiscard]] std::uint64_t missesOf(std::size_t source, std::size_t level) const {
+    return bySource[(source * misses.size()) + level];
+  }
 };
 
 /// An access in a loop, which moves by `step` bytes in each iteration.
@@ -26,10 +32,13 @@ public:
   explicit Hierarchy(const CacheGeometry& caches);
 
   /// Touches the bytes from `address` to `address + lastByte`.
-  [[gnu::always_inline]] void touch(std::uint64_t address, std::uint64_t lastByte, Tally& tally) {
-    touchOn(levels_[0].sets(), levels_[1].sets(), levels_.back().sets(), address, lastByte, tally);
+  [[gnu::always_inline]] void touch(std::uint64_t address, std::uint64_t lastByte, Tally& tally,
+                                    std::size_t source) {
+    touchOn(levels_[0].sets(), levels_[1].sets(), levels_.back().sets(), address, lastByte,
+            {tally, &tally.bySource[source * levels_.size()]});
   }
 
+  /// Each access is a source of its own.
   void touchInTurns(std::span<const StridedAccess> strided, std::uint64_t iterations, Tally& tally);
 
   /// From now on this level, which is not the first, is taken to hit without being asked.
@@ -40,18 +49,25 @@ public:
       missingLevels_ = std::min(missingLevels_, level);
   }
 
-  [[nodiscard]] Tally emptyTally() const {
+  [[nodiscard]] Tally emptyTally(std::size_t sources) const {
     const std::vector<std::uint64_t> none(levels_.size());
-    return {0, none, none};
+    return {0, none, none, std::vector<std::uint64_t>(sources * levels_.size())};
   }
   std::vector<LruCache>& levels() { return levels_; }
 
 private:
+  /// Where the misses of one access are counted.
+  struct Account {
+    Tally& tally;
+    std::uint64_t* ofSource;
+  };
+
   /// Returns whether it was a miss.
-  static bool count(std::size_t level, LookupResult outcome, Tally& tally) {
+  static bool count(std::size_t level, LookupResult outcome, Account account) {
     if (outcome == LookupResult::Hit) return false;
-    ++tally.misses[level];
-    if (outcome == LookupResult::ColdMiss) ++tally.coldMisses[level];
+    ++account.tally.misses[level];
+    ++account.ofSource[level];
+    if (outcome == LookupResult::ColdMiss) ++account.tally.coldMisses[level];
     return true;
   }
 
@@ -59,13 +75,14 @@ private:
   /// stays in L1.
   template <typename Sets>
   [[gnu::always_inline]] void touchOn(const Sets& first, const Sets& second, const Sets& tlb,
-                                      std::uint64_t address, std::uint64_t lastByte, Tally& tally) {
+                                      std::uint64_t address, std::uint64_t lastByte,
+                                      Account account) {
     const std::uint64_t inLine = first.lineBytes() - 1;
     for (std::uint64_t left = (address & inLine) + lastByte;; left -= inLine + 1) {
-      if (count(0, first.touch(address), tally)) {
-        if (tlbMisses_) count(levels_.size() - 1, tlb.touch(address), tally);
-        if (missingLevels_ > 1 && count(1, second.touch(address), tally) && missingLevels_ > 2)
-          missBeyondSecond(address, tally);
+      if (count(0, first.touch(address), account)) {
+        if (tlbMisses_) count(levels_.size() - 1, tlb.touch(address), account);
+        if (missingLevels_ > 1 && count(1, second.touch(address), account) && missingLevels_ > 2)
+          missBeyondSecond(address, account);
       }
       if (left <= inLine) [[likely]]
         break;
@@ -81,7 +98,7 @@ private:
                                                        std::uint64_t iterations, Tally& tally);
   bool hasEightWays_ = false;
 #endif
-  void missBeyondSecond(std::uint64_t address, Tally& tally);
+  void missBeyondSecond(std::uint64_t address, Account account);
 
   std::vector<LruCache> levels_;
   std::size_t missingLevels_;

@@ -92,7 +92,7 @@ class CallSimulator {
 public:
   CallSimulator(const AddressProgram& program, const CacheGeometry& caches)
       : program_(program), extents_(extentsOf(program)), replay_(program, caches),
-        result_(noMissesIn(caches)) {
+        result_(noMissesIn(caches, program.arrays)) {
     double guessed = 0;
     for (const AccessBlock& block : program.blocks) {
       const double runs = block.domain.count();
@@ -116,7 +116,8 @@ private:
     take();
     replay_.run(std::numeric_limits<double>::infinity());
     result_.accesses = 0;
-    for (const Tally& tally : take()) {
+    for (auto block = program_.blocks.begin(); const Tally& tally : take()) {
+      addToArrays(*block++, tally, 1, result_.arrays);
       result_.accesses += tally.accesses;
       for (std::size_t level = 0; level < result_.levels.size(); ++level)
         result_.levels[level].misses += static_cast<double>(tally.misses[level]);
@@ -138,7 +139,7 @@ private:
       stretches.add(position, measureAround(position, length));
     }
     visitUnseenBlocks(stretches, budget / extraStretchesPerBudget);
-    stretches.extrapolate(result_);
+    stretches.extrapolate(program_.blocks, result_);
   }
 
   Tallies measureAround(double position, double length) {
@@ -246,10 +247,19 @@ private:
 } // namespace
 } // namespace model
 
-DetailedSimulation noMissesIn(const CacheGeometry& caches) {
-  DetailedSimulation simulation;
+std::size_t placeAmong(std::vector<SimulatedArray>& arrays, std::uint32_t line,
+                       const std::string& array) {
+  for (std::size_t place = 0; place < arrays.size(); ++place)
+    if (arrays[place].line == line && arrays[place].array == array) return place;
+  arrays.push_back({line, array});
+  return arrays.size() - 1;
+}
+
+DetailedSimulation noMissesIn(const CacheGeometry& caches, std::vector<SimulatedArray> arrays) {
+  DetailedSimulation simulation{.arrays = std::move(arrays)};
   for (const CacheLevel& level : caches.levels) simulation.levels.push_back({level.name});
   simulation.levels.push_back({caches.tlb.name});
+  for (SimulatedArray& array : simulation.arrays) array.misses.resize(simulation.levels.size());
   return simulation;
 }
 
@@ -271,13 +281,21 @@ protocol::Simulation simulateMisses(const Tree& tree, const CacheGeometry& cache
       simulateInDetail(tree, caches, inputs, defaultSimulationBudget, indexData);
   protocol::Simulation simulation{.sampledShare = detailed.sampledShare,
                                   .guessedShare = detailed.guessedShare};
-  for (const SimulatedLevel& level : detailed.levels) {
+  for (const SimulatedArray& array : detailed.arrays)
+    simulation.byArray.push_back({array.line, array.array});
+  for (std::size_t index = 0; index < detailed.levels.size(); ++index) {
+    const SimulatedLevel& level = detailed.levels[index];
     const bool isDoubtful = level.doubtful > level.misses * model::mostDoubtfulShare;
     if (level.level != "L1" && level.level != "L2" && isDoubtful) continue;
     simulation.misses.push_back({level.level, level.misses});
     if (level.samplingError > 0)
       simulation.samplingErrors.push_back({level.level, level.samplingError});
+    for (auto reported = simulation.byArray.begin(); const SimulatedArray& array : detailed.arrays)
+      (reported++)->simulated.push_back({level.level, array.misses[index]});
   }
+  std::ranges::sort(simulation.byArray, {}, [](const protocol::ArrayMisses& entry) {
+    return std::tie(entry.line, entry.array);
+  });
   return simulation;
 }
 

@@ -25,6 +25,17 @@ struct SimulatedLevel {
   double doubtful = 0;
 };
 
+/// The accesses to one array on one source line.
+struct SimulatedArray {
+  std::uint32_t line = 0;
+  std::string array;
+  std::vector<double> misses; ///< For each cache level, and then the TLB.
+};
+
+/// Its place among `arrays`, to which it is added if it is new.
+std::size_t placeAmong(std::vector<SimulatedArray>& arrays, std::uint32_t line,
+                       const std::string& array);
+
 struct DetailedSimulation {
   std::vector<SimulatedLevel> levels; ///< Each cache level, and then the TLB.
   double accesses = 0;                ///< In one call.
@@ -33,9 +44,10 @@ struct DetailedSimulation {
   /// The share of accesses whose addresses depend on data that was not at hand. Such indirect
   /// ones walk their arrays in order, and rows behind pointers lie far apart.
   double guessedShare = 0;
+  std::vector<SimulatedArray> arrays; ///< Their misses add up to those of `levels`.
 };
 
-DetailedSimulation noMissesIn(const CacheGeometry& caches);
+DetailedSimulation noMissesIn(const CacheGeometry& caches, std::vector<SimulatedArray> arrays);
 
 /// In accesses. So many take some tens of milliseconds.
 inline constexpr double defaultSimulationBudget = 8e6;

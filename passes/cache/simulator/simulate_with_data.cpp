@@ -43,7 +43,7 @@ public:
   /// Returns whether the call ended within the budget and the copies.
   bool runCall(double budget) {
     memories_ = program_.memories;
-    tally_ = hierarchy_.emptyTally();
+    tally_ = hierarchy_.emptyTally(program_.arrays.size());
     checkpoints_.clear();
     accesses_ = iterations_ = 0;
     stretch_ =
@@ -79,7 +79,7 @@ private:
     for (const Action& action : actions) {
       if (action.kind == Kind::Touch) {
         ++accesses_;
-        hierarchy_.touch(valueOf(action.sum), action.bytes - 1U, tally_);
+        hierarchy_.touch(valueOf(action.sum), action.bytes - 1U, tally_, action.array);
       } else if (!perform(action)) {
         return false;
       }
@@ -205,6 +205,10 @@ void extrapolate(const std::vector<Checkpoint>& checkpoints, DetailedSimulation&
     };
     SimulatedLevel& total = result.levels[level];
     total.misses = missesBetween(first, last) / share;
+    for (std::size_t array = 0; array < result.arrays.size(); ++array)
+      result.arrays[array].misses[level] = static_cast<double>(last.tally.missesOf(array, level) -
+                                                               first.tally.missesOf(array, level)) /
+                                           share;
     total.doubtful =
         static_cast<double>(last.tally.coldMisses[level] - first.tally.coldMisses[level]) / share;
     for (auto to = checkpoints.begin() + 1; to != checkpoints.end(); ++to) {
@@ -223,7 +227,7 @@ std::optional<DetailedSimulation> simulateWithData(const Tree& tree, const Cache
                                                    double budget) {
   const DataProgram program = dataProgram(tree, inputs, copies);
   DataReplay replay(program, caches);
-  DetailedSimulation result = noMissesIn(caches);
+  DetailedSimulation result = noMissesIn(caches, program.arrays);
   const bool ended = replay.runCall(budget);
   result.simulatedAccesses = replay.tally().accesses;
   if (!ended) {
@@ -237,8 +241,12 @@ std::optional<DetailedSimulation> simulateWithData(const Tree& tree, const Cache
   replay.runCall(budget);
   result.accesses = replay.tally().accesses;
   result.simulatedAccesses += result.accesses;
-  for (std::size_t level = 0; level < result.levels.size(); ++level)
+  for (std::size_t level = 0; level < result.levels.size(); ++level) {
     result.levels[level].misses = static_cast<double>(replay.tally().misses[level]);
+    for (std::size_t array = 0; array < result.arrays.size(); ++array)
+      result.arrays[array].misses[level] =
+          static_cast<double>(replay.tally().missesOf(array, level));
+  }
   return result;
 }
 

@@ -22,6 +22,14 @@ double accessesOf(const Tallies& tallies) {
 
 } // namespace
 
+void addToArrays(const AccessBlock& block, const Tally& tally, double scale,
+                 std::vector<SimulatedArray>& arrays) {
+  for (std::size_t stream = 0; stream < block.streams.size(); ++stream)
+    for (std::size_t level = 0; level < tally.misses.size(); ++level)
+      arrays[block.streams[stream].array].misses[level] +=
+          scale * static_cast<double>(tally.missesOf(stream, level));
+}
+
 void Stretches::add(double position, Tallies tallies) {
   byPosition_.emplace(position, std::move(tallies));
 }
@@ -48,19 +56,30 @@ std::vector<double> Stretches::widths() const {
   return widths;
 }
 
-std::vector<double> Stretches::ratesOf(std::size_t level, Counter counter) const {
-  std::vector<double> counts(accessesByBlock_.size());
-  std::vector<double> accesses(counts.size());
-  const auto add = [&](std::size_t block, const Tally& tally, double weight) {
-    counts[block] += weight * static_cast<double>((tally.*counter)[level]);
-    accesses[block] += weight * tally.accesses;
-  };
+template <typename Visit> void Stretches::forEachTally(const Visit& visit) const {
   const std::vector<double> shares = widths();
   for (auto share = shares.begin(); const auto& [position, tallies] : byPosition_) {
     const double weight = *share++ / accessesOf(tallies);
-    for (std::size_t block = 0; block < counts.size(); ++block) add(block, tallies[block], weight);
+    for (std::size_t block = 0; block < tallies.size(); ++block)
+      visit(block, tallies[block], weight);
   }
-  for (const auto& [block, tally] : extras_) add(block, tally, 1);
+  for (const auto& [block, tally] : extras_) visit(block, tally, 1.0);
+}
+
+std::vector<double> Stretches::sampledAccesses() const {
+  std::vector<double> accesses(accessesByBlock_.size());
+  forEachTally([&](std::size_t block, const Tally& tally, double weight) {
+    accesses[block] += weight * tally.accesses;
+  });
+  return accesses;
+}
+
+std::vector<double> Stretches::ratesOf(std::size_t level, Counter counter) const {
+  std::vector<double> counts(accessesByBlock_.size());
+  forEachTally([&](std::size_t block, const Tally& tally, double weight) {
+    counts[block] += weight * static_cast<double>((tally.*counter)[level]);
+  });
+  const std::vector<double> accesses = sampledAccesses();
   for (std::size_t block = 0; block < counts.size(); ++block)
     if (accesses[block] > 0) counts[block] /= accesses[block];
   return counts;
@@ -103,7 +122,13 @@ double Stretches::leastCertainPosition() const {
   return (worst[0] + worst[1]) / 2;
 }
 
-void Stretches::extrapolate(DetailedSimulation& result) const {
+void Stretches::extrapolate(std::span<const AccessBlock> blocks, DetailedSimulation& result) const {
+  const std::vector<double> accesses = sampledAccesses();
+  forEachTally([&](std::size_t block, const Tally& tally, double weight) {
+    if (tally.accesses > 0)
+      addToArrays(blocks[block], tally, weight * accessesByBlock_[block] / accesses[block],
+                  result.arrays);
+  });
   double sampled = 0;
   for (const auto& [position, tallies] : byPosition_) sampled += accessesOf(tallies);
   result.sampledShare = std::min(1.0, sampled / result.accesses);

@@ -1,8 +1,8 @@
 // Scales the misses of sampled stretches of a call up to the whole call.
 #pragma once
 
+#include "passes/cache/simulator/address_program.h"
 #include "passes/cache/simulator/hierarchy.h"
-#include "passes/cache/simulator/simulate_misses.h"
 
 #include <map>
 
@@ -10,6 +10,10 @@ namespace loopswap::model {
 
 /// By block.
 using Tallies = std::vector<Tally>;
+
+/// Adds `scale` times the misses of a block's streams to those of their arrays.
+void addToArrays(const AccessBlock& block, const Tally& tally, double scale,
+                 std::vector<SimulatedArray>& arrays);
 
 /// Each stretch stands for the part of the call that is nearer to it than to another.
 class Stretches {
@@ -24,11 +28,15 @@ public:
   [[nodiscard]] bool hasSeen(std::size_t block) const;
   /// Where one more stretch would tell most: between neighbours whose miss rates differ.
   [[nodiscard]] double leastCertainPosition() const;
-  void extrapolate(DetailedSimulation& result) const;
+  void extrapolate(std::span<const AccessBlock> blocks, DetailedSimulation& result) const;
 
 private:
   using Counter = std::vector<std::uint64_t> Tally::*;
 
+  /// Calls `visit(block, tally, weight)` for all that was sampled.
+  template <typename Visit> void forEachTally(const Visit& visit) const;
+  /// By block, with the weights of `forEachTally`.
+  [[nodiscard]] std::vector<double> sampledAccesses() const;
   /// By block, for each access.
   [[nodiscard]] std::vector<double> ratesOf(std::size_t level, Counter counter) const;
   [[nodiscard]] double totalOf(const std::vector<double>& rates) const;

@@ -145,7 +145,11 @@ Compiled ShapeJobs::takeCompiled(const JobSpec& job, protocol::Reply reply) {
 void ShapeJobs::takeSimulation(const JobSpec& job, const protocol::Reply& reply) {
   simulationNs_ += reply.processorNs;
   nextSimulationNs_ = reply.processorNs;
-  variants_[job.variant].simulation = reply.simulation;
+  std::optional<protocol::Simulation>& kept = variants_[job.variant].simulation;
+  kept = reply.simulation;
+  // Only the trace needs this much detail.
+  if (kept)
+    context_.trace.missesByArray(record_.id(), job.variant, std::exchange(kept->byArray, {}));
   context_.trace.result(record_.id(), variants_.result(job.variant));
 }
 

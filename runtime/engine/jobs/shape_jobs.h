@@ -33,7 +33,7 @@ public:
   /// The next step to one more variant: to describe, propose or compile. There is none while
   /// another job is under way.
   [[nodiscard]] std::optional<JobSpec> nextStep() const;
-  /// A simulation of a variant whose misses are unknown, unless the hardware counts them.
+  /// A simulation of the variant that `VariantTable::nextToSimulate` names.
   [[nodiscard]] std::optional<JobSpec> nextSimulation() const;
   /// What the trace still lacks when the application exits.
   [[nodiscard]] std::optional<JobSpec> nextJobForTrace() const;

@@ -73,10 +73,12 @@ void StoreSynchronizer::restoreMeasurements() {
   for (const protocol::Measurement& measurement : timings_.inherited()) {
     jobs_.candidates().exclude(measurement.schedule);
     const auto id = variants_.find(measurement.schedule);
-    if (id && !measurement.missesFromHardware && !measurement.misses.empty())
+    const auto& simulated =
+        measurement.missesFromHardware ? measurement.simulatedMisses : measurement.misses;
+    if (id && !simulated.empty())
       variants_[*id].simulation =
-          protocol::Simulation{measurement.misses, measurement.sampledShare,
-                               measurement.guessedShare, measurement.samplingErrors};
+          protocol::Simulation{simulated, measurement.sampledShare, measurement.guessedShare,
+                               measurement.samplingErrors};
   }
 }
 

@@ -5,6 +5,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace loopswap::engine {
 namespace {
@@ -12,6 +13,8 @@ namespace {
 using tune::Standing;
 
 constexpr std::size_t keptCounts = 32;
+/// An interrupt or a variant's first call can inflate one count, which must not steer the search.
+constexpr std::size_t leastTrustedCounts = 3;
 
 const char* stateName(Standing standing, bool timed) {
   if (standing == Standing::Incumbent) return "winner";
@@ -148,12 +151,13 @@ trace::Result VariantTable::result(VariantId id) const {
                        .lowNs = time.low,
                        .highNs = time.high,
                        .state = stateName(tournament_.standing(id), time.median > 0),
-                       .source = "hardware",
-                       .measured = {countedMisses(id)},
+                       .source = "simulated",
+                       .measured = listed.simulation.value_or(protocol::Simulation{}),
                        .speedup = tournament_.speedup(id)};
-  if (result.measured.misses.empty()) {
-    result.measured = listed.simulation.value_or(protocol::Simulation{});
-    result.source = result.measured.misses.empty() ? "unavailable" : "simulated";
+  if (result.measured.misses.empty()) result.source = "unavailable";
+  if (std::vector<protocol::LevelMisses> counted = countedMisses(id); !counted.empty()) {
+    result.source = "hardware";
+    result.simulated = std::exchange(result.measured.misses, std::move(counted));
   }
   return result;
 }
@@ -170,7 +174,12 @@ std::vector<protocol::Measurement> VariantTable::measurements() const {
                                       context_.node.levelsWithPrefetches,
                                       known.measured.sampledShare,
                                       known.measured.guessedShare,
-                                      known.measured.samplingErrors};
+                                      known.measured.samplingErrors,
+                                      known.simulated};
+    if (measurement.missesFromHardware && records_[id].recentCounts.size() < leastTrustedCounts) {
+      measurement.misses = std::exchange(measurement.simulatedMisses, {});
+      measurement.missesFromHardware = false;
+    }
     all.push_back(measurement);
     for (const std::string& synonym : records_[id].synonyms) {
       measurement.schedule = synonym;
@@ -183,8 +192,10 @@ std::vector<protocol::Measurement> VariantTable::measurements() const {
 std::optional<VariantId> VariantTable::nextToSimulate() const {
   const auto wanted = [&](VariantId id) {
     const VariantRecord& listed = records_[id];
-    return !listed.simulationAsked && !listed.simulation && (id == 0 || listed.calls() > 0) &&
-           countedMisses(id).empty();
+    if (listed.simulationAsked || listed.simulation || (id != 0 && listed.calls() == 0))
+      return false;
+    return context_.trace.isOpen() || listed.recentCounts.size() < leastTrustedCounts ||
+           countedMisses(id).size() < listed.compiled.candidate.predictedMisses.size();
   };
   if (wanted(tournament_.incumbent())) return tournament_.incumbent();
   for (VariantId id = 0; id < size(); ++id)

@@ -107,7 +107,8 @@ public:
   [[nodiscard]] double medianNs(VariantId id) const;
   [[nodiscard]] trace::Result result(VariantId id) const;
   [[nodiscard]] std::vector<protocol::Measurement> measurements() const;
-  /// A variant that ran, and whose misses are neither known nor asked for.
+  /// A variant that ran and has not been simulated. If the hardware has counted all of its levels,
+  /// only a trace wants that.
   [[nodiscard]] std::optional<VariantId> nextToSimulate() const;
   /// The number of whole calls, plus the pieces of one that is under way.
   [[nodiscard]] double callsRun() const;

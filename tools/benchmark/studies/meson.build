@@ -17,5 +17,10 @@ workload_benchmark = executable('workload_benchmark',
     '-Wl,--export-dynamic-symbol=loopswap_leave'],
   override_options: ['unity=on', 'unity_size=20', 'optimization=0'], build_by_default: false)
 
-alias_target('studies', model_benchmark, workload_benchmark, wrapper_executables['cc'],
+recorded_benchmark = executable('recorded_benchmark',
+  'recorded_benchmark.cpp', '../../worker/imagine_call.cpp',
+  dependencies: [corpus_dep, json_dep, pipeline_dep],
+  override_options: ['unity=on', 'optimization=0'], build_by_default: false)
+
+alias_target('studies', model_benchmark, recorded_benchmark, workload_benchmark, wrapper_executables['cc'],
   embed_plugin)

@@ -3,7 +3,8 @@
 //
 // `model_benchmark` works on the trees of the tests' corpus. `workload_benchmark` loads a real
 // program as a `LiveWorkload`, and runs one of the functions below on it. Each prints rows of a
-// table, and adds its figures to the series that are summed up at the end.
+// table, and adds its figures to the series that are summed up at the end. `recorded_benchmark`
+// compares the model with counts that were recorded on real hardware.
 #pragma once
 
 #include "passes/cost/fit_profile.h"

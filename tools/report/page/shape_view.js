@@ -57,16 +57,29 @@ function verdictTable({ report, variant }) {
         return response ? `${found}; ${response}` : found;
       })
       .at(-1) ?? "–";
+  /** @param {Misses} misses @param {string} remark */
+  const row = ({ level, predicted, predicted_cold, measured, source }, remark) => [
+    level,
+    [...new Set([predicted, predicted_cold ?? predicted].map((count) => quantity(count)))].join(", cold "),
+    quantity(measured),
+    source === "simulated" ? source + sampled : source,
+    remark,
+  ];
   return table(
     [[`#${variant.id}`, ""], ["Predicted", "number"], ["Measured", "number"], ["Source", "order"], ["Verdict", "wraps"]],
-    variant.misses.map(({ level, predicted, measured, source }) => [
-      level,
-      quantity(predicted),
-      quantity(measured),
-      source === "simulated" ? source + sampled : source,
-      verdict(level),
-    ]),
+    variant.misses.flatMap((misses) => [row(misses, verdict(misses.level)), ...(misses.beside ? [row(misses.beside, "")] : [])]),
   );
+}
+
+/** @param {View} view @returns {Content[]} */
+function arraysCard({ shape, variant, level }) {
+  const rows = variant.arrays.map(({ line, array, misses }) => {
+    const { predicted = null, simulated = null } = misses.find((m) => m.level === level) ?? {};
+    return [line > 0 ? `${line}` : "none", element("code", {}, array), quantity(predicted), quantity(simulated)];
+  });
+  if (rows.length === 0) return [];
+  const listing = table([["Line", "number muted"], ["Array", ""], ["Predicted", "number"], ["Simulated", "number"]], rows);
+  return [card("arrays", `${level} misses per call of ${variantName(shape, variant)}, by line and array`, scrolling(listing))];
 }
 
 /** @param {Variant} variant @returns {Content[]} */
@@ -131,6 +144,7 @@ function variantDetails(view) {
       card("roofline", "Roofline", ...rooflineChart(view)),
     ),
     sourceCard(view),
+    ...arraysCard(view),
     element("div", { class: "pair wide" }, ...compared.map((each) => loopsCard(shape, each))),
     countersCard(view),
     refusalsCard(shape),

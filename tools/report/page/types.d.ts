@@ -16,6 +16,8 @@ interface Misses {
   predicted: number | null;
   measured: number | null;
   source: string;
+  predicted_cold?: number | null;
+  beside?: Misses;
 }
 
 /** Start, call and time, then a count for each of the process's events. */
@@ -38,6 +40,7 @@ interface Variant {
   guessed_share: number | null;
   misses: Misses[];
   lines: { line: number; misses: { level: string; predicted: number }[] }[];
+  arrays: { line: number; array: string; misses: { level: string; predicted: number; simulated: number | null }[] }[];
   verdicts: { level: string; finding: string; response: string }[];
   samples: Sample[];
 }
