@@ -36,12 +36,13 @@ if cpp.get_define('__GLIBC_MINOR__', prefix: '#include <features.h>').to_int() >
   runtime_link_args += cpp.get_supported_link_arguments('-Wl,-z,pack-relative-relocs')
 endif
 runtime_link_args += '-Wl,-T,' + deferred_constructors
+runtime_lib_link_args = ['-Wl,--version-script=' + api_exports, '-Wl,--gc-sections',
+  '-Wl,-z,nodelete', '-Wl,--wrap=__cxa_atexit'] + runtime_link_args
+runtime_lib_parts = {'include_directories': project_includes, 'link_with': capture_lib,
+  'dependencies': [engine_dep, bind_imports_dep, own_heap_dep],
+  'link_depends': [api_exports, deferred_constructors]}
 runtime_lib = shared_library('loopswap', api_sources,
-  include_directories: project_includes, link_with: capture_lib,
-  dependencies: [engine_dep, bind_imports_dep, own_heap_dep],
-  link_args: ['-Wl,--version-script=' + api_exports, '-Wl,--gc-sections', '-Wl,-z,nodelete',
-    '-Wl,--wrap=__cxa_atexit'] + runtime_link_args,
-  link_depends: [api_exports, deferred_constructors],
+  link_args: runtime_lib_link_args, kwargs: runtime_lib_parts,
   version: '1.0.0', soversion: '1', install: true)
 runtime_dep = declare_dependency(link_with: runtime_lib,
   include_directories: include_directories('../include'))

@@ -4,14 +4,17 @@
 #include "runtime/engine/process/count_helpers.h"
 #include "runtime/parallel/parallel.h"
 #include "tests/counters/fake_system.h"
+#include "tests/runtime/scratch_directory.h"
 #include "tools/doctor/doctor.h"
 #include "tools/doctor/examine_worker.h"
-#include "tools/doctor/self_test.h"
+#include "tools/doctor/readings_file.h"
 
 #include <filesystem>
+#include <fstream>
 #include <gmock/gmock.h>
 #include <latch>
 #include <linux/perf_event.h>
+#include <nlohmann/json.hpp>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -410,7 +413,8 @@ TEST(Doctor, FailsIfCountersThatItOffersCountNothing) {
   counters.availability();
   pmu.runningStep = 0;
   std::ostringstream out;
-  EXPECT_FALSE(doctor::examine(out, parseCaches("L1=32K,L2=0,L3=0,TLB=1M/8/4K"), counters));
+  EXPECT_FALSE(doctor::examine(
+      out, doctor::takeReadings(parseCaches("L1=32K,L2=0,L3=0,TLB=1M/8/4K"), counters)));
   EXPECT_THAT(out.str(), AllOf(HasSubstr("NOT COUNTED"), Not(HasSubstr("TOO FEW"))));
 }
 
@@ -431,15 +435,65 @@ TEST(Doctor, FailsOnACounterThatMissesTrafficButNotOnHavingNone) {
   FakePmu pmu;
   Counters miscounting("", pmu.system());
   std::ostringstream out;
-  EXPECT_FALSE(doctor::examine(out, caches, miscounting));
+  EXPECT_FALSE(doctor::examine(out, doctor::takeReadings(caches, miscounting)));
   EXPECT_THAT(out.str(), AllOf(HasSubstr("L1D:REPLACEMENT"), HasSubstr("TOO FEW")));
 
   FakePmu forbidden{.openError = [](auto&, auto) { return EACCES; }};
   Counters none("", forbidden.system());
   out.str("");
-  EXPECT_TRUE(doctor::examine(out, caches, none));
+  EXPECT_TRUE(doctor::examine(out, doctor::takeReadings(caches, none)));
   EXPECT_THAT(out.str(), AllOf(HasSubstr("perf_event_paranoid"), HasSubstr("simulated"),
                                HasSubstr("L1=32K/8/64")));
+}
+
+TEST(Doctor, SavedReadingsReplayAsTheyWereTaken) {
+  FakePmu pmu{.countStep = 1'000'000};
+  Counters counters("", pmu.system());
+  const doctor::Readings taken =
+      doctor::takeReadings(parseCaches("L1=32K/8/64,L2=256K/8/64,L3=0,TLB=1M/8/4K"), counters);
+  const fixture::ScratchDirectory folder;
+  doctor::saveReadings(taken, folder / "readings.json");
+  std::ostringstream live;
+  std::ostringstream replayed;
+  EXPECT_FALSE(doctor::examine(live, taken));
+  EXPECT_FALSE(doctor::examine(replayed, doctor::loadReadings(folder / "readings.json")));
+  EXPECT_EQ(replayed.str(), live.str());
+  EXPECT_THAT(live.str(), AllOf(HasSubstr("1.00 (1.00) ok"), HasSubstr("1.00 (0.00) TOO MANY")));
+}
+
+/// A file from a bug report becomes a test once its `checks` and `passed` say what is right.
+TEST(Doctor, JudgesEachSavedFileAsThatFileSays) {
+  int files = 0;
+  for (const std::filesystem::path& path : std::filesystem::directory_iterator(SAVED_READINGS)) {
+    const auto saved = nlohmann::json::parse(std::ifstream(path));
+    const auto judged = nlohmann::json::parse(doctor::printReadings(doctor::loadReadings(path)));
+    EXPECT_EQ(judged["passed"], saved["passed"]) << path;
+    for (std::size_t walk = 0; walk < saved["walks"].size(); ++walk)
+      EXPECT_EQ(judged["walks"][walk]["checks"], saved["walks"][walk]["checks"]) << path << walk;
+    ++files;
+  }
+  EXPECT_GT(files, 0);
+}
+
+TEST(Doctor, NamesWhatIsWrongWithASavedFile) {
+  const fixture::ScratchDirectory folder;
+  const auto good =
+      nlohmann::json::parse(std::ifstream(SAVED_READINGS "/made_up_weak_tlb_event.json"));
+  const auto expectRefused = [&](const char* place, const nlohmann::json& value, const char* why) {
+    nlohmann::json bad = good;
+    bad[nlohmann::json::json_pointer(place)] = value;
+    std::ofstream(folder / "bad.json") << bad;
+    EXPECT_THAT(
+        [&] { doctor::loadReadings(folder / "bad.json"); },
+        testing::ThrowsMessage<std::runtime_error>(AllOf(HasSubstr("bad.json"), HasSubstr(why))));
+  };
+  expectRefused("/format", "loopswap-trace", "was not written by");
+  expectRefused("/version", 2, "has version 2, and this release reads version 1");
+  expectRefused("/caches", "L1=0", "cannot read the cache");
+  expectRefused("/walks", nlohmann::json::array(), "no walks");
+  expectRefused("/walks/0/bytes", -1, "cannot have -1 bytes");
+  expectRefused("/walks/0/pattern", "zigzag", "is none of: random loads");
+  expectRefused("/walks/0/counts", {1, 2, 3, 4, 5, 6}, "6 counts for 3 meters");
 }
 
 } // namespace

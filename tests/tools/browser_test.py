@@ -51,7 +51,7 @@ def loop_row(number: int) -> str:
     return f"#time tbody tr:nth-child({number} of :not(.why))"
 
 
-class Page(Case):
+class PageCase(Case):
     def setUp(self) -> None:
         super().setUp()
         chromium, driver = shutil.which("chromium"), shutil.which("chromedriver")
@@ -100,6 +100,8 @@ class Page(Case):
         script = "return Chart.getChart(arguments[0]).data.datasets.map(s => [s.label, s.data])"
         return dict(self.browser.execute_script(script, self.find(f"{card} canvas")))
 
+
+class Page(PageCase):
     def test_sorts_and_selects_by_mouse_and_keyboard(self) -> None:
         self.open(TRACE)
         self.assertEqual(self.find("h1").text, "About 13.6× as fast as on the original code")

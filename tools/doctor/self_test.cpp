@@ -1,7 +1,11 @@
 #include "tools/doctor/self_test.h"
 
+#include "passes/cache/analytic/predict_misses.h"
+#include "passes/tree/parse.h"
+
 #include <algorithm>
 #include <ctime>
+#include <fmt/format.h>
 #include <random>
 #include <sys/mman.h>
 #include <system_error>
@@ -64,7 +68,8 @@ std::vector<Walk> walksFor(const CacheGeometry& caches) {
   const auto overflowing = [](const CacheLevel& level) {
     return std::min(level.bytes * overflowFactor, largestBuffer);
   };
-  std::vector<Walk> walks{{Pattern::Chase, caches.levels[0].bytes / overflowFactor}};
+  std::vector<Walk> walks{{Pattern::Chase, caches.levels[0].bytes / overflowFactor},
+                          {Pattern::Chase, caches.second().bytes}};
   for (const Pattern pattern : {Pattern::Chase, Pattern::Stream, Pattern::Store})
     for (const CacheLevel& level : caches.levels) walks.push_back({pattern, overflowing(level)});
   walks.push_back({Pattern::Pages, overflowing(caches.tlb)});
@@ -107,6 +112,25 @@ Walk measure(Walk walk, const CacheGeometry& caches, counters::Counters& counter
   return walk;
 }
 
+// Every round visits the lines in the same order, so which order that is does not matter to a
+// cache.
+std::map<std::string, double> predictedMissesPerAccess(const Walk& walk,
+                                                       const CacheGeometry& caches) {
+  const std::int64_t line = caches.levels[0].lineBytes;
+  const bool byPages = walk.pattern == Pattern::Pages;
+  const std::int64_t stops =
+      std::max<std::int64_t>(1, walk.bytes / (byPages ? caches.tlb.lineBytes : line));
+  const std::int64_t step = line + (byPages ? caches.tlb.lineBytes : 0);
+  const Tree round = parseTree(fmt::format(
+      "array a i64 memory input 0 strides [{}] for i in 0 .. {} {{ a[i] = 0 }}", step, stops - 1));
+  std::map<std::string, double> predicted;
+  for (const auto& [level, misses] : predictOnHardware(round, caches, {{0}}).byLevel())
+    predicted[level] = misses / static_cast<double>(stops);
+  if (byPages) return {{caches.tlb.name, predicted.at(caches.tlb.name)}};
+  if (walk.pattern == Pattern::Chase) predicted.erase(caches.tlb.name);
+  return predicted;
+}
+
 CountCheck checkCount(double missesPerAccess, std::int64_t bufferBytes, const CacheLevel& level) {
   if (bufferBytes * overflowFactor <= level.bytes)
     return missesPerAccess < mostMissesWhenFitting ? CountCheck::Right : CountCheck::TooMany;
@@ -127,6 +151,21 @@ CountCheck checkCount(double missesPerAccess, const Walk& walk, const counters::
   const bool mayBeLeftOut =
       walk.pattern != Pattern::Chase && meter.prefetches != counters::Prefetches::Included;
   return result == CountCheck::TooFew && mayBeLeftOut ? CountCheck::CannotTell : result;
+}
+
+const char* nameOf(Pattern pattern) {
+  constexpr std::array names{"random loads", "loads in order", "stores in order", "random pages"};
+  return names.at(static_cast<std::size_t>(pattern));
+}
+
+const char* nameOf(CountCheck check) {
+  constexpr std::array names{"ok", "TOO FEW", "TOO MANY", "cannot tell"};
+  return names.at(static_cast<std::size_t>(check));
+}
+
+const char* nameOf(counters::Prefetches prefetches) {
+  constexpr std::array names{"unknown", "included", "left out"};
+  return names.at(static_cast<std::size_t>(prefetches));
 }
 
 } // namespace loopswap::doctor

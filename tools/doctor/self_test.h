@@ -4,6 +4,8 @@
 #include "passes/cache/cache_geometry.h"
 #include "runtime/counters/counters.h"
 
+#include <map>
+
 namespace loopswap::doctor {
 
 /// How a walk visits its buffer, round after round.
@@ -22,11 +24,16 @@ struct Walk {
   std::optional<counters::Counts> countsPerAccess;
 };
 
-/// Walks that fit a level, and walks that overflow each several times. They are not yet measured.
+/// Walks that fit a level, that just fill the second, and that overflow each several times. They
+/// are not yet measured.
 std::vector<Walk> walksFor(const CacheGeometry& caches);
 
 /// The buffer has base pages only, whatever the system's setting for huge pages.
 Walk measure(Walk walk, const CacheGeometry& caches, counters::Counters& counters);
+
+/// By level. Those are left out that depend on a random order, which the model does not know.
+std::map<std::string, double> predictedMissesPerAccess(const Walk& walk,
+                                                       const CacheGeometry& caches);
 
 enum class CountCheck : std::uint8_t { Right, TooFew, TooMany, CannotTell };
 
@@ -35,5 +42,10 @@ CountCheck checkCount(double missesPerAccess, std::int64_t bufferBytes, const Ca
 /// The same, allowing for what the meter is known to leave out.
 CountCheck checkCount(double missesPerAccess, const Walk& walk, const counters::Meter& meter,
                       const CacheGeometry& caches);
+
+/// As the doctor prints and saves them.
+const char* nameOf(Pattern pattern);
+const char* nameOf(CountCheck check);
+const char* nameOf(counters::Prefetches prefetches);
 
 } // namespace loopswap::doctor
