@@ -99,8 +99,11 @@ private:
         inside.isInColumns = true;
         visitColumns(inside);
         forget(loop->body);
-      } else if (node->guarded() != nullptr && containsLoop({node}, test_.columns->counter)) {
-        test_.domain = joined(test_.domain, node->guarded()->conditions);
+      } else if (containsLoop({node}, test_.columns->counter)) {
+        const PathStep& step = test_.path.emplace_back(
+            loop != nullptr ? PathStep{loop->counter, evaluate(makeLoad(loop->control), context)}
+                            : PathStep{.conditions = node->guarded()->conditions});
+        test_.domain = joined(test_.domain, step.conditions);
         visit(bodyOf(*node), context);
         forget(bodyOf(*node));
       } else if (const Expr flag = loop != nullptr ? conditionOf(*loop) : nullptr) {
@@ -219,6 +222,25 @@ public:
     for (const Parameter& parameter : tree.parameters) scope_.insert(parameter.name);
     for (const Loop* loop : around.loops) scope_.insert(loop->counter);
     scope_.insert(test.columns->counter);
+  }
+
+  /// Returns false unless each Let between the loops can be computed ahead.
+  bool dividePath() {
+    std::vector<PathStep> own;
+    bool isGuarded = false;
+    for (const PathStep& step : test_.path) {
+      if (!isComputable(step.value) || !isSteady(step.value) || !needsOf(step.value).empty())
+        return false;
+      isGuarded |= !step.value;
+      const bool varies = variesWith(step.value, test_.rows->counter) ||
+                          std::ranges::any_of(own, [&](const PathStep& earlier) {
+                            return earlier.value && variesWith(step.value, earlier.variable);
+                          });
+      (isGuarded || varies ? own : test_.sharedVariables).push_back(step);
+    }
+    for (const PathStep& step : own) scope_.erase(step.variable);
+    test_.path = std::move(own);
+    return true;
   }
 
   void choose() {
@@ -372,15 +394,19 @@ CutoffTest findCutoffTest(const Tree& tree, const std::string& loop) {
   });
   if (test.columns == nullptr) refuse("there is no loop " + loop);
   const std::uint32_t line = test.columns->line;
-  if (test.columns->kind != LoopKind::Sequential || around.loops.empty() ||
-      around.loops.back()->kind != LoopKind::Sequential)
+  const auto rows = std::find_if(around.loops.rbegin(), around.loops.rend(),
+                                 [](const Loop* each) { return each->kind != LoopKind::Let; });
+  if (test.columns->kind != LoopKind::Sequential || rows == around.loops.rend() ||
+      (*rows)->kind != LoopKind::Sequential)
     refuse("loop " + loop + " is not a counted loop directly inside another", line);
   if (std::ranges::count(around.loops, LoopKind::Parallel, &Loop::kind) != 0)
     refuse("loop " + loop + " is inside a parallel loop", line);
-  test.rows = around.loops.back();
+  test.rows = *rows;
   test.pairVariables = variablesOf(around.inside(*test.columns).loops, tree);
 
-  ConditionChooser(tree, around, test).choose();
+  ConditionChooser chooser(tree, around, test);
+  if (!chooser.dividePath()) refuse("the bounds of " + loop + " cannot be computed ahead", line);
+  chooser.choose();
   if (test.conditions.empty())
     refuse("no test that can be made ahead decides all that " + loop + " does", line);
   const auto hasUnitSteps = [](const Constraints& bounds, const std::string& counter) {

@@ -16,9 +16,20 @@ struct DoubtfulStore {
   bool followsTest = false;
 };
 
+/// Something that stands between the two loops: a Let with its value, or else a guard.
+struct PathStep {
+  std::string variable;
+  Expr value;
+  Constraints conditions;
+};
+
 struct CutoffTest {
   const Loop* rows = nullptr;
   const Loop* columns = nullptr;
+  /// The Lets between them that are the same for each row, and that each row gets to.
+  std::vector<PathStep> sharedVariables;
+  /// All else between them, outermost first. Only `domain` uses its variables.
+  std::vector<PathStep> path;
   /// With the bounds of `rows`, the pairs that may have an effect. A column has the factor 1 or -1.
   Constraints domain;
   /// A pair has no effect unless all of these hold. Each may be evaluated for a pair of the domain

@@ -9,5 +9,6 @@ transform_lib = static_library('transform',
   'tile.cpp', 'transpose_records.cpp', 'unroll.cpp', 'unroll_fully.cpp', 'vectorize.cpp',
   'match_selection.cpp', 'name_supply.cpp', 'new_variables.cpp', 'separate_live_outs.cpp', 'spread_selections.cpp',
   'while_loops.cpp', 'cutoff_test.cpp', 'filter.cpp', 'overlap_test.cpp',
+  'body_builder.cpp', 'pair_strips.cpp',
   dependencies: tree_dep)
 transform_dep = declare_dependency(link_with: transform_lib, dependencies: [analysis_dep, cache_dep])

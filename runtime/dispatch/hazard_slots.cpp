@@ -6,6 +6,7 @@ namespace loopswap::dispatch {
 namespace {
 
 constexpr std::uint64_t maxScratchBytes = std::uint64_t{1} << 40;
+constexpr std::size_t mostTouchedBytes = std::size_t{64} << 20;
 
 // The other models may call malloc on first use.
 [[gnu::tls_model("initial-exec")]] thread_local std::size_t lastSlot;
@@ -84,6 +85,8 @@ bool HazardSlots::reserveScratch(HazardSlot& slot, const Variant& variant) const
     unmapPages(slot.pages, slot.pageBytes);
     slot.pages = static_cast<std::byte*>(pages);
     slot.pageBytes = bytes;
+    // First faults can take ten times as long as the call, which would condemn the variant.
+    touchPages(slot.pages, std::min<std::size_t>(variant.scratchBytes, mostTouchedBytes));
   }
   slot.scratch = {fence_ > 0 ? slot.pages + slot.pageBytes - fence_ - needed : slot.pages, needed};
   return true;

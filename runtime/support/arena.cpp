@@ -23,6 +23,12 @@ void* mapHugePages(std::size_t bytes) noexcept {
   return pages + skipped;
 }
 
+void touchPages(std::byte* pages, std::size_t bytes) noexcept {
+  constexpr std::size_t smallestPageBytes = 4096;
+  for (std::size_t at = 0; at < bytes; at += smallestPageBytes)
+    static_cast<volatile std::byte*>(pages)[at] = std::byte{0};
+}
+
 void* mapFencedPages(std::size_t bytes) noexcept {
   const KeepErrno keep;
   auto* pages = static_cast<std::byte*>(mapPages(bytes));

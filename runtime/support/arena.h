@@ -17,6 +17,8 @@ void* mapHugePages(std::size_t bytes) noexcept;
 inline constexpr std::size_t fenceBytes = std::size_t{64} << 10;
 /// The last `fenceBytes` are inaccessible. `bytes` is a multiple of them.
 void* mapFencedPages(std::size_t bytes) noexcept;
+/// Takes the first faults of new pages.
+void touchPages(std::byte* pages, std::size_t bytes) noexcept;
 void unmapPages(void* pages, std::size_t bytes) noexcept;
 
 class Arena {

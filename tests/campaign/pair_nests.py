@@ -34,7 +34,11 @@ class Pairs(Statements):
 
     def around(self, outer: Counters, level: int, body: list[Node]) -> Node:
         c, fortran = self.header(self.counter(level))
-        return Node("statement", c, (*self.bounds(outer), block(*body)), fortran)
+        low, high = self.bounds(outer)
+        if outer and self.chance(0.3):
+            read = self.indirect(outer[-1])
+            low, high = self.pick((read, high), (low, read))
+        return Node("statement", c, (low, high, block(*body)), fortran)
 
     def nest(self) -> Node:
         row, column = (Node("index", self.counter(level).name) for level in (0, 1))
@@ -47,6 +51,8 @@ class Pairs(Statements):
         if self.chance(0.25):
             pair = [when(self.test((row, column)), block(*pair))]
         body = [self.around((row,), 1, pair)]
+        if self.chance(0.2):
+            body = [when(self.test((row,)), block(*body))]
         if self.chance(0.3):
             body.insert(self.pick(0, 1), self.update((row,), row))
         if self.chance(0.2):

@@ -7,6 +7,9 @@
 #include <set>
 #include <thread>
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 namespace loopswap::dispatch {
 namespace {
 
@@ -47,6 +50,15 @@ TEST(HazardSlots, LendTheSameScratchToThreadsThatFollowEachOther) {
   for (int thread = 0; thread < 20; ++thread)
     std::thread([&] { addresses.insert(call(slots, tellScratch)[0]); }).join();
   EXPECT_EQ(addresses.size(), 1U);
+}
+
+TEST(HazardSlots, TakeTheFaultsOfNewScratchBeforeTheCall) {
+  HazardSlots slots(1);
+  Variant variant{.entry = tellScratch, .id = 1, .scratchBytes = 6 << 20};
+  const ProtectedVariant held = slots.protect(variant);
+  std::vector<unsigned char> resident(variant.scratchBytes / getpagesize());
+  ASSERT_EQ(mincore(held.scratch().data(), variant.scratchBytes, resident.data()), 0);
+  EXPECT_THAT(resident, testing::Each(1));
 }
 
 TEST(HazardSlots, LendAsManyAsCallsAreNested) {
