@@ -1,5 +1,6 @@
 #include "passes/embed/embed_regions.h"
 
+#include "passes/embed/add_loop_table.h"
 #include "passes/embed/add_region_note.h"
 #include "passes/embed/add_slot.h"
 #include "passes/embed/expand_dispatch.h"
@@ -34,7 +35,10 @@ bool runtimeExistsFor(const Triple& target) {
 
 EmbeddedRegion recordOf(const RegionCopy& region) {
   const Kernel& kernel = *region.kernel;
-  return {.loop = {kernel.name, fileOf(*kernel.function), region.line},
+  return {.loop = {.kernel = kernel.name,
+                   .file = fileOf(*kernel.function),
+                   .line = region.line,
+                   .lastLine = lastLineOf(*region.nest)},
           .loopDepth = region.loopDepth,
           .instructionCount = region.instructionCount,
           .frameWords = static_cast<unsigned>(region.inputs.size() + region.outputCount),
@@ -135,8 +139,10 @@ void Embedding::embedKernels(Module& module, FunctionAnalysisManager& analyses, 
     listing_.emplace(directory.front(), module, selection);
   std::vector<std::vector<FoundNest>> found;
   found.reserve(selection.kernels.size());
-  for (const Kernel& kernel : selection.kernels)
+  for (const Kernel& kernel : selection.kernels) {
+    kernels_.push_back(spanOf(kernel));
     found.push_back(findNests(kernel, analyses, optimizing, skipped_));
+  }
   for (const auto [kernel, nests] : zip(selection.kernels, found)) {
     embedNests(kernel, std::exchange(nests, {}), analyses, selection.language);
     analyses.invalidate(*kernel.function, PreservedAnalyses::none());
@@ -192,6 +198,7 @@ void Embedding::finish(Module& module, FunctionAnalysisManager& analyses) {
   }
   // Even a withdrawn region gets its note, so that a program which pins it works with any flags.
   for (const EmbeddedRegion& region : regions_.records) addRegionNote(module, region);
+  addLoopTable(module, kernels_, skipped_, regions_);
   if (listing_) listing_->write(regions_, std::move(skipped_));
   // With -ffat-lto-objects the module is optimized once more.
   *this = {};

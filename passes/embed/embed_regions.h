@@ -22,7 +22,7 @@ public:
   bool review(llvm::Function& host, llvm::FunctionAnalysisManager& analyses);
   /// After inlining, before vectorization. See `pinOriginals`.
   void pin(llvm::Module& module, llvm::FunctionAnalysisManager& analyses, bool linkerOptimizes);
-  /// Expands the markers, and writes the notes and the listing.
+  /// Expands the markers, and writes the notes, the loop table and the listing.
   void finish(llvm::Module& module, llvm::FunctionAnalysisManager& analyses);
 
 private:
@@ -33,6 +33,7 @@ private:
   RegionTable regions_;
   /// The numbers of the regions that call each helper, until all regions are known.
   llvm::MapVector<llvm::Function*, llvm::SmallVector<unsigned, 2>> helperCallers_;
+  std::vector<SkippedLoop> kernels_;
   std::vector<SkippedLoop> skipped_;
   std::optional<ListingWriter> listing_;
 };

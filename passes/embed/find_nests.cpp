@@ -378,7 +378,7 @@ private:
     const unsigned line = lineOf(loop);
     const unsigned causeLine = skipped.cause ? lineOf(skipped.cause->getDebugLoc().get()) : 0;
     skipped_.push_back({kernel_.name, fileOf(*kernel_.function), line, skipped.reason,
-                        causeLine != 0 ? causeLine : line});
+                        causeLine != 0 ? causeLine : line, lastLineOf(loop)});
   }
 
   const Kernel& kernel_;
@@ -416,5 +416,18 @@ std::string fileOf(const Function& function) {
 }
 
 unsigned lineOf(const Loop& loop) { return lineOf(loop.getStartLoc().get()); }
+
+unsigned lastLineOf(const Loop& loop) {
+  const DILocation* start = placeInOwnFile(loop.getStartLoc().get());
+  if (start == nullptr) return 0;
+  unsigned last = start->getLine();
+  for (const Instruction& instruction : instructionsOf(loop))
+    for (const DILocation* place = instruction.getDebugLoc().get(); place != nullptr;
+         place = place->getInlinedAt())
+      if (place->getScope()->getSubprogram() == start->getScope()->getSubprogram() &&
+          place->getFile() == start->getFile())
+        last = std::max(last, place->getLine());
+  return last;
+}
 
 } // namespace loopswap::embed

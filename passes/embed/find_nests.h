@@ -22,6 +22,7 @@ struct SkippedLoop {
   /// Continues the sentence "The loop ...".
   std::string reason;
   unsigned reasonLine = 0;
+  unsigned lastLine = 0;
 };
 
 struct FoundNest {
@@ -43,5 +44,7 @@ bool isRequested(const Kernel& kernel, const llvm::Loop& loop);
 
 std::string fileOf(const llvm::Function& function);
 unsigned lineOf(const llvm::Loop& loop);
+/// Inlined code counts as being on the line of its call.
+unsigned lastLineOf(const llvm::Loop& loop);
 
 } // namespace loopswap::embed

@@ -40,7 +40,7 @@ struct InferEffectsPass : PassInfoMixin<InferEffectsPass> {
 
 struct KeepNamesPass : PassInfoMixin<KeepNamesPass> {
   static PreservedAnalyses run(Module& module, ModuleAnalysisManager& /*analyses*/) {
-    for (Function& function : module) keepFirstFieldNames(function);
+    for (Function& function : module) keepSourceNames(function);
     return PreservedAnalyses::all();
   }
   static bool isRequired() { return true; }

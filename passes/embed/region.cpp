@@ -1,5 +1,7 @@
 #include "passes/embed/region.h"
 
+#include "passes/embed/source_names.h"
+
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -17,6 +19,8 @@ std::string RegionCopy::unusedName(const std::string& stem) const {
 }
 
 unsigned RegionCopy::addInput(Input input) {
+  if (input.name.empty() && input.type->isIntegerTy() && input.host != nullptr)
+    input.name = derivedNameOf(*input.host);
   input.name = unusedName(input.name.empty() ? "input" : input.name);
   // A volatile load is a value that no analysis sees through and no clean-up removes.
   IRBuilder<> builder(&copy->getEntryBlock(), copy->getEntryBlock().begin());

@@ -2,6 +2,7 @@
 
 #include "passes/embed/compound_calls.h"
 #include "passes/embed/source_names.h"
+#include "passes/embed/symbol_names.h"
 
 #include <llvm/ADT/StringSet.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -52,8 +53,13 @@ std::string whyCallIsOpaque(const CallBase& call) {
   const auto* intrinsic = dyn_cast<IntrinsicInst>(&call);
   if (isCompoundCall(call)) return {};
   if (intrinsic != nullptr ? isRepresentableIntrinsic(*intrinsic) : isMathCall(call)) return {};
-  const bool fortran = symbol.starts_with("_Q");
-  return "calls " + functionNameOf(*callee, fortran ? Language::Fortran : Language::C);
+  if (is_contained({Intrinsic::stacksave, Intrinsic::stackrestore}, call.getIntrinsicID()))
+    return "allocates on the stack";
+  if (intrinsic != nullptr)
+    return "calls " + Intrinsic::getBaseName(call.getIntrinsicID()).split('.').second.str();
+  if (const std::string_view library = runtimeLibraryOf(symbol); !library.empty())
+    return "calls " + std::string(library);
+  return "calls " + functionNameOf(*callee, languageOf(*call.getModule()));
 }
 
 /// Its address may have been taken before the loop. Math calls are not ordered with such an access.
@@ -64,9 +70,11 @@ bool accessesErrno(const Instruction& instruction) {
 
 std::string whyTypeIsNotRepresentable(const Type& type) {
   if (type.isVoidTy() || type.isLabelTy() || isRepresentable(type)) return {};
-  std::string spelling;
-  raw_string_ostream(spelling) << type;
-  return "computes with values of type " + spelling;
+  if (type.isVectorTy()) return "computes with vector types";
+  if (type.isAggregateType()) return "computes with whole structs";
+  if (type.isPointerTy()) return "computes with pointers into another address space";
+  return "computes with values of type " + std::to_string(type.getScalarSizeInBits()) +
+         (type.isIntegerTy() ? "-bit integer" : "-bit real");
 }
 
 /// Flang saves the stack pointer around some calls, for temporaries that are gone by now.

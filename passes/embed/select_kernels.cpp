@@ -16,14 +16,6 @@ namespace {
 
 using namespace llvm;
 
-Language languageOf(const Module& module) {
-  if (const NamedMDNode* producers = module.getNamedMetadata("llvm.ident"))
-    for (const MDNode* producer : producers->operands())
-      if (cast<MDString>(producer->getOperand(0))->getString().contains("flang"))
-        return Language::Fortran;
-  return Language::C;
-}
-
 SmallPtrSet<const Value*, 8> annotatedWith(const Module& module, StringRef annotation) {
   SmallPtrSet<const Value*, 8> functions;
   const GlobalVariable* table = module.getNamedGlobal("llvm.global.annotations");

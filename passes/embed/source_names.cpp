@@ -1,6 +1,10 @@
 #include "passes/embed/source_names.h"
 
+#include "passes/embed/symbol_names.h"
+
+#include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/StringExtras.h>
+#include <llvm/ADT/StringSet.h>
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/DebugInfo.h>
 #include <llvm/IR/InstIterator.h>
@@ -15,17 +19,7 @@ namespace {
 using namespace llvm;
 
 constexpr StringLiteral firstFieldPrefix = "field.";
-
-/// In "_QMgridFstepPsweep", each capital starts the name of a scope or of the entity.
-std::string demangleFortran(StringRef symbol) {
-  std::string name;
-  for (const char letter : symbol.drop_front(2))
-    if (!isUpper(letter))
-      name += letter;
-    else if (!name.empty() && name.back() != ':')
-      name += "::";
-  return name;
-}
+constexpr StringLiteral variablePrefix = "variable.";
 
 std::string demangleCxx(StringRef symbol) {
   std::string text = symbol.str();
@@ -56,18 +50,26 @@ std::string nameOfGlobal(const GlobalValue& global) {
   return asIdentifier(StringRef(name).substr(name.find_last_of(":.") + 1));
 }
 
-/// Clang calls a variable's values "i", "i.0", "n.addr.1" or, the second time it is declared, "i7".
+bool isFieldAddress(const Value& value) {
+  const auto* address = dyn_cast<GetElementPtrInst>(&value);
+  return address != nullptr && address->getSourceElementType()->isStructTy() &&
+         address->getNumIndices() > 1;
+}
+
+/// LLVM calls a variable's values "i.0", "n.addr.1" or "p.sroa.2". Other values are called after
+/// their operation, as "sub" or "cmp.i", and so have no name in the source.
 std::string nameOfInstruction(const Instruction& instruction) {
   StringRef name = instruction.getName();
   if (name.starts_with(".omp.")) return "omp_" + asIdentifier(name.drop_front(5).split('.').first);
   if (name.consume_front("p.") && name.contains("bound")) return "omp_" + asIdentifier(name);
-  name = instruction.getName().split('.').first;
-  const ValueSymbolTable& names = *instruction.getFunction()->getValueSymbolTable();
-  for (StringRef stem = name; !stem.empty() && isDigit(stem.back());) {
-    stem = stem.drop_back();
-    if (names.lookup(stem) != nullptr || names.lookup((stem + ".0").str()) != nullptr) name = stem;
-  }
-  return asIdentifier(name);
+  name = instruction.getName();
+  const bool isAssigned = name.consume_front(variablePrefix);
+  const auto [stem, rest] = name.split('.');
+  const bool isVersion = !rest.empty() && (isDigit(rest.front()) || rest.starts_with("addr") ||
+                                           rest.starts_with("sroa"));
+  const bool isNamed =
+      isAssigned || isVersion || isa<AllocaInst>(instruction) || isFieldAddress(instruction);
+  return isNamed && stem != "retval" ? asIdentifier(stem) : "";
 }
 
 bool isDescriptor(const Type* type) {
@@ -107,7 +109,7 @@ std::string fieldNameOf(GEPOperator& address) {
   return field.starts_with("_M_") || field.starts_with("arrayidx") ? "" : field;
 }
 
-/// What keepFirstFieldNames left, if the address no longer says it.
+/// What `nameLoadsOfFirstFields` left, if the address no longer says it.
 std::string firstFieldNameOf(const LoadInst& load) {
   StringRef name = load.getName();
   const auto* address = dyn_cast<GEPOperator>(load.getPointerOperand());
@@ -115,7 +117,75 @@ std::string firstFieldNameOf(const LoadInst& load) {
   return name.split('.').first.str();
 }
 
+StringRef numberAtEndOf(StringRef name) { return name.substr(name.rtrim("0123456789").size()); }
+
+/// Clang calls a function's second "b" something like "b46", which becomes "b.46" here. It uses
+/// each number once in a function, so the user's own "x2" is told by another value that ends in 2.
+void separateNumbers(Function& function) {
+  const ValueSymbolTable& names = *function.getValueSymbolTable();
+  const auto isFromSource = [](const Value& value) {
+    return isa<AllocaInst, Argument>(value) || isFieldAddress(value);
+  };
+  StringSet<> taken;
+  for (const auto& entry : names)
+    if (!isFromSource(*entry.getValue())) taken.insert(numberAtEndOf(entry.getKey()));
+  StringMap<unsigned> claims;
+  std::vector<std::tuple<Instruction*, std::string, std::string>> parts;
+  for (Instruction& value : instructions(function)) {
+    if (!isFromSource(value) || !value.hasName()) continue;
+    const StringRef name = value.getName();
+    StringRef number = numberAtEndOf(name);
+    while (!number.empty() && (number.front() == '0' || taken.contains(number) ||
+                               names.lookup(name.drop_back(number.size())) == nullptr))
+      number = number.drop_front();
+    ++claims[number];
+    parts.emplace_back(&value, name.drop_back(number.size()), number);
+  }
+  for (const auto& [value, stem, number] : parts)
+    if (!number.empty() && claims[number] == 1)
+      value->setName(stem + "." + number);
+    else if (isFieldAddress(*value)) // A later copy of it gets its number after the dot.
+      value->setName(value->getName() + ".");
+}
+
+/// Once a variable is in a register, the value that it was given keeps its own name, such as
+/// "call".
+void nameAssignedValues(Function& function) {
+  for (Instruction& instruction : instructions(function)) {
+    auto* store = dyn_cast<StoreInst>(&instruction);
+    auto* value = store ? dyn_cast<Instruction>(store->getValueOperand()) : nullptr;
+    const auto* variable = store ? dyn_cast<AllocaInst>(store->getPointerOperand()) : nullptr;
+    if (value == nullptr || variable == nullptr || isa<AllocaInst, GetElementPtrInst>(value) ||
+        value->getName().starts_with(variablePrefix))
+      continue;
+    const auto [stem, rest] = variable->getName().split('.');
+    const bool isUsers = !stem.empty() && !stem.starts_with("__") && stem != "retval" &&
+                         stem != "saved_stack" &&
+                         (rest.empty() || isDigit(rest.front()) || rest == "addr");
+    if (isUsers) value->setName(variablePrefix + stem + ".");
+  }
+}
+
+/// The address of a struct's first field is soon folded away, and the field's name with it.
+void nameLoadsOfFirstFields(Function& function) {
+  for (Instruction& instruction : instructions(function))
+    if (auto* address = dyn_cast<GetElementPtrInst>(&instruction);
+        address != nullptr && address->hasName() && address->hasAllZeroIndices())
+      for (User* user : address->users())
+        if (isa<LoadInst>(user))
+          if (const std::string field = fieldNameOf(*cast<GEPOperator>(address)); !field.empty())
+            user->setName(firstFieldPrefix + field + ".");
+}
+
 } // namespace
+
+Language languageOf(const Module& module) {
+  if (const NamedMDNode* producers = module.getNamedMetadata("llvm.ident"))
+    for (const MDNode* producer : producers->operands())
+      if (cast<MDString>(producer->getOperand(0))->getString().contains("flang"))
+        return Language::Fortran;
+  return Language::C;
+}
 
 std::string functionNameOf(const Function& function, Language language) {
   const StringRef symbol = function.getName();
@@ -130,7 +200,9 @@ const DILocalVariable* variableOf(Value& value) {
   SmallVector<DbgVariableRecord*> records;
   findDbgUsers(&value, records);
   for (const DbgVariableRecord* record : reverse(records))
-    if (!record->getVariable()->isArtificial() && !record->getExpression()->isFragment())
+    if (!record->getVariable()->isArtificial() &&
+        !record->getVariable()->getName().starts_with("__") &&
+        !record->getExpression()->isFragment())
       return record->getVariable();
   return nullptr;
 }
@@ -141,14 +213,16 @@ std::string sourceNameOf(Value& value) {
     return asIdentifier(value.getName().split('.').first);
   if (const DILocalVariable* variable = variableOf(value)) return asIdentifier(variable->getName());
   if (auto* load = dyn_cast<LoadInst>(&value)) {
-    Value& address = *load->getPointerOperand();
-    return joinNames(sourceNameOf(address), firstFieldNameOf(*load));
+    const std::string name =
+        joinNames(sourceNameOf(*load->getPointerOperand()), firstFieldNameOf(*load));
+    return name.empty() ? nameOfInstruction(*load) : name;
   }
   if (auto* address = dyn_cast<GEPOperator>(&value))
     return joinNames(sourceNameOf(*address->getPointerOperand()), fieldNameOf(*address));
   const auto* call = dyn_cast<CallInst>(&value);
   if (isa<CastInst>(value) || (call && call->getIntrinsicID() == Intrinsic::threadlocal_address))
-    return sourceNameOf(*cast<Instruction>(value).getOperand(0));
+    if (std::string name = sourceNameOf(*cast<Instruction>(value).getOperand(0)); !name.empty())
+      return name;
   // Flang's loop counters have no name but that of the variable they are stored in.
   if (isa<PHINode>(value) && !value.hasName())
     for (User* user : value.users())
@@ -159,32 +233,42 @@ std::string sourceNameOf(Value& value) {
   return instruction != nullptr ? nameOfInstruction(*instruction) : "";
 }
 
-void keepFirstFieldNames(Function& function) {
-  // Likewise the variable that takes what `malloc` or another call returns.
-  for (Instruction& instruction : instructions(function))
-    if (auto* store = dyn_cast<StoreInst>(&instruction)) {
-      Value* result = store->getValueOperand();
-      const Value* variable = store->getPointerOperand();
-      if (isa<CallBase>(result) && result->getName().starts_with("call") &&
-          isa<AllocaInst>(variable) && variable->hasName())
-        result->setName(nameOfInstruction(*cast<Instruction>(variable)) + ".");
-    }
-  for (Instruction& instruction : instructions(function))
-    if (auto* address = dyn_cast<GetElementPtrInst>(&instruction);
-        address != nullptr && address->hasName() && address->hasAllZeroIndices())
-      for (User* user : address->users())
-        if (isa<LoadInst>(user))
-          if (const std::string field = fieldNameOf(*cast<GEPOperator>(address)); !field.empty())
-            user->setName(firstFieldPrefix + field + ".");
+std::string derivedNameOf(Value& size) {
+  constexpr std::size_t mostSources = 32;
+  SmallSetVector<Value*, mostSources> sources;
+  sources.insert(&size);
+  for (std::size_t next = 0; next < std::min(sources.size(), mostSources); ++next) {
+    auto* source = sources[next];
+    if (isa<Function>(source)) continue;
+    if (const std::string name = sourceNameOf(*source); !name.empty())
+      return name + (size.getType()->isIntegerTy(1) ? ".test" : ".expr");
+    if (auto* instruction = dyn_cast<Instruction>(source))
+      sources.insert_range(instruction->operand_values());
+    if (isa<AllocaInst>(source))
+      for (User* user : source->users())
+        if (auto* store = dyn_cast<StoreInst>(user)) sources.insert(store->getValueOperand());
+  }
+  return "unnamed";
 }
 
-unsigned lineOf(const DILocation* location) {
-  if (location == nullptr) return 0;
+void keepSourceNames(Function& function) {
+  if (function.getValueSymbolTable() == nullptr) return;
+  separateNumbers(function);
+  nameAssignedValues(function);
+  nameLoadsOfFirstFields(function);
+}
+
+const DILocation* placeInOwnFile(const DILocation* location) {
+  if (location == nullptr) return nullptr;
   const StringRef file = location->getInlinedAtScope()->getFilename();
   while (location->getInlinedAt() != nullptr &&
          (location->getFilename() != file || location->getLine() == 0))
     location = location->getInlinedAt();
-  return location->getLine();
+  return location;
+}
+
+unsigned lineOf(const DILocation* location) {
+  return location != nullptr ? placeInOwnFile(location)->getLine() : 0;
 }
 
 } // namespace loopswap::embed

@@ -7,26 +7,35 @@ namespace llvm {
 class DILocalVariable;
 class DILocation;
 class Function;
+class Module;
 class Value;
 } // namespace llvm
 
 namespace loopswap::embed {
 
+Language languageOf(const llvm::Module& module);
+
 /// Qualified with "::" in every language, without parameters.
 std::string functionNameOf(const llvm::Function& function, Language language);
 
 /// The variable that debug information says the value is, or is the address of; else null.
+/// The standard library's own variables do not count.
 const llvm::DILocalVariable* variableOf(llvm::Value& value);
 
 /// Matches [A-Za-z_][A-Za-z0-9_.]*, or is empty if the value has no name in the source. An address
 /// and what is loaded from it have the same name: "n", "grid.nx", "a.extent2".
 std::string sourceNameOf(llvm::Value& value);
 
-/// The address of a struct's first field is soon folded away, and the field's name with it. Call
-/// before that, to move such names to the loads.
-void keepFirstFieldNames(llvm::Function& function);
+/// For a size that has no such name. It is called after the nearest named value that it is computed
+/// from: "n.expr", or "n.test" for a condition.
+std::string derivedNameOf(llvm::Value& size);
 
-/// The line in the enclosing function's own file, looking out of code inlined from other files.
+/// Call on clang's code before any pass, to put the source's names where they survive the passes.
+void keepSourceNames(llvm::Function& function);
+
+/// The place in the enclosing function's own file, looking out of code inlined from other files.
+const llvm::DILocation* placeInOwnFile(const llvm::DILocation* location);
+/// The line of that place, or 0.
 unsigned lineOf(const llvm::DILocation* location);
 
 } // namespace loopswap::embed

@@ -62,7 +62,7 @@ void Arrays::checkPrivate(const llvm::AllocaInst& array) {
                             !llvm::all_of(user->users(), llvm::IsaPred<llvm::SubOperator>);
       if ((store != nullptr && store->getValueOperand() == derived[i]) || isNumber ||
           (isPointer && forms_.baseOf(user) != &array))
-        refuse(*user, "the address of the local array " + array.getName().str() +
+        refuse(*user, "the address of the local array " + array.getName().split('.').first.str() +
                           " is stored or mixed with others");
       if (isPointer) derived.insert(user);
     }
@@ -81,7 +81,8 @@ const std::string& Arrays::declare(const llvm::Value* base, Array array, const c
 const std::string& Arrays::privateArray(const llvm::AllocaInst& array) {
   const auto bytes = array.getAllocationSize(array.getDataLayout());
   if (!bytes || bytes->getKnownMinValue() > largestPrivateBytes)
-    refuse(array, "the size of the local array " + array.getName().str() + " is not known");
+    refuse(array, "the size of the local array " + array.getName().split('.').first.str() +
+                      " is not known");
   const auto size = static_cast<std::int64_t>(bytes->getKnownMinValue());
   return declare(
       &array,

@@ -15,8 +15,8 @@ namespace loopswap {
 namespace {
 
 /// A name follows each of these in the messages. Elsewhere, `a` or `line` is just a word.
-constexpr std::array<std::string_view, 9> wordsBeforeNames{
-    "loop ",        "dependence on ", "carried by ", "iterations of ", "store to ",
+constexpr std::array<std::string_view, 10> wordsBeforeNames{
+    "loop ",        "dependence on ", "carried by ", "iterations of ", "store to ", "stored to ",
     "pointers of ", "through ",       "; ",          " and "};
 
 /// Clang, LLVM and the plugin call values this if the source does not name them.
@@ -24,7 +24,8 @@ bool isCompilersName(llvm::StringRef name) {
   static const std::set<std::string_view> names{"add",    "arrayidx", "call",  "cond", "gep_",
                                                 "incdec", "indvars",  "input", "ref",  "retval",
                                                 "spec",   "sub",      "vla"};
-  return names.contains(name.split('.').first.rtrim("0123456789")) || name.starts_with("omp_");
+  return names.contains(name.split('.').first.rtrim("0123456789")) || name.starts_with("omp_") ||
+         name.starts_with("__");
 }
 
 /// "grid.cells" from "grid.cells.2" or "grid.cells.address".

@@ -19,7 +19,11 @@ constexpr std::int64_t assumedElementBytes = 8;
 /// Far enough apart that no two arrays overlap, and not on the same cache sets.
 constexpr protocol::Word arraySpacing = (protocol::Word{1} << 40) + 0x5540;
 
-std::string withoutNumber(const std::string& name) { return name.substr(0, name.rfind('.')); }
+/// "n" from "n.2", but not from "n.expr", which has another value.
+std::string withoutNumber(const std::string& name) {
+  const std::size_t last = name.find_last_not_of("0123456789");
+  return last != std::string::npos && name[last] == '.' ? name.substr(0, last) : name;
+}
 
 bool isSize(const Json& input) { return input.at("role") == "size" || input.at("role") == "bound"; }
 

@@ -5,7 +5,7 @@
 // RUN: %embed -O1 -fsanitize=thread | count 0 && %{check}
 // RUN: %embed -O1 -fsanitize=memory | count 0 && %{check}
 // RUN: %embed -O1 -fsanitize=undefined | count 0 && %{check}
-// CHECK: {{checked by a sanitizer|calls llvm.*overflow}}
+// CHECK: {{checked by a sanitizer|calls .*overflow}}
 
 void kernel(int n, int* a) {
   while (n--) a[n] += n;
