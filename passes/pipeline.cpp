@@ -228,6 +228,7 @@ PreparedTree prepare(const Tree& raised, std::span<const std::uint64_t> inputs, 
 PreparedTree prepareRegion(std::span<const std::uint8_t> bitcode,
                            std::span<const protocol::InputRole> roles,
                            std::span<const protocol::Word> inputs, bool fastMath) {
+  std::optional<std::string> whyNoCheck;
   for (Failures failures = Failures::AreSideExits;; failures = Failures::AreExits) {
     PassState state{.bitcode = bitcode,
                     .roles = roles,
@@ -238,9 +239,14 @@ PreparedTree prepareRegion(std::span<const std::uint8_t> bitcode,
       runPasses(PassGroup::Raise, state);
       runPasses(PassGroup::Prepare, state);
     });
-    if ((error || state.refusal) && state.treatsFailuresAsSideExits) continue;
+    if ((error || state.refusal) && state.treatsFailuresAsSideExits) {
+      whyNoCheck = state.refusal;
+      continue;
+    }
     if (error) throw Error(*error);
-    return takePreparedTree(state);
+    PreparedTree prepared = takePreparedTree(state);
+    prepared.whyNoCheck = std::move(whyNoCheck);
+    return prepared;
   }
 }
 

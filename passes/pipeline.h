@@ -90,6 +90,8 @@ struct PreparedTree {
   /// Of a time loop that can run in parts; otherwise 0.
   std::int64_t stepCount = 0;
   Dependences dependences;
+  /// Why its failures are ordinary exits, and not side exits that a check looks for first.
+  std::optional<std::string> whyNoCheck;
 };
 
 /// The loop tree of an embedded region for one shape: see RegionRaiser.

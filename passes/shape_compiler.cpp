@@ -13,10 +13,14 @@
 #include "passes/plan/remarks.h"
 #include "passes/plan/search/make_candidate.h"
 #include "passes/plan/size_class.h"
+#include "passes/plan/space/nests.h"
 #include "passes/raise/message_names.h"
 #include "passes/transform/apply_schedule.h"
+#include "passes/transform/normalize.h"
 #include "passes/tree/error.h"
 #include "passes/tree/print.h"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <mutex>
@@ -84,6 +88,41 @@ struct ShapeCompiler::State {
       });
   }
 
+  /// Of vectors in the innermost loop of the busiest nest, over the original. Unchecked, since a
+  /// remark has found that nothing but reductions is in the way.
+  [[nodiscard]] std::optional<double> gainOfFastMode(const std::string& counter) const {
+    constexpr std::int64_t accumulators = 4;
+    std::optional<double> gain;
+    for (const Nest& nest : findNests(prepared.tree))
+      if (nest.loops.back().counter == counter)
+        refusalOf([&] {
+          const Schedule schedule{command::Vectorize{
+              counter, machine.target.vectorBytes.front() / nest.elementBytes, accumulators}};
+          const Tree lanes =
+              arrangeStorage(reorderLoops(relaxArithmetic(prepared.tree), schedule), schedule);
+          gain = description.original.predictedNs /
+                 makeCandidate(lanes, schedule, machine).predictedNs;
+        });
+    return gain;
+  }
+
+  void writeRemarks(const protocol::ShapeRequest& request) {
+    description.remarks = remarksOn(prepared.tree, prepared.dependences);
+    if (description.remarks.empty()) return;
+    names = {request.bitcode, prepared.tree};
+    const std::vector<const Loop*> loops = busiestLoops(prepared.tree);
+    // While one of the loops can fill the lanes, fast mode is not worth the time to price it.
+    const bool isBlocked = !loops.empty() && description.remarks.size() >= loops.size();
+    for (protocol::Remark& remark : description.remarks) {
+      if (isBlocked && remark.line == loops.back()->line && remark.text.ends_with(fastModeRemark))
+        if (const std::optional<double> gain = gainOfFastMode(loops.back()->counter))
+          remark.text += fmt::format(", for a predicted {:.1f}x", *gain);
+      if (prepared.whyNoCheck && remark.text.ends_with(endsOnDataRemark))
+        remark.text += "; " + *prepared.whyNoCheck;
+      remark.text = names.translate(remark.text);
+    }
+  }
+
   void requireUsable() const {
     if (description.refusal)
       throw Error(Error::Kind::Unsupported, description.refusal->text, description.refusal->line);
@@ -140,10 +179,7 @@ ShapeCompiler::ShapeCompiler(const protocol::ShapeRequest& request, const Target
     state.priceOriginal();
     description.originalLoops = printBody(prepared.tree.body);
     description.indexData = indexDataOf(prepared.tree, request.inputs);
-    description.remarks = remarksOn(prepared.tree, prepared.dependences);
-    if (!description.remarks.empty()) state.names = {request.bitcode, prepared.tree};
-    for (protocol::Remark& remark : description.remarks)
-      remark.text = state.names.translate(remark.text);
+    state.writeRemarks(request);
   } catch (const Error& error) {
     description.refusal = {error.line(), error.what()};
   }

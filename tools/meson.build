@@ -1,6 +1,7 @@
 subdir('wrapper')
 subdir('worker')
 subdir('report')
+subdir('profile')
 subdir('doctor')
 subdir('tuner')
 subdir('cli')

@@ -100,6 +100,7 @@ std::int32_t Dispatcher::enter(protocol::RegionSlot& slot, Word* frame,
       shape.declines.noteAttempt(declined);
       if (declined) {
         choice.variant->calls.fetch_sub(weight, relaxed);
+        add(choice.variant->declinedCalls, weight);
         add(shape.original.calls, weight);
         add(region->originalCalls, weight);
       }

@@ -20,6 +20,8 @@ struct Variant {
   std::uint64_t scratchBytes = 0;
   std::uint64_t threadScratchBytes = 0;
   std::atomic<std::uint64_t> calls = 0;
+  /// Those that it left to the original, for a side exit. They are not among `calls`.
+  std::atomic<std::uint64_t> declinedCalls = 0;
 };
 
 /// What the variants of a shape rely on. The engine owns it, and never changes it.

@@ -220,6 +220,7 @@ void Trace::result(ShapeId id, const Result& result) {
               {"state", result.state},
               {"source", result.source},
               {"measured", toJson(result.measured.misses)}};
+  if (result.declinedCalls > 0) fields["declined_calls"] = result.declinedCalls;
   if (result.speedup) fields["speedup"] = *result.speedup;
   if (!result.simulated.empty()) fields["simulated"] = toJson(result.simulated);
   if (result.source == "simulated" || !result.simulated.empty())

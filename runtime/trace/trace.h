@@ -70,6 +70,7 @@ struct Result {
   std::optional<double> speedup;
   /// Beside the hardware's.
   std::vector<protocol::LevelMisses> simulated;
+  std::uint64_t declinedCalls = 0;
 };
 
 struct Summary {

@@ -232,6 +232,30 @@ class Page(PageCase):
         self.find(f"{loop_row(4)} input").click()
         self.assertIn("Line 9: the run ended", self.find("#finding").text)
 
+    def test_names_the_next_command_if_one_helps(self) -> None:
+        self.open(TRACE)
+        self.assertEqual(self.browser.find_elements("css selector", "#next"), [])
+        self.open_with(*loop(3, 7, (1e9, 0)))
+        self.assertRegex(self.find("#next").text, r"^To gain more, try loopswap tune -- \./solver")
+
+    def test_lists_the_places_that_only_the_profiler_saw(self) -> None:
+        markup = "<img src=x>"
+        reason = {"line": 8, "text": f"calls {markup}"}
+        places = [
+            {"kind": "loop", "kernel": "log", "file": "a.c", "line": 7, "ns": 1.2e8, "reason": reason},
+            {"kind": "function", "kernel": markup, "ns": 6e7},
+        ]
+        self.open_with({"type": "profile", "period_ns": 1e6, "places": places})
+        self.assertEqual(
+            self.find("#coverage ul").text.splitlines()[-3:],
+            ["3.0% in loops that cannot be tuned", "1.5% outside any loop", "0.5% elsewhere"],
+        )
+        self.assertEqual(self.column("#time", 3)[:4], ["3.7 s", "~120 ms", "100 ms", "~60 ms"])
+        self.assertIn(f"Line 8: the loop calls {markup}.\nMove the call", self.find("#time").text)
+        self.find(f"{loop_row(2)} + .why").click()
+        self.assertEqual(self.find("h2").text, "multiply")
+        self.assertEqual(self.browser.find_elements("css selector", "img"), [])
+
     def test_fits_many_loops_and_long_text_in_a_narrow_window(self) -> None:
         self.browser.set_window_size(1024, 900)
         schedule = "; ".join(f"vectorize(row_{n}.t.t,16,12,masked)" for n in range(8))

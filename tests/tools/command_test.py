@@ -86,8 +86,87 @@ class Explain(Case):
         self.assertRegex(text, r"loop i cannot .* dependence on m\.force from line 4")
         self.assertRegex(text, r"Reason and advice.*\n +line 4: .* m\.force")
         text = self.loopswap("explain", "mesh.c", "--kernel", "total").stdout
-        self.assertRegex(text, r"line 9: the reduction into sum .*\n +LOOPSWAP_FP=fast")
-        self.assertGreater(float(re.findall(r"predicted to reach ([\d.]+)x", text)[0]), 1)
+        self.assertRegex(text, r"line 9: the reduction into sum .*\n +`LOOPSWAP_FP=fast`")
+        self.assertGreater(float(re.findall(r"in vectors, for a predicted ([\d.]+)x", text)[0]), 1)
+
+    def explained(self, *lines: str, options: tuple[str, ...] = ()) -> str:
+        (self.folder / "k.c").write_text("".join(line + "\n" for line in lines))
+        return self.loopswap("explain", "k.c", *options).stdout
+
+    def test_offers_fast_mode_only_if_nothing_else_is_in_the_way(self) -> None:
+        text = self.explained(
+            "double f(int n, double* x) { double sum = 0;",
+            "  for (int i = 1; i < n; ++i) { sum += x[i];",
+            "    x[i] = x[i - 1] / 3; }",
+            "  return sum; }",
+        )
+        self.assertIn("line 3: an iteration may need x from an earlier one", text)
+        self.assertNotIn("LOOPSWAP_FP", text)
+
+    def test_shows_no_name_that_the_compiler_made(self) -> None:
+        text = self.explained(
+            "int pick(int);",
+            "void f(int n, int m, int x, int x2, double* a) {",
+            "  { int b = pick(0); a[0] = b; }",
+            "  int width = n % m, x3 = pick(x);",
+            "  for (int b = 1; b < width + x + x2 + x3; ++b) a[b] = a[b - 1] / 3;",
+            "  for (int i = 0, end = n & m; i < end; ++i) a[i * (n >> 1)] = a[i] / 3;",
+            "}",
+        )
+        sizes = set(re.findall(r"(\S+)=\d+ \(assumed\)", text))
+        self.assertEqual(sizes, {"width", "x", "x2", "x3", "end", "n"})
+        self.assertIn("loop b cannot run in vector lanes", text)
+        text = self.explained(
+            "void g(int n, double* a) { int i = 0, j; ",
+            "  for (j = (n ^ 5) + 1; i < j; ++i) a[i] /= a[i + 1]; }",
+            options=("--set", "n.expr=7"),
+        )
+        self.assertIn("for i in 0 .. 7", text)
+
+    def test_says_why_a_side_exit_gets_no_check(self) -> None:
+        text = self.explained(
+            "void abort(void);",
+            "void f(int n, double* a) { for (int i = 1; i < n; ++i) {",
+            "  a[i] = a[i] / 3;",
+            "  if (a[i] > a[i - 1]) abort(); } }",
+        )
+        self.assertRegex(
+            text,
+            r"line 4: the loop can stop here, and .* may read what line 3 has stored to a\n"
+            r" +Make that test in a loop of its own",
+        )
+
+    def test_advises_on_an_array_that_is_too_long_for_a_variant(self) -> None:
+        source = (
+            "void f(int n, int m, double* a) { for (int i = 0; i < n; ++i) {",
+            "  double row[m];",
+            "  for (int j = 0; j < m; ++j) row[j] = a[j * n + i];",
+            "  for (int j = 0; j < m; ++j) a[j * n + i] = row[m - 1 - j]; } }",
+        )
+        refusal = r"line 2: .* every call takes the side exit here\n.* over 16 KiB: allocate it"
+        self.assertRegex(self.explained(*source, options=("--set", "m=2049")), refusal)
+        self.assertNotRegex(self.explained(*source, options=("--set", "m=2048")), refusal)
+
+    def test_gives_each_loop_left_alone_advice_that_fits(self) -> None:
+        text = self.explained(
+            "void worker(void); void* malloc(unsigned long);",
+            "void a(double* x) { for (int i = 0; i < 3; ++i) x[i] /= 3; }",
+            "void b(int n) { while (n--) worker(); }",
+            "void c(int n, void** p) { for (int i = 0; i < n; ++i) p[i] = malloc(8); }",
+            "void d(int n, long double* x) { for (int i = 0; i < n; ++i) x[i] /= 3; }",
+            "void e(int n, volatile int* x) { for (int i = 0; i < n; ++i) *x = i; }",
+        )
+        advice = re.findall(r"runs unchanged: line \d: (.*)\n +(\w+ \w+)", text)
+        self.assertEqual(
+            advice,
+            [
+                ("is too short to be worth tuning", "Leave it"),
+                ("calls worker", "Move the"),
+                ("calls malloc", "Allocate before"),
+                ("computes with values of type 80-bit real", "Compute with"),
+                ("makes a volatile access", "Work on"),
+            ],
+        )
 
     def test_says_which_sizes_and_strides_it_assumes(self) -> None:
         (self.folder / "halve.f90").write_text(

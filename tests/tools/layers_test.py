@@ -32,6 +32,7 @@ CONFINED = {
         "tools/worker",
         "tools/wrapper/gfortran",
     ),
+    "elfutils/": ("tools/profile",),
     "perfmon/": ("runtime/counters",),
     "CLI/": ("tools/cli", "tools/opt"),
 }

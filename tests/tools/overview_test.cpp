@@ -44,13 +44,14 @@ protected:
   /// Won, tried without gain, not yet tried, refused and elsewhere, rounded to whole percents.
   [[nodiscard]] std::vector<long> percentages() const {
     const Json coverage = runJson(run)["coverage"];
-    EXPECT_EQ(coverage.size(), 5U);
+    EXPECT_EQ(coverage.size(), 7U);
     std::vector<long> rounded;
     double sum = 0;
     for (const char* key : {"won", "no_gain", "not_tried", "refused", "elsewhere"}) {
       rounded.push_back(std::lround(100 * coverage[key].get<double>()));
       sum += coverage[key].get<double>();
     }
+    sum += coverage["no_region"].get<double>() + coverage["outside_loops"].get<double>();
     EXPECT_THAT(sum, DoubleNear(1, 1e-12));
     return rounded;
   }
@@ -71,6 +72,21 @@ protected:
     std::ostringstream out;
     writeSummary(out, run, {.command = {"./a", "it's", ""}, .traces = traces});
     return out.str();
+  }
+
+  /// A loop at line 1 with these totals, and a profile of these places.
+  void readProfile(const std::string& totals, const std::string& places, int processes = 1) {
+    std::stringstream trace;
+    for (int pid = 0; pid < processes; ++pid)
+      trace << R"({"type":"header","format":"loopswap-trace","version":1,"pid":)" << pid << R"(}
+{"type":"region","region":0,"kernel":"step","file":"step.c","line":1}
+{"type":"shape","region":0,"shape":0}
+{"type":"summary","region":0,"shape":0,"winner":0,"calls":9,)"
+            << totals << R"(}
+{"type":"end","t":1e11}
+{"type":"profile","period_ns":1e7,"places":[)"
+            << places << "]}\n";
+    run = readTrace(trace, "t", 0);
   }
 
   TracedRun run{.processes = {{.command = {"./a"}, .mode = "adapt", .runNs = 100e9}}};
@@ -139,13 +155,101 @@ TEST_F(Overview, NeverShowsAnEstimateAsMeasured) {
   EXPECT_THAT(summary(), HasSubstr("29.0% of the time is estimated"));
 }
 
+const std::string atLineOne = R"({"kind":"region","kernel":"step","file":"step.c","line":1,)";
+
+TEST_F(Overview, DividesTheRestByTheProfile) {
+  const std::string places =
+      atLineOne +
+      R"("ns":2e10},)"
+      R"({"kind":"region","kernel":"cold","file":"step.c","line":9,"ns":1e10},)"
+      R"({"kind":"loop","kernel":"log","file":"step.c","line":20,"ns":3e10,"callee":"fprintf",)"
+      R"("callee_ns":2.7e10,"reason":{"line":22,"text":"calls note"}},)"
+      R"({"kind":"function","kernel":"main","ns":2.5e10,"callee":"free","callee_ns":2e10},)"
+      R"({"kind":"of a later release","ns":1e10})";
+  for (const int processes : {1, 2}) {
+    readProfile(R"("run_ns":2e10)", places, processes);
+    EXPECT_THAT(percentages(), ElementsAre(0, 0, 30, 0, 15));
+    EXPECT_EQ(runJson(run)["coverage"]["no_region"], 0.3);
+    EXPECT_EQ(runJson(run)["coverage"]["outside_loops"], 0.25);
+    EXPECT_THAT(summary(),
+                HasSubstr("line 22: the loop calls note (90% of the time is in fprintf)\n"
+                          "      That is input or output."));
+    EXPECT_THAT(summary(), HasSubstr("line 9: these calls never got hot"));
+    EXPECT_THAT(summary(), HasSubstr("Next: MALLOC_MMAP_MAX_=0 "));
+  }
+}
+
+TEST_F(Overview, TakesTheTimeOfABackedOffLoopFromTheProfile) {
+  for (const std::string estimate : {"5e9", "9e10"}) {
+    readProfile(R"("run_ns":1e9,"estimated_unwatched_ns":)" + estimate,
+                atLineOne + R"("ns":4e10})");
+    EXPECT_THAT(summary(), HasSubstr("~40.0 s  40.0%"));
+    EXPECT_THAT(percentages(), ElementsAre(0, 0, 40, 0, 60));
+  }
+}
+
+TEST_F(Overview, TellsColdShapesFromWhatTheRuntimesClockLeavesOut) {
+  readProfile(R"("run_ns":1.9e10)", atLineOne + R"("ns":2e10})");
+  EXPECT_THAT(summary(), HasSubstr(" 20.0 s  20.0%"));
+  EXPECT_THAT(summary(), HasSubstr("the run ended before"));
+  readProfile(R"("run_ns":1e9)", atLineOne + R"("ns":2e10})");
+  EXPECT_THAT(summary(), HasSubstr("~20.0 s  20.0%"));
+  EXPECT_THAT(summary(), HasSubstr("these calls never got hot"));
+}
+
+TEST_F(Overview, BlamesPageFaultsOnlyIfTheyRecurAndTakeMuchOfTheTime) {
+  readProfile(R"("run_ns":2e10)", atLineOne + R"("ns":2e10,"system_ns":1.5e10})");
+  EXPECT_THAT(finding(1), HasSubstr("75% of its time is page faults"));
+  run.regions[0].shapes[0].totals.calls = 1;
+  EXPECT_THAT(finding(1), HasSubstr("called only once"));
+  readProfile(R"("run_ns":2e10)", atLineOne + R"("ns":2e10,"system_ns":1e9})");
+  EXPECT_THAT(finding(1), HasSubstr("the run ended before"));
+}
+
+TEST_F(Overview, BlamesSideExitsThatManyCallsTake) {
+  TracedVariant& variant = tried(loop(1, 10), 0.95).variants[1];
+  variant.calls = 10;
+  variant.declinedCalls = 30;
+  EXPECT_THAT(finding(1), HasSubstr("75% of the calls that tried a variant took a side exit"));
+  variant.declinedCalls = 1;
+  EXPECT_THAT(finding(1), HasSubstr("no variant was faster"));
+}
+
+TEST_F(Overview, ClaimsTheArithmeticLimitByTheWidestVectors) {
+  TracedShape& shape = tried(loop(1, 10), 1);
+  shape.flops = 30e6;
+  EXPECT_THAT(finding(1),
+              HasSubstr("at 30 GFLOP/s (its only variant ran at 1.00x) | It is near the "
+                        "arithmetic limit"));
+  shape.variants[1].vectorWidth = 16;
+  EXPECT_THAT(finding(1), HasSubstr("no variant was faster"));
+}
+
+TEST_F(Overview, AdvisesFastModeOnlyForAPredictedGain) {
+  TracedShape& shape = tried(loop(5, 10), 1);
+  shape.remarks = {dependence(5, sumRemark), dependence(6, sumRemark + ", for a predicted 2.5x")};
+  EXPECT_THAT(finding(5), HasSubstr("in vectors, for a predicted 2.5x, but"));
+  shape.remarks[1] = dependence(6, sumRemark + ", for a predicted 1.0x");
+  EXPECT_THAT(finding(5), HasSubstr("predicted to gain nothing"));
+  EXPECT_THAT(summary(), HasSubstr("Next: loopswap run"));
+}
+
+TEST_F(Overview, LeavesALoopThatOnlyHoldsOthersOffTheScreen) {
+  loop(1, 50).refusal = {0, "every call takes the side exit here"};
+  loop(2, 45, 1);
+  EXPECT_THAT(finding(1), HasSubstr("side exit here | See the loops inside it. The one at line 2"));
+  EXPECT_THAT(summary(), testing::Not(HasSubstr("step.c:1")));
+  loop(2, 20, 1);
+  EXPECT_THAT(summary(), HasSubstr("side exit here\n      Switch that call off"));
+}
+
 TEST_F(Overview, GivesTheObstacleAtTheLineThatCausesIt) {
   TracedShape& shape = tried(loop(5, 10), 0.98);
   shape.remarks = {dependence(5, "anti dependence on w from line 9 to line 7, carried by k"),
                    dependence(6, sumRemark)};
   EXPECT_THAT(finding(5),
               HasSubstr("8: the reduction into pw must keep its order (its only variant "
-                        "ran at 0.98x) | LOOPSWAP_FP=fast"));
+                        "ran at 0.98x) | `LOOPSWAP_FP=fast`"));
   shape.remarks[1].text += "; pw and q might overlap";
   EXPECT_THAT(finding(5), HasSubstr("8: pw and q might overlap (its"));
   shape.remarks[1] = {6, "no two iterations of j can run in step"};
@@ -200,11 +304,15 @@ TEST_F(Overview, SaysWhyNothingWasTried) {
   EXPECT_THAT(finding(2), HasSubstr("called only once"));
   EXPECT_THAT(finding(3), HasSubstr("3: a store to b might change a size or pointer that it uses | "
                                     "Copy the loop's sizes"));
+  Totals& totals = run.regions[3].shapes[0].totals;
+  totals.workerNs = totals.sharedNs = 1e8;
+  EXPECT_THAT(finding(1), HasSubstr("with no processor idle for the compiler | Leave a processor"));
   tried(loop(4, 0.2, 1), 2, "winner");
   loop(5, 0.5, 1);
   loop(6, 0.1, 4);
-  EXPECT_THAT(finding(1), HasSubstr("inside it have winners instead | See those loops. The one at "
-                                    "line 5"));
+  EXPECT_THAT(finding(1),
+              HasSubstr("inside it have winners instead | See the loops inside it. The one at "
+                        "line 5"));
   EXPECT_THAT(finding(6), HasSubstr("4: the loop around it has a winner"));
 }
 

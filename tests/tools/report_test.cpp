@@ -143,12 +143,12 @@ TEST(TextReport, ShowsTheSavingAndEveryVariant) {
 Time saved against the original code, net of tuning: 50.2 s.
 Tuning cost 24.0 ms in trials and 100 ms of waiting; the worker compiled for 200 ms.
 In hot loops: 92.5% won, 0.0% tried without gain, 0.0% not yet tried, 2.5% refused.
-Elsewhere: 5.0%. A trace cannot tell brief or untunable loops from other code.
+Elsewhere: 5.0%. To see where, build with -g and start the program with `loopswap run`.
 
     time  share   saved  shapes  loop
   3.70 s  92.5%  50.2 s       1  multiply  solver.cpp:3
       winner #1, 15.0x the original's speed, swapped in at call 4
-      Nothing is needed.
+      Nothing is needed: at 32 GFLOP/s, it is near the arithmetic limit.
   100 ms   2.5%    0 ns       1  =operator<"</script>é  a, b.cpp:9
       line 10: the loop may not end
       Only a change to the source can remove this.
@@ -305,7 +305,7 @@ TEST(Reports, GiveEachSourceLoopOneRow) {
      time  share   saved  shapes  loop
    3.70 s  92.5%  50.2 s       1  multiply  solver.cpp:3
       winner #1, 15.0x the original's speed, swapped in at call 4
-      Nothing is needed.
+      Nothing is needed: at 32 GFLOP/s, it is near the arithmetic limit.
    150 ms   3.8%  60.0 s       2  =operator<"</script>é  a, b.cpp:9
       line 10: the loop may not end
       Only a change to the source can remove this.

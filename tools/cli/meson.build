@@ -14,7 +14,7 @@ loopswap_command = executable('loopswap',
   'trace_destination.cpp',
   'tune_command.cpp',
   cpp_args: '-DLOOPSWAP_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: [dependency('CLI11'), doctor_dep, fmt_dep, report_dep, store_dep, wrapper_dep],
+  dependencies: [dependency('CLI11'), doctor_dep, fmt_dep, profile_dep, store_dep, wrapper_dep],
   # CLI11 compiles several times faster unoptimized, and the work is done in the libraries.
   override_options: 'optimization=0',
   install: true)

@@ -2,6 +2,7 @@
 #include "tools/cli/run_program.h"
 #include "tools/cli/terminal.h"
 #include "tools/cli/trace_destination.h"
+#include "tools/profile/append_profile.h"
 #include "tools/report/read_traces.h"
 #include "tools/report/write_summary.h"
 
@@ -16,6 +17,7 @@ namespace {
 struct RunOptions {
   std::string trace;
   bool details = false;
+  bool noProfile = false;
 };
 
 void printSummary(const std::vector<std::string>& paths, const report::SummaryOptions& options) {
@@ -41,11 +43,14 @@ void pin(const std::string& schedule) {
 ProgramEnd runAndSummarize(const std::vector<std::string>& program, const RunOptions& options) {
   const TraceDestination destination(options.trace);
   setenv("LOOPSWAP_TRACE", destination.pattern().c_str(), 1);
+  std::optional<profile::Sampler> sampler;
+  if (!options.noProfile) sampler.emplace();
   const ProgramEnd end = runProgram(program);
   // Nothing that goes wrong from here on may replace the program's status.
   std::signal(SIGPIPE, SIG_IGN);
   try {
     const std::vector<std::string> paths = destination.newTraces();
+    if (sampler) profile::appendProfiles(sampler->finish(), paths);
     if (end.started)
       printSummary(paths, {.color = wantsColor(STDERR_FILENO),
                            .details = options.details,
@@ -74,6 +79,8 @@ void addRunCommand(CLI::App& app) {
           "Run this schedule, or those in @FILE, instead of searching")
       ->type_name("TEXT");
   command.add_flag("--details", options->details, "Print the whole text report, not one screen");
+  command.add_flag("--no-profile", options->noProfile,
+                   "Do not sample the program to find the time outside the hot loops");
   acceptProgram(command);
   command.callback([&command, options] { endLike(runAndSummarize(programOf(command), *options)); });
 }

@@ -72,7 +72,8 @@ std::vector<Pair> shapesOf(const TracedRun& trace, const TracedVariant* Pair::* 
 std::vector<LoopPair> loopsOf(const TracedRun& trace, std::optional<SourceLoop> LoopPair::* side) {
   std::vector<LoopPair> entries;
   for (const SourceLoop& loop : sourceLoops(trace))
-    entries.emplace_back(LoopPair{&loop.region(), loop.outer ? "inner" : ""}).*side = loop;
+    if (!loop.shapes.empty())
+      entries.emplace_back(LoopPair{&loop.region(), loop.outer ? "inner" : ""}).*side = loop;
   return entries;
 }
 

@@ -97,12 +97,24 @@ private:
 
 Coverage coverageOf(const TracedRun& trace) {
   TimeByOutcome inLoops = NestTimes(trace).total();
-  Coverage coverage{.wholeNs = std::max(trace.runNs(), inLoops.totalNs())};
+  for (const auto& [key, place] : trace.places) {
+    inLoops.ns[outcomeOf(place)] += place.untimedNs;
+    inLoops.estimatedNs += place.untimedNs;
+  }
+  Coverage coverage{.wholeNs = std::max(trace.runNs(), inLoops.totalNs()),
+                    .hasProfile = !trace.places.empty()};
   for (const Outcome outcome : allOutcomes)
     coverage.shares[outcome] = coverage.shareOf(inLoops.ns[outcome]);
   coverage.elsewhere = std::max(0.0, 1 - coverage.shareOf(inLoops.totalNs()));
   coverage.estimated = coverage.shareOf(inLoops.estimatedNs);
   return coverage;
+}
+
+std::string noteOnElsewhere(const TracedRun& trace) {
+  for (const TracedProcess& process : trace.processes)
+    if (!process.profileNote.empty())
+      return "It cannot be divided, as " + process.profileNote + ".";
+  return "To see where, build with -g and start the program with `loopswap run`.";
 }
 
 } // namespace loopswap::report

@@ -71,6 +71,7 @@ void mergeVariant(TracedVariant& into, TracedVariant from) {
   mergeMisses(into, from, share);
   into.calls += from.calls;
   into.timedCalls += from.timedCalls;
+  into.declinedCalls += from.declinedCalls;
   if (into.state == "untried" || from.state == "banned") into.state = from.state;
   if (into.predicted.empty()) {
     into.predictedNs = from.predictedNs;
@@ -83,6 +84,16 @@ void mergeVariant(TracedVariant& into, TracedVariant from) {
   if (into.loops.empty()) into.loops = std::move(from.loops);
   if (into.verdicts.empty()) into.verdicts = std::move(from.verdicts);
   append(into.samples, from.samples);
+}
+
+void mergePlace(SampledPlace& into, const SampledPlace& from) {
+  into.ns += from.ns;
+  into.systemNs += from.systemNs;
+  into.untimedNs += from.untimedNs;
+  if (into.callee == from.callee)
+    into.calleeNs += from.calleeNs;
+  else if (into.calleeNs < from.calleeNs)
+    std::tie(into.callee, into.calleeNs) = std::tie(from.callee, from.calleeNs);
 }
 
 void electWinner(TracedShape& shape, const std::map<Id, std::size_t>& votes) {
@@ -110,6 +121,9 @@ void TraceMerger::add(TracedRun trace) {
   append(merged_.processes, trace.processes);
   append(merged_.notes, trace.notes);
   append(merged_.warnings, trace.warnings);
+  for (const auto& [key, place] : trace.places)
+    if (const auto [known, isNew] = merged_.places.emplace(key, place); !isNew)
+      mergePlace(known->second, place);
   if (merged_.regions.empty()) {
     merged_.regions = std::move(trace.regions);
     return;

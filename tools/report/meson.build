@@ -7,7 +7,7 @@ report_page = custom_target('report_page',
   command: [find_program('python3'), files('embed_page.py'), '@OUTPUT@', '@INPUT@'])
 
 report_lib = static_library('report',
-  'compare_runs.cpp', 'coverage.cpp', 'csv.cpp', 'diagnosis.cpp', 'late_calls.cpp',
+  'apply_profile.cpp', 'diagnose_place.cpp', 'compare_runs.cpp', 'coverage.cpp', 'csv.cpp', 'diagnosis.cpp', 'late_calls.cpp',
   'measure_peak.cpp', 'merge_traces.cpp', 'note_groups.cpp', 'obstacles.cpp', 'overview_text.cpp',
   'read_traces.cpp', 'record_reader.cpp', 'report_json.cpp', 'source_excerpt.cpp',
   'source_loops.cpp', 'text_table.cpp', 'trace.cpp', 'write_csv.cpp', 'write_html.cpp',

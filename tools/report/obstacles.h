@@ -7,18 +7,22 @@
 
 namespace loopswap::report {
 
+/// In the order of how far the search got.
+enum class Outcome : std::uint8_t { OutsideLoops, NoRegion, Refused, NotTried, NoGain, Won };
+
 /// The command that would follow a piece of advice.
-enum class Remedy : std::uint8_t { None, Tune, FastMode };
+enum class Remedy : std::uint8_t { None, Tune, FastMode, KeepMemory };
 
 struct Finding {
   std::int64_t line = 0;
   std::string reason; ///< A clause.
   std::string advice; ///< Whole sentences.
   Remedy remedy = Remedy::None;
+  Outcome outcome = Outcome::NoGain; ///< `Diagnoser` sets it.
 };
 
-/// Nothing if the refusal is of no known kind.
-std::optional<std::string> adviceOnRefusal(const std::string& reason);
+/// For the worker's refusals, and for the plugin's reasons why a loop is no region.
+std::string adviceOnRefusal(const std::string& reason);
 Finding findingOfRefusal(const TracedRemark& refusal);
 
 /// Whether its loops take an address from data, as through an index array.

@@ -34,24 +34,32 @@ std::string speedUpText(const TracedRun& trace) {
 }
 
 std::string timeText(const Totals& totals) {
-  return (totals.unwatchedNs > 0 ? "~" : "") + duration(totals.timeNs());
+  return (totals.isEstimate() ? "~" : "") + duration(totals.timeNs());
 }
 
 std::string nameOf(const SourceLoop& loop) {
-  const std::string location = loop.region().location();
-  return fmt::format("{}  {}{}", loop.region().kernel, location.substr(location.rfind('/') + 1),
+  if (loop.file().empty() && loop.shapes.empty()) return loop.kernel();
+  const std::string location = locationOf(loop.file(), loop.line());
+  return fmt::format("{}  {}{}", loop.kernel(), location.substr(location.rfind('/') + 1),
                      loop.outer ? fmt::format(", part of line {}", loop.outer->line) : "");
 }
 
-void writeCoverage(std::ostream& out, const Coverage& coverage) {
-  std::vector<std::string> parts;
-  parts.reserve(allOutcomes.size());
-  for (const Outcome outcome : allOutcomes)
-    parts.push_back(percentage(coverage.shares.at(outcome)) + " " + wordsFor(outcome));
-  out << fmt::format("In hot loops: {}.\n", fmt::join(parts, ", "))
-      << fmt::format(
-             "Elsewhere: {}. A trace cannot tell brief or untunable loops from other code.\n",
-             percentage(coverage.elsewhere));
+void writeCoverage(std::ostream& out, const TracedRun& trace) {
+  const Coverage coverage = coverageOf(trace);
+  const auto shares = [&](std::initializer_list<Outcome> outcomes) {
+    std::vector<std::string> parts;
+    for (const Outcome outcome : outcomes)
+      parts.push_back(percentage(coverage.shares.at(outcome)) + " " + wordsFor(outcome));
+    return fmt::format("{}", fmt::join(parts, ", "));
+  };
+  out << "In hot loops: "
+      << shares({Outcome::Won, Outcome::NoGain, Outcome::NotTried, Outcome::Refused}) << ".\n";
+  if (coverage.hasProfile)
+    out << "The rest: " << shares({Outcome::NoRegion, Outcome::OutsideLoops}) << ", "
+        << percentage(coverage.elsewhere) << " not sampled, such as waiting.\n";
+  else
+    out << "Elsewhere: " << percentage(coverage.elsewhere) << ". "
+        << printable(noteOnElsewhere(trace)) << '\n';
   if (coverage.estimated >= leastShownShare)
     out << fmt::format("In these shares, {} of the time is estimated from samples.\n",
                        percentage(coverage.estimated));
@@ -64,12 +72,12 @@ void writeLoops(std::ostream& out, const TracedRun& trace, const std::vector<Sou
   std::vector<TextRow> rows{{{"time", "share", "saved", "shapes", "loop"}, Emphasis::Faint}};
   for (const SourceLoop& loop : loops) {
     if (rows.size() > count) break;
-    const TracedShape& longest = *loop.shapes.front().shape;
-    const Finding finding = diagnoser.diagnose(loop.region(), longest);
+    const Finding finding = diagnoser.diagnose(loop);
     rows.push_back({{timeText(loop.totals), percentage(coverage.shareOf(loop.totals.timeNs())),
-                     duration(loop.savedNs()), std::to_string(loop.shapes.size()), nameOf(loop)},
+                     duration(loop.savedNs()),
+                     loop.shapes.empty() ? "-" : std::to_string(loop.shapes.size()), nameOf(loop)},
                     Emphasis::Strong,
-                    {reasonWithLine(longest, finding), finding.advice}});
+                    {reasonWithLine(finding), finding.advice}});
   }
   const auto isEstimate = [](const TextRow& row) { return row.cells.front().starts_with('~'); };
   if (std::ranges::any_of(rows, isEstimate)) rows.front().cells.back() += " (~ marks an estimate)";

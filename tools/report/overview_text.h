@@ -13,14 +13,14 @@ namespace loopswap::report {
 std::string runTimeText(const TracedRun& trace);
 /// "about 1.25x as fast as on its original code", or why that is not known.
 std::string speedUpText(const TracedRun& trace);
-/// "3.70 s", or "~3.70 s" if part of it is an estimate.
+/// "3.70 s", or "~3.70 s" if over a tenth of it is an estimate.
 std::string timeText(const Totals& totals);
 /// "multiply  solver.cpp:3, part of line 2"
 std::string nameOf(const SourceLoop& loop);
 
-void writeCoverage(std::ostream& out, const Coverage& coverage);
+void writeCoverage(std::ostream& out, const TracedRun& trace);
 
-/// A row for each of the first `count` loops, with the reason and the advice of its longest shape.
+/// A row for each of the first `count` loops, with its reason and advice.
 void writeLoops(std::ostream& out, const TracedRun& trace, const std::vector<SourceLoop>& loops,
                 std::size_t count, bool color);
 

@@ -1,5 +1,7 @@
 #include "tools/report/record_reader.h"
 
+#include "tools/report/apply_profile.h"
+
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
@@ -150,13 +152,14 @@ void describeVariant(TracedShape& shape, const Json& record) {
 void readResult(TracedVariant& variant, const Json& record) {
   std::tie(variant.calls, variant.timedCalls, variant.medianNs, variant.lowNs, variant.highNs,
            variant.state, variant.source, variant.measured, variant.sampledShare,
-           variant.guessedShare, variant.speedup, variant.simulated) =
-      std::tuple(
-          integer(record, "calls"), integer(record, "samples"), maybe<double>(record, "median_ns"),
-          maybe<double>(record, "low_ns"), maybe<double>(record, "high_ns"), text(record, "state"),
-          maybe<std::string>(record, "source").value_or("unavailable"), misses(record, "measured"),
-          maybe<double>(record, "sampled_share"), maybe<double>(record, "guessed_share"),
-          maybe<double>(record, "speedup"), misses(record, "simulated"));
+           variant.guessedShare, variant.speedup, variant.simulated, variant.declinedCalls) =
+      std::tuple(integer(record, "calls"), integer(record, "samples"),
+                 maybe<double>(record, "median_ns"), maybe<double>(record, "low_ns"),
+                 maybe<double>(record, "high_ns"), text(record, "state"),
+                 maybe<std::string>(record, "source").value_or("unavailable"),
+                 misses(record, "measured"), maybe<double>(record, "sampled_share"),
+                 maybe<double>(record, "guessed_share"), maybe<double>(record, "speedup"),
+                 misses(record, "simulated"), integer(record, "declined_calls"));
   if (variant.source == "unavailable") variant.measured.clear();
 }
 
@@ -192,6 +195,26 @@ void readSummary(TracedShape& shape, const Json& record) {
       Totals{integer(record, "calls"), number(record, "run_ns"), number(record, "saved_ns"),
              number(record, "trial_ns"), number(record, "blocked_ns"), number(record, "worker_ns"),
              number(record, "shared_ns"), number(record, "estimated_unwatched_ns")});
+}
+
+std::map<SampledPlace::Key, SampledPlace> readPlaces(const Json& record) {
+  std::map<SampledPlace::Key, SampledPlace> places;
+  for (const Json& entry : list(record, "places")) {
+    const auto* kind = std::ranges::find(placeKindNames, required<std::string>(entry, "kind"));
+    if (kind == placeKindNames.end()) continue;
+    const auto time = [&](const char* name) { return std::max(0.0, number(entry, name)); };
+    const SampledPlace place{static_cast<PlaceKind>(kind - placeKindNames.begin()),
+                             text(entry, "kernel"),
+                             text(entry, "file"),
+                             integer(entry, "line"),
+                             remark(entry.value("reason", Json::object())),
+                             time("ns"),
+                             time("system_ns"),
+                             text(entry, "callee"),
+                             time("callee_ns")};
+    places.emplace(place.key(), place);
+  }
+  return places;
 }
 
 std::vector<TracedSample> readSamples(const Json& record) {
@@ -242,6 +265,7 @@ bool RecordReader::add(const std::string& line) {
 TracedRun RecordReader::finish() && {
   if (const TracedProcess& process = trace_.processes.front(); !process.exitedInOrder)
     for (const auto& [shape, lateCalls] : lateCalls_) lateCalls.addTo(*shape, process.runNs);
+  applyProfile(trace_);
   return std::move(trace_);
 }
 
@@ -263,6 +287,9 @@ void RecordReader::addRecord(const std::string& type, const Json& record) {
     trace_.notes.push_back({moment(record), text(record, "level"), prefix + text(record, "text")});
   } else if (type == "mark") {
     trace_.notes.push_back({moment(record), "mark", text(record, "name")});
+  } else if (type == "profile") {
+    std::tie(trace_.places, process.samplePeriodNs, process.profileNote) =
+        std::tuple(readPlaces(record), number(record, "period_ns"), text(record, "note"));
   } else if (type == "end") {
     process.exitedInOrder = true;
   } else {

@@ -92,6 +92,7 @@ Json variantJson(const TracedShape& shape, Id id, const TracedVariant& variant) 
           {"state", variant.state},
           {"calls", variant.calls},
           {"timed_calls", variant.timedCalls},
+          {"declined_calls", variant.declinedCalls},
           {"median_ns", orNull(variant.medianNs)},
           {"low_ns", orNull(variant.lowNs)},
           {"high_ns", orNull(variant.highNs)},
@@ -152,14 +153,13 @@ Json loopJson(const SourceLoop& loop, const Diagnoser& diagnoser) {
   const auto reference = [](const ShapeOfRegion& entry) -> Json {
     return {{"region", entry.regionId}, {"shape", entry.shapeId}};
   };
-  Json json{{"kernel", loop.region().kernel},
-            {"file", loop.region().file},
-            {"line", loop.region().line},
+  Json json{{"kernel", loop.kernel()},
+            {"file", loop.file()},
+            {"line", loop.line()},
             {"outer_line", loop.outer != nullptr ? Json(loop.outer->line) : Json()},
             {"totals", totalsJson(loop.totals)},
             {"shapes", arrayOf(loop.shapes, reference)}};
-  const TracedShape& longest = *loop.shapes.front().shape;
-  json.update(findingJson(longest, diagnoser.diagnose(loop.region(), longest)));
+  json.update(findingJson(diagnoser.diagnose(loop)));
   return json;
 }
 
@@ -188,8 +188,8 @@ Json noteJson(const TracedNote& note) {
 
 } // namespace
 
-Json findingJson(const TracedShape& shape, const Finding& finding) {
-  return {{"outcome", keyOf(outcomeOf(shape))},
+Json findingJson(const Finding& finding) {
+  return {{"outcome", keyOf(finding.outcome)},
           {"reason", finding.reason},
           {"reason_line", finding.line},
           {"advice", finding.advice}};
@@ -213,7 +213,7 @@ Json shapeJson(Id id, const TracedShape& shape, const Finding& finding) {
             {"compiles", arrayOf(shape.compiles, compileJson)},
             {"refused_schedules", arrayOf(shape.refusedSchedules, refusalJson)},
             {"variants", arrayOf(shape.variants, variant)}};
-  json.update(findingJson(shape, finding));
+  json.update(findingJson(finding));
   return json;
 }
 
@@ -222,6 +222,7 @@ Json runJson(const TracedRun& trace) {
   return {{"format", 1},
           {"speed_up", orNull(trace.speedUp())},
           {"coverage", coverageJson(coverage)},
+          {"has_profile", coverage.hasProfile},
           {"estimated_share", coverage.estimated},
           {"processes", arrayOf(trace.processes, processJson)},
           {"totals", totalsJson(trace.totals())},

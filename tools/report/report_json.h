@@ -15,7 +15,7 @@ void writeJson(std::ostream& out, const TracedRun& trace);
 nlohmann::json runJson(const TracedRun& trace);
 nlohmann::json shapeJson(Id id, const TracedShape& shape, const Finding& finding);
 /// The fields that say what became of a shape, why, and what to do.
-nlohmann::json findingJson(const TracedShape& shape, const Finding& finding);
+nlohmann::json findingJson(const Finding& finding);
 
 /// Bytes that are not UTF-8 are replaced.
 std::string jsonText(const nlohmann::json& json);

@@ -5,9 +5,29 @@
 #include <tuple>
 
 namespace loopswap::report {
+namespace {
+
+constexpr double leastShareOfPlace = 0.005;
+
+void addSampledPlaces(const TracedRun& trace, std::vector<SourceLoop>& loops) {
+  for (const auto& [key, place] : trace.places) {
+    if (place.untimedNs < leastShareOfPlace * trace.runNs() ||
+        !trace.isWellSampled(place.untimedNs))
+      continue;
+    auto loop = std::ranges::find_if(loops, [&, place = &place](const SourceLoop& each) {
+      return !each.shapes.empty() && each.outer == nullptr && trace.placeOf(each.region()) == place;
+    });
+    if (loop == loops.end()) loop = loops.emplace(loops.end());
+    loop->place = &place;
+    loop->totals.unwatchedNs += place.untimedNs;
+  }
+}
+
+} // namespace
 
 std::optional<double> SourceLoop::savedNs() const {
-  if (std::ranges::any_of(shapes, &TracedShape::lacksBaseline, &ShapeOfRegion::shape))
+  if (shapes.empty() ||
+      std::ranges::any_of(shapes, &TracedShape::lacksBaseline, &ShapeOfRegion::shape))
     return std::nullopt;
   return totals.netSavedNs();
 }
@@ -33,9 +53,11 @@ std::vector<SourceLoop> sourceLoops(const TracedRun& trace, LoopOrder order) {
     loops[index->second].shapes.push_back(entry);
     loops[index->second].totals += entry.shape->totals;
   }
+  addSampledPlaces(trace, loops);
   std::ranges::sort(loops, {}, [order](const SourceLoop& loop) {
     const double savedNs = order == LoopOrder::ByTimeSaved ? loop.savedNs().value_or(0) : 0;
-    return std::tuple(-savedNs, -loop.totals.timeNs(), loop.shapes.front().regionId);
+    return std::tuple(-savedNs, -loop.totals.timeNs(),
+                      loop.shapes.empty() ? 0 : loop.shapes.front().regionId, loop.line());
   });
   return loops;
 }

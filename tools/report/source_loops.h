@@ -7,20 +7,32 @@ namespace loopswap::report {
 
 /// Inlining and templates make several regions of one loop, and each region has its shapes.
 struct SourceLoop {
-  /// Never empty. The one that took the most time comes first, and gives the loop its name.
+  /// The one that took the most time comes first, and gives the loop its name. Empty for a place
+  /// that only the profiler saw.
   std::vector<ShapeOfRegion> shapes;
+  /// The time that only the profiler saw is in `unwatchedNs`.
   Totals totals;
   /// The region whose time includes this loop's, or null.
   const TracedRegion* outer = nullptr;
+  /// Set if it has time that no shape includes.
+  const SampledPlace* place = nullptr;
 
+  /// Only for a loop with shapes.
   [[nodiscard]] const TracedRegion& region() const { return *shapes.front().region; }
-  /// Net of tuning. Nothing if the original of one of its shapes was never timed.
+  [[nodiscard]] const std::string& kernel() const {
+    return shapes.empty() ? place->kernel : region().kernel;
+  }
+  [[nodiscard]] const std::string& file() const {
+    return shapes.empty() ? place->file : region().file;
+  }
+  [[nodiscard]] std::int64_t line() const { return shapes.empty() ? place->line : region().line; }
+  /// Net of tuning. Nothing without shapes, or if the original of one was never timed.
   [[nodiscard]] std::optional<double> savedNs() const;
 };
 
 enum class LoopOrder { ByTime, ByTimeSaved };
 
-/// The largest comes first.
+/// The largest comes first. They include the profiler's places with 0.5% of the run or more.
 std::vector<SourceLoop> sourceLoops(const TracedRun& trace, LoopOrder order = LoopOrder::ByTime);
 
 } // namespace loopswap::report

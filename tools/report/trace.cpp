@@ -52,7 +52,7 @@ bool TracedShape::lacksBaseline() const {
          totals.savedNs == 0;
 }
 
-std::string TracedRegion::location() const {
+std::string locationOf(const std::string& file, std::int64_t line) {
   return line > 0 ? fmt::format("{}:{}", file, line) : file;
 }
 
@@ -69,6 +69,18 @@ Totals TracedRun::totals() const {
       sum += own;
     }
   return sum;
+}
+
+const SampledPlace* TracedRun::placeOf(const TracedRegion& region) const {
+  const auto found = places.find({PlaceKind::Region, region.file, region.line});
+  return found != places.end() ? &found->second : nullptr;
+}
+
+bool TracedRun::isWellSampled(double ns) const {
+  constexpr double fewestSamples = 4;
+  return std::ranges::all_of(processes, [&](const TracedProcess& process) {
+    return ns >= fewestSamples * process.samplePeriodNs;
+  });
 }
 
 std::optional<double> TracedRun::predictedSavedNs() const {

@@ -8,10 +8,12 @@
 // file.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 namespace loopswap::report {
@@ -63,6 +65,7 @@ struct TracedVariant {
 
   std::int64_t calls = 0;
   std::int64_t timedCalls = 0;
+  std::int64_t declinedCalls = 0; ///< Left to the original for a side exit, and not in `calls`.
   std::optional<double> medianNs;
   std::optional<double> speedup; ///< From paired calls. Older traces have only the medians.
   std::optional<double> lowNs;
@@ -140,10 +143,11 @@ struct Totals {
   double blockedNs = 0;
   double workerNs = 0;
   double sharedNs = 0; ///< The part of `workerNs` that was taken from the application.
-  /// An estimate of the time while its region was backed off, which `runNs` lacks.
+  /// An estimate of the time that `runNs` lacks, as while its region was backed off.
   double unwatchedNs = 0;
 
   [[nodiscard]] double timeNs() const { return runNs + unwatchedNs; }
+  [[nodiscard]] bool isEstimate() const { return unwatchedNs > 0.1 * timeNs(); }
   [[nodiscard]] double netSavedNs() const { return savedNs - blockedNs - sharedNs; }
   Totals& operator+=(const Totals& other);
 };
@@ -174,6 +178,9 @@ struct TracedShape {
   [[nodiscard]] bool lacksBaseline() const;
 };
 
+/// "matmul.c:6"
+std::string locationOf(const std::string& file, std::int64_t line);
+
 struct TracedRegion {
   std::string kernel;
   std::string file;
@@ -183,8 +190,30 @@ struct TracedRegion {
   std::string outerHash; ///< Of the region whose original holds this one, or empty.
   std::map<Id, TracedShape> shapes;
 
-  /// "matmul.c:6"
-  [[nodiscard]] std::string location() const;
+  [[nodiscard]] std::string location() const { return locationOf(file, line); }
+};
+
+/// A loop that is a region, one that is none, or the code of a function outside its loops.
+enum class PlaceKind : std::uint8_t { Region, Loop, Function };
+inline constexpr std::array<std::string_view, 3> placeKindNames{"region", "loop", "function"};
+
+/// Where the profiler of `loopswap run` found the program.
+struct SampledPlace {
+  PlaceKind kind = PlaceKind::Function;
+  std::string kernel;
+  std::string file; ///< Empty for a function in which the plugin saw no loop.
+  std::int64_t line = 0;
+  TracedRemark reason; ///< Why a loop is no region. It continues "The loop ...".
+  double ns = 0;
+  double systemNs = 0; ///< The part that was spent in the operating system.
+  std::string callee;  ///< The one that took the most of its time, if any did.
+  double calleeNs = 0;
+  /// The part that no shape's totals include.
+  double untimedNs = 0;
+
+  /// Copies of one loop may be in several kernels.
+  using Key = std::tuple<PlaceKind, std::string, std::int64_t>;
+  [[nodiscard]] Key key() const { return {kind, file.empty() ? kernel : file, line}; }
 };
 
 struct TracedNote {
@@ -209,6 +238,9 @@ struct TracedProcess {
   /// The time of its last record.
   double runNs = 0;
   bool exitedInOrder = false;
+  /// The time that one of the profiler's samples stands for, or 0 without a profile.
+  double samplePeriodNs = 0;
+  std::string profileNote; ///< Why the profiler could not run.
 };
 
 struct ShapeOfRegion {
@@ -221,11 +253,16 @@ struct ShapeOfRegion {
 struct TracedRun {
   std::vector<TracedProcess> processes;
   std::map<Id, TracedRegion> regions;
+  std::map<SampledPlace::Key, SampledPlace> places;
   std::vector<TracedNote> notes;
   /// What is wrong with the files themselves.
   std::vector<std::string> warnings;
 
   [[nodiscard]] Totals totals() const;
+  /// The profiler's figures for the region's loop, or null.
+  [[nodiscard]] const SampledPlace* placeOf(const TracedRegion& region) const;
+  /// Whether this much of a place's time is enough samples to say anything about.
+  [[nodiscard]] bool isWellSampled(double ns) const;
   /// What the model says was saved by the shapes that lack a baseline; nothing if it cannot say.
   [[nodiscard]] std::optional<double> predictedSavedNs() const;
   [[nodiscard]] bool lacksBaseline() const;

@@ -6,6 +6,8 @@
 #include "tools/report/report_json.h"
 #include "tools/report/source_excerpt.h"
 #include "tools/report/source_loops.h"
+#include "tools/report/text_table.h"
+#include "tools/report/write_summary.h"
 
 #include <nlohmann/json.hpp>
 #include <unistd.h>
@@ -113,7 +115,7 @@ Json shapeRow(const TracedShape& shape, const ShapeIndices& indices) {
   const std::optional<double> speedUp = shape.speedUp(shape.variants.at(shape.winner));
   return {{"label", shape.label()},
           {"time_ns", shape.totals.timeNs()},
-          {"estimated", shape.totals.unwatchedNs > 0},
+          {"estimated", shape.totals.isEstimate()},
           {"saved_ns", shape.lacksBaseline() ? Json() : Json(shape.totals.netSavedNs())},
           {"outcome", keyOf(outcomeOf(shape))},
           {"winner", shape.winner},
@@ -127,13 +129,12 @@ Json loopRow(const SourceLoop& loop, const Diagnoser& diagnoser, const ShapeIndi
     if (shapes.size() < mostShapesOfLoop) shapes.push_back(shapeRow(*entry.shape, indices));
   const auto hasWinner = [](const ShapeOfRegion& entry) { return entry.shape->winner != 0; };
   const std::optional<double> savedNs = loop.savedNs();
-  const TracedShape& longest = *loop.shapes.front().shape;
-  return {{"kernel", loop.region().kernel},
-          {"location", loop.region().location()},
+  return {{"kernel", loop.kernel()},
+          {"location", locationOf(loop.file(), loop.line())},
           {"outer_line", loop.outer != nullptr ? Json(loop.outer->line) : Json()},
           {"time_ns", loop.totals.timeNs()},
-          {"estimated", loop.totals.unwatchedNs > 0},
-          {"finding", findingJson(longest, diagnoser.diagnose(loop.region(), longest))},
+          {"estimated", loop.totals.isEstimate()},
+          {"finding", findingJson(diagnoser.diagnose(loop))},
           {"saved_ns", savedNs ? Json(*savedNs) : Json()},
           {"shape_count", loop.shapes.size()},
           {"won_count", std::ranges::count_if(loop.shapes, hasWinner)},
@@ -183,6 +184,11 @@ void writeHtml(std::ostream& out, const TracedRun& trace,
   page["process_count"] = trace.processes.size();
   page["run_ns"] = trace.runNs();
   page["whole_ns"] = coverageOf(trace).wholeNs;
+  page["elsewhere_note"] = noteOnElsewhere(trace);
+  // The command of one rank lacks its launcher.
+  const std::string program =
+      trace.processes.size() == 1 ? shellWords(trace.processes.front().command) : "PROGRAM";
+  page["next_command"] = commandThatHelps(trace, program).value_or("");
   page["shape_count"] = trace.shapesByTime().size();
   page["complete"] = std::ranges::all_of(trace.processes, &TracedProcess::exitedInOrder);
   page["agreement_factor"] = agreementFactor;

@@ -18,6 +18,7 @@ constexpr std::size_t mostWarnings = 2;
 
 /// A command is suggested only if it can help loops with this share of the run.
 constexpr double leastShareForRemedy = 0.05;
+constexpr double leastShareForKeptMemory = 0.2;
 
 Remedy mostUsefulRemedy(const TracedRun& trace) {
   const Diagnoser diagnoser(trace);
@@ -25,6 +26,11 @@ Remedy mostUsefulRemedy(const TracedRun& trace) {
   for (const ShapeOfRegion& entry : trace.shapesByTime())
     helpedNs[diagnoser.diagnose(*entry.region, *entry.shape).remedy] +=
         entry.shape->totals.timeNs();
+  for (const auto& [key, place] : trace.places)
+    helpedNs[findingOfPlace(place, trace).remedy] += place.untimedNs;
+  // Page faults go away for certain, whereas a search may find nothing.
+  if (helpedNs[Remedy::KeepMemory] > leastShareForKeptMemory * trace.runNs())
+    return Remedy::KeepMemory;
   // `tune` wins a tie, since it keeps the results as they are.
   const Remedy best =
       helpedNs[Remedy::FastMode] > helpedNs[Remedy::Tune] ? Remedy::FastMode : Remedy::Tune;
@@ -33,10 +39,7 @@ Remedy mostUsefulRemedy(const TracedRun& trace) {
 
 std::string nextCommand(const TracedRun& trace, const SummaryOptions& options) {
   const std::string program = shellWords(options.command);
-  // `tune` also takes calls that are too brief to get hot.
-  const Remedy remedy = trace.shapesByTime().empty() ? Remedy::Tune : mostUsefulRemedy(trace);
-  if (remedy == Remedy::Tune) return "loopswap tune -- " + program;
-  if (remedy == Remedy::FastMode) return "LOOPSWAP_FP=fast loopswap run -- " + program;
+  if (const auto command = commandThatHelps(trace, program)) return *command;
   if (options.traces.empty()) return "loopswap run --trace run.%r.trace -- " + program;
   return "loopswap report " + shellWords(options.traces) + " -o report.html";
 }
@@ -53,7 +56,9 @@ void writeWarnings(std::ostream& out, const TracedRun& trace) {
 }
 
 void writeScreen(std::ostream& out, const TracedRun& trace, bool color) {
-  const std::vector<SourceLoop> loops = sourceLoops(trace);
+  std::vector<SourceLoop> loops = sourceLoops(trace);
+  const Diagnoser diagnoser(trace);
+  std::erase_if(loops, [&](const SourceLoop& loop) { return diagnoser.defersToOthers(loop); });
   std::vector<std::string> rest;
   if (loops.size() > mostLoops)
     rest.push_back(counted(static_cast<long long>(loops.size() - mostLoops), "more loop") +
@@ -64,10 +69,20 @@ void writeScreen(std::ostream& out, const TracedRun& trace, bool color) {
   if (!loops.empty()) writeLoops(out, trace, loops, mostLoops, color);
   out << emphasized(fmt::format("{}", fmt::join(rest, " ")), Emphasis::Faint, color) << '\n';
   writeWarnings(out, trace);
-  writeCoverage(out, coverageOf(trace));
+  writeCoverage(out, trace);
 }
 
 } // namespace
+
+std::optional<std::string> commandThatHelps(const TracedRun& trace, const std::string& program) {
+  // `tune` also takes calls that are too brief to get hot.
+  const Remedy remedy = trace.shapesByTime().empty() ? Remedy::Tune : mostUsefulRemedy(trace);
+  if (remedy == Remedy::Tune) return "loopswap tune -- " + program;
+  if (remedy == Remedy::FastMode) return "LOOPSWAP_FP=fast loopswap run -- " + program;
+  if (remedy == Remedy::KeepMemory)
+    return fmt::format("{} loopswap run -- {}", keepMemorySettings, program);
+  return std::nullopt;
+}
 
 void writeSummary(std::ostream& out, const TracedRun& trace, const SummaryOptions& options) {
   if (options.details)

@@ -19,4 +19,7 @@ struct SummaryOptions {
 /// What `loopswap run` prints. It ends with the speed-up, and the command that is worth most next.
 void writeSummary(std::ostream& out, const TracedRun& trace, const SummaryOptions& options);
 
+/// The one that follows the advice for the most time, if that is worth it. `program` is as typed.
+std::optional<std::string> commandThatHelps(const TracedRun& trace, const std::string& program);
+
 } // namespace loopswap::report

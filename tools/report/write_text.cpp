@@ -64,7 +64,7 @@ public:
   void write() {
     writeVerdict();
     std::vector<ShapeOfRegion> shapes = trace_.shapesByTime();
-    if (!shapes.empty()) writeLoopTable();
+    writeLoopTable();
     const bool bySaving = options_.order == LoopOrder::ByTimeSaved;
     if (bySaving)
       std::ranges::sort(shapes, {}, [](const ShapeOfRegion& entry) {
@@ -98,11 +98,12 @@ private:
                      totals.sharedNs > 0 ? fmt::format(", {} of it on the program's processors",
                                                        duration(totals.sharedNs))
                                          : ""));
-    writeCoverage(out_, coverageOf(trace_));
+    writeCoverage(out_, trace_);
   }
 
   void writeLoopTable() {
     const std::vector<SourceLoop> loops = sourceLoops(trace_, options_.order);
+    if (loops.empty()) return;
     out_ << '\n';
     writeLoops(out_, trace_, loops, options_.top, options_.color);
     if (loops.size() > options_.top)
@@ -118,8 +119,8 @@ private:
                        : shape.winner == 0 && !isStress() ? "the original was kept: "
                                                           : "";
     line(fmt::format("  {} in {}; {}{}", counted(shape.totals.calls, "call"),
-                     duration(shape.totals.runNs), fate, reasonWithLine(shape, finding)));
-    if (shape.totals.unwatchedNs > 0)
+                     duration(shape.totals.runNs), fate, reasonWithLine(finding)));
+    if (shape.totals.isEstimate())
       line(fmt::format("  calls that were not watched took an estimated {} more",
                        duration(shape.totals.unwatchedNs)));
     if (shape.winner == 0) line("  " + finding.advice);

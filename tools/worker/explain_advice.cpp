@@ -1,34 +1,11 @@
 #include "tools/worker/explain_advice.h"
 
-#include "passes/shape_compiler.h"
 #include "tools/report/obstacles.h"
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 namespace loopswap::worker {
 namespace {
-
-double bestPredictedNs(const protocol::ShapeRequest& call) {
-  ShapeCompiler compiler(call);
-  double bestNs = compiler.description().original.predictedNs;
-  // The first proposal is kept short.
-  for (int proposal = 0; proposal < 2; ++proposal)
-    for (const protocol::Candidate& candidate : compiler.propose({}).candidates)
-      bestNs = std::min(bestNs, candidate.predictedNs);
-  return bestNs;
-}
-
-std::string gainOfFastMode(protocol::ShapeRequest call) {
-  const double exactNs = bestPredictedNs(call);
-  call.options.fastMath = true;
-  const double fastNs = bestPredictedNs(call);
-  if (fastNs <= 0) return "";
-  return fmt::format(
-      "    It is predicted to reach {:.2f}x the speed of the best exact candidate.\n",
-      exactNs / fastNs);
-}
 
 std::optional<report::Finding> findingOf(const protocol::ShapeDescription& description) {
   if (description.refusal)
@@ -43,14 +20,12 @@ std::optional<report::Finding> findingOf(const protocol::ShapeDescription& descr
 
 } // namespace
 
-std::string reasonAndAdvice(const protocol::ShapeRequest& call,
-                            const protocol::ShapeDescription& description, std::int64_t line) {
+std::string reasonAndAdvice(const protocol::ShapeDescription& description, std::int64_t line) {
   const std::optional<report::Finding> finding = findingOf(description);
   if (!finding) return "";
-  return fmt::format("\n  Reason and advice{}\n    line {}: {}\n    {}\n{}",
+  return fmt::format("\n  Reason and advice{}\n    line {}: {}\n    {}\n",
                      description.refusal ? "" : ", if no candidate wins",
-                     finding->line > 0 ? finding->line : line, finding->reason, finding->advice,
-                     finding->remedy == report::Remedy::FastMode ? gainOfFastMode(call) : "");
+                     finding->line > 0 ? finding->line : line, finding->reason, finding->advice);
 }
 
 } // namespace loopswap::worker

@@ -92,7 +92,7 @@ void explainAll(const Json& request) {
     const engine::Pin* pin = pinFor(pins, region, request);
     anyPinned |= pin != nullptr;
     ExplainedNest nest = explain(std::cout, call, optionsOf(request, pin));
-    std::cout << reasonAndAdvice(call, nest.description, region.at("line"));
+    std::cout << reasonAndAdvice(nest.description, region.at("line"));
     if (nest.original && !region.contains("outer_line"))
       functions[region.at("kernel")].add(region, call, std::move(*nest.original));
   }
@@ -104,7 +104,7 @@ void explainAll(const Json& request) {
     std::cout << (std::exchange(any, true) ? "\n" : "") << placeOf(skipped)
               << " runs unchanged: line " << skipped.at("reason_line").get<int>() << ": " << reason
               << "\n";
-    if (const auto advice = report::adviceOnRefusal(reason)) std::cout << "  " << *advice << "\n";
+    std::cout << "  " << report::adviceOnRefusal(reason) << "\n";
   }
   if (!any) throw std::runtime_error("there is no loop nest there");
   if (!pins.empty() && !anyPinned)

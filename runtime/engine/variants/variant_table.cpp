@@ -153,7 +153,8 @@ trace::Result VariantTable::result(VariantId id) const {
                        .state = stateName(tournament_.standing(id), time.median > 0),
                        .source = "simulated",
                        .measured = listed.simulation.value_or(protocol::Simulation{}),
-                       .speedup = tournament_.speedup(id)};
+                       .speedup = tournament_.speedup(id),
+                       .declinedCalls = listed.variant->declinedCalls};
   if (result.measured.misses.empty()) result.source = "unavailable";
   if (std::vector<protocol::LevelMisses> counted = countedMisses(id); !counted.empty()) {
     result.source = "hardware";

@@ -25,11 +25,16 @@ function card(id, title, ...children) {
   return element("section", { id, class: "card" }, element("h3", {}, title), ...children);
 }
 
+/**
+ * Text in backquotes is set as code.
+ * @param {string} text @returns {Content[]}
+ */
+const withCode = (text) => text.split("`").map((part, index) => (index % 2 === 1 ? element("code", {}, part) : part));
+
 /** @param {Finding} finding @returns {Content[]} */
 function reasonAndAdvice({ outcome, reason, reason_line, advice }) {
   const why = (outcome === "won" ? "" : atLine(reason_line)) + reason;
-  const commands = advice.split("`").map((part, index) => (index % 2 === 1 ? element("code", {}, part) : part));
-  return [element("div", { class: "reason" }, `${why}.`), element("div", { class: "advice" }, ...commands)];
+  return [element("div", { class: "reason" }, `${why}.`), element("div", { class: "advice" }, ...withCode(advice))];
 }
 
 /** @param {HTMLElement} child */

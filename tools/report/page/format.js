@@ -46,6 +46,8 @@ const coverageWords = {
   no_gain: "tried without gain",
   not_tried: "not yet tried",
   refused: "refused",
+  no_region: "in loops that cannot be tuned",
+  outside_loops: "outside any loop",
   elsewhere: "elsewhere",
 };
 

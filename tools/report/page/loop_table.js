@@ -7,6 +7,9 @@ const longestKernelName = 20;
 /** A loop with less of the time shows its reason and advice only once it is chosen. */
 const leastShareWithAdvice = 0.01;
 
+/** Less than this share of the run is the noise of dispatch, and would only distract. */
+const leastShownSaving = 0.0002;
+
 /**
  * The file beside it tells kernels apart, so a long name can do without its scopes.
  * @param {string} kernel
@@ -22,7 +25,8 @@ function kernelName(kernel) {
  * A loop of several shapes is summed up by how many of them have a winner.
  * @param {Loop} loop
  */
-function outcomeOfLoop({ shapes, shape_count, won_count }) {
+function outcomeOfLoop({ shapes, shape_count, won_count, finding }) {
+  if (shape_count === 0) return finding.outcome === "no_region" ? "cannot be tuned" : coverageWords[finding.outcome];
   return shape_count > 1 && won_count > 0 ? `${won_count} of ${shape_count} with a winner` : outcomeOf(shapes[0]);
 }
 
@@ -35,6 +39,8 @@ function loopTable(report, choose) {
   const { loops, loop_count, shapes, whole_ns: whole, coverage, complete } = report;
   /** @param {number} ns */
   const bar = (ns) => element("div", { class: "bar", style: `--share: ${percent(ns, whole)}` });
+  /** @param {number | null} ns */
+  const saving = (ns) => (ns && Math.abs(ns) < leastShownSaving * whole ? "≈ 0" : duration(ns));
   /** @type {Map<Loop | ShapeRow, HTMLElement>} */
   const labels = new Map();
   /** @type {Map<Loop, (open: boolean) => void>} */
@@ -42,7 +48,7 @@ function loopTable(report, choose) {
 
   /** @param {Loop | ShapeRow} item @param {string} group @param {number | null} index @param {Content[]} text */
   const name = (item, group, index, ...text) => {
-    if (index === null) return element("span", { title: "Its details are in the JSON report." }, ...text);
+    if (index === null) return element("span", { class: "plain" }, ...text);
     const label = choice(group, () => choose(shapes[index]), ...text);
     labels.set(item, label);
     return label;
@@ -62,10 +68,10 @@ function loopTable(report, choose) {
   const shapeRows = new Map();
   /** @param {Loop} loop */
   const fold = (loop) => {
-    if (loop.shape_count === 1) return "";
+    if (loop.shape_count <= 1) return "";
     const rows = loop.shapes.map((shape) => {
       const label = element("div", { class: "sizes", title: shape.label }, name(shape, "shape", shape.index, shape.label));
-      const row = plainRow([label, ""], shape, duration(shape.saved_ns), outcomeOf(shape));
+      const row = plainRow([label, ""], shape, saving(shape.saved_ns), outcomeOf(shape));
       row.cells[1].remove();
       row.cells[0].colSpan = 2;
       row.className = "shape";
@@ -86,18 +92,18 @@ function loopTable(report, choose) {
 
   /** @type {Column<Loop>[]} */
   const columns = [
-    { heading: "Kernel", className: "name", key: (l) => l.kernel, cell: (l) => name(l, "loop", l.shapes[0].index, kernelName(l.kernel)) },
+    { heading: "Function", className: "name", key: (l) => l.kernel, cell: (l) => name(l, "loop", l.shapes[0]?.index ?? null, kernelName(l.kernel)) },
     { heading: "Where", className: "", key: (l) => l.location.replace(/\d+$/, (n) => n.padStart(9, "0")), cell: where },
     { heading: "Time", className: "number", key: (l) => l.time_ns, cell: timeOf, largestFirst: true },
     { heading: "Share", className: "number", cell: (l) => percent(l.time_ns, whole) },
     { heading: "", className: "share", cell: (l) => bar(l.time_ns) },
-    { heading: "Saved", className: "number", key: (l) => l.saved_ns, cell: (l) => duration(l.saved_ns), largestFirst: true },
+    { heading: "Saved", className: "number", key: (l) => l.saved_ns, cell: (l) => saving(l.saved_ns), largestFirst: true },
     { heading: "Outcome", className: "", cell: outcomeOfLoop },
     { heading: "", className: "", cell: fold },
   ];
   /** @param {Loop} loop */
   const adviceRows = (loop) => {
-    if (loop.time_ns < leastShareWithAdvice * whole) return [];
+    if (loop.time_ns < leastShareWithAdvice * whole && loop.shape_count > 0) return [];
     const row = element("tr", { class: "why" }, element("td", { colspan: `${columns.length}` }, ...reasonAndAdvice(loop.finding)));
     row.addEventListener("click", () => getSelection()?.type !== "Range" && labels.get(loop)?.click());
     return [row];
@@ -107,9 +113,11 @@ function loopTable(report, choose) {
   const elsewhere = whole * coverage.elsewhere;
   const listed = loops.reduce((sum, loop) => sum + (loop.outer_line === null ? loop.time_ns : 0), 0);
   const more = [`${loop_count - loops.length} more loops`, "see the JSON report"];
-  const rest = complete ? ["Elsewhere", "outside the hot loops"] : ["Not recorded", "in these loops or outside them"];
+  const rest = complete ? ["Elsewhere", report.has_profile ? "not sampled" : "outside the hot loops"] : ["Not recorded", "in these loops or outside them"];
+  const unlisted = { time_ns: Math.max(0, whole - elsewhere - listed) };
+  const smaller = report.has_profile ? [plainRow(["Other code", "in small parts"], unlisted)] : [];
   const last = [
-    ...(loop_count > loops.length ? [plainRow(more, { time_ns: Math.max(0, whole - elsewhere - listed) })] : []),
+    ...(loop_count > loops.length ? [plainRow(more, unlisted)] : smaller),
     plainRow(rest, { time_ns: elsewhere }),
   ];
   const box = scrolling(sortableTable(columns, loops, { column: 2, sign: -1 }, beneath, last));
@@ -125,6 +133,7 @@ function loopTable(report, choose) {
       for (const row of loop.shapes) setChosen(labels.get(row), isChosen(row), box);
     }
   };
+  const terms = caption("loopswap times variants of each loop against the compiler's code, the original. The fastest is the winner, and stays in use.");
   const estimates = loops.some((loop) => loop.estimated) ? [caption("A time marked ~ is partly estimated from samples.")] : [];
-  return [card("time", "The loops that cost most, and what to do about them", box, ...estimates), mark];
+  return [card("time", "The loops that cost most, and what to do about them", terms, box, ...estimates), mark];
 }

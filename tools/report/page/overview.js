@@ -6,29 +6,30 @@ function speedUp({ run_ns, speed_up, totals, lacks_baseline, predicted_saved_ns 
   const net = totals.net_saved_ns + (predicted_saved_ns ?? 0);
   const headline = `About ${speed_up.toFixed(speed_up < 10 ? 2 : 1)}× as fast as on the original code`;
   const amount = `${duration(Math.abs(net))} ${net < 0 ? "lost" : "saved"}, net of tuning`;
-  const without = `${took}, and would have taken about ${duration(run_ns + net)}: ${amount}`;
+  const without = `${took}, and would have taken about ${duration(run_ns + net)} without loopswap: ${amount}`;
   return lacks_baseline
     ? [`${headline} (predicted)`, `${without}, by the model where the original was not timed.`]
     : [headline, `${without}.`];
 }
 
 /** @param {TraceReport} report */
-function coverageCard({ coverage, estimated_share }) {
-  const parts = /** @type {(keyof typeof coverageWords)[]} */ (Object.keys(coverageWords));
+function coverageCard({ coverage, estimated_share, has_profile, elsewhere_note }) {
+  const all = /** @type {(keyof typeof coverageWords)[]} */ (Object.keys(coverageWords));
+  const parts = all.filter((part) => has_profile || (part !== "no_region" && part !== "outside_loops"));
   const segments = parts.map((part) => element("div", { class: part, style: `width: ${percent(coverage[part], 1)}` }));
   const legend = parts.map((part) =>
     element("li", {}, element("span", { class: part }), element("b", {}, percent(coverage[part], 1)), ` ${coverageWords[part]}`),
   );
-  const elsewhere =
-    "Elsewhere is the time outside any loop, in loops that cannot be tuned, and in loops too brief to tune. " +
-    "A trace cannot tell these apart. It also holds any waiting.";
+  const elsewhere = has_profile
+    ? "Elsewhere is the time that no sample shows, such as waiting."
+    : `Elsewhere is all time outside the hot loops. ${elsewhere_note}`;
   const estimate = ` ${percent(estimated_share, 1)} of the time is estimated from samples.`;
   return card(
     "coverage",
     "All of the run's time",
     element("div", { class: "stack", "aria-hidden": "true" }, ...segments),
     element("ul", { class: "legend" }, ...legend),
-    caption(elsewhere + (estimated_share > 0 ? estimate : "")),
+    element("p", { class: "muted" }, ...withCode(elsewhere + (estimated_share > 0 ? estimate : ""))),
   );
 }
 
@@ -51,7 +52,8 @@ function summaryElements(report) {
   return [
     caption(facts.filter((fact) => fact).join(" · ")),
     element("h1", {}, headline),
-    element("p", {}, explanation, element("br", {}), cost),
+    element("p", {}, explanation, element("br", {}), element("span", { class: "muted" }, cost)),
+    ...(report.next_command ? [element("p", { id: "next" }, element("b", {}, "To gain more, try "), element("code", {}, report.next_command))] : []),
     element("div", { class: "warnings" }, ...warnings.map((text) => element("p", { class: "warning" }, `Warning: ${text}.`))),
   ];
 }

@@ -63,7 +63,7 @@ interface Compile extends Refusal {
   outcome: string;
 }
 
-type OutcomeName = "won" | "no_gain" | "not_tried" | "refused";
+type OutcomeName = "won" | "no_gain" | "not_tried" | "refused" | "no_region" | "outside_loops";
 
 interface Finding {
   outcome: OutcomeName;
@@ -96,11 +96,11 @@ interface Loop extends Time {
   location: string;
   /** Of the loop whose time includes this one's. */
   outer_line: number | null;
-  /** Of its longest shape. */
   finding: Finding;
   saved_ns: number | null;
   shape_count: number;
   won_count: number;
+  /** Empty for a place that only the profiler saw. */
   shapes: ShapeRow[];
 }
 
@@ -151,6 +151,9 @@ interface TraceReport {
   whole_ns: number;
   speed_up: number | null;
   coverage: Record<OutcomeName | "elsewhere", number>;
+  has_profile: boolean;
+  elsewhere_note: string;
+  next_command: string;
   estimated_share: number;
   totals: Totals;
   shapes: Shape[];
