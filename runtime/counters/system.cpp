@@ -11,6 +11,11 @@
 
 #ifdef __x86_64__
 #include <cpuid.h>
+#else
+#include "runtime/support/read_text.h"
+
+#include <set>
+#include <sstream>
 #endif
 
 namespace loopswap::counters {
@@ -50,9 +55,11 @@ Cpu hostCpu() {
   cpu.hybrid = access("/sys/bus/event_source/devices/cpu_atom", F_OK) == 0;
 #elif defined(__aarch64__)
   cpu.vendor = Vendor::Arm;
-  // Machines with one kind of core name their PMU after the architecture.
-  cpu.hybrid = access("/sys/bus/event_source/devices/armv8_pmuv3_0", F_OK) != 0 ||
-               access("/sys/bus/event_source/devices/armv8_pmuv3_1", F_OK) == 0;
+  std::set<std::string> parts;
+  std::istringstream lines(readText("/proc/cpuinfo"));
+  for (std::string line; std::getline(lines, line);)
+    if (line.starts_with("CPU part")) parts.insert(line);
+  cpu.hybrid = parts.size() > 1;
 #endif
   return cpu;
 }

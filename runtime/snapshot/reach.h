@@ -8,6 +8,7 @@
 
 namespace loopswap::dispatch {
 
+/// The smallest page of any system, so that a capture does not depend on the system's own.
 inline constexpr std::uint64_t snapshotPageBytes = 4096;
 
 inline Extent wholePagesOf(const Extent& extent) {

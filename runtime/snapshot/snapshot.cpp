@@ -44,6 +44,13 @@ bool handlesFaults() {
   });
 }
 
+/// The system's pages may be larger than a snapshot's, and then take in bytes around the stretch.
+bool makeAccessible(const Snapshot::Stretch& stretch) {
+  const auto skipped = reinterpret_cast<std::uintptr_t>(stretch.copy) % getpagesize();
+  return mprotect(stretch.copy - skipped, skipped + stretch.real.bytes(), PROT_READ | PROT_WRITE) ==
+         0;
+}
+
 /// For each input, finds the lowest-numbered one whose distance from it the guard fixes.
 void findLeaders(const Guard& guard, std::span<std::uint32_t> leaders) {
   std::iota(leaders.begin(), leaders.end(), 0);
@@ -202,9 +209,7 @@ Snapshot::Failure Snapshot::place(const Layout& layout) noexcept {
   const KeepErrno keep;
   for (Stretch& stretch : stretches_) {
     stretch.copy = reinterpret_cast<std::byte*>(stretch.real.begin + shiftAt(stretch.real.begin));
-    if (layout_.fenceBytes > 0 &&
-        mprotect(stretch.copy, stretch.real.bytes(), PROT_READ | PROT_WRITE) != 0)
-      return Failure::NoMemory;
+    if (layout_.fenceBytes > 0 && !makeAccessible(stretch)) return Failure::NoMemory;
   }
   return mapSpares() ? Failure::None : Failure::NoMemory;
 }

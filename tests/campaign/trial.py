@@ -176,7 +176,14 @@ class Bench:
             source = str(fortran_file or c_file)
             self.compile(*compiler, *flags, *defines, "-c", source, "-o", f"{name}.o")
         objects = [f"{name}.o" for name in (*HARNESS, "probe", "plain", "marked")]
-        self.compile(str(self.wrappers / marked), *objects, "-lm", "-o", "programs")
+        self.link(objects, fortran_file is not None)
+
+    def link(self, objects: Sequence[str], fortran: bool) -> None:
+        wrapper = self.wrappers / ("loopswap-fortran" if fortran else "loopswap-cc")
+        self.compile(str(wrapper), *objects, "-lm", "-o", "programs")
+
+    def launch(self, command: Sequence[str], variables: Mapping[str, str]) -> tuple[str, str, str]:
+        return execute(command, self.directory, variables)
 
     def build(self, programs: Sequence[Program], flags: Sequence[str]) -> None:
         c_file, fortran_file = self.directory / "programs.c", self.directory / "programs.F90"
@@ -188,14 +195,14 @@ class Bench:
     def run(self, names: Sequence[str], setting: Setting) -> dict[str, Outcome]:
         trace = self.directory / "programs.trace"
         trace.unlink(missing_ok=True)
-        variables = {"MODE": setting.mode, "THREADS": setting.threads, "TRACE": trace}
+        variables = {"MODE": setting.mode, "THREADS": setting.threads, "TRACE": trace.name}
         variables |= {"SCHEDULE": setting.schedule, "STORE": "off", "COUNTERS": "off"}
         variables |= {"CACHES": setting.caches, "FP": setting.fp}
         if not setting.avx512:
             variables["WORKER"] = self.avx2_worker
         environment = {f"LOOPSWAP_{name}": str(value) for name, value in variables.items()}
         environment["HARNESS_SECONDS_PER_CALL"] = str(self.seconds_per_call)
-        output, errors, ending = execute(["./programs", *names], self.directory, environment)
+        output, errors, ending = self.launch(["./programs", *names], environment)
         death = ending and f"process: {ending} ({errors})"
         if death and len(names) > 1:
             return blame_batch({name: self.run([name], setting)[name] for name in names}, death)
