@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <llvm/ADT/MapVector.h>
+#include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -228,6 +229,17 @@ Expr operationOf(const Instruction& instruction, const Operand& operand) {
     node.bits = comparison->getPredicate();
   node.relaxed = isRelaxed(instruction);
   return makeExpr(std::move(node));
+}
+
+bool feedsAnAddress(const llvm::Value& value) {
+  llvm::SetVector<const llvm::Value*> fed;
+  fed.insert(&value);
+  for (std::size_t next = 0; next < fed.size(); ++next)
+    for (const llvm::User* user : fed[next]->users()) {
+      if (llvm::isa<llvm::GetElementPtrInst>(user)) return true;
+      if (llvm::isa<llvm::BinaryOperator, llvm::CastInst>(user)) fed.insert(user);
+    }
+  return false;
 }
 
 } // namespace loopswap::raising

@@ -38,4 +38,7 @@ Expr makeBoth(const Expr& first, const Expr& second);
 Expr operationOf(const llvm::Instruction& instruction,
                  const std::function<Expr(const llvm::Value*)>& operand);
 
+/// Whether casts and arithmetic lead from the value to a subscript.
+bool feedsAnAddress(const llvm::Value& value);
+
 } // namespace loopswap::raising

@@ -64,15 +64,7 @@ bool isLoadedSubscript(const llvm::Value& value) {
   while (llvm::isa<llvm::SExtInst, llvm::ZExtInst, llvm::BinaryOperator, llvm::MinMaxIntrinsic>(
       source))
     source = llvm::cast<llvm::Instruction>(source)->getOperand(0);
-  if (!llvm::isa<llvm::LoadInst>(source)) return false;
-  llvm::SetVector<const llvm::Value*> derived;
-  derived.insert(&value);
-  for (std::size_t next = 0; next < derived.size(); ++next)
-    for (const llvm::User* user : derived[next]->users()) {
-      if (llvm::isa<llvm::GetElementPtrInst>(user)) return true;
-      if (llvm::isa<llvm::CastInst, llvm::BinaryOperator>(user)) derived.insert(user);
-    }
-  return false;
+  return llvm::isa<llvm::LoadInst>(source) && feedsAnAddress(value);
 }
 
 /// Clamps each subscript that a side exit tests to the range that the test lets through. That

@@ -1,24 +1,13 @@
+#include "passes/raise/operations.h"
 #include "passes/raise/plan_loop.h"
 #include "passes/tree/walk.h"
 
-#include <llvm/ADT/SetVector.h>
 #include <llvm/IR/Instructions.h>
 
 namespace loopswap::raising {
 namespace {
 
 constexpr std::size_t mostLevels = 5;
-
-bool feedsAnAddress(const llvm::Instruction& division) {
-  llvm::SetVector<const llvm::Value*> fed;
-  fed.insert(&division);
-  for (std::size_t i = 0; i < fed.size(); ++i)
-    for (const llvm::User* user : fed[i]->users()) {
-      if (llvm::isa<llvm::GetElementPtrInst>(user)) return true;
-      if (llvm::isa<llvm::BinaryOperator, llvm::CastInst>(user)) fed.insert(user);
-    }
-  return false;
-}
 
 bool isDivision(const llvm::Instruction& instruction) {
   return instruction.isIntDivRem() || instruction.isShift() ||
