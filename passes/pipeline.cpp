@@ -58,6 +58,7 @@ void runFoldSizes(PassState& state) {
   if (state.tree) throw Error(Error::Kind::BadInput, "it needs LLVM IR, not a tree");
   state.raiser.emplace(state.bitcode, state.roles, state.inputs, state.failures);
   state.treatsFailuresAsSideExits = state.raiser->treatsFailuresAsSideExits();
+  state.isRun = state.raiser->isRun();
 }
 
 void runFinishTree(PassState& state) {
@@ -162,6 +163,7 @@ PreparedTree takePreparedTree(PassState& state) {
           .refusal = std::move(state.refusal),
           .whyNotCopyable = std::move(state.whyNotCopyable),
           .stepCount = state.stepCount,
+          .isRun = state.isRun,
           .dependences = std::move(state.dependences).value_or(Dependences())};
 }
 

@@ -43,6 +43,7 @@ struct PassState {
   std::optional<std::string> refusal;
   std::string whyNotCopyable;
   std::int64_t stepCount = 0;
+  bool isRun = false;
   bool treatsFailuresAsSideExits = false;
   std::optional<Dependences> dependences;
   /// The tree that `dependences` describes.
@@ -89,6 +90,8 @@ struct PreparedTree {
   std::string whyNotCopyable;
   /// Of a time loop that can run in parts; otherwise 0.
   std::int64_t stepCount = 0;
+  /// See protocol::IsRun.
+  bool isRun = false;
   Dependences dependences;
   /// Why its failures are ordinary exits, and not side exits that a check looks for first.
   std::optional<std::string> whyNoCheck;

@@ -200,7 +200,8 @@ protocol::Proposal ShapeCompiler::propose(const std::vector<protocol::Measuremen
   Planner& planner =
       state.planner
           ? *state.planner
-          : state.planner.emplace(state.prepared.tree, state.prepared.dependences, state.machine);
+          : state.planner.emplace(state.prepared.tree, state.prepared.dependences, state.machine,
+                                  PlannerOptions{.isRun = state.prepared.isRun});
   if (state.options.stress) return {state.stressCandidates(planner)};
   PlanRequest request{state.hasAnswered ? candidatesPerProposal : candidatesAtFirst, depth};
   request.draftLimitNs =

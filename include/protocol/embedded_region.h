@@ -49,6 +49,10 @@ enum RegionFlag : std::uint32_t {
   HasInnerRegions = 1U << 8,
   /// It also has so much code that the worker may need seconds to analyse it.
   IsLarge = 1U << 9,
+  /// It is a run of nests with no loop around them, and has the line of the first.
+  IsRun = 1U << 10,
+  /// The nearest region around it is a run.
+  IsPartOfRun = 1U << 11,
 };
 
 struct MathFunction {
@@ -115,7 +119,8 @@ inline constexpr std::int32_t runOriginalThenLeave = -1;
 
 /// The embedded bitcode defines one function, `i32 @loopswap.region(inputs..., ptr outputs)`. It
 /// takes each input in its own type, stores each output in the low bytes of its word, and returns
-/// the exit number. Callers read only those low bytes.
+/// the exit number. Callers read only those low bytes. It may call `malloc` and `free`, but only
+/// for memory that is dead when it returns, and that a variant may therefore keep anywhere.
 inline constexpr const char* regionFunctionName = "loopswap.region";
 
 /// Named metadata with one `!{i32 addressInput, i32 bytes, i1 provenUnwritten}` for each input that
@@ -126,6 +131,9 @@ inline constexpr const char* watchedCellsMetadataName = "loopswap.watched";
 /// Where some cell is not `provenUnwritten`, a store that the language keeps away from all of them
 /// has the scope of this name in its `!noalias` list.
 inline constexpr const char* watchedCellsScopeName = "loopswap.cells";
+
+/// Named metadata, with no operands, that the bitcode of a run has.
+inline constexpr const char* runMetadataName = "loopswap.run";
 
 /// Named metadata with one `!{i32 input, contents}` for each pointer to a table that never changes.
 inline constexpr const char* tablesMetadataName = "loopswap.tables";

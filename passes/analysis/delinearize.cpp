@@ -98,7 +98,7 @@ void delinearizeArray(const std::vector<Reference>& uses, const References& refe
                        bytesOf(use.access->type)});
   std::vector<std::int64_t> strides{useLargestUnit(offsets)};
   const bool affine = std::ranges::none_of(uses, [](auto& use) { return !!use.access->indirect; });
-  while (affine && array.storage == Storage::Memory) {
+  while (affine && (array.storage == Storage::Memory || array.storage == Storage::Local)) {
     const std::int64_t pitch = splitSmallestPitch(offsets);
     if (pitch == 1) break;
     strides.push_back(checkedMultiply(strides.back(), pitch));

@@ -36,6 +36,13 @@ bool scansBits(const Loop& loop) {
          first->value->operands.front()->name == "cttz";
 }
 
+/// Its few rows are taken for one, since they stay in the same cache.
+bool isInRollingWindow(const Access& access, const Array& array) {
+  const Expr& row = access.indirect->op == Op::Mul ? access.indirect->operands[0] : access.indirect;
+  return array.storage == Storage::Scratch && row->op == Op::And &&
+         row->operands[0]->op == Op::Index;
+}
+
 } // namespace
 
 void CounterScope::restore(const Mark& mark) {
@@ -189,7 +196,7 @@ ResolvedAffine CounterScope::offsetOf(const Access& access, const Array& array) 
       add(offset, access.subscripts[d],
           findsRow ? stride * guessedRowBytes / pointerBytes : stride);
   }
-  if (access.indirect) {
+  if (access.indirect && !isInRollingWindow(access, array)) {
     auto cell = static_cast<double>(bytesOf(access.type));
     for (const Linear::Term& term : offset.bytes.terms)
       cell = std::max(cell, std::abs(term.factor) * hulls_[term.depth].count());

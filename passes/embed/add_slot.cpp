@@ -65,7 +65,8 @@ std::uint32_t flagsOf(const RegionCopy& region) {
   });
   return (free ? protocol::RoundsFreely : 0U) | (region.maySkipWork ? protocol::MaySkipWork : 0U) |
          (region.kernel->fast ? protocol::FastMathRequested : 0U) |
-         (strict ? 0U : protocol::ToleratesFlushing) | protocol::HasSizeUses;
+         (region.isRun ? protocol::IsRun : 0U) | (strict ? 0U : protocol::ToleratesFlushing) |
+         protocol::HasSizeUses;
 }
 
 /// An array of protocol::MathFunction.

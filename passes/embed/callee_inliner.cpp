@@ -7,6 +7,7 @@
 #include "passes/embed/representable.h"
 #include "passes/embed/side_exits.h"
 #include "passes/embed/stack_arrays.h"
+#include "passes/embed/temporaries.h"
 
 #include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/CFG.h>
@@ -30,6 +31,8 @@ using namespace llvm;
 constexpr unsigned largestAccessor = 40;
 constexpr unsigned largestCalleeWithLoops = 500;
 constexpr unsigned largestLoop = 4000;
+/// `std::vector` reaches `new` through about this many functions.
+constexpr unsigned deepestAllocator = 8;
 /// Unoptimized code spends most of its instructions on moving values through the stack.
 constexpr unsigned unoptimizedBloat = 4;
 
@@ -37,18 +40,6 @@ bool hasLoops(const Function& function) {
   SmallVector<std::pair<const BasicBlock*, const BasicBlock*>> backedges;
   FindFunctionBackedges(function, backedges);
   return !backedges.empty();
-}
-
-/// The blocks that can reach a return without an exception; the others only fail.
-SmallPtrSet<const BasicBlock*, 16> normalBlocksOf(const Function& function) {
-  SmallPtrSet<const BasicBlock*, 16> normal;
-  SmallVector<const BasicBlock*> pending;
-  for (const BasicBlock& block : function)
-    if (isa<ReturnInst>(block.getTerminator())) pending.push_back(&block);
-  while (!pending.empty())
-    if (const BasicBlock* block = pending.pop_back_val(); normal.insert(block).second)
-      append_range(pending, predecessors(block));
-  return normal;
 }
 
 /// The linker or the loader may otherwise pick a definition that was built with other flags.
@@ -81,7 +72,7 @@ std::vector<CallBase*> CalleeInliner::worthwhileCalls(Function& function, const 
   DenseMap<const Loop*, bool> mayBecomeRegion;
   BlockSet usual;
   for (const Loop* loop : loops.getLoopsInPreorder()) {
-    mayBecomeRegion[loop] = couldBecomeClean(*loop);
+    mayBecomeRegion[loop] = sizeIfClean(*loop).has_value();
     if (mayBecomeRegion[loop])
       usual.insert_range(usualBlocksOf(*loop, [&](auto& each) { return isInlined(each); }));
   }
@@ -129,6 +120,62 @@ unsigned CalleeInliner::inlineAll(std::vector<CallBase*> calls) {
     append_range(calls, result.InlinedCallSites);
   }
   return loads;
+}
+
+CalleeInliner::HeapUse CalleeInliner::heapUseOf(const Instruction& instruction, unsigned depth) {
+  const auto* call = dyn_cast<CallBase>(&instruction);
+  if (call == nullptr) return {};
+  Function* callee = call->getCalledFunction();
+  if (callee == nullptr || !mayInline(*call, *callee) || depth == 0)
+    return {.allocates = isAllocation(*call), .releases = isRelease(*call)};
+  if (const auto [known, isNew] = heapUses_.try_emplace(callee); !isNew) return known->second;
+  HeapUse use;
+  if (callee->getInstructionCount() > largestAccessor || hasLoops(*callee) ||
+      !whyUntouchable(*callee, optimizing_).empty() || !isInlineViable(*callee).isSuccess())
+    return use;
+  for (const Instruction& inner : instructions(*callee)) {
+    const HeapUse part = heapUseOf(inner, depth - 1);
+    use = {use.allocates || part.allocates, use.releases || part.releases};
+  }
+  return heapUses_[callee] = use;
+}
+
+bool CalleeInliner::inlineAllocators(Function& function) {
+  HeapUse all;
+  std::vector<std::pair<CallBase*, unsigned>> calls;
+  const auto consider = [&](Instruction& instruction, unsigned depth) {
+    const HeapUse use = heapUseOf(instruction, depth);
+    all = {all.allocates || use.allocates, all.releases || use.releases};
+    if ((use.allocates || use.releases) && !isAllocation(instruction) && !isRelease(instruction))
+      calls.emplace_back(cast<CallBase>(&instruction), depth);
+  };
+  for (Instruction& instruction : instructions(function)) consider(instruction, deepestAllocator);
+  if (calls.empty() || !all.allocates || !all.releases) return false;
+  while (!calls.empty()) {
+    const auto [call, depth] = calls.back();
+    calls.pop_back();
+    Function* callee = call->getCalledFunction();
+    InlineFunctionInfo result;
+    if (!InlineFunction(*call, result, /*MergeAttributes=*/true).isSuccess()) continue;
+    inlined_.insert(callee);
+    for (CallBase* inner : result.InlinedCallSites) consider(*inner, depth - 1);
+  }
+  return true;
+}
+
+bool CalleeInliner::bringsLongLoops(const Instruction& instruction) {
+  const std::optional<Summary> callee = summaryOfCallee(instruction);
+  return callee && callee->hasLongLoops && !callee->isHelper;
+}
+
+bool CalleeInliner::callsInEachIteration(const Loop& loop) {
+  return usualBlocksOf(loop, [&](auto& each) { return isInlined(each); }).empty();
+}
+
+std::optional<unsigned> CalleeInliner::sizeIfClean(const Loop& loop) {
+  const std::optional<Summary> total = summarize(loop);
+  return total && total->size <= scaled(largestRegionWithHelpers) ? std::optional(total->size)
+                                                                  : std::nullopt;
 }
 
 bool CalleeInliner::goesToHelper(const Instruction& instruction) {
@@ -247,7 +294,7 @@ void CalleeInliner::addLoopWork(Function& function, Summary& total) {
 }
 
 std::optional<CalleeInliner::Summary> CalleeInliner::summarize(Function& function) {
-  const auto normal = normalBlocksOf(function);
+  const auto normal = blocksThatMayReturn(function);
   if (normal.empty() || !whyUntouchable(function, optimizing_).empty() ||
       !isInlineViable(function).isSuccess())
     return std::nullopt;
@@ -308,11 +355,6 @@ std::optional<CalleeInliner::Summary> CalleeInliner::summarize(const Loop& loop)
     if (usual.contains(block) && !addBlock(*block, total)) return std::nullopt;
   if (total.sizeWithoutHelpers > scaled(largestLoop) || repeatsAKernel(loop)) return std::nullopt;
   return total;
-}
-
-bool CalleeInliner::couldBecomeClean(const Loop& loop) {
-  const std::optional<Summary> total = summarize(loop);
-  return total && total->size <= scaled(largestRegionWithHelpers);
 }
 
 } // namespace loopswap::embed

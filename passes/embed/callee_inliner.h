@@ -27,6 +27,23 @@ public:
     return inlined_.contains(&function) && function.isDefTriviallyDead();
   }
 
+  /// If the function both allocates and releases, inlines the small callees through which it does,
+  /// as LLVM would. That shows which of the memory is temporary. Returns whether there were any.
+  bool inlineAllocators(llvm::Function& function);
+
+  [[nodiscard]] bool isNamedKernel(const llvm::Function& function) const {
+    return namedKernels_.contains(&function);
+  }
+  /// Into the kernel, or into a region's copy.
+  bool isInlined(const llvm::Instruction& instruction);
+  /// Whether it is a call whose inlining into the kernel would bring a loop that can be a region.
+  bool bringsLongLoops(const llvm::Instruction& instruction);
+  /// Whether a call that cannot be inlined, and is not rare, keeps the loop from being a region.
+  bool callsInEachIteration(const llvm::Loop& loop);
+  /// Its instructions with everything inlined. Nothing if a call or its size keeps it from being a
+  /// region.
+  std::optional<unsigned> sizeIfClean(const llvm::Loop& loop);
+
   bool goesToHelper(const llvm::Instruction& instruction);
   /// Its instructions with everything inlined. Nothing unless it has a helper, a side call or a
   /// stack array, and no call keeps it from being a region.
@@ -51,11 +68,16 @@ private:
     bool hasStackArrays = false;
   };
 
+  /// Of a call, and of the small functions that it leads to.
+  struct HeapUse {
+    bool allocates = false;
+    bool releases = false;
+  };
+
   [[nodiscard]] unsigned scaled(unsigned size) const;
   [[nodiscard]] bool mayInline(const llvm::CallBase& call, const llvm::Function& callee) const;
   std::optional<Summary> summaryOfFunctionCalled(const llvm::CallBase& call);
   std::optional<Summary> summaryOfCallee(const llvm::Instruction& instruction);
-  bool isInlined(const llvm::Instruction& instruction);
   bool addBlock(const llvm::BasicBlock& block, Summary& total);
   void addBlockWithSideCalls(const llvm::BasicBlock& block, Summary& total);
   void addLoopWork(llvm::Function& function, Summary& total);
@@ -63,7 +85,7 @@ private:
   [[nodiscard]] bool mayBeHelper(const llvm::Function& function, const Summary& summary) const;
   bool repeatsAKernel(const llvm::Loop& loop);
   std::optional<Summary> summarize(const llvm::Loop& loop);
-  bool couldBecomeClean(const llvm::Loop& loop);
+  HeapUse heapUseOf(const llvm::Instruction& instruction, unsigned depth);
 
   llvm::FunctionAnalysisManager& analyses_;
   bool optimizing_;
@@ -71,6 +93,7 @@ private:
   llvm::SmallPtrSet<const llvm::Function*, 32> namedKernels_;
   llvm::SmallPtrSet<const llvm::Function*, 32> inlined_;
   llvm::DenseMap<const llvm::Function*, std::optional<Summary>> summaries_;
+  llvm::DenseMap<const llvm::Function*, HeapUse> heapUses_;
   /// The functions that are being summarized, from the first on.
   llvm::SmallVector<const llvm::Function*> open_;
   llvm::SmallPtrSet<const llvm::Function*, 4> recursive_;

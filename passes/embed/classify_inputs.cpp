@@ -20,7 +20,7 @@ enum class Purpose : std::uint8_t {
   Address,
   LoopExit,
   Branch,
-  Stride, ///< It multiplies or divides something that changes in the region.
+  Stride, ///< It multiplies or divides something that changes in the region, or sizes an array.
 };
 constexpr std::size_t purposeCount = 4;
 
@@ -42,6 +42,7 @@ public:
     for (const Instruction& instruction : instructions(*region_.copy)) {
       if (const Value* address = getLoadStorePointerOperand(&instruction))
         followIndex(address, Purpose::Address);
+      if (const Value* size = allocatedSizeOf(instruction)) followIndex(size, Purpose::Stride);
       if (const auto* fill = dyn_cast<MemIntrinsic>(&instruction))
         for (const Value* operand : fill->args())
           if (!operand->getType()->isIntegerTy(8))

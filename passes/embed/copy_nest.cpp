@@ -5,8 +5,10 @@
 #include "passes/embed/host_variation.h"
 #include "passes/embed/loop_values.h"
 #include "passes/embed/representable.h"
+#include "passes/embed/runs.h"
 #include "passes/embed/side_exits.h"
 #include "passes/embed/source_names.h"
+#include "passes/embed/temporaries.h"
 #include "protocol/side_exits.h"
 
 #include <llvm/Analysis/ValueTracking.h>
@@ -63,10 +65,16 @@ void nameVariable(Instruction& value, const std::string& name) {
   value.setName(unused);
 }
 
+/// LLVM's own name for the result of a call would tell the user nothing.
+std::string nameOfTemporary(Instruction& allocation) {
+  const std::string name = sourceNameOf(allocation);
+  return name.empty() || name.starts_with("call") ? "temporary" : name;
+}
+
 unsigned depthOf(const Loop& loop) {
   unsigned deepest = 0;
   for (const Loop* inner : loop) deepest = std::max(deepest, depthOf(*inner));
-  return deepest + 1;
+  return deepest + (isRun(loop) ? 0 : 1);
 }
 
 class Copier {
@@ -89,6 +97,7 @@ public:
     DominatorTree dominators(copy_);
     PromoteMemToReg(cellStorage_, dominators);
     markDistinctPointers();
+    normalizeTemporaries(copy_);
   }
 
 private:
@@ -149,6 +158,7 @@ private:
         copied->insertInto(clone, clone->end());
         clones_[&instruction] = copied;
         if (isa<PHINode>(instruction)) nameVariable(*copied, sourceNameOf(instruction));
+        if (isAllocation(instruction)) nameVariable(*copied, nameOfTemporary(instruction));
         if (auto* load = dyn_cast<LoadInst>(&instruction)) region_.hostLoads[copied] = load;
         if (isa<StoreInst, MemIntrinsic>(instruction)) region_.copiedWrites[&instruction] = copied;
       }
@@ -284,7 +294,10 @@ private:
       imported = clone;
     } else if (useOf(&value) == LocalUse::Private) {
       Instruction* clone = cloneBare(*instruction);
-      clone->insertInto(entry_, entry_->begin());
+      importOperandsOf(*clone, deepestImport);
+      clone->insertInto(entry_, isa<Constant>(clone->getOperand(0))
+                                    ? entry_->begin()
+                                    : entry_->getTerminator()->getIterator());
       clone->setName(sourceNameOf(value));
       imported = clone;
     } else {
@@ -351,11 +364,13 @@ RegionCopy copyNest(const Kernel& kernel, Loop& nest, HostMemory& memory) {
                     .header = nest.getHeader(),
                     .entrance = nest.getLoopPreheader()->getTerminator(),
                     .line = lineOf(nest),
+                    .isRun = isRun(nest),
                     .loopDepth = depthOf(nest),
                     .instructionCount = static_cast<unsigned>(instructionsOf(nest).size()),
                     .module = std::make_unique<Module>("region", kernel.function->getContext())};
   region.copy = createCopy(*kernel.function, *region.module);
   describeSource(*region.copy, kernel, region.line);
+  if (region.isRun) region.module->getOrInsertNamedMetadata(protocol::runMetadataName);
   Copier(region, memory).copy();
   return region;
 }

@@ -42,8 +42,9 @@ EmbeddedRegion recordOf(const RegionCopy& region) {
           .loopDepth = region.loopDepth,
           .instructionCount = region.instructionCount,
           .frameWords = static_cast<unsigned>(region.inputs.size() + region.outputCount),
+          .isRun = region.isRun,
           .inNamedKernel = kernel.named,
-          .requested = isRequested(kernel, *region.nest),
+          .requested = !region.isRun && isRequested(kernel, *region.nest),
           .fuses = targetFuses(*kernel.function)};
 }
 
@@ -124,6 +125,7 @@ void Embedding::embedNests(const Kernel& kernel, const std::vector<FoundNest>& n
   for (const auto [index, nest, region] : enumerate(nests, regions)) {
     slots.push_back(
         addSlot(*kernel.function->getParent(), region, nest.outer ? slots[*nest.outer] : nullptr));
+    if (nest.outer && regions[*nest.outer].isRun) addFlag(*slots.back(), protocol::IsPartOfRun);
     insertDispatch(region, first + index, *slots.back());
   }
 }

@@ -5,8 +5,10 @@
 #include "passes/embed/pragma_reorders_sums.h"
 #include "passes/embed/prepare_kernels.h"
 #include "passes/embed/representable.h"
+#include "passes/embed/runs.h"
 #include "passes/embed/side_exits.h"
 #include "passes/embed/source_names.h"
+#include "passes/embed/temporaries.h"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/CFG.h>
@@ -54,6 +56,8 @@ CheckResult checkInstructions(const Loop& loop, const DominatorTree& dominators,
     for (const Instruction& instruction : instructions)
       if (std::string reason = why(instruction); !reason.empty())
         return SkipReason{reason, &instruction};
+  if (const Instruction* stray = findStrayTemporary(loop))
+    return SkipReason{"allocates or frees memory that is not just its own temporary", stray};
   if (instructions.size() > limit) return tooLarge(limit);
   return std::nullopt;
 }
@@ -206,15 +210,6 @@ CheckResult checkSineAndCosine(const Loop& loop) {
   return std::nullopt;
 }
 
-/// Infinite unless every trip count is a constant.
-double mostWorkOf(const Loop& loop, const LoopInfo& loops, ScalarEvolution& evolution) {
-  const unsigned trips = evolution.getSmallConstantMaxTripCount(&loop);
-  if (trips == 0) return std::numeric_limits<double>::infinity();
-  double work = ownInstructionCount(loop, loops);
-  for (const Loop* inner : loop) work += mostWorkOf(*inner, loops, evolution);
-  return trips * work;
-}
-
 /// The guard cannot follow a pointer that changes in memory, so the worker may well refuse the loop
 /// although it could tune `inner`.
 bool storesPointerBeside(const Loop& loop, const Loop& inner) {
@@ -255,26 +250,41 @@ public:
 
   std::vector<FoundNest> find() {
     for (Loop* loop : loops_) visit(*loop);
+    for (Loop* run : kernel_.runs) gatherIntoRun(*run);
     addWithInnerNests(nests_, std::nullopt, false);
     return found_;
   }
 
 private:
+  /// If the run can be a region, it takes the place of its nests among the maximal ones.
+  void gatherIntoRun(Loop& run) {
+    const auto isAround = [&](const Loop* nest) { return nest->contains(run.getHeader()); };
+    if (any_of(nests_, isAround) || checkSupported(run)) return;
+    const auto isPart = [&](const Loop* nest) { return run.contains(nest->getHeader()); };
+    copy_if(nests_, std::back_inserter(partsOfRuns_[&run]), isPart);
+    erase_if(nests_, isPart);
+    nests_.push_back(&run);
+  }
+
   /// Each level embeds the code once more, so only a large inner nest is divided again.
   void addWithInnerNests(std::vector<Loop*> nests, std::optional<unsigned> outer,
                          bool isSubdivision) {
     sortByLine(nests);
     for (Loop* nest : nests) {
       found_.push_back({nest, outer, inlined_.lookup(nest)});
-      if (hasSideCalls(codeOf(*nest)) || carriesSwappedPointers(codeOf(*nest)))
+      if (isRun(*nest))
+        addWithInnerNests(partsOfRuns_.lookup(nest), found_.size() - 1, false);
+      else if (hasSideCalls(codeOf(*nest)) || hasTemporaries(codeOf(*nest)) ||
+               carriesSwappedPointers(codeOf(*nest)))
         addWithInnerNests(nestsInCaseOfSideCalls(*nest), found_.size() - 1, false);
       else if (!isSubdivision || sizeOf(*nest) >= leastLargeRegion)
         addWithInnerNests(innerNestsOf(*nest), found_.size() - 1, true);
     }
   }
 
-  /// A side call may turn out not to be rare, or its test may have to stay in the loop. So each
-  /// nest inside is a region as it would be if the loop were none.
+  /// A side call may turn out not to be rare, or its test may have to stay in the loop, and the
+  /// size of a temporary may change. So each nest inside is a region as it would be if the loop
+  /// were none.
   std::vector<Loop*> nestsInCaseOfSideCalls(const Loop& loop) {
     std::vector<Loop*> nests;
     for (Loop* inner : loop)
@@ -387,6 +397,7 @@ private:
   std::string untouchable_;
   std::vector<SkippedLoop>& skipped_;
   std::vector<Loop*> nests_; ///< The maximal ones.
+  DenseMap<const Loop*, std::vector<Loop*>> partsOfRuns_;
   std::vector<FoundNest> found_;
   DenseMap<const Loop*, std::shared_ptr<InlinedNest>> inlined_;
 };
@@ -399,6 +410,18 @@ std::vector<FoundNest> findNests(const Kernel& kernel, FunctionAnalysisManager& 
   const std::string untouchable =
       isHelper(*kernel.function) ? tooShortReason : whyUntouchable(*kernel.function, optimizing);
   return NestFinder(kernel, analyses, untouchable, skipped).find();
+}
+
+double mostWorkOf(const Loop& loop, const LoopInfo& loops, ScalarEvolution& evolution) {
+  const unsigned trips = evolution.getSmallConstantMaxTripCount(&loop);
+  if (trips == 0) return std::numeric_limits<double>::infinity();
+  double work = ownInstructionCount(loop, loops);
+  for (const Loop* inner : loop) work += mostWorkOf(*inner, loops, evolution);
+  return trips * work;
+}
+
+bool swapsArrays(const Loop& loop, const LoopInfo& loops) {
+  return checkBasePointers(loop, loops).has_value();
 }
 
 bool isRequested(const Kernel& kernel, const Loop& loop) {

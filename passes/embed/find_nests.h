@@ -3,6 +3,10 @@
 
 #include "passes/embed/inlined_nest.h"
 
+namespace llvm {
+class ScalarEvolution;
+}
+
 namespace loopswap::embed {
 
 /// Fewer instructions per call than this cannot repay the guard.
@@ -33,11 +37,18 @@ struct FoundNest {
   std::shared_ptr<InlinedNest> inlined;
 };
 
-/// The maximal nests that the tree can hold, in source order, each followed by the inner nests that
-/// are to be regions too. Adds the loops outside of them to `skipped`. Call it for all kernels
-/// before any gets a dispatch or a fence.
+/// The runs and the maximal nests that the tree can hold, in source order, each followed by the
+/// inner nests that are to be regions too. Adds the loops outside of them to `skipped`. Call it for
+/// all kernels before any gets a dispatch or a fence.
 std::vector<FoundNest> findNests(const Kernel& kernel, llvm::FunctionAnalysisManager& analyses,
                                  bool optimizing, std::vector<SkippedLoop>& skipped);
+
+/// In instructions. Infinite unless every trip count is a constant.
+double mostWorkOf(const llvm::Loop& loop, const llvm::LoopInfo& loops,
+                  llvm::ScalarEvolution& evolution);
+/// Whether its inner loops work on other arrays in each iteration, which keeps it from being a
+/// region.
+bool swapsArrays(const llvm::Loop& loop, const llvm::LoopInfo& loops);
 
 /// Whether the user asked for this loop, which is then tuned however little it may gain.
 bool isRequested(const Kernel& kernel, const llvm::Loop& loop);

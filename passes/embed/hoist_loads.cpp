@@ -28,6 +28,7 @@ SmallPtrSet<const Value*, 32> controllingValuesOf(const Function& copy) {
   SmallVector<const Value*> pending;
   for (const Instruction& instruction : instructions(copy)) {
     if (const Value* address = getLoadStorePointerOperand(&instruction)) pending.push_back(address);
+    if (const Value* size = allocatedSizeOf(instruction)) pending.push_back(size);
     if (isa<BranchInst, SwitchInst, MemIntrinsic>(instruction))
       append_range(pending, instruction.operand_values());
     if (isa<SelectInst>(instruction)) pending.push_back(instruction.getOperand(0));

@@ -1,6 +1,7 @@
 #include "passes/embed/host_memory.h"
 
 #include "passes/embed/loop_values.h"
+#include "passes/embed/runs.h"
 #include "passes/embed/source_names.h"
 
 #include <llvm/ADT/MapVector.h>
@@ -161,7 +162,9 @@ bool HostMemory::holdsNothingAtEntry(const AllocaInst& local) const {
 }
 
 LocalUse HostMemory::useOf(const AllocaInst& local) const {
-  if (!local.isStaticAlloca()) return LocalUse::ByAddress;
+  // In a run, even a large array may contract to next to nothing.
+  const bool mayBeLarge = isRun(nest_) && !nest_.contains(&local);
+  if (!local.isStaticAlloca() && !mayBeLarge) return LocalUse::ByAddress;
   bool accessedOutside = false;
   bool mixedWithOthers = false;
   SmallVector<const Instruction*> pending = {&local};
@@ -179,8 +182,10 @@ LocalUse HostMemory::useOf(const AllocaInst& local) const {
       else if (user->getType()->isPointerTy() && seen.insert(user).second)
         pending.push_back(user);
     }
-  const std::uint64_t bytes = local.getAllocationSize(layout_)->getFixedValue();
-  if (!accessedOutside && bytes <= largestPrivateArray && holdsNothingAtEntry(local))
+  const std::uint64_t bytes =
+      local.isStaticAlloca() ? local.getAllocationSize(layout_)->getFixedValue() : UINT64_MAX;
+  if (!accessedOutside && (bytes <= largestPrivateArray || mayBeLarge) &&
+      holdsNothingAtEntry(local))
     return LocalUse::Private;
   return !mixedWithOthers && bytes <= largestShadowedArray ? LocalUse::Shadowed
                                                            : LocalUse::ByAddress;

@@ -7,8 +7,10 @@
 #include "passes/embed/pin_arithmetic.h"
 #include "passes/embed/prepare_kernels.h"
 #include "passes/embed/run_pass.h"
+#include "passes/embed/runs.h"
 #include "passes/embed/side_exits.h"
 #include "passes/embed/stack_arrays.h"
+#include "passes/embed/temporaries.h"
 
 #include <llvm/Analysis/InstructionSimplify.h>
 #include <llvm/IR/Dominators.h>
@@ -83,6 +85,12 @@ InlinedNest::InlinedNest(Loop& original, FunctionAnalysisManager& analyses)
     if (isa<Argument, BasicBlock, Instruction>(value))
       counterparts_[cloned] = const_cast<Value*>(value);
   BasicBlock& header = *cast<BasicBlock>(clones[original.getHeader()]);
+  if (isRun(original)) {
+    closeRun(header, *cast<BasicBlock>(clones[&lastBlockOf(original)]));
+    removeThrowsOfAllocations(*loopAt(header));
+    analyses.invalidate(*clone_, PreservedAnalyses::none());
+    declineFailures(*loopAt(header));
+  }
   inlineHelpers(loopAt(header)->getBlocks());
   if (loopAt(header) == nullptr) return;
   fixStackArrays(*loopAt(header));
@@ -165,8 +173,8 @@ bool InlinedNest::exitsMatch(const Loop& loop) const {
   const auto correspond = [&](const PHINode& cloned, const PHINode& result) {
     return counterparts_.lookup(&cloned) == &result;
   };
-  // The original may have exits that it reaches only by way of a side call.
-  const bool mayLackExits = hasSideCalls(loop);
+  // The original may have exits that it reaches only by way of a side call or a failed allocation.
+  const bool mayLackExits = hasSideCalls(loop) || isRun(loop);
   erase_if(exits, [](const BasicBlock* exit) { return leadsToSideCall(*exit); });
   return (mayLackExits || exits.size() == originalExits.size()) &&
          all_of(exits, [&](const BasicBlock* exit) {

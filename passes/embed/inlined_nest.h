@@ -1,5 +1,5 @@
 // A loop nest with its helpers inlined, its side calls cut off and its stack arrays fixed, from
-// which its region is copied.
+// which its region is copied. A run becomes a loop here.
 //
 // The nest lies in a temporary clone of its host, so that alias analysis and all else that looks at
 // the host sees the helpers' code in place. Only the inside of the nest is changed there. So each

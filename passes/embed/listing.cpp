@@ -144,11 +144,15 @@ void ListingWriter::write(const RegionTable& table, std::vector<SkippedLoop> ski
   json::Array regions;
   for (auto [record, entry] : zip_equal(table.records, regions_)) {
     const bool isInner = record.outer && !table.records[*record.outer].withdrawn();
+    const bool isPartOfRun = isInner && table.records[*record.outer].isRun;
     if (record.withdrawn()) {
-      if (!isInner) skipped.push_back(record.loop);
+      if (!record.isRun && (!isInner || isPartOfRun)) skipped.push_back(record.loop);
       continue;
     }
-    if (isInner) entry.description["outer_line"] = table.records[*record.outer].loop.line;
+    if (record.isRun) entry.description["run"] = true;
+    if (isInner)
+      entry.description[isPartOfRun ? "run_line" : "outer_line"] =
+          table.records[*record.outer].loop.line;
     entry.description["bitcode"] =
         text(writeFile(std::to_string(regions.size()) + ".bc", entry.bitcode));
     regions.push_back(std::move(entry.description));

@@ -7,6 +7,7 @@
 #include "passes/embed/markers.h"
 #include "passes/embed/representable.h"
 #include "passes/embed/run_pass.h"
+#include "passes/embed/runs.h"
 #include "passes/embed/side_exits.h"
 
 #include <llvm/IR/InstIterator.h>
@@ -18,6 +19,7 @@
 #include <llvm/Transforms/Scalar/Scalarizer.h>
 #include <llvm/Transforms/Scalar/SimplifyCFG.h>
 #include <llvm/Transforms/Utils/LCSSA.h>
+#include <llvm/Transforms/Utils/Local.h>
 #include <llvm/Transforms/Utils/LoopSimplify.h>
 
 namespace loopswap::embed {
@@ -82,9 +84,33 @@ void unpackScalars(Function& function, FunctionAnalysisManager& analyses) {
   run(InstCombinePass(), function, analyses);
 }
 
-/// Returns false if the function has no loop.
-bool prepare(Kernel& kernel, CalleeInliner& inliner, FunctionAnalysisManager& analyses) {
+/// Whether a temporary array could be worth finding. Most functions that allocate do no numerics.
+bool mayHoldSweeps(Function& function, CalleeInliner& inliner, FunctionAnalysisManager& analyses) {
+  const LoopInfo& loops = analyses.getResult<LoopAnalysis>(function);
+  return any_of(instructions(function), [&](const Instruction& instruction) {
+    const bool storesReal =
+        isa<StoreInst>(instruction) && getLoadStoreType(&instruction)->isFloatingPointTy();
+    return storesReal ? loops.getLoopFor(instruction.getParent()) != nullptr
+                      : inliner.bringsLongLoops(instruction);
+  });
+}
+
+/// Inlines what stands between a temporary and the loops that use it.
+void exposeTemporaries(Kernel& kernel, CalleeInliner& inliner, FunctionAnalysisManager& analyses) {
   Function& function = *kernel.function;
+  if (!mayHoldSweeps(function, inliner, analyses)) return;
+  if (inliner.inlineAllocators(function)) cleanUp(function, analyses);
+  std::vector<CallBase*> calls = findCallsInRuns(function, inliner, analyses);
+  if (calls.empty()) return;
+  kernel.inlinedLoads += inliner.inlineAll(std::move(calls));
+  cleanUp(function, analyses);
+}
+
+/// Returns false if the function has no loop.
+bool prepare(Kernel& kernel, CalleeInliner& inliner, FunctionAnalysisManager& analyses,
+             bool optimizing) {
+  Function& function = *kernel.function;
+  if (optimizing) exposeTemporaries(kernel, inliner, analyses);
   // The second round sees the calls that were made through a pointer.
   for (int round = 0; round < 2; ++round) {
     const LoopInfo& loops = analyses.getResult<LoopAnalysis>(function);
@@ -123,17 +149,40 @@ void prepareHelpers(ArrayRef<BasicBlock*> blocks, CalleeInliner& inliner,
   }
 }
 
+/// It cannot be if it takes the addresses of its labels.
+bool canBeCloned(const Function& function) {
+  return none_of(function, [](const BasicBlock& block) { return block.hasAddressTaken(); });
+}
+
 void findLoopsWithHelpers(Kernel& kernel, CalleeInliner& inliner,
                           FunctionAnalysisManager& analyses) {
-  // A function that takes the addresses of its labels cannot be cloned.
-  if (any_of(*kernel.function, [](const BasicBlock& block) { return block.hasAddressTaken(); }))
-    return;
+  if (!canBeCloned(*kernel.function)) return;
   for (const Loop* loop : analyses.getResult<LoopAnalysis>(*kernel.function).getLoopsInPreorder()) {
     const auto size = loop->isLoopSimplifyForm() ? inliner.sizeWithHelpers(*loop) : std::nullopt;
     if (!size) continue;
     kernel.sizesWithHelpers[loop->getHeader()] = *size;
     if (*size <= largestRegionWithHelpers) prepareHelpers(loop->getBlocks(), inliner, analyses);
   }
+}
+
+/// Flang builds a descriptor for each section, and one that nothing reads would end a run.
+void removeUnusedDescriptors(Function& function, FunctionAnalysisManager& analyses) {
+  SmallVector<WeakTrackingVH> unused;
+  for (Instruction& instruction : instructions(function))
+    if (isa<InsertValueInst>(instruction) && instruction.use_empty())
+      unused.emplace_back(&instruction);
+  if (unused.empty()) return;
+  RecursivelyDeleteTriviallyDeadInstructions(unused);
+  analyses.invalidate(function, PreservedAnalyses::none());
+}
+
+void prepareRuns(Kernel& kernel, CalleeInliner& inliner, FunctionAnalysisManager& analyses) {
+  Function& host = *kernel.function;
+  if (!canBeCloned(host) || isHelper(host) ||
+      analyses.getResult<LoopAnalysis>(host).getLoopsInPreorder().size() < 2)
+    return;
+  removeUnusedDescriptors(host, analyses);
+  delimitRuns(kernel, findRuns(host, inliner, analyses), analyses);
 }
 
 } // namespace
@@ -171,7 +220,7 @@ void prepareKernels(std::vector<Kernel>& kernels, FunctionAnalysisManager& analy
   CalleeInliner inliner(kernels, analyses, optimizing);
   for (Kernel& kernel : kernels)
     if (whyUntouchable(*kernel.function, optimizing).empty() &&
-        (inliner.madeUnused(*kernel.function) || !prepare(kernel, inliner, analyses)))
+        (inliner.madeUnused(*kernel.function) || !prepare(kernel, inliner, analyses, optimizing)))
       kernel.function = nullptr;
   erase_if(kernels, [&](const Kernel& kernel) {
     return kernel.function == nullptr || inliner.madeUnused(*kernel.function);
@@ -179,6 +228,9 @@ void prepareKernels(std::vector<Kernel>& kernels, FunctionAnalysisManager& analy
   for (Kernel& kernel : kernels)
     if (whyUntouchable(*kernel.function, optimizing).empty())
       findLoopsWithHelpers(kernel, inliner, analyses);
+  for (Kernel& kernel : kernels)
+    if (optimizing && whyUntouchable(*kernel.function, optimizing).empty())
+      prepareRuns(kernel, inliner, analyses);
 }
 
 void simplifyInlinedCode(const Kernel& kernel, FunctionAnalysisManager& analyses) {

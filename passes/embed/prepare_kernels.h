@@ -7,9 +7,9 @@
 
 namespace loopswap::embed {
 
-/// Inlines callees or marks them as helpers, promotes locals to registers, and leaves loops
-/// simplified and in LCSSA form. Drops the kernels that have no loop, or no caller any more.
-/// `optimizing` is false at -O0, where `noinline` and `optnone` are not the user's words.
+/// Inlines callees or marks them as helpers, promotes locals to registers, delimits runs, and
+/// leaves loops simplified and in LCSSA form. Drops the kernels that have no loop, or no caller any
+/// more. `optimizing` is false at -O0, where `noinline` and `optnone` are not the user's words.
 void prepareKernels(std::vector<Kernel>& kernels, llvm::FunctionAnalysisManager& analyses,
                     bool optimizing);
 

@@ -1,6 +1,7 @@
 #include "passes/embed/region.h"
 
 #include "passes/embed/source_names.h"
+#include "passes/embed/temporaries.h"
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
@@ -55,6 +56,11 @@ bool isIndexArithmetic(const Instruction& instruction) {
              MinMaxIntrinsic>(instruction) &&
          isIndex(&instruction) && all_of(instruction.operands(), isIndex) &&
          isSafeToSpeculativelyExecute(&instruction);
+}
+
+const Value* allocatedSizeOf(const Instruction& instruction) {
+  return isa<AllocaInst>(instruction) || isAllocation(instruction) ? instruction.getOperand(0)
+                                                                   : nullptr;
 }
 
 void removeDeadCode(Function& function) {

@@ -64,6 +64,7 @@ struct RegionCopy {
   llvm::Instruction* entrance = nullptr;
   std::vector<Exit> exits; ///< Exit number 1 comes first.
   unsigned line = 0;
+  bool isRun = false;
   unsigned loopDepth = 0;
   unsigned instructionCount = 0;
 
@@ -99,6 +100,10 @@ struct RegionCopy {
 
 /// Integer or pointer arithmetic that cannot trap, and so may be done early.
 bool isIndexArithmetic(const llvm::Instruction& instruction);
+
+/// The operand that gives the size of a temporary or of a private array; null for any other
+/// instruction of a copy.
+const llvm::Value* allocatedSizeOf(const llvm::Instruction& instruction);
 
 /// Removes the instructions whose results nothing needs, cycles of phis too.
 void removeDeadCode(llvm::Function& function);

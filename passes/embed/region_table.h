@@ -22,6 +22,7 @@ struct EmbeddedRegion {
   unsigned frameWords = 0;
   /// The number of the nearest region around it.
   std::optional<unsigned> outer;
+  bool isRun = false;
   bool inNamedKernel = false;
   bool requested = false; ///< See `isRequested`.
   /// The variants fuse each fmuladd.

@@ -3,6 +3,7 @@
 #include "passes/embed/compound_calls.h"
 #include "passes/embed/source_names.h"
 #include "passes/embed/symbol_names.h"
+#include "passes/embed/temporaries.h"
 
 #include <llvm/ADT/StringSet.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -51,7 +52,7 @@ std::string whyCallIsOpaque(const CallBase& call) {
   if (symbol.starts_with("llvm.coro.")) return "suspends a coroutine";
   if (call.isStrictFP()) return "uses strict floating-point semantics";
   const auto* intrinsic = dyn_cast<IntrinsicInst>(&call);
-  if (isCompoundCall(call)) return {};
+  if (isCompoundCall(call) || (isa<CallInst>(call) && managesTemporary(call))) return {};
   if (intrinsic != nullptr ? isRepresentableIntrinsic(*intrinsic) : isMathCall(call)) return {};
   if (is_contained({Intrinsic::stacksave, Intrinsic::stackrestore}, call.getIntrinsicID()))
     return "allocates on the stack";

@@ -158,7 +158,8 @@ void pinOriginals(Function& host, FunctionAnalysisManager& analyses, RegionTable
 bool withdrawStreams(Function& host, FunctionAnalysisManager& analyses, RegionTable& regions) {
   bool withdrew = false;
   for (auto& [region, own] : locateRegions(host, regions)) {
-    if (region->inNamedKernel || region->loopDepth > 1 || region->instructionCount > largestStream)
+    if (region->isRun || region->inNamedKernel || region->loopDepth > 1 ||
+        region->instructionCount > largestStream)
       continue;
     const LoopInfo& loops = analyses.getResult<LoopAnalysis>(host);
     const auto headsStream = [&](const BasicBlock* block) {

@@ -4,10 +4,13 @@
 #include "passes/embed/plugin_interface.h"
 
 #include <map>
+#include <memory>
 
 namespace llvm {
 class BasicBlock;
 class Function;
+class Loop;
+class LoopInfo;
 class Module;
 } // namespace llvm
 
@@ -24,8 +27,11 @@ struct Kernel {
   unsigned inlinedLoads = 0;
   /// By header, for the loops that can be regions once their helpers are inlined, their side
   /// calls cut off and their stack arrays fixed, and that need any of this: their instructions once
-  /// that is done.
+  /// that is done. Each run is among them.
   std::map<const llvm::BasicBlock*, unsigned> sizesWithHelpers;
+  /// Each lists the blocks of a run, as runs.h explains. They belong to `loopsWithRuns`.
+  std::vector<llvm::Loop*> runs;
+  std::shared_ptr<llvm::LoopInfo> loopsWithRuns;
 };
 
 struct KernelSelection {

@@ -4,6 +4,7 @@
 #include "passes/embed/representable.h"
 #include "passes/embed/source_names.h"
 #include "passes/embed/stack_arrays.h"
+#include "passes/embed/temporaries.h"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/AliasAnalysis.h>
@@ -219,7 +220,7 @@ bool reportsAndGivesUp(const BasicBlock& exit) {
   for (const BasicBlock* block = &exit; block != nullptr && path.insert(block);)
     block = block->getUniqueSuccessor();
   const auto* end = dyn_cast<ReturnInst>(path.back()->getTerminator());
-  if (end == nullptr || none_of(exit, isOpaqueCall)) return false;
+  if (end == nullptr || (none_of(exit, isOpaqueCall) && none_of(exit, isRelease))) return false;
   const Value* result = end->getReturnValue();
   for (std::size_t step = path.size() - 1; result != nullptr && step > 0; --step)
     result = result->DoPHITranslation(path[step], path[step - 1]);
@@ -301,6 +302,26 @@ bool hasSideCalls(const Loop& loop) {
   SmallVector<BasicBlock*> exits;
   loop.getUniqueExitBlocks(exits);
   return any_of(exits, [](const BasicBlock* exit) { return leadsToSideCall(*exit); });
+}
+
+void declineFailures(const Loop& run) {
+  const BasicBlock* latch = run.getLoopLatch();
+  SmallVector<BasicBlock*> exits;
+  run.getUniqueExitBlocks(exits);
+  for (BasicBlock* exit : exits)
+    if (!is_contained(successors(latch), exit))
+      exit->getTerminator()->setMetadata(sideCallMetadataName, MDNode::get(exit->getContext(), {}));
+}
+
+BlockSet blocksThatMayReturn(const Function& function) {
+  BlockSet returning;
+  SmallVector<const BasicBlock*> pending;
+  for (const BasicBlock& block : function)
+    if (isa<ReturnInst>(block.getTerminator())) pending.push_back(&block);
+  while (!pending.empty())
+    if (const BasicBlock* block = pending.pop_back_val(); returning.insert(block).second)
+      append_range(pending, predecessors(block));
+  return returning;
 }
 
 BlockSet failuresOf(const Loop& loop) {

@@ -30,6 +30,12 @@ void cutOffSideCalls(llvm::Loop& loop, const BlockSet& usual);
 bool leadsToSideCall(const llvm::BasicBlock& exit);
 bool hasSideCalls(const llvm::Loop& loop);
 
+/// For a run in a temporary clone of its host: makes each failure a side call. A variant then never
+/// leaves in the middle, where the code that fails would need the run's temporaries.
+void declineFailures(const llvm::Loop& run);
+
+/// The blocks that can reach a return without an exception; the others only fail.
+BlockSet blocksThatMayReturn(const llvm::Function& function);
 /// The exits that are failures. The loop has another, unless there are none.
 BlockSet failuresOf(const llvm::Loop& loop);
 /// The line of the first call from this exit on that no region can hold, or else the exit's own.

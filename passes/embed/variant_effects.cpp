@@ -1,5 +1,7 @@
 #include "passes/embed/variant_effects.h"
 
+#include "passes/embed/temporaries.h"
+
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
@@ -11,6 +13,7 @@ using namespace llvm;
 
 /// As in VariantEffects::WrittenObject. The copy's own arrays and its outputs are left out.
 SmallVector<std::optional<unsigned>> inputsBehind(const Value* address, const RegionCopy& region) {
+  if (allocationBehind(*address) != nullptr) return {};
   SmallVector<const Value*> objects;
   getUnderlyingObjects(address, objects, nullptr, /*MaxLookup=*/0);
   SmallVector<std::optional<unsigned>> inputs;
@@ -54,7 +57,8 @@ VariantEffects effectsOfVariants(const RegionCopy& region) {
       effects.readsElsewhere |= is_contained(inputsBehind(address, region), std::nullopt);
     // A math call may set errno, which no input points to.
     if (const auto* call = dyn_cast<CallInst>(&instruction))
-      effects.setsErrno |= !isa<IntrinsicInst>(call) && !call->doesNotAccessMemory();
+      effects.setsErrno |=
+          !isa<IntrinsicInst>(call) && !call->doesNotAccessMemory() && !managesTemporary(*call);
     const Value* address = addressWrittenBy(instruction);
     if (address == nullptr) continue;
     for (const std::optional<unsigned> input : inputsBehind(address, region)) {

@@ -49,9 +49,9 @@ SearchPoints packedAmong(const SearchPoints& starts) {
 
 Planner::Planner(const Tree& tree, const Dependences& dependences, Machine machine,
                  PlannerOptions options)
-    : refusals_(options.stepSeconds),
+    : isRun_(options.isRun), refusals_(options.stepSeconds),
       visited_(tree, dependences, std::move(machine), std::move(options.knobs), refusals_),
-      explorer_(std::make_unique<Explorer>(visited_, refusals_)), localSearch_(visited_),
+      explorer_(std::make_unique<Explorer>(visited_, refusals_, isRun_)), localSearch_(visited_),
       feedback_(visited_, refusals_) {}
 
 /// Returns whether they are new. Earlier schedules can still be refined.
@@ -59,7 +59,7 @@ bool Planner::adoptCaches(const CacheGeometry& caches) {
   if (caches == machine().caches) return false;
   visited_.setCaches(caches);
   localSearch_.forgetNeighbours();
-  explorer_ = std::make_unique<Explorer>(visited_, refusals_);
+  explorer_ = std::make_unique<Explorer>(visited_, refusals_, isRun_);
   return true;
 }
 

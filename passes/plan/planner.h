@@ -25,6 +25,9 @@ struct PlannerOptions {
   Knobs knobs;
   /// The processor time that one step may spend on analysis. Its result is then unknown.
   double stepSeconds = EffortLimit::defaultSeconds;
+  /// The tree is a run of nests, which are also tuned one by one. Only what they gain from running
+  /// together is worth proposing.
+  bool isRun = false;
 };
 
 struct PlanRequest {
@@ -71,6 +74,7 @@ private:
   protocol::Proposal nextCandidates(const Measurements& measurements, const PlanRequest& request,
                                     const Deadline& deadline, const Deadline& lastMoment);
 
+  bool isRun_;
   RefusalLog refusals_;
   VisitedPoints visited_;
   /// It starts anew when the caches prove to be other than assumed.

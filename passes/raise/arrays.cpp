@@ -13,8 +13,6 @@
 namespace loopswap::raising {
 namespace {
 
-constexpr std::uint64_t largestPrivateBytes = std::uint64_t{1} << 30;
-
 bool isOutputs(const llvm::Value* base) {
   const auto* argument = llvm::dyn_cast<llvm::Argument>(base);
   return argument != nullptr && argument->getArgNo() + 1 == argument->getParent()->arg_size();

@@ -1,6 +1,8 @@
 // Passes over a region's IR that come before raising. None changes a floating-point result.
 #pragma once
 
+#include <cstdint>
+
 namespace llvm {
 class AAResults;
 class Constant;
@@ -13,6 +15,8 @@ class Value;
 
 namespace loopswap::raising {
 
+inline constexpr std::uint64_t largestPrivateBytes = std::uint64_t{1} << 30;
+
 /// Of a function whose loops are in simplified and closed form.
 struct Analyses {
   llvm::Function& function;
@@ -24,6 +28,9 @@ struct Analyses {
 
 /// Makes every math function a libm call that LLVM will not fold, as it may round differently.
 void pinMathCalls(llvm::Function& function);
+/// Turns each `malloc` into a private array that is born there, and drops each `free`. Refuses a
+/// size that is not constant.
+bool makeTemporariesPrivate(llvm::Function& function);
 /// Turns memset, memcpy, memmove, powi, is.fpclass and accesses of structs into plain instructions,
 /// and narrows the extremes of widened floats.
 bool expandCompoundOperations(llvm::Function& function);

@@ -113,6 +113,10 @@ RegionRaiser::~RegionRaiser() = default;
 
 bool RegionRaiser::treatsFailuresAsSideExits() const { return impl_->marksFailures; }
 
+bool RegionRaiser::isRun() const {
+  return impl_->module->getNamedMetadata(protocol::runMetadataName) != nullptr;
+}
+
 void RegionRaiser::simplifyIr() {
   impl_->requireIr();
   impl_->analyses.emplace(impl_->simplifier.emplace(*impl_->function).simplify());

@@ -27,6 +27,8 @@ public:
 
   /// Whether raising would differ with Failures::AreExits.
   [[nodiscard]] bool treatsFailuresAsSideExits() const;
+  /// See protocol::IsRun.
+  [[nodiscard]] bool isRun() const;
 
   void simplifyIr();
   void draftTree();

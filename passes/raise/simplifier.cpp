@@ -52,6 +52,7 @@ public:
     expandLibraryCalls(function_);
     pinMathCalls(function_);
     cleanUp();
+    if (makeTemporariesPrivate(function_)) cleanUp();
     if (has(isSideExit) && foldUnreachedExits(loopAnalyses())) cleanUp();
     if (has(isSideExit)) {
       run(llvm::LowerSwitchPass());

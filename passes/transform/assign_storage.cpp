@@ -6,13 +6,19 @@
 #include "passes/tree/error.h"
 
 #include <algorithm>
+#include <bit>
 #include <numeric>
 #include <ranges>
+#include <utility>
 
 namespace loopswap {
 namespace {
 
-/// Where some of a local's accesses stand, and their subscripts for the loops around its scope.
+/// Each pair of sites takes a few questions to compare.
+constexpr std::size_t mostSitesToContract = 96;
+
+/// Where some of a local's accesses stand, and their subscripts for the loops around its scope. If
+/// an array is being contracted, its own subscripts follow those.
 struct Site {
   std::size_t scope = 0;
   std::vector<Affine> cell;
@@ -26,6 +32,8 @@ struct Layout {
     Affine origin;
     std::int64_t extent = 0;
     bool acrossVector = false;
+    /// A rolling window: the subscript is taken modulo the extent, which is a power of two.
+    bool wraps = false;
   };
   std::vector<Site> sites;
   std::vector<Dimension> dimensions;
@@ -46,10 +54,10 @@ public:
   explicit LayoutPlanner(const References& references) : references_(references) {}
 
   /// Locals that are used in the same places get the same answer.
-  const std::vector<Layout>& layoutsFor(const std::set<Site>& sites) {
-    auto [entry, added] = known_.try_emplace(sites);
-    if (added) entry->second = plan({sites.begin(), sites.end()});
-    return entry->second;
+  const std::vector<Layout>& layoutsFor(const std::set<Site>& sites, bool mayWrap) {
+    const std::pair key(sites, mayWrap);
+    if (const auto found = known_.find(key); found != known_.end()) return found->second;
+    return known_.emplace(key, plan({sites.begin(), sites.end()}, mayWrap)).first->second;
   }
 
 private:
@@ -79,7 +87,7 @@ private:
     return depth;
   }
 
-  [[nodiscard]] std::vector<Layout> plan(const std::vector<Site>& sites) const {
+  [[nodiscard]] std::vector<Layout> plan(const std::vector<Site>& sites, bool mayWrap) const {
     std::vector<std::size_t> group(sites.size());
     std::iota(group.begin(), group.end(), 0);
     std::vector<std::size_t> depth(sites.size(), SIZE_MAX);
@@ -97,12 +105,12 @@ private:
       Layout& layout = layouts.emplace_back();
       for (std::size_t s = 0; s < sites.size(); ++s)
         if (group[s] == leader) layout.sites.push_back(sites[s]);
-      measure(layout, depth[leader]);
+      measure(layout, depth[leader], mayWrap);
     }
     return layouts;
   }
 
-  void measure(Layout& layout, std::size_t depth) const {
+  void measure(Layout& layout, std::size_t depth, bool mayWrap) const {
     for (const Site& site : layout.sites) {
       const std::vector<const Loop*>& loops = scopeOf(site).cursor.loops;
       for (std::size_t level = 0; level < loops.size(); ++level)
@@ -120,8 +128,32 @@ private:
         }
         layout.namedByLanes &= index.isConstant();
       }
-      layout.dimensions.push_back(std::move(dimension));
+      if (mayWrap && !dimension.acrossVector && wrap(dimension, layout.sites, depth)) {
+        mayWrap = layout.namedByLanes = false;
+        layout.dimensions.insert(layout.dimensions.begin(), std::move(dimension));
+      } else {
+        layout.dimensions.push_back(std::move(dimension));
+      }
     }
+  }
+
+  /// If each iteration of the loop at `depth` touches only a few rows, and those move on with its
+  /// counter, then a row is dead by the time that a later one takes its place.
+  bool wrap(Layout::Dimension& dimension, const std::vector<Site>& sites, std::size_t depth) const {
+    const Scope& first = scopeOf(sites.front());
+    const auto isInside = [&](const Site& site) {
+      return commonLoopCount(first, scopeOf(site)) > depth;
+    };
+    if (!std::ranges::all_of(sites, isInside)) return false;
+    const Loop& rolling = *first.cursor.loops[depth];
+    const Layout::Dimension inFlight = smallestDimension(sites, dimension.subscript, depth + 1);
+    const auto rows = static_cast<std::int64_t>(std::bit_ceil(std::uint64_t(inFlight.extent)));
+    if (rolling.kind != LoopKind::Sequential || !inFlight.origin.uses(rolling.counter) ||
+        2 * rows > dimension.extent)
+      return false;
+    dimension.extent = rows;
+    dimension.wraps = true;
+    return true;
   }
 
   /// Counts from what some site's subscript is when the loops inside the scope are at 0.
@@ -162,22 +194,48 @@ private:
   }
 
   const References& references_;
-  std::map<std::set<Site>, std::vector<Layout>> known_;
+  std::map<std::pair<std::set<Site>, bool>, std::vector<Layout>> known_;
 };
 
 /// A local's new array, and how its old subscripts turn into the new ones.
 struct Placement {
   std::string name;
+  Array array;
+  /// One that wraps comes first, and becomes an indirect offset of `rowBytes` for each step.
   std::vector<Layout::Dimension> dimensions;
+  std::int64_t rowBytes = 0;
+  /// The strides of a local array that keeps all its elements, which then get a single subscript.
+  std::vector<std::int64_t> flattened;
+  std::vector<Site> sites;
 
   [[nodiscard]] Access apply(Access access) const {
+    if (!flattened.empty()) access.subscripts.back() = offsetInElements(access.subscripts);
     std::vector<Affine> subscripts;
     subscripts.reserve(dimensions.size());
-    for (const Layout::Dimension& dimension : dimensions)
-      subscripts.push_back(access.subscripts[dimension.subscript] - dimension.origin);
+    for (const Layout::Dimension& dimension : dimensions) {
+      const Affine index = access.subscripts[dimension.subscript] - dimension.origin;
+      if (dimension.wraps)
+        access.indirect = offsetOfRow(index, dimension.extent);
+      else
+        subscripts.push_back(index);
+    }
     access.array = name;
     access.subscripts = std::move(subscripts);
     return access;
+  }
+
+private:
+  [[nodiscard]] Affine offsetInElements(const std::vector<Affine>& subscripts) const {
+    Affine offset;
+    for (std::size_t d = 0; d < subscripts.size(); ++d)
+      if (flattened[d] != 0) offset = offset + subscripts[d] * (flattened[d] / flattened.back());
+    return offset;
+  }
+
+  [[nodiscard]] Expr offsetOfRow(const Affine& row, std::int64_t rows) const {
+    const Expr slot = makeOperation(Op::And, Type::I64,
+                                    {makeIndex(Type::I64, row), makeConstant(Type::I64, rows - 1)});
+    return makeOperation(Op::Mul, Type::I64, {slot, makeConstant(Type::I64, rowBytes)});
   }
 };
 
@@ -187,14 +245,35 @@ bool isLocalArray(const Array& local) {
 
 Site siteOf(const Reference& use, const Array& local) {
   Site site{use.scope, use.access->subscripts};
-  if (isLocalArray(local)) site.cell.pop_back();
+  site.cell.resize(std::ranges::count(local.strides, 0));
   return site;
 }
 
+bool isInElements(const std::vector<Reference>& uses, const Array& local) {
+  return std::ranges::all_of(uses, [&](const Reference& use) {
+    return !use.access->indirect && bytesOf(use.access->type) == local.strides.back();
+  });
+}
+
+/// Whether a loop that moves through the array both writes and reads it, as a fused one does.
+bool mayContract(const Array& local, const std::vector<Reference>& uses,
+                 const References& references) {
+  if (!isLocalArray(local) || uses.size() > mostSitesToContract || !isInElements(uses, local))
+    return false;
+  std::map<std::size_t, std::set<bool>> directionsByLoop;
+  for (const Reference& use : uses) {
+    const Scope& scope = references.scopeOf(use);
+    const Affine offset = byteOffsetOf(*use.access, local);
+    for (std::size_t level = 0; level < scope.loopPositions.size(); ++level)
+      if (offset.uses(scope.cursor.loops[level]->counter))
+        directionsByLoop[scope.loopPositions[level]].insert(use.writes);
+  }
+  return std::ranges::any_of(directionsByLoop, [](auto& loop) { return loop.second.size() == 2; });
+}
+
 /// Lanes go last, so that they are contiguous, unless a local array's bytes have to be.
-std::pair<Placement, Array> place(const Array& local, const Layout& layout,
-                                  const std::vector<Reference>& uses) {
-  Placement placement;
+Placement place(const Array& local, const Layout& layout, const std::vector<Reference>& uses) {
+  Placement placement{.sites = layout.sites};
   std::vector<Layout::Dimension> lanes;
   for (const Layout::Dimension& dimension : layout.dimensions)
     (dimension.acrossVector ? lanes : placement.dimensions).push_back(dimension);
@@ -202,26 +281,64 @@ std::pair<Placement, Array> place(const Array& local, const Layout& layout,
   bool namedByLanes = layout.namedByLanes;
   if (isLocalArray(local)) {
     unit = local.strides.back();
-    const bool inElements = std::ranges::all_of(uses, [&](const Reference& use) {
-      return !use.access->indirect && bytesOf(use.access->type) == unit;
-    });
     const Layout::Dimension own{local.strides.size() - 1, 0, ceilDivide(local.bytes, unit)};
-    lanes.insert(inElements ? lanes.begin() : lanes.end(), own);
+    lanes.insert(isInElements(uses, local) ? lanes.begin() : lanes.end(), own);
     namedByLanes = false;
+    placement.flattened = local.strides;
   }
   placement.dimensions.insert(placement.dimensions.end(), lanes.begin(), lanes.end());
   std::vector<std::int64_t> extents;
   extents.reserve(placement.dimensions.size());
   for (const Layout::Dimension& dimension : placement.dimensions)
     extents.push_back(dimension.extent);
-  Array array = denseArray(Storage::Scratch, extents, unit);
+  Array& array = placement.array = denseArray(Storage::Scratch, extents, unit);
+  if (!extents.empty() && placement.dimensions.front().wraps) {
+    placement.rowBytes = array.strides.front();
+    array.strides.erase(array.strides.begin());
+  }
   if (array.bytes > maxScratchBytes)
     throw Error(Error::Kind::Limit, "a variable would need too much scratch memory");
   if (namedByLanes && !layout.sharedByThreads && array.bytes <= maxRegisterBytes)
     array.storage = Storage::Register;
   else
     array.perThread = layout.insideParallel;
-  return {placement, array};
+  return placement;
+}
+
+/// The arrays that take the place of one local.
+struct Storing {
+  /// The local, or for a contracted array a variable with a subscript for each of its dimensions.
+  Array local;
+  std::vector<Placement> placements;
+
+  Storing(Array variable, const std::vector<Reference>& uses, LayoutPlanner& planner, bool mayWrap)
+      : local(std::move(variable)) {
+    std::set<Site> sites;
+    for (const Reference& use : uses) sites.insert(siteOf(use, local));
+    for (const Layout& layout : planner.layoutsFor(sites, mayWrap))
+      placements.push_back(place(local, layout, uses));
+  }
+
+  [[nodiscard]] std::int64_t bytes() const {
+    std::int64_t total = 0;
+    for (const Placement& placement : placements) total += placement.array.bytes;
+    return total;
+  }
+};
+
+/// An array is contracted by treating each element as a variable of its own.
+Storing smallestStoring(const Array& local, const std::vector<Reference>& uses,
+                        const References& references, LayoutPlanner& planner) {
+  std::optional<Storing> contracted;
+  if (mayContract(local, uses, references))
+    refusalOf([&] {
+      const Array elements{.storage = Storage::Local,
+                           .strides = std::vector<std::int64_t>(local.strides.size()),
+                           .bytes = local.strides.back()};
+      contracted.emplace(elements, uses, planner, /*mayWrap=*/true);
+    });
+  if (contracted && 2 * contracted->bytes() <= local.bytes) return *contracted;
+  return {local, uses, planner, /*mayWrap=*/false};
 }
 
 } // namespace
@@ -238,15 +355,13 @@ Tree assignStorage(const Tree& tree) {
   std::map<std::tuple<std::size_t, std::string, std::vector<Affine>>, Placement> placements;
   for (const auto& [name, uses] : references.byArray()) {
     if (name.empty() || result.arrays.contains(name)) continue;
-    const Array& local = tree.array(name);
-    std::set<Site> sites;
-    for (const Reference& use : uses) sites.insert(siteOf(use, local));
-    for (const Layout& layout : planner.layoutsFor(sites)) {
-      auto [placement, array] = place(local, layout, uses);
+    Storing storing = smallestStoring(tree.array(name), uses, references, planner);
+    for (Placement& placement : storing.placements) {
       placement.name = result.arrays.contains(name) ? names.fresh(name + ".s") : name;
-      result.arrays[placement.name] = array;
+      result.arrays[placement.name] = placement.array;
+      const std::vector<Site> sites = std::exchange(placement.sites, {});
       for (const Reference& use : uses)
-        if (std::ranges::binary_search(layout.sites, siteOf(use, local)))
+        if (std::ranges::binary_search(sites, siteOf(use, storing.local)))
           placements[{use.position, name, use.access->subscripts}] = placement;
     }
   }

@@ -157,6 +157,23 @@ struct Fuse {
   bool operator==(const Fuse&) const = default;
 };
 
+struct Sink {
+  static constexpr CommandKind kind{"sink", Phase::Order};
+  LoopHandle loop;
+  LoopHandle into;
+  Affine iteration;
+
+  void visit(ArgumentVisitor& visitor) {
+    visitor.loop(loop);
+    visitor.loop(into);
+    visitor.expression(iteration);
+  }
+  [[nodiscard]] Tree apply(const Tree& tree) const {
+    return sink(tree, loop.counter, into.counter, iteration);
+  }
+  bool operator==(const Sink&) const = default;
+};
+
 struct Enclose {
   static constexpr CommandKind kind{"enclose", Phase::Order};
   LoopHandle loop;
@@ -385,10 +402,10 @@ struct Stream {
 using Command =
     std::variant<command::Privatize, command::InPlace, command::FullUnroll, command::IfConvert,
                  command::CommitLast, command::Interchange, command::Distribute, command::Fuse,
-                 command::Enclose, command::Lift, command::Skew, command::Reverse, command::Split,
-                 command::Peel, command::Tile, command::Slice, command::Jam, command::Unroll,
-                 command::Vectorize, command::Parallel, command::Filter, command::Pack,
-                 command::Prefetch, command::Stream>;
+                 command::Sink, command::Enclose, command::Lift, command::Skew, command::Reverse,
+                 command::Split, command::Peel, command::Tile, command::Slice, command::Jam,
+                 command::Unroll, command::Vectorize, command::Parallel, command::Filter,
+                 command::Pack, command::Prefetch, command::Stream>;
 
 const CommandKind& kindOf(const Command& command);
 void visitArguments(Command& command, ArgumentVisitor& visitor);

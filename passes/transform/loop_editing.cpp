@@ -133,6 +133,10 @@ bool containsLoop(const Body& body, const std::string& counter) {
   });
 }
 
+bool isPlainLoop(const NodePtr& node) {
+  return node->loop() != nullptr && node->loop()->kind == LoopKind::Sequential;
+}
+
 bool isStraightLine(const Node& node) {
   if (node.loop() != nullptr && !isLaneLoop(*node.loop())) return false;
   return std::ranges::all_of(bodyOf(node), [](const NodePtr& n) { return isStraightLine(*n); });

@@ -30,6 +30,8 @@ void requireDefinedAround(const Tree& tree, const std::string& loop, const Affin
 bool hasParallelLoop(const Body& body);
 bool hasBothEnds(const Loop& loop);
 bool containsLoop(const Body& body, const std::string& counter);
+/// Is a counted loop that runs in order, and not in lanes or threads.
+bool isPlainLoop(const NodePtr& node);
 /// Has no loops but lane loops.
 bool isStraightLine(const Node& node);
 void append(Body& body, const Body& more);

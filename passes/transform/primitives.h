@@ -19,10 +19,17 @@ Tree interchange(const Tree& tree, const std::string& outer, const std::string& 
 ///     for i { A; B }   =>   for i { A }; for i.2 { B }
 Tree distribute(const Tree& tree, const std::string& loop, std::size_t cut);
 
-/// Joins a loop with the one that follows it. Guards keep each body to its own iterations.
+/// Joins a loop with a later one of the same body. Guards keep each body to its own iterations.
+/// What stands between them goes ahead if the second may depend on it, and otherwise behind.
 ///
 ///     for i { A }; for j { B }   =>   for i { A; B }
 Tree fuse(const Tree& tree, const std::string& first, const std::string& second);
+
+/// As `fuse`, but all of `loop` runs in one iteration of `into`, which may come before or after it.
+///
+///     for j { A }; for i in 1 .. n { B }   =>   for i in 0 .. n { if i <= 0 { for j { A } }; .. }
+Tree sink(const Tree& tree, const std::string& loop, const std::string& into,
+          const Affine& iteration);
 
 /// Moves what stands before a loop into its first iteration, and what follows it into its last.
 ///

@@ -10,6 +10,11 @@ namespace loopswap {
 /// lanes are all that use a value, and otherwise Scratch. This is scalar expansion.
 ///
 ///     for j { s[i][j] = 0 }; for k { for j { s[i][j] += .. } }   =>   s[j], in Scratch
+///
+/// A local array is contracted in the same way, where that saves half of it. If a loop carries its
+/// rows for a few iterations, they share a rolling window.
+///
+///     for i { for j { t[i][j] = .. }; for j { ..t[i - 1][j] } }   =>   t[i & 1][j], in Scratch
 Tree assignStorage(const Tree& tree);
 
 /// At the start of each iteration of `loop`, or of the region if that is empty, copies what will be

@@ -154,13 +154,16 @@ bool Engine::settled() const {
 
 void Engine::pin(const Pin& pin) {
   std::vector<Pin>& pins = context_.config.pins;
-  std::erase_if(pins,
-                [&](const Pin& old) { return old.kernel == pin.kernel && old.line == pin.line; });
+  std::erase_if(pins, [&](const Pin& old) {
+    return old.kernel == pin.kernel && old.line == pin.line && old.isForRun == pin.isForRun;
+  });
   pins.push_back(pin);
   context_.dispatcher.askAboutEveryShape();
   for (const auto& session : sessions()) {
     if (findPin(pins, session->record().region()) == &pins.back())
       session->fixSchedule(pin.text(), Origin::Pinned);
+    else if (yieldsToPins(pins, session->record().region()))
+      session->keepOriginal();
   }
 }
 

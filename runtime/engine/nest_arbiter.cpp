@@ -18,7 +18,8 @@ tune::OuterSearch outerSearchOf(Session& session) {
   const VariantId incumbent = session.variants().incumbent();
   const dispatch::Shape& shape = session.record().shape();
   return {
-      .isLarge = (session.record().region().flags & protocol::IsLarge) != 0 && session.untouched(),
+      .isLarge = (session.record().region().flags & (protocol::IsLarge | protocol::IsRun)) != 0 &&
+                 session.untouched(),
       .hasEnded = !session.searches() || !session.progress().isSearching() ||
                   session.crossRun().isFutile() || session.allowance().isHopeless(),
       .runsVariant = incumbent != 0,

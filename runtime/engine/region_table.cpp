@@ -71,11 +71,12 @@ void RegionTable::reportUnused() {
   for (const Pin& pin : context_.config.pins) {
     const bool matched = std::ranges::any_of(records_, [&](const auto& known) {
       const protocol::RegionDescriptor& region = known.first->descriptor;
-      return findPin({pin}, region.kernel, region.line) != nullptr;
+      return (pin.isForRun ? findPin({pin}, region) : findPin({pin}, region.kernel, region.line)) !=
+             nullptr;
     });
     const std::string text = "the schedule pinned for " + pin.kernel +
                              (pin.line > 0 ? ":" + std::to_string(pin.line) : "") +
-                             " matches no region that ran";
+                             (pin.isForRun ? "+" : "") + " matches no region that ran";
     if (!matched && !records_.empty()) context_.warn(text, text);
   }
 }

@@ -46,6 +46,13 @@ void Session::fixSchedule(const std::string& schedule, Origin origin) {
   policy_ = std::make_unique<FixedSchedulePolicy>(parts(), schedule, origin);
 }
 
+void Session::keepOriginal() {
+  if (progress_.phase() == Phase::Closed) return;
+  fixSchedule("", Origin::Pinned);
+  progress_.install(0, "pinned");
+  progress_.enter(Phase::Settled, "a nest of its kernel is pinned");
+}
+
 // Nothing is timed, so a schedule must keep to the size class that it has won in.
 void Session::fixStoredSchedule(std::span<const store::Entry* const> stored,
                                 const store::Entry& usual) {

@@ -32,6 +32,8 @@ public:
   /// The same with the winner of the stored entry that admits the shape's call. The `usual` entry
   /// serves a call whose arrays overlap in a new way.
   void fixStoredSchedule(std::span<const store::Entry* const> stored, const store::Entry& usual);
+  /// Runs the original from now on, because it holds nests that are pinned.
+  void keepOriginal();
   /// Has the search try this schedule before the planner's.
   void suggest(const std::string& schedule) { jobs_.candidates().suggest(schedule); }
   /// Searches again, because the application says that its behaviour has changed.

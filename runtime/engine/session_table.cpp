@@ -37,6 +37,11 @@ Session* SessionTable::openIfWanted(const dispatch::Event& event) {
   const dispatch::Shape& shape = *event.shape;
   const protocol::RegionDescriptor& region = shape.region->descriptor;
   const Pin* pin = findPin(context_.config.pins, region);
+  if (yieldsToPins(context_.config.pins, region)) {
+    Session* session = shape.preloaded ? &openAtFirstCall(event, nullptr) : nullptr;
+    if (session) session->keepOriginal();
+    return session;
+  }
   if (pin || context_.config.mode == Mode::Stress || shape.preloaded)
     return &openAtFirstCall(event, pin);
 

@@ -11,6 +11,7 @@ from .library_nests import library_nests
 from .math_nests import math_nests
 from .pair_nests import pair_nests
 from .program import REALS, Array, Case, Node, Program, Table, Variable, block
+from .runs import run_nests
 from .side_exits import side_exit_nests
 from .source import FIXED_EXTENT
 from .statements import Statements
@@ -228,7 +229,7 @@ def generate(seed: int, fortran: bool, inexact: bool = False) -> Program:
         library = replace(dice, random=Random(f"library {seed}"))
         if depth <= 3 and not inexact and library.chance(0.12):
             nests += library_nests(library)
-        for more_nests in (side_exit_nests, pair_nests, work_array_nests):
+        for more_nests in (side_exit_nests, pair_nests, work_array_nests, run_nests):
             nests += more_nests(dice, seed, depth)
 
     unsigned = ("u32", "u64") if dice.natural and not fortran else ()

@@ -19,6 +19,8 @@ class Totals:
     without_avx512: int = 0
     reordered: int = 0
     nested: int = 0
+    fused: int = 0
+    windowed: int = 0
     variants: int = 0
     uncounted: Counter[str] = field(default_factory=Counter)
     cases: Counter[str] = field(default_factory=Counter)
@@ -48,6 +50,8 @@ class Totals:
             self.without_avx512 += not avx512
             self.reordered += outcome.reordered
             self.nested += outcome.nested
+            self.fused += outcome.fused
+            self.windowed += outcome.windowed
             self.variants += len(outcome.schedules)
 
     @property
@@ -74,6 +78,7 @@ class Totals:
             f"{self.share:.1%} reordered or vectorized, {len(self.faults)} faults, "
             f"{self.seconds:.0f} processor seconds",
             f"Programs with variants of an inner region: {self.nested}",
+            f"Programs with fused loops: {self.fused}, and with a rolling window: {self.windowed}",
             f"Programs not counted: {self.uncounted['no variant']} ran no variant, "
             f"{self.uncounted['no case']} had no case compared, "
             f"{self.uncounted['fast']} ran in fast mode",

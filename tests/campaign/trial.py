@@ -18,6 +18,8 @@ HERE = Path(__file__).resolve().parent
 WALL_SECONDS = 900
 HARNESS = ("harness", "preempt", "races")
 LOOP = re.compile(r"^( *)(\w+) ([^.\s]+)\S* in (.+) \.\. (.+) \{$", re.MULTILINE)
+WINDOW = re.compile(r"\bwork[\w.]*\[[^]]*@")
+"""An access of a temporary that runs.py made, with an offset that is not affine."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,10 @@ class Outcome:
     reordered: bool = False
     nested: bool = False
     """Whether a region inside another ran a variant."""
+    fused: bool = False
+    """Whether a variant with fused loops ran."""
+    windowed: bool = False
+    """Whether a variant with a rolling window ran."""
     refusals: list[str] = field(default_factory=list)
     worker_seconds: float = 0
 
@@ -140,6 +146,8 @@ def read_trace(trace: Path, outcomes: dict[str, Outcome]) -> None:
             outcome = regions[region]
             outcome.schedules.append(variant["schedule"])
             outcome.nested |= region in inner
+            outcome.fused |= "fuse(" in variant["schedule"]
+            outcome.windowed |= bool(WINDOW.search(variant["loops"]))
             original = variants.get((region, shape, 0), {}).get("loops", "")
             outcome.reordered |= is_reordered(variant["loops"], original)
 

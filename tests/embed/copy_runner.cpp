@@ -1,6 +1,7 @@
 // A stand-in for the runtime that runs each region's embedded copy, untransformed, on every call.
 // It shows that copies, frames and exits are right, whatever the compiler makes of them.
-// At exit it writes "line copies originals work" for each region to $COPY_RUNNER_LOG.
+// A run takes only every other call, so that the copies of its nests run too.
+// At exit it writes "line copies originals work" for each nest to $COPY_RUNNER_LOG.
 #include "protocol/side_exits.h"
 #include "runtime/wire/unpack_bitcode.h"
 
@@ -36,6 +37,7 @@ struct Copy {
   std::unique_ptr<ExecutionEngine> engine;
   std::int32_t (*run)(Word* frame) = nullptr;
   std::vector<Cell> watched;
+  std::atomic<long> calls = 0;
   std::atomic<long> copies = 0;
   std::atomic<long> originals = 0;
   std::atomic<double> work = 0;
@@ -67,7 +69,7 @@ void reportWrites(Function& region) {
   for (Instruction& instruction : instructions(region)) {
     builder.SetInsertPoint(&instruction);
     const auto report = [&](Value* address, Value* bytes) {
-      if (isa<AllocaInst>(getUnderlyingObject(address, 0))) return;
+      if (isa<AllocaInst, CallInst>(getUnderlyingObject(address, 0))) return;
       Value* hook = builder.getInt64(reinterpret_cast<Word>(&beforeWrite));
       builder.CreateCall(type, builder.CreateIntToPtr(hook, builder.getPtrTy()),
                          {address, builder.CreateZExt(bytes, builder.getInt64Ty())});
@@ -146,8 +148,9 @@ std::int32_t tryCopy(const Copy& copy, Word* frame) {
   const char* path = std::getenv("COPY_RUNNER_LOG");
   std::ofstream log(path != nullptr ? path : "/dev/null");
   for (const Copy& copy : allCopies())
-    log << copy.descriptor->line << ' ' << copy.copies << ' ' << copy.originals << ' ' << copy.work
-        << '\n';
+    if ((copy.descriptor->flags & IsRun) == 0)
+      log << copy.descriptor->line << ' ' << copy.copies << ' ' << copy.originals << ' '
+          << copy.work << '\n';
 }
 
 } // namespace
@@ -157,6 +160,7 @@ std::int32_t loopswap_enter(RegionSlot* slot, Word* frame, Probe* /*probe*/) noe
   Copy& copy = copyFor(*slot);
   errno = error;
   const RegionDescriptor& region = *slot->descriptor;
+  if ((region.flags & IsRun) != 0 && copy.calls++ % 2 != 0) return runOriginal;
   if (region.completeFrame != nullptr && region.completeFrame(frame) == 0)
     return runOriginalThenLeave;
   if (region.estimateWork != nullptr) copy.work = region.estimateWork(frame);

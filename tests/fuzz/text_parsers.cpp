@@ -51,7 +51,9 @@ void readCaches(std::string_view text) {
 void readPins(std::string_view text) {
   const auto pins = attempt<std::invalid_argument>([&] { return engine::parsePins(text); });
   for (const engine::Pin& pin : pins.value_or(std::vector<engine::Pin>()))
-    require(!pin.schedule.empty() && engine::findPin(*pins, pin.kernel, pin.line),
+    require(!pin.schedule.empty() &&
+                engine::findPin(*pins, pin.kernel, pin.line,
+                                pin.isForRun ? engine::RegionKind::Run : engine::RegionKind::Nest),
             "a pin is found by its own heading");
 }
 

@@ -89,6 +89,12 @@ MUTANTS = [
         "if (stores.empty()) continue;",
         "if (stores.empty() || followsTest) continue;",
     ),
+    Mutant(
+        "contraction",
+        "passes/transform/assign_storage.cpp",
+        "dimension.extent = rows;",
+        "dimension.extent = std::max<std::int64_t>(1, rows / 2);",
+    ),
 ]
 
 

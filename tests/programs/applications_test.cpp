@@ -19,6 +19,19 @@ protected:
     return std::ranges::count_if(regionsIn(read("t")),
                                  [](const auto& region) { return region.second.variantCalls > 0; });
   }
+
+  /// What the trace `t` says of each loop of the file that has this word for a comment.
+  [[nodiscard]] std::vector<Traced> loopsMarked(const std::string& file,
+                                                const std::string& word) const {
+    std::map<int, Traced> traced = regionsIn(read("t"));
+    std::istringstream text(readFile(sourceTree() / "tests/programs/applications" / file));
+    std::vector<Traced> loops;
+    int number = 0;
+    for (std::string line; ++number, std::getline(text, line);)
+      if (line.ends_with("// " + word) || line.ends_with("! " + word))
+        loops.push_back(traced[number]);
+    return loops;
+  }
 };
 
 TEST_F(Application, KeepsItsOwnMathFunctions) {
@@ -145,16 +158,8 @@ protected:
     check("loopswap-cc --kernel 'k_*' " + arguments);
   }
 
-  /// What the trace `t` says of each loop with this comment.
   [[nodiscard]] std::vector<Traced> loopsMarked(const std::string& word) const {
-    std::map<int, Traced> traced = regionsIn(read("t"));
-    std::istringstream text(
-        readFile(sourceTree() / "tests/programs/applications/nested_regions.c"));
-    std::vector<Traced> loops;
-    int number = 0;
-    for (std::string line; ++number, std::getline(text, line);)
-      if (line.ends_with("// " + word)) loops.push_back(traced[number]);
-    return loops;
+    return Application::loopsMarked("nested_regions.c", word);
   }
 
   static auto ranVariants() { return Field(&Traced::variantCalls, Gt(0)); }
@@ -191,6 +196,72 @@ TEST_F(NestedRegions, TakeOnlyThePinsThatNameTheirLine) {
   };
   EXPECT_THAT(pin("k_refused"), Each(Not(ranVariants())));
   EXPECT_THAT(pin("k_refused:16"), Contains(ranVariants()).Times(1));
+}
+
+class Runs : public Application {
+protected:
+  void build(const std::string& plain, const std::string& wrapper,
+             const std::string& arguments) const {
+    check(plain + " -o plain -O3 -march=native " + arguments);
+    check(wrapper + " --kernel 'k_*' -O3 -march=native " + arguments);
+  }
+
+  void buildC() const {
+    check("clang -DCOUNTING -c -o counting.o" + source("runs.c"));
+    build("clang", "loopswap-cc", source("runs.c") + "counting.o -Wl,--wrap=malloc,--wrap=free");
+  }
+
+  /// The caches are tiny, so that the planner finds small arrays worth fusing.
+  void expectPlainOutput(const std::string& environment) const {
+    EXPECT_EQ(check("rm -f t; LOOPSWAP_TRACE=t LOOPSWAP_COUNTERS=off "
+                    "LOOPSWAP_CACHES=L1=1K/2,L2=8K/4,L3=16K/4 " +
+                    environment + " ./a.out 2> marked.errors"),
+              check("./plain 2> plain.errors"));
+  }
+
+  static auto ranFused() { return Field(&Traced::fusedCalls, Gt(0)); }
+  static auto ranWithWindow() { return Field(&Traced::windowCalls, Gt(0)); }
+};
+
+TEST_F(Runs, AreFusedAndLoseOnlyTheTemporariesThatAreDead) {
+  buildC();
+  expectPlainOutput("LOOPSWAP_MODE=stress");
+  EXPECT_THAT(loopsMarked("runs.c", "fused"), AllOf(SizeIs(3), Each(ranFused())));
+  EXPECT_THAT(loopsMarked("runs.c", "window"), AllOf(SizeIs(2), Each(ranWithWindow())));
+  EXPECT_THAT(loopsMarked("runs.c", "stays"), ElementsAre(Field(&Traced::variantCalls, 0)));
+  EXPECT_THAT(loopsMarked("runs.c", "refused"),
+              ElementsAre(Field(&Traced::refusals, HasSubstr("size of a temporary"))));
+
+  long allocations = 0;
+  long releases = 0;
+  std::istringstream(read("marked.errors")) >> allocations >> releases;
+  EXPECT_EQ(allocations, releases);
+  EXPECT_THAT(allocations, AllOf(Gt(0), Lt(std::stol(read("plain.errors")))));
+}
+
+TEST_F(Runs, TakeOnlyTheirOwnPinsAndYieldToThoseOfTheirNests) {
+  buildC();
+  expectPlainOutput(
+      "LOOPSWAP_MODE=frozen LOOPSWAP_SCHEDULE='[k_stencils:30+] skew(i2,1); fuse(i,i2)'");
+  EXPECT_THAT(loopsMarked("runs.c", "fused").at(0), ranFused());
+
+  expectPlainOutput("LOOPSWAP_MODE=stress LOOPSWAP_SCHEDULE='[k_stencils] unroll(j,2)'");
+  EXPECT_THAT(loopsMarked("runs.c", "fused").at(0),
+              AllOf(Not(ranFused()), Field(&Traced::variantCalls, Gt(0))));
+}
+
+TEST_F(Runs, HoldFortranStatementsAndArrayValuedFunctions) {
+  build("flang", "loopswap-fortran", "-ffp-contract=off" + source("runs.f90"));
+  expectPlainOutput("LOOPSWAP_MODE=stress");
+  EXPECT_THAT(loopsMarked("runs.f90", "fused"), ElementsAre(ranFused()));
+  EXPECT_THAT(loopsMarked("runs.f90", "whole"), ElementsAre(Field(&Traced::variantCalls, Gt(0))));
+  EXPECT_THAT(loopsMarked("runs.f90", "window"), ElementsAre(ranWithWindow()));
+}
+
+TEST_F(Runs, HoldTheTemporariesOfCxx) {
+  build("clang++", "loopswap-c++", source("runs.cc"));
+  expectPlainOutput("LOOPSWAP_MODE=stress");
+  EXPECT_THAT(loopsMarked("runs.cc", "fused"), AllOf(SizeIs(3), Each(ranFused())));
 }
 
 TEST_F(Application, IsUndisturbedByHelperThreads) {

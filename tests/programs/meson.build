@@ -12,7 +12,7 @@ test('embedded copies', programs_test, args: '--gtest_filter=*/Copies.*', protoc
   depends: toolchain, timeout: 600)
 if is_variable('worker_exe')
   foreach name, filter : {
-    'applications': 'Application.*:NestedRegions.*', 'plain build': 'PlainBuild*',
+    'applications': 'Application.*:NestedRegions.*:Runs.*', 'plain build': 'PlainBuild*',
     'constructs': '*/Variants.*:SharedLoop.*',
     'traps': '*/Traps.*_baseline', 'native traps': '*/Traps.*_native'}
     test(name, programs_test, args: '--gtest_filter=' + filter, protocol: 'gtest',

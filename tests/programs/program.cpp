@@ -29,6 +29,10 @@ std::map<int, Traced> regionsIn(const std::string& traceText) {
     if (variant.value("vector_width", 1) > 1) region.vectorCalls += variant.value("calls", 0L);
     if (variant.value("schedule", "").starts_with("interchange"))
       region.interchangedCalls += variant.value("calls", 0L);
+    if (variant.value("schedule", "").find("fuse(") != std::string::npos)
+      region.fusedCalls += variant.value("calls", 0L);
+    if (variant.value("loops", "").find(" @ ") != std::string::npos)
+      region.windowCalls += variant.value("calls", 0L);
   }
   return traced;
 }

@@ -20,6 +20,9 @@ struct Traced {
   long variantCalls = 0;
   long vectorCalls = 0;
   long interchangedCalls = 0;
+  long fusedCalls = 0;
+  /// Of variants with an offset that is not affine, as a rolling window has.
+  long windowCalls = 0;
   std::string refusals;
 };
 

@@ -14,8 +14,9 @@ using Traps = testing::TestWithParam<Trap>;
 /// The traps in which the search may find no variant to run, with what the report must then say.
 /// Stress mode runs variants of these too.
 const std::map<std::string, std::string> reasonsForNoVariant{
-    // One nest is refused, and calls of the other two are too short to repay dispatch.
-    {"stale_value_leads_to_null.c", "2 regions ran too briefly to be tuned"}};
+    // The run and its first nest are refused, and calls of the other two are too short to repay
+    // dispatch.
+    {"stale_value_leads_to_null.c", "the loop writes over a size or pointer that it uses"}};
 
 std::vector<std::string> allTraps() {
   std::vector<std::string> names;

@@ -29,8 +29,12 @@ std::vector<engine::Pin> readPins(const std::string& path) {
 /// The request may name an inner region's line in place of the pin.
 const engine::Pin* pinFor(const std::vector<engine::Pin>& pins, const Json& region,
                           const Json& request) {
+  using engine::RegionKind;
+  const bool isInner = region.contains("outer_line") && request.at("line") == 0;
   return engine::findPin(pins, region.at("kernel"), region.at("line"),
-                         region.contains("outer_line") && request.at("line") == 0);
+                         region.contains("run") ? RegionKind::Run
+                         : isInner              ? RegionKind::InnerNest
+                                                : RegionKind::Nest);
 }
 
 ExplainOptions optionsOf(const Json& request, const engine::Pin* pin) {
@@ -71,8 +75,9 @@ void explainAll(const Json& request) {
     return request.at("line") == 0 || nest.at("line") == request.at("line");
   };
   const auto placeOf = [](const Json& nest) {
-    return fmt::format("{} ({}:{})", nest.at("kernel").get<std::string>(),
-                       nest.at("file").get<std::string>(), nest.at("line").get<int>());
+    return fmt::format("{} ({}:{}{})", nest.at("kernel").get<std::string>(),
+                       nest.at("file").get<std::string>(), nest.at("line").get<int>(),
+                       nest.contains("run") ? "+" : "");
   };
   const std::vector<engine::Pin> pins = readPins(request.at("schedules"));
   bool any = false;
@@ -86,6 +91,9 @@ void explainAll(const Json& request) {
     if (sizes.find("(assumed)") != std::string::npos)
       std::cout << "The sizes and strides marked (assumed) are made up, and so is all that follows "
                    "from them. Give real ones with --set NAME=VALUE.\n";
+    if (region.contains("run"))
+      std::cout
+          << "It is a run of nests, and is used only if it beats those nests tuned one by one.\n";
     if (region.contains("outer_line"))
       std::cout << "It is tuned if the nest around it, at line " << region.at("outer_line")
                 << ", gains little as a whole.\n";

@@ -184,7 +184,8 @@ private:
       twin.bytes = std::max(twin.bytes, reference.bytes);
       return;
     }
-    reference.streaming = access.indirect ? 0 : streamingShare(reference, site.hulls);
+    reference.streaming =
+        access.indirect && offset.guessed ? 0 : streamingShare(reference, site.hulls);
     reference.jumpBytes = jumpOf(reference.offset, site.hulls);
     reference.pace = paceOf(reference.offset);
     site.references.push_back(std::move(reference));

@@ -92,6 +92,27 @@ public:
     return commands;
   }
 
+  /// For each loop that follows another in one body, ways to run it inside that one, which are to
+  /// be tried in order. The loops inside them come later.
+  std::vector<std::vector<Schedule>> fusions(const Tree& tree) {
+    std::multimap<std::size_t, Names> byDepth;
+    for (const Names& path : pathsOf(tree)) byDepth.emplace(path.size(), path);
+    std::map<Names, std::string> leaders;
+    std::vector<std::vector<Schedule>> all;
+    for (const auto& [depth, path] : byDepth) {
+      const std::string& loop = path.back();
+      const auto [leader, isNew] = leaders.try_emplace({path.begin(), path.end() - 1}, loop);
+      if (isNew) continue;
+      const Command fuse = command::Fuse{leader->second, loop};
+      std::vector<Schedule>& ways = all.emplace_back();
+      if (random_() % 6 == 0)
+        ways.push_back({command::Sink{loop, leader->second, oneOf<std::int64_t>({0, 1, 3})}});
+      if (random_() % 4 != 0) ways.push_back({fuse});
+      for (const std::int64_t lag : {1, 2, 4}) ways.push_back({command::Skew{loop, lag}, fuse});
+    }
+    return all;
+  }
+
   /// Half of the commands for variables that apply.
   Schedule variableCommands(const Tree& tree) {
     Schedule commands;
@@ -169,13 +190,13 @@ private:
 
 /// Empty if the result cannot be given storage.
 std::optional<Schedule> randomSchedule(const Tree& tree, const Dependences& dependences,
-                                       RandomCommands& random) {
+                                       RandomCommands& random, bool fuses) {
   Schedule schedule = random.variableCommands(tree);
   Tree current = reorderLoops(tree, schedule);
   const std::optional<Dependences> changed = changedDependences(tree, schedule);
-  const std::size_t variableCount = schedule.size();
   const std::size_t mostNodes = (4 * nodeCount(current)) + mostAddedNodes;
   const auto addIfLegal = [&](const Schedule& commands) {
+    const std::size_t before = schedule.size();
     refusalOf([&] {
       Tree next = reorderLoops(current, commands);
       if (nodeCount(next) > mostNodes ||
@@ -184,11 +205,16 @@ std::optional<Schedule> randomSchedule(const Tree& tree, const Dependences& depe
       current = std::move(next);
       schedule.insert(schedule.end(), commands.begin(), commands.end());
     });
+    return schedule.size() > before;
   };
+  if (fuses)
+    for (const std::vector<Schedule>& ways : random.fusions(current))
+      for (const Schedule& way : ways)
+        if (addIfLegal(way)) break;
+  const std::size_t longest = schedule.size() + (fuses ? mostCommands / 2 : mostCommands);
   if (random.filters(current).empty() || random.chance(2)) {
     if (const Schedule tiling = random.timeTiling(current); !tiling.empty()) addIfLegal(tiling);
-    for (int tries = 0; tries < triesPerSchedule && schedule.size() < variableCount + mostCommands;
-         ++tries)
+    for (int tries = 0; tries < triesPerSchedule && schedule.size() < longest; ++tries)
       if (const std::optional<Command> command = random.orderCommand(current))
         addIfLegal({*command});
   }
@@ -203,10 +229,12 @@ std::optional<Schedule> randomSchedule(const Tree& tree, const Dependences& depe
 std::vector<Schedule> randomSchedules(const Tree& tree, const Dependences& dependences,
                                       std::size_t count, std::uint64_t seed) {
   RandomCommands random(seed);
+  const bool hasNeighbours = !RandomCommands(seed).fusions(tree).empty();
   std::vector<Schedule> schedules;
   try {
     for (std::size_t round = 0; round < 2 * count && schedules.size() < count; ++round) {
-      std::optional<Schedule> schedule = randomSchedule(tree, dependences, random);
+      std::optional<Schedule> schedule =
+          randomSchedule(tree, dependences, random, hasNeighbours && round % 2 == 0);
       if (schedule && std::ranges::count(schedules, *schedule) == 0)
         schedules.push_back(std::move(*schedule));
     }

@@ -1,5 +1,6 @@
 #include "passes/plan/generators/stages.h"
 
+#include "passes/plan/generators/fusions.h"
 #include "passes/plan/generators/short_loops.h"
 #include "passes/plan/generators/time_tilings.h"
 #include "passes/transform/apply_schedule.h"
@@ -211,6 +212,8 @@ Stage forEachNest(std::vector<Schedule> (*alternativesOf)(const Nest&, const Sta
 std::span<const Stage> stages() {
   static const std::vector<Stage> all{
       {.restructure = freeLoops, .comesFirst = true},
+      {.restructure = sweepFusionsOf, .fuses = true},
+      {.restructure = innerFusionsOf, .needsFreedLoops = true, .fuses = true},
       forEachNest(interiorsOf),
       forEachNest(blockedUpdatesOf),
       {.restructure = commitsInOrder, .needsFreedLoops = true},

@@ -33,6 +33,8 @@ struct Stage {
   bool comesFirst = false;
   /// It is applied to the first such form, if there is one, rather than to the original.
   bool needsFreedLoops = false;
+  /// In a run of nests, the first form that such a stage gives takes the place of the original.
+  bool fuses = false;
 };
 
 /// In the order in which they are tried.

@@ -21,10 +21,6 @@ constexpr double shareOfLastLevel = 0.25;
 constexpr double shareOfSecondLevel = 0.7;
 constexpr double bytesPerTask = 160 << 10;
 
-bool isPlainLoop(const NodePtr& node) {
-  return node->loop() != nullptr && node->loop()->kind == LoopKind::Sequential;
-}
-
 bool isDeep(const NodePtr& node) {
   return isPlainLoop(node) &&
          !std::ranges::all_of(bodyOf(*node), [](const NodePtr& n) { return isStraightLine(*n); });
@@ -75,8 +71,7 @@ public:
         rowBytes(time_.body, {time_.counter}, tree_) < rowBytes_ / 16 &&
         std::ranges::all_of(
             sweeps_, [](const Loop* sweep) { return constantIterationsOf(*sweep).has_value(); });
-    if (!revisits) return fusions();
-    if (!findLeastSkews()) return {};
+    if (!revisits || !findLeastSkews()) return {};
     std::vector<Schedule> all{serialTiling(static_cast<double>(second.bytes))};
     if (machine_.threads > 1) all.push_back(pipeline());
     std::erase_if(all, [&](const Schedule& schedule) { return !isLegal_(schedule); });
@@ -101,26 +96,6 @@ private:
       minimize(lags_[index], lags_[index - 1], probe);
     minimize(slope_, 0, probe);
     return true;
-  }
-
-  /// Steps that share no data gain only from running their sweeps together.
-  std::vector<Schedule> fusions() {
-    if (sweeps_.size() < 2 || !std::ranges::any_of(time_.body, isDeep)) return {};
-    Schedule fused;
-    std::int64_t lag = 0;
-    for (const Loop* next : std::span(sweeps_).subspan(1)) {
-      const auto withNext = [&] {
-        Schedule schedule = fused;
-        if (lag != 0) schedule.emplace_back(command::Skew{next->counter, lag});
-        schedule.emplace_back(command::Fuse{sweeps_[0]->counter, next->counter});
-        return schedule;
-      };
-      lag += longestLag;
-      if (!isLegal_(withNext())) return {};
-      minimize(lag, lag - longestLag, withNext);
-      fused = withNext();
-    }
-    return {fused};
   }
 
   /// Each of `steps` steps does `rows` rows of each sweep in turn, `slope` rows behind the last.

@@ -1,5 +1,6 @@
 #include "passes/plan/search/explorer.h"
 
+#include "passes/plan/generators/fusions.h"
 #include "passes/plan/search/ranking.h"
 
 #include <algorithm>
@@ -70,10 +71,23 @@ bool Explorer::step(Sweep last) {
 
 void Explorer::begin() {
   begun_ = true;
-  if (!refusals_.attempt({}, [&] { original_ = &visited_.addForm({}); })) return;
+  refusals_.attempt({}, [&] {
+    NestScheduler& written = visited_.addForm({});
+    original_ = isRun_ ? fusedFormOf(written) : &written;
+  });
+  if (original_ == nullptr) return;
   for (; stages()[stagesApplied_].comesFirst; ++stagesApplied_)
     applyStage(stages()[stagesApplied_], *original_, 1);
-  waiting_.emplace_back();
+  waiting_.push_back(original_->restructuring());
+}
+
+/// Left apart, the nests of a run can gain only from keeping their temporaries' memory.
+NestScheduler* Explorer::fusedFormOf(NestScheduler& run) {
+  for (const Stage& stage : stages())
+    if (stage.fuses)
+      if (const std::vector<Schedule> forms = stage.restructure(run.stageInput(1)); !forms.empty())
+        return &visited_.addForm(forms.front());
+  return hasLargeTemporary(run.tree()) ? &run : nullptr;
 }
 
 void Explorer::openNextForm() {
@@ -81,7 +95,8 @@ void Explorer::openNextForm() {
   waiting_.pop_front();
   drafting_ = stagesApplied_ <= stages().size();
   refusals_.attempt(restructuring, [&] {
-    current_ = restructuring.empty() ? original_ : &visited_.addForm(restructuring);
+    current_ =
+        restructuring == original_->restructuring() ? original_ : &visited_.addForm(restructuring);
     if (first_ == nullptr) first_ = current_;
   });
 }

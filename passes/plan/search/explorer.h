@@ -17,8 +17,9 @@ class Explorer {
 public:
   enum class Sweep : std::uint8_t { First, Second };
 
-  /// Both must outlive it.
-  Explorer(VisitedPoints& visited, RefusalLog& refusals) : visited_(visited), refusals_(refusals) {}
+  /// The first two must outlive it. For `isRun`, see PlannerOptions.
+  Explorer(VisitedPoints& visited, RefusalLog& refusals, bool isRun)
+      : visited_(visited), refusals_(refusals), isRun_(isRun) {}
 
   /// Takes steps until sweep `last` ends or the deadline passes, but at least one. Returns false if
   /// there was none left.
@@ -35,6 +36,7 @@ private:
   [[nodiscard]] double graceSeconds() const;
   bool step(Sweep last);
   void begin();
+  NestScheduler* fusedFormOf(NestScheduler& run);
   void openNextForm();
   void advanceCurrentForm();
   bool applyNextStage(Sweep last);
@@ -48,10 +50,12 @@ private:
 
   VisitedPoints& visited_;
   RefusalLog& refusals_;
+  bool isRun_;
   bool begun_ = false;
   /// Restructurings whose forms are still to be scheduled.
   std::deque<Schedule> waiting_;
   std::set<std::string> knownForms_;
+  /// The form that the stages start from. Null if there is nothing to explore.
   NestScheduler* original_ = nullptr;
   /// The form that was drafted first.
   NestScheduler* first_ = nullptr;

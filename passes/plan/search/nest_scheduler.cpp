@@ -15,11 +15,12 @@ constexpr double leastBusyShare = 0.08;
 constexpr double plausibleChoice = 2;
 constexpr std::size_t choicesAlwaysKept = 3;
 
-/// The loops of a time tile stay as they are; only what is inside them is free.
+/// The loops of a time tile, and fused sweeps, stay as they are; only what is inside them is free.
 void dropFixedLoops(Nest& nest, const Schedule& restructuring) {
   const auto isFixed = [&](const NestLoop& loop) {
     return std::ranges::any_of(restructuring, [&](const Command& command) {
-      return std::holds_alternative<command::Slice>(command) &&
+      return (std::holds_alternative<command::Slice>(command) ||
+              std::holds_alternative<command::Fuse>(command)) &&
              loopOf(command)->counter == loop.counter;
     });
   };

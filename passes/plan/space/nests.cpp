@@ -19,12 +19,6 @@ constexpr std::size_t maxNests = 24;
 constexpr double leastShareOfWork = 0.0004;
 constexpr double lineBytes = 64;
 
-double operationsOf(const Statement& statement) {
-  double operations = 1;
-  forEachExpr(statement, [&](const Expr& expr) { operations += expr->operands.empty() ? 0 : 1; });
-  return operations;
-}
-
 void describeBody(const Loop& innermost, const Tree& tree, Nest& nest) {
   std::map<std::int64_t, int> accessesByBytes;
   const auto add = [&](const Access& access, bool written) {
@@ -157,6 +151,12 @@ Body keepOnly(const Body& body, const std::string& counter) {
 }
 
 } // namespace
+
+double operationsOf(const Statement& statement) {
+  double operations = 1;
+  forEachExpr(statement, [&](const Expr& expr) { operations += expr->operands.empty() ? 0 : 1; });
+  return operations;
+}
 
 const NestLoop& Nest::loop(const std::string& counter) const {
   return *std::ranges::find(loops, counter, &NestLoop::counter);

@@ -68,6 +68,9 @@ struct Nest {
   [[nodiscard]] bool callsExactMath(std::int64_t width, const Target& target) const;
 };
 
+/// With one for its store.
+double operationsOf(const Statement& statement);
+
 /// Most work first, leaving out those with too little to matter.
 std::vector<Nest> findNests(const Tree& tree);
 

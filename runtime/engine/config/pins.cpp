@@ -15,12 +15,14 @@ Pin parseHeading(const std::string& heading) {
   Pin pin{.kernel = heading};
   const std::size_t colon = heading.rfind(':');
   if (colon == std::string::npos) return pin;
-  const std::string number = trimmed(heading.substr(colon + 1));
+  std::string number = trimmed(heading.substr(colon + 1));
+  const bool isForRun = number.ends_with('+');
+  if (isForRun) number.pop_back();
   const char* end = number.data() + number.size();
   std::uint32_t line = 0;
   if (const auto parsed = std::from_chars(number.data(), end, line);
       parsed.ec == std::errc() && parsed.ptr == end)
-    pin = {.kernel = trimmed(heading.substr(0, colon)), .line = line};
+    pin = {.kernel = trimmed(heading.substr(0, colon)), .line = line, .isForRun = isForRun};
   return pin;
 }
 
@@ -32,6 +34,10 @@ std::size_t closingBracket(const std::string& line) {
     if (depth == 0) return i;
   }
   return std::string::npos;
+}
+
+bool isForKernel(const Pin& pin, const std::string& kernel) {
+  return pin.kernel.empty() || lowerCase(pin.kernel) == lowerCase(kernel);
 }
 
 } // namespace
@@ -69,18 +75,30 @@ std::vector<Pin> parsePins(std::string_view text) {
 }
 
 const Pin* findPin(const std::vector<Pin>& pins, const std::string& kernel, std::uint32_t line,
-                   bool isInner) {
+                   RegionKind kind) {
   const auto rank = [](const Pin& pin) { return !pin.kernel.empty() + 2 * (pin.line != 0); };
   const Pin* best = nullptr;
   for (const Pin& pin : pins)
-    if ((pin.kernel.empty() || lowerCase(pin.kernel) == lowerCase(kernel)) &&
+    if (isForKernel(pin, kernel) && pin.isForRun == (kind == RegionKind::Run) &&
         (pin.line == 0 || pin.line == line) && (!best || rank(pin) >= rank(*best)))
       best = &pin;
-  return isInner && best != nullptr && best->line == 0 ? nullptr : best;
+  return kind == RegionKind::InnerNest && best != nullptr && best->line == 0 ? nullptr : best;
 }
 
 const Pin* findPin(const std::vector<Pin>& pins, const protocol::RegionDescriptor& region) {
-  return findPin(pins, region.kernel, region.line, (region.flags & protocol::IsInnerRegion) != 0);
+  const auto has = [&](protocol::RegionFlag flag) { return (region.flags & flag) != 0; };
+  const bool isInner = has(protocol::IsInnerRegion) && !has(protocol::IsPartOfRun);
+  return findPin(pins, region.kernel, region.line,
+                 has(protocol::IsRun) ? RegionKind::Run
+                 : isInner            ? RegionKind::InnerNest
+                                      : RegionKind::Nest);
+}
+
+bool yieldsToPins(const std::vector<Pin>& pins, const protocol::RegionDescriptor& region) {
+  return (region.flags & protocol::IsRun) != 0 && findPin(pins, region) == nullptr &&
+         std::ranges::any_of(pins, [&](const Pin& pin) {
+           return !pin.isForRun && isForKernel(pin, region.kernel);
+         });
 }
 
 } // namespace loopswap::engine

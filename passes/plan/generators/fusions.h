@@ -1,0 +1,23 @@
+// Which loops that stand side by side should run together.
+//
+// The loops of one body are taken in order, and each joins the group before it if a small lag keeps
+// all its dependences on that group. Lags are read off the subscripts, so the legality check is
+// asked only once for each group.
+#pragma once
+
+#include "passes/plan/generators/stages.h"
+
+namespace loopswap {
+
+/// Fuses the outer loops of nests, so that each row is used again while it is in the cache, and a
+/// temporary keeps only the rows that are in flight.
+std::vector<Schedule> sweepFusionsOf(const StageInput& input);
+
+/// Fuses innermost loops, so that values pass in registers, ordered sums run side by side, and a
+/// sum overlaps with the streaming work beside it.
+std::vector<Schedule> innerFusionsOf(const StageInput& input);
+
+/// Whether the tree has a local array so large that the original pays for fresh pages to hold it.
+bool hasLargeTemporary(const Tree& tree);
+
+} // namespace loopswap

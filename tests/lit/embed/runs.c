@@ -1,0 +1,51 @@
+// Sweeps that follow each other become a run if they might gain from it, and stay regions too.
+//
+// RUN: %embed -O2 | count 0
+// RUN: grep -E '"(kernel|line|run|run_line|skipped)"' k.c.json | FileCheck %s --match-full-lines
+
+#define CELLS                                                                                      \
+  for (int i = 0; i < n; i++)                                                                      \
+    for (int j = 0; j < n; j++)
+void report(void);
+
+// CHECK:      "kernel": "shares",
+// CHECK-NEXT: "line": [[@LINE+9]],
+// CHECK-NEXT: "run": true
+// CHECK-NEXT: "kernel": "shares",
+// CHECK-NEXT: "line": [[@LINE+6]],
+// CHECK-NEXT: "run_line": [[@LINE+5]]
+// CHECK-NEXT: "kernel": "shares",
+// CHECK-NEXT: "line": [[@LINE+5]],
+// CHECK-NEXT: "run_line": [[@LINE+2]]
+void shares(int n, int twice, double* a, double* b) {
+  CELLS b[i * n + j] = a[i * n + j];
+  if (twice) {
+    CELLS a[i * n + j] += b[i * n + j];
+  }
+}
+
+// CHECK-NOT: "run
+void unrelated(int n, double* a, double* b) {
+  CELLS a[i * n + j] = 1;
+  CELLS b[i * n + j] = 2;
+}
+
+void exclusive(int n, int flag, double* a) {
+  if (flag) {
+    CELLS a[i * n + j] += 1;
+  } else {
+    CELLS a[i * n + j] *= 3;
+  }
+}
+
+void call_between(int n, double* a) {
+  CELLS a[i * n + j] += 1;
+  report();
+  CELLS a[i * n + j] *= 3;
+}
+
+void product(int n, double* a, double* c) {
+  CELLS a[i * n + j] += 1;
+  CELLS for (int k = 0; k < n; k++) c[i * n + j] += a[i * n + k] * a[k * n + j];
+}
+// CHECK: "skipped": [],
