@@ -48,9 +48,9 @@ loopswap_status loopswap_freeze(void);
  * threads must be running the kernels, or pass 0 between calls to ask without waiting. */
 loopswap_status loopswap_wait_settled(double seconds);
 
-/* Makes a kernel's region at `line`, or all its regions if that is 0, run this schedule. The region
- * must be one that loopswap_list_regions gives. A schedule that is malformed or illegal is reported
- * on standard error when it is compiled, and is not run. */
+/* Makes a kernel's region at `line`, or all its outermost nests if that is 0, run this schedule.
+ * The region must be one that loopswap_list_regions gives. A schedule that is malformed or illegal
+ * is reported on standard error when it is compiled, and is not run. */
 loopswap_status loopswap_pin(const char* kernel, uint32_t line, const char* schedule);
 
 /* Notes in the trace that the program's behaviour changes here, and reopens finished searches. */

@@ -53,6 +53,8 @@ enum RegionFlag : std::uint32_t {
   IsRun = 1U << 10,
   /// The nearest region around it is a run.
   IsPartOfRun = 1U << 11,
+  /// The descriptor goes on as far as `innerPlaces`.
+  HasInnerPlaces = 1U << 12,
 };
 
 struct MathFunction {
@@ -89,6 +91,8 @@ struct RegionDescriptor {
 
   /// One for each input.
   const SizeUse* sizeUses;
+  /// A line of text, `KERNEL:LINE`, for each region in its original, at any depth.
+  const char* innerPlaces;
 };
 
 inline constexpr unsigned testableInputs = 32;
@@ -122,6 +126,7 @@ inline constexpr std::int32_t runOriginalThenLeave = -1;
 /// the exit number. Callers read only those low bytes. It may call `malloc` and `free`, but only
 /// for memory that is dead when it returns, and that a variant may therefore keep anywhere.
 inline constexpr const char* regionFunctionName = "loopswap.region";
+inline constexpr std::uint64_t alignmentOfMalloc = 16;
 
 /// Named metadata with one `!{i32 addressInput, i32 bytes, i1 provenUnwritten}` for each input that
 /// was loaded from memory the region could reach. No variant may run if the region writes there.

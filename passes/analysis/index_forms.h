@@ -11,6 +11,10 @@ inline bool isScalarVariable(const Array& array) {
   return array.storage == Storage::Local && (array.strides.empty() || array.strides.back() == 0);
 }
 
+inline bool isLocalArray(const Array& array) {
+  return array.storage == Storage::Local && !isScalarVariable(array);
+}
+
 /// A symbol that stands for an integer in the application's memory.
 struct TableRead {
   std::string symbol;

@@ -1,5 +1,6 @@
 #include "passes/cache/counter_scope.h"
 
+#include "passes/analysis/index_forms.h"
 #include "passes/cache/count_instances.h"
 #include "passes/tree/error.h"
 
@@ -215,7 +216,7 @@ Valuation parametersOf(const Tree& tree, std::span<const std::uint64_t> inputs) 
 }
 
 bool isInMemory(const Array& array) {
-  if (array.storage == Storage::Local) return !array.strides.empty() && array.strides.back() != 0;
+  if (array.storage == Storage::Local) return isLocalArray(array);
   return array.storage != Storage::Register && array.storage != Storage::Outputs;
 }
 

@@ -66,7 +66,7 @@ std::uint32_t flagsOf(const RegionCopy& region) {
   return (free ? protocol::RoundsFreely : 0U) | (region.maySkipWork ? protocol::MaySkipWork : 0U) |
          (region.kernel->fast ? protocol::FastMathRequested : 0U) |
          (region.isRun ? protocol::IsRun : 0U) | (strict ? 0U : protocol::ToleratesFlushing) |
-         protocol::HasSizeUses;
+         (region.innerPlaces.empty() ? 0U : protocol::HasInnerPlaces) | protocol::HasSizeUses;
 }
 
 /// An array of protocol::MathFunction.
@@ -102,16 +102,26 @@ Constant* addDescriptor(Module& module, const RegionCopy& region) {
   return addPrivateConstant(
       module,
       ConstantStruct::getAnon(
-          {values.getInt32(protocol::regionAbiVersion), values.getInt32(flagsOf(region)),
-           addText(module, region.kernel->name), addText(module, fileOf(*region.kernel->function)),
-           values.getInt32(region.line), values.getInt32(region.inputs.size()),
-           values.getInt32(region.outputCount), values.getInt32(region.loopDepth),
+          {values.getInt32(protocol::regionAbiVersion),
+           values.getInt32(flagsOf(region)),
+           addText(module, region.kernelName),
+           addText(module, fileOf(*region.kernel->function)),
+           values.getInt32(region.line),
+           values.getInt32(region.inputs.size()),
+           values.getInt32(region.outputCount),
+           values.getInt32(region.loopDepth),
            addPrivateConstant(module, ConstantDataArray::get(context, roles), "loopswap.roles"),
-           addPrivateConstant(module, nameTable, "loopswap.names"), bitcode,
-           values.getInt64(bytes.size()), values.getInt64(hash.low64), values.getInt64(hash.high64),
-           orNull(region.completeFrame), orNull(region.estimateWork),
-           orNull(addMathFunctions(module, region)), values.getInt64(region.mathFunctions.size()),
-           addPrivateConstant(module, ConstantDataArray::get(context, uses), "loopswap.uses")}),
+           addPrivateConstant(module, nameTable, "loopswap.names"),
+           bitcode,
+           values.getInt64(bytes.size()),
+           values.getInt64(hash.low64),
+           values.getInt64(hash.high64),
+           orNull(region.completeFrame),
+           orNull(region.estimateWork),
+           orNull(addMathFunctions(module, region)),
+           values.getInt64(region.mathFunctions.size()),
+           addPrivateConstant(module, ConstantDataArray::get(context, uses), "loopswap.uses"),
+           orNull(region.innerPlaces.empty() ? nullptr : addText(module, region.innerPlaces))}),
       "loopswap.descriptor");
 }
 

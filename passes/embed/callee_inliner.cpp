@@ -7,7 +7,6 @@
 #include "passes/embed/representable.h"
 #include "passes/embed/side_exits.h"
 #include "passes/embed/stack_arrays.h"
-#include "passes/embed/temporaries.h"
 
 #include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/CFG.h>
@@ -31,8 +30,6 @@ using namespace llvm;
 constexpr unsigned largestAccessor = 40;
 constexpr unsigned largestCalleeWithLoops = 500;
 constexpr unsigned largestLoop = 4000;
-/// `std::vector` reaches `new` through about this many functions.
-constexpr unsigned deepestAllocator = 8;
 /// Unoptimized code spends most of its instructions on moving values through the stack.
 constexpr unsigned unoptimizedBloat = 4;
 
@@ -112,55 +109,26 @@ unsigned CalleeInliner::inlineAll(std::vector<CallBase*> calls) {
       if (auto* invoke = dyn_cast<InvokeInst>(call)) changeToCall(invoke);
       continue;
     }
-    InlineFunctionInfo result;
-    Function* callee = call->getCalledFunction();
-    if (!InlineFunction(*call, result, /*MergeAttributes=*/true).isSuccess()) continue;
-    inlined_.insert(callee);
-    loads += count_if(instructions(*callee), IsaPred<LoadInst>);
-    append_range(calls, result.InlinedCallSites);
+    loads += count_if(instructions(*call->getCalledFunction()), IsaPred<LoadInst>);
+    append_range(calls, inlineOnce(*call));
   }
   return loads;
 }
 
-CalleeInliner::HeapUse CalleeInliner::heapUseOf(const Instruction& instruction, unsigned depth) {
-  const auto* call = dyn_cast<CallBase>(&instruction);
-  if (call == nullptr) return {};
-  Function* callee = call->getCalledFunction();
-  if (callee == nullptr || !mayInline(*call, *callee) || depth == 0)
-    return {.allocates = isAllocation(*call), .releases = isRelease(*call)};
-  if (const auto [known, isNew] = heapUses_.try_emplace(callee); !isNew) return known->second;
-  HeapUse use;
-  if (callee->getInstructionCount() > largestAccessor || hasLoops(*callee) ||
-      !whyUntouchable(*callee, optimizing_).empty() || !isInlineViable(*callee).isSuccess())
-    return use;
-  for (const Instruction& inner : instructions(*callee)) {
-    const HeapUse part = heapUseOf(inner, depth - 1);
-    use = {use.allocates || part.allocates, use.releases || part.releases};
-  }
-  return heapUses_[callee] = use;
+Function* CalleeInliner::smallCalleeOf(const CallBase& call) const {
+  Function* callee = call.getCalledFunction();
+  return callee != nullptr && mayInline(call, *callee) &&
+                 callee->getInstructionCount() <= largestAccessor && !hasLoops(*callee) &&
+                 whyUntouchable(*callee, optimizing_).empty() && isInlineViable(*callee).isSuccess()
+             ? callee
+             : nullptr;
 }
 
-bool CalleeInliner::inlineAllocators(Function& function) {
-  HeapUse all;
-  std::vector<std::pair<CallBase*, unsigned>> calls;
-  const auto consider = [&](Instruction& instruction, unsigned depth) {
-    const HeapUse use = heapUseOf(instruction, depth);
-    all = {all.allocates || use.allocates, all.releases || use.releases};
-    if ((use.allocates || use.releases) && !isAllocation(instruction) && !isRelease(instruction))
-      calls.emplace_back(cast<CallBase>(&instruction), depth);
-  };
-  for (Instruction& instruction : instructions(function)) consider(instruction, deepestAllocator);
-  if (calls.empty() || !all.allocates || !all.releases) return false;
-  while (!calls.empty()) {
-    const auto [call, depth] = calls.back();
-    calls.pop_back();
-    Function* callee = call->getCalledFunction();
-    InlineFunctionInfo result;
-    if (!InlineFunction(*call, result, /*MergeAttributes=*/true).isSuccess()) continue;
-    inlined_.insert(callee);
-    for (CallBase* inner : result.InlinedCallSites) consider(*inner, depth - 1);
-  }
-  return true;
+SmallVector<CallBase*, 8> CalleeInliner::inlineOnce(CallBase& call) {
+  Function* callee = call.getCalledFunction();
+  InlineFunctionInfo result;
+  if (InlineFunction(call, result, /*MergeAttributes=*/true).isSuccess()) inlined_.insert(callee);
+  return result.InlinedCallSites;
 }
 
 bool CalleeInliner::bringsLongLoops(const Instruction& instruction) {

@@ -27,9 +27,10 @@ public:
     return inlined_.contains(&function) && function.isDefTriviallyDead();
   }
 
-  /// If the function both allocates and releases, inlines the small callees through which it does,
-  /// as LLVM would. That shows which of the memory is temporary. Returns whether there were any.
-  bool inlineAllocators(llvm::Function& function);
+  /// Null unless the callee is so small that LLVM would inline it anyway.
+  [[nodiscard]] llvm::Function* smallCalleeOf(const llvm::CallBase& call) const;
+  /// Returns the calls that this brings in.
+  llvm::SmallVector<llvm::CallBase*, 8> inlineOnce(llvm::CallBase& call);
 
   [[nodiscard]] bool isNamedKernel(const llvm::Function& function) const {
     return namedKernels_.contains(&function);
@@ -68,12 +69,6 @@ private:
     bool hasStackArrays = false;
   };
 
-  /// Of a call, and of the small functions that it leads to.
-  struct HeapUse {
-    bool allocates = false;
-    bool releases = false;
-  };
-
   [[nodiscard]] unsigned scaled(unsigned size) const;
   [[nodiscard]] bool mayInline(const llvm::CallBase& call, const llvm::Function& callee) const;
   std::optional<Summary> summaryOfFunctionCalled(const llvm::CallBase& call);
@@ -85,7 +80,6 @@ private:
   [[nodiscard]] bool mayBeHelper(const llvm::Function& function, const Summary& summary) const;
   bool repeatsAKernel(const llvm::Loop& loop);
   std::optional<Summary> summarize(const llvm::Loop& loop);
-  HeapUse heapUseOf(const llvm::Instruction& instruction, unsigned depth);
 
   llvm::FunctionAnalysisManager& analyses_;
   bool optimizing_;
@@ -93,7 +87,6 @@ private:
   llvm::SmallPtrSet<const llvm::Function*, 32> namedKernels_;
   llvm::SmallPtrSet<const llvm::Function*, 32> inlined_;
   llvm::DenseMap<const llvm::Function*, std::optional<Summary>> summaries_;
-  llvm::DenseMap<const llvm::Function*, HeapUse> heapUses_;
   /// The functions that are being summarized, from the first on.
   llvm::SmallVector<const llvm::Function*> open_;
   llvm::SmallPtrSet<const llvm::Function*, 4> recursive_;

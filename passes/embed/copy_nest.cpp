@@ -42,15 +42,17 @@ Function* createCopy(const Function& host, Module& module) {
   return copy;
 }
 
-void describeSource(Function& copy, const Kernel& kernel, unsigned line) {
+void describeSource(const RegionCopy& region) {
+  Function& copy = *region.copy;
+  const unsigned line = region.line;
   Module& module = *copy.getParent();
   module.addModuleFlag(Module::Warning, "Debug Info Version", DEBUG_METADATA_VERSION);
   DIBuilder builder(module);
-  DIFile* file = builder.createFile(sys::path::filename(fileOf(*kernel.function)), "");
+  DIFile* file = builder.createFile(sys::path::filename(fileOf(*region.kernel->function)), "");
   builder.createCompileUnit(dwarf::DW_LANG_C, file, "loopswap", true, "", 0, "",
                             DICompileUnit::LineTablesOnly);
   copy.setSubprogram(
-      builder.createFunction(file, kernel.name, "", file, line,
+      builder.createFunction(file, region.kernelName, "", file, line,
                              builder.createSubroutineType(builder.getOrCreateTypeArray({})), line,
                              DINode::FlagZero, DISubprogram::SPFlagDefinition));
   builder.finalize();
@@ -363,13 +365,14 @@ RegionCopy copyNest(const Kernel& kernel, Loop& nest, HostMemory& memory) {
                     .nest = &nest,
                     .header = nest.getHeader(),
                     .entrance = nest.getLoopPreheader()->getTerminator(),
+                    .kernelName = kernelNameFor(kernel, nest),
                     .line = lineOf(nest),
                     .isRun = isRun(nest),
                     .loopDepth = depthOf(nest),
                     .instructionCount = static_cast<unsigned>(instructionsOf(nest).size()),
                     .module = std::make_unique<Module>("region", kernel.function->getContext())};
   region.copy = createCopy(*kernel.function, *region.module);
-  describeSource(*region.copy, kernel, region.line);
+  describeSource(region);
   if (region.isRun) region.module->getOrInsertNamedMetadata(protocol::runMetadataName);
   Copier(region, memory).copy();
   return region;

@@ -35,7 +35,7 @@ bool runtimeExistsFor(const Triple& target) {
 
 EmbeddedRegion recordOf(const RegionCopy& region) {
   const Kernel& kernel = *region.kernel;
-  return {.loop = {.kernel = kernel.name,
+  return {.loop = {.kernel = region.kernelName,
                    .file = fileOf(*kernel.function),
                    .line = region.line,
                    .lastLine = lastLineOf(*region.nest)},
@@ -121,6 +121,9 @@ void Embedding::embedNests(const Kernel& kernel, const std::vector<FoundNest>& n
     regions_.records.push_back(recordOf(region));
     if (nest.outer) regions_.records.back().outer = first + *nest.outer;
   }
+  for (const auto [nest, region] : zip(nests, regions))
+    for (auto outer = nest.outer; outer; outer = nests[*outer].outer)
+      regions[*outer].innerPlaces += region.kernelName + ":" + std::to_string(region.line) + "\n";
   std::vector<GlobalVariable*> slots;
   for (const auto [index, nest, region] : enumerate(nests, regions)) {
     slots.push_back(

@@ -276,7 +276,7 @@ private:
         addWithInnerNests(partsOfRuns_.lookup(nest), found_.size() - 1, false);
       else if (hasSideCalls(codeOf(*nest)) || hasTemporaries(codeOf(*nest)) ||
                carriesSwappedPointers(codeOf(*nest)))
-        addWithInnerNests(nestsInCaseOfSideCalls(*nest), found_.size() - 1, false);
+        addWithInnerNests(maximalNestsInside(*nest), found_.size() - 1, false);
       else if (!isSubdivision || sizeOf(*nest) >= leastLargeRegion)
         addWithInnerNests(innerNestsOf(*nest), found_.size() - 1, true);
     }
@@ -285,11 +285,11 @@ private:
   /// A side call may turn out not to be rare, or its test may have to stay in the loop, and the
   /// size of a temporary may change. So each nest inside is a region as it would be if the loop
   /// were none.
-  std::vector<Loop*> nestsInCaseOfSideCalls(const Loop& loop) {
+  std::vector<Loop*> maximalNestsInside(const Loop& loop) {
     std::vector<Loop*> nests;
     for (Loop* inner : loop)
       if (checkSupported(*inner) || checkWorth(*inner))
-        append_range(nests, nestsInCaseOfSideCalls(*inner));
+        append_range(nests, maximalNestsInside(*inner));
       else
         nests.push_back(inner);
     return nests;
@@ -327,7 +327,7 @@ private:
                    isRequested(kernel_, loop) ? std::nullopt : checkWorth(loop)) {
       skip(loop, *waste);
       // The loops beside a side call were not counted.
-      if (hasSideCalls(codeOf(loop))) append_range(nests_, nestsInCaseOfSideCalls(loop));
+      if (hasSideCalls(codeOf(loop))) append_range(nests_, maximalNestsInside(loop));
     } else {
       nests_.push_back(&loop);
     }
@@ -387,8 +387,8 @@ private:
   void skip(const Loop& loop, const SkipReason& skipped) {
     const unsigned line = lineOf(loop);
     const unsigned causeLine = skipped.cause ? lineOf(skipped.cause->getDebugLoc().get()) : 0;
-    skipped_.push_back({kernel_.name, fileOf(*kernel_.function), line, skipped.reason,
-                        causeLine != 0 ? causeLine : line, lastLineOf(loop)});
+    skipped_.push_back({kernelNameFor(kernel_, loop), fileOf(*kernel_.function), line,
+                        skipped.reason, causeLine != 0 ? causeLine : line, lastLineOf(loop)});
   }
 
   const Kernel& kernel_;
@@ -422,6 +422,15 @@ double mostWorkOf(const Loop& loop, const LoopInfo& loops, ScalarEvolution& evol
 
 bool swapsArrays(const Loop& loop, const LoopInfo& loops) {
   return checkBasePointers(loop, loops).has_value();
+}
+
+std::string kernelNameFor(const Kernel& kernel, const Loop& loop) {
+  for (const DILocation* place = loop.getStartLoc().get(); place != nullptr && !isRun(loop);
+       place = place->getInlinedAt())
+    if (const auto name = kernel.inlinedKernels.find(place->getScope()->getSubprogram());
+        name != kernel.inlinedKernels.end())
+      return name->second;
+  return kernel.name;
 }
 
 bool isRequested(const Kernel& kernel, const Loop& loop) {

@@ -50,6 +50,8 @@ double mostWorkOf(const llvm::Loop& loop, const llvm::LoopInfo& loops,
 /// region.
 bool swapsArrays(const llvm::Loop& loop, const llvm::LoopInfo& loops);
 
+/// The name under which pins and reports know the loop's kernel.
+std::string kernelNameFor(const Kernel& kernel, const llvm::Loop& loop);
 /// Whether the user asked for this loop, which is then tuned however little it may gain.
 bool isRequested(const Kernel& kernel, const llvm::Loop& loop);
 

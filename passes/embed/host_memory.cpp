@@ -1,6 +1,7 @@
 #include "passes/embed/host_memory.h"
 
 #include "passes/embed/loop_values.h"
+#include "passes/embed/representable.h"
 #include "passes/embed/runs.h"
 #include "passes/embed/source_names.h"
 
@@ -75,8 +76,7 @@ HostMemory::HostMemory(Loop& nest, FunctionAnalysisManager& analyses, Language l
         return isa<NoAliasScopeDeclInst>(instruction);
       })) {
   for (Instruction& instruction : instructionsOf(nest)) {
-    if (const auto* call = dyn_cast<CallInst>(&instruction))
-      setsErrno_ |= !isa<IntrinsicInst>(call) && !call->doesNotAccessMemory();
+    setsErrno_ |= maySetErrno(instruction);
     if (isa<LoadInst, StoreInst>(instruction))
       accesses_.push_back(
           {&instruction, MemoryLocation::get(&instruction), isa<StoreInst>(instruction)});

@@ -130,7 +130,7 @@ void ListingWriter::add(const RegionCopy& region) {
   for (const Input& input : region.inputs) inputs.push_back(describe(input, guesser));
   for (const WatchedInput& cell : region.watched)
     (*inputs[cell.addressInput].getAsObject())["watched"] = true;
-  regions_.push_back({json::Object{{"kernel", text(region.kernel->name)},
+  regions_.push_back({json::Object{{"kernel", text(region.kernelName)},
                                    {"file", text(fileOf(*region.kernel->function))},
                                    {"line", region.line},
                                    {"loop_depth", region.loopDepth},

@@ -117,8 +117,7 @@ RegionCopy makeRegion(const Kernel& kernel, Loop& nest, FunctionAnalysisManager&
     CopyAnalyses copy(*region.copy, analyses.getResult<TargetLibraryAnalysis>(*kernel.function));
     deriveInputs(region, memory, copy);
     classifyInputs(region, copy.loops);
-    // No caller waits for a run's first variant, since its nests may well gain as much alone.
-    if (!region.isRun) region.estimateWork = writeWorkEstimate(region, copy);
+    region.estimateWork = writeWorkEstimate(region, copy);
     region.maySkipWork = maySkipWork(copy);
   }
   giveParameters(region);

@@ -9,7 +9,7 @@ embed_plugin = shared_module('loopswap-plugin',
   'mark_constant_tables.cpp', 'markers.cpp', 'measure_pointer_walks.cpp', 'pin_arithmetic.cpp',
   'plugin.cpp', 'pragma_reorders_sums.cpp', 'prepare_kernels.cpp', 'reachability.cpp', 'region.cpp',
   'review_regions.cpp', 'select_kernels.cpp', 'side_exits.cpp', 'stack_arrays.cpp', 'source_names.cpp', 'variant_effects.cpp',
-  'find_runs.cpp', 'runs.cpp', 'temporaries.cpp', 'write_work_estimate.cpp',
+  'find_runs.cpp', 'inline_allocators.cpp', 'runs.cpp', 'temporaries.cpp', 'write_work_estimate.cpp',
   name_prefix: '',
   # Nearly all the time for each file goes into LLVM's headers.
   override_options: ['unity=on', 'unity_size=50'],

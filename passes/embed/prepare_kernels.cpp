@@ -3,6 +3,7 @@
 #include "passes/embed/callee_inliner.h"
 #include "passes/embed/compound_calls.h"
 #include "passes/embed/find_nests.h"
+#include "passes/embed/inline_allocators.h"
 #include "passes/embed/loop_values.h"
 #include "passes/embed/markers.h"
 #include "passes/embed/representable.h"
@@ -10,6 +11,7 @@
 #include "passes/embed/runs.h"
 #include "passes/embed/side_exits.h"
 
+#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/InstCombine/InstCombine.h>
@@ -95,22 +97,28 @@ bool mayHoldSweeps(Function& function, CalleeInliner& inliner, FunctionAnalysisM
   });
 }
 
+using KernelNames = decltype(Kernel::inlinedKernels);
+
 /// Inlines what stands between a temporary and the loops that use it.
-void exposeTemporaries(Kernel& kernel, CalleeInliner& inliner, FunctionAnalysisManager& analyses) {
+void exposeTemporaries(Kernel& kernel, const KernelNames& names, CalleeInliner& inliner,
+                       FunctionAnalysisManager& analyses) {
   Function& function = *kernel.function;
   if (!mayHoldSweeps(function, inliner, analyses)) return;
-  if (inliner.inlineAllocators(function)) cleanUp(function, analyses);
+  if (inlineAllocators(function, inliner)) cleanUp(function, analyses);
   std::vector<CallBase*> calls = findCallsInRuns(function, inliner, analyses);
   if (calls.empty()) return;
   kernel.inlinedLoads += inliner.inlineAll(std::move(calls));
   cleanUp(function, analyses);
+  for (const Loop* loop : analyses.getResult<LoopAnalysis>(function).getLoopsInPreorder())
+    for (const DILocation* place = loop->getStartLoc().get();
+         place != nullptr && place->getInlinedAt() != nullptr; place = place->getInlinedAt())
+      if (const auto name = names.find(place->getScope()->getSubprogram()); name != names.end())
+        kernel.inlinedKernels.insert(*name);
 }
 
 /// Returns false if the function has no loop.
-bool prepare(Kernel& kernel, CalleeInliner& inliner, FunctionAnalysisManager& analyses,
-             bool optimizing) {
+bool prepare(Kernel& kernel, CalleeInliner& inliner, FunctionAnalysisManager& analyses) {
   Function& function = *kernel.function;
-  if (optimizing) exposeTemporaries(kernel, inliner, analyses);
   // The second round sees the calls that were made through a pointer.
   for (int round = 0; round < 2; ++round) {
     const LoopInfo& loops = analyses.getResult<LoopAnalysis>(function);
@@ -218,10 +226,14 @@ void prepareKernels(std::vector<Kernel>& kernels, FunctionAnalysisManager& analy
                     bool optimizing) {
   if (!kernels.empty()) returnPointerResults(*kernels.front().function->getParent(), optimizing);
   CalleeInliner inliner(kernels, analyses, optimizing);
-  for (Kernel& kernel : kernels)
-    if (whyUntouchable(*kernel.function, optimizing).empty() &&
-        (inliner.madeUnused(*kernel.function) || !prepare(kernel, inliner, analyses, optimizing)))
-      kernel.function = nullptr;
+  KernelNames names;
+  for (const Kernel& kernel : kernels) names[kernel.function->getSubprogram()] = kernel.name;
+  for (Kernel& kernel : kernels) {
+    if (!whyUntouchable(*kernel.function, optimizing).empty()) continue;
+    const bool isUsed = !inliner.madeUnused(*kernel.function);
+    if (isUsed && optimizing) exposeTemporaries(kernel, names, inliner, analyses);
+    if (!isUsed || !prepare(kernel, inliner, analyses)) kernel.function = nullptr;
+  }
   erase_if(kernels, [&](const Kernel& kernel) {
     return kernel.function == nullptr || inliner.madeUnused(*kernel.function);
   });

@@ -63,8 +63,10 @@ struct RegionCopy {
   /// The preheader's jump to the header.
   llvm::Instruction* entrance = nullptr;
   std::vector<Exit> exits; ///< Exit number 1 comes first.
+  std::string kernelName;  ///< See `kernelNameFor`.
   unsigned line = 0;
   bool isRun = false;
+  std::string innerPlaces; ///< As in the descriptor.
   unsigned loopDepth = 0;
   unsigned instructionCount = 0;
 

@@ -119,6 +119,12 @@ bool isMathCall(const CallBase& call) {
          all_of(call.args(), [&](const Value* argument) { return argument->getType() == type; });
 }
 
+bool maySetErrno(const Instruction& instruction) {
+  const auto* call = dyn_cast<CallInst>(&instruction);
+  return call != nullptr && !isa<IntrinsicInst>(call) && !call->doesNotAccessMemory() &&
+         !managesTemporary(*call);
+}
+
 std::string inexactFunctionOf(const CallBase& call) {
   if (call.arg_empty()) return "";
   const StringRef suffix = call.getArgOperand(0)->getType()->isFloatTy() ? "f" : "";

@@ -18,6 +18,8 @@ bool isHint(const llvm::Instruction& instruction);
 
 /// A call to one of libm's functions of real numbers, which touch nothing but errno.
 bool isMathCall(const llvm::CallBase& call);
+/// For an instruction that the tree can hold.
+bool maySetErrno(const llvm::Instruction& instruction);
 /// The libm function that a call or an intrinsic stands for, unless its result is exactly defined.
 std::string inexactFunctionOf(const llvm::CallBase& call);
 

@@ -68,6 +68,38 @@ bool fillsLocalTable(const Blocks& blocks, const LoopInfo& loops, ConstantValues
   return fills;
 }
 
+/// Behind a dispatch, the code after a run would not learn the constants that its scalar code sets.
+/// That code could then be slower than in the plain build, and round otherwise.
+bool setsConstant(const Blocks& blocks, unsigned region, const LoopInfo& loops,
+                  ConstantValues& values) {
+  const auto isKnown = [&](Value& value) {
+    const std::optional<Constants> constants = values.of(value);
+    return constants && (value.getType()->isFloatingPointTy() ||
+                         (constants->listed.size() == 1 && !constants->hasOthers));
+  };
+  const auto storesKnownReal = [&](const Instruction& instruction) {
+    Value* stored = isa<StoreInst>(instruction) ? instruction.getOperand(0) : nullptr;
+    // A zero is the start of a sum.
+    return stored != nullptr && stored->getType()->isFloatingPointTy() &&
+           !(isa<ConstantFP>(stored) && cast<ConstantFP>(stored)->isZero()) && isKnown(*stored);
+  };
+  const auto isOutput = [&](const Value* value) {
+    return markerOf(*value) == Marker::Output && regionTagOf(*value) == region;
+  };
+  for (const BasicBlock* block : blocks) {
+    const Loop* loop = loops.getLoopFor(block);
+    if ((loop == nullptr || !blocks.contains(loop->getHeader())) && any_of(*block, storesKnownReal))
+      return true;
+    for (const BasicBlock* next : successors(block))
+      for (const PHINode& result : next->phis())
+        if (any_of(result.incoming_values(), isOutput) &&
+            all_of(result.incoming_values(),
+                   [&](Value* value) { return isOutput(value) || isKnown(*value); }))
+          return true;
+  }
+  return false;
+}
+
 void withdraw(CallInst& armed, EmbeddedRegion& region, const Objection& objection) {
   region.loop.reason = objection.reason;
   region.loop.reasonLine = objection.line != 0 ? objection.line : region.loop.line;
@@ -118,12 +150,14 @@ bool reviewRegions(Function& host, FunctionAnalysisManager& analyses, RegionTabl
     if (isHelper(host)) region->helperObjection = objection;
     bool keepsAny = isHelper(host) && !objection;
     for (auto& [armed, blocks] : own.copies) {
-      const bool isShort = fillsLocalTable(blocks, loops, values) ||
-                           (!region->requested && !blocks.empty() &&
-                            mostWorkIn(blocks, loops, evolution) < leastWorthwhileWork);
-      if (objection || isShort)
+      const bool isBetterWithout =
+          fillsLocalTable(blocks, loops, values) ||
+          (region->isRun && setsConstant(blocks, *regionTagOf(*armed), loops, values)) ||
+          (!region->requested && !blocks.empty() &&
+           mostWorkIn(blocks, loops, evolution) < leastWorthwhileWork);
+      if (objection || isBetterWithout)
         withdraw(*armed, *region, objection.value_or(Objection{tooShortReason}));
-      (objection || isShort ? withdrew : keepsAny) = true;
+      (objection || isBetterWithout ? withdrew : keepsAny) = true;
     }
     if (keepsAny)
       needed.insert_range(own.fences);

@@ -8,6 +8,7 @@
 
 namespace llvm {
 class BasicBlock;
+class DISubprogram;
 class Function;
 class Loop;
 class LoopInfo;
@@ -29,6 +30,9 @@ struct Kernel {
   /// calls cut off and their stack arrays fixed, and that need any of this: their instructions once
   /// that is done. Each run is among them.
   std::map<const llvm::BasicBlock*, unsigned> sizesWithHelpers;
+  /// The names of the other kernels that were inlined into it to complete a run. Their nests keep
+  /// those names, so that pins still find them.
+  std::map<const llvm::DISubprogram*, std::string> inlinedKernels;
   /// Each lists the blocks of a run, as runs.h explains. They belong to `loopsWithRuns`.
   std::vector<llvm::Loop*> runs;
   std::shared_ptr<llvm::LoopInfo> loopsWithRuns;

@@ -3,6 +3,7 @@
 #include "passes/embed/loop_values.h"
 #include "passes/embed/representable.h"
 #include "passes/embed/side_exits.h"
+#include "protocol/embedded_region.h"
 
 #include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/ValueTracking.h>
@@ -24,6 +25,21 @@ StringRef builtinCalledBy(const Value& value) {
   return callee != nullptr && callee->isDeclaration() && !call->isNoBuiltin() && !call->arg_empty()
              ? callee->getName()
              : "";
+}
+
+/// A program may replace `new` and leave out one form of `delete`, which then calls the other. So
+/// its `malloc` can meet a `delete` that still has to be called.
+bool belongTogether(const Value& allocation, const Value& release) {
+  const StringRef allocator = builtinCalledBy(allocation);
+  return builtinCalledBy(release).starts_with(allocator == "_Znwm"   ? "_Zdl"
+                                              : allocator == "_Znam" ? "_Zda"
+                                                                     : "free");
+}
+
+/// Null unless the call gives back what one allocation has returned.
+const Instruction* allocationReleasedBy(const Instruction& call) {
+  const Instruction* allocation = isRelease(call) ? allocationBehind(*call.getOperand(0)) : nullptr;
+  return allocation != nullptr && belongTogether(*allocation, call) ? allocation : nullptr;
 }
 
 /// The allocation's result, and the pointers that are computed from it.
@@ -53,7 +69,8 @@ bool ignoresAddress(const Use& use, const Instruction& allocation) {
   if (isa<ICmpInst>(user)) return all_of(user.operands(), leadsInside);
   if (isa<PtrToIntInst>(user)) return all_of(user.users(), isDistanceInside);
   if (isa<StoreInst>(user)) return use.getOperandNo() == StoreInst::getPointerOperandIndex();
-  return isa<LoadInst, MemIntrinsic>(user) || isHint(user) || isRelease(user);
+  return isa<LoadInst, MemIntrinsic>(user) || isHint(user) ||
+         allocationReleasedBy(user) == &allocation;
 }
 
 /// The blocks that may run once a variant has ended, up to the next call of the region.
@@ -95,7 +112,6 @@ Value* bytesAskedBy(CallBase& allocation, IRBuilder<>& builder) {
 }
 
 void replaceByMalloc(CallBase& allocation) {
-  constexpr std::uint64_t alignmentOfMalloc = 16;
   IRBuilder<> builder(&allocation);
   Value* bytes = bytesAskedBy(allocation, builder);
   CallInst* call = builder.CreateCall(
@@ -104,7 +120,7 @@ void replaceByMalloc(CallBase& allocation) {
   call->addRetAttr(Attribute::NoAlias);
   call->takeName(&allocation);
   if (builtinCalledBy(allocation) == "calloc")
-    builder.CreateMemSet(call, builder.getInt8(0), bytes, Align(alignmentOfMalloc));
+    builder.CreateMemSet(call, builder.getInt8(0), bytes, Align(protocol::alignmentOfMalloc));
   allocation.replaceAllUsesWith(call);
   allocation.eraseFromParent();
   for (User* user : call->users())
@@ -149,14 +165,14 @@ SmallVector<const Instruction*, 2> releasesOf(const Instruction& allocation) {
   SmallVector<const Instruction*, 2> releases;
   for (const Instruction* pointer : pointersInto(allocation))
     for (const User* user : pointer->users())
-      if (isRelease(*user) && allocationBehind(*pointer) == &allocation)
-        releases.push_back(cast<Instruction>(user));
+      if (const auto* call = cast<Instruction>(user); allocationReleasedBy(*call) == &allocation)
+        releases.push_back(call);
   return releases;
 }
 
 bool managesTemporary(const Instruction& instruction) {
   if (isAllocation(instruction)) return !releasesOf(instruction).empty();
-  return isRelease(instruction) && allocationBehind(*instruction.getOperand(0)) != nullptr;
+  return allocationReleasedBy(instruction) != nullptr;
 }
 
 bool hasTemporaries(const Loop& loop) { return any_of(instructionsOf(loop), isAllocation); }
@@ -166,7 +182,7 @@ const Instruction* findStrayTemporary(const Loop& loop) {
   for (const Instruction& instruction : instructionsOf(loop)) {
     if (isAllocation(instruction) && !staysWithin(instruction, loop, after)) return &instruction;
     if (!isRelease(instruction)) continue;
-    const Instruction* allocation = allocationBehind(*instruction.getOperand(0));
+    const Instruction* allocation = allocationReleasedBy(instruction);
     if (allocation == nullptr || !loop.contains(allocation)) return &instruction;
   }
   return nullptr;

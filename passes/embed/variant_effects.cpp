@@ -1,5 +1,6 @@
 #include "passes/embed/variant_effects.h"
 
+#include "passes/embed/representable.h"
 #include "passes/embed/temporaries.h"
 
 #include <llvm/Analysis/ValueTracking.h>
@@ -56,9 +57,7 @@ VariantEffects effectsOfVariants(const RegionCopy& region) {
     if (const Value* address = addressReadBy(instruction))
       effects.readsElsewhere |= is_contained(inputsBehind(address, region), std::nullopt);
     // A math call may set errno, which no input points to.
-    if (const auto* call = dyn_cast<CallInst>(&instruction))
-      effects.setsErrno |=
-          !isa<IntrinsicInst>(call) && !call->doesNotAccessMemory() && !managesTemporary(*call);
+    effects.setsErrno |= maySetErrno(instruction);
     const Value* address = addressWrittenBy(instruction);
     if (address == nullptr) continue;
     for (const std::optional<unsigned> input : inputsBehind(address, region)) {

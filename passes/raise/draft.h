@@ -41,8 +41,6 @@ struct Draft {
 inline bool isVariable(const Access& access) { return access.array.starts_with('%'); }
 std::size_t numberOf(const Access& variable);
 
-inline bool setsErrno(const ExprNode& node) { return node.op == Op::Call && node.bits != 0; }
-
 /// Removes the statements whose results nothing needs, and the loops that leaves empty.
 void removeDeadCode(Draft& draft);
 /// Moves values into the statements that use them, where nothing they read changes in between.

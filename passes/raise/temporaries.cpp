@@ -1,5 +1,6 @@
 #include "passes/raise/operations.h"
 #include "passes/raise/prepare.h"
+#include "protocol/embedded_region.h"
 
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
@@ -19,7 +20,6 @@ std::vector<llvm::CallInst*> callsOf(const llvm::Module& module, const char* nam
 } // namespace
 
 bool makeTemporariesPrivate(llvm::Function& function) {
-  constexpr std::uint64_t alignmentOfMalloc = 16;
   const std::vector<llvm::CallInst*> allocations = callsOf(*function.getParent(), "malloc");
   const std::vector<llvm::CallInst*> releases = callsOf(*function.getParent(), "free");
   for (llvm::CallInst* release : releases) release->eraseFromParent();
@@ -32,7 +32,7 @@ bool makeTemporariesPrivate(llvm::Function& function) {
     llvm::IRBuilder<> builder(&function.getEntryBlock(), function.getEntryBlock().begin());
     llvm::AllocaInst* array = builder.CreateAlloca(llvm::ArrayType::get(
         builder.getInt8Ty(), std::max<std::uint64_t>(1, bytes->getZExtValue())));
-    array->setAlignment(llvm::Align(alignmentOfMalloc));
+    array->setAlignment(llvm::Align(protocol::alignmentOfMalloc));
     array->takeName(allocation);
     builder.SetInsertPoint(allocation);
     builder.CreateLifetimeStart(array);

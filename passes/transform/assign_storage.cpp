@@ -5,6 +5,7 @@
 #include "passes/transform/storage.h"
 #include "passes/tree/error.h"
 
+#include "passes/analysis/index_forms.h"
 #include <algorithm>
 #include <bit>
 #include <numeric>
@@ -239,10 +240,6 @@ private:
   }
 };
 
-bool isLocalArray(const Array& local) {
-  return !local.strides.empty() && local.strides.back() != 0;
-}
-
 Site siteOf(const Reference& use, const Array& local) {
   Site site{use.scope, use.access->subscripts};
   site.cell.resize(std::ranges::count(local.strides, 0));
@@ -306,12 +303,13 @@ Placement place(const Array& local, const Layout& layout, const std::vector<Refe
 }
 
 /// The arrays that take the place of one local.
-struct Storing {
+struct LocalStorage {
   /// The local, or for a contracted array a variable with a subscript for each of its dimensions.
   Array local;
   std::vector<Placement> placements;
 
-  Storing(Array variable, const std::vector<Reference>& uses, LayoutPlanner& planner, bool mayWrap)
+  LocalStorage(Array variable, const std::vector<Reference>& uses, LayoutPlanner& planner,
+               bool mayWrap)
       : local(std::move(variable)) {
     std::set<Site> sites;
     for (const Reference& use : uses) sites.insert(siteOf(use, local));
@@ -327,9 +325,9 @@ struct Storing {
 };
 
 /// An array is contracted by treating each element as a variable of its own.
-Storing smallestStoring(const Array& local, const std::vector<Reference>& uses,
-                        const References& references, LayoutPlanner& planner) {
-  std::optional<Storing> contracted;
+LocalStorage smallestStorage(const Array& local, const std::vector<Reference>& uses,
+                             const References& references, LayoutPlanner& planner) {
+  std::optional<LocalStorage> contracted;
   if (mayContract(local, uses, references))
     refusalOf([&] {
       const Array elements{.storage = Storage::Local,
@@ -339,6 +337,29 @@ Storing smallestStoring(const Array& local, const std::vector<Reference>& uses,
     });
   if (contracted && 2 * contracted->bytes() <= local.bytes) return *contracted;
   return {local, uses, planner, /*mayWrap=*/false};
+}
+
+/// From the position of a local's first use to that of its last.
+struct LiveRange {
+  std::size_t first = 0;
+  std::size_t last = 0;
+  std::int64_t bytes = 0;
+};
+
+/// Each local has scratch of its own, while the original frees one temporary before it allocates
+/// the next. A variant must not need far more memory than that.
+void requireModestScratch(const std::vector<LiveRange>& ranges) {
+  constexpr std::int64_t negligibleBytes = 32 << 20;
+  std::int64_t total = 0;
+  for (const LiveRange& range : ranges) total += range.bytes;
+  const auto isBusyEnough = [&](const LiveRange& start) {
+    std::int64_t live = 0;
+    for (const LiveRange& range : ranges)
+      if (range.first <= start.first && start.first <= range.last) live += range.bytes;
+    return total <= 2 * live;
+  };
+  if (total > negligibleBytes && std::ranges::none_of(ranges, isBusyEnough))
+    throw Error(Error::Kind::Limit, "the temporaries would need far more memory than before");
 }
 
 } // namespace
@@ -353,18 +374,22 @@ Tree assignStorage(const Tree& tree) {
   Tree result = tree;
   std::erase_if(result.arrays, [](const auto& e) { return e.second.storage == Storage::Local; });
   std::map<std::tuple<std::size_t, std::string, std::vector<Affine>>, Placement> placements;
+  std::vector<LiveRange> ranges;
   for (const auto& [name, uses] : references.byArray()) {
     if (name.empty() || result.arrays.contains(name)) continue;
-    Storing storing = smallestStoring(tree.array(name), uses, references, planner);
-    for (Placement& placement : storing.placements) {
+    LocalStorage storage = smallestStorage(tree.array(name), uses, references, planner);
+    const auto [first, last] = std::ranges::minmax_element(uses, {}, &Reference::position);
+    ranges.push_back({first->position, last->position, storage.bytes()});
+    for (Placement& placement : storage.placements) {
       placement.name = result.arrays.contains(name) ? names.fresh(name + ".s") : name;
       result.arrays[placement.name] = placement.array;
       const std::vector<Site> sites = std::exchange(placement.sites, {});
       for (const Reference& use : uses)
-        if (std::ranges::binary_search(sites, siteOf(use, storing.local)))
+        if (std::ranges::binary_search(sites, siteOf(use, storage.local)))
           placements[{use.position, name, use.access->subscripts}] = placement;
     }
   }
+  requireModestScratch(ranges);
   result.body = rewriteReferences(body, [&](std::size_t position, const Access& access) {
     const auto found = placements.find({position, access.array, access.subscripts});
     return found == placements.end() ? access : found->second.apply(access);

@@ -26,12 +26,6 @@ bool mayFail(const ExprNode& node) {
          isIntegerDivision(node.op);
 }
 
-bool setsErrno(const Expr& root) {
-  bool sets = false;
-  forEachExpr(root, [&](const Expr& expr) { sets |= expr->op == Op::Call && expr->bits != 0; });
-  return sets;
-}
-
 /// The scalars that have a cell for each iteration of the innermost of `loops`, and no use outside.
 std::set<std::string> variablesOf(const std::vector<const Loop*>& loops, const Tree& tree) {
   const auto isOwn = [&](const Access& access, const Cursor& at) {
@@ -186,14 +180,14 @@ private:
   }
 
   void assign(const Statement& statement, Context context) {
-    if (setsErrno(statement.predicate)) noteEffect(context);
+    if (anySetsErrno(statement.predicate)) noteEffect(context);
     if (statement.predicate) addConjuncts(evaluate(statement.predicate, context), context.holds);
     Expr value = evaluate(statement.value, context);
     Access target = statement.target;
     target.indirect = evaluate(target.indirect, context);
     stores.push_back({target, context.isInColumns});
     const bool isOfPair = test_.pairVariables.contains(target.array);
-    if (!isOfPair || setsErrno(statement.value) || setsErrno(statement.target.indirect))
+    if (!isOfPair || anySetsErrno(statement.value) || anySetsErrno(statement.target.indirect))
       noteEffect(context);
 
     const bool isFirstStore = written_.insert(target.array).second;

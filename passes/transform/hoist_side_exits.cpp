@@ -236,7 +236,6 @@ private:
       const Statement* statement = node->statement();
       if (statement == nullptr) return;
       const Storage storage = storageOf(statement->target);
-      const auto setsErrno = [](const ExprNode& e) { return e.op == Op::Call && e.bits != 0; };
       // The check makes the calls in a side exit's own condition, and so sets errno for them.
       if (storage != Storage::SideExit && (storage != Storage::Local || anyExpr({node}, setsErrno)))
         slicer_.addWithSources(statement->id, live);

@@ -90,12 +90,10 @@ Tree predicateSelfAssignments(const Tree& tree) {
     if (value->op != Op::Select || statement.predicate || matchReduction(statement) ||
         tree.array(statement.target.array).storage != Storage::Local)
       return;
-    bool setsErrno = false;
-    forEachExpr(value, [&](const Expr& e) { setsErrno |= e->op == Op::Call && e->bits != 0; });
     const auto keeps = [&](const Expr& choice) {
       return choice->op == Op::Load && sameAccess(choice->access, statement.target);
     };
-    if (setsErrno || keeps(value->operands[1]) == keeps(value->operands[2])) return;
+    if (anySetsErrno(value) || keeps(value->operands[1]) == keeps(value->operands[2])) return;
     const bool whenTrue = keeps(value->operands[2]);
     statement.value = value->operands[whenTrue ? 1 : 2];
     statement.predicate = whenTrue ? value->operands[0]

@@ -1,18 +1,15 @@
 #include "passes/transform/overlap_test.h"
 
+#include "passes/transform/body_builder.h"
+
 #include <algorithm>
 #include <numeric>
 
 namespace loopswap {
 namespace {
 
-Expr number(std::int64_t value) {
-  return makeConstant(Type::I64, static_cast<std::uint64_t>(value));
-}
-
-Expr compute(Op op, Expr a, Expr b) {
-  const Type type = op == Op::SLe ? Type::I1 : a->type;
-  return makeOperation(op, type, {std::move(a), std::move(b)});
+Expr isAtMost(Expr a, Expr b) {
+  return makeOperation(Op::SLe, Type::I1, {std::move(a), std::move(b)});
 }
 
 /// Accesses that lie a constant distance apart, such as the fields of a record.
@@ -56,15 +53,16 @@ Footprint footprintOf(const Record& record, const std::vector<CounterRange>& ran
   for (const CounterRange& range : ranges) fixed = fixed.without(range.counter);
   Expr start = makeIndex(Type::I64, fixed);
   if (const Array& array = tree.array(record.leader.array); array.storage == Storage::Memory)
-    start = compute(Op::Add, makeInput(Type::I64, array.input), start);
-  if (record.leader.indirect) start = compute(Op::Add, start, record.leader.indirect);
-  Footprint all{start, compute(Op::Add, start, number(record.bytes.count())), record.bytes.count()};
+    start = makeBinary(Op::Add, makeInput(Type::I64, array.input), start);
+  if (record.leader.indirect) start = makeBinary(Op::Add, start, record.leader.indirect);
+  Footprint all{start, makeBinary(Op::Add, start, makeWord(record.bytes.count())),
+                record.bytes.count()};
   for (const CounterRange& range : ranges) {
     const std::int64_t factor = record.motion.factorOf(range.counter);
     if (factor == 0) continue;
     const auto moved = [&](const Expr& address, bool toFirst) {
-      return compute(Op::Add, address,
-                     compute(Op::Mul, toFirst ? range.first : range.last, number(factor)));
+      return makeBinary(Op::Add, address,
+                        makeBinary(Op::Mul, toFirst ? range.first : range.last, makeWord(factor)));
     };
     all.first = moved(all.first, factor > 0);
     all.end = moved(all.end, factor < 0);
@@ -74,15 +72,17 @@ Footprint footprintOf(const Record& record, const std::vector<CounterRange>& ran
 }
 
 Expr areApart(const Footprint& a, const Footprint& b) {
-  Expr apart = compute(Op::Or, compute(Op::SLe, a.end, b.first), compute(Op::SLe, b.end, a.first));
+  Expr apart = makeBinary(Op::Or, isAtMost(a.end, b.first), isAtMost(b.end, a.first));
   const std::int64_t step = std::gcd(a.step, b.step);
   if (step < a.width + b.width) return apart;
   // They may be different fields of one array of records.
-  const Expr remainder = compute(Op::SRem, compute(Op::Sub, b.first, a.first), number(step));
-  const Expr place = compute(Op::SRem, compute(Op::Add, remainder, number(step)), number(step));
-  return compute(Op::Or, apart,
-                 compute(Op::And, compute(Op::SLe, number(a.width), place),
-                         compute(Op::SLe, place, number(step - b.width))));
+  const Expr remainder =
+      makeBinary(Op::SRem, makeBinary(Op::Sub, b.first, a.first), makeWord(step));
+  const Expr place =
+      makeBinary(Op::SRem, makeBinary(Op::Add, remainder, makeWord(step)), makeWord(step));
+  return makeBinary(Op::Or, apart,
+                    makeBinary(Op::And, isAtMost(makeWord(a.width), place),
+                               isAtMost(place, makeWord(step - b.width))));
 }
 
 } // namespace
@@ -94,7 +94,7 @@ Expr testApart(const std::vector<Access>& reads, const std::vector<Access>& stor
     for (const Record& store : recordsOf(stores, tree)) {
       if (!tree.mayOverlap(read.leader.array, store.leader.array)) continue;
       const Expr own = areApart(footprintOf(read, ranges, tree), footprintOf(store, ranges, tree));
-      apart = apart ? compute(Op::And, apart, own) : own;
+      apart = apart ? makeBinary(Op::And, apart, own) : own;
     }
   return apart ? apart : makeConstant(Type::I1, 1);
 }

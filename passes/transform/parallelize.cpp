@@ -8,7 +8,7 @@ namespace {
 void refuseErrnoCalls(const Loop& loop) {
   forEachStatement(loop.body, {}, [](const Statement& statement, const Cursor&) {
     forEachExpr(statement, [&](const Expr& expr) {
-      if (expr->op == Op::Call && expr->bits != 0 && !expr->relaxed && !isSquareRootCall(*expr))
+      if (setsErrno(*expr) && !expr->relaxed && !isSquareRootCall(*expr))
         refuse(expr->name + " may set errno, which another thread would lose", statement.line);
     });
   });

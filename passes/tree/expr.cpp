@@ -108,6 +108,12 @@ Expr makeOperation(Op op, Type type, std::vector<Expr> operands) {
   return makeExpr({.op = op, .type = type, .operands = std::move(operands)});
 }
 
+bool anySetsErrno(const Expr& root) {
+  bool sets = false;
+  forEachExpr(root, [&](const Expr& expr) { sets |= setsErrno(*expr); });
+  return sets;
+}
+
 bool sameExpr(const Expr& a, const Expr& b) { return Comparison().same(a, b); }
 
 bool sameAccess(const Access& a, const Access& b) { return Comparison().same(a, b); }

@@ -75,6 +75,10 @@ inline bool isSquareRootCall(const ExprNode& expr) {
   return expr.op == Op::Call && (expr.name == "sqrt" || expr.name == "sqrtf");
 }
 
+inline bool setsErrno(const ExprNode& expr) { return expr.op == Op::Call && expr.bits != 0; }
+/// Whether any call in the expression does. Null is allowed.
+bool anySetsErrno(const Expr& root);
+
 /// Structural equality.
 bool sameExpr(const Expr& a, const Expr& b);
 bool sameAccess(const Access& a, const Access& b);

@@ -7,6 +7,7 @@ namespace {
 
 constexpr std::uint64_t maxScratchBytes = std::uint64_t{1} << 40;
 constexpr std::size_t mostTouchedBytes = std::size_t{64} << 20;
+constexpr std::size_t mostKeptBytes = std::size_t{16} << 20;
 
 // The other models may call malloc on first use.
 [[gnu::tls_model("initial-exec")]] thread_local std::size_t lastSlot;
@@ -88,8 +89,24 @@ bool HazardSlots::reserveScratch(HazardSlot& slot, const Variant& variant) const
     // First faults can take ten times as long as the call, which would condemn the variant.
     touchPages(slot.pages, std::min<std::size_t>(variant.scratchBytes, mostTouchedBytes));
   }
+  if (slot.pageBytes > mostKeptBytes && needed > slot.pageBytes / 2)
+    slot.ticksLeft.store(idleTicks, std::memory_order_relaxed);
   slot.scratch = {fence_ > 0 ? slot.pages + slot.pageBytes - fence_ - needed : slot.pages, needed};
   return true;
+}
+
+void HazardSlots::releaseIdleScratch() noexcept {
+  Variant releasing;
+  for (HazardSlot& slot : slots_) {
+    if (slot.ticksLeft.load(std::memory_order_relaxed) > 1) --slot.ticksLeft;
+    Variant* vacant = nullptr;
+    if (slot.ticksLeft.load(std::memory_order_relaxed) != 1 ||
+        !slot.variant.compare_exchange_strong(vacant, &releasing))
+      continue;
+    unmapPages(std::exchange(slot.pages, nullptr), std::exchange(slot.pageBytes, 0));
+    slot.ticksLeft = 0;
+    slot.variant = nullptr;
+  }
 }
 
 bool HazardSlots::inUse(const Variant& variant) const {

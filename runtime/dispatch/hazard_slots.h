@@ -17,6 +17,8 @@ struct alignas(64) HazardSlot {
   std::size_t pageBytes = 0;
   /// The part of the pages that the variant may use.
   std::span<std::byte> scratch;
+  /// The calls of `releaseIdleScratch` that its pages may still outlast; 0 if they are few.
+  std::atomic<std::uint32_t> ticksLeft = 0;
 };
 
 /// A variant whose code stays while this exists. It is empty if the variant is withdrawn, or there
@@ -68,6 +70,11 @@ public:
   ProtectedVariant protect(Variant& variant) noexcept;
   /// Once this is false for a variant whose entry was nulled before, its code can be freed.
   [[nodiscard]] bool inUse(const Variant& variant) const;
+  /// Gives back large scratch of which no call has needed half during the last `idleTicks` calls of
+  /// this function. The application may want that memory for a later phase.
+  void releaseIdleScratch() noexcept;
+
+  static constexpr std::uint32_t idleTicks = 20;
 
 private:
   HazardSlot* take(Variant& variant) noexcept;

@@ -228,6 +228,8 @@ Region* Region::make(protocol::RegionSlot& slot, Arena& arena) noexcept {
   std::memcpy(&region->descriptor, &source, offsetof(protocol::RegionDescriptor, sizeUses));
   if ((source.flags & protocol::HasSizeUses) != 0)
     region->descriptor.sizeUses = arena.copy(source.sizeUses, source.inputCount);
+  if ((source.flags & protocol::HasInnerPlaces) != 0)
+    region->descriptor.innerPlaces = arena.copy(source.innerPlaces);
   region->descriptor.kernel = arena.copy(source.kernel);
   region->descriptor.file = arena.copy(source.file);
   region->descriptor.inputRoles = roles;

@@ -87,7 +87,9 @@ std::optional<Nanoseconds> ShapeMatcher::waitLimitForStore(Region& region, doubl
 void ShapeMatcher::handleFirstCall(Shape& shape, const Word* frame) noexcept {
   const double work = workOf(*shape.region, frame);
   const Nanoseconds leastNs = leastTimeOf(*shape.region, work);
-  const bool isLong = options_.tunes && options_.waitsForLongCalls &&
+  // No caller waits for a run's first variant, since its nests may well gain as much alone.
+  const bool isRun = (shape.region->descriptor.flags & protocol::IsRun) != 0;
+  const bool isLong = options_.tunes && options_.waitsForLongCalls && !isRun &&
                       leastNs >= shortestLongCallNs && !shape.preloaded;
   std::optional<Nanoseconds> waitLimit = 0;
   if (asksAlways_.load())

@@ -95,6 +95,7 @@ void Engine::tick() {
   regions_.armDue();
   sessions_.restoreWinnersOfOtherRanks();
   context_.code.freeUnused();
+  context_.dispatcher.hazardSlots().releaseIdleScratch();
   sessions_.saveChanges(StoreSynchronizer::Occasion::Tick);
   flushTrace();
 }

@@ -208,7 +208,8 @@ protected:
 
   void buildC() const {
     check("clang -DCOUNTING -c -o counting.o" + source("runs.c"));
-    build("clang", "loopswap-cc", source("runs.c") + "counting.o -Wl,--wrap=malloc,--wrap=free");
+    build("clang", "loopswap-cc",
+          source("runs.c") + "counting.o -lm -Wl,--wrap=malloc,--wrap=free");
   }
 
   /// The caches are tiny, so that the planner finds small arrays worth fusing.
@@ -242,12 +243,17 @@ TEST_F(Runs, AreFusedAndLoseOnlyTheTemporariesThatAreDead) {
 TEST_F(Runs, TakeOnlyTheirOwnPinsAndYieldToThoseOfTheirNests) {
   buildC();
   expectPlainOutput(
-      "LOOPSWAP_MODE=frozen LOOPSWAP_SCHEDULE='[k_stencils:30+] skew(i2,1); fuse(i,i2)'");
+      "LOOPSWAP_MODE=frozen LOOPSWAP_SCHEDULE='[k_stencils:31+] skew(i2,1); fuse(i,i2)'");
   EXPECT_THAT(loopsMarked("runs.c", "fused").at(0), ranFused());
 
   expectPlainOutput("LOOPSWAP_MODE=stress LOOPSWAP_SCHEDULE='[k_stencils] unroll(j,2)'");
   EXPECT_THAT(loopsMarked("runs.c", "fused").at(0),
               AllOf(Not(ranFused()), Field(&Traced::variantCalls, Gt(0))));
+
+  // A loop yields to a pin inside it too, and goes on being tuned if the pin is elsewhere.
+  expectPlainOutput("LOOPSWAP_MODE=stress LOOPSWAP_SCHEDULE='[k_in_a_loop:53] unroll(j,2)'");
+  EXPECT_EQ(loopsMarked("runs.c", "fused").at(1).variantCalls, 0);
+  EXPECT_THAT(loopsMarked("runs.c", "fused").at(0), ranFused());
 }
 
 TEST_F(Runs, HoldFortranStatementsAndArrayValuedFunctions) {
@@ -256,6 +262,12 @@ TEST_F(Runs, HoldFortranStatementsAndArrayValuedFunctions) {
   EXPECT_THAT(loopsMarked("runs.f90", "fused"), ElementsAre(ranFused()));
   EXPECT_THAT(loopsMarked("runs.f90", "whole"), ElementsAre(Field(&Traced::variantCalls, Gt(0))));
   EXPECT_THAT(loopsMarked("runs.f90", "window"), ElementsAre(ranWithWindow()));
+}
+
+TEST_F(Runs, LeaveAProgramsOwnNewAndDeleteBalanced) {
+  build("clang++", "loopswap-c++", source("own_new.cc"));
+  expectPlainOutput("LOOPSWAP_MODE=stress");
+  EXPECT_THAT(loopsMarked("own_new.cc", "tuned"), ElementsAre(Field(&Traced::variantCalls, Gt(0))));
 }
 
 TEST_F(Runs, HoldTheTemporariesOfCxx) {

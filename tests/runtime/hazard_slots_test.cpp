@@ -61,6 +61,23 @@ TEST(HazardSlots, TakeTheFaultsOfNewScratchBeforeTheCall) {
   EXPECT_THAT(resident, testing::Each(1));
 }
 
+TEST(HazardSlots, GiveBackLargeScratchOnceNoCallNeedsIt) {
+  HazardSlots slots(1);
+  Variant large{.entry = tellScratch, .id = 1, .scratchBytes = 20 << 20};
+  std::byte* const pages = slots.protect(large).scratch().data();
+  const auto isMappedAfterCallsOf = [&](Variant& variant) {
+    for (std::uint32_t tick = 0; tick < 2 * HazardSlots::idleTicks; ++tick) {
+      EXPECT_TRUE(slots.protect(variant));
+      slots.releaseIdleScratch();
+    }
+    unsigned char resident = 0;
+    return mincore(pages + (10 << 20), 1, &resident) == 0 && resident == 1;
+  };
+  EXPECT_TRUE(isMappedAfterCallsOf(large));
+  Variant small{.entry = tellScratch, .id = 2, .scratchBytes = 64};
+  EXPECT_FALSE(isMappedAfterCallsOf(small));
+}
+
 TEST(HazardSlots, LendAsManyAsCallsAreNested) {
   HazardSlots slots(1);
   Variant outer{.entry = tellScratch, .id = 1};

@@ -114,7 +114,7 @@ class Explain(Case):
             "}",
         )
         sizes = set(re.findall(r"(\S+)=\d+ \(assumed\)", text))
-        self.assertEqual(sizes, {"width", "x", "x2", "x3", "end", "n"})
+        self.assertEqual(sizes, {"width", "x", "x2", "x3", "end", "n", "m"})
         self.assertIn("loop b cannot run in vector lanes", text)
         text = self.explained(
             "void g(int n, double* a) { int i = 0, j; ",

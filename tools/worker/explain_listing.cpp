@@ -101,7 +101,7 @@ void explainAll(const Json& request) {
     anyPinned |= pin != nullptr;
     ExplainedNest nest = explain(std::cout, call, optionsOf(request, pin));
     std::cout << reasonAndAdvice(nest.description, region.at("line"));
-    if (nest.original && !region.contains("outer_line"))
+    if (nest.original && !region.contains("outer_line") && !region.contains("run"))
       functions[region.at("kernel")].add(region, call, std::move(*nest.original));
   }
   for (const auto& [name, nests] : functions)

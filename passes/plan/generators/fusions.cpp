@@ -32,10 +32,6 @@ constexpr std::int64_t largeTemporaryBytes = 128 << 10;
 /// Stands for a distance that has no known limit.
 constexpr std::int64_t unlimited = std::numeric_limits<std::int32_t>::max();
 
-bool isLocalArray(const Array& array) {
-  return array.storage == Storage::Local && !isScalarVariable(array);
-}
-
 double workOf(const Body& body, const Cursor& around, const Valuation& parameters) {
   double work = 0;
   for (const NodePtr& node : body) {

@@ -36,10 +36,6 @@ std::size_t closingBracket(const std::string& line) {
   return std::string::npos;
 }
 
-bool isForKernel(const Pin& pin, const std::string& kernel) {
-  return pin.kernel.empty() || lowerCase(pin.kernel) == lowerCase(kernel);
-}
-
 } // namespace
 
 std::vector<Pin> parsePins(std::string_view text) {
@@ -79,8 +75,9 @@ const Pin* findPin(const std::vector<Pin>& pins, const std::string& kernel, std:
   const auto rank = [](const Pin& pin) { return !pin.kernel.empty() + 2 * (pin.line != 0); };
   const Pin* best = nullptr;
   for (const Pin& pin : pins)
-    if (isForKernel(pin, kernel) && pin.isForRun == (kind == RegionKind::Run) &&
-        (pin.line == 0 || pin.line == line) && (!best || rank(pin) >= rank(*best)))
+    if ((pin.kernel.empty() || lowerCase(pin.kernel) == lowerCase(kernel)) &&
+        pin.isForRun == (kind == RegionKind::Run) && (pin.line == 0 || pin.line == line) &&
+        (!best || rank(pin) >= rank(*best)))
       best = &pin;
   return kind == RegionKind::InnerNest && best != nullptr && best->line == 0 ? nullptr : best;
 }
@@ -95,10 +92,14 @@ const Pin* findPin(const std::vector<Pin>& pins, const protocol::RegionDescripto
 }
 
 bool yieldsToPins(const std::vector<Pin>& pins, const protocol::RegionDescriptor& region) {
-  return (region.flags & protocol::IsRun) != 0 && findPin(pins, region) == nullptr &&
-         std::ranges::any_of(pins, [&](const Pin& pin) {
-           return !pin.isForRun && isForKernel(pin, region.kernel);
-         });
+  if (pins.empty() || region.innerPlaces == nullptr || findPin(pins, region)) return false;
+  const RegionKind kind =
+      (region.flags & protocol::IsRun) != 0 ? RegionKind::Nest : RegionKind::InnerNest;
+  std::istringstream places(region.innerPlaces);
+  for (std::string place; std::getline(places, place);)
+    if (const Pin inner = parseHeading(place); findPin(pins, inner.kernel, inner.line, kind))
+      return true;
+  return false;
 }
 
 } // namespace loopswap::engine

@@ -40,7 +40,7 @@ const Pin* findPin(const std::vector<Pin>& pins, const std::string& kernel, std:
                    RegionKind kind = RegionKind::Nest);
 const Pin* findPin(const std::vector<Pin>& pins, const protocol::RegionDescriptor& region);
 
-/// Whether the region is a run with no pin of its own, whose variants might skip a pinned nest.
+/// Whether the region has no pin of its own, and its variants would skip a pinned one inside it.
 bool yieldsToPins(const std::vector<Pin>& pins, const protocol::RegionDescriptor& region);
 
 } // namespace loopswap::engine

@@ -91,9 +91,14 @@ bool CrossRunStep::preparesNextRun() const {
          context_.node.isFirstRank() && context_.budget.carryOverNs(context_.runNs()) >= 0;
 }
 
-void CrossRunStep::startComparison(VariantId challenger) {
-  comparison_ = {variants_.incumbent(), challenger};
-  search_.startComparison();
+void CrossRunStep::challengeWith(std::optional<VariantId> challenger) {
+  if (comparison_) return;
+  if (losesToInnerNests()) {
+    search_.giveUp();
+  } else if (challenger) {
+    comparison_ = {variants_.incumbent(), *challenger};
+    search_.startComparison();
+  }
 }
 
 bool CrossRunStep::endRun() {
@@ -125,10 +130,7 @@ void CrossRunStep::handOver(bool winnerIsInDoubt) {
   ++search_.history.runs;
   // The winner's earlier times are from before whatever has slowed it down.
   if (winnerIsInDoubt && timings_.originalMeasured()) search_.history.winnerTimes.clear();
-  if (!comparison_ && losesToInnerNests())
-    search_.giveUp();
-  else if (const auto next = winnerIsInDoubt ? 0 : undecidedVariant(); next && !comparison_)
-    startComparison(*next);
+  challengeWith(winnerIsInDoubt ? 0 : undecidedVariant());
   search_.record(variants_.medianNs(winner()),
                  comparison_ ? variants_.medianNs(comparison_->challenger) : 0);
   const std::optional<bool> won = search_.judge(comparison_ && comparison_->challenger == 0);
@@ -150,10 +152,7 @@ bool CrossRunStep::delaysExit() const {
 
 void CrossRunStep::noteNewVariant(VariantId id) {
   if (!handsOver()) return;
-  if (!comparison_ && losesToInnerNests())
-    search_.giveUp();
-  else if (!comparison_)
-    startComparison(id);
+  challengeWith(id);
   stopCompileAtExit();
 }
 

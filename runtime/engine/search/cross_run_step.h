@@ -92,7 +92,8 @@ private:
   [[nodiscard]] bool winnerIsInDoubt() const;
   [[nodiscard]] bool losesToInnerNests() const;
   [[nodiscard]] std::optional<VariantId> undecidedVariant() const;
-  void startComparison(VariantId challenger);
+  /// Starts a comparison, unless one is under way or the search should end instead.
+  void challengeWith(std::optional<VariantId> challenger);
   void handOver(bool winnerIsInDoubt);
 
   Context& context_;

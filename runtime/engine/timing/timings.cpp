@@ -10,6 +10,10 @@ namespace {
 constexpr double longestUninterruptedNs = 100e3;
 /// If fewer matches of a shape were timed, all of them may have been interrupted.
 constexpr std::uint32_t leastTimedMatches = 4;
+/// What dispatch is known to cost leaves out the cache lines and the branch history that it takes
+/// from the application, and the overlap of one short loop with the next. A winner that only just
+/// repaid it could slow the application down.
+constexpr double dispatchMargin = 2;
 constexpr double leastWarmCalls = 8;
 /// A shape matters to a run if it took this long, and this share of the run.
 constexpr double leastShapeNs = 1e6;
@@ -150,9 +154,9 @@ double Timings::chargedDispatchNs() const {
   const double others = std::max(0.0, static_cast<double>(shape.region->originalCalls) -
                                           static_cast<double>(shape.original.calls));
   const double payers = std::max(1.0, static_cast<double>(shape.region->calls) - others);
-  return dispatchNs() +
-         others / payers *
-             dispatch::basicDispatchCostNs(record_.contract().guard, record_.inputCount());
+  const double basicNs =
+      dispatch::basicDispatchCostNs(record_.contract().guard, record_.inputCount());
+  return dispatchNs() + (dispatchMargin - 1 + others / payers) * basicNs;
 }
 
 // Tables are inspected only for a call in which a variant may run.

@@ -57,8 +57,8 @@ public:
 
   /// What dispatch adds to each call of a variant.
   [[nodiscard]] double dispatchNs() const;
-  /// The same with a share of the dispatch of other shapes' originals. While any shape runs a
-  /// variant, the region cannot back off for them.
+  /// What a variant must save: the same with a margin, and with a share of the dispatch of other
+  /// shapes' originals. While any shape runs a variant, the region cannot back off for them.
   [[nodiscard]] double chargedDispatchNs() const;
   /// What challengers have lost against the incumbent in rounds, summed over threads.
   [[nodiscard]] double trialNs() const { return trialNs_; }

@@ -24,6 +24,24 @@ void shares(int n, int twice, double* a, double* b) {
   }
 }
 
+// A nest keeps the name of the kernel that it is written in, since pins go by that.
+// CHECK-NEXT: "kernel": "chain",
+// CHECK-NEXT: "line": [[@LINE+8]],
+// CHECK-NEXT: "run": true
+// CHECK-NEXT: "kernel": "produce",
+// CHECK-NEXT: "line": [[@LINE+5]],
+// CHECK-NEXT: "run_line": [[@LINE+4]]
+// CHECK-NEXT: "kernel": "chain",
+// CHECK-NEXT: "line": [[@LINE+6]],
+// CHECK-NEXT: "run_line": [[@LINE+1]]
+static void produce(int n, const double* a, double* t) { CELLS t[i * n + j] = a[i * n + j] / 3; }
+void chain(int n, double* a) {
+  double* t = __builtin_malloc(sizeof(double) * n * n);
+  produce(n, a, t);
+  CELLS a[i * n + j] += t[i * n + j];
+  __builtin_free(t);
+}
+
 // CHECK-NOT: "run
 void unrelated(int n, double* a, double* b) {
   CELLS a[i * n + j] = 1;

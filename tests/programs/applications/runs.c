@@ -1,5 +1,6 @@
 /* Runs of sweeps, and temporaries that may or may not vanish. A comment marks the first loop of each
    run or region that the test asks about. With COUNTING, this is an allocator that counts calls. */
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -86,6 +87,32 @@ KERNEL void k_growing(int n, double* a) {
   }
 }
 
+/* Once these two are inlined, the plain build multiplies instead of calling pow. */
+static inline double k_sets_exponent(int n, double* a, double* b, double degree, double x) {
+  ROWS(0, n) b[i] = a[i] + 1;
+  const double exponent = degree - 1;
+  ROWS(0, n) a[i] = b[i] / exponent;
+  return pow(x, exponent);
+}
+
+static inline double k_stores_exponent(int n, double* restrict a, double* restrict b,
+                                       double* restrict exponent, double degree, double x) {
+  ROWS(0, n) b[i] = a[i] + 1;
+  *exponent = degree - 1;
+  ROWS(0, n) a[i] = b[i] / 3;
+  return pow(x, *exponent);
+}
+
+static void print_powers(void) {
+  double returned = 0, stored = 0;
+  ROWS(1, 20000) {
+    const double x = hidden(i) * 1.0000001234567, square = x * x;
+    returned += k_sets_exponent(hidden(9), data.a, data.b, 3, x) != square;
+    stored += k_stores_exponent(hidden(9), data.a, data.b, data.a + 20, 3, x) != square;
+  }
+  printf("%g %g\n", returned, stored);
+}
+
 int main(void) {
   const int n = hidden(50), m = hidden(61);
   for (int repeat = 0; repeat < 3; repeat++) {
@@ -98,6 +125,7 @@ int main(void) {
     CHECK_VALUE(k_escapes(n, m, data.a));
     CHECK(k_growing(n, data.a));
   }
+  print_powers();
   fprintf(stderr, "%ld %ld\n", allocations, releases);
 }
 #endif
