@@ -62,6 +62,20 @@ TEST(Trace, ClaimsNoSavingForAMachineThatGotFaster) {
   EXPECT_NEAR(recordsOf(directory / "t", "result").back()["speedup"], 4.0 / 3, 0.01);
 }
 
+TEST(Trace, ClaimsNoMoreThanTheOriginalTakesIfItsBatchesMetHeavyCalls) {
+  const ScratchDirectory directory;
+  SimulatedProcess process({{"original", 1000}, {"good", 400}},
+                           {{"LOOPSWAP_TRACE", directory / "t"}});
+  process.computes = false;
+  while (process.compiled().empty() || process.liveCode == 0) process.call();
+  process.schedule("original").ns = 15'000;
+  process.runFor(300 * millisecond);
+  process.exit();
+  const double savedNs = recordsOf(directory / "t", "summary").back()["saved_ns"];
+  ASSERT_GT(process.runs["good"], 100'000);
+  EXPECT_THAT(savedNs / process.runs["good"], AllOf(Gt(450), Lt(3000)));
+}
+
 TEST(Trace, ClaimsNoMoreThanShortCallsSaveIfLoneSamplesSeemLonger) {
   const ScratchDirectory directory;
   SimulatedProcess process({{"original", 1000}, {"good", 400}},

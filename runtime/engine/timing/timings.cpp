@@ -3,6 +3,8 @@
 #include "runtime/guard/check_guard.h"
 #include "runtime/tune/comparison.h"
 
+#include <cmath>
+
 namespace loopswap::engine {
 namespace {
 
@@ -33,6 +35,7 @@ void Timings::addSample(VariantId id, const dispatch::Sample& sample) {
   const double work = record_.work();
   const double scale = (work > 0 && sample.work > 0 ? work / sample.work : 1) / sample.share;
   const double ns = std::max(1.0, static_cast<double>(sample.ns)) * scale;
+  sizesVary_ |= sample.work > 0 && sample.work != work;
   const VariantId incumbent = variants_.incumbent();
   if (sample.inRound && id != incumbent && variants_.medianNs(incumbent) > 0)
     trialNs_ += std::max(0.0, ns - variants_.medianNs(incumbent)) / scale;
@@ -168,8 +171,18 @@ double Timings::totalDispatchNs() const {
          (variants_.callsRun() - uninspected) * dispatchNs();
 }
 
+// Short calls are compared in a few batches. If their work depends on data, one side may meet only
+// the heavy ones. But no variant saves more on a call than the original takes on average.
+double Timings::mostSpeedup(VariantId id) const {
+  const double originalNs = variants_[0].allCalls.nsOr(0);
+  const double ownNs = variants_[id].allCalls.nsOr(0);
+  const bool wasBatched = variants_[0].batchedCalls.nsOr(0) > 0;
+  return wasBatched && !sizesVary_ && ownNs > 0 ? 1 + (originalNs / ownNs) : HUGE_VAL;
+}
+
 std::optional<double> Timings::measuredSpeedup(VariantId id) const {
-  if (const std::optional<double> inRounds = variants_.tournament().speedup(id)) return inRounds;
+  if (const std::optional<double> inRounds = variants_.tournament().speedup(id))
+    return std::min(*inRounds, mostSpeedup(id));
   if (!originalMeasured() || variants_.medianNs(id) == 0) return std::nullopt;
   return originalNs() * timeScale() / variants_.medianNs(id);
 }

@@ -69,6 +69,7 @@ public:
 
 private:
   [[nodiscard]] bool timedOriginalWell() const;
+  [[nodiscard]] double mostSpeedup(VariantId id) const;
   [[nodiscard]] std::optional<double> measuredSpeedup(VariantId id) const;
   [[nodiscard]] double totalDispatchNs() const;
 
@@ -78,6 +79,8 @@ private:
   CallingThreads& threads_;
   std::vector<protocol::Measurement> inherited_;
   double trialNs_ = 0;
+  /// Its calls differ in their estimated work, so their mean times cannot be compared.
+  bool sizesVary_ = false;
 };
 
 /// Null if the schedule was not measured.
