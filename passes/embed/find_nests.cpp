@@ -236,6 +236,12 @@ bool readsOffsetsOfInnerLoops(const Loop& loop, const LoopInfo& loops) {
   });
 }
 
+bool usesReals(const Loop& loop) {
+  return any_of(instructionsOf(loop), [](const Instruction& instruction) {
+    return instruction.getType()->isFloatingPointTy();
+  });
+}
+
 void sortByLine(std::vector<Loop*>& loops) {
   llvm::sort(loops, [](const Loop* a, const Loop* b) { return lineOf(*a) < lineOf(*b); });
 }
@@ -259,7 +265,10 @@ private:
   /// If the run can be a region, it takes the place of its nests among the maximal ones.
   void gatherIntoRun(Loop& run) {
     const auto isAround = [&](const Loop* nest) { return nest->contains(run.getHeader()); };
-    if (any_of(nests_, isAround) || checkSupported(run)) return;
+    // A run embeds its nests once more, which code without numerics hardly ever repays.
+    if (any_of(nests_, isAround) || checkSupported(run) ||
+        (!kernel_.named && !usesReals(codeOf(run))))
+      return;
     const auto isPart = [&](const Loop* nest) { return run.contains(nest->getHeader()); };
     copy_if(nests_, std::back_inserter(partsOfRuns_[&run]), isPart);
     erase_if(nests_, isPart);
@@ -378,8 +387,10 @@ private:
         leastWorthwhileWork)
       return SkipReason{tooShortReason};
     const auto isCounter = [&](const PHINode& phi) { return isInduction(phi, loop); };
-    if (loop.isInnermost() && !loop.getHeader()->phis().empty() &&
-        none_of(loop.getHeader()->phis(), isCounter))
+    // Without reals or a counter, a loop around side calls is a parser or a state machine.
+    const bool needsCounter = loop.isInnermost() ? !loop.getHeader()->phis().empty()
+                                                 : hasSideCalls(loop) && !usesReals(loop);
+    if (needsCounter && none_of(loop.getHeader()->phis(), isCounter))
       return SkipReason{"has no counter, so there is nothing to reorder"};
     return std::nullopt;
   }

@@ -5,7 +5,7 @@ raise_lib = static_library('raise',
   'operations.cpp', 'condition_domains.cpp', 'phi_webs.cpp', 'plan_loop.cpp', 'raise_region.cpp', 'recurrences.cpp',
   'remove_dead_code.cpp', 'reshape_control.cpp', 'side_exits.cpp', 'simplifier.cpp', 'split_address.cpp',
   'temporaries.cpp', 'uncollapse_loop.cpp', 'values.cpp',
-  'message_names.cpp',
+  'message_names.cpp', 'rotate_loops.cpp',
   # Nearly all the time for each file goes into LLVM's headers.
   override_options: ['unity=on', 'unity_size=11'],
   dependencies: [tree_dep, llvm_dep])

@@ -54,6 +54,9 @@ bool unrollPrivateLoops(const Analyses& analyses);
 bool unrollSwappingLoops(const Analyses& analyses);
 /// Decides the exit tests, such as bounds checks, that cannot fail before another one does.
 bool foldUnreachedExits(const Analyses& analyses);
+/// Moves the test at the top of a loop to its end, if the loop has another exit and several nests.
+/// Each nest would otherwise run under that test, and could not be fused with the next.
+bool rotateConvergenceLoops(const Analyses& analyses);
 /// Moves the invariant parts of addresses and exit tests out of their loops.
 void hoistIndexArithmetic(const Analyses& analyses);
 

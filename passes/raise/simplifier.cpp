@@ -29,8 +29,8 @@
 
 namespace loopswap::raising {
 
-// There is no InstCombine here, which would hide subscripts in masks and shifts, and no rotation
-// or general hoisting, which would make nests imperfect.
+// There is no InstCombine here, which would hide subscripts in masks and shifts, and no general
+// rotation or hoisting, which would make nests imperfect.
 class IrSimplifier::Passes {
 public:
   explicit Passes(llvm::Function& function) : function_(function) {
@@ -72,6 +72,7 @@ public:
     if (expandCompoundOperations(function_)) cleanUp();
     if (narrowTruthValues(function_)) cleanUp();
     if (hasLoopWithSeveralExits() && foldUnreachedExits(loopAnalyses())) cleanUp();
+    if (hasLoopWithSeveralExits() && rotateConvergenceLoops(loopAnalyses())) cleanUp();
     if (has([](const llvm::Instruction& i) { return i.getType()->isVectorTy(); })) {
       run(llvm::ScalarizerPass({.ScalarizeLoadStore = true}));
       cleanUp();

@@ -169,6 +169,9 @@ class RunWriter:
 
 def in_steps(dice: Statements, body: Node) -> Node:
     t = dice.declare("t", "i32", False, "0").name
+    if dice.chance(0.4):
+        converged = when(dice.test(()), block(Node("statement", "break;", fortran="exit")))
+        body = Node("statement", "$0\n$1", (body, converged))
     c = f"for ({t} = $0; {t} < $1; ++{t}) {{ TICK\n$2\n}}"
     return Node("statement", c, (number(0), number(3), body), f"do {t} = $0, $1 - 1\n$2\nend do")
 

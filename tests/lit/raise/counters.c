@@ -139,3 +139,23 @@ REGION(collapsed) {
 // CHECK-NEXT:     }
 // CHECK-NEXT:   }
 // CHECK-NEXT: }
+
+// The test of the count moves to the end, so that the nests are under no condition.
+REGION(converging) {
+  for (int sweep = 0; sweep < m; sweep++) {
+    for (int i = 0; i < n; i++) b[i] = a[i];
+    for (int j = 0; j < n; j++) a[j] = b[j] / 2;
+    if (a[0] < 1) break;
+  }
+  return 1;
+}
+// CHECK-LABEL: case converging:
+// CHECK-NEXT: do sweep {
+// CHECK-NEXT:   for i in 0 .. 9 {
+// CHECK-NEXT:     b[8*i] = a[8*i]
+// CHECK-NEXT:   }
+// CHECK-NEXT:   for j in 0 .. 9 {
+// CHECK-NEXT:     a[8*j] = b[8*j] / 2.0
+// CHECK-NEXT:   }
+// CHECK-NEXT:   more[sweep] = 0 <= i64(-sweep + 2) ? (fcmp.11(a[0], 1.0) ? i32(sweep + 1) < 4 : false) : false
+// CHECK-NEXT: } while more[sweep]
