@@ -1,7 +1,7 @@
 # The compiler that loads the plugin brings LLVM with it.
 embed_plugin = shared_module('loopswap-plugin',
   'add_loop_table.cpp', 'add_slot.cpp', 'add_region_note.cpp', 'callee_inliner.cpp', 'classify_inputs.cpp',
-  '../raise/library_call_kinds.cpp', 'compound_calls.cpp',
+  '../raise/library_call_kinds.cpp', 'component_names.cpp', 'compound_calls.cpp',
   'constant_values.cpp', 'inlined_nest.cpp', 'pack_bitcode.cpp',
   'copy_nest.cpp', 'embed_regions.cpp', 'embed_tables.cpp', 'expand_dispatch.cpp', 'fences.cpp',
   'find_nests.cpp', 'folding.cpp', 'frame_evaluator.cpp', 'hoist_loads.cpp', 'representable.cpp',

@@ -1,5 +1,6 @@
 #include "passes/embed/source_names.h"
 
+#include "passes/embed/component_names.h"
 #include "passes/embed/symbol_names.h"
 
 #include <llvm/ADT/SetVector.h>
@@ -72,37 +73,13 @@ std::string nameOfInstruction(const Instruction& instruction) {
   return isNamed && stem != "retval" ? asIdentifier(stem) : "";
 }
 
-bool isDescriptor(const Type* type) {
-  const auto* fields = dyn_cast<StructType>(type);
-  return fields != nullptr && fields->isLiteral() && fields->getNumElements() >= 8 &&
-         fields->getElementType(7)->isArrayTy();
-}
-
-/// A Fortran descriptor is an address, a header, and three words for each dimension.
-std::string descriptorField(std::int64_t offset) {
-  constexpr std::int64_t firstDimension = 24;
-  constexpr std::array fields = {"lower", "extent", "stride"};
-  if (offset < firstDimension) return offset == 0 ? "" : "header";
-  const std::int64_t word = (offset - firstDimension) / 8;
-  return fields[word % 3] + std::to_string(word / 3 + 1);
-}
-
 std::string joinNames(const std::string& object, const std::string& field) {
   if (object.empty() || object == "this") return field;
   return field.empty() ? object : object + "." + field;
 }
 
 std::string fieldNameOf(GEPOperator& address) {
-  Value& base = *address.getPointerOperand();
-  const auto* global = dyn_cast<GlobalVariable>(&base);
   const auto* instruction = dyn_cast<Instruction>(&address);
-  APInt offset(64, 0);
-  if (instruction != nullptr || global != nullptr) {
-    const DataLayout& layout = global ? global->getDataLayout() : instruction->getDataLayout();
-    if (isDescriptor(global ? global->getValueType() : address.getSourceElementType()) &&
-        address.accumulateConstantOffset(layout, offset))
-      return descriptorField(offset.getSExtValue());
-  }
   if (instruction == nullptr || !address.getSourceElementType()->isStructTy()) return "";
   const std::string field = nameOfInstruction(*instruction);
   if (field.starts_with("_M_finish")) return "end";
@@ -212,7 +189,12 @@ std::string sourceNameOf(Value& value) {
   if (isa<Argument>(value) && value.hasName())
     return asIdentifier(value.getName().split('.').first);
   if (const DILocalVariable* variable = variableOf(value)) return asIdentifier(variable->getName());
-  if (auto* load = dyn_cast<LoadInst>(&value)) {
+  auto* load = dyn_cast<LoadInst>(&value);
+  if (load != nullptr || isa<GEPOperator>(value))
+    if (const auto [object, path] = componentAt(load ? *load->getPointerOperand() : value);
+        object != nullptr && object != &value)
+      return joinNames(sourceNameOf(*object), path);
+  if (load != nullptr) {
     const std::string name =
         joinNames(sourceNameOf(*load->getPointerOperand()), firstFieldNameOf(*load));
     return name.empty() ? nameOfInstruction(*load) : name;
@@ -240,7 +222,7 @@ std::string derivedNameOf(Value& size) {
   for (std::size_t next = 0; next < std::min(sources.size(), mostSources); ++next) {
     auto* source = sources[next];
     if (isa<Function>(source)) continue;
-    if (const std::string name = sourceNameOf(*source); !name.empty())
+    if (const std::string name = sourceNameOf(*source); !name.empty() && !name.starts_with("__"))
       return name + (size.getType()->isIntegerTy(1) ? ".test" : ".expr");
     if (auto* instruction = dyn_cast<Instruction>(source))
       sources.insert_range(instruction->operand_values());

@@ -23,7 +23,7 @@ std::string functionNameOf(const llvm::Function& function, Language language);
 const llvm::DILocalVariable* variableOf(llvm::Value& value);
 
 /// Matches [A-Za-z_][A-Za-z0-9_.]*, or is empty if the value has no name in the source. An address
-/// and what is loaded from it have the same name: "n", "grid.nx", "a.extent2".
+/// and what is loaded from it have the same name: "n", "grid.nx", "grid.a.extent2".
 std::string sourceNameOf(llvm::Value& value);
 
 /// For a size that has no such name. It is called after the nearest named value that it is computed
