@@ -38,7 +38,12 @@ void addLoopTable(llvm::Module& module, const std::vector<SkippedLoop>& function
   for (const SkippedLoop& function : functions) add(SpanKind::Function, function);
   for (const SkippedLoop& loop : skipped) add(SpanKind::Loop, loop);
   for (const EmbeddedRegion& region : regions.records)
-    if (!region.isRun && (region.dispatched || region.withdrawn()))
+    if (region.isRun && region.dispatched)
+      add(SpanKind::Run, {.kernel = region.loop.kernel,
+                          .file = region.loop.file,
+                          .line = region.runLines.first,
+                          .lastLine = region.runLines.last});
+    else if (!region.isRun && (region.dispatched || region.withdrawn()))
       add(region.dispatched ? SpanKind::Region : SpanKind::Loop, region.loop);
   out << ".popsection\n";
   module.appendModuleInlineAsm(assembly);

@@ -1,6 +1,7 @@
 #include "passes/embed/add_slot.h"
 
 #include "passes/embed/find_nests.h"
+#include "passes/embed/runs.h"
 #include "protocol/bitcode_pack.h"
 
 #include <llvm/ADT/SetVector.h>
@@ -78,7 +79,7 @@ Constant* addMathFunctions(Module& module, const RegionCopy& region) {
   return addPrivateConstant(module, ConstantStruct::getAnon(entries), "loopswap.functions");
 }
 
-/// Field for field a protocol::RegionDescriptor.
+/// Field for field a protocol::RegionDescriptor, or a protocol::RunDescriptor.
 Constant* addDescriptor(Module& module, const RegionCopy& region) {
   LLVMContext& context = module.getContext();
   IRBuilder<> values(context);
@@ -99,30 +100,32 @@ Constant* addDescriptor(Module& module, const RegionCopy& region) {
     return function != nullptr ? function : Constant::getNullValue(values.getPtrTy());
   };
   Constant* nameTable = ConstantArray::get(ArrayType::get(values.getPtrTy(), names.size()), names);
-  return addPrivateConstant(
-      module,
-      ConstantStruct::getAnon(
-          {values.getInt32(protocol::regionAbiVersion),
-           values.getInt32(flagsOf(region)),
-           addText(module, region.kernelName),
-           addText(module, fileOf(*region.kernel->function)),
-           values.getInt32(region.line),
-           values.getInt32(region.inputs.size()),
-           values.getInt32(region.outputCount),
-           values.getInt32(region.loopDepth),
-           addPrivateConstant(module, ConstantDataArray::get(context, roles), "loopswap.roles"),
-           addPrivateConstant(module, nameTable, "loopswap.names"),
-           bitcode,
-           values.getInt64(bytes.size()),
-           values.getInt64(hash.low64),
-           values.getInt64(hash.high64),
-           orNull(region.completeFrame),
-           orNull(region.estimateWork),
-           orNull(addMathFunctions(module, region)),
-           values.getInt64(region.mathFunctions.size()),
-           addPrivateConstant(module, ConstantDataArray::get(context, uses), "loopswap.uses"),
-           orNull(region.innerPlaces.empty() ? nullptr : addText(module, region.innerPlaces))}),
-      "loopswap.descriptor");
+  SmallVector<Constant*> fields = {
+      values.getInt32(protocol::regionAbiVersion),
+      values.getInt32(flagsOf(region)),
+      addText(module, region.kernelName),
+      addText(module, fileOf(*region.kernel->function)),
+      values.getInt32(region.line),
+      values.getInt32(region.inputs.size()),
+      values.getInt32(region.outputCount),
+      values.getInt32(region.loopDepth),
+      addPrivateConstant(module, ConstantDataArray::get(context, roles), "loopswap.roles"),
+      addPrivateConstant(module, nameTable, "loopswap.names"),
+      bitcode,
+      values.getInt64(bytes.size()),
+      values.getInt64(hash.low64),
+      values.getInt64(hash.high64),
+      orNull(region.completeFrame),
+      orNull(region.estimateWork),
+      orNull(addMathFunctions(module, region)),
+      values.getInt64(region.mathFunctions.size()),
+      addPrivateConstant(module, ConstantDataArray::get(context, uses), "loopswap.uses"),
+      orNull(region.innerPlaces.empty() ? nullptr : addText(module, region.innerPlaces))};
+  if (region.isRun) {
+    const protocol::RunLines lines = linesOfRun(*region.nest);
+    fields.append({values.getInt32(lines.first), values.getInt32(lines.last)});
+  }
+  return addPrivateConstant(module, ConstantStruct::getAnon(fields), "loopswap.descriptor");
 }
 
 } // namespace

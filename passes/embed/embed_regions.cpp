@@ -14,6 +14,7 @@
 #include "passes/embed/pin_arithmetic.h"
 #include "passes/embed/prepare_kernels.h"
 #include "passes/embed/review_regions.h"
+#include "passes/embed/runs.h"
 #include "passes/embed/simplify_static_arrays.h"
 
 #include <llvm/IR/DebugInfo.h>
@@ -43,6 +44,7 @@ EmbeddedRegion recordOf(const RegionCopy& region) {
           .instructionCount = region.instructionCount,
           .frameWords = static_cast<unsigned>(region.inputs.size() + region.outputCount),
           .isRun = region.isRun,
+          .runLines = region.isRun ? linesOfRun(*region.nest) : protocol::RunLines(),
           .inNamedKernel = kernel.named,
           .requested = !region.isRun && isRequested(kernel, *region.nest),
           .fuses = targetFuses(*kernel.function)};

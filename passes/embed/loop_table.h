@@ -10,6 +10,7 @@ inline constexpr const char* loopTableSection = ".loopswap.loops1";
 
 enum class SpanKind : char {
   Region = 'R',
+  Run = 'N',      ///< Several nests in a row, which also have entries of their own.
   Loop = 'L',     ///< One that is no region, for the entry's reason.
   Function = 'F', ///< A kernel that has loops.
 };

@@ -3,6 +3,7 @@
 
 #include "passes/embed/find_nests.h"
 #include "passes/embed/markers.h"
+#include "protocol/run_descriptor.h"
 
 #include <llvm/ADT/SmallVectorExtras.h>
 
@@ -23,6 +24,7 @@ struct EmbeddedRegion {
   /// The number of the nearest region around it.
   std::optional<unsigned> outer;
   bool isRun = false;
+  protocol::RunLines runLines;
   bool inNamedKernel = false;
   bool requested = false; ///< See `isRequested`.
   /// The variants fuse each fmuladd.

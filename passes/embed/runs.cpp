@@ -1,9 +1,11 @@
 #include "passes/embed/runs.h"
 
 #include "passes/embed/loop_values.h"
+#include "passes/embed/markers.h"
 #include "passes/embed/region.h"
 #include "passes/embed/run_pass.h"
 
+#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/LCSSA.h>
@@ -73,6 +75,27 @@ void delimitRuns(Kernel& kernel, ArrayRef<RunBounds> runs, FunctionAnalysisManag
 
 bool isRun(const Loop& loop) {
   return loop.getHeader()->getTerminator()->hasMetadata(runHeaderMetadataName);
+}
+
+protocol::RunLines linesOfRun(const Loop& run) {
+  const auto lineInKernel = [](const DILocation* place) {
+    while (place != nullptr && place->getInlinedAt() != nullptr) place = place->getInlinedAt();
+    const bool isOwn =
+        place != nullptr && place->getFile() == place->getScope()->getSubprogram()->getFile();
+    return isOwn ? place->getLine() : 0;
+  };
+  unsigned first = lineInKernel(run.getStartLoc().get());
+  unsigned last = first;
+  // The nest that names the run need not be the highest, if they lie in several branches. Other
+  // code may have the line of a declaration.
+  const auto startAt = [&](unsigned line) { first = line != 0 ? std::min(first, line) : first; };
+  for (const Loop* nest : run) startAt(lineInKernel(nest->getStartLoc().get()));
+  for (const Instruction& instruction : instructionsOf(run)) {
+    const unsigned line = lineInKernel(instruction.getDebugLoc().get());
+    if (callsHelper(instruction)) startAt(line);
+    last = std::max(last, line);
+  }
+  return {first, last};
 }
 
 BasicBlock& lastBlockOf(const Loop& run) {

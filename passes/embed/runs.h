@@ -6,6 +6,7 @@
 #pragma once
 
 #include "passes/embed/find_runs.h"
+#include "protocol/run_descriptor.h"
 
 namespace loopswap::embed {
 
@@ -15,6 +16,9 @@ void delimitRuns(Kernel& kernel, llvm::ArrayRef<RunBounds> runs,
 
 /// For one of `Kernel::runs`, and for its loop in a clone.
 bool isRun(const llvm::Loop& loop);
+
+/// Both are 0 without debug information.
+protocol::RunLines linesOfRun(const llvm::Loop& run);
 
 /// The block of one of `Kernel::runs` that would be its latch.
 llvm::BasicBlock& lastBlockOf(const llvm::Loop& run);

@@ -230,6 +230,8 @@ Region* Region::make(protocol::RegionSlot& slot, Arena& arena) noexcept {
     region->descriptor.sizeUses = arena.copy(source.sizeUses, source.inputCount);
   if ((source.flags & protocol::HasInnerPlaces) != 0)
     region->descriptor.innerPlaces = arena.copy(source.innerPlaces);
+  if ((source.flags & protocol::IsRun) != 0)
+    region->runLines = reinterpret_cast<const protocol::RunDescriptor&>(source).lines;
   region->descriptor.kernel = arena.copy(source.kernel);
   region->descriptor.file = arena.copy(source.file);
   region->descriptor.inputRoles = roles;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "protocol/guard.h"
+#include "protocol/run_descriptor.h"
 #include "runtime/dispatch/host.h"
 #include "runtime/guard/decline_back_off.h"
 #include "runtime/support/arena.h"
@@ -202,6 +203,7 @@ struct Region {
   protocol::RegionSlot* slot = nullptr;
   /// A copy, with its own strings and roles but without the bitcode.
   protocol::RegionDescriptor descriptor{};
+  protocol::RunLines runLines;
   std::atomic<const std::uint8_t*> bitcode = nullptr;
   bool hasBounds = false;
   bool fastMath = false;

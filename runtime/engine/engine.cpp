@@ -133,7 +133,7 @@ void Engine::finishExit() {
   for (const auto& session : sessions()) session->account().flush();
   regions_.reportUnused();
   if (context_.config.mode == Mode::Verify) reportVerified();
-  context_.trace.end();
+  context_.trace.end(context_.heldBackNs);
   flushTrace();
 }
 

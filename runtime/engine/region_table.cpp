@@ -28,7 +28,8 @@ RegionTable::RegionRecord& RegionTable::recordOf(dispatch::Region& region) {
   const auto [found, isNew] = records_.try_emplace(&region, RegionRecord{.id = id});
   if (isNew)
     context_.trace.region(id, region.descriptor, store::hashText(region.descriptor),
-                          region.outer ? store::hashText(region.outer->descriptor) : "");
+                          region.outer ? store::hashText(region.outer->descriptor) : "",
+                          region.runLines);
   return found->second;
 }
 

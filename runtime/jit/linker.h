@@ -14,6 +14,7 @@ namespace loopswap::jit {
 struct Code {
   virtual ~Code() = default;
   protocol::VariantEntry entry = nullptr;
+  std::uintptr_t start = 0;
   std::size_t bytes = 0;
   /// What it calls. The names last as long as the linker.
   std::vector<protocol::MathFunction> imports;

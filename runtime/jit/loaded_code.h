@@ -26,6 +26,11 @@ public:
     return (live_[&variant] = std::move(code))->bytes;
   }
 
+  /// Of a variant that is loaded.
+  [[nodiscard]] std::uintptr_t startOf(const dispatch::Variant& variant) const {
+    return live_.at(&variant)->start;
+  }
+
   /// No call starts it after this. It cannot be loaded again.
   void withdraw(dispatch::Variant& variant) {
     variant.entry = nullptr;

@@ -318,8 +318,11 @@ public:
       throw std::runtime_error(session_->cause.empty() ? message : session_->cause);
     }
     code->entry = symbol->getAddress().toPtr<protocol::VariantEntry>();
-    for (const orc::ExecutorAddrRange& range : session_->locator->ranges)
+    code->start = symbol->getAddress().getValue();
+    for (const orc::ExecutorAddrRange& range : session_->locator->ranges) {
+      code->start = std::min<std::uintptr_t>(code->start, range.Start.getValue());
       code->bytes += range.size();
+    }
     code->imports = session_->locator->imports;
     const orc::ExecutorAddrRange pages = session_->locator->pages;
     code->frames.emplace(pages.Start.getValue(), pages.End.getValue(), session_->locator->frames);

@@ -99,10 +99,13 @@ void Trace::flush() {
 }
 
 void Trace::region(std::uint32_t id, const protocol::RegionDescriptor& region,
-                   const std::string& hash, const std::string& outerHash) {
+                   const std::string& hash, const std::string& outerHash,
+                   protocol::RunLines runLines) {
   Json fields{{"region", id},        {"kernel", region.kernel},   {"file", region.file},
               {"line", region.line}, {"depth", region.loopDepth}, {"hash", hash}};
   if (!outerHash.empty()) fields["outer"] = outerHash;
+  if ((region.flags & protocol::IsRun) != 0)
+    fields["run"] = {{"first_line", runLines.first}, {"last_line", runLines.last}};
   write("region", {}, fields);
 }
 
@@ -124,7 +127,7 @@ void Trace::shape(ShapeId id, const ShapeFacts& facts,
 }
 
 void Trace::variant(ShapeId id, std::uint32_t variant, const protocol::CompiledVariant& compiled,
-                    const std::string& origin, std::size_t codeBytes) {
+                    const std::string& origin, std::size_t codeBytes, std::uintptr_t codeAddress) {
   const protocol::Candidate& candidate = compiled.candidate;
   Json byLine = Json::array();
   for (const auto& [line, levels] : candidate.predictedMissesByLine)
@@ -144,7 +147,8 @@ void Trace::variant(ShapeId id, std::uint32_t variant, const protocol::CompiledV
          {"predicted", toJson(candidate.predictedMisses)},
          {"predicted_by_line", byLine},
          {"predicted_on_hardware", onHardware},
-         {"code_bytes", codeBytes}});
+         {"code_bytes", codeBytes},
+         {"code_address", codeAddress}});
 }
 
 void Trace::compile(ShapeId id, const Compilation& compilation) {
@@ -272,6 +276,7 @@ void Trace::summary(ShapeId id, const Summary& summary) {
          {"blocked_ns", summary.blockedNs},
          {"worker_ns", summary.workerNs},
          {"shared_ns", summary.sharedNs},
+         {"exit_worker_ns", summary.exitWorkerNs},
          {"estimated_unwatched_ns", summary.unwatchedNs}});
 }
 
@@ -281,9 +286,9 @@ void Trace::note(const std::string& level, const std::string& text, std::optiona
 
 void Trace::mark(const std::string& name) { write("mark", {}, {{"name", name}}); }
 
-void Trace::end() {
+void Trace::end(double heldBackNs) {
   writeSamples();
-  write("end", {}, Json::object());
+  write("end", {}, {{"held_back_ns", heldBackNs}});
   ended_ = true;
 }
 

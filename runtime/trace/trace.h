@@ -4,6 +4,7 @@
 #pragma once
 
 #include "protocol/messages.h"
+#include "protocol/run_descriptor.h"
 #include "runtime/trace/trace_file.h"
 
 #include <nlohmann/json_fwd.hpp>
@@ -83,6 +84,7 @@ struct Summary {
   double workerNs = 0;
   double sharedNs = 0;
   double unwatchedNs = 0;
+  double exitWorkerNs = 0;
 };
 
 /// Replaces %r, %p and %%.
@@ -104,10 +106,10 @@ public:
 
   /// `outerHash` is that of the region around it, if there is one.
   void region(std::uint32_t id, const protocol::RegionDescriptor& region, const std::string& hash,
-              const std::string& outerHash = {});
+              const std::string& outerHash = {}, protocol::RunLines runLines = {});
   void shape(ShapeId id, const ShapeFacts& facts, const protocol::ShapeDescription& description);
   void variant(ShapeId id, std::uint32_t variant, const protocol::CompiledVariant& compiled,
-               const std::string& origin, std::size_t codeBytes);
+               const std::string& origin, std::size_t codeBytes, std::uintptr_t codeAddress = 0);
   void compile(ShapeId id, const Compilation& compilation);
   /// Only a shape's first refusals are written, and each schedule's only once.
   void refusal(ShapeId id, const protocol::Refusal& refusal);
@@ -127,7 +129,7 @@ public:
   void stopClock() {
     clock_ = [time = clock_()] { return time; };
   }
-  void end();
+  void end(double heldBackNs = 0);
 
 private:
   struct SampleBuffer {

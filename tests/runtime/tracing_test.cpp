@@ -126,6 +126,23 @@ TEST(Trace, CountsTheWorkersTimeOnTheApplicationsProcessorAsLost) {
   EXPECT_LT(expectTrueSummary(process, directory / "t", 3000 * 1e6), -0.2 * second);
 }
 
+TEST(Trace, SaysHowLongJobsWaitedForAnIdleProcessor) {
+  for (const bool idle : {true, false}) {
+    const ScratchDirectory directory;
+    SimulatedProcess process(someFaster, {{"LOOPSWAP_TRACE", directory / "t"}});
+    process.computes = false;
+    process.hasIdleProcessor = idle;
+    process.runFor(2 * second);
+    const double beforeExitNs = process.workerNs;
+    process.exit();
+    EXPECT_NEAR(recordsOf(directory / "t", "end").back()["held_back_ns"], idle ? 0 : 2 * second,
+                0.3 * second);
+    EXPECT_NEAR(recordsOf(directory / "t", "summary").back()["exit_worker_ns"],
+                process.workerNs - beforeExitNs, millisecond);
+    if (!idle) EXPECT_GT(process.workerNs, beforeExitNs);
+  }
+}
+
 TEST(Trace, HoldsUpTheExitOnlyToSimulate) {
   const ScratchDirectory directory;
   SimulatedProcess process(someFaster,

@@ -99,6 +99,8 @@ public:
   std::size_t verifiedCount = 0;
   /// Empty while the worker runs.
   std::optional<Nanoseconds> workerIdleSince = 0;
+  /// How long jobs have waited because no processor was idle.
+  double heldBackNs = 0;
   /// The swaps that the application has not yet been told of.
   std::vector<Swap> swaps;
 

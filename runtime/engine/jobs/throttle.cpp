@@ -60,7 +60,16 @@ bool Throttle::admits() {
   const double runNs = context_.runNs();
   const double neededNs = inBurst_ ? 0 : std::max(leastBurstPriceNs, burstNs * price());
   inBurst_ = contended_ && budget.balanceNs(runNs) > neededNs;
+  countHeldBackTime();
   return contended_ ? inBurst_ : budget.affordsCompiling(runNs);
+}
+
+// A job that still waits is offered again at each tick.
+void Throttle::countHeldBackTime() {
+  const Nanoseconds now = context_.host.now();
+  if (lastHeldBack_)
+    context_.heldBackNs += static_cast<double>(std::min(now - *lastHeldBack_, staleNs));
+  lastHeldBack_ = contended_ && !inBurst_ ? std::optional(now) : std::nullopt;
 }
 
 void Throttle::apply(std::size_t jobs, bool exempt, bool wanted) {

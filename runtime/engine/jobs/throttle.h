@@ -33,11 +33,14 @@ public:
 private:
   void sample(std::size_t workerThreads);
   [[nodiscard]] double price() const;
+  void countHeldBackTime();
 
   Context& context_;
   /// A bit for each of the last samples, set if no processor was idle.
   unsigned busySamples_ = 0;
   std::optional<Nanoseconds> lastSample_;
+  /// When a job was last refused for lack of an idle processor, unless one has been admitted since.
+  std::optional<Nanoseconds> lastHeldBack_;
   double workerNs_ = 0; ///< All of the worker's processor time.
   bool contended_ = false;
   bool inBurst_ = false;

@@ -42,16 +42,17 @@ void CostAccount::report() {
     context_.trace.result(record_.id(), variants_.result(id));
   // Threads spend their times side by side.
   const double threads = timings_.concurrency();
-  context_.trace.summary(
-      record_.id(), {.calls = record_.shape().calls,
-                     .winner = variants_.incumbent(),
-                     .runNs = timings_.watchedNs() / threads,
-                     .savedNs = timings_.measuredSavingNs(),
-                     .trialNs = timings_.trialNs() / threads,
-                     .blockedNs = blockedNs() / threads,
-                     .workerNs = workerNs_,
-                     .sharedNs = sharedNs_,
-                     .unwatchedNs = static_cast<double>(record_.shape().unwatchedNs) / threads});
+  context_.trace.summary(record_.id(),
+                         {.calls = record_.shape().calls,
+                          .winner = variants_.incumbent(),
+                          .runNs = timings_.watchedNs() / threads,
+                          .savedNs = timings_.measuredSavingNs(),
+                          .trialNs = timings_.trialNs() / threads,
+                          .blockedNs = blockedNs() / threads,
+                          .workerNs = workerNs_,
+                          .sharedNs = sharedNs_,
+                          .unwatchedNs = static_cast<double>(record_.shape().unwatchedNs) / threads,
+                          .exitWorkerNs = exitWorkerNs_});
 }
 
 } // namespace loopswap::engine

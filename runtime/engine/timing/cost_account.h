@@ -19,6 +19,7 @@ public:
   void addWorkerTime(double ns, double sharedNs) {
     workerNs_ += ns;
     sharedNs_ += sharedNs;
+    if (context_.exiting) exitWorkerNs_ += ns;
   }
   [[nodiscard]] double workerNs() const { return workerNs_; }
   /// The exit was held up for this long on the shape's account.
@@ -41,6 +42,7 @@ private:
   const ShapeProgress& progress_;
   double workerNs_ = 0;
   double sharedNs_ = 0;
+  double exitWorkerNs_ = 0;
   double exitDelayNs_ = 0;
   double bookedNs_ = 0; ///< The balance that the budget already has.
   double bookedWaitNs_ = 0;

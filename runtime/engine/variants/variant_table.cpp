@@ -74,7 +74,8 @@ VariantTable::Added VariantTable::add(protocol::CompiledVariant compiled, Origin
   }
   const VariantId id = size();
   const auto [variant, codeBytes] = link(compiled, id);
-  context_.trace.variant(record_.id(), id, compiled, nameOf(origin), codeBytes);
+  context_.trace.variant(record_.id(), id, compiled, nameOf(origin), codeBytes,
+                         context_.code.startOf(*variant));
   records_.push_back({.variant = variant, .compiled = std::move(compiled), .objectHash = hash});
   return {id, true};
 }
@@ -90,7 +91,8 @@ void VariantTable::adopt(protocol::CompiledVariant compiled, dispatch::Variant& 
                          std::unique_ptr<jit::Code> code) {
   const std::uint64_t hash = XXH3_64bits(compiled.object.data(), compiled.object.size());
   const std::size_t codeBytes = context_.code.keep(variant, std::move(code));
-  context_.trace.variant(record_.id(), variant.id, compiled, nameOf(Origin::Store), codeBytes);
+  context_.trace.variant(record_.id(), variant.id, compiled, nameOf(Origin::Store), codeBytes,
+                         context_.code.startOf(variant));
   records_.push_back({.variant = &variant, .compiled = std::move(compiled), .objectHash = hash});
 }
 
