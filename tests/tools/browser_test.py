@@ -196,7 +196,7 @@ class Page(PageCase):
 
     def test_gives_each_source_loop_one_row(self) -> None:
         self.open_with(
-            *loop(3, 7, (4e7, 1e6), (2e7, 0)), *loop(4, 7, (5e7, 2e6)), *loop(5, 9, (1e7, 8e6))
+            *loop(3, 7, (4e7, -1e7), (2e7, 0)), *loop(4, 7, (5e7, -2e7)), *loop(5, 9, (1e7, 8e7))
         )
 
         def shown(number: int) -> list[str]:
@@ -205,11 +205,11 @@ class Page(PageCase):
         self.assertEqual(shown(3), ["3.7 s", "110 ms", "100 ms", "10 ms", "80 ms"])
         self.assertFalse(self.find("#time .shape").is_displayed())
         self.find("#time th:nth-child(6) button").click()
-        self.assertEqual(shown(6), ["50.2 s", "8 ms", "3 ms", "0 ns", ""])
+        self.assertEqual(shown(6), ["50.2 s", "80 ms", "none", "30 ms lost", ""])
         self.assertEqual(self.find("#time .fold").text, "3 shapes")
         self.find("#time .fold").click()
         self.assertEqual(self.column("#time .shape", 2), ["50 ms", "40 ms", "20 ms"])
-        self.find(f"{loop_row(6)} td:nth-child(2)").click()
+        self.find(f"{loop_row(7)} td:nth-child(2)").click()
         self.assertIn("extent_19=101", self.find("#shape .muted").text)
         self.browser.refresh()
         self.assertTrue(self.find("#time .shape input:checked").is_displayed())
@@ -219,7 +219,7 @@ class Page(PageCase):
         self.open_with(*loop(3, 7, (0, 0)), unwatched, *loop(4, 9, (4e6, 0)))
         self.assertEqual(
             self.find("#coverage ul").text.splitlines(),
-            ["92.5% won", "0.0% tried without gain", "3.1% not yet tried", "2.5% refused"]
+            ["92.5% sped up", "0.0% tried without gain", "3.1% not yet tried", "2.5% refused"]
             + ["1.9% elsewhere"],
         )
         self.assertIn("2.5% of the time is estimated", self.find("#coverage").text)
@@ -250,11 +250,26 @@ class Page(PageCase):
             self.find("#coverage ul").text.splitlines()[-3:],
             ["3.0% in loops that cannot be tuned", "1.5% outside any loop", "0.5% elsewhere"],
         )
-        self.assertEqual(self.column("#time", 3)[:4], ["3.7 s", "~120 ms", "100 ms", "~60 ms"])
+        self.assertEqual(self.column("#time", 3)[:4], ["3.7 s", "~120 ms", "100 ms", "60 ms"])
+        self.assertEqual(self.column("#time tr:not(.why)", 1)[3], "Outside loops")
+        self.assertEqual((self.column("#outside", 1), self.column("#outside", 3)), ([markup], ["~60 ms"]))
         self.assertIn(f"Line 8: the loop calls {markup}.\nMove the call", self.find("#time").text)
         self.find(f"{loop_row(2)} + .why").click()
         self.assertEqual(self.find("h2").text, "multiply")
         self.assertEqual(self.browser.find_elements("css selector", "img"), [])
+
+    def test_shows_a_run_once_and_says_what_held_tuning_back(self) -> None:
+        self.open_with(
+            *loop(3, 7, (0, 0), hash="a", run={"first_line": 7, "last_line": 19}),
+            record("variant", 3, variant=1, schedule="fuse(i,j)"),
+            record("summary", 3, winner=1, run_ns=1.5e8, saved_ns=3e8),
+            *loop(4, 7, (4e7, 1e8), hash="b", outer="a"),
+            {"type": "end", "held_back_ns": 2e9},
+        )
+        self.assertEqual(self.column("#time", 2)[1], "advance.f90:7-19, a run of loops")
+        self.assertEqual(self.column("#time", 3), ["3.7 s", "150 ms", "100 ms", "50 ms"])
+        self.assertEqual(self.column("#time", 6)[1], "400 ms")
+        self.assertIn("held back for 50% of the run", self.find("#busy").text)
 
     def test_fits_many_loops_and_long_text_in_a_narrow_window(self) -> None:
         self.browser.set_window_size(1024, 900)

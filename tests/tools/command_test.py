@@ -123,6 +123,35 @@ class Explain(Case):
         )
         self.assertIn("for i in 0 .. 7", text)
 
+    def test_names_the_components_of_a_derived_type(self) -> None:
+        (self.folder / "m.f90").write_text(
+            "module m\ntype cells; real, allocatable :: mass(:,:); end type\n"
+            "type tile; integer low; type(cells) field; end type\n"
+            "type grid; integer rows, columns; type(tile), allocatable :: tiles(:); end type\n"
+            "type(grid) chunk\ncontains\n"
+            "subroutine a(t)\ninteger t\ndo i = chunk%tiles(t)%low, 2 * chunk%columns\n"
+            "chunk%tiles(t)%field%mass(i,1) = chunk%tiles(t)%field%mass(i-1,1) / 3\nend do\nend\n"
+            "subroutine b(c, p, n)\ntype(cells) c\nreal, pointer :: p(:)\n"
+            "do i = 1, n\nc%mass(i,1) = c%mass(i,1) / p(i)\nend do\nend\nend module\n"
+        )
+        text = self.loopswap("explain", "m.f90").stdout
+        sizes = set(re.findall(r"(\S+)=\d+ \(assumed\)", text))
+        named = {"chunk.columns", "chunk.tiles.field.mass.extent1", "c.mass.extent1", "p.stride1"}
+        self.assertLessEqual(named, sizes)
+        self.assertEqual([size for size in sizes if re.search(r"\.\d", size)], [])
+        self.assertIn("an iteration may need chunk.tiles.field.mass from", text)
+
+    def test_advises_stack_arrays_which_then_help(self) -> None:
+        (self.folder / "t.f90").write_text(
+            "subroutine f(u, n)\nreal u(n,n)\ndo k = 2, n\n"
+            "u(2:k,k) = (u(1:k-1,k) + u(2:k,k-1)) / 3\nend do\nend\n"
+        )
+        refusal = r"line 4: the size of a temporary .*\n.*`-fstack-arrays`"
+        self.assertRegex(self.loopswap("explain", "t.f90").stdout, refusal)
+        text = self.loopswap("explain", "t.f90", "--", "-fstack-arrays").stdout
+        self.assertRegex(text, r"t\.f90:3\) .*assumed")
+        self.assertNotRegex(text, "unchanged\n|size of a temporary")
+
     def test_says_why_a_side_exit_gets_no_check(self) -> None:
         text = self.explained(
             "void abort(void);",

@@ -1,7 +1,7 @@
 test('report',
-  executable('report_test', 'report_test.cpp', 'overview_test.cpp',
+  executable('report_test', 'report_test.cpp', 'overview_test.cpp', 'placing_test.cpp',
     cpp_args: '-DTEST_DATA="@0@"'.format(meson.current_source_dir() / 'data'),
-    dependencies: [report_dep, gtest_deps], override_options: 'optimization=0'),
+    dependencies: [profile_dep, gtest_deps], override_options: 'optimization=0'),
   protocol: 'gtest', suite: 'tools', timeout: 120)
 test('tuner',
   executable('tuner_test', 'tuner_test.cpp',

@@ -1,9 +1,11 @@
 // The speed-up, the coverage, and each loop's reason and advice.
 #include "tools/report/coverage.h"
+#include "tools/report/overview_text.h"
 #include "tools/report/read_traces.h"
 #include "tools/report/report_json.h"
 #include "tools/report/write_summary.h"
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
@@ -39,6 +41,23 @@ protected:
     shape.variants[1] = {.speedup = speedUp, .state = state};
     shape.winner = state == "winner" ? 1 : 0;
     return shape;
+  }
+
+  /// A run of the nests from line 10 to line 30. Those name it as line 99.
+  TracedShape& runOfLoops(double seconds) {
+    TracedShape& shape = loop(99, seconds);
+    run.regions[99].line = 10;
+    run.regions[99].run = {10, 30};
+    return shape;
+  }
+
+  /// "name: seconds, seconds saved" for each row.
+  [[nodiscard]] std::vector<std::string> rows() const {
+    std::vector<std::string> all;
+    for (const SourceLoop& each : sourceLoops(run))
+      all.push_back(fmt::format("{}: {}, {}", nameOf(each), each.totals.timeNs() / 1e9,
+                                each.savedNs().value_or(0) / 1e9));
+    return all;
   }
 
   /// Won, tried without gain, not yet tried, refused and elsewhere, rounded to whole percents.
@@ -121,6 +140,95 @@ TEST_F(Overview, CountsAnInnerLoopOnceUnderTheFurthestOutcome) {
   // Without a shape of its own, the loop in the middle still joins the others.
   run.regions[3].shapes.clear();
   EXPECT_THAT(percentages(), ElementsAre(15, 45, 0, 0, 40));
+}
+
+TEST_F(Overview, ShowsARunThatWonInPlaceOfItsNests) {
+  tried(runOfLoops(60), 2, "winner").totals.savedNs = 40e9;
+  tried(loop(10, 8, 99), 2, "winner").totals.savedNs = 5e9;
+  loop(20, 6, 99);
+  loop(21, 4, 20);
+  loop(40, 10);
+  EXPECT_THAT(rows(),
+              ElementsAre("step  step.c:10-30, a run of loops: 60, 45", "step  step.c:40: 10, 0"));
+  EXPECT_THAT(percentages(), ElementsAre(60, 0, 10, 0, 30));
+  EXPECT_EQ(run.totals().runNs, 70e9);
+  EXPECT_EQ(run.speedUp(), 1.45);
+  EXPECT_THAT(finding(20), HasSubstr("the run of loops around it has a winner"));
+}
+
+TEST_F(Overview, ShowsTheNestsOfARunThatDidNotWin) {
+  tried(runOfLoops(60), 0.9);
+  EXPECT_THAT(rows(), ElementsAre("step  step.c:10-30, a run of loops: 60, 0"));
+  tried(loop(10, 35, 99), 2, "winner").totals.savedNs = 5e9;
+  loop(20, 20, 99);
+  loop(21, 4, 20);
+  EXPECT_THAT(rows(), ElementsAre("step  step.c:10: 35, 5", "step  step.c:20: 20, 0",
+                                  "step  step.c:21, part of line 20: 4, 0"));
+  EXPECT_THAT(percentages(), ElementsAre(35, 0, 20, 0, 45));
+  EXPECT_EQ(run.totals().runNs, 55e9);
+  // Its trials ran in place of the nests.
+  std::map<Id, TracedVariant>& variants = run.regions[99].shapes[0].variants;
+  variants[0].calls = 11;
+  variants[1].calls = 1;
+  EXPECT_THAT(rows(), testing::Contains("step  step.c:10-30, a run of loops: 5, 0"));
+  EXPECT_THAT(percentages(), ElementsAre(35, 5, 20, 0, 40));
+  // The nest that holds line 21 now has a winner too, and only the run could still use `tune`.
+  tried(loop(20, 20, 99), 2, "winner").phases = {{.phase = "settled"}};
+  run.regions[10].shapes[0].phases = {{.phase = "settled"}};
+  EXPECT_THAT(summary(), HasSubstr("Next: loopswap run"));
+}
+
+TEST_F(Overview, KeepsTheNestsOfARunWithFewWinners) {
+  tried(runOfLoops(10), 2, "winner").variants[1].calls = 1000;
+  run.regions[99].shapes[1] = loop(98, 50);
+  run.regions.erase(98);
+  loop(10, 45, 99);
+  EXPECT_THAT(rows(),
+              ElementsAre("step  step.c:10: 45, 0", "step  step.c:10-30, a run of loops: 10, 0"));
+  EXPECT_THAT(percentages(), ElementsAre(10, 0, 45, 0, 45));
+  EXPECT_THAT(summary(), HasSubstr("step.c:10\n      line 10: the run ended before"));
+  EXPECT_THAT(summary(), HasSubstr("a run of loops\n      winner #1"));
+}
+
+TEST_F(Overview, LeavesWaitsForAProcessorOutOfTheShares) {
+  loop(1, 45);
+  EXPECT_THAT(summary(), testing::Not(HasSubstr("processor")));
+  run.processes.front().preemptedNs = 50e9;
+  EXPECT_THAT(percentages(), ElementsAre(0, 0, 90, 0, 10));
+  EXPECT_THAT(summary(), HasSubstr("leave out 50% of the run, spent waiting for a processor"));
+  run.processes.front().preemptedNs = 1e30;
+  EXPECT_THAT(percentages(), ElementsAre(0, 0, 100, 0, 0));
+}
+
+TEST_F(Overview, SaysThatTuningWasHeldBackThoughTheWorkerNeverRan) {
+  loop(1, 45);
+  tried(loop(2, 45), 0.9);
+  run.processes.front().heldBackNs = 90e9;
+  EXPECT_THAT(finding(1), HasSubstr("no variant was compiled, because no processor was idle"));
+  EXPECT_THAT(finding(2), HasSubstr("held back, because no processor was idle"));
+  EXPECT_THAT(summary(), HasSubstr("Tuning was held back for 90% of the run"));
+}
+
+TEST_F(Overview, SetsTheWorkersTimeAfterTheRunApart) {
+  readProfile(R"("worker_ns":1.8e10,"exit_worker_ns":1e10)", "");
+  EXPECT_THAT(costText(run.totals()),
+              HasSubstr("the worker compiled for 8.00 s. After the run, it took 10.0 s more"));
+}
+
+TEST_F(Overview, CallsALossALossAndLeavesOutSmallOnes) {
+  tried(loop(1, 30), 0.5).totals.savedNs = -2e9;
+  tried(loop(2, 20), 1).totals.savedNs = -1e8;
+  tried(loop(3, 10), 1).totals.savedNs = 1e8;
+  tried(loop(4, 1), 1.1, "winner").totals.savedNs = 1e8;
+  for (const char* row :
+       {"30.0%  2.00 s lost", "20.0%         none", "10.0%         none", "1.0%       100 ms"})
+    EXPECT_THAT(summary(), HasSubstr(row));
+}
+
+TEST_F(Overview, LeavesRepeatedSizesOutOfALabel) {
+  const TracedShape shape{
+      .sizes = {{"n.2", 5}, {"n", 5}, {"n.3", 6}, {"m.2", 5}, {"x2", 1}, {"x", 1}}};
+  EXPECT_EQ(shape.label(), "n=5 n.3=6 m.2=5 x2=1 x=1");
 }
 
 TEST_F(Overview, LosesNoTimeToLoopsThatHoldEachOther) {
@@ -218,9 +326,10 @@ TEST_F(Overview, BlamesSideExitsThatManyCallsTake) {
 TEST_F(Overview, ClaimsTheArithmeticLimitByTheWidestVectors) {
   TracedShape& shape = tried(loop(1, 10), 1);
   shape.flops = 30e6;
-  EXPECT_THAT(finding(1),
-              HasSubstr("at 30 GFLOP/s (its only variant ran at 1.00x) | It is near the "
-                        "arithmetic limit"));
+  EXPECT_THAT(
+      finding(1),
+      HasSubstr(
+          "at 30 GFLOP/s (its only variant ran at 1.00x) | A core cannot compute much faster"));
   shape.variants[1].vectorWidth = 16;
   EXPECT_THAT(finding(1), HasSubstr("no variant was faster"));
 }
@@ -273,7 +382,7 @@ TEST_F(Overview, ClaimsTheMemoryLimitOnlyForAFastStreamWithoutReuse) {
   shape.phases = {{.phase = "retired"}};
   shape.bytes = 16e6;
   shape.variants[0].predicted = {{"L2", 250e3}};
-  EXPECT_THAT(finding(5), HasSubstr("it streams 16 MB a call, at 16 GB/s"));
+  EXPECT_THAT(finding(5), HasSubstr("it waits for memory, moving 16 MB a call at 16 GB/s"));
   shape.bytes = 4e6;
   EXPECT_THAT(finding(5), HasSubstr("the search found nothing faster"));
   shape.bytes = 16e6;
@@ -286,7 +395,7 @@ TEST_F(Overview, CountsASearchThatEndedWithoutATrialAsTried) {
   loop(2, 10).phases = {{.phase = "retired", .reason = "its winner was known"}};
   EXPECT_THAT(percentages(), ElementsAre(0, 20, 0, 0, 80));
   EXPECT_THAT(finding(1), HasSubstr("(no variant was worth trying)"));
-  EXPECT_THAT(finding(2), HasSubstr("(no variant won in earlier runs)"));
+  EXPECT_THAT(finding(2), HasSubstr("(no variant was faster in earlier runs)"));
 }
 
 TEST_F(Overview, SaysWhyAFasterVariantDidNotWin) {
@@ -306,7 +415,7 @@ TEST_F(Overview, SaysWhyNothingWasTried) {
                                     "Copy the loop's sizes"));
   Totals& totals = run.regions[3].shapes[0].totals;
   totals.workerNs = totals.sharedNs = 1e8;
-  EXPECT_THAT(finding(1), HasSubstr("with no processor idle for the compiler | Leave a processor"));
+  EXPECT_THAT(finding(1), HasSubstr("no processor was idle for the compiler | Leave a processor"));
   tried(loop(4, 0.2, 1), 2, "winner");
   loop(5, 0.5, 1);
   loop(6, 0.1, 4);
@@ -321,6 +430,7 @@ TEST_F(Overview, SummarizesManyLoopsOnOneScreen) {
     loop(line, 0.5).totals.unwatchedNs = 1e8;
     run.notes.push_back({.level = "warning", .text = std::to_string(line)});
   }
+  run.processes.front().heldBackNs = run.processes.front().preemptedNs = 20e9;
   EXPECT_LT(std::ranges::count(summary(), '\n'), 24);
   EXPECT_THAT(summary(), HasSubstr("86 more loops"));
   EXPECT_THAT(summary(), HasSubstr("88 more warnings"));

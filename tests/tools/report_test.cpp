@@ -142,14 +142,14 @@ TEST(TextReport, ShowsTheSavingAndEveryVariant) {
       R"text(./solver ran for 4.00 s (adapt mode): about 13.6x as fast as on its original code.
 Time saved against the original code, net of tuning: 50.2 s.
 Tuning cost 24.0 ms in trials and 100 ms of waiting; the worker compiled for 200 ms.
-In hot loops: 92.5% won, 0.0% tried without gain, 0.0% not yet tried, 2.5% refused.
+In hot loops: 92.5% sped up, 0.0% tried without gain, 0.0% not yet tried, 2.5% refused.
 Elsewhere: 5.0%. To see where, build with -g and start the program with `loopswap run`.
 
     time  share   saved  shapes  loop
   3.70 s  92.5%  50.2 s       1  multiply  solver.cpp:3
       winner #1, 15.0x the original's speed, swapped in at call 4
-      Nothing is needed: at 32 GFLOP/s, it is near the arithmetic limit.
-  100 ms   2.5%    0 ns       1  =operator<"</script>é  a, b.cpp:9
+      Nothing is needed: at 32 GFLOP/s, a core cannot compute much faster.
+  100 ms   2.5%    none       1  =operator<"</script>é  a, b.cpp:9
       line 10: the loop may not end
       Only a change to the source can remove this.
 
@@ -305,11 +305,11 @@ TEST(Reports, GiveEachSourceLoopOneRow) {
      time  share   saved  shapes  loop
    3.70 s  92.5%  50.2 s       1  multiply  solver.cpp:3
       winner #1, 15.0x the original's speed, swapped in at call 4
-      Nothing is needed: at 32 GFLOP/s, it is near the arithmetic limit.
+      Nothing is needed: at 32 GFLOP/s, a core cannot compute much faster.
    150 ms   3.8%  60.0 s       2  =operator<"</script>é  a, b.cpp:9
       line 10: the loop may not end
       Only a change to the source can remove this.
-  40.0 ms   1.0%    0 ns       1  copy  a, b.cpp:9, part of line 9
+  40.0 ms   1.0%    none       1  copy  a, b.cpp:9, part of line 9
 )"));
   const std::string bySaving =
       written(writeText, trace, TextOptions{.top = 1, .order = LoopOrder::ByTimeSaved});

@@ -51,7 +51,9 @@ void appendProfiles(const Recording& recording, const std::vector<std::string>& 
       record["note"] = recording.failure;
     } else if (attributor.knowsLoopsOf(static_cast<std::uint32_t>(process.pid))) {
       record["period_ns"] = recording.periodNs;
-      for (const report::SampledPlace& place : attributor.placesOf(trace))
+      const ProcessProfile profile = attributor.profileOf(trace);
+      record["preempted_ns"] = profile.preemptedNs;
+      for (const report::SampledPlace& place : profile.places)
         record["places"].push_back(placeJson(place));
     } else {
       continue;

@@ -1,6 +1,8 @@
 #include "tools/profile/attribute_samples.h"
 
 #include "passes/embed/symbol_names.h"
+#include "tools/profile/variant_map.h"
+#include "tools/report/nesting.h"
 
 #include <cxxabi.h>
 
@@ -14,15 +16,39 @@ using embed::SpanKind;
 using report::PlaceKind;
 using report::SampledPlace;
 
-constexpr std::string_view runtimeLibrary = "libloopswap.so";
+constexpr std::array<std::string_view, 3> openMpLibraries{"libomp.", "libiomp5.", "libgomp."};
 
-bool isRegion(const Span* span) { return span->kind == SpanKind::Region; }
+bool isRun(const Span* span) { return span->kind == SpanKind::Run; }
+bool isRegion(const Span* span) { return span->kind == SpanKind::Region || isRun(span); }
 
 SampledPlace placeOf(const Span& span) {
   const PlaceKind kind = span.kind == SpanKind::Region ? PlaceKind::Region
+                         : span.kind == SpanKind::Run  ? PlaceKind::Run
                          : span.kind == SpanKind::Loop ? PlaceKind::Loop
                                                        : PlaceKind::Function;
   return {kind, span.kernel, span.file, span.line, {span.reasonLine, span.reason}};
+}
+
+/// A run that stands beside its nests is no place, since the runtime times its variants.
+bool isPlace(const report::TracedRegion& region, const report::Nesting& nesting) {
+  return !region.shapes.empty() && !nesting.isBesideItsNests(region) &&
+         nesting.runInPlaceOf(region) == nullptr;
+}
+
+std::vector<SampledPlace> placesOfVariant(const report::TracedRegion& region,
+                                          const report::Nesting& nesting) {
+  std::vector<SampledPlace> places;
+  for (const report::TracedRegion* each : nesting.chainOf(region))
+    if (const auto key = each->placeKey();
+        isPlace(*each, nesting) && std::ranges::count(places, key, &SampledPlace::key) == 0)
+      places.push_back(
+          {std::get<PlaceKind>(key), each->kernel, each->file, std::get<std::int64_t>(key)});
+  return places;
+}
+
+double timeInRun(const StackSample& sample, const Recording& recording,
+                 const report::TracedProcess& process) {
+  return double(sample.time) + double(recording.originUnixNs) - double(process.startUnixNs);
 }
 
 std::string demangled(std::string symbol) {
@@ -47,33 +73,6 @@ std::string demangled(std::string symbol) {
   return name;
 }
 
-/// Adds up the samples of each place, and of each of its callees.
-class PlaceTimes {
-public:
-  void add(const SampledPlace& place, bool inSystem, double ns) {
-    auto& [sum, callees] = places_.try_emplace(place.key(), place, Callees()).first->second;
-    sum.ns += ns;
-    if (inSystem) sum.systemNs += ns;
-    if (!place.callee.empty()) callees[place.callee] += ns;
-  }
-
-  std::vector<SampledPlace> finish() && {
-    std::vector<SampledPlace> places;
-    for (auto& [key, entry] : places_) {
-      auto& [sum, callees] = entry;
-      if (!callees.empty())
-        std::tie(sum.callee, sum.calleeNs) =
-            *std::ranges::max_element(callees, {}, &Callees::value_type::second);
-      places.push_back(std::move(sum));
-    }
-    return places;
-  }
-
-private:
-  using Callees = std::map<std::string, double>;
-  std::map<SampledPlace::Key, std::pair<SampledPlace, Callees>> places_;
-};
-
 } // namespace
 
 ObjectFile& SampleAttributor::fileAt(const std::string& path) {
@@ -81,33 +80,41 @@ ObjectFile& SampleAttributor::fileAt(const std::string& path) {
 }
 
 bool SampleAttributor::knowsLoopsOf(std::uint32_t process) {
-  return std::ranges::any_of(recording_.samples, [&](const StackSample& sample) {
-    return sample.process == process &&
-           std::ranges::any_of(framesOf(sample),
-                               [](const Frame& frame) { return frame.file->listsLoops(); });
+  return std::ranges::any_of(mappingsOf(process), [&](std::span<const Mapping> mappings) {
+    return std::ranges::any_of(mappings,
+                               [&](const Mapping& each) { return fileAt(each.path).listsLoops(); });
   });
 }
 
-const Mapping* SampleAttributor::mappingAt(std::uint64_t address, const StackSample& sample) const {
-  // A child of `fork` starts with its parent's mappings. Ids that were used twice may form a cycle.
+// A child of `fork` starts with its parent's mappings. Ids that were used twice may form a cycle.
+std::vector<std::span<const Mapping>> SampleAttributor::mappingsOf(std::uint32_t process) const {
   constexpr int mostAncestors = 8;
-  std::uint32_t process = sample.process;
+  std::vector<std::span<const Mapping>> all;
   for (int ancestors = 0; ancestors < mostAncestors; ++ancestors) {
-    const Mapping* latest = nullptr;
     if (const auto own = recording_.mappings.find(process); own != recording_.mappings.end())
-      for (const Mapping& each : own->second)
-        if (each.start <= address && address < each.end && each.time <= sample.time &&
-            (latest == nullptr || each.time >= latest->time))
-          latest = &each;
+      all.emplace_back(own->second);
     const auto parent = recording_.parents.find(process);
-    if (latest != nullptr || parent == recording_.parents.end()) return latest;
+    if (parent == recording_.parents.end()) break;
     process = parent->second;
   }
-  return nullptr;
+  return all;
 }
 
-SampleAttributor::Frames SampleAttributor::unwind(Registers registers, const StackSample& sample) {
+const Mapping* SampleAttributor::mappingAt(std::uint64_t address, const StackSample& sample) const {
+  const Mapping* latest = nullptr;
+  for (const std::span<const Mapping> mappings : mappingsOf(sample.process)) {
+    for (const Mapping& each : mappings)
+      if (each.start <= address && address < each.end && each.time <= sample.time &&
+          (latest == nullptr || each.time >= latest->time))
+        latest = &each;
+    if (latest != nullptr) break;
+  }
+  return latest;
+}
+
+SampleAttributor::Stack SampleAttributor::unwind(const StackSample& sample) {
   Frames frames;
+  Registers registers = sample.registers;
   while (const Mapping* mapping = mappingAt(registers.address, sample)) {
     ObjectFile& file = fileAt(mapping->path);
     const std::optional<std::uint64_t> address =
@@ -118,24 +125,7 @@ SampleAttributor::Frames SampleAttributor::unwind(Registers registers, const Sta
     if (!caller) break;
     registers = *caller;
   }
-  return frames;
-}
-
-// A variant is in no file, and has no unwind table. Its caller is the runtime, so the stack is
-// searched for a return address in the runtime from which unwinding leads to a region. Empty if
-// there is none.
-SampleAttributor::Frames SampleAttributor::framesOf(const StackSample& sample) {
-  Frames frames = unwind(sample.registers, sample);
-  if (frames.empty() || frames.back().address != 0) return frames;
-  for (std::size_t word = 0; word < sample.stack.size(); ++word) {
-    const Mapping* mapping = mappingAt(sample.stack[word], sample);
-    if (mapping == nullptr || !fileAt(mapping->path).name().starts_with(runtimeLibrary)) continue;
-    frames = unwind({sample.registers.framePointer, sample.registers.stackPointer + 8 * (word + 1),
-                     sample.stack[word] - 1},
-                    sample);
-    if (!regionsIn(frames).empty()) return frames;
-  }
-  return {};
+  return {frames, registers.address};
 }
 
 Spans SampleAttributor::regionsIn(const Frames& frames) {
@@ -170,8 +160,9 @@ std::string SampleAttributor::calleeOf(std::span<const Frame> below) {
 SampledPlace SampleAttributor::nearestPlaceIn(const Frames& frames) {
   for (std::size_t depth = 0; depth < frames.size(); ++depth)
     for (const Spans& spans : frames[depth].file->spansAt(frames[depth].address))
-      if (!spans.empty()) {
-        SampledPlace place = placeOf(*spans.back());
+      if (const auto nearest = std::find_if_not(spans.rbegin(), spans.rend(), isRun);
+          nearest != spans.rend()) {
+        SampledPlace place = placeOf(**nearest);
         place.callee = calleeOf(std::span(frames).first(depth));
         return place;
       }
@@ -180,35 +171,71 @@ SampledPlace SampleAttributor::nearestPlaceIn(const Frames& frames) {
   return {.kernel = functionAt(*own), .callee = calleeOf({frames.begin(), own})};
 }
 
-std::vector<SampledPlace> SampleAttributor::placesOf(const report::TracedRun& trace) {
-  std::vector<const StackSample*> samples;
-  std::map<std::uint32_t, std::size_t> samplesByThread;
-  std::size_t busiest = 0;
-  for (const StackSample& sample : recording_.samples)
-    if (sample.process == trace.processes.front().pid && !recording_.ours.contains(sample.thread)) {
-      samples.push_back(&sample);
-      busiest = std::max(busiest, ++samplesByThread[sample.thread]);
-    }
-  std::set<std::pair<std::string_view, std::int64_t>> hot;
-  for (const auto& [id, region] : trace.regions)
-    if (!region.shapes.empty()) hot.emplace(region.file, region.line);
+// The barrier after a parallel loop has the loop's line, but its time is no part of the loop's.
+bool SampleAttributor::waitsForThreads(const Frames& frames) {
+  const auto caller = std::ranges::find_if(
+      frames, [](const Frame& frame) { return !frame.file->name().starts_with("libc."); });
+  return caller != frames.end() && std::ranges::any_of(openMpLibraries, [&](std::string_view name) {
+           return caller->file->name().starts_with(name);
+         });
+}
 
-  PlaceTimes times;
-  for (const StackSample* sample : samples) {
-    const Frames frames = framesOf(*sample);
-    if (frames.empty()) continue;
-    const double ns = recording_.periodNs * double(busiest) / double(samples.size());
-    const Spans regions = regionsIn(frames);
-    decltype(hot) counted;
-    for (const Span* region : regions)
-      if (hot.contains({region->file, region->line}) &&
-          counted.emplace(region->file, region->line).second)
-        times.add(placeOf(*region), sample->inSystem, ns);
-    if (counted.empty())
-      times.add(regions.empty() ? nearestPlaceIn(frames) : placeOf(*regions.back()),
-                sample->inSystem, ns);
+std::vector<SampledPlace> SampleAttributor::placesIn(const Frames& frames, const PlaceKeys& hot) {
+  Spans regions = regionsIn(frames);
+  std::vector<SampledPlace> places;
+  for (const Span* region : regions) {
+    SampledPlace place = placeOf(*region);
+    if (!hot.contains(place.key())) continue;
+    if (isRun(region)) return {place};
+    if (std::ranges::count(places, place.key(), &SampledPlace::key) == 0)
+      places.push_back(std::move(place));
   }
-  return std::move(times).finish();
+  std::erase_if(regions, isRun);
+  if (places.empty())
+    places.push_back(regions.empty() ? nearestPlaceIn(frames) : placeOf(*regions.back()));
+  return places;
+}
+
+std::vector<const StackSample*>
+SampleAttributor::samplesOf(const report::TracedProcess& process) const {
+  std::vector<const StackSample*> samples;
+  for (const StackSample& sample : recording_.samples) {
+    const double at = timeInRun(sample, recording_, process);
+    if (sample.process == process.pid && at >= 0 && (at <= process.runNs || !process.exitedInOrder))
+      samples.push_back(&sample);
+  }
+  return samples;
+}
+
+ProcessProfile SampleAttributor::profileOf(const report::TracedRun& trace) {
+  const report::Nesting nesting(trace);
+  PlaceKeys hot;
+  for (const auto& [id, region] : trace.regions)
+    if (isPlace(region, nesting)) hot.insert(region.placeKey());
+
+  const std::vector<const StackSample*> samples = samplesOf(trace.processes.front());
+  if (samples.empty()) return {};
+  const VariantMap variants(trace);
+  std::vector<PlacedSample> placed;
+  for (const StackSample* sample : samples) {
+    const auto [frames, lastAddress] = unwind(*sample);
+    PlacedSample entry{.share = 1 / double(sample->awakeThreads),
+                       .shareOfPreempted =
+                           double(sample->preemptedThreads) / double(sample->awakeThreads),
+                       .inSystem = sample->inSystem,
+                       .onMainThread = sample->thread == sample->process,
+                       .isWaiting = waitsForThreads(frames)};
+    const double at = timeInRun(*sample, recording_, trace.processes.front());
+    if (const report::TracedRegion* region = variants.regionAt(lastAddress, at))
+      entry.places = placesOfVariant(*region, nesting);
+    else if (entry.isWaiting)
+      entry.places = {{.kernel = report::openMpRuntime}};
+    else if (!frames.empty() && frames.back().address != 0)
+      entry.places = placesIn(frames, hot);
+    if (!entry.places.empty()) placed.push_back(std::move(entry));
+  }
+  return addUpSamples(placed, recording_.periodNs,
+                      samples.back()->preemptedNs - samples.front()->preemptedNs);
 }
 
 } // namespace loopswap::profile

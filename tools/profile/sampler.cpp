@@ -24,6 +24,8 @@ constexpr std::size_t mostSamples = 8192;
 constexpr std::size_t pageBytes = 4096;
 constexpr std::size_t bufferBytes = 64 * pageBytes;
 constexpr auto drainInterval = std::chrono::milliseconds(20);
+/// By then, a record is in its buffer.
+constexpr std::uint64_t settlingNs = 5'000'000;
 
 /// The frame pointer, the stack pointer and the instruction pointer.
 #ifdef __x86_64__
@@ -34,6 +36,22 @@ constexpr std::uint64_t registerMask = 0;
 
 std::uint32_t lowHalf(std::uint64_t word) { return static_cast<std::uint32_t>(word); }
 std::uint32_t highHalf(std::uint64_t word) { return static_cast<std::uint32_t>(word >> 32); }
+
+template <typename Clock> std::int64_t nowNs() {
+  return std::chrono::nanoseconds(Clock::now().time_since_epoch()).count();
+}
+
+/// perf_event_open(2) gives the layouts. Each record but a sample ends with its time.
+std::uint64_t timeOf(std::span<const std::uint64_t> record) {
+  const bool isSample = std::bit_cast<perf_event_header>(record[0]).type == PERF_RECORD_SAMPLE;
+  return isSample ? record[2] : record.back();
+}
+
+ThreadState stateAfterSwitch(const perf_event_header& header) {
+  if ((header.misc & PERF_RECORD_MISC_SWITCH_OUT) == 0) return ThreadState::Running;
+  return (header.misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT) != 0 ? ThreadState::Preempted
+                                                                  : ThreadState::Asleep;
+}
 
 std::string textAt(std::span<const std::uint64_t> words) {
   const auto* text = reinterpret_cast<const char*>(words.data());
@@ -68,7 +86,7 @@ Sampler::Sampler() {
     std::unique_lock lock(mutex);
     std::condition_variable_any stopped;
     while (!stopped.wait_for(lock, stop, drainInterval, [&] { return stop.stop_requested(); }))
-      drain();
+      drain(nowNs<std::chrono::steady_clock>() - settlingNs);
   });
 }
 
@@ -79,8 +97,9 @@ Sampler::~Sampler() {
 
 Recording Sampler::finish() {
   reader_ = {};
-  drain();
+  drain(UINT64_MAX);
   closeEvents();
+  recording_.originUnixNs = nowNs<std::chrono::system_clock>() - nowNs<std::chrono::steady_clock>();
   recording_.periodNs = static_cast<double>(periodNs * stride_);
   return std::move(recording_);
 }
@@ -96,6 +115,8 @@ int Sampler::openEvents(bool withSystem) {
   event.sample_stack_user = stackBytes;
   event.disabled = event.inherit = event.enable_on_exec = 1;
   event.mmap = event.comm = event.task = event.sample_id_all = event.exclude_hv = 1;
+  event.context_switch = event.use_clockid = 1;
+  event.clockid = CLOCK_MONOTONIC;
   event.exclude_kernel = withSystem ? 0 : 1;
   for (long processor = 0; processor < sysconf(_SC_NPROCESSORS_CONF); ++processor) {
     const int descriptor = static_cast<int>(
@@ -121,7 +142,7 @@ void Sampler::closeEvents() {
   buffers_.clear();
 }
 
-void Sampler::drain() {
+void Sampler::drain(std::uint64_t until) {
   constexpr std::size_t wordBytes = sizeof(std::uint64_t);
   std::vector<std::uint64_t> record;
   for (void* buffer : buffers_) {
@@ -133,19 +154,24 @@ void Sampler::drain() {
       record.resize(std::bit_cast<perf_event_header>(wordAt(tail)).size / wordBytes);
       if (record.empty()) break;
       for (std::size_t i = 0; i < record.size(); ++i) record[i] = wordAt(tail + i * wordBytes);
-      read(record);
+      if (record.size() >= 3) unread_.emplace(timeOf(record), record);
     }
     std::atomic_ref(control.data_tail).store(head, std::memory_order_release);
   }
+  while (!unread_.empty() && unread_.begin()->first < until)
+    read(unread_.extract(unread_.begin()).mapped());
 }
 
-// perf_event_open(2) gives the layouts. Each record but a sample ends with its time.
 void Sampler::read(std::span<const std::uint64_t> record) {
-  if (record.size() < 4) return;
   const auto header = std::bit_cast<perf_event_header>(record[0]);
   const std::uint32_t process = lowHalf(record[1]);
   if (header.type == PERF_RECORD_SAMPLE) {
     addSample(record, (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL);
+  } else if (header.type == PERF_RECORD_SWITCH) {
+    setState(record[1], stateAfterSwitch(header), timeOf(record));
+  } else if (header.type == PERF_RECORD_EXIT) {
+    setState(record[record.size() - 2], ThreadState::Asleep, timeOf(record));
+    seenByThread_.erase(lowHalf(record[2]));
   } else if (header.type == PERF_RECORD_MMAP && record.size() > 5) {
     recording_.mappings[process].push_back(
         {record.back(), record[2], record[2] + record[3], record[4], textAt(record.subspan(5))});
@@ -153,28 +179,43 @@ void Sampler::read(std::span<const std::uint64_t> record) {
     recording_.parents[process] = highHalf(record[1]);
   } else if (header.type == PERF_RECORD_COMM) {
     const std::string name = textAt(record.subspan(2));
-    if (name == "loopswap" || name == "loopswap-worker")
-      recording_.ours.insert(highHalf(record[1]));
+    if (name != "loopswap" && name != "loopswap-worker") return;
+    setState(record[1], ThreadState::Asleep, timeOf(record));
+    ours_.insert(highHalf(record[1]));
   }
+}
+
+bool Sampler::isOurs(std::uint64_t ids) const {
+  return ours_.contains(lowHalf(ids)) || ours_.contains(highHalf(ids));
+}
+
+void Sampler::setState(std::uint64_t ids, ThreadState state, std::uint64_t time) {
+  if (!isOurs(ids)) statesByProcess_[lowHalf(ids)].set(highHalf(ids), state, time);
 }
 
 void Sampler::addSample(std::span<const std::uint64_t> record, bool inSystem) {
   // The words are the header, the ids, the time, the ABI, the registers, the stack's size, the
   // stack, and how much of that is filled.
   constexpr std::size_t stackStart = 8;
-  if (record.size() <= stackStart || record[3] != PERF_SAMPLE_REGS_ABI_64 ||
-      recording_.ours.contains(lowHalf(record[1])) || seen_++ % stride_ != 0)
+  if (record.size() <= stackStart || record[3] != PERF_SAMPLE_REGS_ABI_64 || isOurs(record[1]))
     return;
+  const std::uint32_t process = lowHalf(record[1]), thread = highHalf(record[1]);
+  // This also mends the state if a full buffer has lost a switch.
+  setState(record[1], ThreadState::Running, timeOf(record));
+  // If all threads counted from 0, each of many brief ones would keep its first sample.
+  const std::size_t number = seenByThread_.try_emplace(thread, thread).first->second++;
+  if (number % stride_ != 0) return;
+  const ThreadStates& states = statesByProcess_[process];
   const auto stack = record.subspan(
       stackStart, std::min(record.back() / sizeof record[0], record.size() - stackStart - 1));
   std::vector<StackSample>& samples = recording_.samples;
-  samples.push_back({lowHalf(record[1]), highHalf(record[1]), record[2], inSystem,
+  samples.push_back({process, thread, timeOf(record), inSystem,
                      Registers{record[4], record[5], record[6]},
-                     std::vector(stack.begin(), stack.end())});
+                     std::vector(stack.begin(), stack.end()), states.awakeCount(),
+                     states.preemptedCount(), states.preemptedNs(), number});
   if (samples.size() <= mostSamples) return;
-  std::size_t index = 0;
-  std::erase_if(samples, [&](const StackSample&) { return index++ % 2 != 0; });
   stride_ *= 2;
+  std::erase_if(samples, [&](const StackSample& each) { return each.number % stride_ != 0; });
 }
 
 } // namespace loopswap::profile

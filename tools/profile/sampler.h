@@ -4,8 +4,11 @@
 //
 // `Sampler` collects stacks and memory mappings while the program runs. Afterwards
 // `SampleAttributor` unwinds each stack, and finds its loop from the debug information and the
-// plugin's loop table, which `ObjectFile` reads. `appendProfile` adds the result to the trace.
+// plugin's loop table, which `ObjectFile` reads, or from the `VariantMap`. `addUpSamples` gives
+// each place its time, and `appendProfiles` adds the result to the trace.
 #pragma once
+
+#include "tools/profile/thread_states.h"
 
 #include <cstdint>
 #include <map>
@@ -32,6 +35,12 @@ struct StackSample {
   bool inSystem = false;
   Registers registers;
   std::vector<std::uint64_t> stack; ///< From the stack pointer up.
+  /// Of its process, at that moment. See ThreadStates.
+  std::size_t awakeThreads = 1;
+  std::size_t preemptedThreads = 0;
+  double preemptedNs = 0;
+  /// It counts the samples of its thread.
+  std::size_t number = 0;
 };
 
 /// Of executable memory.
@@ -51,8 +60,8 @@ struct Recording {
   std::vector<StackSample> samples;
   std::map<std::uint32_t, std::vector<Mapping>> mappings; ///< By process.
   std::map<std::uint32_t, std::uint32_t> parents;
-  /// The ids of tuning threads and of workers, whose time is not the program's.
-  std::set<std::uint32_t> ours;
+  /// The Unix time, in nanoseconds, at which the clock of the samples read 0.
+  std::int64_t originUnixNs = 0;
 };
 
 /// Samples each program that this thread starts from now on, with its threads and children.
@@ -69,15 +78,24 @@ private:
   /// Returns 0, or the error.
   int openEvents(bool withSystem);
   void closeEvents();
-  void drain();
+  /// Reads the records from before that time, in order.
+  void drain(std::uint64_t until);
   void read(std::span<const std::uint64_t> record);
   void addSample(std::span<const std::uint64_t> record, bool inSystem);
+  /// `ids` holds those of the process and the thread, as records do.
+  void setState(std::uint64_t ids, ThreadState state, std::uint64_t time);
+  [[nodiscard]] bool isOurs(std::uint64_t ids) const;
 
   /// The kernel's buffer for each processor.
   std::vector<void*> buffers_;
+  /// Records by their time, since each buffer is in order only by itself.
+  std::multimap<std::uint64_t, std::vector<std::uint64_t>> unread_;
   Recording recording_;
-  /// Every stride-th sample is kept, and the stride doubles when there are too many.
-  std::size_t seen_ = 0;
+  /// The ids of tuning threads and of workers, whose time is not the program's.
+  std::set<std::uint32_t> ours_;
+  std::map<std::uint32_t, ThreadStates> statesByProcess_;
+  /// Every stride-th sample of a thread is kept, and the stride doubles when there are too many.
+  std::map<std::uint32_t, std::size_t> seenByThread_;
   std::size_t stride_ = 1;
   std::jthread reader_;
 };

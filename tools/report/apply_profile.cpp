@@ -1,5 +1,7 @@
 #include "tools/report/apply_profile.h"
 
+#include "tools/report/nesting.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -19,19 +21,18 @@ struct TimedLoop {
 };
 
 std::map<SampledPlace::Key, TimedLoop> timedLoopsOf(TracedRun& trace) {
-  std::map<std::string_view, const TracedRegion*> timed;
-  for (const auto& [id, region] : trace.regions)
-    if (!region.shapes.empty() && !region.hash.empty()) timed.emplace(region.hash, &region);
+  const Nesting nesting(trace);
   std::map<SampledPlace::Key, TimedLoop> loops;
   for (auto& [regionId, region] : trace.regions) {
-    const auto outer = timed.find(region.outerHash);
+    const TracedRegion* outer = nesting.outerOf(region);
+    if (nesting.isBesideItsNests(region) || nesting.runInPlaceOf(region) != nullptr) continue;
     // Samples cannot tell apart the loops of a nest that is written on one line.
-    if (outer != timed.end() && outer->second->location() == region.location()) continue;
+    if (outer != nullptr && outer->placeKey() == region.placeKey()) continue;
     for (auto& [shapeId, shape] : region.shapes) {
-      TimedLoop& loop = loops[{PlaceKind::Region, region.file, region.line}];
+      TimedLoop& loop = loops[region.placeKey()];
       loop.shapes.push_back(&shape);
       loop.totals += shape.totals;
-      loop.isInner |= outer != timed.end();
+      loop.isInner |= outer != nullptr;
       loop.hasWinner |= shape.winner != 0;
     }
   }

@@ -90,6 +90,7 @@ std::vector<Entry> match(std::vector<Entry> pairs, std::vector<Entry> old) {
       const auto matches = [&](const Entry& other) {
         const TracedRegion &a = *pair.region, &b = *other.region;
         return a.kernel == b.kernel && pair.label == other.label &&
+               a.run.has_value() == b.run.has_value() &&
                (pass == 0 ? a.hash == b.hash : pass == 2 || a.line == b.line);
       };
       const auto found = pair.before ? old.end() : std::ranges::find_if(old, matches);

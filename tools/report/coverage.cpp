@@ -1,13 +1,16 @@
 #include "tools/report/coverage.h"
 
+#include "tools/report/nesting.h"
+
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <set>
 
 namespace loopswap::report {
 namespace {
 
-/// No real nest is deeper, and it bounds the recursion on a damaged trace.
-constexpr int deepestNest = 64;
+constexpr double leastNotedShare = 0.05;
 
 struct TimeByOutcome {
   std::map<Outcome, double> ns;
@@ -19,11 +22,9 @@ struct TimeByOutcome {
     return sum;
   }
 
-  void add(const TracedRegion& region) {
-    for (const auto& [id, shape] : region.shapes) {
-      ns[outcomeOf(shape)] += std::max(0.0, shape.totals.timeNs());
-      estimatedNs += std::max(0.0, shape.totals.unwatchedNs);
-    }
+  void add(Outcome outcome, const Totals& totals) {
+    ns[outcome] += std::max(0.0, totals.timeNs());
+    estimatedNs += std::max(0.0, totals.unwatchedNs);
   }
 
   void add(const TimeByOutcome& other) {
@@ -61,9 +62,16 @@ TimeByOutcome nested(TimeByOutcome outer, const TimeByOutcome& inner) {
 class NestTimes {
 public:
   explicit NestTimes(const TracedRun& trace) {
+    const Nesting nesting(trace);
     for (const auto& [id, region] : trace.regions) {
-      byHash_[region.hash].add(region);
-      if (!region.hash.empty() && !region.outerHash.empty())
+      TimeByOutcome& time = byHash_[region.hash];
+      for (const auto& [shapeId, shape] : region.shapes)
+        time.add(outcomeOf(shape),
+                 nesting.isBesideItsNests(region) ? nesting.totalsOf(region, shape) : shape.totals);
+      const TracedRegion* around = nesting.chainOf(region).back();
+      const bool isBesideRun =
+          around->hash == region.outerHash && nesting.isBesideItsNests(*around);
+      if (!region.hash.empty() && !region.outerHash.empty() && !isBesideRun)
         outerOf_.emplace(region.hash, region.outerHash);
     }
     std::erase_if(outerOf_, [&](const auto& link) { return !byHash_.contains(link.second); });
@@ -101,13 +109,31 @@ Coverage coverageOf(const TracedRun& trace) {
     inLoops.ns[outcomeOf(place)] += place.untimedNs;
     inLoops.estimatedNs += place.untimedNs;
   }
-  Coverage coverage{.wholeNs = std::max(trace.runNs(), inLoops.totalNs()),
+  const double preemptedNs = std::min(trace.sumOf(&TracedProcess::preemptedNs), trace.runNs());
+  Coverage coverage{.wholeNs = std::max(trace.runNs() - preemptedNs, inLoops.totalNs()),
                     .hasProfile = !trace.places.empty()};
   for (const Outcome outcome : allOutcomes)
     coverage.shares[outcome] = coverage.shareOf(inLoops.ns[outcome]);
   coverage.elsewhere = std::max(0.0, 1 - coverage.shareOf(inLoops.totalNs()));
   coverage.estimated = coverage.shareOf(inLoops.estimatedNs);
   return coverage;
+}
+
+std::string noteOnBusyProcessors(const TracedRun& trace) {
+  const auto shareOf = [&](double TracedProcess::* time) {
+    return trace.runNs() > 0 ? std::min(1.0, trace.sumOf(time) / trace.runNs()) : 0;
+  };
+  const double heldBack = shareOf(&TracedProcess::heldBackNs);
+  const double preempted = shareOf(&TracedProcess::preemptedNs);
+  std::vector<std::string> sentences;
+  if (heldBack >= leastNotedShare)
+    sentences.push_back(fmt::format(
+        "Tuning was held back for {:.0f}% of the run, as no processor was idle.", 100 * heldBack));
+  if (preempted >= leastNotedShare)
+    sentences.push_back(
+        fmt::format("The shares leave out {:.0f}% of the run, spent waiting for a processor.",
+                    100 * preempted));
+  return fmt::format("{}", fmt::join(sentences, " "));
 }
 
 std::string noteOnElsewhere(const TracedRun& trace) {

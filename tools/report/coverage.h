@@ -13,7 +13,8 @@ inline constexpr std::array allOutcomes{Outcome::Won,     Outcome::NoGain,   Out
 
 /// The shares of the outcomes and `elsewhere` sum to 1.
 struct Coverage {
-  /// The run's time, or that in loops if threads or estimates make it more.
+  /// The run's time without its waits for a processor, or that in loops if threads or estimates
+  /// make it more.
   double wholeNs = 0;
   std::map<Outcome, double> shares;
   /// What neither the runtime timed nor the profiler placed. Without a profile, that is all time
@@ -28,6 +29,9 @@ struct Coverage {
 
 /// Time in an inner region counts once, under the furthest outcome of it and the regions around it.
 Coverage coverageOf(const TracedRun& trace);
+
+/// Sentences on what the program and its tuning lost to busy processors. Empty if that was little.
+std::string noteOnBusyProcessors(const TracedRun& trace);
 
 /// For a run without a profile: a sentence on how to divide `elsewhere`, or on why it cannot be.
 std::string noteOnElsewhere(const TracedRun& trace);

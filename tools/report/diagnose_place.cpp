@@ -17,6 +17,10 @@ bool startsWithAny(std::string_view name, std::initializer_list<std::string_view
                              [&](std::string_view start) { return name.starts_with(start); });
 }
 
+bool isRegion(const SampledPlace& place) {
+  return place.kind == PlaceKind::Region || place.kind == PlaceKind::Run;
+}
+
 bool allocates(std::string_view name) {
   constexpr auto allocators = std::to_array<std::string_view>(
       {"malloc", "calloc", "realloc", "free", "aligned_alloc", "posix_memalign"});
@@ -36,8 +40,8 @@ std::optional<std::string> adviceOnLibraryCall(std::string_view name) {
   if (startsWithAny(name,
                     {"MPI_", "PMPI_", "mpi_", "pmpi_", "ompi_", "libmpi", "libopen-pal", "mca_"}))
     return "That is communication, or waiting for other ranks. Check that their work is even.";
-  if (startsWithAny(name, {"the OpenMP runtime", "libomp"}))
-    return "Threads wait there. Give each parallel region more work, and divide it evenly.";
+  if (startsWithAny(name, {openMpRuntime}))
+    return "Give each parallel region more work, and divide it evenly.";
   if (name.ends_with("printf") || name.ends_with("scanf") || name.ends_with("input and output") ||
       name == "read" || name == "write" || name == "fread" || name == "fwrite")
     return "That is input or output. Do less of it, or in larger binary blocks.";
@@ -57,8 +61,10 @@ Finding findingOfColdRegion(const SampledPlace& place, const TracedRun& trace) {
 }
 
 Finding findingOfFunction(const SampledPlace& place) {
+  if (place.kernel == openMpRuntime)
+    return {0, "this is not a loop, but threads that wait for each other"};
   if (!place.file.empty())
-    return {0, "this time is outside its loops",
+    return {0, "this is not a loop, but the rest of the function",
             "loopswap tunes only loops, so this needs a change to the source."};
   return {
       0, "loopswap saw no loop in it",
@@ -68,7 +74,7 @@ Finding findingOfFunction(const SampledPlace& place) {
 } // namespace
 
 Outcome outcomeOf(const SampledPlace& place) {
-  if (place.kind == PlaceKind::Region) return Outcome::NotTried;
+  if (isRegion(place)) return Outcome::NotTried;
   return place.kind == PlaceKind::Loop ? Outcome::NoRegion : Outcome::OutsideLoops;
 }
 
@@ -83,7 +89,7 @@ std::optional<Finding> findPageFaults(const SampledPlace& place, const TracedRun
 Finding findingOfPlace(const SampledPlace& place, const TracedRun& trace) {
   if (place.callee.empty())
     if (const std::optional<Finding> faults = findPageFaults(place, trace)) return *faults;
-  if (place.kind == PlaceKind::Region) return findingOfColdRegion(place, trace);
+  if (isRegion(place)) return findingOfColdRegion(place, trace);
   Finding finding = place.kind == PlaceKind::Loop
                         ? Finding{place.reason.line, "the loop " + place.reason.text,
                                   adviceOnRefusal(place.reason.text)}

@@ -1,5 +1,6 @@
 #include "tools/report/diagnosis.h"
 
+#include "tools/report/nesting.h"
 #include "tools/report/text_table.h"
 
 #include <fmt/format.h>
@@ -26,8 +27,10 @@ constexpr double leastEqualSpeedUp = 0.85;
 constexpr double leastPeakFlopsPerLaneNs = 6;
 constexpr std::int64_t fewestLanes = 4;
 
-constexpr const char* arithmeticLimitAdvice = "It is near the arithmetic limit. Only fewer "
-                                              "operations, or narrower types, can make it faster.";
+constexpr const char* arithmeticLimitAdvice =
+    "A core cannot compute much faster. Only fewer operations, or narrower types, would help.";
+constexpr const char* idleProcessorAdvice =
+    "Leave a processor idle, run `loopswap tune`, or raise `LOOPSWAP_BUDGET`.";
 constexpr const char* tuneAdvice =
     "Run `loopswap tune`, run for longer, or raise `LOOPSWAP_BUDGET`.";
 
@@ -86,7 +89,7 @@ Finding findingOfWinner(const TracedShape& shape) {
             Remedy::Tune};
   if (const auto rate = rateAtArithmeticLimit(shape, shape.variants.at(shape.winner)))
     return {0, text,
-            fmt::format("Nothing is needed: at {:.0f} GFLOP/s, it is near the arithmetic limit.",
+            fmt::format("Nothing is needed: at {:.0f} GFLOP/s, a core cannot compute much faster.",
                         *rate)};
   return {0, text, "Nothing is needed."};
 }
@@ -110,9 +113,8 @@ Finding findingOfUntried(const TracedShape& shape, bool lackedProcessor) {
     return {0, "it was called only once, which left nothing to compare",
             "Run `loopswap tune`, which needs only one call.", Remedy::Tune};
   if (shape.variants.size() == 1 && lackedProcessor)
-    return {
-        0, "the run ended before a variant was compiled, with no processor idle for the compiler",
-        "Leave a processor idle, run `loopswap tune`, or raise `LOOPSWAP_BUDGET`.", Remedy::Tune};
+    return {0, "no variant was compiled, because no processor was idle for the compiler",
+            idleProcessorAdvice, Remedy::Tune};
   return {0,
           shape.variants.size() > 1 ? "the run ended before a variant was timed"
                                     : "the run ended before a variant was compiled",
@@ -156,11 +158,13 @@ std::optional<Finding> findMemoryLimit(const TracedShape& shape, const Trials& t
       bytes > mostFetchesOfALine * shape.bytes || bytes < leastStreamingBytesPerNs * callNs)
     return std::nullopt;
   return Finding{
-      0, fmt::format("it streams {:.3g} MB a call, at {:.0f} GB/s", bytes / 1e6, bytes / callNs),
-      "It is near the memory limit. To move less data, fuse it with a loop over the same arrays."};
+      0,
+      fmt::format("it waits for memory, moving {:.3g} MB a call at {:.0f} GB/s", bytes / 1e6,
+                  bytes / callNs),
+      "Memory is not much faster than that. To move less data, merge loops over the same arrays."};
 }
 
-Finding findCauseOfNoGain(const TracedShape& shape, const Trials& trials) {
+Finding findCauseOfNoGain(const TracedShape& shape, const Trials& trials, bool lackedProcessor) {
   const TracedVariant& original = shape.variants.at(0);
   if (const auto found = findSideExits(shape)) return *found;
   if (const auto found = findUnconfirmedGain(shape, trials)) return *found;
@@ -171,6 +175,9 @@ Finding findCauseOfNoGain(const TracedShape& shape, const Trials& trials) {
   if (accessesIndirectly(original))
     return {0, "it takes addresses from its data",
             "Keep the data in the order of its use, so that the loop needs no index array."};
+  if (!searchHasEnded(shape) && lackedProcessor)
+    return {0, "its search was held back, because no processor was idle", idleProcessorAdvice,
+            Remedy::Tune};
   if (!searchHasEnded(shape))
     return {0, "no variant was faster before the run ended", tuneAdvice, Remedy::Tune};
   return {0, "the search found nothing faster than the compiler's code",
@@ -183,7 +190,7 @@ std::string evidenceOf(const TracedShape& shape, const Trials& trials) {
   if (trials.count > 1)
     return fmt::format("the best of {} variants ran at {}", trials.count, speed);
   const std::string& ending = shape.phases.back().reason;
-  if (ending == "its winner was known") return "no variant won in earlier runs";
+  if (ending == "its winner was known") return "no variant was faster in earlier runs";
   return ending == "no candidates are left" ? "no variant was worth trying" : ending;
 }
 
@@ -202,7 +209,7 @@ const char* keyOf(Outcome outcome) {
 
 const char* wordsFor(Outcome outcome) {
   return std::array{"outside any loop", "in loops that are no region", "refused",
-                    "not yet tried",    "tried without gain",          "won"}
+                    "not yet tried",    "tried without gain",          "sped up"}
       .at(static_cast<std::size_t>(outcome));
 }
 
@@ -221,10 +228,14 @@ void Diagnoser::Relatives::add(const TracedRegion& region, const TracedShape& sh
 
 Diagnoser::Diagnoser(const TracedRun& trace) : trace_(trace), mode_(trace.processes.front().mode) {
   const Totals totals = trace.totals();
-  lackedProcessor_ = totals.sharedNs > totals.workerNs / 3;
+  lackedProcessor_ = totals.sharedNs > totals.workerDuringRunNs() / 3 ||
+                     trace.sumOf(&TracedProcess::heldBackNs) > trace.runNs() / 3;
+  const Nesting nesting(trace);
   for (const auto& [regionId, region] : trace.regions)
     for (const auto& [shapeId, shape] : region.shapes) {
-      if (!region.hash.empty()) byHash_[region.hash].add(region, shape);
+      // The nests still run beside such a run, even if some of its shapes have a winner.
+      if (!region.hash.empty() && !nesting.isBesideItsNests(region))
+        byHash_[region.hash].add(region, shape);
       if (!region.outerHash.empty()) byOuterHash_[region.outerHash].add(region, shape);
     }
 }
@@ -240,6 +251,10 @@ Finding Diagnoser::diagnose(const TracedRegion& region, const TracedShape& shape
 }
 
 Finding Diagnoser::diagnose(const SourceLoop& loop) const {
+  if (loop.isBesideItsNests && loop.winnerCount() == 0 && mode_ != "stress")
+    return {loop.line(),
+            "this is the time of trying these loops as one, which has brought no gain so far",
+            "Nothing is needed: each of the loops also has a row of its own."};
   if (!loop.shapes.empty()) {
     const TracedShape& longest = *loop.shapes.front().shape;
     if (loop.place == nullptr || loop.place->untimedNs < loop.totals.timeNs() / 2)
@@ -277,7 +292,7 @@ Finding Diagnoser::find(const TracedRegion& region, const TracedShape& shape) co
             "Run `loopswap tune` first.", Remedy::Tune};
   if (outcomeOf(shape) == Outcome::NotTried) return findingOfUntried(shape, lackedProcessor_);
   const Trials trials = trialsOf(shape);
-  Finding finding = findCauseOfNoGain(shape, trials);
+  Finding finding = findCauseOfNoGain(shape, trials, lackedProcessor_);
   finding.reason += " (" + evidenceOf(shape, trials) + ")";
   return finding;
 }
@@ -292,6 +307,7 @@ const TracedRegion* Diagnoser::innerLoopThatMatters(const TracedRegion& region) 
 
 bool Diagnoser::defersToOthers(const SourceLoop& loop) const {
   if (loop.shapes.empty()) return false;
+  if (loop.isRun()) return loop.isBesideItsNests && loop.winnerCount() == 0;
   const auto outer = byHash_.find(loop.region().outerHash);
   return (outer != byHash_.end() && outer->second.withWinner != nullptr) ||
          innerLoopThatMatters(loop.region()) != nullptr;
@@ -300,7 +316,9 @@ bool Diagnoser::defersToOthers(const SourceLoop& loop) const {
 std::optional<Finding> Diagnoser::findInNest(const TracedRegion& region) const {
   if (const auto outer = byHash_.find(region.outerHash);
       outer != byHash_.end() && outer->second.withWinner != nullptr)
-    return Finding{outer->second.withWinner->line, "the loop around it has a winner",
+    return Finding{outer->second.withWinner->line,
+                   outer->second.withWinner->run ? "the run of loops around it has a winner"
+                                                 : "the loop around it has a winner",
                    "Nothing is needed."};
   if (const auto inner = byOuterHash_.find(region.hash); inner != byOuterHash_.end() &&
                                                          inner->second.withWinner != nullptr &&

@@ -46,7 +46,7 @@ private:
 
   const TracedRun& trace_;
   std::string_view mode_;
-  /// Much of the worker's time was taken from the program, so the budget held it back.
+  /// For much of the run, the worker had to wait for a processor or take one from the program.
   bool lackedProcessor_ = false;
   std::map<std::string_view, Relatives> byHash_;
   std::map<std::string_view, Relatives> byOuterHash_;

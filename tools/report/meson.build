@@ -8,7 +8,7 @@ report_page = custom_target('report_page',
 
 report_lib = static_library('report',
   'apply_profile.cpp', 'diagnose_place.cpp', 'compare_runs.cpp', 'coverage.cpp', 'csv.cpp', 'diagnosis.cpp', 'late_calls.cpp',
-  'measure_peak.cpp', 'merge_traces.cpp', 'note_groups.cpp', 'obstacles.cpp', 'overview_text.cpp',
+  'measure_peak.cpp', 'merge_traces.cpp', 'nesting.cpp', 'note_groups.cpp', 'obstacles.cpp', 'overview_text.cpp',
   'read_traces.cpp', 'record_reader.cpp', 'report_json.cpp', 'source_excerpt.cpp',
   'source_loops.cpp', 'text_table.cpp', 'trace.cpp', 'write_csv.cpp', 'write_html.cpp',
   'write_perfetto.cpp', 'write_summary.cpp', 'write_text.cpp', report_page,

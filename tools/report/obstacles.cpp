@@ -19,8 +19,8 @@ constexpr std::string_view ownLoopAdvice =
 constexpr std::string_view innerLoopsAdvice =
     "Nothing is needed: the loops inside it are tuned one by one.";
 constexpr std::string_view splitAdvice = "Split the nest into smaller ones.";
-constexpr std::string_view allocationAdvice = "Allocate before the loop. In Fortran, write an "
-                                              "array expression that needs a temporary as a loop.";
+constexpr std::string_view allocationAdvice = "Allocate before the loop. If flang allocates for an "
+                                              "array expression, build with `-fstack-arrays`.";
 
 /// The first words that a reason holds decide. A callee's name may hold any single word, so those
 /// come after "calls ".
@@ -50,6 +50,9 @@ constexpr auto adviceByWords = std::to_array<std::pair<std::string_view, std::st
     {"input and output",
      "Collect the values in an array, and read or write that outside the loop."},
     {"Fortran's runtime", "Write that line's array expression or intrinsic as a loop."},
+    {"size of a temporary", allocationAdvice},
+    {"allocates or frees", allocationAdvice},
+    {"temporary array has", "Work on the data in blocks, so that the temporary is smaller."},
     {"calls malloc", allocationAdvice},
     {"calls operator new", allocationAdvice},
     {"through a pointer", "Call the function by its name, and define it in the same file."},

@@ -14,6 +14,13 @@ constexpr double leastShownShare = 0.0005;
 
 std::string percentage(double share) { return fmt::format("{:.1f}%", 100 * share); }
 
+std::string savingText(const SourceLoop& loop, double runNs) {
+  const std::optional<double> savedNs = loop.savedNs();
+  if (!savedNs) return "-";
+  const double ns = shownSavingNs(*savedNs, loop.winnerCount() > 0, runNs);
+  return ns == 0 ? "none" : duration(std::abs(ns)) + (ns < 0 ? " lost" : "");
+}
+
 } // namespace
 
 std::string runTimeText(const TracedRun& trace) {
@@ -33,15 +40,31 @@ std::string speedUpText(const TracedRun& trace) {
                      trace.lacksBaseline() ? ", partly by the model" : "");
 }
 
+std::string costText(const Totals& totals) {
+  std::string text = fmt::format(
+      "Tuning cost {} in trials and {} of waiting; the worker compiled for {}",
+      duration(totals.trialNs), duration(totals.blockedNs), duration(totals.workerDuringRunNs()));
+  if (totals.sharedNs > 0)
+    text += fmt::format(", {} of it on the program's processors", duration(totals.sharedNs));
+  if (totals.exitWorkerNs > 0)
+    text += fmt::format(". After the run, it took {} more, mainly to simulate the caches for this "
+                        "report",
+                        duration(totals.exitWorkerNs));
+  return text + ".";
+}
+
 std::string timeText(const Totals& totals) {
   return (totals.isEstimate() ? "~" : "") + duration(totals.timeNs());
 }
 
 std::string nameOf(const SourceLoop& loop) {
   if (loop.file().empty() && loop.shapes.empty()) return loop.kernel();
-  const std::string location = locationOf(loop.file(), loop.line());
-  return fmt::format("{}  {}{}", loop.kernel(), location.substr(location.rfind('/') + 1),
-                     loop.outer ? fmt::format(", part of line {}", loop.outer->line) : "");
+  const std::string location = loop.location();
+  const std::string kind = loop.outer       ? fmt::format(", part of line {}", loop.outer->line)
+                           : loop.isRun()   ? ", a run of loops"
+                           : !loop.isLoop() ? ", outside its loops"
+                                            : "";
+  return fmt::format("{}  {}{}", loop.kernel(), location.substr(location.rfind('/') + 1), kind);
 }
 
 void writeCoverage(std::ostream& out, const TracedRun& trace) {
@@ -63,6 +86,7 @@ void writeCoverage(std::ostream& out, const TracedRun& trace) {
   if (coverage.estimated >= leastShownShare)
     out << fmt::format("In these shares, {} of the time is estimated from samples.\n",
                        percentage(coverage.estimated));
+  if (const std::string note = noteOnBusyProcessors(trace); !note.empty()) out << note << '\n';
 }
 
 void writeLoops(std::ostream& out, const TracedRun& trace, const std::vector<SourceLoop>& loops,
@@ -74,7 +98,7 @@ void writeLoops(std::ostream& out, const TracedRun& trace, const std::vector<Sou
     if (rows.size() > count) break;
     const Finding finding = diagnoser.diagnose(loop);
     rows.push_back({{timeText(loop.totals), percentage(coverage.shareOf(loop.totals.timeNs())),
-                     duration(loop.savedNs()),
+                     savingText(loop, trace.runNs()),
                      loop.shapes.empty() ? "-" : std::to_string(loop.shapes.size()), nameOf(loop)},
                     Emphasis::Strong,
                     {reasonWithLine(finding), finding.advice}});

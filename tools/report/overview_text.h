@@ -13,6 +13,8 @@ namespace loopswap::report {
 std::string runTimeText(const TracedRun& trace);
 /// "about 1.25x as fast as on its original code", or why that is not known.
 std::string speedUpText(const TracedRun& trace);
+/// Sentences on the trials, the waits and the worker.
+std::string costText(const Totals& totals);
 /// "3.70 s", or "~3.70 s" if over a tenth of it is an estimate.
 std::string timeText(const Totals& totals);
 /// "multiply  solver.cpp:3, part of line 2"

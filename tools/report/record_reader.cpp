@@ -80,6 +80,12 @@ TracedRemark remark(const Json& entry) { return {integer(entry, "line"), text(en
 
 Moment moment(const Json& record) { return {.at = number(record, "t")}; }
 
+std::optional<LineRange> linesOfRun(const Json& region) {
+  const auto run = region.find("run");
+  if (run == region.end() || !run->is_object()) return std::nullopt;
+  return LineRange{integer(*run, "first_line"), integer(*run, "last_line")};
+}
+
 TracedProcess readHeader(const Json& header) {
   const auto format = header.find("format");
   if (format == header.end() || *format != "loopswap-trace")
@@ -142,11 +148,15 @@ void describeVariant(TracedShape& shape, const Json& record) {
       text(record, "loops"), text(record, "origin"), number(record, "predicted_ns"),
       misses(record, "predicted"), flag(record, "predicted_is_guessed"),
       misses(record, "predicted_on_hardware"), misses(record, "predicted_on_hardware", "cold"));
+  const TracedCode code{static_cast<std::uint64_t>(integer(record, "code_address")),
+                        static_cast<std::uint64_t>(integer(record, "code_bytes")),
+                        number(record, "t")};
   TracedVariant& variant = shape.variants[required<Id>(record, "variant")];
   std::tie(variant.schedule, variant.vectorWidth, variant.loopOrder, variant.loops, variant.origin,
            variant.predictedNs, variant.predicted, variant.isGuessed, variant.predictedWarm,
            variant.predictedCold) = std::move(read);
   variant.predictedByLine = std::move(byLine);
+  variant.code = code;
 }
 
 void readResult(TracedVariant& variant, const Json& record) {
@@ -194,7 +204,8 @@ void readSummary(TracedShape& shape, const Json& record) {
       variantId(shape, record, "winner"),
       Totals{integer(record, "calls"), number(record, "run_ns"), number(record, "saved_ns"),
              number(record, "trial_ns"), number(record, "blocked_ns"), number(record, "worker_ns"),
-             number(record, "shared_ns"), number(record, "estimated_unwatched_ns")});
+             number(record, "shared_ns"), number(record, "estimated_unwatched_ns"),
+             number(record, "exit_worker_ns")});
 }
 
 std::map<SampledPlace::Key, SampledPlace> readPlaces(const Json& record) {
@@ -278,7 +289,8 @@ void RecordReader::addRecord(const std::string& type, const Json& record) {
     trace_.regions.try_emplace(required<Id>(record, "region"),
                                TracedRegion{text(record, "kernel"), text(record, "file"),
                                             integer(record, "line"), integer(record, "depth"),
-                                            text(record, "hash"), text(record, "outer")});
+                                            text(record, "hash"), text(record, "outer"),
+                                            linesOfRun(record)});
   } else if (type == "shape") {
     describeShape(regionOf(record), record);
   } else if (type == "note") {
@@ -288,9 +300,11 @@ void RecordReader::addRecord(const std::string& type, const Json& record) {
   } else if (type == "mark") {
     trace_.notes.push_back({moment(record), "mark", text(record, "name")});
   } else if (type == "profile") {
-    std::tie(trace_.places, process.samplePeriodNs, process.profileNote) =
-        std::tuple(readPlaces(record), number(record, "period_ns"), text(record, "note"));
+    std::tie(trace_.places, process.samplePeriodNs, process.profileNote, process.preemptedNs) =
+        std::tuple(readPlaces(record), number(record, "period_ns"), text(record, "note"),
+                   std::max(0.0, number(record, "preempted_ns")));
   } else if (type == "end") {
+    process.heldBackNs = number(record, "held_back_ns");
     process.exitedInOrder = true;
   } else {
     addToShape(type, record);

@@ -24,6 +24,11 @@ Json remarkJson(const TracedRemark& remark) {
   return {{"line", remark.line}, {"text", remark.text}};
 }
 
+Json runLinesJson(const TracedRegion& region) {
+  if (!region.run) return nullptr;
+  return {{"first_line", region.run->first}, {"last_line", region.run->last}};
+}
+
 Json totalsJson(const Totals& totals) {
   return {{"calls", totals.calls},
           {"run_ns", totals.runNs},
@@ -33,6 +38,7 @@ Json totalsJson(const Totals& totals) {
           {"blocked_ns", totals.blockedNs},
           {"worker_ns", totals.workerNs},
           {"shared_ns", totals.sharedNs},
+          {"exit_worker_ns", totals.exitWorkerNs},
           {"estimated_unwatched_ns", totals.unwatchedNs}};
 }
 
@@ -140,13 +146,10 @@ Json regionJson(const std::pair<const Id, TracedRegion>& entry, const Diagnoser&
   const auto shape = [&](const auto& s) {
     return shapeJson(s.first, s.second, diagnoser.diagnose(region, s.second));
   };
-  return {{"id", entry.first},
-          {"kernel", region.kernel},
-          {"file", region.file},
-          {"line", region.line},
-          {"depth", region.depth},
-          {"hash", region.hash},
-          {"shapes", arrayOf(region.shapes, shape)}};
+  return {{"id", entry.first},           {"kernel", region.kernel},
+          {"file", region.file},         {"line", region.line},
+          {"depth", region.depth},       {"hash", region.hash},
+          {"run", runLinesJson(region)}, {"shapes", arrayOf(region.shapes, shape)}};
 }
 
 Json loopJson(const SourceLoop& loop, const Diagnoser& diagnoser) {
@@ -157,6 +160,7 @@ Json loopJson(const SourceLoop& loop, const Diagnoser& diagnoser) {
             {"file", loop.file()},
             {"line", loop.line()},
             {"outer_line", loop.outer != nullptr ? Json(loop.outer->line) : Json()},
+            {"run", loop.isRun() ? runLinesJson(loop.region()) : Json()},
             {"totals", totalsJson(loop.totals)},
             {"shapes", arrayOf(loop.shapes, reference)}};
   json.update(findingJson(diagnoser.diagnose(loop)));
@@ -176,6 +180,8 @@ Json processJson(const TracedProcess& process) {
           {"counters_note", process.counterNote},
           {"events", process.events},
           {"run_ns", process.runNs},
+          {"preempted_ns", process.preemptedNs},
+          {"held_back_ns", process.heldBackNs},
           {"complete", process.exitedInOrder}};
 }
 

@@ -57,8 +57,13 @@ std::set<std::int64_t> linesOfLoop(const TracedRegion& region, const TracedShape
   std::int64_t last = region.line + std::clamp<std::int64_t>(region.depth, 0, mostLines);
   for (const std::int64_t line : mentionedLines(shape))
     if (line < region.line + mostLines && line <= last + longestGap) last = std::max(last, line);
+  std::int64_t first = region.line;
+  if (region.run && region.run->first <= region.line && region.line <= region.run->last) {
+    first = std::max(region.run->first, region.line - mostLines);
+    last = std::min(region.run->last, region.line + mostLines);
+  }
   std::set<std::int64_t> lines;
-  for (std::int64_t line = region.line - linesBefore; line <= last + linesAfter; ++line)
+  for (std::int64_t line = first - linesBefore; line <= last + linesAfter; ++line)
     lines.insert(line);
   return lines;
 }

@@ -1,9 +1,10 @@
 #include "tools/report/trace.h"
 
+#include "tools/report/nesting.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <set>
 #include <tuple>
 
 namespace loopswap::report {
@@ -13,6 +14,12 @@ void addLevels(const TracedVariant& variant, std::vector<std::string>& levels) {
   for (const Misses* misses : {&variant.predicted, &variant.measured})
     for (const TracedMisses& entry : *misses)
       if (std::ranges::find(levels, entry.level) == levels.end()) levels.push_back(entry.level);
+}
+
+/// "n" for "n.2". The plugin numbers the inputs that it has from one variable.
+std::string withoutNumber(const std::string& name) {
+  const std::size_t dot = name.find_last_not_of("0123456789");
+  return dot != std::string::npos && name[dot] == '.' ? name.substr(0, dot) : name;
 }
 
 } // namespace
@@ -26,15 +33,21 @@ Totals& Totals::operator+=(const Totals& other) {
   workerNs += other.workerNs;
   sharedNs += other.sharedNs;
   unwatchedNs += other.unwatchedNs;
+  exitWorkerNs += other.exitWorkerNs;
   return *this;
 }
 
 std::string TracedShape::label() const {
   std::vector<std::string> parts;
+  std::vector<std::pair<std::string, std::string>> values;
   for (const Size& size : sizes)
     if (std::ranges::find(symbolic, size.name) == symbolic.end())
-      parts.push_back(fmt::format("{}={}", size.name, size.value));
-  for (const std::string& name : symbolic) parts.push_back(name + "=any");
+      values.emplace_back(size.name, std::to_string(size.value));
+  for (const std::string& name : symbolic) values.emplace_back(name, "any");
+  for (const auto& [name, value] : values)
+    if (const std::string stem = withoutNumber(name);
+        stem == name || std::ranges::count(values, std::pair(stem, value)) == 0)
+      parts.push_back(fmt::format("{}={}", name, value));
   if (aliases != 0) parts.push_back(fmt::format("({} aliased)", aliases));
   return parts.empty() ? "fixed sizes" : fmt::format("{}", fmt::join(parts, " "));
 }
@@ -56,23 +69,31 @@ std::string locationOf(const std::string& file, std::int64_t line) {
   return line > 0 ? fmt::format("{}:{}", file, line) : file;
 }
 
+std::string TracedRegion::location() const {
+  if (!run) return locationOf(file, line);
+  return locationOf(file, run->first) +
+         (run->last > run->first ? fmt::format("-{}", run->last) : "");
+}
+
+SampledPlace::Key TracedRegion::placeKey() const {
+  return {run ? PlaceKind::Run : PlaceKind::Region, file, run ? run->first : line};
+}
+
 Totals TracedRun::totals() const {
-  std::set<std::string> timed;
-  for (const auto& [regionId, region] : regions)
-    if (!region.shapes.empty() && !region.hash.empty()) timed.insert(region.hash);
+  const Nesting nesting(*this);
   Totals sum;
   for (const auto& [regionId, region] : regions)
     for (const auto& [shapeId, shape] : region.shapes) {
-      Totals own = shape.totals;
+      Totals own = nesting.totalsOf(region, shape);
       // The time of an inner region is a part of the outer one's.
-      if (timed.contains(region.outerHash)) own.runNs = own.unwatchedNs = 0;
+      if (nesting.outerOf(region) != nullptr) own.runNs = own.unwatchedNs = 0;
       sum += own;
     }
   return sum;
 }
 
 const SampledPlace* TracedRun::placeOf(const TracedRegion& region) const {
-  const auto found = places.find({PlaceKind::Region, region.file, region.line});
+  const auto found = places.find(region.placeKey());
   return found != places.end() ? &found->second : nullptr;
 }
 
@@ -114,9 +135,9 @@ std::optional<double> TracedRun::speedUp() const {
   return std::max(0.0, 1 + *saved / runNs());
 }
 
-double TracedRun::runNs() const {
+double TracedRun::sumOf(double TracedProcess::* time) const {
   double sum = 0;
-  for (const TracedProcess& process : processes) sum += process.runNs;
+  for (const TracedProcess& process : processes) sum += process.*time;
   return sum;
 }
 

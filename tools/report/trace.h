@@ -49,6 +49,13 @@ struct TracedVerdict {
   std::string response;
 };
 
+/// Where a variant was in the memory of its process, and since when.
+struct TracedCode {
+  std::uint64_t address = 0;
+  std::uint64_t bytes = 0;
+  double at = 0;
+};
+
 struct TracedVariant {
   std::string schedule;
   std::int64_t vectorWidth = 1;
@@ -80,6 +87,7 @@ struct TracedVariant {
   std::optional<double> guessedShare;
   std::vector<TracedVerdict> verdicts;
   std::vector<TracedSample> samples;
+  TracedCode code;
 };
 
 /// When, and in which of the trace's processes.
@@ -145,7 +153,9 @@ struct Totals {
   double sharedNs = 0; ///< The part of `workerNs` that was taken from the application.
   /// An estimate of the time that `runNs` lacks, as while its region was backed off.
   double unwatchedNs = 0;
+  double exitWorkerNs = 0; ///< The part of `workerNs` that came after the program's end.
 
+  [[nodiscard]] double workerDuringRunNs() const { return workerNs - exitWorkerNs; }
   [[nodiscard]] double timeNs() const { return runNs + unwatchedNs; }
   [[nodiscard]] bool isEstimate() const { return unwatchedNs > 0.1 * timeNs(); }
   [[nodiscard]] double netSavedNs() const { return savedNs - blockedNs - sharedNs; }
@@ -170,7 +180,8 @@ struct TracedShape {
   std::vector<TracedSwap> swaps;
   std::vector<TracedPhase> phases;
 
-  /// "n=400 m=410". Equal for the same shape in two processes.
+  /// "n=400 m=410", without the sizes that repeat another. Equal for the same shape in two
+  /// processes.
   [[nodiscard]] std::string label() const;
   /// The original's median time over this variant's, if both were timed.
   [[nodiscard]] std::optional<double> speedUp(const TracedVariant& variant) const;
@@ -181,21 +192,13 @@ struct TracedShape {
 /// "matmul.c:6"
 std::string locationOf(const std::string& file, std::int64_t line);
 
-struct TracedRegion {
-  std::string kernel;
-  std::string file;
-  std::int64_t line = 0;
-  std::int64_t depth = 0;
-  std::string hash;
-  std::string outerHash; ///< Of the region whose original holds this one, or empty.
-  std::map<Id, TracedShape> shapes;
+/// A loop that is a region, one that is none, the code of a function outside its loops, or a run.
+enum class PlaceKind : std::uint8_t { Region, Loop, Function, Run };
+inline constexpr std::array<std::string_view, 4> placeKindNames{"region", "loop", "function",
+                                                                "run"};
 
-  [[nodiscard]] std::string location() const { return locationOf(file, line); }
-};
-
-/// A loop that is a region, one that is none, or the code of a function outside its loops.
-enum class PlaceKind : std::uint8_t { Region, Loop, Function };
-inline constexpr std::array<std::string_view, 3> placeKindNames{"region", "loop", "function"};
+/// The `kernel` of the place where threads wait for each other.
+inline constexpr const char* openMpRuntime = "the OpenMP runtime";
 
 /// Where the profiler of `loopswap run` found the program.
 struct SampledPlace {
@@ -214,6 +217,30 @@ struct SampledPlace {
   /// Copies of one loop may be in several kernels.
   using Key = std::tuple<PlaceKind, std::string, std::int64_t>;
   [[nodiscard]] Key key() const { return {kind, file.empty() ? kernel : file, line}; }
+};
+
+struct LineRange {
+  std::int64_t first = 0;
+  std::int64_t last = 0;
+};
+
+/// No real nest is deeper, and it bounds the search in a damaged trace.
+inline constexpr int deepestNest = 64;
+
+struct TracedRegion {
+  std::string kernel;
+  std::string file;
+  std::int64_t line = 0;
+  std::int64_t depth = 0;
+  std::string hash;
+  std::string outerHash; ///< Of the region whose original holds this one, or empty.
+  /// Set for a run of nests. Its `line` is that of its first nest.
+  std::optional<LineRange> run;
+  std::map<Id, TracedShape> shapes;
+
+  /// "step.c:6", or for a run "step.c:6-21".
+  [[nodiscard]] std::string location() const;
+  [[nodiscard]] SampledPlace::Key placeKey() const;
 };
 
 struct TracedNote {
@@ -241,6 +268,10 @@ struct TracedProcess {
   /// The time that one of the profiler's samples stands for, or 0 without a profile.
   double samplePeriodNs = 0;
   std::string profileNote; ///< Why the profiler could not run.
+  /// How long it waited for a processor, by the profile. The times of loops leave that out.
+  double preemptedNs = 0;
+  /// How long the worker's jobs waited because no processor was idle.
+  double heldBackNs = 0;
 };
 
 struct ShapeOfRegion {
@@ -271,7 +302,8 @@ struct TracedRun {
   /// Of the whole program, over a run on its original code. Nothing in stress mode.
   [[nodiscard]] std::optional<double> speedUp() const;
   /// Summed over the processes, like the totals.
-  [[nodiscard]] double runNs() const;
+  [[nodiscard]] double runNs() const { return sumOf(&TracedProcess::runNs); }
+  [[nodiscard]] double sumOf(double TracedProcess::* time) const;
   /// The one that took the most time comes first.
   [[nodiscard]] std::vector<ShapeOfRegion> shapesByTime() const;
 };

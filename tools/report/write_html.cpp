@@ -2,7 +2,9 @@
 
 #include "tools/report/coverage.h"
 #include "tools/report/measure_peak.h"
+#include "tools/report/nesting.h"
 #include "tools/report/note_groups.h"
+#include "tools/report/overview_text.h"
 #include "tools/report/report_json.h"
 #include "tools/report/source_excerpt.h"
 #include "tools/report/source_loops.h"
@@ -111,42 +113,51 @@ Json pageShapes(const std::vector<SourceLoop>& loops, const Diagnoser& diagnoser
   return shapes;
 }
 
-Json shapeRow(const TracedShape& shape, const ShapeIndices& indices) {
+Json shapeRow(const TracedShape& shape, const Totals& shown, double runNs,
+              const ShapeIndices& indices) {
   const std::optional<double> speedUp = shape.speedUp(shape.variants.at(shape.winner));
   return {{"label", shape.label()},
-          {"time_ns", shape.totals.timeNs()},
-          {"estimated", shape.totals.isEstimate()},
-          {"saved_ns", shape.lacksBaseline() ? Json() : Json(shape.totals.netSavedNs())},
+          {"time_ns", shown.timeNs()},
+          {"estimated", shown.isEstimate()},
+          {"saved_ns", shape.lacksBaseline() ? Json()
+                                             : Json(shownSavingNs(shape.totals.netSavedNs(),
+                                                                  shape.winner != 0, runNs))},
           {"outcome", keyOf(outcomeOf(shape))},
           {"winner", shape.winner},
           {"speed_up", speedUp ? Json(*speedUp) : Json()},
           {"index", indices.contains(&shape) ? Json(indices.at(&shape)) : Json()}};
 }
 
-Json loopRow(const SourceLoop& loop, const Diagnoser& diagnoser, const ShapeIndices& indices) {
+Json loopRow(const SourceLoop& loop, double runNs, const Nesting& nesting,
+             const Diagnoser& diagnoser, const ShapeIndices& indices) {
   Json shapes = Json::array();
   for (const ShapeOfRegion& entry : loop.shapes)
-    if (shapes.size() < mostShapesOfLoop) shapes.push_back(shapeRow(*entry.shape, indices));
-  const auto hasWinner = [](const ShapeOfRegion& entry) { return entry.shape->winner != 0; };
+    if (shapes.size() < mostShapesOfLoop)
+      shapes.push_back(
+          shapeRow(*entry.shape, nesting.totalsOf(*entry.region, *entry.shape), runNs, indices));
   const std::optional<double> savedNs = loop.savedNs();
-  return {{"kernel", loop.kernel()},
-          {"location", locationOf(loop.file(), loop.line())},
-          {"outer_line", loop.outer != nullptr ? Json(loop.outer->line) : Json()},
-          {"time_ns", loop.totals.timeNs()},
-          {"estimated", loop.totals.isEstimate()},
-          {"finding", findingJson(diagnoser.diagnose(loop))},
-          {"saved_ns", savedNs ? Json(*savedNs) : Json()},
-          {"shape_count", loop.shapes.size()},
-          {"won_count", std::ranges::count_if(loop.shapes, hasWinner)},
-          {"shapes", shapes}};
+  return {
+      {"kernel", loop.kernel()},
+      {"location", loop.location()},
+      {"is_run", loop.isRun()},
+      {"is_loop", loop.isLoop()},
+      {"outer_line", loop.outer != nullptr ? Json(loop.outer->line) : Json()},
+      {"time_ns", loop.totals.timeNs()},
+      {"estimated", loop.totals.isEstimate()},
+      {"finding", findingJson(diagnoser.diagnose(loop))},
+      {"saved_ns", savedNs ? Json(shownSavingNs(*savedNs, loop.winnerCount() > 0, runNs)) : Json()},
+      {"shape_count", loop.shapes.size()},
+      {"won_count", loop.winnerCount()},
+      {"shapes", shapes}};
 }
 
-Json pageLoops(const std::vector<SourceLoop>& loops, const Diagnoser& diagnoser,
-               const ShapeIndices& indices) {
+Json pageLoops(const std::vector<SourceLoop>& loops, const TracedRun& trace,
+               const Diagnoser& diagnoser, const ShapeIndices& indices) {
+  const Nesting nesting(trace);
   Json rows = Json::array();
   std::size_t bytes = 0;
   for (const SourceLoop& loop : loops) {
-    Json row = loopRow(loop, diagnoser, indices);
+    Json row = loopRow(loop, trace.runNs(), nesting, diagnoser, indices);
     bytes += scriptSafe(row).size();
     if (!rows.empty() && bytes > loopBytes) break;
     rows.push_back(std::move(row));
@@ -185,6 +196,8 @@ void writeHtml(std::ostream& out, const TracedRun& trace,
   page["run_ns"] = trace.runNs();
   page["whole_ns"] = coverageOf(trace).wholeNs;
   page["elsewhere_note"] = noteOnElsewhere(trace);
+  page["busy_note"] = noteOnBusyProcessors(trace);
+  page["cost"] = costText(trace.totals());
   // The command of one rank lacks its launcher.
   const std::string program =
       trace.processes.size() == 1 ? shellWords(trace.processes.front().command) : "PROGRAM";
@@ -196,7 +209,7 @@ void writeHtml(std::ostream& out, const TracedRun& trace,
   const Diagnoser diagnoser(trace);
   ShapeIndices indices;
   page["shapes"] = pageShapes(loops, diagnoser, sourceDirectories, indices);
-  page["loops"] = pageLoops(loops, diagnoser, indices);
+  page["loops"] = pageLoops(loops, trace, diagnoser, indices);
   page["loop_count"] = loops.size();
   page["notes"] = pageNotes(trace);
   page["roofs"] = page["shapes"].empty() ? Json() : roofs(trace.processes.front());

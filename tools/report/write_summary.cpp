@@ -1,5 +1,6 @@
 #include "tools/report/write_summary.h"
 
+#include "tools/report/nesting.h"
 #include "tools/report/note_groups.h"
 #include "tools/report/overview_text.h"
 #include "tools/report/text_table.h"
@@ -23,9 +24,10 @@ constexpr double leastShareForKeptMemory = 0.2;
 Remedy mostUsefulRemedy(const TracedRun& trace) {
   const Diagnoser diagnoser(trace);
   std::map<Remedy, double> helpedNs;
+  const Nesting nesting(trace);
   for (const ShapeOfRegion& entry : trace.shapesByTime())
     helpedNs[diagnoser.diagnose(*entry.region, *entry.shape).remedy] +=
-        entry.shape->totals.timeNs();
+        nesting.totalsOf(*entry.region, *entry.shape).timeNs();
   for (const auto& [key, place] : trace.places)
     helpedNs[findingOfPlace(place, trace).remedy] += place.untimedNs;
   // Page faults go away for certain, whereas a search may find nothing.

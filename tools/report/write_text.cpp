@@ -89,15 +89,9 @@ private:
   [[nodiscard]] bool isStress() const { return trace_.processes.front().mode == "stress"; }
 
   void writeVerdict() {
-    const Totals totals = trace_.totals();
     line(runTimeText(trace_) + ": " + speedUpText(trace_) + ".", Emphasis::Strong);
     if (!isStress()) line(saving(trace_), Emphasis::Strong);
-    line(fmt::format("Tuning cost {} in trials and {} of waiting; the worker compiled for {}{}.",
-                     duration(totals.trialNs), duration(totals.blockedNs),
-                     duration(totals.workerNs),
-                     totals.sharedNs > 0 ? fmt::format(", {} of it on the program's processors",
-                                                       duration(totals.sharedNs))
-                                         : ""));
+    line(costText(trace_.totals()));
     writeCoverage(out_, trace_);
   }
 
@@ -112,7 +106,8 @@ private:
 
   void writeShape(const TracedRegion& region, const TracedShape& shape) {
     out_ << '\n';
-    line(fmt::format("{}  {}  {}", region.kernel, region.location(), shape.label()),
+    line(fmt::format("{}  {}{}  {}", region.kernel, region.location(),
+                     region.run ? ", a run of loops" : "", shape.label()),
          Emphasis::Strong);
     const Finding finding = diagnoser_.diagnose(region, shape);
     const char* fate = shape.refusal                      ? "left as it is: "

@@ -42,7 +42,7 @@ function levelsOf(shape) {
 
 /** The parts of a run, in the order in which they are shown. */
 const coverageWords = {
-  won: "won",
+  won: "sped up",
   no_gain: "tried without gain",
   not_tried: "not yet tried",
   refused: "refused",
@@ -50,6 +50,9 @@ const coverageWords = {
   outside_loops: "outside any loop",
   elsewhere: "elsewhere",
 };
+
+/** @param {number | null} ns */
+const saving = (ns) => (ns === 0 ? "none" : ns !== null && ns < 0 ? `${duration(-ns)} lost` : duration(ns));
 
 /** @param {Time} time */
 const timeOf = ({ time_ns, estimated }) => (estimated ? "~" : "") + duration(time_ns);

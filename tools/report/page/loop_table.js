@@ -7,9 +7,6 @@ const longestKernelName = 20;
 /** A loop with less of the time shows its reason and advice only once it is chosen. */
 const leastShareWithAdvice = 0.01;
 
-/** Less than this share of the run is the noise of dispatch, and would only distract. */
-const leastShownSaving = 0.0002;
-
 /**
  * The file beside it tells kernels apart, so a long name can do without its scopes.
  * @param {string} kernel
@@ -36,11 +33,10 @@ function outcomeOfLoop({ shapes, shape_count, won_count, finding }) {
  * @returns {[HTMLElement, (shape: Shape) => void]} the card, and a function that marks a shape in it
  */
 function loopTable(report, choose) {
-  const { loops, loop_count, shapes, whole_ns: whole, coverage, complete } = report;
+  const { shapes, whole_ns: whole, coverage, complete } = report;
+  const loops = report.loops.filter((loop) => loop.is_loop);
   /** @param {number} ns */
   const bar = (ns) => element("div", { class: "bar", style: `--share: ${percent(ns, whole)}` });
-  /** @param {number | null} ns */
-  const saving = (ns) => (ns && Math.abs(ns) < leastShownSaving * whole ? "≈ 0" : duration(ns));
   /** @type {Map<Loop | ShapeRow, HTMLElement>} */
   const labels = new Map();
   /** @type {Map<Loop, (open: boolean) => void>} */
@@ -56,7 +52,7 @@ function loopTable(report, choose) {
   /** @param {Loop} loop */
   const where = (loop) => {
     const inside = loop.outer_line === null ? "" : `, part of line ${loop.outer_line}`;
-    return element("span", { title: loop.location }, baseName(loop.location) + inside);
+    return element("span", { title: loop.location }, baseName(loop.location) + (loop.is_run ? ", a run of loops" : inside));
   };
   /** @param {Content[]} first @param {Time} time @param {string} saved @param {string} outcome */
   const plainRow = (first, time, saved = "", outcome = "") =>
@@ -93,7 +89,7 @@ function loopTable(report, choose) {
   /** @type {Column<Loop>[]} */
   const columns = [
     { heading: "Function", className: "name", key: (l) => l.kernel, cell: (l) => name(l, "loop", l.shapes[0]?.index ?? null, kernelName(l.kernel)) },
-    { heading: "Where", className: "", key: (l) => l.location.replace(/\d+$/, (n) => n.padStart(9, "0")), cell: where },
+    { heading: "Where", className: "", key: (l) => l.location.replace(/(?<=:)\d+/, (n) => n.padStart(9, "0")), cell: where },
     { heading: "Time", className: "number", key: (l) => l.time_ns, cell: timeOf, largestFirst: true },
     { heading: "Share", className: "number", cell: (l) => percent(l.time_ns, whole) },
     { heading: "", className: "share", cell: (l) => bar(l.time_ns) },
@@ -111,13 +107,18 @@ function loopTable(report, choose) {
   /** @param {Loop} loop */
   const beneath = (loop) => [...adviceRows(loop), ...(shapeRows.get(loop) ?? [])];
   const elsewhere = whole * coverage.elsewhere;
-  const listed = loops.reduce((sum, loop) => sum + (loop.outer_line === null ? loop.time_ns : 0), 0);
-  const more = [`${loop_count - loops.length} more loops`, "see the JSON report"];
+  /** @param {Loop[]} rows */
+  const totalOf = (rows) => rows.reduce((sum, loop) => sum + (loop.outer_line === null ? loop.time_ns : 0), 0);
+  const listed = totalOf(report.loops);
+  const outside = totalOf(report.loops.filter((loop) => !loop.is_loop));
+  const leftOut = report.loop_count - report.loops.length;
+  const more = [`${leftOut} more loops`, "see the JSON report"];
   const rest = complete ? ["Elsewhere", report.has_profile ? "not sampled" : "outside the hot loops"] : ["Not recorded", "in these loops or outside them"];
   const unlisted = { time_ns: Math.max(0, whole - elsewhere - listed) };
   const smaller = report.has_profile ? [plainRow(["Other code", "in small parts"], unlisted)] : [];
   const last = [
-    ...(loop_count > loops.length ? [plainRow(more, unlisted)] : smaller),
+    ...(outside > 0 ? [plainRow(["Outside loops", "in the next table"], { time_ns: outside })] : []),
+    ...(leftOut > 0 ? [plainRow(more, unlisted)] : smaller),
     plainRow(rest, { time_ns: elsewhere }),
   ];
   const box = scrolling(sortableTable(columns, loops, { column: 2, sign: -1 }, beneath, last));
@@ -134,6 +135,32 @@ function loopTable(report, choose) {
     }
   };
   const terms = caption("loopswap times variants of each loop against the compiler's code, the original. The fastest is the winner, and stays in use.");
-  const estimates = loops.some((loop) => loop.estimated) ? [caption("A time marked ~ is partly estimated from samples.")] : [];
-  return [card("time", "The loops that cost most, and what to do about them", terms, box, ...estimates), mark];
+  /** @type {[(loop: Loop) => unknown, string][]} */
+  const legends = [
+    [(loop) => loop.estimated, "A time marked ~ is partly estimated from samples."],
+    [(loop) => (loop.saved_ns ?? 0) < 0, "Time is lost in trying slower variants, and in compiling while no processor is idle."],
+    [(loop) => loop.is_run, "A run of loops is several loops in a row, which are tuned as one."],
+  ];
+  const legend = legends.filter(([applies]) => loops.some(applies)).map(([, text]) => text);
+  const title = "The loops that cost most, and what to do about them";
+  return [card("time", title, terms, box, ...(legend.length > 0 ? [caption(legend.join(" "))] : [])), mark];
+}
+
+/**
+ * The functions whose time is in none of their loops.
+ * @param {TraceReport} report @returns {HTMLElement[]}
+ */
+function outsideLoopsCard({ loops, whole_ns }) {
+  const rows = loops
+    .filter((loop) => !loop.is_loop)
+    .map((place) => [
+      kernelName(place.kernel),
+      baseName(place.location),
+      timeOf(place),
+      percent(place.time_ns, whole_ns),
+      element("div", {}, ...reasonAndAdvice(place.finding)),
+    ]);
+  if (rows.length === 0) return [];
+  const listing = table([["Function", "name"], ["Where", ""], ["Time", "number"], ["Share", "number"], ["What to do", "wraps"]], rows);
+  return [card("outside", "Time that is not in a loop", scrolling(listing))];
 }

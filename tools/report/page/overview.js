@@ -35,7 +35,7 @@ function coverageCard({ coverage, estimated_share, has_profile, elsewhere_note }
 
 /** @param {TraceReport} report @returns {Content[]} */
 function summaryElements(report) {
-  const { processes: [process], process_count, totals, warnings } = report;
+  const { processes: [process], process_count, cost, busy_note, warnings } = report;
   const facts = [
     "loopswap",
     process.command.join(" "),
@@ -45,14 +45,11 @@ function summaryElements(report) {
     `${process.fp} arithmetic`,
   ];
   const [headline, explanation] = speedUp(report);
-  const shared = totals.shared_ns > 0 ? `, ${duration(totals.shared_ns)} of it on the program's processors` : "";
-  const cost =
-    `Tuning cost ${duration(totals.trial_ns)} in trials and ${duration(totals.blocked_ns)} of ` +
-    `waiting, and the worker compiled for ${duration(totals.worker_ns)}${shared}.`;
   return [
     caption(facts.filter((fact) => fact).join(" · ")),
     element("h1", {}, headline),
     element("p", {}, explanation, element("br", {}), element("span", { class: "muted" }, cost)),
+    ...(busy_note ? [element("p", { id: "busy" }, busy_note)] : []),
     ...(report.next_command ? [element("p", { id: "next" }, element("b", {}, "To gain more, try "), element("code", {}, report.next_command))] : []),
     element("div", { class: "warnings" }, ...warnings.map((text) => element("p", { class: "warning" }, `Warning: ${text}.`))),
   ];
@@ -88,7 +85,7 @@ function showReport() {
   const showShape = shapeView(report, choose);
   const [loops, markShape] = loopTable(report, (shape) => choose({ shape, variant: variantOf(shape, shape.winner) }));
 
-  byId("overview").append(...summaryElements(report), coverageCard(report), loops);
+  byId("overview").append(...summaryElements(report), coverageCard(report), loops, ...outsideLoopsCard(report));
   if (report.shapes.length === 0) byId("shape").append(caption("No loop ran long enough to be tuned."));
   if (report.notes.length > 0) byId("notes").append(notesCard(report.notes));
   addEventListener("popstate", show);

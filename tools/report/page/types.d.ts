@@ -4,10 +4,6 @@ interface Totals {
   calls: number;
   run_ns: number;
   net_saved_ns: number;
-  trial_ns: number;
-  blocked_ns: number;
-  worker_ns: number;
-  shared_ns: number;
   estimated_unwatched_ns: number;
 }
 
@@ -94,6 +90,9 @@ interface ShapeRow extends Outcome, Time {
 interface Loop extends Time {
   kernel: string;
   location: string;
+  is_run: boolean;
+  /** False for the code of a function outside its loops. */
+  is_loop: boolean;
   /** Of the loop whose time includes this one's. */
   outer_line: number | null;
   finding: Finding;
@@ -144,6 +143,9 @@ interface Process {
 interface TraceReport {
   processes: [Process];
   process_count: number;
+  /** Sentences on what tuning cost, and on what was lost to busy processors. */
+  cost: string;
+  busy_note: string;
   lacks_baseline: boolean;
   predicted_saved_ns: number | null;
   run_ns: number;
