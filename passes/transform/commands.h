@@ -112,6 +112,15 @@ struct CommitLast {
   bool operator==(const CommitLast&) const = default;
 };
 
+struct Reorder {
+  static constexpr CommandKind kind{"reorder", Phase::Variables};
+  LoopHandle loop;
+
+  void visit(ArgumentVisitor& visitor) { visitor.loop(loop); }
+  [[nodiscard]] Tree apply(const Tree& tree) const { return reorderStatements(tree, loop.counter); }
+  bool operator==(const Reorder&) const = default;
+};
+
 struct Interchange {
   static constexpr CommandKind kind{"interchange", Phase::Order};
   LoopHandle loop;
@@ -401,11 +410,11 @@ struct Stream {
 /// One transformation, as in `vectorize(j, 4, 3)`.
 using Command =
     std::variant<command::Privatize, command::InPlace, command::FullUnroll, command::IfConvert,
-                 command::CommitLast, command::Interchange, command::Distribute, command::Fuse,
-                 command::Sink, command::Enclose, command::Lift, command::Skew, command::Reverse,
-                 command::Split, command::Peel, command::Tile, command::Slice, command::Jam,
-                 command::Unroll, command::Vectorize, command::Parallel, command::Filter,
-                 command::Pack, command::Prefetch, command::Stream>;
+                 command::CommitLast, command::Reorder, command::Interchange, command::Distribute,
+                 command::Fuse, command::Sink, command::Enclose, command::Lift, command::Skew,
+                 command::Reverse, command::Split, command::Peel, command::Tile, command::Slice,
+                 command::Jam, command::Unroll, command::Vectorize, command::Parallel,
+                 command::Filter, command::Pack, command::Prefetch, command::Stream>;
 
 const CommandKind& kindOf(const Command& command);
 void visitArguments(Command& command, ArgumentVisitor& visitor);

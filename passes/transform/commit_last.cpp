@@ -1,5 +1,5 @@
-#include "passes/analysis/dependences.h"
 #include "passes/analysis/speculation.h"
+#include "passes/transform/loop_dependences.h"
 #include "passes/transform/loop_editing.h"
 #include "passes/transform/name_supply.h"
 #include "passes/transform/new_variables.h"
@@ -12,25 +12,12 @@
 namespace loopswap {
 namespace {
 
-/// Only the loop, and the loops and guards around it.
-Body pathTo(const Body& body, const std::string& counter) {
-  for (const NodePtr& node : body) {
-    if (node->loop() != nullptr && node->loop()->counter == counter) return {node};
-    if (containsLoop(bodyOf(*node), counter))
-      return {withBody(node, pathTo(bodyOf(*node), counter))};
-  }
-  return {};
-}
-
 /// The statements that lanes would reorder, and all that must follow those.
 std::set<int> orderedStatementsOf(const Tree& tree, const std::string& counter) {
-  Tree alone = tree;
-  alone.body = pathTo(tree.body, counter);
   std::set<int> ordered;
   std::set<std::pair<int, int>> edges;
-  for (const Dependence& dependence : computeDependences(alone).all) {
-    const bool carried = dependence.carrier == counter;
-    if (!carried && !dependence.carrier.empty()) continue;
+  for (const Dependence& dependence : dependencesWithin(tree, counter)) {
+    const bool carried = !dependence.carrier.empty();
     edges.emplace(dependence.source, dependence.sink);
     const bool isFlow = dependence.sourceWrites && !dependence.sinkWrites;
     const bool runsBackwards =

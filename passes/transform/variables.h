@@ -48,4 +48,11 @@ struct CommittedLast {
 ///     =>  for i { part = a[i] / b[i]; c[i] = 0; h[x[i]] += part }
 CommittedLast commitLast(const Tree& tree, const std::string& loop);
 
+/// Orders the statements of an innermost loop so that each dependence runs forwards, as lanes need.
+/// Where that is not enough, a load that a later iteration overwrites is made early.
+///
+///     for i { a[i] = b[i]; c[i] = a[i] + a[i + 1] }
+///     =>  for i { early = a[i + 1]; a[i] = b[i]; c[i] = a[i] + early }
+Tree reorderStatements(const Tree& tree, const std::string& loop);
+
 } // namespace loopswap

@@ -119,6 +119,17 @@ TEST(Planner, ComputesTheTermsOfAScatterAddInLanes) {
               AllOf(HasSubstr("commitlast(i)"), HasSubstr("vectorize(i,4")));
 }
 
+TEST(Planner, BreaksACycleThatIsOnlyApparent) {
+  EXPECT_THAT(checkedProposal(R"(
+    array a f64 memory input 0
+    array b f64 memory input 1
+    for i in 0 .. 998 {
+      a[i] = b[i] / 3.0
+      b[i] = a[i] / (2.0 + a[i + 1] * a[i + 1])
+    })"),
+              AllOf(HasSubstr("reorder(i)"), HasSubstr("vectorize(i,4")));
+}
+
 TEST(Planner, FiltersPairsThatUpdateBothPartners) {
   EXPECT_THAT(checkedProposal(R"(
     array x f64 memory input 0

@@ -139,6 +139,7 @@ public:
       offer(command::FullUnroll{handlesOf(loops)});
     if (const std::vector<Names> paths = pathsOf(current); !paths.empty())
       offer(command::CommitLast{oneOf(paths).back()});
+    for (const Names& path : pathsOf(current)) offer(command::Reorder{path.back()});
     return commands;
   }
 

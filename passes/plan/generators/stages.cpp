@@ -20,6 +20,7 @@ constexpr std::int64_t distributedStrip = 128;
 /// Short enough for the processor to compute one strip while it commits the one before.
 constexpr std::int64_t committedStrip = 32;
 constexpr double fewestOperationsToCommit = 10;
+constexpr std::size_t mostReorderedStatements = 40;
 constexpr std::int64_t updatesPerBlock = 24;
 constexpr std::int64_t wavefrontRows = 32;
 constexpr std::int64_t wavefrontColumns = 256;
@@ -115,6 +116,21 @@ std::vector<Schedule> commitsInOrder(const StageInput& input) {
                                        command::Tile{loop.counter, committedStrip},
                                        command::Distribute{loop.counter, cut}});
     });
+  }
+  return schedule.empty() ? std::vector<Schedule>{} : std::vector<Schedule>{schedule};
+}
+
+/// A dependence that runs backwards through a body keeps it out of vectors, even with no cycle.
+std::vector<Schedule> reorderings(const StageInput& input) {
+  Schedule schedule;
+  for (const Nest& nest : input.nests) {
+    const NestLoop& loop = nest.loops.back();
+    const std::size_t statements = nest.accumulations.size();
+    if (loop.accumulates || statements < 2 || statements > mostReorderedStatements ||
+        input.isLegal({command::Vectorize{loop.counter, 2}}))
+      continue;
+    if (!refusalOf([&] { reorderStatements(input.tree, loop.counter); }))
+      schedule.emplace_back(command::Reorder{loop.counter});
   }
   return schedule.empty() ? std::vector<Schedule>{} : std::vector<Schedule>{schedule};
 }
@@ -217,6 +233,7 @@ std::span<const Stage> stages() {
       forEachNest(interiorsOf),
       forEachNest(blockedUpdatesOf),
       {.restructure = commitsInOrder, .needsFreedLoops = true},
+      {.restructure = reorderings, .needsFreedLoops = true},
       forEachNest(cutsOf),
       forEachNest(diagonalsOf),
       forEachNest(wavefrontsOf),
