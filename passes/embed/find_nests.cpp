@@ -238,7 +238,8 @@ bool readsOffsetsOfInnerLoops(const Loop& loop, const LoopInfo& loops) {
 
 bool usesReals(const Loop& loop) {
   return any_of(instructionsOf(loop), [](const Instruction& instruction) {
-    return instruction.getType()->isFloatingPointTy();
+    return any_of(instruction.operand_values(),
+                  [](const Value* operand) { return operand->getType()->isFPOrFPVectorTy(); });
   });
 }
 

@@ -11,6 +11,8 @@ using namespace llvm;
 
 /// In instructions, with the small functions that it leads to.
 constexpr unsigned largestAllocator = 400;
+/// Inlining can make an indirect call direct, and so show a recursion that no summary did.
+constexpr unsigned mostInlinedCalls = 1000;
 
 /// Of a call, and of the small functions that it leads to.
 struct HeapUse {
@@ -65,7 +67,7 @@ bool inlineAllocators(Function& function, CalleeInliner& inliner) {
   };
   for (Instruction& instruction : instructions(function)) consider(instruction);
   if (calls.empty() || !all.allocates || !all.releases) return false;
-  while (!calls.empty()) {
+  for (unsigned count = 0; !calls.empty() && count < mostInlinedCalls; ++count) {
     CallBase* call = calls.back();
     calls.pop_back();
     for (CallBase* inner : inliner.inlineOnce(*call)) consider(*inner);

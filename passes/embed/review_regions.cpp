@@ -77,18 +77,24 @@ bool setsConstant(const Blocks& blocks, unsigned region, const LoopInfo& loops,
     return constants && (value.getType()->isFloatingPointTy() ||
                          (constants->listed.size() == 1 && !constants->hasOthers));
   };
-  const auto storesKnownReal = [&](const Instruction& instruction) {
-    Value* stored = isa<StoreInst>(instruction) ? instruction.getOperand(0) : nullptr;
-    // A zero is the start of a sum.
-    return stored != nullptr && stored->getType()->isFloatingPointTy() &&
-           !(isa<ConstantFP>(stored) && cast<ConstantFP>(stored)->isZero()) && isKnown(*stored);
+  // A zero is the start of a sum, and no operation on it rounds.
+  const auto isNonzero = [&](Value& value) {
+    const std::optional<Constants> constants = values.of(value);
+    return constants && constants->mayInclude([](Constant* each) { return !each->isNullValue(); });
+  };
+  const auto storesConstant = [&](const Instruction& instruction) {
+    if (const auto* fill = dyn_cast<MemSetInst>(&instruction)) return isNonzero(*fill->getValue());
+    // A copy of a fixed size is that of a record.
+    if (const auto* copy = dyn_cast<MemTransferInst>(&instruction))
+      return isa<Constant>(copy->getLength());
+    return isa<StoreInst>(instruction) && isNonzero(*instruction.getOperand(0));
   };
   const auto isOutput = [&](const Value* value) {
     return markerOf(*value) == Marker::Output && regionTagOf(*value) == region;
   };
   for (const BasicBlock* block : blocks) {
     const Loop* loop = loops.getLoopFor(block);
-    if ((loop == nullptr || !blocks.contains(loop->getHeader())) && any_of(*block, storesKnownReal))
+    if ((loop == nullptr || !blocks.contains(loop->getHeader())) && any_of(*block, storesConstant))
       return true;
     for (const BasicBlock* next : successors(block))
       for (const PHINode& result : next->phis())
@@ -150,14 +156,15 @@ bool reviewRegions(Function& host, FunctionAnalysisManager& analyses, RegionTabl
     if (isHelper(host)) region->helperObjection = objection;
     bool keepsAny = isHelper(host) && !objection;
     for (auto& [armed, blocks] : own.copies) {
-      const bool isBetterWithout =
-          fillsLocalTable(blocks, loops, values) ||
-          (region->isRun && setsConstant(blocks, *regionTagOf(*armed), loops, values)) ||
-          (!region->requested && !blocks.empty() &&
-           mostWorkIn(blocks, loops, evolution) < leastWorthwhileWork);
-      if (objection || isBetterWithout)
-        withdraw(*armed, *region, objection.value_or(Objection{tooShortReason}));
-      (objection || isBetterWithout ? withdrew : keepsAny) = true;
+      const bool isShort = fillsLocalTable(blocks, loops, values) ||
+                           (!region->requested && !blocks.empty() &&
+                            mostWorkIn(blocks, loops, evolution) < leastWorthwhileWork);
+      std::optional<Objection> against = objection;
+      if (!against && isShort) against = Objection{tooShortReason};
+      if (!against && region->isRun && setsConstant(blocks, *regionTagOf(*armed), loops, values))
+        against = Objection{"sets a constant that later code may use"};
+      if (against) withdraw(*armed, *region, *against);
+      (against ? withdrew : keepsAny) = true;
     }
     if (keepsAny)
       needed.insert_range(own.fences);

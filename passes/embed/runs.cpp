@@ -88,7 +88,9 @@ protocol::RunLines linesOfRun(const Loop& run) {
   unsigned last = first;
   // The nest that names the run need not be the highest, if they lie in several branches. Other
   // code may have the line of a declaration.
-  const auto startAt = [&](unsigned line) { first = line != 0 ? std::min(first, line) : first; };
+  const auto startAt = [&](unsigned line) {
+    if (line != 0 && (first == 0 || line < first)) first = line;
+  };
   for (const Loop* nest : run) startAt(lineInKernel(nest->getStartLoc().get()));
   for (const Instruction& instruction : instructionsOf(run)) {
     const unsigned line = lineInKernel(instruction.getDebugLoc().get());

@@ -17,12 +17,8 @@ std::set<int> orderedStatementsOf(const Tree& tree, const std::string& counter) 
   std::set<int> ordered;
   std::set<std::pair<int, int>> edges;
   for (const Dependence& dependence : dependencesWithin(tree, counter)) {
-    const bool carried = !dependence.carrier.empty();
     edges.emplace(dependence.source, dependence.sink);
-    const bool isFlow = dependence.sourceWrites && !dependence.sinkWrites;
-    const bool runsBackwards =
-        dependence.source > dependence.sink || (dependence.source == dependence.sink && isFlow);
-    if (carried && runsBackwards && !dependence.commutes)
+    if (dependence.source >= dependence.sink && constrainsLanes(dependence))
       ordered.insert({dependence.source, dependence.sink});
   }
   for (std::vector<int> waiting(ordered.begin(), ordered.end()); !waiting.empty();) {

@@ -23,4 +23,10 @@ std::vector<Dependence> dependencesWithin(const Tree& tree, const std::string& c
   return dependences;
 }
 
+bool constrainsLanes(const Dependence& dependence) {
+  if (dependence.carrier.empty()) return dependence.source != dependence.sink;
+  const bool isFlow = dependence.sourceWrites && !dependence.sinkWrites;
+  return !dependence.commutes && (dependence.source != dependence.sink || isFlow);
+}
+
 } // namespace loopswap

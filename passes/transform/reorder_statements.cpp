@@ -5,16 +5,10 @@
 #include "passes/transform/variables.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace loopswap {
 namespace {
-
-/// A vector loop makes all of a statement's loads before its stores.
-bool constrainsLanes(const Dependence& dependence) {
-  if (dependence.carrier.empty()) return dependence.source != dependence.sink;
-  const bool isFlow = dependence.sourceWrites && !dependence.sinkWrites;
-  return !dependence.commutes && (dependence.source != dependence.sink || isFlow);
-}
 
 /// Changes the first loop of that name, which is the one that `pathTo` finds.
 Body withLoopBody(Body body, const std::string& counter, const Body& statements) {
@@ -98,16 +92,22 @@ private:
     Body body;
     for (const NodePtr& node : statements_) {
       Statement statement = *node->statement();
+      const auto ahead = [&](const Expr& value, const Expr& predicate) {
+        const Access early = declareVariable(tree_, names.fresh("early"), value->type, around_);
+        body.push_back(assignment(early, value, statement.line, predicate));
+        return makeLoad(early);
+      };
       const auto split = [&](const Expr& root, const Expr& predicate) {
         return rewriteExpr(root, [&](const Expr& expr) {
-          if (expr->op != Op::Load || !overwritten.contains({statement.id, expr->access.array}))
-            return expr;
-          const Access early = declareVariable(tree_, names.fresh("early"), expr->type, around_);
-          body.push_back(assignment(early, expr, statement.line, predicate));
-          return makeLoad(early);
+          const bool isOverwritten =
+              expr->op == Op::Load && overwritten.contains({statement.id, expr->access.array});
+          return isOverwritten ? ahead(expr, predicate) : expr;
         });
       };
-      if (statement.predicate) statement.predicate = split(statement.predicate, nullptr);
+      // In fast mode, a predicate that is computed twice could come out otherwise each time.
+      if (statement.predicate &&
+          std::ranges::count(std::views::keys(overwritten), statement.id) > 0)
+        statement.predicate = ahead(split(statement.predicate, nullptr), nullptr);
       statement.value = split(statement.value, statement.predicate);
       body.push_back(makeNode(std::move(statement)));
     }

@@ -1,5 +1,6 @@
 // The transformations that change a tree's variables and statements. They act on the raised tree
-// and keep its order. Each proves its own preconditions; dependences are computed again afterwards.
+// and keep the order of its iterations. Each proves its own preconditions; dependences are computed
+// again afterwards.
 #pragma once
 
 #include "passes/tree/tree.h"
@@ -49,10 +50,11 @@ struct CommittedLast {
 CommittedLast commitLast(const Tree& tree, const std::string& loop);
 
 /// Orders the statements of an innermost loop so that each dependence runs forwards, as lanes need.
-/// Where that is not enough, a load that a later iteration overwrites is made early.
+/// Where that is not enough, the loads of an array that a later iteration overwrites get statements
+/// of their own.
 ///
 ///     for i { a[i] = b[i]; c[i] = a[i] + a[i + 1] }
-///     =>  for i { early = a[i + 1]; a[i] = b[i]; c[i] = a[i] + early }
+///     =>  for i { early2 = a[i + 1]; a[i] = b[i]; early = a[i]; c[i] = early + early2 }
 Tree reorderStatements(const Tree& tree, const std::string& loop);
 
 } // namespace loopswap

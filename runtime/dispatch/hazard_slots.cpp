@@ -98,6 +98,7 @@ bool HazardSlots::reserveScratch(HazardSlot& slot, const Variant& variant) const
 void HazardSlots::releaseIdleScratch() noexcept {
   Variant releasing;
   for (HazardSlot& slot : slots_) {
+    if (slot.variant.load(std::memory_order_relaxed) != nullptr) continue;
     if (slot.ticksLeft.load(std::memory_order_relaxed) > 1) --slot.ticksLeft;
     Variant* vacant = nullptr;
     if (slot.ticksLeft.load(std::memory_order_relaxed) != 1 ||

@@ -228,7 +228,8 @@ TEST_F(Overview, CallsALossALossAndLeavesOutSmallOnes) {
 TEST_F(Overview, LeavesRepeatedSizesOutOfALabel) {
   const TracedShape shape{
       .sizes = {{"n.2", 5}, {"n", 5}, {"n.3", 6}, {"m.2", 5}, {"x2", 1}, {"x", 1}}};
-  EXPECT_EQ(shape.label(), "n=5 n.3=6 m.2=5 x2=1 x=1");
+  EXPECT_EQ(shape.label(Copies::Hidden), "n=5 n.3=6 m.2=5 x2=1 x=1");
+  EXPECT_THAT(shape.label(), HasSubstr("n.2=5"));
 }
 
 TEST_F(Overview, LosesNoTimeToLoopsThatHoldEachOther) {

@@ -68,6 +68,7 @@ std::string explain(int error) {
 } // namespace
 
 Sampler::Sampler() {
+  recording_.originUnixNs = nowNs<std::chrono::system_clock>() - nowNs<std::chrono::steady_clock>();
   if (registerMask == 0) {
     recording_.failure = "sampling works only on x86-64";
     return;
@@ -99,7 +100,6 @@ Recording Sampler::finish() {
   reader_ = {};
   drain(UINT64_MAX);
   closeEvents();
-  recording_.originUnixNs = nowNs<std::chrono::system_clock>() - nowNs<std::chrono::steady_clock>();
   recording_.periodNs = static_cast<double>(periodNs * stride_);
   return std::move(recording_);
 }

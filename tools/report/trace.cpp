@@ -37,7 +37,7 @@ Totals& Totals::operator+=(const Totals& other) {
   return *this;
 }
 
-std::string TracedShape::label() const {
+std::string TracedShape::label(Copies copies) const {
   std::vector<std::string> parts;
   std::vector<std::pair<std::string, std::string>> values;
   for (const Size& size : sizes)
@@ -46,7 +46,8 @@ std::string TracedShape::label() const {
   for (const std::string& name : symbolic) values.emplace_back(name, "any");
   for (const auto& [name, value] : values)
     if (const std::string stem = withoutNumber(name);
-        stem == name || std::ranges::count(values, std::pair(stem, value)) == 0)
+        copies == Copies::Shown || stem == name ||
+        std::ranges::count(values, std::pair(stem, value)) == 0)
       parts.push_back(fmt::format("{}={}", name, value));
   if (aliases != 0) parts.push_back(fmt::format("({} aliased)", aliases));
   return parts.empty() ? "fixed sizes" : fmt::format("{}", fmt::join(parts, " "));

@@ -162,6 +162,9 @@ struct Totals {
   Totals& operator+=(const Totals& other);
 };
 
+/// Of a size, such as `n.2` beside an `n` of the same value. Only people are spared them.
+enum class Copies : std::uint8_t { Shown, Hidden };
+
 struct TracedShape {
   std::vector<Size> sizes;
   std::vector<std::string> symbolic;
@@ -180,9 +183,8 @@ struct TracedShape {
   std::vector<TracedSwap> swaps;
   std::vector<TracedPhase> phases;
 
-  /// "n=400 m=410", without the sizes that repeat another. Equal for the same shape in two
-  /// processes.
-  [[nodiscard]] std::string label() const;
+  /// "n=400 m=410". Equal for the same shape in two processes.
+  [[nodiscard]] std::string label(Copies copies = Copies::Shown) const;
   /// The original's median time over this variant's, if both were timed.
   [[nodiscard]] std::optional<double> speedUp(const TracedVariant& variant) const;
   /// Variants ran from the first call on, so there was nothing to measure a saving against.

@@ -116,7 +116,7 @@ Json pageShapes(const std::vector<SourceLoop>& loops, const Diagnoser& diagnoser
 Json shapeRow(const TracedShape& shape, const Totals& shown, double runNs,
               const ShapeIndices& indices) {
   const std::optional<double> speedUp = shape.speedUp(shape.variants.at(shape.winner));
-  return {{"label", shape.label()},
+  return {{"label", shape.label(Copies::Hidden)},
           {"time_ns", shown.timeNs()},
           {"estimated", shown.isEstimate()},
           {"saved_ns", shape.lacksBaseline() ? Json()

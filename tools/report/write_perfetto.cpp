@@ -59,7 +59,7 @@ public:
 
 private:
   void writeShape(const std::string& region, const TracedShape& shape) {
-    const std::string name = region + " " + shape.label();
+    const std::string name = region + " " + shape.label(Copies::Hidden);
     const auto pieces = lengthsOfPieces(shape);
     for (const auto& [id, variant] : shape.variants) writeSamples(name, id, variant, pieces);
     for (const TracedCompile& compile : shape.compiles) writeCompile(name, compile);

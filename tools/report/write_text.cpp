@@ -107,7 +107,7 @@ private:
   void writeShape(const TracedRegion& region, const TracedShape& shape) {
     out_ << '\n';
     line(fmt::format("{}  {}{}  {}", region.kernel, region.location(),
-                     region.run ? ", a run of loops" : "", shape.label()),
+                     region.run ? ", a run of loops" : "", shape.label(Copies::Hidden)),
          Emphasis::Strong);
     const Finding finding = diagnoser_.diagnose(region, shape);
     const char* fate = shape.refusal                      ? "left as it is: "

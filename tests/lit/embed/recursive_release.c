@@ -20,10 +20,21 @@ void drop(struct Node* node) {
   if (node) drop_children(node);
 }
 
+void dispose(struct Node* node, void (*clear)(struct Node*)) {
+  clear(node);
+  __builtin_free(node);
+}
+
+// This recursion shows only once the callback is known.
+void clear_chain(struct Node* node) {
+  if (node->children[0]) dispose(node->children[0], clear_chain);
+}
+
 // CHECK: "kernel": "step"
 void step(int n, const double* a) {
   double* t = __builtin_malloc(sizeof(double) * n);
   for (int i = 0; i < n; i++) t[i] = a[i] / 3;
   drop(build(t, n));
+  dispose(build(t, n), clear_chain);
   __builtin_free(t);
 }

@@ -87,7 +87,7 @@ KERNEL void k_growing(int n, double* a) {
   }
 }
 
-/* Once these two are inlined, the plain build multiplies instead of calling pow. */
+/* Once these are inlined, the plain build multiplies instead of calling pow. */
 static inline double k_sets_exponent(int n, double* a, double* b, double degree, double x) {
   ROWS(0, n) b[i] = a[i] + 1;
   const double exponent = degree - 1;
@@ -103,12 +103,21 @@ static inline double k_stores_exponent(int n, double* restrict a, double* restri
   return pow(x, *exponent);
 }
 
+static inline double k_stores_degree(int n, double* a, double* b, int* degree, double x) {
+  ROWS(0, n) b[i] = a[i] + 1;
+  *degree = 2;
+  ROWS(0, n) a[i] = b[i] / 3;
+  if (a[0] > 1e300) return 0;
+  return pow(x, *degree);
+}
+
 static void print_powers(void) {
   double returned = 0, stored = 0;
   ROWS(1, 20000) {
     const double x = hidden(i) * 1.0000001234567, square = x * x;
     returned += k_sets_exponent(hidden(9), data.a, data.b, 3, x) != square;
     stored += k_stores_exponent(hidden(9), data.a, data.b, data.a + 20, 3, x) != square;
+    stored += k_stores_degree(hidden(9), data.a, data.b, data.x, x) != square;
   }
   printf("%g %g\n", returned, stored);
 }

@@ -89,7 +89,7 @@ function loopTable(report, choose) {
   /** @type {Column<Loop>[]} */
   const columns = [
     { heading: "Function", className: "name", key: (l) => l.kernel, cell: (l) => name(l, "loop", l.shapes[0]?.index ?? null, kernelName(l.kernel)) },
-    { heading: "Where", className: "", key: (l) => l.location.replace(/(?<=:)\d+/, (n) => n.padStart(9, "0")), cell: where },
+    { heading: "Where", className: "", key: (l) => l.location.replace(/\d+(-\d+)?$/, (lines, last = "") => lines.padStart(9 + last.length, "0")), cell: where },
     { heading: "Time", className: "number", key: (l) => l.time_ns, cell: timeOf, largestFirst: true },
     { heading: "Share", className: "number", cell: (l) => percent(l.time_ns, whole) },
     { heading: "", className: "share", cell: (l) => bar(l.time_ns) },
