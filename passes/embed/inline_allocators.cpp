@@ -12,7 +12,7 @@ using namespace llvm;
 /// In instructions, with the small functions that it leads to.
 constexpr unsigned largestAllocator = 400;
 /// Inlining can make an indirect call direct, and so show a recursion that no summary did.
-constexpr unsigned mostInlinedCalls = 1000;
+constexpr unsigned mostCallsInAllocator = 32;
 
 /// Of a call, and of the small functions that it leads to.
 struct HeapUse {
@@ -48,6 +48,12 @@ public:
                                                            : HeapUse();
   }
 
+  /// Whether it is a call of a small function that allocates or releases.
+  bool leadsToHeap(const Instruction& instruction) {
+    const HeapUse use = of(instruction);
+    return (use.allocates || use.releases) && use.size > 0;
+  }
+
 private:
   const CalleeInliner& inliner_;
   DenseMap<const Function*, HeapUse> uses_;
@@ -59,18 +65,16 @@ bool inlineAllocators(Function& function, CalleeInliner& inliner) {
   HeapUses uses(inliner);
   HeapUse all;
   std::vector<CallBase*> calls;
-  const auto consider = [&](Instruction& instruction) {
-    const HeapUse use = uses.of(instruction);
-    all.add(use);
-    if ((use.allocates || use.releases) && use.size > 0)
-      calls.push_back(cast<CallBase>(&instruction));
-  };
-  for (Instruction& instruction : instructions(function)) consider(instruction);
+  for (Instruction& instruction : instructions(function)) {
+    all.add(uses.of(instruction));
+    if (uses.leadsToHeap(instruction)) calls.push_back(cast<CallBase>(&instruction));
+  }
   if (calls.empty() || !all.allocates || !all.releases) return false;
-  for (unsigned count = 0; !calls.empty() && count < mostInlinedCalls; ++count) {
-    CallBase* call = calls.back();
-    calls.pop_back();
-    for (CallBase* inner : inliner.inlineOnce(*call)) consider(*inner);
+  for (CallBase* call : calls) {
+    SmallVector<CallBase*> pending = {call};
+    for (unsigned count = 0; !pending.empty() && count < mostCallsInAllocator; ++count)
+      for (CallBase* inner : inliner.inlineOnce(*pending.pop_back_val()))
+        if (uses.leadsToHeap(*inner)) pending.push_back(inner);
   }
   return true;
 }
