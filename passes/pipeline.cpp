@@ -153,7 +153,7 @@ constexpr std::array passes = std::to_array<Pass>({
 
     {PassGroup::Lower, "emit-ir", runEmitIr},
     {PassGroup::Lower, "clean-up-ir", onModule<&VariantModule::cleanUp>},
-    {PassGroup::Lower, "fence-masked-stores", onModule<&VariantModule::fenceMaskedStores>},
+    {PassGroup::Lower, "fence-masked-accesses", onModule<&VariantModule::fenceMaskedAccesses>},
     {PassGroup::Lower, "generate-code", runGenerateCode},
 });
 

@@ -1,7 +1,7 @@
 #include "passes/lower/lower.h"
 
 #include "passes/lower/emit_variant.h"
-#include "passes/lower/fence_masked_stores.h"
+#include "passes/lower/fence_masked_accesses.h"
 #include "passes/lower/line_table.h"
 #include "passes/tree/error.h"
 
@@ -120,8 +120,9 @@ VariantModule::~VariantModule() = default;
 
 void VariantModule::cleanUp() { optimize(impl_->module, *impl_->machine); }
 
-void VariantModule::fenceMaskedStores() {
-  if (impl_->cheapMasks) loopswap::fenceMaskedStores(impl_->module);
+void VariantModule::fenceMaskedAccesses() {
+  if (impl_->cheapMasks) fenceMaskedStores(impl_->module);
+  fencePartlyConstantMasks(impl_->module, impl_->cheapMasks ? 512 : 256);
 }
 
 LoweredCode VariantModule::generateCode() && {

@@ -41,8 +41,8 @@ public:
   ~VariantModule();
 
   void cleanUp();
-  /// Works around a fault of the back end on the targets that have it: see fence_masked_stores.h.
-  void fenceMaskedStores();
+  /// Works around faults of the back end: see fence_masked_accesses.h.
+  void fenceMaskedAccesses();
   LoweredCode generateCode() &&;
 
   [[nodiscard]] std::string print() const;

@@ -20,8 +20,8 @@ class Pairs(Statements):
         gap = self.binary("-", first, second)
         return compare(self.pick("<", ">"), self.binary("*", gap, gap), self.constant(gap.sort))
 
-    def update(self, counters: Counters, partner: Node) -> Node:
-        array = self.target((partner,))
+    def update(self, counters: Counters, partner: Node, array: Array | None = None) -> Node:
+        array = array or self.target((partner,))
         cell = self.own_cell(array, partner)
         change = self.value(array.element, counters, 1)
         return self.write(array, cell, self.binary("-", self.load(array, cell), change))
@@ -44,8 +44,13 @@ class Pairs(Statements):
         row, column = (Node("index", self.counter(level).name) for level in (0, 1))
         arrays = [array for array in self.arrays if array.layout != "subscripts"]
         pair = self.effects((row, column))
+        # Each pair that passes then changes the test of later ones.
+        if moves := self.chance(0.3):
+            moved = self.target((column,))
+            step = self.update((row, column), column, moved)
+            pair = [when(self.cutoff(moved, row, column), block(step))]
         # The first two arrays are stored to, so a test on them may change as the nest runs.
-        for _ in range(self.pick(1, 1, 2)):
+        for _ in range(0 if moves else self.pick(1, 1, 2)):
             test = self.cutoff(self.pick(arrays[-1], self.pick(*arrays)), row, column)
             pair = [when(test, block(*pair))]
         if self.chance(0.25):

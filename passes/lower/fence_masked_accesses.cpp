@@ -1,10 +1,12 @@
-#include "passes/lower/fence_masked_stores.h"
+#include "passes/lower/fence_masked_accesses.h"
 
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Support/KnownBits.h>
 
 namespace loopswap {
 namespace {
@@ -26,7 +28,39 @@ llvm::Value* fenced(llvm::Value* vector, llvm::IRBuilder<>& builder) {
                                      llvm::createSequentialMask(0, lanes, 0));
 }
 
+/// The type of the vector that it moves, or null if it is no masked access.
+llvm::FixedVectorType* maskedVectorOf(const llvm::IntrinsicInst& call) {
+  switch (call.getIntrinsicID()) {
+  case llvm::Intrinsic::masked_load:
+  case llvm::Intrinsic::masked_gather: return llvm::cast<llvm::FixedVectorType>(call.getType());
+  case llvm::Intrinsic::masked_store:
+    return llvm::cast<llvm::FixedVectorType>(call.getArgOperand(0)->getType());
+  default: return nullptr;
+  }
+}
+
+bool isPartlyConstant(const llvm::Value& mask, unsigned lanes, const llvm::DataLayout& layout) {
+  return !llvm::isa<llvm::Constant>(mask) && llvm::any_of(llvm::seq(lanes), [&](unsigned lane) {
+    return llvm::computeKnownBits(&mask, llvm::APInt::getOneBitSet(lanes, lane), layout).isZero();
+  });
+}
+
 } // namespace
+
+void fencePartlyConstantMasks(llvm::Module& module, unsigned registerBits) {
+  const llvm::DataLayout& layout = module.getDataLayout();
+  for (llvm::Function& function : module)
+    for (llvm::Instruction& instruction : llvm::instructions(function)) {
+      auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction);
+      llvm::FixedVectorType* vector = call != nullptr ? maskedVectorOf(*call) : nullptr;
+      if (vector == nullptr || layout.getTypeSizeInBits(vector) <= registerBits) continue;
+      llvm::Use& mask = call->getArgOperandUse(call->getType()->isVoidTy() ? 2 : 1);
+      if (!isPartlyConstant(*mask, vector->getNumElements(), layout)) continue;
+      llvm::IRBuilder<> builder(call);
+      llvm::Value* wide = builder.CreateSExt(mask, vector->getWithNewType(builder.getInt32Ty()));
+      mask = builder.CreateIsNeg(fenced(wide, builder));
+    }
+}
 
 void fenceMaskedStores(llvm::Module& module) {
   for (llvm::Function& function : module)
