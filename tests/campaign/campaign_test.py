@@ -61,6 +61,16 @@ class Faults(unittest.TestCase):
     def test_batch_that_fails_to_build_only_together(self) -> None:
         self.assertEqual(faults_of("", most_built=2), {"k0": "batch build of k0 to k3: too many"})
 
+    def test_crash_of_the_plain_compiler_drops_only_its_program(self) -> None:
+        def build(_: Bench, programs: Sequence[Program], flags: Sequence[str]) -> None:
+            if any(program.name == "k2" for program in programs):
+                raise trial.PlainCompilerCrash("Stack dump:")
+
+        with patch.object(ScriptedBench, "build", build):
+            outcomes = outcomes_of('for name; do echo "$name 0 same"; done')
+        self.assertEqual([name for name, o in outcomes.items() if o.compared], ["k0", "k1", "k3"])
+        self.assertEqual(outcomes["k2"], Outcome(cases={"plain crashed": 1}))
+
     def test_deadlock(self) -> None:
         with patch.object(trial, "WALL_SECONDS", 0.5):
             faults = faults_of("[ $# = 1 ] || exec sleep 60")

@@ -62,6 +62,10 @@ class BuildFailure(Exception):
     pass
 
 
+class PlainCompilerCrash(BuildFailure):
+    """With no plain build there is nothing to compare, and loopswap is not to blame."""
+
+
 def execute(
     command: Sequence[str], directory: Path, variables: Mapping[str, str]
 ) -> tuple[str, str, str]:
@@ -182,7 +186,12 @@ class Bench:
         for name, compiler in (("plain", [plain]), ("marked", wrapper)):
             defines = [f"-DBUILD={name}", f"-DBUILD_NAME='{name}'"]
             source = str(fortran_file or c_file)
-            self.compile(*compiler, *flags, *defines, "-c", source, "-o", f"{name}.o")
+            try:
+                self.compile(*compiler, *flags, *defines, "-c", source, "-o", f"{name}.o")
+            except BuildFailure as failure:
+                if name == "plain" and "Stack dump:" in str(failure):
+                    raise PlainCompilerCrash(failure) from failure
+                raise
         objects = [f"{name}.o" for name in (*HARNESS, "probe", "plain", "marked")]
         self.link(objects, fortran_file is not None)
 
@@ -228,9 +237,12 @@ class Bench:
         try:
             self.build(programs, setting.flags)
         except BuildFailure as failure:
+            blameless = isinstance(failure, PlainCompilerCrash)
+            if len(programs) == 1 and blameless:
+                return {programs[0].name: Outcome(cases={"plain crashed": 1})}
             if len(programs) == 1:
                 return {programs[0].name: Outcome(fault=f"build: {failure}")}
             half = len(programs) // 2
             outcomes = self.test(programs[:half], setting) | self.test(programs[half:], setting)
-            return blame_batch(outcomes, f"build: {failure}")
+            return outcomes if blameless else blame_batch(outcomes, f"build: {failure}")
         return self.run([program.name for program in programs], setting)
