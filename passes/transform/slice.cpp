@@ -6,10 +6,13 @@
 namespace loopswap {
 namespace {
 
+/// Fewer slices than this take little time even if they are empty.
+constexpr std::int64_t mostEmptySlices = 1 << 16;
+
 class Slicer {
 public:
-  Slicer(const Names& cut, std::string counter, std::int64_t size)
-      : cut_(cut), counter_(std::move(counter)), size_(size) {}
+  Slicer(const Names& cut, std::string counter, std::int64_t size, Valuation typical)
+      : cut_(cut), counter_(std::move(counter)), size_(size), typical_(std::move(typical)) {}
 
   Body slice(const Loop& outer, const Constraints& context) && {
     Body body = restricted({makeNode(outer)}, context);
@@ -27,11 +30,25 @@ private:
     return std::ranges::any_of(cut_, [&](auto& name) { return containsLoop(bodyOf(*node), name); });
   }
 
+  /// Every slice of the constant range is visited. A parameter that only its type limits would make
+  /// that range so long that the variant never ends.
+  void requireFewEmptySlices(const Affine& value, Constraints context, Span slices,
+                             std::uint32_t line) const {
+    if (slices.count() <= mostEmptySlices) return;
+    for (const auto& [parameter, typical] : typical_)
+      context = joined(context, boundsBetween(parameter, typical, typical));
+    const Range usual = rangeOf(value, context);
+    if (!usual.bounded() ||
+        slices.count() / 2 > (*usual.max / size_) - (*usual.min / size_) + mostEmptySlices)
+      refuse("the range of a loop to be cut depends on a parameter", line);
+  }
+
   /// Holds in the one slice that has the value.
   Constraints inSlice(const Affine& value, const Constraints& context, std::uint32_t line) {
     const Range range = rangeOf(value, context);
     if (!range.min || !range.max) refuse("a loop to be cut has no constant range", line);
     const Span own{floorDivide(*range.min, size_), floorDivide(*range.max, size_)};
+    requireFewEmptySlices(value, context, own, line);
     if (own.count() > 0)
       slices_ = Span{std::min(slices_.value_or(own).first, own.first),
                      std::max(slices_.value_or(own).last, own.last)};
@@ -73,6 +90,7 @@ private:
   const Names& cut_;
   std::string counter_;
   std::int64_t size_;
+  Valuation typical_;
   std::optional<Span> slices_; ///< Those that hold anything.
 };
 
@@ -83,7 +101,7 @@ Tree slice(const Tree& tree, const std::string& outer, std::int64_t size, const 
   requireInside(tree, outer, cut);
   const std::string counter = NameSupply(tree).freshTileLoop(cut.front());
   return rewriteLoop(tree, outer, [&](const Loop& loop, const Constraints& context) {
-    return Slicer(cut, counter, size).slice(loop, context);
+    return Slicer(cut, counter, size, tree.typicalValues()).slice(loop, context);
   });
 }
 
