@@ -7,8 +7,8 @@ from pathlib import Path
 
 # These come with all that they depend on.
 LIBRARIES = """busybox-static clang-22 lld-22 libomp-22-dev libabsl-dev libfmt-dev libgmp-dev
-libhwloc-dev libisl-dev libpfm4-dev libtbb-dev libxxhash-dev libzstd-dev zlib1g-dev libcli11-dev
-nlohmann-json3-dev""".split()
+libdw-dev libhwloc-dev libisl-dev libpfm4-dev libtbb-dev libxxhash-dev libzstd-dev zlib1g-dev
+libcli11-dev nlohmann-json3-dev""".split()
 # Only their own files are needed.
 ALONE = ["llvm-22-dev", "libflang-22-dev", "libclang-rt-22-dev"]
 KERNEL_SOURCE = "linux-source-6.1"
