@@ -31,7 +31,8 @@ private:
   }
 
   /// Every slice of the constant range is visited. A parameter that only its type limits would make
-  /// that range so long that the variant never ends.
+  /// that range so long that the variant never ends. The limit on a variant's iterations cannot see
+  /// this if the loop is reached only with other parameters than the typical ones.
   void requireFewEmptySlices(const Affine& value, Constraints context, Span slices,
                              std::uint32_t line) const {
     if (slices.count() <= mostEmptySlices) return;

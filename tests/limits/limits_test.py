@@ -70,6 +70,13 @@ class Limits(tool_case.Case):
         self.assertIn("too much scratch memory", self.explained(source, *options, status=1))
 
     def test_empty_iterations(self) -> None:
+        source = kernel([*box(1), "for (long i = 0; i < 8; ++i)"], ["a[i0 * 8 + i] += i;"])
+        slight, steep = (f"skew(i,{factor}*i0); interchange(i0,i)" for factor in (10, 10000))
+        self.assertIn("Loops after skew", self.explained(source, "--schedule", slight))
+        text = self.explained(source, "--schedule", steep, status=1)
+        self.assertIn("100 times as many iterations", text)
+
+    def test_slices_of_a_range_that_only_a_type_limits(self) -> None:
         source = """void report(void);
             void kernel(int n, double* a) {
               for (int t = 0; t < n; ++t, report())
@@ -77,7 +84,7 @@ class Limits(tool_case.Case):
                   for (int i = 0; i < (int)(t + 8u); ++i) a[j] += i;
             }"""
         options = ("--schedule", "slice(j,4,i)")
-        self.assertIn("100 times as many iterations", self.explained(source, *options, status=1))
+        self.assertIn("depends on a parameter", self.explained(source, *options, status=1))
 
 
 if __name__ == "__main__":
