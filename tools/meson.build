@@ -1,4 +1,5 @@
 subdir('wrapper')
+subdir('ipo')
 subdir('worker')
 subdir('report')
 subdir('profile')

@@ -2,6 +2,7 @@
 
 #include "passes/embed/find_nests.h"
 #include "passes/embed/folding.h"
+#include "passes/embed/imported_functions.h"
 #include "passes/embed/loop_values.h"
 #include "passes/embed/prepare_kernels.h"
 #include "passes/embed/representable.h"
@@ -41,6 +42,8 @@ bool hasLoops(const Function& function) {
 
 /// The linker or the loader may otherwise pick a definition that was built with other flags.
 bool callsReachThisDefinition(const Function& function) {
+  // An imported helper becomes local: see `ImportedFunctions::release`.
+  if (isImported(function)) return true;
   return function.hasExactDefinition() &&
          (function.isDSOLocal() || function.getParent()->getPIELevel() != PIELevel::Default);
 }
@@ -56,7 +59,7 @@ bool loadsPointerFromParameter(const Function& function) {
 
 } // namespace
 
-CalleeInliner::CalleeInliner(const std::vector<Kernel>& kernels, FunctionAnalysisManager& analyses,
+CalleeInliner::CalleeInliner(ArrayRef<Kernel> kernels, FunctionAnalysisManager& analyses,
                              bool optimizing)
     : analyses_(analyses), optimizing_(optimizing) {
   for (const Kernel& kernel : kernels) {
@@ -87,8 +90,8 @@ std::vector<CallBase*> CalleeInliner::worthwhileCalls(Function& function, const 
     }
     const bool bringsLoops = callee->hasLoops && !kernels_.contains(call->getCalledFunction());
     anyMayBecomeRegion |= bringsLoops;
-    const bool isAccessor =
-        !callee->hasLoops && !callee->hasSideCalls && callee->size <= scaled(largestAccessor);
+    const bool isAccessor = !callee->hasImports && !callee->hasLoops && !callee->hasSideCalls &&
+                            callee->size <= scaled(largestAccessor);
     if (bringsLoops || isNeeded || isAccessor) calls.push_back(call);
   }
   // If no loop can become a region, accessors would only hide the reason why each loop stays.
@@ -119,7 +122,9 @@ Function* CalleeInliner::smallCalleeOf(const CallBase& call) const {
   Function* callee = call.getCalledFunction();
   return callee != nullptr && mayInline(call, *callee) &&
                  callee->getInstructionCount() <= largestAccessor && !hasLoops(*callee) &&
-                 whyUntouchable(*callee, optimizing_).empty() && isInlineViable(*callee).isSuccess()
+                 whyUntouchable(*callee, optimizing_).empty() &&
+                 isInlineViable(*callee).isSuccess() &&
+                 !(isImported(*callee) && inliningMayChangeBits(call))
              ? callee
              : nullptr;
 }
@@ -195,7 +200,8 @@ CalleeInliner::summaryOfCallee(const Instruction& instruction) {
   // A helper is called in a way that lets no exception through.
   if (summary && summary->isHelper && summary->hasSideCalls && isa<InvokeInst>(call))
     return std::nullopt;
-  if (!summary || (optimizing_ && summary->size <= largestAccessor)) return summary;
+  if (!summary || (optimizing_ && summary->size <= largestAccessor && !summary->hasImports))
+    return summary;
   return inliningMayChangeBits(*call) ? std::nullopt : summary;
 }
 
@@ -224,6 +230,7 @@ bool CalleeInliner::addBlock(const BasicBlock& block, Summary& total) {
     total.hasLongLoops |= part->hasLongLoops;
     total.isSelfContained &= part->isSelfContained;
     total.hasSideCalls |= part->hasSideCalls;
+    total.hasImports |= part->hasImports;
   }
   return true;
 }
@@ -235,6 +242,7 @@ void CalleeInliner::addBlockWithSideCalls(const BasicBlock& block, Summary& tota
     total.size = SaturatingAdd(total.size, callee ? callee->size : 1U);
     total.sizeWithoutHelpers += callee && !callee->isHelper ? callee->sizeWithoutHelpers : 1;
     total.hasSideCalls |= callee ? callee->hasSideCalls : !whyOpaque(instruction).empty();
+    total.hasImports |= callee && callee->hasImports;
   }
 }
 
@@ -267,7 +275,9 @@ std::optional<CalleeInliner::Summary> CalleeInliner::summarize(Function& functio
       !isInlineViable(function).isSuccess())
     return std::nullopt;
   const bool hasOwnLoops = hasLoops(function);
-  Summary total{.hasLoops = hasOwnLoops, .isSelfContained = normal.size() == function.size()};
+  Summary total{.hasLoops = hasOwnLoops,
+                .isSelfContained = normal.size() == function.size(),
+                .hasImports = isImported(function)};
   const BlockSet usual = usualBlocksOf(function, [&](auto& each) { return isInlined(each); });
   if (usual.empty()) return std::nullopt;
   for (const BasicBlock& block : function)

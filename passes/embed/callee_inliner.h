@@ -14,7 +14,7 @@ namespace loopswap::embed {
 
 class CalleeInliner {
 public:
-  CalleeInliner(const std::vector<Kernel>& kernels, llvm::FunctionAnalysisManager& analyses,
+  CalleeInliner(llvm::ArrayRef<Kernel> kernels, llvm::FunctionAnalysisManager& analyses,
                 bool optimizing);
 
   /// The calls whose inlining may make a region, or show one the values that it works on.
@@ -65,6 +65,8 @@ private:
     bool isSelfContained = true;
     bool isHelper = false;
     bool hasSideCalls = false;
+    /// Some of it comes from another file, so the plain build would not inline it.
+    bool hasImports = false;
     /// Only a loop may have any: see stack_arrays.h.
     bool hasStackArrays = false;
   };

@@ -5,6 +5,7 @@
 #include "passes/embed/add_slot.h"
 #include "passes/embed/expand_dispatch.h"
 #include "passes/embed/fences.h"
+#include "passes/embed/imported_functions.h"
 #include "passes/embed/insert_dispatch.h"
 #include "passes/embed/locate_regions.h"
 #include "passes/embed/loop_values.h"
@@ -15,6 +16,7 @@
 #include "passes/embed/prepare_kernels.h"
 #include "passes/embed/review_regions.h"
 #include "passes/embed/runs.h"
+#include "passes/embed/save_ir.h"
 #include "passes/embed/simplify_static_arrays.h"
 
 #include <llvm/IR/DebugInfo.h>
@@ -32,6 +34,17 @@ constexpr const char* doneMetadataName = "loopswap.embedded";
 bool runtimeExistsFor(const Triple& target) {
   return target.isOSLinux() && target.isArch64Bit() && !target.isX32() && target.isLittleEndian() &&
          (target.isX86() || target.isAArch64());
+}
+
+bool isToBeEmbedded(const Module& module) {
+  return runtimeExistsFor(module.getTargetTriple()) && !module.getNamedMetadata(doneMetadataName);
+}
+
+void eraseContents(Module& module) {
+  module.dropAllReferences();
+  for (GlobalValue* value : to_vector(make_pointer_range(module.global_values())))
+    value->eraseFromParent();
+  module.setModuleInlineAsm("");
 }
 
 EmbeddedRegion recordOf(const RegionCopy& region) {
@@ -108,8 +121,7 @@ void Embedding::embedNests(const Kernel& kernel, const std::vector<FoundNest>& n
   for (const FoundNest& nest : nests) {
     if (!nest.outer && !nest.inlined)
       pinSharedArithmetic(nest.loop->getBlocks(), analyses, targetFuses(*kernel.function));
-    Loop& code = nest.inlined ? *nest.inlined->loop() : *nest.loop;
-    regions.push_back(makeRegion(kernel, code, analyses, language));
+    regions.push_back(makeRegion(kernel, nest.code(), analyses, language));
     if (nest.inlined) {
       nest.inlined->moveToOriginal(regions.back());
       for (Function* helper : nest.inlined->helpers())
@@ -135,11 +147,12 @@ void Embedding::embedNests(const Kernel& kernel, const std::vector<FoundNest>& n
   }
 }
 
-void Embedding::embedKernels(Module& module, FunctionAnalysisManager& analyses, bool optimizing) {
+bool Embedding::embedKernels(Module& module, FunctionAnalysisManager& analyses, bool optimizing,
+                             const ImportedFunctions& imports) {
   KernelSelection selection = selectKernels(module);
   recordSelection(module, selection);
   if (selection.language == Language::Fortran) addUnwindTables(module);
-  prepareKernels(selection.kernels, analyses, optimizing);
+  prepareKernels(selection, analyses, optimizing);
   if (!selection.kernels.empty()) markConstantTables(module);
 
   if (const auto directory = linesOfVariable(listingVariable); !directory.empty())
@@ -150,6 +163,11 @@ void Embedding::embedKernels(Module& module, FunctionAnalysisManager& analyses, 
     kernels_.push_back(spanOf(kernel));
     found.push_back(findNests(kernel, analyses, optimizing, skipped_));
   }
+  const auto holdsImports = [&](const FoundNest& nest) {
+    return imports.areInlinedIn(nest.code());
+  };
+  if (!imports.empty() && none_of(found, [&](auto& nests) { return any_of(nests, holdsImports); }))
+    return false;
   for (const auto [kernel, nests] : zip(selection.kernels, found)) {
     embedNests(kernel, std::exchange(nests, {}), analyses, selection.language);
     analyses.invalidate(*kernel.function, PreservedAnalyses::none());
@@ -161,14 +179,26 @@ void Embedding::embedKernels(Module& module, FunctionAnalysisManager& analyses, 
   }
   if (optimizing)
     for (const Kernel& kernel : selection.kernels) simplifyInlinedCode(kernel, analyses);
+  return true;
 }
 
-void Embedding::begin(Module& module, FunctionAnalysisManager& analyses, bool optimizing) {
-  if (runtimeExistsFor(module.getTargetTriple()) && !module.getNamedMetadata(doneMetadataName)) {
+void Embedding::saveIr(Module& module) {
+  if (isToBeEmbedded(module)) savedIr_ = serializeIr(module);
+}
+
+void Embedding::begin(Module& module, FunctionAnalysisManager& analyses, bool optimizing,
+                      bool linkerOptimizes) {
+  if (isToBeEmbedded(module)) {
     module.getOrInsertNamedMetadata(doneMetadataName);
     const bool discardsNames = module.getContext().shouldDiscardValueNames();
     module.getContext().setDiscardValueNames(false);
-    embedKernels(module, analyses, optimizing);
+    if (ImportedFunctions imports(module); embedKernels(module, analyses, optimizing, imports)) {
+      imports.release(analyses, linkerOptimizes);
+    } else {
+      // The link step keeps the first object if this one is empty, so no more time is spent on it.
+      analyses.clear();
+      eraseContents(module);
+    }
     module.getContext().setDiscardValueNames(discardsNames);
   }
   if (!linesOfVariable(stripDebugVariable).empty()) StripDebugInfo(module);
@@ -207,6 +237,7 @@ void Embedding::finish(Module& module, FunctionAnalysisManager& analyses) {
   for (const EmbeddedRegion& region : regions_.records) addRegionNote(module, region);
   addLoopTable(module, kernels_, skipped_, regions_);
   if (listing_) listing_->write(regions_, std::move(skipped_));
+  if (!savedIr_.empty()) addSavedIr(module, savedIr_);
   // With -ffat-lto-objects the module is optimized once more.
   *this = {};
 }

@@ -8,6 +8,7 @@
 // plugin.cpp says where in LLVM's pipeline each step runs.
 #pragma once
 
+#include "passes/embed/imported_functions.h"
 #include "passes/embed/listing.h"
 #include "passes/embed/region_table.h"
 
@@ -15,9 +16,12 @@ namespace loopswap::embed {
 
 class Embedding {
 public:
+  /// Before any pass. See saved_ir.h.
+  void saveIr(llvm::Module& module);
   /// Embeds a copy of each selected loop nest, and puts markers around the original.
   /// `optimizing` is false at -O0.
-  void begin(llvm::Module& module, llvm::FunctionAnalysisManager& analyses, bool optimizing);
+  void begin(llvm::Module& module, llvm::FunctionAnalysisManager& analyses, bool optimizing,
+             bool linkerOptimizes);
   /// For a function that is being simplified. Returns whether it changed.
   bool review(llvm::Function& host, llvm::FunctionAnalysisManager& analyses);
   /// After inlining, before vectorization. See `pinOriginals`.
@@ -26,7 +30,9 @@ public:
   void finish(llvm::Module& module, llvm::FunctionAnalysisManager& analyses);
 
 private:
-  void embedKernels(llvm::Module& module, llvm::FunctionAnalysisManager& analyses, bool optimizing);
+  /// Stops, and returns false, if the module has imported functions and no region needs any.
+  bool embedKernels(llvm::Module& module, llvm::FunctionAnalysisManager& analyses, bool optimizing,
+                    const ImportedFunctions& imports);
   void embedNests(const Kernel& kernel, const std::vector<FoundNest>& nests,
                   llvm::FunctionAnalysisManager& analyses, Language language);
 
@@ -36,6 +42,7 @@ private:
   std::vector<SkippedLoop> kernels_;
   std::vector<SkippedLoop> skipped_;
   std::optional<ListingWriter> listing_;
+  std::string savedIr_;
 };
 
 } // namespace loopswap::embed

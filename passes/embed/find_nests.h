@@ -35,6 +35,9 @@ struct FoundNest {
   std::optional<unsigned> outer;
   /// What the region is copied from if the loop calls helpers, and otherwise null.
   std::shared_ptr<InlinedNest> inlined;
+
+  /// As its region holds it.
+  [[nodiscard]] llvm::Loop& code() const { return inlined ? *inlined->loop() : *loop; }
 };
 
 /// The runs and the maximal nests that the tree can hold, in source order, each followed by the

@@ -54,12 +54,19 @@ bool isAtLinkTime(ThinOrFullLTOPhase phase) {
 void registerPass(PassBuilder& pipelines) {
   const auto embedding = std::make_shared<Embedding>();
   pipelines.registerPipelineStartEPCallback(
-      [](ModulePassManager& passes, OptimizationLevel) { passes.addPass(KeepNamesPass()); });
+      [=](ModulePassManager& passes, OptimizationLevel level) {
+        if (level != OptimizationLevel::O0)
+          passes.addPass(ModuleStep{.step = [=](Module& module, FunctionAnalysisManager&) {
+            embedding->saveIr(module);
+          }});
+        passes.addPass(KeepNamesPass());
+      });
   pipelines.registerPipelineEarlySimplificationEPCallback(
       [=](ModulePassManager& passes, OptimizationLevel level, ThinOrFullLTOPhase phase) {
         if (isAtLinkTime(phase)) return;
         passes.addPass(ModuleStep{.step = [=](Module& module, FunctionAnalysisManager& analyses) {
-          embedding->begin(module, analyses, level != OptimizationLevel::O0);
+          embedding->begin(module, analyses, level != OptimizationLevel::O0,
+                           phase != ThinOrFullLTOPhase::None);
         }});
       });
   // These points come often, so the usual passes are still ahead of what a review frees.

@@ -24,6 +24,9 @@ inline constexpr const char* stripDebugVariable = "LOOPSWAP_PLUGIN_STRIP_DEBUG";
 /// An existing directory, set by `--list-regions DIR`. For a source file NAME.c the plugin writes
 /// NAME.c.json there, and NAME.c.K.bc for region K. docs/formats.md gives the format.
 inline constexpr const char* listingVariable = "LOOPSWAP_PLUGIN_LISTING";
+/// Not empty: the object keeps its IR, for the link step to import callees into it and from it. The
+/// lines are the options with which the compiler makes an object of that IR. See saved_ir.h.
+inline constexpr const char* saveVariable = "LOOPSWAP_PLUGIN_SAVE_IR";
 
 inline constexpr const char* kernelAnnotation = "loopswap.kernel";
 inline constexpr const char* fastKernelAnnotation = "loopswap.kernel.fast";
@@ -31,7 +34,15 @@ inline constexpr const char* fastKernelAnnotation = "loopswap.kernel.fast";
 /// A section that is never loaded. Its NUL-terminated records tell the wrapper, after linking,
 /// whether each pattern matched in some object. A record is a kind, a language and a name.
 inline constexpr const char* recordSection = ".loopswap.names1";
-enum class RecordKind : char { Pattern = 'P', Kernel = 'K', OtherFunction = 'F' };
+/// A `SavedIr` record gives the digest of its object's IR instead of a name, and an `Import` record
+/// that of an object from which callees were imported.
+enum class RecordKind : char {
+  Pattern = 'P',
+  Kernel = 'K',
+  OtherFunction = 'F',
+  SavedIr = 'S',
+  Import = 'I'
+};
 enum class Language : char { C = 'c', Fortran = 'f' };
 
 inline std::vector<std::string> linesOfVariable(const char* variable) {

@@ -222,12 +222,14 @@ std::string whyUntouchable(const Function& function, bool optimizing) {
   return {};
 }
 
-void prepareKernels(std::vector<Kernel>& kernels, FunctionAnalysisManager& analyses,
+void prepareKernels(KernelSelection& selection, FunctionAnalysisManager& analyses,
                     bool optimizing) {
+  std::vector<Kernel>& kernels = selection.kernels;
   if (!kernels.empty()) returnPointerResults(*kernels.front().function->getParent(), optimizing);
-  CalleeInliner inliner(kernels, analyses, optimizing);
+  const auto known = to_vector_of<Kernel, 0>(concat<Kernel>(kernels, selection.importedKernels));
+  CalleeInliner inliner(known, analyses, optimizing);
   KernelNames names;
-  for (const Kernel& kernel : kernels) names[kernel.function->getSubprogram()] = kernel.name;
+  for (const Kernel& kernel : known) names[kernel.function->getSubprogram()] = kernel.name;
   for (Kernel& kernel : kernels) {
     if (!whyUntouchable(*kernel.function, optimizing).empty()) continue;
     const bool isUsed = !inliner.madeUnused(*kernel.function);

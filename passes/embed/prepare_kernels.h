@@ -10,7 +10,7 @@ namespace loopswap::embed {
 /// Inlines callees or marks them as helpers, promotes locals to registers, delimits runs, and
 /// leaves loops simplified and in LCSSA form. Drops the kernels that have no loop, or no caller any
 /// more. `optimizing` is false at -O0, where `noinline` and `optnone` are not the user's words.
-void prepareKernels(std::vector<Kernel>& kernels, llvm::FunctionAnalysisManager& analyses,
+void prepareKernels(KernelSelection& selection, llvm::FunctionAnalysisManager& analyses,
                     bool optimizing);
 
 /// Call once the nests are copied. LLVM simplifies each callee before it inlines it, and would not

@@ -1,5 +1,7 @@
 #include "passes/embed/select_kernels.h"
 
+#include "passes/embed/imported_functions.h"
+#include "passes/embed/saved_ir.h"
 #include "passes/embed/source_names.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -77,7 +79,8 @@ std::vector<Function*> partsOf(Function& owner, Language language) {
     for (Instruction& instruction : instructions(*parts[next]))
       for (Value* operand : instruction.operands())
         if (auto* other = dyn_cast<Function>(operand);
-            other != nullptr && !other->isDeclarationForLinker() && seen.insert(other).second &&
+            other != nullptr && !other->isDeclarationForLinker() && !isImported(*other) &&
+            seen.insert(other).second &&
             (isOpenMpBody(*other) || isNestedIn(*other, owner, language)))
           parts.push_back(other);
   return parts;
@@ -109,7 +112,8 @@ KernelSelection selectKernels(Module& module) {
 
   std::vector<Kernel> owners;
   for (Function& function : module) {
-    if (function.isDeclarationForLinker() || isOpenMpBody(function) || belongsToToolchain(function))
+    if (function.isDeclarationForLinker() || isImported(function) || isOpenMpBody(function) ||
+        belongsToToolchain(function))
       continue;
     const std::string name = kernelNameOf(function, selection.language);
     const auto matches = [&](const std::string& pattern) {
@@ -123,6 +127,11 @@ KernelSelection selectKernels(Module& module) {
       selection.selectedNames.push_back(function.getName().str());
   }
   addParts(owners, selection);
+  for (Function& function : module)
+    if (isImported(function) && function.hasFnAttribute(wasKernelAttribute))
+      selection.importedKernels.push_back({.function = &function,
+                                           .name = kernelNameOf(function, selection.language),
+                                           .named = function.hasFnAttribute(wasNamedAttribute)});
   return selection;
 }
 

@@ -41,6 +41,8 @@ struct Kernel {
 struct KernelSelection {
   Language language = Language::C;
   std::vector<Kernel> kernels;
+  /// Imported functions that are kernels in their own files. They get no regions here.
+  std::vector<Kernel> importedKernels;
   std::vector<std::string> patterns;
   std::vector<std::string> selectedNames;
   std::vector<std::string> otherNames;

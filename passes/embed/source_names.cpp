@@ -156,14 +156,6 @@ void nameLoadsOfFirstFields(Function& function) {
 
 } // namespace
 
-Language languageOf(const Module& module) {
-  if (const NamedMDNode* producers = module.getNamedMetadata("llvm.ident"))
-    for (const MDNode* producer : producers->operands())
-      if (cast<MDString>(producer->getOperand(0))->getString().contains("flang"))
-        return Language::Fortran;
-  return Language::C;
-}
-
 std::string functionNameOf(const Function& function, Language language) {
   const StringRef symbol = function.getName();
   if (language == Language::C) return symbol.starts_with("_Z") ? demangleCxx(symbol) : symbol.str();

@@ -1,7 +1,7 @@
 // From LLVM values back to the user's source.
 #pragma once
 
-#include "passes/embed/plugin_interface.h"
+#include "passes/embed/language_of.h"
 
 namespace llvm {
 class DILocalVariable;
@@ -12,8 +12,6 @@ class Value;
 } // namespace llvm
 
 namespace loopswap::embed {
-
-Language languageOf(const llvm::Module& module);
 
 /// Qualified with "::" in every language, without parameters.
 std::string functionNameOf(const llvm::Function& function, Language language);

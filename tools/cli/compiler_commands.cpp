@@ -46,6 +46,8 @@ void addCompilerCommands(CLI::App& app) {
     command.add_option("--fast-kernel", "The same, and let its floating-point results change")
         ->type_name("NAME");
     command.add_flag("--auto")->description("Tune the loops of every function");
+    command.add_flag("--ipo")->description(
+        "Let loops hold callees from other files; also give it when linking");
     command
         .add_option("--winners", "Link these exported winners in, and no runtime; see 'tune -o'")
         ->type_name("FILE");

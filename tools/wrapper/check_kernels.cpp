@@ -1,13 +1,9 @@
 #include "tools/wrapper/check_kernels.h"
 
-#include "passes/embed/plugin_interface.h"
-
-#include <elf.h>
+#include "tools/wrapper/name_records.h"
 
 #include <algorithm>
-#include <cstring>
 #include <filesystem>
-#include <fstream>
 #include <numeric>
 #include <set>
 #include <utility>
@@ -15,51 +11,12 @@
 namespace loopswap::wrapper {
 namespace {
 
-using embed::Language;
 using embed::RecordKind;
 
 constexpr std::size_t nearNamesShown = 5;
 
-struct NameRecord {
-  RecordKind kind;
-  Language language;
-  std::string name;
-};
-
-/// Empty if the file is no 64-bit ELF file, or has no such section.
-std::string readSection(const std::string& path, std::string_view name) {
-  std::error_code error;
-  const std::uintmax_t size = std::filesystem::file_size(path, error);
-  if (error) return {};
-  std::ifstream file(path, std::ios::binary);
-  const auto bytesAt = [&](std::uint64_t offset, std::uint64_t count) {
-    std::string bytes(offset <= size && count <= size - offset ? count : 0, '\0');
-    if (!bytes.empty()) file.seekg(offset).read(bytes.data(), bytes.size());
-    return bytes;
-  };
-  Elf64_Ehdr header{};
-  bytesAt(0, sizeof header).copy(reinterpret_cast<char*>(&header), sizeof header);
-  if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64 ||
-      header.e_shstrndx >= header.e_shnum)
-    return {};
-  std::vector<Elf64_Shdr> sections(header.e_shnum);
-  const std::size_t tableBytes = sections.size() * sizeof(Elf64_Shdr);
-  bytesAt(header.e_shoff, tableBytes).copy(reinterpret_cast<char*>(sections.data()), tableBytes);
-  const Elf64_Shdr& nameTable = sections[header.e_shstrndx];
-  const std::string names = bytesAt(nameTable.sh_offset, nameTable.sh_size);
-  for (const Elf64_Shdr& section : sections)
-    if (section.sh_name < names.size() && name == names.c_str() + section.sh_name)
-      return bytesAt(section.sh_offset, section.sh_size);
-  return {};
-}
-
-std::vector<NameRecord> readRecords(const std::string& path) {
-  std::istringstream section(readSection(path, embed::recordSection));
-  std::vector<NameRecord> records;
-  for (std::string text; std::getline(section, text, '\0');)
-    if (text.size() > 2)
-      records.push_back({RecordKind{text[0]}, Language{text[1]}, text.substr(2)});
-  return records;
+bool namesFunction(const NameRecord& record) {
+  return record.kind == RecordKind::Kernel || record.kind == RecordKind::OtherFunction;
 }
 
 std::size_t editDistance(std::string_view from, std::string_view to) {
@@ -133,12 +90,12 @@ std::vector<std::string> checkKernels(const CommandLine& line) {
   for (const NameRecord& record : readRecords(line.output)) {
     if (record.kind == RecordKind::Pattern)
       patterns.insert(record.name);
-    else
+    else if (namesFunction(record))
       functions.push_back(record);
   }
   for (const std::string& library : line.sharedLibraries)
     for (const NameRecord& record : readRecords(library))
-      if (record.kind != RecordKind::Pattern) functions.push_back(record);
+      if (namesFunction(record)) functions.push_back(record);
 
   std::vector<std::string> complaints;
   for (const std::string& pattern : patterns)

@@ -58,8 +58,9 @@ std::string nameOfOption(const std::string& argument) {
 }
 
 bool isOurs(const std::string& argument) {
-  return argument == "--auto" || isOneOf(nameOfOption(argument), {"--kernel", "--fast-kernel",
-                                                                  "--list-regions", "--winners"});
+  return isOneOf(argument, {"--auto", "--ipo"}) ||
+         isOneOf(nameOfOption(argument),
+                 {"--kernel", "--fast-kernel", "--list-regions", "--winners"});
 }
 
 /// Response files stay as they are, since they may be too long to pass, unless they hold a word
@@ -127,8 +128,8 @@ bool takesSeparateValue(std::string_view option) {
 /// Moves `at` to the option's last word.
 void takeOurOption(const CommandWords& arguments, std::size_t& at, CommandLine& line) {
   const std::string& argument = arguments[at];
-  if (argument == "--auto") {
-    line.automatic = true;
+  if (argument == "--auto" || argument == "--ipo") {
+    (argument == "--auto" ? line.automatic : line.importsCallees) = true;
     return;
   }
   const std::string name = nameOfOption(argument);
@@ -181,6 +182,12 @@ bool isHeader(const std::filesystem::path& file) {
   return isOneOf(file.extension().native(), {".h", ".H", ".hh", ".hpp", ".hxx"});
 }
 
+bool isSource(const std::filesystem::path& file) {
+  return isOneOf(file.extension().native(),
+                 {".c", ".C", ".cc", ".cpp", ".cxx", ".c++", ".f", ".F", ".for", ".f90", ".F90",
+                  ".f95", ".F95", ".f03", ".F03", ".f08", ".F08"});
+}
+
 bool isLinkerInput(const std::filesystem::path& file) {
   return isOneOf(file.extension().native(), {".o", ".a", ".so", ".lo", ".obj"}) ||
          file.filename().native().find(".so.") != std::string::npos;
@@ -223,6 +230,13 @@ bool contractsAcrossStatements(const CommandWords& words) {
   return asked && !fastMath;
 }
 
+bool optimizesAtLinkTime(const CommandWords& words) {
+  bool asked = false;
+  for (const std::string& word : words)
+    if (isOneOf(nameOfOption(word), {"-flto", "-fno-lto"})) asked = word != "-fno-lto";
+  return asked;
+}
+
 void noteInput(const std::string& input, CommandLine& line) {
   line.inputs.push_back(input);
   line.readsStandardInput |= input == "-";
@@ -234,7 +248,6 @@ void noteInput(const std::string& input, CommandLine& line) {
 }
 
 void readCompilerOptions(const CommandWords& words, CommandLine& line) {
-  CommandWords directories;
   CommandWords libraries;
   std::string language = "none";
   bool hasInputToLink = false;
@@ -242,19 +255,26 @@ void readCompilerOptions(const CommandWords& words, CommandLine& line) {
     std::string word = words[at];
     if (word == "-" || !word.starts_with('-')) {
       noteInput(word, line);
+      const bool isNamedSource = language == "none" && isSource(word);
+      line.arguments.push_back(
+          {isNamedSource ? Argument::Role::Source : Argument::Role::Input, {word}});
       hasInputToLink |= language == "none" ? !isHeader(word) : !language.ends_with("-header");
       continue;
     }
+    Argument& option = line.arguments.emplace_back(Argument{.words = {word}});
     if (word == "--output") word = "-o";
     if (word == "--language") word = "-x";
     if (word == "-module-dir") word = "-J";
-    if (takesSeparateValue(word) && at + 1 < words.size()) word += words[++at];
+    if (takesSeparateValue(word) && at + 1 < words.size())
+      word += option.words.emplace_back(words[++at]);
+    if (word.starts_with("--output=") || word.starts_with("-o"))
+      option.role = Argument::Role::Output;
     if (word.starts_with("--output="))
       line.output = word.substr(word.find('=') + 1);
     else if (word.starts_with("-o"))
       line.output = word.substr(2);
     else if (word.starts_with("-L"))
-      directories.push_back(word.substr(2));
+      line.libraryDirectories.push_back(word.substr(2));
     else if (word.starts_with("-l"))
       libraries.push_back("/lib" + word.substr(2) + ".so");
     else if (word.starts_with("-I") || word.starts_with("-J"))
@@ -266,8 +286,19 @@ void readCompilerOptions(const CommandWords& words, CommandLine& line) {
   }
   line.links &= hasInputToLink;
   for (const std::string& library : libraries)
-    for (const std::string& directory : directories)
+    for (const std::string& directory : line.libraryDirectories)
       line.sharedLibraries.push_back(directory + library);
+}
+
+void readPassedArguments(CommandLine& line) {
+  CommandWords words;
+  for (const std::string& argument : line.passed)
+    std::ranges::move(expand(argument), std::back_inserter(words));
+  readCompilerOptions(words, line);
+  line.contractsAcrossStatements = contractsAcrossStatements(words);
+  line.importsCallees |= optimizesAtLinkTime(words);
+  line.linksProgram &= line.links;
+  line.takesWinners &= line.links && !line.winners.empty();
 }
 
 } // namespace
@@ -275,14 +306,16 @@ void readCompilerOptions(const CommandWords& words, CommandLine& line) {
 CommandLine parseCommandLine(const CommandWords& arguments, CompilerDriver compiler) {
   CommandLine line;
   sortArguments(withResponseFilesExposed(arguments, compiler), compiler, line);
-  CommandWords words;
-  for (const std::string& argument : line.passed)
-    std::ranges::move(expand(argument), std::back_inserter(words));
-  readCompilerOptions(words, line);
-  line.contractsAcrossStatements = contractsAcrossStatements(words);
-  line.linksProgram &= line.links;
-  line.takesWinners &= line.links && !line.winners.empty();
+  readPassedArguments(line);
   return line;
+}
+
+CommandLine withArguments(const CommandLine& line, const std::vector<Argument>& arguments) {
+  CommandLine changed{static_cast<const WrapperOptions&>(line)};
+  for (const Argument& argument : arguments)
+    std::ranges::copy(argument.words, std::back_inserter(changed.passed));
+  readPassedArguments(changed);
+  return changed;
 }
 
 } // namespace loopswap::wrapper

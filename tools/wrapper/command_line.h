@@ -8,21 +8,42 @@
 
 namespace loopswap::wrapper {
 
-struct CommandLine {
-  /// For the compiler: everything but the wrapper's own options, with gcc's in its own spelling.
-  std::vector<std::string> passed;
-  /// Options of gcc or gfortran for which the compiler has nothing.
-  std::vector<std::string> dropped;
+/// An input, or an option with its value.
+struct Argument {
+  enum class Role {
+    Option,
+    /// A file in C, C++ or Fortran, by its name.
+    Source,
+    /// Any other file.
+    Input,
+    Output
+  };
+  Role role = Role::Option;
+  std::vector<std::string> words;
+};
 
+struct WrapperOptions {
   std::vector<std::string> kernels;
   std::vector<std::string> fastKernels;
   bool automatic = false;
+  /// By `--ipo` or `-flto`: regions may hold callees from other files.
+  bool importsCallees = false;
   std::string listingDirectory;
   std::string winners;
+};
+
+struct CommandLine : WrapperOptions {
+  /// For the compiler: everything but the wrapper's own options, with gcc's in its own spelling.
+  std::vector<std::string> passed;
+  /// The same, with what its response files hold.
+  std::vector<Argument> arguments;
+  /// Options of gcc or gfortran for which the compiler has nothing.
+  std::vector<std::string> dropped;
 
   std::vector<std::string> inputs;
   /// Where Fortran's modules and included files are looked for.
   std::vector<std::string> includeDirectories;
+  std::vector<std::string> libraryDirectories;
   bool hasSources = false;
   bool readsStandardInput = false;
   /// An input can be read only once, so there can be no second attempt.
@@ -44,5 +65,8 @@ struct CommandLine {
 
 /// Looks inside response files. Throws std::invalid_argument if an option of ours lacks its value.
 CommandLine parseCommandLine(const std::vector<std::string>& arguments, CompilerDriver compiler);
+
+/// The same request to loopswap, with other arguments for the compiler.
+CommandLine withArguments(const CommandLine& line, const std::vector<Argument>& arguments);
 
 } // namespace loopswap::wrapper

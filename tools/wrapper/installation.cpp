@@ -22,6 +22,7 @@ Places placesOf(Part part) {
   case Part::Runtime: return {lib / "libloopswap.so", "../../runtime/libloopswap.so"};
   case Part::Worker: return {lib / "loopswap/loopswap-worker", "../worker/loopswap-worker"};
   case Part::Tuner: return {lib / "loopswap/loopswap-tuner", "../tuner/loopswap-tuner"};
+  case Part::Ipo: return {lib / "loopswap/loopswap-ipo", "../ipo/loopswap-ipo"};
   case Part::Parallel:
     return {lib / "loopswap/libloopswap-parallel.so",
             "../../runtime/parallel/libloopswap-parallel.so"};

@@ -6,7 +6,7 @@
 
 namespace loopswap::wrapper {
 
-enum class Part { Plugin, GfortranPlugin, Runtime, Worker, Tuner, Parallel, Winners, Headers };
+enum class Part { Plugin, GfortranPlugin, Runtime, Worker, Tuner, Ipo, Parallel, Winners, Headers };
 
 /// For executables in the prefix's bin directory, or in tools/NAME of the build tree.
 std::optional<std::filesystem::path> findPart(Part part);

@@ -13,7 +13,7 @@ endforeach
 wrapper_lib = static_library('wrapper',
   'check_kernels.cpp', 'command_line.cpp', 'gfortran/declarations.cpp', 'gfortran/module_file.cpp',
   'gfortran/translate_module.cpp', 'gfortran_libraries.cpp', 'gnu_options.cpp', 'installation.cpp',
-  'link_winners.cpp', 'process.cpp', 'wrapper.cpp',
+  'link_winners.cpp', 'link_with_imports.cpp', 'name_records.cpp', 'process.cpp', 'wrapper.cpp',
   cpp_args: wrapper_defines, include_directories: project_includes,
   dependencies: dependency('zlib'))
 wrapper_dep = declare_dependency(link_with: wrapper_lib, include_directories: project_includes)

@@ -6,6 +6,7 @@
 #include "tools/wrapper/gfortran_libraries.h"
 #include "tools/wrapper/installation.h"
 #include "tools/wrapper/link_winners.h"
+#include "tools/wrapper/link_with_imports.h"
 #include "tools/wrapper/process.h"
 #include "tools/wrapper/temporary_directory.h"
 #include "tools/wrapper/terminal.h"
@@ -43,6 +44,8 @@ struct Invocation {
   /// For the linker, after all of the user's inputs.
   CommandWords lastInputs;
   std::optional<GfortranLibraries> gfortranLibraries;
+  /// False once a source has been compiled without the plugin.
+  bool namesWereRecorded = true;
 };
 
 CommandWords sourceOptions(const Invocation& invocation) {
@@ -117,6 +120,7 @@ void exportPluginOptions(const Invocation& invocation) {
   set(embed::autoVariable, {line.automatic ? "1" : ""});
   set(embed::stripDebugVariable, {debugInfoIsOurs ? "1" : ""});
   set(embed::listingVariable, {line.listingDirectory});
+  set(embed::saveVariable, optionsForSavedIr(line, invocation.compiler));
   if (!line.listingDirectory.empty()) std::filesystem::create_directories(line.listingDirectory);
 }
 
@@ -131,7 +135,6 @@ void warnOfDroppedOptions(CompilerDriver compiler, const CommandLine& line) {
 Invocation prepare(CompilerDriver compiler, CommandLine line) {
   Invocation invocation{compiler, std::move(line)};
   const CommandLine& asked = invocation.line;
-  warnOfDroppedOptions(compiler, asked);
   if (compiler == CompilerDriver::Fortran)
     invocation.gfortranLibraries.emplace(asked, pathOf(compiler));
   if (asked.readsStandardInput)
@@ -184,6 +187,23 @@ ProcessResult buildWithFallbacks(Invocation& invocation) {
   return outcome;
 }
 
+/// Returns nothing if the objects must be linked as they are. Otherwise the invocation keeps the
+/// new objects, which go into `directory`.
+std::optional<ProcessResult> attemptWithImports(Invocation& invocation,
+                                                const std::string& directory) {
+  std::optional<CommandLine> line = importCallees(invocation.line, pathOf(CompilerDriver::C),
+                                                  pathOf(CompilerDriver::Fortran), directory);
+  if (!line) return std::nullopt;
+  std::swap(invocation.line, *line);
+  ProcessResult outcome = attemptWithModules(invocation);
+  if (outcome.status == 0 && hasOriginsOfImports(invocation.line.output)) return outcome;
+  std::swap(invocation.line, *line);
+  outcome = buildWithFallbacks(invocation);
+  if (outcome.status == 0 && invocation.line.wantsWarnings)
+    warn("the linker did not take the definitions that were imported; linked without imports");
+  return outcome;
+}
+
 /// Only the linked file tells which regions it has, so it is linked once more with their winners.
 int relinkWithWinners(Invocation& invocation) {
   if (invocation.line.readsPipe) throw std::runtime_error("--winners cannot read from a pipe");
@@ -203,15 +223,17 @@ int relinkWithWinners(Invocation& invocation) {
   return outcome.status;
 }
 
-int build(Invocation& invocation) {
+/// Callees are imported if there is a directory for that.
+int build(Invocation& invocation, const std::optional<TemporaryDirectory>& scratch = {}) {
   exportPluginOptions(invocation);
-  const ProcessResult outcome = buildWithFallbacks(invocation);
+  const auto withImports = scratch ? attemptWithImports(invocation, scratch->path()) : std::nullopt;
+  const ProcessResult outcome = withImports ? *withImports : buildWithFallbacks(invocation);
   std::cerr << outcome.diagnostics;
   if (outcome.status != 0 && invocation.gfortranLibraries)
     for (const std::string& note : invocation.gfortranLibraries->notesOn(outcome.diagnostics))
       std::cerr << "loopswap: note: " << note << '\n';
-  const bool namesWereRecorded = invocation.plugin || !invocation.line.hasSources;
-  if (outcome.status != 0 || !invocation.line.linksProgram || !namesWereRecorded)
+  invocation.namesWereRecorded &= invocation.plugin || !invocation.line.hasSources;
+  if (outcome.status != 0 || !invocation.line.linksProgram || !invocation.namesWereRecorded)
     return outcome.status;
 
   const CommandWords complaints = checkKernels(invocation.line);
@@ -222,6 +244,20 @@ int build(Invocation& invocation) {
   return 1;
 }
 
+/// Imports need objects, so the sources of a command that also links are compiled first.
+int buildInSteps(Invocation& invocation, const std::optional<TemporaryDirectory>& scratch) {
+  if (!scratch) return build(invocation);
+  SeparateSteps steps = separateSteps(invocation.line, scratch->path());
+  int status = 0;
+  for (CommandLine& line : steps.compilations) {
+    Invocation compilation = prepare(invocation.compiler, std::move(line));
+    status = std::max(status, build(compilation));
+    invocation.namesWereRecorded &= compilation.namesWereRecorded;
+  }
+  invocation.line = std::move(steps.link);
+  return status != 0 ? status : build(invocation, scratch);
+}
+
 } // namespace
 
 int runCompiler(CompilerDriver compiler, const CommandWords& arguments, Unnamed unnamed) {
@@ -230,9 +266,12 @@ int runCompiler(CompilerDriver compiler, const CommandWords& arguments, Unnamed 
     CommandLine line = parseCommandLine(arguments, compiler);
     line.automatic |=
         unnamed == Unnamed::EveryFunction && line.kernels.empty() && line.fastKernels.empty();
+    warnOfDroppedOptions(compiler, line);
+    std::optional<TemporaryDirectory> scratch;
+    if (linksWithImports(line)) scratch.emplace();
+    const std::string output = line.output;
     Invocation invocation = prepare(compiler, std::move(line));
-    const std::string& output = invocation.line.output;
-    const int status = build(invocation);
+    const int status = buildInSteps(invocation, scratch);
     if (status != 0 || !invocation.line.takesWinners || !std::filesystem::is_regular_file(output) ||
         isConfigurationProbe(invocation.line))
       return status;
