@@ -8,6 +8,7 @@
 #include "passes/embed/representable.h"
 #include "passes/embed/side_exits.h"
 #include "passes/embed/stack_arrays.h"
+#include "passes/embed/temporaries.h"
 
 #include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/CFG.h>
@@ -34,16 +35,10 @@ constexpr unsigned largestLoop = 4000;
 /// Unoptimized code spends most of its instructions on moving values through the stack.
 constexpr unsigned unoptimizedBloat = 4;
 
-bool hasLoops(const Function& function) {
-  SmallVector<std::pair<const BasicBlock*, const BasicBlock*>> backedges;
-  FindFunctionBackedges(function, backedges);
-  return !backedges.empty();
-}
-
 /// The linker or the loader may otherwise pick a definition that was built with other flags.
 bool callsReachThisDefinition(const Function& function) {
   // An imported helper becomes local: see `ImportedFunctions::release`.
-  if (isImported(function)) return true;
+  if (isImportedEntry(function)) return true;
   return function.hasExactDefinition() &&
          (function.isDSOLocal() || function.getParent()->getPIELevel() != PIELevel::Default);
 }
@@ -59,9 +54,15 @@ bool loadsPointerFromParameter(const Function& function) {
 
 } // namespace
 
+bool hasLoops(const Function& function) {
+  SmallVector<std::pair<const BasicBlock*, const BasicBlock*>> backedges;
+  FindFunctionBackedges(function, backedges);
+  return !backedges.empty();
+}
+
 CalleeInliner::CalleeInliner(ArrayRef<Kernel> kernels, FunctionAnalysisManager& analyses,
-                             bool optimizing)
-    : analyses_(analyses), optimizing_(optimizing) {
+                             bool optimizing, HeapCalls heapCalls)
+    : analyses_(analyses), optimizing_(optimizing), heapCalls_(heapCalls) {
   for (const Kernel& kernel : kernels) {
     kernels_.insert(kernel.function);
     if (kernel.named) namedKernels_.insert(kernel.function);
@@ -124,7 +125,7 @@ Function* CalleeInliner::smallCalleeOf(const CallBase& call) const {
                  callee->getInstructionCount() <= largestAccessor && !hasLoops(*callee) &&
                  whyUntouchable(*callee, optimizing_).empty() &&
                  isInlineViable(*callee).isSuccess() &&
-                 !(isImported(*callee) && inliningMayChangeBits(call))
+                 !(isImportedEntry(*callee) && inliningMayChangeBits(call))
              ? callee
              : nullptr;
 }
@@ -141,8 +142,17 @@ bool CalleeInliner::bringsLongLoops(const Instruction& instruction) {
   return callee && callee->hasLongLoops && !callee->isHelper;
 }
 
+bool CalleeInliner::producesArray(const Instruction& instruction) {
+  return bringsLongLoops(instruction) && summaryOfCallee(instruction)->allocates;
+}
+
 bool CalleeInliner::callsInEachIteration(const Loop& loop) {
   return usualBlocksOf(loop, [&](auto& each) { return isInlined(each); }).empty();
+}
+
+bool CalleeInliner::hasSideCalls(const Loop& loop) {
+  const std::optional<Summary> total = summarize(loop);
+  return total && total->hasSideCalls;
 }
 
 std::optional<unsigned> CalleeInliner::sizeIfClean(const Loop& loop) {
@@ -209,6 +219,14 @@ bool CalleeInliner::isInlined(const Instruction& instruction) {
   return summaryOfCallee(instruction).has_value();
 }
 
+bool CalleeInliner::isCleanHeapCall(const Instruction& instruction) const {
+  return heapCalls_ == HeapCalls::Clean && (isAllocation(instruction) || isRelease(instruction));
+}
+
+bool CalleeInliner::isTransparent(const Instruction& instruction) {
+  return isInlined(instruction) || isCleanHeapCall(instruction);
+}
+
 /// Returns false if the block does something opaque.
 bool CalleeInliner::addBlock(const BasicBlock& block, Summary& total) {
   for (const Instruction& instruction : block) {
@@ -216,12 +234,13 @@ bool CalleeInliner::addBlock(const BasicBlock& block, Summary& total) {
     if (!part) {
       if (managesStack(instruction))
         total.hasStackArrays = true;
-      else if (!whyOpaque(instruction).empty())
+      else if (!whyOpaque(instruction).empty() && !isCleanHeapCall(instruction))
         return false;
       part = {.size = 1,
               .sizeWithoutHelpers = 1,
               .work = 1,
-              .isSelfContained = whyNotRepresentable(instruction).empty()};
+              .isSelfContained = whyNotRepresentable(instruction).empty(),
+              .allocates = isAllocation(instruction) && !managesTemporary(instruction)};
     }
     total.size = SaturatingAdd(total.size, part->size);
     total.sizeWithoutHelpers += part->isHelper ? 1 : part->sizeWithoutHelpers;
@@ -231,6 +250,7 @@ bool CalleeInliner::addBlock(const BasicBlock& block, Summary& total) {
     total.isSelfContained &= part->isSelfContained;
     total.hasSideCalls |= part->hasSideCalls;
     total.hasImports |= part->hasImports;
+    total.allocates |= part->allocates;
   }
   return true;
 }
@@ -277,8 +297,8 @@ std::optional<CalleeInliner::Summary> CalleeInliner::summarize(Function& functio
   const bool hasOwnLoops = hasLoops(function);
   Summary total{.hasLoops = hasOwnLoops,
                 .isSelfContained = normal.size() == function.size(),
-                .hasImports = isImported(function)};
-  const BlockSet usual = usualBlocksOf(function, [&](auto& each) { return isInlined(each); });
+                .hasImports = isImportedEntry(function)};
+  const BlockSet usual = usualBlocksOf(function, [&](auto& each) { return isTransparent(each); });
   if (usual.empty()) return std::nullopt;
   for (const BasicBlock& block : function)
     if (usual.contains(&block)) {
@@ -289,8 +309,10 @@ std::optional<CalleeInliner::Summary> CalleeInliner::summarize(Function& functio
   if (total.hasStackArrays) return std::nullopt;
   if (hasOwnLoops) addLoopWork(function, total);
 
+  // Most of a container's code disappears once it is inlined.
+  const bool isMostlyLoops = total.hasLoops && !total.allocates;
   const bool fits =
-      total.sizeWithoutHelpers <= scaled(total.hasLoops ? largestCalleeWithLoops : largestLoop);
+      total.sizeWithoutHelpers <= scaled(isMostlyLoops ? largestCalleeWithLoops : largestLoop);
   // LLVM inlines these too. It does so to any local function with one call.
   const bool llvmInlines =
       total.sizeWithoutHelpers <= largestAccessor ||

@@ -12,10 +12,16 @@
 
 namespace loopswap::embed {
 
+bool hasLoops(const llvm::Function& function);
+
 class CalleeInliner {
 public:
+  /// What to make of a callee's allocation or release whose partner is not in the same function.
+  /// `Clean` foresees what inlining could achieve, since the partner may be in a caller.
+  enum class HeapCalls { Opaque, Clean };
+
   CalleeInliner(llvm::ArrayRef<Kernel> kernels, llvm::FunctionAnalysisManager& analyses,
-                bool optimizing);
+                bool optimizing, HeapCalls heapCalls = HeapCalls::Opaque);
 
   /// The calls whose inlining may make a region, or show one the values that it works on.
   std::vector<llvm::CallBase*> worthwhileCalls(llvm::Function& function,
@@ -39,8 +45,13 @@ public:
   bool isInlined(const llvm::Instruction& instruction);
   /// Whether it is a call whose inlining into the kernel would bring a loop that can be a region.
   bool bringsLongLoops(const llvm::Instruction& instruction);
+  /// Whether it is such a call, and allocates memory that outlives it. Only `HeapCalls::Clean`
+  /// finds any.
+  bool producesArray(const llvm::Instruction& instruction);
   /// Whether a call that cannot be inlined, and is not rare, keeps the loop from being a region.
   bool callsInEachIteration(const llvm::Loop& loop);
+  /// Whether only some of its iterations could make such a call.
+  bool hasSideCalls(const llvm::Loop& loop);
   /// Its instructions with everything inlined. Nothing if a call or its size keeps it from being a
   /// region.
   std::optional<unsigned> sizeIfClean(const llvm::Loop& loop);
@@ -67,6 +78,8 @@ private:
     bool hasSideCalls = false;
     /// Some of it comes from another file, so the plain build would not inline it.
     bool hasImports = false;
+    /// It allocates memory, and leaves the release to others.
+    bool allocates = false;
     /// Only a loop may have any: see stack_arrays.h.
     bool hasStackArrays = false;
   };
@@ -75,6 +88,9 @@ private:
   [[nodiscard]] bool mayInline(const llvm::CallBase& call, const llvm::Function& callee) const;
   std::optional<Summary> summaryOfFunctionCalled(const llvm::CallBase& call);
   std::optional<Summary> summaryOfCallee(const llvm::Instruction& instruction);
+  [[nodiscard]] bool isCleanHeapCall(const llvm::Instruction& instruction) const;
+  /// Whether it is inlined, or is a heap call that counts as clean.
+  bool isTransparent(const llvm::Instruction& instruction);
   bool addBlock(const llvm::BasicBlock& block, Summary& total);
   void addBlockWithSideCalls(const llvm::BasicBlock& block, Summary& total);
   void addLoopWork(llvm::Function& function, Summary& total);
@@ -85,6 +101,7 @@ private:
 
   llvm::FunctionAnalysisManager& analyses_;
   bool optimizing_;
+  HeapCalls heapCalls_;
   llvm::SmallPtrSet<const llvm::Function*, 32> kernels_;
   llvm::SmallPtrSet<const llvm::Function*, 32> namedKernels_;
   llvm::SmallPtrSet<const llvm::Function*, 32> inlined_;

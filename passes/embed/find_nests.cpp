@@ -257,23 +257,25 @@ public:
 
   std::vector<FoundNest> find() {
     for (Loop* loop : loops_) visit(*loop);
-    for (Loop* run : kernel_.runs) gatherIntoRun(*run);
-    addWithInnerNests(nests_, std::nullopt, false);
+    addWithInnerNests(withRuns(nests_, nullptr), std::nullopt, false);
     return found_;
   }
 
 private:
-  /// If the run can be a region, it takes the place of its nests among the maximal ones.
-  void gatherIntoRun(Loop& run) {
-    const auto isAround = [&](const Loop* nest) { return nest->contains(run.getHeader()); };
-    // A run embeds its nests once more, which code without numerics hardly ever repays.
-    if (any_of(nests_, isAround) || checkSupported(run) ||
-        (!kernel_.named && !usesReals(codeOf(run))))
-      return;
-    const auto isPart = [&](const Loop* nest) { return run.contains(nest->getHeader()); };
-    copy_if(nests_, std::back_inserter(partsOfRuns_[&run]), isPart);
-    erase_if(nests_, isPart);
-    nests_.push_back(&run);
+  /// Each run inside `outer` that can be a region takes the place of its nests among the maximal
+  /// ones.
+  std::vector<Loop*> withRuns(std::vector<Loop*> nests, const Loop* outer) {
+    for (Loop* run : kernel_.runs) {
+      const auto isAround = [&](const Loop* nest) { return nest->contains(run->getHeader()); };
+      if ((outer != nullptr && !isAround(outer)) || any_of(nests, isAround)) continue;
+      // A run embeds its nests once more, which code without numerics hardly ever repays.
+      if (checkSupported(*run) || (!kernel_.named && !usesReals(codeOf(*run)))) continue;
+      const auto isPart = [&](const Loop* nest) { return run->contains(nest->getHeader()); };
+      copy_if(nests, std::back_inserter(partsOfRuns_[run]), isPart);
+      erase_if(nests, isPart);
+      nests.push_back(run);
+    }
+    return nests;
   }
 
   /// Each level embeds the code once more, so only a large inner nest is divided again.
@@ -286,7 +288,7 @@ private:
         addWithInnerNests(partsOfRuns_.lookup(nest), found_.size() - 1, false);
       else if (hasSideCalls(codeOf(*nest)) || hasTemporaries(codeOf(*nest)) ||
                carriesSwappedPointers(codeOf(*nest)))
-        addWithInnerNests(maximalNestsInside(*nest), found_.size() - 1, false);
+        addWithInnerNests(withRuns(maximalNestsInside(*nest), nest), found_.size() - 1, false);
       else if (!isSubdivision || sizeOf(*nest) >= leastLargeRegion)
         addWithInnerNests(innerNestsOf(*nest), found_.size() - 1, true);
     }

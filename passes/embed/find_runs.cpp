@@ -45,7 +45,7 @@ public:
       : nest_(nest), loops_(loops), evolution_(evolution) {}
 
   std::uint64_t of(const Value* value) {
-    const auto* instruction = dyn_cast<Instruction>(value);
+    const auto* instruction = dyn_cast_or_null<Instruction>(value);
     if (instruction == nullptr || !nest_.contains(instruction)) return 0;
     if (const auto [known, isNew] = masks_.try_emplace(value); !isNew) return known->second;
     std::uint64_t mask = 0;
@@ -114,6 +114,18 @@ std::optional<Sweep> sweepOf(const Loop& nest, FunctionAnalysisManager& analyses
   return advances ? std::optional(sweep) : std::nullopt;
 }
 
+/// Whether the loops inside it go over the same data in each of its iterations.
+bool isTimeLoop(const Loop& loop, FunctionAnalysisManager& analyses) {
+  Function& function = *loop.getHeader()->getParent();
+  CounterMasks masks(loop, analyses.getResult<LoopAnalysis>(function),
+                     analyses.getResult<ScalarEvolutionAnalysis>(function));
+  return loop.getSubLoops().size() > 1 &&
+         none_of(instructionsOf(loop), [&](const Instruction& each) {
+           const std::uint64_t mask = masks.of(getLoadStorePointerOperand(&each));
+           return mask % 2 != 0 && mask > 1;
+         });
+}
+
 /// Behind a dispatch, the code that follows would no longer know the constant, and could round
 /// otherwise than in the plain build.
 bool storesKnownReal(const Instruction& instruction) {
@@ -165,8 +177,8 @@ public:
     const bool isMain = is_contained({"main", "_QQmain"}, function_.getName());
     DenseMap<const Loop*, bool> holdsRuns = {{nullptr, !isMain}};
     for (const Loop* loop : loops_.getLoopsInPreorder())
-      holdsRuns[loop] = inliner_.callsInEachIteration(*loop) ||
-                        (!seesCalls_ && loop->isLoopSimplifyForm() && swapsArrays(*loop, loops_));
+      holdsRuns[loop] =
+          inliner_.callsInEachIteration(*loop) || (!seesCalls_ && fusesNothingItself(*loop));
     for (BasicBlock* block : order_)
       if (holdsRuns.lookup(loops_.getLoopFor(block)) && returning_.contains(block) &&
           !walked_.contains(block))
@@ -174,6 +186,14 @@ public:
   }
 
 private:
+  /// A time loop's side call mostly depends on the step or on its results, so no check can rule it
+  /// out, and the loop's own region is refused.
+  bool fusesNothingItself(const Loop& loop) {
+    return loop.isLoopSimplifyForm() &&
+           (swapsArrays(loop, loops_) ||
+            (isTimeLoop(loop, analyses_) && inliner_.hasSideCalls(loop)));
+  }
+
   void walkFrom(BasicBlock* block, function_ref<void(Steps)> take) {
     std::vector<Step> steps;
     unsigned size = 0;
@@ -376,6 +396,18 @@ std::vector<CallBase*> findCallsInRuns(Function& function, CalleeInliner& inline
     if (sweeps.size() < 2 || (!hasLargeLocal && !holdsTemporary(steps))) return;
     for (const Sweep* sweep : sweeps)
       if (sweep->isCall) calls.push_back(cast<CallBase>(sweep->start));
+  });
+  return calls;
+}
+
+std::vector<CallBase*> findProducersInRuns(Function& function, CalleeInliner& foresight,
+                                           FunctionAnalysisManager& analyses) {
+  std::vector<CallBase*> calls;
+  RunFinder(function, foresight, analyses, /*seesCalls=*/true).find([&](Steps steps) {
+    const std::vector<const Sweep*> sweeps = sweepsIn(steps);
+    for (const Sweep* sweep : sweeps)
+      if (sweeps.size() > 1 && sweep->isCall && foresight.producesArray(*sweep->start))
+        calls.push_back(cast<CallBase>(sweep->start));
   });
   return calls;
 }

@@ -24,6 +24,11 @@ struct RunBounds {
 std::vector<llvm::CallBase*> findCallsInRuns(llvm::Function& function, CalleeInliner& inliner,
                                              llvm::FunctionAnalysisManager& analyses);
 
+/// The calls that hold sweeps and return a new array, beside other sweeps. `foresight` must take
+/// heap calls as clean.
+std::vector<llvm::CallBase*> findProducersInRuns(llvm::Function& function, CalleeInliner& foresight,
+                                                 llvm::FunctionAnalysisManager& analyses);
+
 /// Call once nothing more will be inlined.
 std::vector<RunBounds> findRuns(llvm::Function& function, CalleeInliner& inliner,
                                 llvm::FunctionAnalysisManager& analyses);

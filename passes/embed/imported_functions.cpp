@@ -40,6 +40,10 @@ void hideCallersFrom(Function& helper) {
 
 bool isImported(const Function& function) { return function.hasFnAttribute(importedAttribute); }
 
+bool isImportedEntry(const Function& function) {
+  return isImported(function) && function.hasAvailableExternallyLinkage();
+}
+
 ImportedFunctions::ImportedFunctions(Module& module) {
   for (Function& function : module)
     if (isImported(function) && !function.isDeclaration()) {
@@ -60,7 +64,7 @@ bool ImportedFunctions::areInlinedIn(const Loop& loop) const {
 void ImportedFunctions::release(FunctionAnalysisManager& analyses, bool linkerOptimizes) {
   // The others are local, and go away with their last caller.
   for (Function* function : functions_) {
-    if (!function->hasAvailableExternallyLinkage()) continue;
+    if (!isImportedEntry(*function)) continue;
     if (isHelper(*function)) {
       makePrivate(*function);
       if (!linkerOptimizes) hideCallersFrom(*function);

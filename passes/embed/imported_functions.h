@@ -9,6 +9,8 @@
 namespace loopswap::embed {
 
 bool isImported(const llvm::Function& function);
+/// One that other files can call. The rest are the local functions that came with such a one.
+bool isImportedEntry(const llvm::Function& function);
 
 class ImportedFunctions {
 public:

@@ -61,6 +61,12 @@ private:
 
 } // namespace
 
+bool releasesMemory(const Function& function, const CalleeInliner& inliner) {
+  HeapUses uses(inliner);
+  return any_of(instructions(function),
+                [&](const Instruction& instruction) { return uses.of(instruction).releases; });
+}
+
 bool inlineAllocators(Function& function, CalleeInliner& inliner) {
   HeapUses uses(inliner);
   HeapUse all;

@@ -6,6 +6,9 @@
 
 namespace loopswap::embed {
 
+/// By itself, or through small callees.
+bool releasesMemory(const llvm::Function& function, const CalleeInliner& inliner);
+
 /// Does nothing unless the function does both. Returns whether it has changed.
 bool inlineAllocators(llvm::Function& function, CalleeInliner& inliner);
 

@@ -99,14 +99,41 @@ bool mayHoldSweeps(Function& function, CalleeInliner& inliner, FunctionAnalysisM
 
 using KernelNames = decltype(Kernel::inlinedKernels);
 
+bool callsLoopsForResult(const Function& function) {
+  return any_of(instructions(function), [](const Instruction& instruction) {
+    const auto* call = dyn_cast<CallBase>(&instruction);
+    const Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
+    return callee != nullptr && !callee->isDeclaration() &&
+           (call->hasStructRetAttr() || call->getType()->isPointerTy()) && hasLoops(*callee);
+  });
+}
+
+/// A function that returns a new array, such as a `std::vector`, leaves its release to the caller.
+/// The array can be a temporary only where both are seen. Returns whether any call was inlined.
+bool inlineProducers(Function& function, CalleeInliner& inliner, CalleeInliner& foresight,
+                     FunctionAnalysisManager& analyses) {
+  if (!callsLoopsForResult(function) || !releasesMemory(function, inliner)) return false;
+  std::vector<CallBase*> calls = findProducersInRuns(function, foresight, analyses);
+  if (calls.empty()) return false;
+  while (!calls.empty()) {
+    CallBase* call = calls.back();
+    calls.pop_back();
+    copy_if(inliner.inlineOnce(*call), std::back_inserter(calls),
+            [&](const CallBase* inner) { return foresight.producesArray(*inner); });
+  }
+  cleanUp(function, analyses);
+  return true;
+}
+
 /// Inlines what stands between a temporary and the loops that use it.
 void exposeTemporaries(Kernel& kernel, const KernelNames& names, CalleeInliner& inliner,
-                       FunctionAnalysisManager& analyses) {
+                       CalleeInliner& foresight, FunctionAnalysisManager& analyses) {
   Function& function = *kernel.function;
+  const bool hasProducers = inlineProducers(function, inliner, foresight, analyses);
   if (!mayHoldSweeps(function, inliner, analyses)) return;
   if (inlineAllocators(function, inliner)) cleanUp(function, analyses);
   std::vector<CallBase*> calls = findCallsInRuns(function, inliner, analyses);
-  if (calls.empty()) return;
+  if (calls.empty() && !hasProducers) return;
   kernel.inlinedLoads += inliner.inlineAll(std::move(calls));
   cleanUp(function, analyses);
   for (const Loop* loop : analyses.getResult<LoopAnalysis>(function).getLoopsInPreorder())
@@ -228,12 +255,13 @@ void prepareKernels(KernelSelection& selection, FunctionAnalysisManager& analyse
   if (!kernels.empty()) returnPointerResults(*kernels.front().function->getParent(), optimizing);
   const auto known = to_vector_of<Kernel, 0>(concat<Kernel>(kernels, selection.importedKernels));
   CalleeInliner inliner(known, analyses, optimizing);
+  CalleeInliner foresight(known, analyses, optimizing, CalleeInliner::HeapCalls::Clean);
   KernelNames names;
   for (const Kernel& kernel : known) names[kernel.function->getSubprogram()] = kernel.name;
   for (Kernel& kernel : kernels) {
     if (!whyUntouchable(*kernel.function, optimizing).empty()) continue;
     const bool isUsed = !inliner.madeUnused(*kernel.function);
-    if (isUsed && optimizing) exposeTemporaries(kernel, names, inliner, analyses);
+    if (isUsed && optimizing) exposeTemporaries(kernel, names, inliner, foresight, analyses);
     if (!isUsed || !prepare(kernel, inliner, analyses)) kernel.function = nullptr;
   }
   erase_if(kernels, [&](const Kernel& kernel) {

@@ -42,13 +42,13 @@ const Instruction* allocationReleasedBy(const Instruction& call) {
   return allocation != nullptr && belongTogether(*allocation, call) ? allocation : nullptr;
 }
 
-/// The allocation's result, and the pointers that are computed from it.
+/// The allocation's result, the pointers that are computed from it, and their values as integers.
 SmallSetVector<const Instruction*, 16> pointersInto(const Instruction& allocation) {
   SmallSetVector<const Instruction*, 16> pointers;
   pointers.insert(&allocation);
   for (std::size_t next = 0; next < pointers.size(); ++next)
     for (const User* user : pointers[next]->users())
-      if (isa<GetElementPtrInst, PHINode, SelectInst>(user))
+      if (isa<GetElementPtrInst, PHINode, SelectInst, PtrToIntInst>(user))
         pointers.insert(cast<Instruction>(user));
   return pointers;
 }
@@ -65,11 +65,11 @@ bool ignoresAddress(const Use& use, const Instruction& allocation) {
              return number != nullptr && allocationBehind(*number->getOperand(0)) == &allocation;
            });
   };
+  if (!use->getType()->isPointerTy()) return isDistanceInside(&user);
   if (isa<GetElementPtrInst, PHINode, SelectInst>(user)) return leadsInside(&user);
   if (isa<ICmpInst>(user)) return all_of(user.operands(), leadsInside);
-  if (isa<PtrToIntInst>(user)) return all_of(user.users(), isDistanceInside);
   if (isa<StoreInst>(user)) return use.getOperandNo() == StoreInst::getPointerOperandIndex();
-  return isa<LoadInst, MemIntrinsic>(user) || isHint(user) ||
+  return isa<LoadInst, MemIntrinsic, PtrToIntInst>(user) || isHint(user) ||
          allocationReleasedBy(user) == &allocation;
 }
 

@@ -10,7 +10,7 @@ test('tuner',
 
 # Debian's packages of Python modules are only seen by its own interpreter.
 system_python = find_program('/usr/bin/python3', 'python3')
-foreach name : ['bad_input', 'browser', 'builds', 'command', 'counted', 'install', 'isolation',
+foreach name : ['bad_input', 'browser', 'builds', 'command', 'counted', 'install', 'ipo', 'isolation',
     'layers', 'links', 'paired', 'profile', 'samples', 'tune']
   test(name, system_python, args: ['-B', files(name + '_test.py')],
     env: {'LOOPSWAP': loopswap_command.full_path(), 'BUILD_DIR': meson.project_build_root()},
