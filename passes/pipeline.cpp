@@ -4,6 +4,7 @@
 #include "passes/analysis/check_legality.h"
 #include "passes/analysis/delinearize.h"
 #include "passes/analysis/resolve_aliases.h"
+#include "passes/transform/align_sweeps.h"
 #include "passes/transform/apply_schedule.h"
 #include "passes/transform/forward_recurrences.h"
 #include "passes/transform/hoist_side_exits.h"
@@ -74,6 +75,11 @@ void runResolveAliases(PassState& state) {
   state.whyNotCopyable = std::move(resolved.whyNotCopyable);
 }
 
+// The loops of other regions keep their form, since stored schedules refer to them.
+void runAlignSweeps(PassState& state) {
+  if (state.isRun) onTree<alignSweeps>(state);
+}
+
 // As a refusal, and not an error, it applies only to the calls whose arrays overlap as these do.
 void runHoistSideExits(PassState& state) {
   try {
@@ -132,6 +138,7 @@ constexpr std::array passes = std::to_array<Pass>({
 
     {PassGroup::Prepare, "assume-rows-fit", onTree<assumeRowsFit>},
     {PassGroup::Prepare, "resolve-aliases", runResolveAliases},
+    {PassGroup::Prepare, "align-sweeps", runAlignSweeps},
     {PassGroup::Prepare, "delinearize", onTree<delinearize>},
     {PassGroup::Prepare, "hoist-side-exits", runHoistSideExits},
     {PassGroup::Prepare, "relax-arithmetic", runRelaxArithmetic},

@@ -5,7 +5,6 @@ namespace loopswap {
 
 Tree distribute(const Tree& tree, const std::string& loop, std::size_t cut) {
   NameSupply names(tree);
-  names.fresh(loop + ".");
   bool divided = false;
   Tree result = rewriteLoop(tree, loop, [&](const Loop& whole, const Constraints&) {
     const Body& children = whole.body;
@@ -19,7 +18,7 @@ Tree distribute(const Tree& tree, const std::string& loop, std::size_t cut) {
     for (std::size_t index = 0; index < children.size(); ++index) {
       part.body.push_back(children[index]);
       if (index + 1 < children.size() && !cutsBefore(index + 1)) continue;
-      const std::string name = loops.empty() ? loop : names.fresh(loop + ".");
+      const std::string name = loops.empty() ? loop : names.freshPartOf(loop);
       loops.push_back(makeNode(reindexed(part, name, Affine::of(name))));
       part.body.clear();
     }

@@ -55,7 +55,39 @@ std::optional<std::size_t> findPartner(const Body& body, std::size_t start,
   return std::nullopt;
 }
 
+/// Joins the guards of each body in which that puts the two loops side by side.
+Body withGuardsJoinedFor(const Body& body, const std::string& first, const std::string& second) {
+  const auto holdsBoth = [&](const NodePtr& node) {
+    return node->guarded() != nullptr && findPartner(bodyOf(*node), 0, first, second) &&
+           findPartner(bodyOf(*node), 0, second, first);
+  };
+  Body result = withJoinedGuards(body);
+  if (std::ranges::count_if(result, holdsBoth) <= std::ranges::count_if(body, holdsBoth))
+    result = body;
+  for (NodePtr& node : result)
+    if (!isStraightLine(*node))
+      node = withBody(node, withGuardsJoinedFor(bodyOf(*node), first, second));
+  return result;
+}
+
 } // namespace
+
+Body withJoinedGuards(const Body& body) {
+  Body result;
+  for (const NodePtr& node : body) {
+    const Guarded* before = result.empty() ? nullptr : result.back()->guarded();
+    const Guarded* guard = node->guarded();
+    if (before == nullptr || guard == nullptr ||
+        !std::ranges::is_permutation(before->conditions, guard->conditions)) {
+      result.push_back(node);
+      continue;
+    }
+    Body both = before->body;
+    append(both, guard->body);
+    result.back() = withBody(node, std::move(both));
+  }
+  return result;
+}
 
 ArrayUses::ArrayUses(const NodePtr& node) {
   const Body body{node};
@@ -81,8 +113,10 @@ bool ArrayUses::conflictsWith(const ArrayUses& other, const Tree& tree) const {
 }
 
 Tree fuse(const Tree& tree, const std::string& first, const std::string& second) {
+  Tree joinedTree = tree;
+  joinedTree.body = withGuardsJoinedFor(tree.body, first, second);
   return rewriteAround(
-      tree, first, [&](const Body& body, std::size_t index, const Constraints& context) {
+      joinedTree, first, [&](const Body& body, std::size_t index, const Constraints& context) {
         const Loop& a = *body[index]->loop();
         const std::optional<std::size_t> next = findPartner(body, index + 1, second, first);
         if (!next) refuse("no plain loop " + second + " follows " + first, a.line);

@@ -18,4 +18,8 @@ struct ArrayUses {
   [[nodiscard]] bool conflictsWith(const ArrayUses& other, const Tree& tree) const;
 };
 
+/// Makes one of neighbouring guards with the same conditions. `fuse` does so if it has to, since an
+/// earlier fusion leaves each body under a guard of its own.
+Body withJoinedGuards(const Body& body);
+
 } // namespace loopswap

@@ -1,5 +1,5 @@
 transform_lib = static_library('transform',
-  'apply_schedule.cpp', 'assign_storage.cpp', 'commands.cpp', 'commit_last.cpp', 'loop_dependences.cpp', 'reorder_statements.cpp',
+  'align_sweeps.cpp', 'apply_schedule.cpp', 'assign_storage.cpp', 'commands.cpp', 'commit_last.cpp', 'loop_dependences.cpp', 'reorder_statements.cpp',
   'if_convert.cpp',
   'distribute.cpp', 'enclose.cpp', 'hoist_side_exits.cpp',
   'forward_recurrences.cpp', 'fuse.cpp', 'interchange.cpp', 'jam.cpp', 'keep_in_place.cpp',

@@ -18,6 +18,11 @@ public:
   std::string freshUnrolledLoop(const std::string& loop) { return fresh(firstUnrolledLoop(loop)); }
   /// What that gives the first time.
   static std::string firstUnrolledLoop(const std::string& loop) { return loop + ".u"; }
+  /// For a later part of a distributed loop. These are numbered from 2.
+  std::string freshPartOf(const std::string& loop) {
+    given_.insert(loop + ".");
+    return fresh(loop + ".");
+  }
 
 private:
   std::shared_ptr<const std::set<std::string>> inTree_;

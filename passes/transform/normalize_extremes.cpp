@@ -159,6 +159,27 @@ bool hasFirstKeyFlag(const Loop& loop, std::size_t index, const Tree& tree) {
   return apart;
 }
 
+/// Whether `start` gives an extreme the first key of the nest, whose one update replaces a NaN.
+bool loadsFirstKey(const Statement& start, NodePtr nest) {
+  while (isPlainLoop(nest) && nest->loop()->body.size() == 1) {
+    const std::optional<Span> span = constantIterationsOf(*nest->loop());
+    if (!span || span->count() == 0) return false;
+    nest = substitute(nest->loop()->body, nest->loop()->counter, span->first).front();
+  }
+  const Statement* update = nest->statement();
+  return update != nullptr && update->predicate && !start.predicate &&
+         start.value->op == Op::Load && !start.value->access.indirect &&
+         start.value->access.array != start.target.array &&
+         sameAccess(update->target, start.target) && sameExpr(update->value, start.value) &&
+         replacesNan(update->predicate, update->value, makeLoad(update->target));
+}
+
+NodePtr startAtNan(Statement start) {
+  const Type type = start.target.type;
+  start.value = makeConstant(type, type == Type::F32 ? 0x7FC00000 : 0x7FF8000000000000);
+  return makeNode(std::move(start));
+}
+
 class ExtremeNormalizer {
 public:
   explicit ExtremeNormalizer(Tree& tree) : tree_(tree), names_(tree) {}
@@ -167,6 +188,10 @@ public:
     Body result;
     for (const NodePtr& node : body) {
       const Loop* loop = node->loop();
+      if (const Statement* start = result.empty() ? nullptr : result.back()->statement();
+          start != nullptr && loop != nullptr &&
+          isScalarVariable(tree_.array(start->target.array)) && loadsFirstKey(*start, node))
+        result.back() = startAtNan(*start);
       std::vector<Affine> inside = around;
       if (loop != nullptr) inside.push_back(Affine::of(loop->counter));
       if (loop != nullptr && loop->kind == LoopKind::Sequential &&

@@ -18,6 +18,11 @@ namespace loopswap {
 ///     =>  old = x; if (first) x = unset
 ///         for i { if (c) x = beats(a[i], x) | x is unset ? a[i] : x; if (c) first = false }
 ///         if (first) x = old
+///
+/// A `maxval` that starts at its first key starts at a NaN instead, which that key replaces. The
+/// loop can then be fused with one that computes the keys.
+///
+///     x = a[0]; for i { if (beats(a[i], x)) x = a[i] }   =>   x = NaN; for i { ... }
 Tree normalizeExtremes(const Tree& tree);
 
 } // namespace loopswap

@@ -32,6 +32,12 @@ public:
     return names_.freshUnrolledLoop(loop.counter);
   }
 
+  /// Returns the loop of the statements from `cut` on.
+  LoopHandle distribute(const LoopHandle& loop, std::int64_t cut) {
+    add(command::Distribute{loop, cut});
+    return names_.freshPartOf(loop.counter);
+  }
+
   /// For a command that makes no loop that later ones need.
   void add(Command command) { schedule_.push_back(std::move(command)); }
 

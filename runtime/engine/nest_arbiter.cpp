@@ -10,8 +10,10 @@ std::size_t resultsOf(const Session& session) {
   return session.variants().tournament().countOf(tune::Standing::Lost);
 }
 
+/// A nest for which the model sees no gain gets its variants too slowly to be waited for.
 bool isStillUntuned(const Session* inner) {
-  return inner->searches() && !inner->atRest() && resultsOf(*inner) < leastInnerResults;
+  return inner->searches() && !inner->atRest() && !inner->allowance().isHopeless() &&
+         resultsOf(*inner) < leastInnerResults;
 }
 
 tune::OuterSearch outerSearchOf(Session& session) {

@@ -1,417 +1,24 @@
 #include "passes/plan/generators/fusions.h"
 
 #include "passes/analysis/index_forms.h"
-#include "passes/analysis/references.h"
-#include "passes/cache/count_instances.h"
-#include "passes/plan/generators/short_loops.h"
+#include "passes/plan/generators/fusion_groups.h"
 #include "passes/transform/apply_schedule.h"
-#include "passes/transform/fuse.h"
 #include "passes/transform/loop_editing.h"
-#include "passes/tree/lanes.h"
+#include "passes/transform/schedule_builder.h"
+#include "passes/tree/error.h"
 
 #include <algorithm>
-#include <limits>
 #include <ranges>
 
 namespace loopswap {
 namespace {
 
-constexpr std::size_t mostFusedLoops = 24;
-/// The widest stencil that is looked for.
-constexpr std::int64_t longestLag = 8;
-/// A longer body spills more than fusing saves.
-constexpr double mostFusedOperations = 160;
+using namespace fusion;
+
 /// Each form is planned anew, which fusing a smaller share of the work would not repay.
 constexpr double leastFusedShare = 0.25;
-/// A loop whose iterations each touch more than this share of its data is no sweep.
-constexpr double largestRowShare = 0.125;
-/// Short enough for the processor to compute one strip while it sums the one before.
-constexpr std::int64_t summedStrip = 32;
 /// From this size on, glibc maps each block anew.
 constexpr std::int64_t largeTemporaryBytes = 128 << 10;
-/// Stands for a distance that has no known limit.
-constexpr std::int64_t unlimited = std::numeric_limits<std::int32_t>::max();
-
-double workOf(const Body& body, const Cursor& around, const Valuation& parameters) {
-  double work = 0;
-  for (const NodePtr& node : body) {
-    if (const Statement* statement = node->statement())
-      work += operationsOf(*statement);
-    else if (const Guarded* guard = node->guarded(); guard != nullptr && isStraightLine(*node))
-      work += workOf(guard->body, {}, parameters);
-  }
-  work *= work > 0 ? countInstances(around, parameters) : 0;
-  for (const NodePtr& node : body)
-    if (!isStraightLine(*node))
-      work += workOf(bodyOf(*node),
-                     node->loop() != nullptr ? around.inside(*node->loop())
-                                             : around.inside(*node->guarded()),
-                     parameters);
-  return work;
-}
-
-/// One node of a body. The counters around the body act as parameters.
-struct Sibling {
-  Sibling(const NodePtr& node, const Cursor& around, const Tree& tree)
-      : body{node}, uses(node), references(collectReferences(body, around.domain)),
-        loop(isPlainLoop(node) ? node->loop() : nullptr) {
-    std::set<std::tuple<std::size_t, std::string, std::vector<Affine>, bool, bool>> seen;
-    std::erase_if(references.all, [&](const Reference& use) {
-      const Access& access = *use.access;
-      return !seen.emplace(use.scope, access.array, access.subscripts, !!access.indirect,
-                           use.writes)
-                  .second;
-    });
-    if (loop == nullptr) return;
-    const Valuation parameters = tree.typicalValues();
-    const double runs = std::max(1.0, countInstances(around, parameters));
-    trips = countInstances(around.inside(*loop), parameters) / runs;
-    work = workOf(body, around, parameters);
-    operations = work / runs / std::max(1.0, trips);
-    for (const Scope& scope : references.scopes) depth = std::max(depth, scope.cursor.loops.size());
-  }
-
-  [[nodiscard]] bool accumulates(const Statement& statement) const {
-    return !usesVariable(statement.target, loop->counter);
-  }
-
-  /// The place in its body of the first statement that writes one cell in every iteration.
-  [[nodiscard]] std::size_t firstAccumulation() const {
-    return static_cast<std::size_t>(std::ranges::find_if(loop->body,
-                                                         [&](const NodePtr& node) {
-                                                           return node->statement() != nullptr &&
-                                                                  accumulates(*node->statement());
-                                                         }) -
-                                    loop->body.begin());
-  }
-
-  Body body;
-  ArrayUses uses;
-  References references;
-  const Loop* loop; ///< Null unless it is a plain loop.
-  double trips = 0;
-  double work = 0;       ///< In one call.
-  double operations = 0; ///< In one iteration.
-  std::size_t depth = 0;
-};
-
-/// A loop of a group. Its iteration `i` runs in iteration `i + lag` of the fused loop.
-struct Member {
-  const Sibling* sibling = nullptr;
-  /// If not, as for a loop along a border, all of it runs in iteration `lag`.
-  bool advances = true;
-  /// Empty for a loop that does not advance, while nothing holds it in place.
-  std::optional<std::int64_t> lag;
-  /// For each earlier member, how much more the lag must be than that one's, if they conflict.
-  std::vector<std::optional<std::int64_t>> distances;
-
-  [[nodiscard]] const Loop& loop() const { return *sibling->loop; }
-  [[nodiscard]] Affine position() const { return advances ? Affine::of(loop().counter) : Affine(); }
-};
-
-using Group = std::vector<Member>;
-
-/// Finds the groups of one body.
-class Grouper {
-public:
-  Grouper(const Body& body, const Cursor& around, const Tree& tree, const Machine& machine)
-      : around_(around), tree_(tree), cachedBytes_(double(machine.caches.second().bytes) / 2) {
-    siblings_.reserve(body.size());
-    for (const NodePtr& node : body) siblings_.emplace_back(node, around, tree);
-  }
-
-  [[nodiscard]] std::vector<Group> sweeps() const {
-    const Sibling& busiest = *std::ranges::max_element(siblings_, {}, &Sibling::work);
-    if (busiest.depth < 2) return {};
-    std::vector<Group> groups = groupsOf([&](const Group& group, const Sibling& next) {
-      std::optional<Member> member;
-      if (next.loop == nullptr) return member;
-      const bool advances = advancesLike(next, busiest);
-      if (advances ? !isSweep(next) : next.work > busiest.work * largestRowShare) return member;
-      return placed(group, {&next, advances});
-    });
-    for (Group& group : groups) {
-      delayProducers(group);
-      std::erase_if(group, [](const Member& member) { return !member.lag; });
-    }
-    std::erase_if(groups, [&](const Group& group) {
-      return std::ranges::count(group, true, &Member::advances) < 2 ||
-             !(passesTemporary(group) || sharesUncachedData(group) || hasSumBesideOthers(group));
-    });
-    return groups;
-  }
-
-  [[nodiscard]] std::vector<Group> innermostLoops() const {
-    std::vector<Group> groups = groupsOf([&](const Group& group, const Sibling& next) {
-      return isStreamOrSum(next) && fitsBehind(group, next) ? placed(group, {&next}) : std::nullopt;
-    });
-    std::erase_if(groups, [&](const Group& group) {
-      const bool inStep = std::ranges::all_of(group, [&](const Member& member) {
-        return member.lag == 0 && hasSameRange(member.loop(), group.front().loop());
-      });
-      if (group.size() < 2) return true;
-      if (passesTemporary(group) || sharesUncachedData(group)) return false;
-      return !inStep || !(hasSumBesideOthers(group) || std::ranges::any_of(group, isDependent));
-    });
-    return groups;
-  }
-
-private:
-  /// `admit` gives the member that a sibling would be, if it could join a group.
-  template <typename Admit> [[nodiscard]] std::vector<Group> groupsOf(const Admit& admit) const {
-    std::vector<Group> groups(1);
-    ArrayUses fused;
-    // The nodes that are left out and must follow the group. Nothing that needs them can join it.
-    ArrayUses following;
-    for (const Sibling& next : siblings_) {
-      const bool mayJoin =
-          groups.back().size() < mostFusedLoops && !next.uses.conflictsWith(following, tree_);
-      std::optional<Member> member = mayJoin ? admit(groups.back(), next) : std::nullopt;
-      if (!member && !groups.back().empty()) {
-        member = admit({}, next);
-        if (member && !member->advances) member.reset();
-        if (member) {
-          groups.emplace_back();
-          fused = following = {};
-        }
-      }
-      if (member) {
-        groups.back().push_back(std::move(*member));
-        fused.add(next.uses);
-      } else if (next.uses.conflictsWith(fused, tree_) ||
-                 next.uses.conflictsWith(following, tree_)) {
-        following.add(next.uses);
-      }
-    }
-    return groups;
-  }
-
-  /// The most that the position of `a` exceeds that of `b` where the two touch one cell.
-  [[nodiscard]] std::optional<std::int64_t> distanceOf(const Member& a, const Reference& first,
-                                                       const Member& b,
-                                                       const Reference& second) const {
-    const std::string& name = first.access->array;
-    if ((!first.writes && !second.writes) || !tree_.mayOverlap(name, second.access->array))
-      return std::nullopt;
-    const Scope& from = a.sibling->references.scopeOf(first);
-    const Scope& to = b.sibling->references.scopeOf(second);
-    Constraints pairs = iterationPairs(from, to);
-    if (name == second.access->array && !tree_.mayAlias.contains({name, name})) {
-      if (areApartByGcdTest(*first.access, *second.access, tree_.array(name))) return std::nullopt;
-      pairs = joined(pairs, overlapOf(*first.access, *second.access, to, tree_.array(name)));
-    }
-    const Range range = rangeOf(a.position() - primed(b.position(), to), pairs);
-    if (range.bounded() && *range.min > *range.max) return std::nullopt;
-    return std::clamp(range.max.value_or(unlimited), -unlimited, unlimited);
-  }
-
-  [[nodiscard]] std::optional<std::int64_t> distanceOf(const Member& a, const Member& b) const {
-    std::optional<std::int64_t> most;
-    if (!a.sibling->uses.conflictsWith(b.sibling->uses, tree_)) return most;
-    for (const Reference& first : a.sibling->references.all)
-      for (const Reference& second : b.sibling->references.all)
-        most = std::max(most, distanceOf(a, first, b, second));
-    return most;
-  }
-
-  static std::int64_t greatestLagOf(const Group& group) {
-    std::int64_t lag = 0;
-    for (const Member& member : group)
-      if (member.advances) lag = std::max(lag, member.lag.value_or(0));
-    return lag;
-  }
-
-  /// With the least lag that keeps its dependences on the group, unless that is too long.
-  [[nodiscard]] std::optional<Member> placed(const Group& group, Member next) const {
-    if (next.advances) next.lag = 0;
-    for (const Member& earlier : group) {
-      const std::optional<std::int64_t> distance = distanceOf(earlier, next);
-      if (distance == unlimited) return std::nullopt;
-      if (distance && earlier.lag)
-        next.lag = std::max(next.lag, std::optional(*earlier.lag + *distance));
-      next.distances.push_back(distance);
-    }
-    if (next.advances && next.lag > greatestLagOf(group) + longestLag) return std::nullopt;
-    return next;
-  }
-
-  [[nodiscard]] bool writesTemporary(const Member& member) const {
-    return std::ranges::any_of(member.sibling->uses.written, [&](const std::string& name) {
-      return isLocalArray(tree_.array(name));
-    });
-  }
-
-  /// A temporary that is written as late as possible keeps the fewest rows.
-  void delayProducers(Group& group) const {
-    const std::int64_t limit = greatestLagOf(group) + longestLag;
-    for (std::size_t index = group.size(); index-- > 0;) {
-      Member& member = group[index];
-      if (member.lag && !writesTemporary(member)) continue;
-      std::optional<std::int64_t> latest;
-      for (const Member& later : std::span(group).subspan(index + 1))
-        if (const auto distance = later.distances[index]; distance && later.lag)
-          latest = std::min(latest.value_or(unlimited), *later.lag - *distance);
-      if (latest) member.lag = member.advances ? std::min(*latest, limit) : *latest;
-    }
-  }
-
-  /// Whether its counter walks through the rows that the model's does, and not along one of them.
-  [[nodiscard]] bool advancesLike(const Sibling& next, const Sibling& model) const {
-    if (std::abs(next.trips - model.trips) > std::max<double>(longestLag, model.trips / 8))
-      return false;
-    const auto stepOf = [&](const Sibling& owner, const Reference& use) {
-      return byteOffsetOf(*use.access, tree_.array(use.access->array))
-          .factorOf(owner.loop->counter);
-    };
-    const auto movesAlike = [&](const Sibling& other) {
-      if (other.loop == nullptr || other.depth != model.depth) return false;
-      for (const Reference& own : next.references.all)
-        for (const Reference& theirs : other.references.all)
-          if (own.access->array == theirs.access->array && stepOf(next, own) != 0 &&
-              stepOf(next, own) == stepOf(other, theirs))
-            return true;
-      return false;
-    };
-    return next.depth >= model.depth || std::ranges::any_of(siblings_, movesAlike);
-  }
-
-  /// For each array, roughly the bytes that the loops from `level` inward touch.
-  [[nodiscard]] std::map<std::string, double> footprintOf(const Sibling& sibling,
-                                                          std::size_t level) const {
-    std::map<std::string, double> footprint;
-    const Valuation parameters = tree_.typicalValues();
-    std::map<const Loop*, double> trips;
-    forEachLoop(sibling.body, around_, [&](const Loop& loop, const Cursor& outside) {
-      trips[&loop] = countInstances(outside.inside(loop), parameters) /
-                     std::max(1.0, countInstances(outside, parameters));
-    });
-    for (const Reference& use : sibling.references.all) {
-      if (isScalarVariable(tree_.array(use.access->array))) continue;
-      auto bytes = static_cast<double>(bytesOf(use.access->type));
-      for (const Loop* loop :
-           sibling.references.scopeOf(use).cursor.loops | std::views::drop(level))
-        if (usesVariable(*use.access, loop->counter)) bytes *= trips.at(loop);
-      footprint[use.access->array] = std::max(footprint[use.access->array], bytes);
-    }
-    return footprint;
-  }
-
-  static double totalOf(const std::map<std::string, double>& footprint) {
-    double bytes = 0;
-    for (const double each : std::views::values(footprint)) bytes += each;
-    return bytes;
-  }
-
-  /// A product of matrices is none: it needs its outer loop for a tiling of its own.
-  [[nodiscard]] bool isSweep(const Sibling& sibling) const {
-    return totalOf(footprintOf(sibling, 1)) <= largestRowShare * totalOf(footprintOf(sibling, 0));
-  }
-
-  /// Whether the outermost loop is all that lies around the body, and repeats it on the same data.
-  [[nodiscard]] bool isTimeStep() const {
-    if (around_.loops.size() != 1 || around_.loops.front()->kind != LoopKind::Sequential)
-      return false;
-    return std::ranges::none_of(siblings_, [&](const Sibling& sibling) {
-      return sibling.loop != nullptr &&
-             std::ranges::any_of(sibling.references.all, [&](const Reference& use) {
-               return belongsToApplication(tree_.array(use.access->array)) &&
-                      usesVariable(*use.access, around_.loops.front()->counter);
-             });
-    });
-  }
-
-  /// The sweeps of a time step are left to time tiling, which saves far more of their traffic.
-  [[nodiscard]] bool sharesUncachedData(const Group& group) const {
-    if (isTimeStep()) return false;
-    std::map<std::string, double> all;
-    double apart = 0;
-    for (const Member& member : group)
-      for (const auto& [name, bytes] : footprintOf(*member.sibling, 0)) {
-        all[name] = std::max(all[name], bytes);
-        apart += bytes;
-      }
-    constexpr double mostTrafficLeft = 0.85;
-    return totalOf(all) > cachedBytes_ && totalOf(all) <= mostTrafficLeft * apart;
-  }
-
-  [[nodiscard]] bool passesTemporary(const Group& group) const {
-    std::set<std::string> written;
-    for (const Member& member : group) {
-      for (const std::string& name : member.sibling->uses.all)
-        if (written.contains(name) && isLocalArray(tree_.array(name))) return true;
-      written.insert(member.sibling->uses.written.begin(), member.sibling->uses.written.end());
-    }
-    return false;
-  }
-
-  /// A sum of reals takes the latency of an addition for each term, and leaves the rest of the
-  /// processor idle.
-  static bool hasSumBesideOthers(const Group& group) {
-    const auto sums = [](const Member& member) {
-      const References& references = member.sibling->references;
-      return std::ranges::any_of(references.all, [&](const Reference& use) {
-        const std::vector<const Loop*>& loops = references.scopeOf(use).cursor.loops;
-        return use.writes && isFloat(use.access->type) && loops.size() == member.sibling->depth &&
-               !usesVariable(*use.access, loops.back()->counter);
-      });
-    };
-    return std::ranges::any_of(group, sums) && std::ranges::all_of(group, [&](const Member& each) {
-             return each.lag == 0 && hasSameRange(each.loop(), group.front().loop());
-           });
-  }
-
-  static bool isDependent(const Member& member) {
-    return std::ranges::any_of(member.distances, [](const auto& each) { return each.has_value(); });
-  }
-
-  static bool hasSameRange(const Loop& a, const Loop& b) {
-    return std::ranges::is_permutation(a.bounds,
-                                       substitute(b.bounds, b.counter, Affine::of(a.counter)));
-  }
-
-  /// A recurrence, a scatter or a strided access would keep the whole group out of vectors.
-  [[nodiscard]] bool isStreamOrSum(const Sibling& next) const {
-    if (next.depth != 1 || next.trips <= longestShortLoop) return false;
-    const Member self{&next};
-    for (const Reference& use : next.references.all) {
-      const Array& array = tree_.array(use.access->array);
-      if (!isScalarVariable(array) &&
-          patternOf(*use.access, array, next.loop->counter) >= LanePattern::Strided)
-        return false;
-      if (!use.writes || next.accumulates(*use.statement)) continue;
-      for (const Reference& other : next.references.all)
-        if (distanceOf(self, other, self, use) > 0) return false;
-    }
-    return true;
-  }
-
-  /// Streams come first and sums last, so that one cut can part them again within a strip. Short
-  /// loops overlap as they are.
-  [[nodiscard]] bool fitsBehind(const Group& group, const Sibling& next) const {
-    if (group.empty()) return true;
-    const auto sums = [](const Sibling& each) {
-      return each.firstAccumulation() < each.loop->body.size();
-    };
-    const auto streams = [&](const Sibling& each) {
-      return std::ranges::any_of(each.references.all, [&](const Reference& use) {
-        return use.writes && !isScalarVariable(tree_.array(use.access->array)) &&
-               !each.accumulates(*use.statement);
-      });
-    };
-    double operations = next.operations;
-    for (const Member& member : group) operations += member.sibling->operations;
-    const Sibling& last = *group.back().sibling;
-    if (operations > mostFusedOperations || std::abs(next.trips - last.trips) > longestLag)
-      return false;
-    if (sums(last)) return sums(next) && !streams(next);
-    return !sums(next) || next.trips > 2 * summedStrip;
-  }
-
-  const Cursor& around_;
-  const Tree& tree_;
-  double cachedBytes_;
-  std::vector<Sibling> siblings_;
-};
 
 const Member& leaderOf(const Group& group) {
   return *std::ranges::find(group, true, &Member::advances);
@@ -437,43 +44,57 @@ Schedule commandsToFuse(const Group& group) {
   return commands;
 }
 
-/// Lets the streams of a fused loop run in vectors, a strip ahead of its sums. Empty if it lacks
-/// either, or has guards around them.
-Schedule commandsToPartSums(const Group& group, const Tree& fusedTree) {
+/// Gives the terms of the group's sums statements of their own.
+Schedule commandsToComputeTermsAhead(const Group& group, const Tree& tree) {
+  Schedule commits;
+  for (const Member& member : group)
+    if (firstAccumulationOf(member.loop()) < member.loop().body.size() &&
+        !refusalOf([&] { commitLast(tree, member.loop().counter); }))
+      commits.emplace_back(command::CommitLast{member.loop().counter});
+  return commits;
+}
+
+/// Lets the streams of a fused loop run in vectors, a strip ahead of its sums. The commands begin
+/// with `commits`. Empty if the loop lacks streams or sums, or has guards around them.
+Schedule commandsToPartSums(const Group& group, const Tree& tree, const Schedule& commits) {
+  if (group.front().sibling->trips <= longestOverlappingSum) return {};
+  const Tree fused = reorderLoops(tree, followedBy(commits, commandsToFuse(group)));
   const std::string& counter = leaderOf(group).loop().counter;
-  std::size_t cut = 0;
-  std::size_t size = 0;
-  for (const Member& member : group) {
-    if (cut == size) cut += member.sibling->firstAccumulation();
-    size += member.loop().body.size();
-  }
-  bool hasGuards = false;
-  forEachLoop(fusedTree.body, {}, [&](const Loop& loop, const Cursor&) {
-    hasGuards |= loop.counter == counter && loop.body.size() != size;
+  std::int64_t cut = 0;
+  forEachLoop(fused.body, {}, [&](const Loop& loop, const Cursor&) {
+    if (loop.counter != counter || !std::ranges::all_of(loop.body, &Node::statement)) return;
+    if (const std::size_t first = firstAccumulationOf(loop); first < loop.body.size())
+      cut = static_cast<std::int64_t>(first);
   });
-  if (cut == 0 || cut == size || hasGuards || group.front().sibling->trips <= 2 * summedStrip)
-    return {};
-  return {command::Tile{counter, summedStrip},
-          command::Distribute{counter, static_cast<std::int64_t>(cut)}};
+  if (cut == 0) return {};
+  ScheduleBuilder builder{NameSupply(fused)};
+  builder.tile(counter, summedStrip);
+  builder.add(command::Unroll{builder.distribute(counter, cut), summedStrip});
+  return followedBy(commits, builder.take());
 }
 
 /// Adds the commands of each group that `find` gives for a body, as far as they are legal. Returns
-/// nothing unless the groups hold enough of the work.
+/// nothing unless the groups hold enough of the work. What `finish` gives for a group goes last.
 template <typename Find, typename Finish>
 std::vector<Schedule> fuseGroups(const StageInput& input, const Find& find, const Finish& finish) {
   const Tree& tree = input.tree;
   const Cursor top{.domain = tree.assumptions};
   const double allWork = workOf(tree.body, top, tree.typicalValues());
   Schedule schedule;
+  Schedule finishing;
   double fusedWork = 0;
-  const auto visit = [&](const auto& self, const Body& body, const Cursor& around) -> void {
+  const auto visit = [&](const auto& self, const Body& written, const Cursor& around) -> void {
+    const Body body = withJoinedGuards(written);
     std::set<const Loop*> taken;
     if (std::ranges::count_if(body, isPlainLoop) > 1) {
-      const Grouper grouper(body, around, tree, input.machine);
-      for (const Group& group : find(grouper)) {
+      std::vector<Sibling> siblings;
+      siblings.reserve(body.size());
+      for (const NodePtr& node : body) siblings.emplace_back(node, around, tree);
+      for (const Group& group : find(siblings, around, input)) {
         const Schedule longer = followedBy(schedule, commandsToFuse(group));
         if (!input.isLegal(longer)) continue;
-        schedule = finish(group, longer);
+        schedule = longer;
+        finishing = followedBy(finishing, finish(group, longer));
         for (const Member& member : group) {
           fusedWork += member.sibling->work;
           taken.insert(&member.loop());
@@ -488,15 +109,15 @@ std::vector<Schedule> fuseGroups(const StageInput& input, const Find& find, cons
   };
   visit(visit, tree.body, top);
   if (schedule.empty() || fusedWork < leastFusedShare * allWork) return {};
-  return {schedule};
+  return {followedBy(schedule, finishing)};
 }
 
 } // namespace
 
 std::vector<Schedule> sweepFusionsOf(const StageInput& input) {
-  std::vector<Schedule> forms = fuseGroups(
-      input, [](const Grouper& grouper) { return grouper.sweeps(); },
-      [](const Group& /*group*/, const Schedule& fused) { return fused; });
+  std::vector<Schedule> forms =
+      fuseGroups(input, groupSweeps,
+                 [](const Group& /*group*/, const Schedule& /*fused*/) { return Schedule(); });
   if (forms.empty()) return forms;
   const Schedule sweeps = forms.front();
   const Tree fused = reorderRewritten(input.tree, sweeps);
@@ -509,15 +130,15 @@ std::vector<Schedule> sweepFusionsOf(const StageInput& input) {
 }
 
 std::vector<Schedule> innerFusionsOf(const StageInput& input) {
-  return fuseGroups(
-      input, [](const Grouper& grouper) { return grouper.innermostLoops(); },
-      [&](const Group& group, const Schedule& fused) {
-        const Schedule parts = commandsToPartSums(group, reorderRewritten(input.tree, fused));
-        const command::Vectorize inLanes{leaderOf(group).loop().counter, 2};
-        if (parts.empty() || input.isLegal(followedBy(fused, {inLanes}))) return fused;
-        const Schedule parted = followedBy(fused, parts);
-        return input.isLegal(parted) ? parted : fused;
-      });
+  return fuseGroups(input, groupInnermostLoops, [&](const Group& group, const Schedule& fused) {
+    // `isLegal` cannot be asked about new statements, and computing a term ahead breaks nothing.
+    const Schedule parts = commandsToPartSums(group, input.tree, {});
+    const command::Vectorize inLanes{leaderOf(group).loop().counter, 2};
+    if (parts.empty() || input.isLegal(followedBy(fused, {inLanes})) ||
+        !input.isLegal(followedBy(fused, parts)))
+      return Schedule();
+    return commandsToPartSums(group, input.tree, commandsToComputeTermsAhead(group, input.tree));
+  });
 }
 
 bool hasLargeTemporary(const Tree& tree) {

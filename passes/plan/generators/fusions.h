@@ -1,8 +1,4 @@
-// Which loops that stand side by side should run together.
-//
-// The loops of one body are taken in order, and each joins the group before it if a small lag keeps
-// all its dependences on that group. Lags are read off the subscripts, so the legality check is
-// asked only once for each group.
+// The stages that fuse loops. They write the commands for the groups of fusion_groups.h.
 #pragma once
 
 #include "passes/plan/generators/stages.h"
