@@ -86,6 +86,8 @@ struct ShapeCompiler::State {
         description.original.predictedNs =
             std::min(description.scalarNs, estimateTime(finishedTree(vectors), misses, machine));
       });
+    description.original.predictedNs += freshPagesNs(prepared.tree);
+    description.scalarNs += freshPagesNs(prepared.tree);
   }
 
   /// Of vectors in the innermost loop of the busiest nest, over the original. Unchecked, since a

@@ -61,8 +61,8 @@ bool hasLoops(const Function& function) {
 }
 
 CalleeInliner::CalleeInliner(ArrayRef<Kernel> kernels, FunctionAnalysisManager& analyses,
-                             bool optimizing, HeapCalls heapCalls)
-    : analyses_(analyses), optimizing_(optimizing), heapCalls_(heapCalls) {
+                             bool optimizing, Purpose purpose)
+    : analyses_(analyses), optimizing_(optimizing), purpose_(purpose) {
   for (const Kernel& kernel : kernels) {
     kernels_.insert(kernel.function);
     if (kernel.named) namedKernels_.insert(kernel.function);
@@ -220,7 +220,7 @@ bool CalleeInliner::isInlined(const Instruction& instruction) {
 }
 
 bool CalleeInliner::isCleanHeapCall(const Instruction& instruction) const {
-  return heapCalls_ == HeapCalls::Clean && (isAllocation(instruction) || isRelease(instruction));
+  return purpose_ == Purpose::Temporaries && (isAllocation(instruction) || isRelease(instruction));
 }
 
 bool CalleeInliner::isTransparent(const Instruction& instruction) {
@@ -309,10 +309,9 @@ std::optional<CalleeInliner::Summary> CalleeInliner::summarize(Function& functio
   if (total.hasStackArrays) return std::nullopt;
   if (hasOwnLoops) addLoopWork(function, total);
 
-  // Most of a container's code disappears once it is inlined.
-  const bool isMostlyLoops = total.hasLoops && !total.allocates;
+  const bool mustBeSmall = total.hasLoops && purpose_ == Purpose::Regions;
   const bool fits =
-      total.sizeWithoutHelpers <= scaled(isMostlyLoops ? largestCalleeWithLoops : largestLoop);
+      total.sizeWithoutHelpers <= scaled(mustBeSmall ? largestCalleeWithLoops : largestLoop);
   // LLVM inlines these too. It does so to any local function with one call.
   const bool llvmInlines =
       total.sizeWithoutHelpers <= largestAccessor ||

@@ -16,12 +16,12 @@ bool hasLoops(const llvm::Function& function);
 
 class CalleeInliner {
 public:
-  /// What to make of a callee's allocation or release whose partner is not in the same function.
-  /// `Clean` foresees what inlining could achieve, since the partner may be in a caller.
-  enum class HeapCalls { Opaque, Clean };
+  /// Making an array a temporary is worth more inlining than anything else is. For that purpose a
+  /// callee with loops may be large, and may allocate or release what its caller does not.
+  enum class Purpose { Regions, Temporaries };
 
   CalleeInliner(llvm::ArrayRef<Kernel> kernels, llvm::FunctionAnalysisManager& analyses,
-                bool optimizing, HeapCalls heapCalls = HeapCalls::Opaque);
+                bool optimizing, Purpose purpose = Purpose::Regions);
 
   /// The calls whose inlining may make a region, or show one the values that it works on.
   std::vector<llvm::CallBase*> worthwhileCalls(llvm::Function& function,
@@ -45,8 +45,7 @@ public:
   bool isInlined(const llvm::Instruction& instruction);
   /// Whether it is a call whose inlining into the kernel would bring a loop that can be a region.
   bool bringsLongLoops(const llvm::Instruction& instruction);
-  /// Whether it is such a call, and allocates memory that outlives it. Only `HeapCalls::Clean`
-  /// finds any.
+  /// Whether it is such a call, and allocates memory that outlives it. See `Purpose`.
   bool producesArray(const llvm::Instruction& instruction);
   /// Whether a call that cannot be inlined, and is not rare, keeps the loop from being a region.
   bool callsInEachIteration(const llvm::Loop& loop);
@@ -101,7 +100,7 @@ private:
 
   llvm::FunctionAnalysisManager& analyses_;
   bool optimizing_;
-  HeapCalls heapCalls_;
+  Purpose purpose_;
   llvm::SmallPtrSet<const llvm::Function*, 32> kernels_;
   llvm::SmallPtrSet<const llvm::Function*, 32> namedKernels_;
   llvm::SmallPtrSet<const llvm::Function*, 32> inlined_;

@@ -124,18 +124,6 @@ CheckResult checkBasePointers(const Loop& loop, const LoopInfo& loops) {
   return std::nullopt;
 }
 
-/// The instructions of the loop that the values are computed from.
-SmallPtrSet<const Instruction*, 16> sourcesOf(SmallVector<const Value*> pending, const Loop& loop,
-                                              bool behindLoads) {
-  SmallPtrSet<const Instruction*, 16> sources;
-  while (!pending.empty())
-    if (const auto* source = dyn_cast<Instruction>(pending.pop_back_val());
-        source != nullptr && loop.contains(source) && sources.insert(source).second &&
-        (behindLoads || !isa<LoadInst>(source)))
-      append_range(pending, source->operand_values());
-  return sources;
-}
-
 /// Whether the value is new in each iteration, as a grid level's width is, and fixed within it.
 bool isChosenPerIteration(const Value* value, const Loop& loop, const LoopInfo& loops) {
   const auto counterIn = [&](const Instruction* source) {

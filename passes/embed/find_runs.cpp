@@ -126,14 +126,13 @@ bool isTimeLoop(const Loop& loop, FunctionAnalysisManager& analyses) {
          });
 }
 
-/// Behind a dispatch, the code that follows would no longer know the constant, and could round
-/// otherwise than in the plain build.
-bool storesKnownReal(const Instruction& instruction) {
+/// The variable in which the instruction stores a real constant; null if it does not.
+const Value* variableGivenReal(const Instruction& instruction) {
   const auto* store = dyn_cast<StoreInst>(&instruction);
   const auto* real = store != nullptr ? dyn_cast<ConstantFP>(store->getValueOperand()) : nullptr;
-  return real != nullptr && !real->isZero() &&
-         isa<AllocaInst, GlobalVariable>(
-             store->getPointerOperand()->stripInBoundsConstantOffsets());
+  if (real == nullptr || real->isZero()) return nullptr;
+  const Value* variable = store->getPointerOperand()->stripInBoundsConstantOffsets();
+  return isa<AllocaInst, GlobalVariable>(variable) ? variable : nullptr;
 }
 
 /// One instruction, or a jump with all the code up to where its ways meet again.
@@ -144,6 +143,7 @@ struct Step {
   BasicBlock* join = nullptr;
   std::vector<Sweep> sweeps;
   SmallVector<const Instruction*, 0> heapCalls;
+  SmallPtrSet<const Value*, 1> variablesGivenReals;
   unsigned size = 0;
 
   [[nodiscard]] bool isSubstantial() const { return !sweeps.empty() || !heapCalls.empty(); }
@@ -272,21 +272,56 @@ private:
       return true;
     }
     if (isa<AllocaInst, ReturnInst>(instruction)) return false;
-    if (!seesCalls_)
-      return (isa<PHINode>(instruction) || whyNotRepresentable(instruction).empty()) &&
-             !storesKnownReal(instruction);
+    if (!seesCalls_) {
+      if (const Value* variable = variableGivenReal(instruction))
+        step.variablesGivenReals.insert(variable);
+      return isa<PHINode>(instruction) || whyNotRepresentable(instruction).empty();
+    }
     if (inliner_.bringsLongLoops(instruction)) return addCall(cast<CallBase>(instruction), step);
     return inliner_.isInlined(instruction) || whyOpaque(instruction).empty();
   }
 
   bool addLoop(const Loop& loop, Step& step) {
     const std::optional<unsigned> size = inliner_.sizeIfClean(loop);
-    if (!size) return false;
+    if (!size || testsEarlierResults(loop)) return false;
     step.size += *size;
     if (isShort(loop)) return true;
     std::optional<Sweep> sweep = sweepOf(loop, analyses_);
     if (sweep) step.sweeps.push_back(std::move(*sweep));
     return sweep.has_value();
+  }
+
+  /// A variant tests for every failure before it stores anything, so a loop that fails on what
+  /// earlier code has computed would void the whole run.
+  [[nodiscard]] bool testsEarlierResults(const Loop& loop) const {
+    const DataLayout& layout = function_.getDataLayout();
+    std::set<ArrayKey> tested;
+    for (const BasicBlock* block : loop.blocks())
+      if (const auto* branch = dyn_cast<BranchInst>(block->getTerminator());
+          branch != nullptr && branch->isConditional() &&
+          !all_of(successors(block),
+                  [&](const BasicBlock* next) { return returning_.contains(next); }))
+        for (const Instruction* source : sourcesOf({branch->getCondition()}, loop, false))
+          if (isa<LoadInst>(source)) tested.insert(keyOf(*source->getOperand(0), layout));
+    const auto isTested = [&](const Value* address) {
+      return address->getType()->isPointerTy() && tested.contains(keyOf(*address, layout));
+    };
+    const auto mayWriteTested = [&](const Instruction& each) {
+      if (const auto* store = dyn_cast<StoreInst>(&each))
+        return isTested(store->getPointerOperand());
+      return isa<CallBase>(each) && each.mayWriteToMemory() &&
+             any_of(cast<CallBase>(each).args(), isTested);
+    };
+    // The body of an earlier loop may come late in the order, but its header does not.
+    const auto isEarlier = [&](const BasicBlock* block) {
+      for (const Loop* around = loops_.getLoopFor(block);
+           around != nullptr && !around->contains(&loop); around = around->getParentLoop())
+        block = around->getHeader();
+      return positions_.at(block) < positions_.at(loop.getHeader());
+    };
+    return !tested.empty() && any_of(order_, [&](const BasicBlock* block) {
+      return isEarlier(block) && any_of(*block, mayWriteTested);
+    });
   }
 
   bool addCall(CallBase& call, Step& step) {
@@ -305,6 +340,8 @@ private:
   }
 
   /// Cuts the steps at each allocation or release whose partner is not among them, and trims them.
+  /// They are also cut at a constant that other code may read. Behind a dispatch, that code would
+  /// no longer know it, and could round otherwise than in the plain build.
   void divide(Steps steps, function_ref<void(Steps)> take) const {
     SmallPtrSet<const Instruction*, 16> calls;
     for (const Step& step : steps) calls.insert_range(step.heapCalls);
@@ -314,8 +351,15 @@ private:
         return calls.contains(release) || !returning_.contains(release->getParent());
       });
     };
-    const auto* stray =
-        find_if(steps, [&](const Step& step) { return !all_of(step.heapCalls, isPaired); });
+    const auto isInside = [&](const Instruction& user) {
+      return any_of(steps, [&](const Step& step) {
+        return step.first == &user || is_contained(step.blocks, user.getParent());
+      });
+    };
+    const auto isPrivate = [&](const Value* variable) { return isLocalTo(*variable, isInside); };
+    const auto* stray = find_if(steps, [&](const Step& step) {
+      return !all_of(step.heapCalls, isPaired) || !all_of(step.variablesGivenReals, isPrivate);
+    });
     if (stray != steps.end()) {
       divide({steps.begin(), stray}, take);
       divide({stray + 1, steps.end()}, take);
@@ -400,13 +444,13 @@ std::vector<CallBase*> findCallsInRuns(Function& function, CalleeInliner& inline
   return calls;
 }
 
-std::vector<CallBase*> findProducersInRuns(Function& function, CalleeInliner& foresight,
+std::vector<CallBase*> findProducersInRuns(Function& function, CalleeInliner& eager,
                                            FunctionAnalysisManager& analyses) {
   std::vector<CallBase*> calls;
-  RunFinder(function, foresight, analyses, /*seesCalls=*/true).find([&](Steps steps) {
+  RunFinder(function, eager, analyses, /*seesCalls=*/true).find([&](Steps steps) {
     const std::vector<const Sweep*> sweeps = sweepsIn(steps);
     for (const Sweep* sweep : sweeps)
-      if (sweeps.size() > 1 && sweep->isCall && foresight.producesArray(*sweep->start))
+      if (sweeps.size() > 1 && sweep->isCall && eager.producesArray(*sweep->start))
         calls.push_back(cast<CallBase>(sweep->start));
   });
   return calls;

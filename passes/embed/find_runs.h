@@ -24,9 +24,9 @@ struct RunBounds {
 std::vector<llvm::CallBase*> findCallsInRuns(llvm::Function& function, CalleeInliner& inliner,
                                              llvm::FunctionAnalysisManager& analyses);
 
-/// The calls that hold sweeps and return a new array, beside other sweeps. `foresight` must take
-/// heap calls as clean.
-std::vector<llvm::CallBase*> findProducersInRuns(llvm::Function& function, CalleeInliner& foresight,
+/// The calls that hold sweeps and return a new array, beside other sweeps. `eager` has the
+/// purpose of temporaries.
+std::vector<llvm::CallBase*> findProducersInRuns(llvm::Function& function, CalleeInliner& eager,
                                                  llvm::FunctionAnalysisManager& analyses);
 
 /// Call once nothing more will be inlined.

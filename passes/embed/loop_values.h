@@ -30,6 +30,19 @@ inline unsigned ownInstructionCount(const llvm::Loop& loop, const llvm::LoopInfo
   return count;
 }
 
+/// The instructions of the loop that the values are computed from.
+inline llvm::SmallPtrSet<const llvm::Instruction*, 16>
+sourcesOf(llvm::SmallVector<const llvm::Value*> pending, const llvm::Loop& loop, bool behindLoads) {
+  using namespace llvm;
+  SmallPtrSet<const Instruction*, 16> sources;
+  while (!pending.empty())
+    if (const auto* source = dyn_cast<Instruction>(pending.pop_back_val());
+        source != nullptr && loop.contains(source) && sources.insert(source).second &&
+        (behindLoads || !isa<LoadInst>(source)))
+      append_range(pending, source->operand_values());
+  return sources;
+}
+
 /// Whether each iteration only adds to this phi of the loop's header, if it changes it at all.
 inline bool isInduction(const llvm::PHINode& phi, const llvm::Loop& loop) {
   using namespace llvm;

@@ -99,42 +99,42 @@ bool mayHoldSweeps(Function& function, CalleeInliner& inliner, FunctionAnalysisM
 
 using KernelNames = decltype(Kernel::inlinedKernels);
 
-bool callsLoopsForResult(const Function& function) {
+bool callsLoops(const Function& function) {
   return any_of(instructions(function), [](const Instruction& instruction) {
     const auto* call = dyn_cast<CallBase>(&instruction);
     const Function* callee = call != nullptr ? call->getCalledFunction() : nullptr;
-    return callee != nullptr && !callee->isDeclaration() &&
-           (call->hasStructRetAttr() || call->getType()->isPointerTy()) && hasLoops(*callee);
+    return callee != nullptr && !callee->isDeclaration() && hasLoops(*callee);
   });
 }
 
 /// A function that returns a new array, such as a `std::vector`, leaves its release to the caller.
 /// The array can be a temporary only where both are seen. Returns whether any call was inlined.
-bool inlineProducers(Function& function, CalleeInliner& inliner, CalleeInliner& foresight,
-                     FunctionAnalysisManager& analyses) {
-  if (!callsLoopsForResult(function) || !releasesMemory(function, inliner)) return false;
-  std::vector<CallBase*> calls = findProducersInRuns(function, foresight, analyses);
+bool inlineProducers(Function& function, CalleeInliner& eager, FunctionAnalysisManager& analyses) {
+  std::vector<CallBase*> calls = findProducersInRuns(function, eager, analyses);
   if (calls.empty()) return false;
   while (!calls.empty()) {
     CallBase* call = calls.back();
     calls.pop_back();
-    copy_if(inliner.inlineOnce(*call), std::back_inserter(calls),
-            [&](const CallBase* inner) { return foresight.producesArray(*inner); });
+    copy_if(eager.inlineOnce(*call), std::back_inserter(calls),
+            [&](const CallBase* inner) { return eager.producesArray(*inner); });
   }
   cleanUp(function, analyses);
   return true;
 }
 
-/// Inlines what stands between a temporary and the loops that use it.
+/// Inlines what stands between a temporary and the loops that use it. `eager` is the inliner for
+/// that purpose. It is asked only about functions that release memory, since its answers take long.
 void exposeTemporaries(Kernel& kernel, const KernelNames& names, CalleeInliner& inliner,
-                       CalleeInliner& foresight, FunctionAnalysisManager& analyses) {
+                       CalleeInliner& eager, FunctionAnalysisManager& analyses) {
   Function& function = *kernel.function;
-  const bool hasProducers = inlineProducers(function, inliner, foresight, analyses);
-  if (!mayHoldSweeps(function, inliner, analyses)) return;
+  const bool usesHeap = callsLoops(function) && releasesMemory(function, inliner);
+  const bool hasProducers = usesHeap && inlineProducers(function, eager, analyses);
+  CalleeInliner& chosen = usesHeap ? eager : inliner;
+  if (!mayHoldSweeps(function, chosen, analyses)) return;
   if (inlineAllocators(function, inliner)) cleanUp(function, analyses);
-  std::vector<CallBase*> calls = findCallsInRuns(function, inliner, analyses);
+  std::vector<CallBase*> calls = findCallsInRuns(function, chosen, analyses);
   if (calls.empty() && !hasProducers) return;
-  kernel.inlinedLoads += inliner.inlineAll(std::move(calls));
+  kernel.inlinedLoads += chosen.inlineAll(std::move(calls));
   cleanUp(function, analyses);
   for (const Loop* loop : analyses.getResult<LoopAnalysis>(function).getLoopsInPreorder())
     for (const DILocation* place = loop->getStartLoc().get();
@@ -255,18 +255,20 @@ void prepareKernels(KernelSelection& selection, FunctionAnalysisManager& analyse
   if (!kernels.empty()) returnPointerResults(*kernels.front().function->getParent(), optimizing);
   const auto known = to_vector_of<Kernel, 0>(concat<Kernel>(kernels, selection.importedKernels));
   CalleeInliner inliner(known, analyses, optimizing);
-  CalleeInliner foresight(known, analyses, optimizing, CalleeInliner::HeapCalls::Clean);
+  CalleeInliner eager(known, analyses, optimizing, CalleeInliner::Purpose::Temporaries);
+  const auto isUnused = [&](const Kernel& kernel) {
+    return inliner.madeUnused(*kernel.function) || eager.madeUnused(*kernel.function);
+  };
   KernelNames names;
   for (const Kernel& kernel : known) names[kernel.function->getSubprogram()] = kernel.name;
   for (Kernel& kernel : kernels) {
     if (!whyUntouchable(*kernel.function, optimizing).empty()) continue;
-    const bool isUsed = !inliner.madeUnused(*kernel.function);
-    if (isUsed && optimizing) exposeTemporaries(kernel, names, inliner, foresight, analyses);
+    const bool isUsed = !isUnused(kernel);
+    if (isUsed && optimizing) exposeTemporaries(kernel, names, inliner, eager, analyses);
     if (!isUsed || !prepare(kernel, inliner, analyses)) kernel.function = nullptr;
   }
-  erase_if(kernels, [&](const Kernel& kernel) {
-    return kernel.function == nullptr || inliner.madeUnused(*kernel.function);
-  });
+  erase_if(kernels,
+           [&](const Kernel& kernel) { return kernel.function == nullptr || isUnused(kernel); });
   for (Kernel& kernel : kernels)
     if (whyUntouchable(*kernel.function, optimizing).empty())
       findLoopsWithHelpers(kernel, inliner, analyses);

@@ -8,8 +8,10 @@
 #include "passes/embed/representable.h"
 #include "passes/embed/run_pass.h"
 #include "passes/embed/source_names.h"
+#include "passes/embed/temporaries.h"
 
 #include <llvm/Analysis/ScalarEvolution.h>
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Scalar/InstSimplifyPass.h>
@@ -82,12 +84,18 @@ bool setsConstant(const Blocks& blocks, unsigned region, const LoopInfo& loops,
     const std::optional<Constants> constants = values.of(value);
     return constants && constants->mayInclude([](Constant* each) { return !each->isNullValue(); });
   };
+  const auto isInside = [&](const Instruction& user) { return blocks.contains(user.getParent()); };
+  const auto isReadLater = [&](const Value* address) {
+    return !isLocalTo(*getUnderlyingObject(address), isInside);
+  };
   const auto storesConstant = [&](const Instruction& instruction) {
-    if (const auto* fill = dyn_cast<MemSetInst>(&instruction)) return isNonzero(*fill->getValue());
+    if (const auto* fill = dyn_cast<MemSetInst>(&instruction))
+      return isNonzero(*fill->getValue()) && isReadLater(fill->getDest());
     // A copy of a fixed size is that of a record.
     if (const auto* copy = dyn_cast<MemTransferInst>(&instruction))
-      return isa<Constant>(copy->getLength());
-    return isa<StoreInst>(instruction) && isNonzero(*instruction.getOperand(0));
+      return isa<Constant>(copy->getLength()) && isReadLater(copy->getDest());
+    return isa<StoreInst>(instruction) && isNonzero(*instruction.getOperand(0)) &&
+           isReadLater(instruction.getOperand(1));
   };
   const auto isOutput = [&](const Value* value) {
     return markerOf(*value) == Marker::Output && regionTagOf(*value) == region;

@@ -6,6 +6,7 @@
 #include "protocol/embedded_region.h"
 
 #include <llvm/ADT/SetVector.h>
+#include <llvm/Analysis/CaptureTracking.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InstIterator.h>
@@ -173,6 +174,17 @@ SmallVector<const Instruction*, 2> releasesOf(const Instruction& allocation) {
 bool managesTemporary(const Instruction& instruction) {
   if (isAllocation(instruction)) return !releasesOf(instruction).empty();
   return allocationReleasedBy(instruction) != nullptr;
+}
+
+bool isLocalTo(const Value& variable, function_ref<bool(const Instruction&)> isInside) {
+  const auto* local = dyn_cast<AllocaInst>(&variable);
+  return local != nullptr && !PointerMayBeCaptured(local, /*ReturnCaptures=*/true) &&
+         all_of(pointersInto(*local), [&](const Instruction* pointer) {
+           return all_of(pointer->users(), [&](const User* each) {
+             const auto& user = *cast<Instruction>(each);
+             return !user.mayReadOrWriteMemory() || user.isLifetimeStartOrEnd() || isInside(user);
+           });
+         });
 }
 
 bool hasTemporaries(const Loop& loop) { return any_of(instructionsOf(loop), isAllocation); }

@@ -21,6 +21,11 @@ llvm::SmallVector<const llvm::Instruction*, 2> releasesOf(const llvm::Instructio
 /// tell whether a given loop may hold it.
 bool managesTemporary(const llvm::Instruction& instruction);
 
+/// Whether it is a local variable or array, and only instructions for which `isInside` holds use
+/// it.
+bool isLocalTo(const llvm::Value& variable,
+               llvm::function_ref<bool(const llvm::Instruction&)> isInside);
+
 bool hasTemporaries(const llvm::Loop& loop);
 /// An allocation or release in the loop whose memory other code may reach, or that lives on from
 /// one iteration to the next; null if there is none.

@@ -1,6 +1,5 @@
 #include "passes/plan/generators/fusions.h"
 
-#include "passes/analysis/index_forms.h"
 #include "passes/plan/generators/fusion_groups.h"
 #include "passes/transform/apply_schedule.h"
 #include "passes/transform/loop_editing.h"
@@ -17,8 +16,6 @@ using namespace fusion;
 
 /// Each form is planned anew, which fusing a smaller share of the work would not repay.
 constexpr double leastFusedShare = 0.25;
-/// From this size on, glibc maps each block anew.
-constexpr std::int64_t largeTemporaryBytes = 128 << 10;
 
 const Member& leaderOf(const Group& group) {
   return *std::ranges::find(group, true, &Member::advances);
@@ -138,12 +135,6 @@ std::vector<Schedule> innerFusionsOf(const StageInput& input) {
         !input.isLegal(followedBy(fused, parts)))
       return Schedule();
     return commandsToPartSums(group, input.tree, commandsToComputeTermsAhead(group, input.tree));
-  });
-}
-
-bool hasLargeTemporary(const Tree& tree) {
-  return std::ranges::any_of(std::views::values(tree.arrays), [](const Array& array) {
-    return isLocalArray(array) && array.bytes >= largeTemporaryBytes;
   });
 }
 

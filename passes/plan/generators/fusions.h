@@ -13,7 +13,4 @@ std::vector<Schedule> sweepFusionsOf(const StageInput& input);
 /// sum overlaps with the streaming work beside it.
 std::vector<Schedule> innerFusionsOf(const StageInput& input);
 
-/// Whether the tree has a local array so large that the original pays for fresh pages to hold it.
-bool hasLargeTemporary(const Tree& tree);
-
 } // namespace loopswap

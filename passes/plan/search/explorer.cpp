@@ -1,6 +1,6 @@
 #include "passes/plan/search/explorer.h"
 
-#include "passes/plan/generators/fusions.h"
+#include "passes/plan/compiled_original.h"
 #include "passes/plan/search/ranking.h"
 
 #include <algorithm>
@@ -87,7 +87,7 @@ NestScheduler* Explorer::fusedFormOf(NestScheduler& run) {
     if (stage.fuses)
       if (const std::vector<Schedule> forms = stage.restructure(run.stageInput(1)); !forms.empty())
         return &visited_.addForm(forms.front());
-  return hasLargeTemporary(run.tree()) ? &run : nullptr;
+  return freshPagesNs(run.tree()) > 0 ? &run : nullptr;
 }
 
 void Explorer::openNextForm() {
