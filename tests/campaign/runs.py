@@ -109,12 +109,26 @@ class RunWriter:
         store = Node("statement", f"{cell.c} = $0;", (value,), f"{cell.fortran} = $0")
         return self.sweep(spans, store)
 
+    def flat_sweep(self, name: str, value: Node | None = None) -> Node:
+        """One loop over all cells. It sets them to a value as `std::vector` does, or scales them."""
+        f = self.dice.declare("flat", "i64", False, "0").name
+        cells = " * ".join(replace(span, extra=HALO).count.c for span in self.spans)
+        if value:
+            loop = f"for ({f} = 0; {f} < {cells} - 1; ++{f}) {{ TICK\n{name}[{f} + 1] = $0;\n}}"
+            return Node("statement", f"{name}[0] = $0;\n{loop}", (value,))
+        body = f"const {self.element} old = {name}[{f}];\n{name}[{f}] = old * $0 - old;"
+        loop = f"for ({f} = 0; {f} < {cells}; ++{f}) {{ TICK\n{body}\n}}"
+        return Node("statement", loop, (self.dice.constant(self.element),))
+
     def producer(self, name: str, is_zeroed: bool) -> list[Node]:
         """Writes every cell, in one sweep or in one for the inside and one for each border."""
         whole = tuple(replace(span, extra=HALO) for span in self.spans)
         if self.dice.chance(0.55) and not is_zeroed:
             return [self.fill(name, whole, 0, self.value(whole))]
         sweeps = [self.fill(name, self.spans, 1, self.value(self.spans))]
+        if not self.dice.fortran and self.dice.chance(0.4):
+            scaling = [self.flat_sweep(name)] * self.dice.chance(0.5)
+            return [self.flat_sweep(name, self.dice.constant(self.element)), *sweeps, *scaling]
         for level in range(0 if is_zeroed else len(whole)):
             for end in ("first", "last"):
                 border = (*whole[:level], replace(whole[level], fixed=end), *whole[level + 1 :])
@@ -172,6 +186,10 @@ def in_steps(dice: Statements, body: Node) -> Node:
     if dice.chance(0.4):
         converged = when(dice.test(()), block(Node("statement", "break;", fortran="exit")))
         body = Node("statement", "$0\n$1", (body, converged))
+    if dice.chance(0.4):
+        message = Node("statement", "report(5);", fortran="call report(5_8)")
+        is_second = Node("test", f"({t} == 1)")
+        body = Node("statement", "$0\n$1", (body, when(is_second, block(message))))
     c = f"for ({t} = $0; {t} < $1; ++{t}) {{ TICK\n$2\n}}"
     return Node("statement", c, (number(0), number(3), body), f"do {t} = $0, $1 - 1\n$2\nend do")
 

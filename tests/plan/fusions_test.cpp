@@ -54,12 +54,29 @@ TEST(Fusions, RunOrderedSumsSideBySide) {
 }
 
 TEST(Fusions, KeepAStreamInVectorsBesideAnOrderedSum) {
-  EXPECT_THAT(
-      checkedRun(R"(array a f64 memory input 0  array b f64 memory input 1
+  EXPECT_THAT(checkedRun(R"(array a f64 memory input 0  array b f64 memory input 1
     array s f64 local  array out f64 outputs
     for i in 0 .. 999 { b[i] = a[i] / b[i] }
     s = 0.0  for j in 0 .. 999 { s = s + b[j] }  out[0] = s)"),
-      AllOf(StartsWith("fuse(i,j); tile(i,32); distribute(i,1)"), HasSubstr("vectorize(i,")));
+              AllOf(StartsWith("fuse(i,j); tile(i,16); distribute(i,1); unroll(i.2,16)"),
+                    HasSubstr("vectorize(i,")));
+}
+
+TEST(Fusions, ComputeTheTermsOfASumWithTheStream) {
+  EXPECT_THAT(checkedRun(R"(array a f64 memory input 0  array b f64 memory input 1
+    array s f64 local  array out f64 outputs
+    for i in 0 .. 999 { b[i] = a[i] / b[i] }
+    s = 0.0  for j in 0 .. 999 { s = s + b[j] * a[j] }  out[0] = s)"),
+              StartsWith("fuse(i,j); commitlast(j); tile(i,16); distribute(i,2);"));
+}
+
+TEST(Fusions, JoinTheInnerLoopsOfSweepsWithOneLag) {
+  const Workbench bench(squareArrays("ab", 200) +
+                        R"(array t f64 local strides [1600, 8] bytes 320000
+    for i in 1 .. 198 { for j in 0 .. 199 { b[i][j] = a[i - 1][j] - a[i + 1][j] } }
+    for k in 1 .. 198 { for l in 0 .. 199 { t[k][l] = b[k + 1][l] * b[k][l] } }
+    for m in 1 .. 198 { for n in 0 .. 199 { a[m][n] = t[m][n] + 1.0 } })");
+  EXPECT_THAT(proposalsForRun(bench), testing::Contains(HasSubstr("fuse(l,n)")));
 }
 
 } // namespace

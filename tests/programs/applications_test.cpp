@@ -273,7 +273,8 @@ TEST_F(Runs, LeaveAProgramsOwnNewAndDeleteBalanced) {
 TEST_F(Runs, HoldTheTemporariesOfCxx) {
   build("clang++", "loopswap-c++", source("runs.cc"));
   expectPlainOutput("LOOPSWAP_MODE=stress");
-  EXPECT_THAT(loopsMarked("runs.cc", "fused"), AllOf(SizeIs(3), Each(ranFused())));
+  EXPECT_THAT(loopsMarked("runs.cc", "fused"), AllOf(SizeIs(6), Each(ranFused())));
+  EXPECT_THAT(loopsMarked("runs.cc", "window"), ElementsAre(ranWithWindow()));
 }
 
 TEST_F(Application, IsUndisturbedByHelperThreads) {

@@ -38,6 +38,7 @@ void addInputOptions(CLI::App& app, Options& options) {
            "Put one pointer near another; all others are far apart");
   repeated("--read-only", options.readOnly, "INPUT", "With --check-values, fault on writes to it");
   app.add_flag("--fast-math", options.fastMath, "Allow floating-point arithmetic to be reordered");
+  app.add_flag("--as-run", options.isRun, "Take a tree for that of a run of nests");
 }
 
 void addPassOptions(CLI::App& app, Options& options) {

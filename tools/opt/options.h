@@ -19,6 +19,7 @@ struct Options {
   std::vector<std::string> overlaps;
   std::vector<std::string> readOnly;
   bool fastMath = false;
+  bool isRun = false;
   std::string target = "host";
 
   std::string passes;

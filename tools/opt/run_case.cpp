@@ -95,6 +95,7 @@ private:
     state_.roles = inputs_.roles;
     state_.inputs = inputs_.values;
     state_.fastMath = options_.fastMath;
+    state_.isRun = options_.isRun;
     state_.schedule = parseSchedule(options_.schedule);
     state_.target = &target_;
     state_.codeOptions.form = CodeForm::Assembly;

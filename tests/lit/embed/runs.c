@@ -42,6 +42,29 @@ void chain(int n, double* a) {
   __builtin_free(t);
 }
 
+// Only a temporary on the heap justifies inlining a function of this size.
+// CHECK-NEXT: "kernel": "calls_large",
+// CHECK-NEXT: "line": [[@LINE+13]],
+// CHECK-NEXT: "run": true
+// CHECK-NEXT: "kernel": "polish",
+// CHECK-NEXT: "line": [[@LINE+4]],
+// CHECK-NEXT: "run_line": [[@LINE+9]]
+#define FIVE(step) step step step step step
+static void polish(int n, const double* t, double* a) {
+  for (int i = 0; i < n; i++) {
+    FIVE(FIVE(FIVE(a[i] = (a[i] + t[i]) / 3 - t[i] / a[i];)))
+  }
+}
+void calls_large(int n, double* a) {
+  double* t = __builtin_malloc(sizeof(double) * n);
+  for (int i = 0; i < n; i++) t[i] = a[i] / 3;
+  polish(n, t, a);
+  __builtin_free(t);
+}
+// CHECK-NEXT: "kernel": "calls_large",
+// CHECK-NEXT: "line": [[@LINE-5]],
+// CHECK-NEXT: "run_line": [[@LINE-6]]
+
 // CHECK-NOT: "run
 void unrelated(int n, double* a, double* b) {
   CELLS a[i * n + j] = 1;
