@@ -5,6 +5,7 @@
 #include "passes/cache/count_instances.h"
 #include "passes/cache/index_data.h"
 #include "passes/cache/simulator/simulate_misses.h"
+#include "passes/cost/fresh_pages.h"
 #include "passes/lower/lower.h"
 #include "passes/pipeline.h"
 #include "passes/plan/compiled_original.h"

@@ -11,8 +11,4 @@ namespace loopswap {
 Schedule compilersVectorization(const Tree& tree, const Dependences& dependences,
                                 const Target& target);
 
-/// What the original is likely to pay for the fresh pages of its large temporaries. A variant keeps
-/// its scratch memory from call to call.
-double freshPagesNs(const Tree& tree);
-
 } // namespace loopswap

@@ -27,6 +27,7 @@ CONFINED = {
         "passes/lower",
         "passes/cache",
         "runtime/jit",
+        "tools/ipo",
         "tools/opt",
         "tools/tuner",
         "tools/worker",

@@ -1,6 +1,6 @@
 #include "passes/plan/search/explorer.h"
 
-#include "passes/plan/compiled_original.h"
+#include "passes/cost/fresh_pages.h"
 #include "passes/plan/search/ranking.h"
 
 #include <algorithm>
