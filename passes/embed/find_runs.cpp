@@ -45,7 +45,7 @@ public:
       : nest_(nest), loops_(loops), evolution_(evolution) {}
 
   std::uint64_t of(const Value* value) {
-    const auto* instruction = dyn_cast_or_null<Instruction>(value);
+    const auto* instruction = dyn_cast<Instruction>(value);
     if (instruction == nullptr || !nest_.contains(instruction)) return 0;
     if (const auto [known, isNew] = masks_.try_emplace(value); !isNew) return known->second;
     std::uint64_t mask = 0;
@@ -121,8 +121,11 @@ bool isTimeLoop(const Loop& loop, FunctionAnalysisManager& analyses) {
                      analyses.getResult<ScalarEvolutionAnalysis>(function));
   return loop.getSubLoops().size() > 1 &&
          none_of(instructionsOf(loop), [&](const Instruction& each) {
-           const std::uint64_t mask = masks.of(getLoadStorePointerOperand(&each));
-           return mask % 2 != 0 && mask > 1;
+           const Value* address = getLoadStorePointerOperand(&each);
+           const std::uint64_t mask = address != nullptr ? masks.of(address) : 0;
+           const bool movesWithSteps = mask % 2 != 0;
+           const bool movesWithInnerLoop = mask > 1;
+           return movesWithSteps && movesWithInnerLoop;
          });
 }
 

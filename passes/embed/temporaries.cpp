@@ -44,7 +44,7 @@ const Instruction* allocationReleasedBy(const Instruction& call) {
 }
 
 /// The allocation's result, the pointers that are computed from it, and their values as integers.
-SmallSetVector<const Instruction*, 16> pointersInto(const Instruction& allocation) {
+SmallSetVector<const Instruction*, 16> addressesIn(const Instruction& allocation) {
   SmallSetVector<const Instruction*, 16> pointers;
   pointers.insert(&allocation);
   for (std::size_t next = 0; next < pointers.size(); ++next)
@@ -93,7 +93,7 @@ bool staysWithin(const Instruction& allocation, const Loop& nest, const BlockSet
              return loop->getHeader() == user.getParent() && loop->contains(&allocation);
            });
   };
-  return all_of(pointersInto(allocation), [&](const Instruction* pointer) {
+  return all_of(addressesIn(allocation), [&](const Instruction* pointer) {
     return all_of(pointer->uses(), [&](const Use& use) {
       const auto& user = *cast<Instruction>(use.getUser());
       return nest.contains(&user) ? ignoresAddress(use, allocation) && !isCarried(user)
@@ -164,7 +164,7 @@ const Instruction* allocationBehind(const Value& pointer) {
 
 SmallVector<const Instruction*, 2> releasesOf(const Instruction& allocation) {
   SmallVector<const Instruction*, 2> releases;
-  for (const Instruction* pointer : pointersInto(allocation))
+  for (const Instruction* pointer : addressesIn(allocation))
     for (const User* user : pointer->users())
       if (const auto* call = cast<Instruction>(user); allocationReleasedBy(*call) == &allocation)
         releases.push_back(call);
@@ -179,7 +179,7 @@ bool managesTemporary(const Instruction& instruction) {
 bool isLocalTo(const Value& variable, function_ref<bool(const Instruction&)> isInside) {
   const auto* local = dyn_cast<AllocaInst>(&variable);
   return local != nullptr && !PointerMayBeCaptured(local, /*ReturnCaptures=*/true) &&
-         all_of(pointersInto(*local), [&](const Instruction* pointer) {
+         all_of(addressesIn(*local), [&](const Instruction* pointer) {
            return all_of(pointer->users(), [&](const User* each) {
              const auto& user = *cast<Instruction>(each);
              return !user.mayReadOrWriteMemory() || user.isLifetimeStartOrEnd() || isInside(user);

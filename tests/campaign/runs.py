@@ -181,8 +181,8 @@ class RunWriter:
         return sweeps
 
 
-def in_steps(dice: Statements, body: Node) -> Node:
-    t = dice.declare("t", "i32", False, "0").name
+def in_steps(dice: Statements, body: Node, counter: str) -> Node:
+    t = dice.declare(counter, "i32", False, "0").name
     if dice.chance(0.4):
         converged = when(dice.test(()), block(Node("statement", "break;", fortran="exit")))
         body = Node("statement", "$0\n$1", (body, converged))
@@ -222,7 +222,7 @@ def stages_from(writer: RunWriter, count: int) -> Node:
     dice = writer.dice
     if count == 0:
         last = block(*writer.consumers(), *writer.consumers() * (not writer.temporaries))
-        return in_steps(dice, last) if dice.chance(0.08) else last
+        return in_steps(dice, last, "pass") if dice.chance(0.08) else last
     name = f"work{len(writer.temporaries)}"
     kind = dice.pick("heap", "heap", "heap", "stack", "heap" if dice.fortran else "zeroed")
     writer.in_section = dice.fortran and dice.chance(0.6)
@@ -244,4 +244,4 @@ def run_nests(dice: Statements, seed: int, depth: int) -> list[Node]:
     writer = RunWriter(own, [array for array in reals if array.rank <= rank], spans)
     run = stages_from(writer, own.pick(0, 1, 1, 1, 2, 2, 3))
     barrier = Node("statement", "report(1);", fortran="call report(1_8)")
-    return [barrier, in_steps(own, run) if own.chance(0.2) else run]
+    return [barrier, in_steps(own, run, "t") if own.chance(0.2) else run]

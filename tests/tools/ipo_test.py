@@ -157,7 +157,59 @@ class Callees(IpoCase):
         self.assertFalse(self.is_tuned(f"$C {self.caller('0.1')} f.c"))
 
 
+    def test_constants_are_folded_in_their_own_file_alone(self) -> None:
+        table, user = "const double table[] = {0.1, 0.7};", "return table[0] * table[1] + x / 4096;"
+        self.write("f.c", f"{table} double f(double x, double y) {{ {user} }}")
+        self.is_tuned(f"$C {self.caller()} f.c")
+        self.write("f.c", f"extern const double table[]; double f(double x, double y) {{ {user} }}")
+        self.write("caller.c", table + "\n" + CALLER.replace("ARGUMENT", "y"))
+        self.assertFalse(self.is_tuned("$C caller.c f.c"))
+
+    def test_an_inline_function_with_no_symbol_goes_with_its_caller(self) -> None:
+        self.write(
+            "f.c",
+            """#include <stdio.h>
+            inline void note(double x) { printf("%g", x); }
+            __attribute__((visibility("hidden")))
+            double f(double x, double y) { if (y < 0) note(x); return x * y + 1; }""",
+        )
+        library = f"$C -shared -fPIC {self.caller()} f.c -o caller.so"
+        self.assertTrue(self.is_tuned(library, "$C ./caller.so"))
+
+
 class Linking(IpoCase):
+    def test_a_weak_or_removed_call_brings_in_no_member(self) -> None:
+        hello = '#include <stdio.h>\n__attribute__((constructor)) void hello(void) { puts("f"); }'
+        self.write("f.c", hello + SMALL)
+        self.write("g.c", OTHER.replace(" f(", " g("))
+        for start, test in (("#pragma weak f", "f"), ("static int debug;", "debug")):
+            caller = CALLER.replace("= f(", f"= {test} ? f(y, y) : g(").replace("ARGUMENT", "y")
+            self.write("caller.c", f"{start}\ndouble g(double, double);\n{caller}")
+            steps = ["$C -c caller.c f.c g.c", "rm -f *.a", "ar rc f.a f.o", "$C caller.o g.o f.a"]
+            self.assertTrue(self.is_tuned(*steps))
+
+    def test_an_archive_before_an_object(self) -> None:
+        self.write("other.c", OTHER)
+        steps = [f"$C -c {self.caller()} other.c {self.write('f.c', SMALL)}", "rm -f *.a"]
+        link = "$C caller.o f.a other.o -Wl,-z,muldefs"
+        self.assertFalse(self.is_tuned(*steps, "ar rc f.a f.o", link))
+
+    def test_commands_that_cannot_be_separated(self) -> None:
+        sources = f"{self.caller()} {self.write('f.c', SMALL)}"
+        self.assertFalse(self.is_tuned(f"$C --include {self.write('empty.h', '')} {sources}"))
+        self.assertFalse(self.is_tuned(f"$C -Wp,-MD,list {sources}"))
+        self.assertIn("f.o: f.c", (self.folder / "list").read_text())
+
+    def test_a_long_response_file_and_a_list_of_dependencies(self) -> None:
+        self.write("inputs", "caller.o f.o" + f" -L{'./' * 1500}" * 1000)
+        link = "$C @inputs -fuse-ld=lld -Wl,--dependency-file=list"
+        self.assertTrue(self.is_tuned(f"$C -c {self.caller()} {self.write('f.c', SMALL)}", link))
+        self.assertRegex((self.folder / "list").read_text(), r"\n caller\.o ")
+
+    def test_no_place_for_temporary_files(self) -> None:
+        steps = [f"$C -c {self.caller()} {self.write('f.c', SMALL)}", "TMPDIR=none $C caller.o f.o"]
+        self.assertFalse(self.is_tuned(*steps, warning="cannot create a directory.*without imports"))
+
     def test_archives_and_their_constructors(self) -> None:
         hello = '#include <stdio.h>\n__attribute__((constructor)) static void hello(void) { puts("f"); }'
         self.write("f.c", hello + SMALL)
@@ -183,6 +235,10 @@ class Linking(IpoCase):
         self.write("other.c", OTHER.replace(" f(", " __wrap_f("))
         link = f"$C {self.caller()} {self.write('f.c', SMALL)} other.c -Wl,--wrap=f"
         self.assertFalse(self.is_tuned(link))
+        self.write("wraps", "--wrap=f")
+        self.assertFalse(self.is_tuned(link.replace("--wrap=f", "@wraps")))
+        steps = ["$C -c caller.c f.c other.c", "objcopy --redefine-sym f=__wrap_f caller.o"]
+        self.assertFalse(self.is_tuned(*steps, "$C caller.o f.o other.o"))
 
     def test_a_library_imports_only_what_the_program_cannot_override(self) -> None:
         self.write("other.c", OTHER)

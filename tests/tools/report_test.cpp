@@ -143,7 +143,7 @@ TEST(TextReport, ShowsTheSavingAndEveryVariant) {
 Time saved against the original code, net of tuning: 50.2 s.
 Tuning cost 24.0 ms in trials and 100 ms of waiting; the worker compiled for 200 ms.
 In hot loops: 92.5% sped up, 0.0% tried without gain, 0.0% not yet tried, 2.5% refused.
-Elsewhere: 5.0%. To see where, build with -g and start the program with `loopswap run`.
+Elsewhere: 5.0%. To see where, `loopswap run` needs a program that was built with -g.
 
     time  share   saved  shapes  loop
   3.70 s  92.5%  50.2 s       1  multiply  solver.cpp:3

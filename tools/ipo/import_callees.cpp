@@ -23,7 +23,14 @@ SetVector<GlobalValue*> prepareParts(Module& source, const Unit& home, const Sym
   for (GlobalValue* part : parts) {
     check(part->materialize());
     auto* function = dyn_cast<Function>(part);
-    if (function == nullptr) continue;
+    if (function == nullptr) {
+      // Only the imported code may see what a constant holds.
+      if (!part->hasLinkOnceLinkage()) {
+        cast<GlobalObject>(part)->setComdat(nullptr);
+        part->setLinkage(GlobalValue::InternalLinkage);
+      }
+      continue;
+    }
     function->addFnAttr(embed::importedAttribute);
     function->setComdat(nullptr);
     // A copy of an inline function has no regions, so it must not be the one that the linker keeps.

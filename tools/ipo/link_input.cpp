@@ -53,15 +53,16 @@ ObjectContents readObject(MemoryBufferRef bytes) {
                                                  : savedIrOfMachineCode(cast<ObjectFile>(*file));
   for (const BasicSymbolRef& symbol : file->symbols()) {
     const std::uint32_t flags = checked(symbol.getFlags());
-    if ((flags & (SymbolRef::SF_Undefined | SymbolRef::SF_FormatSpecific)) != 0) continue;
-    contents.definesSymbols = true;
+    if ((flags & SymbolRef::SF_FormatSpecific) != 0) continue;
+    const bool isDefined = (flags & SymbolRef::SF_Undefined) == 0;
+    contents.definesSymbols |= isDefined;
     if ((flags & (SymbolRef::SF_Global | SymbolRef::SF_Weak | SymbolRef::SF_Common)) !=
         SymbolRef::SF_Global)
       continue;
     std::string name;
     raw_string_ostream out(name);
     check(symbol.printName(out));
-    contents.strongSymbols.insert(name);
+    (isDefined ? contents.strongSymbols : contents.neededSymbols).insert(name);
   }
   return contents;
 }

@@ -12,6 +12,8 @@ namespace loopswap::ipo {
 struct ObjectContents {
   /// The symbols that it defines for other objects, and that none of them may override.
   std::set<std::string> strongSymbols;
+  /// Those that other objects must define. Weak references are not among them.
+  std::set<std::string> neededSymbols;
   bool definesSymbols = false;
   /// Empty if it has none, or was made of several objects.
   std::string savedIr;

@@ -29,6 +29,15 @@ struct Request {
   std::vector<std::string> inputs;
 };
 
+/// Standard input holds the words for the linker, and then the inputs. A NUL ends each word, and an
+/// empty word the first list.
+std::vector<std::string> readList() {
+  std::vector<std::string> words;
+  for (std::string word; std::getline(std::cin, word, '\0') && !word.empty();)
+    words.push_back(word);
+  return words;
+}
+
 /// A failure costs only the unit in which it occurs.
 void forEachUnit(std::vector<Unit>& units, function_ref<void(Unit&)> action) {
   parallelFor(0, units.size(), [&](std::size_t index) {
@@ -77,14 +86,12 @@ void replaceInputs(const Request& request) {
 int main(int argc, char** argv) {
   using namespace loopswap;
   const std::vector<std::string> words(argv + 1, argv + argc);
-  const auto separator = std::ranges::find(words, "--");
-  constexpr int fixedWords = 5;
-  if (separator == words.end() || separator - words.begin() < fixedWords) {
-    std::cerr
-        << "loopswap-ipo is started by the compiler wrappers, as\n"
-           "  loopswap-ipo DIRECTORY CLANG FLANG PLUGIN program|library SYMBOL... -- INPUT...\n";
+  if (words.size() != 5) {
+    std::cerr << "loopswap-ipo is started by the compiler wrappers, as\n"
+                 "  loopswap-ipo DIRECTORY CLANG FLANG PLUGIN program|library\n";
     return 2;
   }
+  const std::vector<std::string> linkerWords = ipo::readList();
   // The assembly in a bitcode object defines symbols too.
   llvm::InitializeAllTargetInfos();
   llvm::InitializeAllTargetMCs();
@@ -94,8 +101,8 @@ int main(int argc, char** argv) {
     ipo::replaceInputs({.directory = words[0],
                         .tools = {words[1], words[2], words[3]},
                         .linksLibrary = words[4] == "library",
-                        .redirected = {words.begin() + fixedWords, separator},
-                        .inputs = {separator + 1, words.end()}});
+                        .redirected = {linkerWords.begin(), linkerWords.end()},
+                        .inputs = ipo::readList()});
   } catch (const std::exception& error) {
     std::cerr << "loopswap: warning: " << error.what() << '\n';
     return 1;

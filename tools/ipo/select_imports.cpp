@@ -11,16 +11,13 @@ namespace loopswap::ipo {
 ImportSelector::ImportSelector(const std::vector<Unit>& units, Symbols redirected,
                                bool linksLibrary)
     : redirected_(std::move(redirected)), linksLibrary_(linksLibrary) {
-  // The linker looks into an archive only for what no object defines.
-  for (const bool fromArchives : {false, true}) {
-    std::map<std::string, const Unit*> found;
-    for (const Unit& unit : units)
-      if (unit.input->isArchive() == fromArchives)
-        for (const std::string& name : unit.contents.strongSymbols)
-          if (const auto [entry, isNew] = found.emplace(name, &unit); !isNew)
-            entry->second = nullptr;
-    homes_.merge(found);
-  }
+  // The linker does not look into an archive for what an earlier object defines.
+  for (const Unit& unit : units)
+    for (const std::string& name : unit.contents.strongSymbols)
+      if (const auto [entry, isNew] = homes_.emplace(name, &unit);
+          !isNew && entry->second != nullptr &&
+          (entry->second->input->isArchive() || !unit.input->isArchive()))
+        entry->second = nullptr;
 }
 
 std::optional<ImportSelector::Definition> ImportSelector::find(const std::string& name,
@@ -33,7 +30,7 @@ std::optional<ImportSelector::Definition> ImportSelector::find(const std::string
   if (found == home->second->exports.end()) return std::nullopt;
   const Export& function = found->second;
   const auto meansAnother = [&](const std::string& symbol) {
-    return redirected_.contains(symbol) || caller.localNames.contains(symbol);
+    return redirected_.contains(symbol) || caller.privateNames.contains(symbol);
   };
   if ((linksLibrary_ && function.isVisible) || meansAnother(name) ||
       std::ranges::any_of(function.references, meansAnother))
@@ -63,7 +60,10 @@ Symbols ImportSelector::calleesWorthSeeing(const Unit& unit) const {
 
 Imports ImportSelector::importsOf(const Unit& unit) const {
   Imports imports;
+  // A call that is weak, or that the compiler has removed, must not bring its callee into the
+  // program.
   for (const std::string& first : calleesWorthSeeing(unit)) {
+    if (!unit.contents.neededSymbols.contains(first)) continue;
     llvm::SetVector<llvm::StringRef> reached;
     reached.insert(first);
     unsigned size = 0;
@@ -73,7 +73,10 @@ Imports ImportSelector::importsOf(const Unit& unit) const {
       if (!callee || size + callee->function->size > largestImport) continue;
       size += callee->function->size;
       imports[callee->home].insert(name);
-      reached.insert_range(callee->function->callees);
+      const ObjectContents& home = callee->home->contents;
+      for (const std::string& further : callee->function->callees)
+        if (home.neededSymbols.contains(further) || home.strongSymbols.contains(further))
+          reached.insert(further);
     }
   }
   return imports;

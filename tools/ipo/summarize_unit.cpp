@@ -65,25 +65,55 @@ Uses findUses(GlobalValue& global) {
   return uses;
 }
 
-/// The object is sure to have a symbol for it, or to need one.
-bool hasSymbol(const GlobalValue& global) {
-  return global.isDeclarationForLinker() || !global.isDiscardableIfUnused();
+bool holdsReals(const Type* type) {
+  return type->isFloatingPointTy() || any_of(type->subtypes(), holdsReals);
+}
+
+/// Code that sees it may be folded, and then round otherwise than code that does not.
+bool isRealConstant(const GlobalValue& global) {
+  const auto* variable = dyn_cast<GlobalVariable>(&global);
+  return variable != nullptr && variable->isConstant() && variable->hasDefinitiveInitializer() &&
+         holdsReals(variable->getValueType());
+}
+
+/// Whether a copy of the code that uses it can go by its symbol, and be compiled as before. An
+/// inline function may have no symbol anywhere.
+bool goesBySymbol(const GlobalValue& global) {
+  const bool isSureToExist = global.isDeclaration() || !global.isDiscardableIfUnused() ||
+                             (global.hasAvailableExternallyLinkage() && !isa<Function>(global));
+  return isSureToExist && !isRealConstant(global);
 }
 
 /// No code can tell a second copy of it from the first.
 bool isCopyableData(const GlobalValue& global) {
   const auto* variable = dyn_cast<GlobalVariable>(&global);
-  if (variable == nullptr || variable->hasSection() || variable->isExternallyInitialized())
+  if (variable == nullptr || variable->hasSection() || variable->isExternallyInitialized() ||
+      (!variable->hasLocalLinkage() && !variable->isConstant()))
     return false;
-  if (!variable->hasLocalLinkage()) {
+  if (variable->hasLinkOnceLinkage()) {
     // The linker merges the copies, which is safe unless a group of symbols goes with this one.
     const Comdat* group = variable->getComdat();
-    return variable->isConstant() && (group == nullptr || group->getUsers().size() == 1);
+    return group == nullptr || group->getUsers().size() == 1;
   }
   GlobalStatus status;
   return (variable->isConstant() && variable->hasGlobalUnnamedAddr()) ||
          (!GlobalStatus::analyzeGlobal(variable, status) && !status.IsCompared &&
           status.StoredType == GlobalStatus::NotStored);
+}
+
+/// A tool such as objcopy has been at work if the object needs a symbol that neither the IR nor the
+/// compiler would ask for.
+bool needsForeignSymbol(const ObjectContents& object, const Module& module,
+                        const TargetLibraryInfoImpl& library) {
+  return any_of(object.neededSymbols, [&](StringRef name) {
+    LibFunc ignored{};
+    const bool isCompilers =
+        any_of(ArrayRef<StringRef>{"__", "_GLOBAL_", "_Unwind_", "_ZGV", "loopswap"},
+               [&](StringRef prefix) { return name.starts_with(prefix); });
+    return !isCompilers && !library.getLibFunc(name, ignored) &&
+           module.getNamedValue(name) == nullptr &&
+           module.getNamedValue(("\1" + name).str()) == nullptr;
+  });
 }
 
 std::vector<std::string> stringsOf(const Module& module, StringRef name) {
@@ -114,12 +144,12 @@ public:
       result.hasLoops |= uses.loops > 0;
       if (!uses.isMovable || result.size > largestImport) return std::nullopt;
       for (GlobalValue* callee : uses.callees)
-        if (hasSymbol(*callee))
+        if (goesBySymbol(*callee))
           result.callees.emplace(callee->getName());
         else
           parts.insert(callee);
       for (GlobalValue* address : uses.addresses)
-        if (hasSymbol(*address))
+        if (goesBySymbol(*address))
           result.references.emplace(address->getName());
         else if (isCopyable(*address))
           parts.insert(address);
@@ -176,6 +206,8 @@ void summarize(Unit& unit) {
   const std::string bitcode = bitcodeOf(unit.contents.savedIr);
   LLVMContext context;
   const std::unique_ptr<Module> module = checked(parseBitcodeFile({bitcode, ""}, context));
+  const TargetLibraryInfoImpl library(module->getTargetTriple());
+  if (needsForeignSymbol(unit.contents, *module, library)) return;
   unit.digest = embed::digestOfSavedIr(unit.contents.savedIr);
   unit.isFortran = embed::languageOf(*module) == embed::Language::Fortran;
   unit.dialect = module->getTargetTriple().str() + (unit.isFortran ? " f " : " c ") +
@@ -183,15 +215,16 @@ void summarize(Unit& unit) {
   unit.options = stringsOf(*module, embed::savedOptionsName);
   unit.variables = stringsOf(*module, embed::savedVariablesName);
   for (const GlobalValue& global : module->global_values())
-    if (global.hasLocalLinkage()) unit.localNames.emplace(global.getName());
+    if (global.hasLocalLinkage() || isRealConstant(global))
+      unit.privateNames.emplace(global.getName());
 
   Summarizer summarizer(*module);
-  // The compiler may take a call of such a name for the C library's, whatever the program defines.
-  const TargetLibraryInfoImpl library(module->getTargetTriple());
   for (Function& function : *module) {
     if (function.hasFnAttribute(embed::wasKernelAttribute))
       unit.kernels.push_back(summarizer.callsOf(function));
     const std::string name = function.getName().str();
+    // The compiler may take a call of a name from the C library for that, whatever the program
+    // defines.
     LibFunc ignored{};
     if (function.isDeclaration() || !function.hasExternalLinkage() ||
         function.hasFnAttribute(Attribute::NoInline) ||

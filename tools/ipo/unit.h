@@ -47,7 +47,9 @@ struct Unit {
   std::vector<std::string> variables;
   std::map<std::string, Export> exports;
   std::vector<KernelCalls> kernels;
-  Symbols localNames;
+  /// Imported code must not use these: local names, and constants that it could not fold in its own
+  /// file.
+  Symbols privateNames;
 };
 
 } // namespace loopswap::ipo

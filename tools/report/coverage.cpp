@@ -140,7 +140,7 @@ std::string noteOnElsewhere(const TracedRun& trace) {
   for (const TracedProcess& process : trace.processes)
     if (!process.profileNote.empty())
       return "It cannot be divided, as " + process.profileNote + ".";
-  return "To see where, build with -g and start the program with `loopswap run`.";
+  return "To see where, `loopswap run` needs a program that was built with -g.";
 }
 
 } // namespace loopswap::report

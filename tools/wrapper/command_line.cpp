@@ -193,6 +193,11 @@ bool isLinkerInput(const std::filesystem::path& file) {
          file.filename().native().find(".so.") != std::string::npos;
 }
 
+Argument::Role roleOfFile(const std::filesystem::path& file) {
+  if (isSource(file)) return Argument::Role::Source;
+  return isLinkerInput(file) ? Argument::Role::Input : Argument::Role::Unknown;
+}
+
 std::optional<bool> turnsDebugInfoOn(std::string_view option) {
   if (option == "-g0") return false;
   if (isOneOf(option, {"-g", "-g1", "-g2", "-g3"}) || option.starts_with("-gline-") ||
@@ -255,9 +260,8 @@ void readCompilerOptions(const CommandWords& words, CommandLine& line) {
     std::string word = words[at];
     if (word == "-" || !word.starts_with('-')) {
       noteInput(word, line);
-      const bool isNamedSource = language == "none" && isSource(word);
       line.arguments.push_back(
-          {isNamedSource ? Argument::Role::Source : Argument::Role::Input, {word}});
+          {language == "none" ? roleOfFile(word) : Argument::Role::Unknown, {word}});
       hasInputToLink |= language == "none" ? !isHeader(word) : !language.ends_with("-header");
       continue;
     }

@@ -14,8 +14,10 @@ struct Argument {
     Option,
     /// A file in C, C++ or Fortran, by its name.
     Source,
-    /// Any other file.
+    /// An object or a library, by its name.
     Input,
+    /// Any other file, or the value of an option that the wrapper does not know.
+    Unknown,
     Output
   };
   Role role = Role::Option;

@@ -6,6 +6,7 @@
 #include "tools/wrapper/process.h"
 
 #include <algorithm>
+#include <fstream>
 #include <iostream>
 #include <set>
 
@@ -39,7 +40,7 @@ bool cannotBeCompiledAgain(const CommandLine& line) {
 /// The file that the linker reads for the argument, unless it lies in one of the system's
 /// directories.
 std::optional<fs::path> fileOf(const Argument& argument, const CommandLine& line) {
-  if (argument.role == Role::Input) return argument.words.front();
+  if (argument.role == Role::Input || argument.role == Role::Unknown) return argument.words.front();
   if (!isOption(argument, {"-l"})) return std::nullopt;
   const std::string name =
       argument.words.size() > 1 ? argument.words[1] : argument.words[0].substr(2);
@@ -53,7 +54,7 @@ std::optional<fs::path> fileOf(const Argument& argument, const CommandLine& line
   return std::nullopt;
 }
 
-/// Any of them may be a symbol that `--wrap` or `--defsym` gives another meaning.
+/// The linker's options and their values, each as a word of its own.
 std::vector<std::string> wordsForLinker(const CommandLine& line) {
   std::vector<std::string> words;
   for (const Argument& argument : line.arguments) {
@@ -61,10 +62,37 @@ std::vector<std::string> wordsForLinker(const CommandLine& line) {
     std::string text = argument.words.back();
     std::ranges::replace(text, '=', ',');
     std::istringstream parts(text);
-    for (std::string word; std::getline(parts, word, ',');)
-      if (!word.starts_with('-')) words.push_back(word);
+    for (std::string word; std::getline(parts, word, ',');) words.push_back(word);
   }
   return words;
+}
+
+/// The sources must be compiled in their order, and must leave no files that are named after their
+/// objects.
+bool canBeSeparated(const CommandLine& line) {
+  return std::ranges::count(line.arguments, Role::Unknown, &Argument::role) == 0 &&
+         !cannotBeCompiledAgain(line) &&
+         !hasOption(line, {"-M", "-Wp,", "-Xpreprocessor", "--write-", "-fstack-usage",
+                           "-ftime-trace", "-fsave-optimization-record", "-foptimization-record"});
+}
+
+std::string escaped(const std::string& word, std::string_view special) {
+  std::string text;
+  for (const char letter : word)
+    (special.find(letter) != std::string_view::npos ? text += '\\' : text) += letter;
+  return text;
+}
+
+/// A response file may have held more than a command can.
+CommandLine linkCommandOf(const CommandLine& line, const std::vector<Argument>& arguments,
+                          const fs::path& file) {
+  constexpr std::size_t longestCommand = 100'000;
+  CommandLine link = withArguments(line, arguments);
+  std::string text;
+  for (const std::string& word : link.passed) text += '"' + escaped(word, "\\\"") + "\"\n";
+  if (text.size() > longestCommand && std::ofstream(file) << text << std::flush)
+    link.passed = {"@" + file.string()};
+  return link;
 }
 
 } // namespace
@@ -84,14 +112,16 @@ std::vector<std::string> optionsForSavedIr(const CommandLine& line, CompilerDriv
 
 bool linksWithImports(const CommandLine& line) {
   const bool linksLibrary = hasOption(line, {"-shared", "--shared"});
-  return line.importsCallees && line.links && (line.linksProgram || linksLibrary) &&
-         !line.readsPipe && !hasOption(line, {"-###"}) && !isConfigurationProbe(line);
+  // The linker's own response file may give any symbol another meaning.
+  const auto isResponseFile = [](const std::string& word) { return word.starts_with('@'); };
+  return std::ranges::none_of(wordsForLinker(line), isResponseFile) && line.importsCallees &&
+         line.links && (line.linksProgram || linksLibrary) && !line.readsPipe &&
+         !hasOption(line, {"-###"}) && !isConfigurationProbe(line);
 }
 
 SeparateSteps separateSteps(const CommandLine& line, const fs::path& directory) {
-  // A list of dependencies would name the temporary objects. A lone source has nothing to import.
-  if (cannotBeCompiledAgain(line) || hasOption(line, {"-M"}) ||
-      (line.inputs.size() < 2 && line.libraryDirectories.empty()))
+  // A lone source has nothing to import.
+  if (!canBeSeparated(line) || (line.inputs.size() < 2 && line.libraryDirectories.empty()))
     return {.link = line};
   const Argument quiet{.words = {"-Qunused-arguments"}};
   std::vector<Argument> options = {quiet};
@@ -111,12 +141,13 @@ SeparateSteps separateSteps(const CommandLine& line, const fs::path& directory) 
     source.words = {object};
   }
   linking.push_back(quiet);
-  steps.link = steps.compilations.empty() ? line : withArguments(line, linking);
+  steps.link =
+      steps.compilations.empty() ? line : linkCommandOf(line, linking, directory / "objects");
   return steps;
 }
 
-std::optional<CommandLine> importCallees(const CommandLine& link, const std::string& clang,
-                                         const std::string& flang, const fs::path& directory) {
+std::optional<ImportedLink> importCallees(const CommandLine& link, const std::string& clang,
+                                          const std::string& flang, const fs::path& directory) {
   const std::optional<fs::path> tool = findPart(Part::Ipo);
   const std::optional<fs::path> plugin = findPart(Part::Plugin);
   if (!tool || !plugin) {
@@ -124,30 +155,50 @@ std::optional<CommandLine> importCallees(const CommandLine& link, const std::str
                  "optimized across files\n";
     return std::nullopt;
   }
-  std::vector<std::string> command = {*tool, directory, clang,
-                                      flang, *plugin,   link.linksProgram ? "program" : "library"};
-  std::ranges::move(wordsForLinker(link), std::back_inserter(command));
-  command.emplace_back("--");
+  std::string request;
+  for (const std::string& word : wordsForLinker(link))
+    if (!word.empty()) request += word + '\0';
+  request += '\0';
   // A file may be named twice, as an archive is that must be searched again.
-  std::vector<fs::path> files;
+  std::map<fs::path, std::size_t> numbers;
   for (const Argument& argument : link.arguments)
-    if (const auto file = fileOf(argument, link); file && std::ranges::count(files, *file) == 0)
-      command.push_back(files.emplace_back(*file));
-  const ProcessResult outcome = runProcess(command, "");
+    if (const auto file = fileOf(argument, link);
+        file && numbers.emplace(*file, numbers.size()).second)
+      request += file->string() + '\0';
+  const ProcessResult outcome = runProcess(
+      {*tool, directory, clang, flang, *plugin, link.linksProgram ? "program" : "library"},
+      request);
   if (link.wantsWarnings) std::cerr << outcome.diagnostics;
   if (outcome.status != 0) return std::nullopt;
 
+  ImportedLink imported;
   std::vector<Argument> arguments = link.arguments;
-  bool replacesAny = false;
   for (Argument& argument : arguments)
     if (const auto file = fileOf(argument, link)) {
-      const auto index = std::ranges::find(files, *file) - files.begin();
-      const fs::path replacement = directory / std::to_string(index) / file->filename();
+      const fs::path replacement = directory / std::to_string(numbers.at(*file)) / file->filename();
       if (!fs::exists(replacement)) continue;
       argument.words = {replacement};
-      replacesAny = true;
+      imported.originals[replacement] = *file;
     }
-  return replacesAny ? std::optional(withArguments(link, arguments)) : std::nullopt;
+  if (imported.originals.empty()) return std::nullopt;
+  imported.line = linkCommandOf(link, arguments, directory / "replaced");
+  return imported;
+}
+
+void restoreDependencyFile(const ImportedLink& link) {
+  const std::vector<std::string> words = wordsForLinker(link.line);
+  const auto option = std::ranges::find(words, "--dependency-file");
+  if (words.end() - option < 2 || !fs::is_regular_file(option[1])) return;
+  std::ostringstream contents;
+  contents << std::ifstream(option[1]).rdbuf();
+  std::string text = contents.str();
+  for (const auto& [replacement, original] : link.originals) {
+    const std::string from = escaped(replacement, " #");
+    const std::string to = escaped(original, " #");
+    for (std::size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
+      text.replace(at, from.size(), to);
+  }
+  std::ofstream(option[1]) << text;
 }
 
 bool hasOriginsOfImports(const std::string& linked) {

@@ -4,6 +4,7 @@
 #include "tools/wrapper/command_line.h"
 
 #include <filesystem>
+#include <map>
 #include <optional>
 
 namespace loopswap::wrapper {
@@ -23,11 +24,20 @@ struct SeparateSteps {
 /// The objects go into `directory`.
 SeparateSteps separateSteps(const CommandLine& line, const std::filesystem::path& directory);
 
+struct ImportedLink {
+  CommandLine line;
+  /// For each new object or archive, the one whose place it takes.
+  std::map<std::string, std::string> originals;
+};
+
 /// Compiles again the objects whose regions gain from imports. Returns the command with these in
 /// place of the old ones, or nothing if there are none. They go into `directory`.
-std::optional<CommandLine> importCallees(const CommandLine& link, const std::string& clang,
-                                         const std::string& flang,
-                                         const std::filesystem::path& directory);
+std::optional<ImportedLink> importCallees(const CommandLine& link, const std::string& clang,
+                                          const std::string& flang,
+                                          const std::filesystem::path& directory);
+
+/// If the linker has listed its inputs for a build tool, puts the lasting ones in that list.
+void restoreDependencyFile(const ImportedLink& link);
 
 /// Whether the linker has taken every object that callees were imported from. It has not if it
 /// found another definition first, as in a shared library.

@@ -187,20 +187,25 @@ ProcessResult buildWithFallbacks(Invocation& invocation) {
   return outcome;
 }
 
-/// Returns nothing if the objects must be linked as they are. Otherwise the invocation keeps the
-/// new objects, which go into `directory`.
-std::optional<ProcessResult> attemptWithImports(Invocation& invocation,
-                                                const std::string& directory) {
-  std::optional<CommandLine> line = importCallees(invocation.line, pathOf(CompilerDriver::C),
-                                                  pathOf(CompilerDriver::Fortran), directory);
-  if (!line) return std::nullopt;
-  std::swap(invocation.line, *line);
+/// If that succeeds, the invocation keeps the new objects, which go into `directory`.
+ProcessResult linkWithImports(Invocation& invocation, const std::string& directory) {
+  const std::optional<ImportedLink> imported = importCallees(
+      invocation.line, pathOf(CompilerDriver::C), pathOf(CompilerDriver::Fortran), directory);
+  if (!imported) return buildWithFallbacks(invocation);
+  CommandLine asked = std::exchange(invocation.line, imported->line);
   ProcessResult outcome = attemptWithModules(invocation);
-  if (outcome.status == 0 && hasOriginsOfImports(invocation.line.output)) return outcome;
-  std::swap(invocation.line, *line);
+  if (outcome.status == 0 && hasOriginsOfImports(invocation.line.output)) {
+    restoreDependencyFile(*imported);
+    return outcome;
+  }
+  const std::string cause =
+      outcome.status == 0 ? "the linker took other definitions than those that were imported"
+                          : "cannot link with imported callees (" +
+                                outcome.diagnostics.substr(0, outcome.diagnostics.find('\n')) + ")";
+  invocation.line = std::move(asked);
   outcome = buildWithFallbacks(invocation);
   if (outcome.status == 0 && invocation.line.wantsWarnings)
-    warn("the linker did not take the definitions that were imported; linked without imports");
+    warn(cause + "; linked without imports");
   return outcome;
 }
 
@@ -223,11 +228,8 @@ int relinkWithWinners(Invocation& invocation) {
   return outcome.status;
 }
 
-/// Callees are imported if there is a directory for that.
-int build(Invocation& invocation, const std::optional<TemporaryDirectory>& scratch = {}) {
-  exportPluginOptions(invocation);
-  const auto withImports = scratch ? attemptWithImports(invocation, scratch->path()) : std::nullopt;
-  const ProcessResult outcome = withImports ? *withImports : buildWithFallbacks(invocation);
+/// Prints the compiler's messages, checks a linked program, and returns the exit status.
+int conclude(Invocation& invocation, const ProcessResult& outcome) {
   std::cerr << outcome.diagnostics;
   if (outcome.status != 0 && invocation.gfortranLibraries)
     for (const std::string& note : invocation.gfortranLibraries->notesOn(outcome.diagnostics))
@@ -244,18 +246,34 @@ int build(Invocation& invocation, const std::optional<TemporaryDirectory>& scrat
   return 1;
 }
 
+int build(Invocation& invocation) {
+  exportPluginOptions(invocation);
+  return conclude(invocation, buildWithFallbacks(invocation));
+}
+
 /// Imports need objects, so the sources of a command that also links are compiled first.
-int buildInSteps(Invocation& invocation, const std::optional<TemporaryDirectory>& scratch) {
-  if (!scratch) return build(invocation);
-  SeparateSteps steps = separateSteps(invocation.line, scratch->path());
+int buildWithImports(Invocation& invocation, const std::string& directory) {
+  SeparateSteps steps = separateSteps(invocation.line, directory);
   int status = 0;
   for (CommandLine& line : steps.compilations) {
     Invocation compilation = prepare(invocation.compiler, std::move(line));
     status = std::max(status, build(compilation));
     invocation.namesWereRecorded &= compilation.namesWereRecorded;
   }
+  if (status != 0) return status;
   invocation.line = std::move(steps.link);
-  return status != 0 ? status : build(invocation, scratch);
+  exportPluginOptions(invocation);
+  return conclude(invocation, linkWithImports(invocation, directory));
+}
+
+/// Null if nothing is to be imported, or there is no place for it.
+std::unique_ptr<TemporaryDirectory> directoryForImports(const CommandLine& line) {
+  try {
+    if (linksWithImports(line)) return std::make_unique<TemporaryDirectory>();
+  } catch (const std::system_error& error) {
+    if (line.wantsWarnings) warn(error.what() + std::string("; linking without imports"));
+  }
+  return nullptr;
 }
 
 } // namespace
@@ -267,11 +285,10 @@ int runCompiler(CompilerDriver compiler, const CommandWords& arguments, Unnamed 
     line.automatic |=
         unnamed == Unnamed::EveryFunction && line.kernels.empty() && line.fastKernels.empty();
     warnOfDroppedOptions(compiler, line);
-    std::optional<TemporaryDirectory> scratch;
-    if (linksWithImports(line)) scratch.emplace();
+    const std::unique_ptr<TemporaryDirectory> scratch = directoryForImports(line);
     const std::string output = line.output;
     Invocation invocation = prepare(compiler, std::move(line));
-    const int status = buildInSteps(invocation, scratch);
+    const int status = scratch ? buildWithImports(invocation, scratch->path()) : build(invocation);
     if (status != 0 || !invocation.line.takesWinners || !std::filesystem::is_regular_file(output) ||
         isConfigurationProbe(invocation.line))
       return status;
