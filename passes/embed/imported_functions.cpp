@@ -31,8 +31,6 @@ void makePrivate(Function& helper) {
 void hideCallersFrom(Function& helper) {
   helper.removeFnAttr(Attribute::AlwaysInline);
   helper.addFnAttr(Attribute::NoInline);
-  // This keeps LLVM from specializing it.
-  helper.addFnAttr(Attribute::NoDuplicate);
   appendToCompilerUsed(*helper.getParent(), {&helper});
 }
 

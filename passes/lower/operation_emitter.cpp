@@ -90,8 +90,14 @@ llvm::Value* OperationEmitter::emitOperation(const ExprNode& node, std::vector<V
         builder_.CreateSelect(function_.lanes.mask, operands[1], llvm::ConstantInt::get(type, 1));
   if (const auto op = binaryOps().find(node.op); op != binaryOps().end())
     return builder_.CreateBinOp(op->second, operands[0], operands[1]);
-  if (const auto op = castOps().find(node.op); op != castOps().end())
-    return builder_.CreateCast(op->second, operands[0], type);
+  if (const auto op = castOps().find(node.op); op != castOps().end()) {
+    Value* cast = builder_.CreateCast(op->second, operands[0], type);
+    // For AArch64, LLVM 22 takes a choice between a real and a constant zero for a minimum or
+    // maximum, which can give the other zero. So a counter must not become such a constant.
+    const bool hides = (node.op == Op::SIToFP || node.op == Op::UIToFP) &&
+                       function_.layout().module.getTargetTriple().isAArch64();
+    return hides ? builder_.CreateArithmeticFence(cast, type) : cast;
+  }
   if (const auto op = comparisons().find(node.op); op != comparisons().end())
     return builder_.CreateICmp(op->second, operands[0], operands[1]);
   switch (node.op) {
