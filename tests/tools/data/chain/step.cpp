@@ -2,7 +2,7 @@
 #include "field.h"
 
 #include <cstdio>
-#include <cstdlib>
+#include <string>
 
 namespace {
 
@@ -15,7 +15,7 @@ namespace {
 
 int main(int count, char** arguments) {
   if (count != 3) return 2;
-  const int rows = std::atoi(arguments[1]);
+  const int rows = std::stoi(arguments[1]);
   const int columns = rows + 8;
   Field level(static_cast<std::size_t>(rows) * columns);
   Field weight(level.size());
@@ -23,7 +23,7 @@ int main(int count, char** arguments) {
     level[at] = static_cast<double>(at * 7 % 101) / 97;
     weight[at] = 0.1 + (static_cast<double>(at % 17) / 190);
   }
-  for (int left = std::atoi(arguments[2]); left > 0; --left) step(level, weight, rows, columns);
+  for (int left = std::stoi(arguments[2]); left > 0; --left) step(level, weight, rows, columns);
   double sum = 0;
   for (const double value : level) sum = (sum * 0.999) + value;
   std::printf("%a\n", sum);
