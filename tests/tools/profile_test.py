@@ -163,7 +163,7 @@ class Profile(Case):
     def test_says_how_to_get_a_profile(self) -> None:
         for flag, option in ("-g0", "--details"), ("-g", "--no-profile"):
             self.loopswap("cc", "--auto", "-O2", flag, SOURCE, "-lm")
-            self.assertIn("build with -g", self.run_program(option))
+            self.assertIn("built with -g", self.run_program(option))
             self.assertFalse(self.report()["has_profile"])
             has_table = b".loopswap.loops" in (self.folder / "a.out").read_bytes()
             self.assertEqual(has_table, flag == "-g")
