@@ -46,8 +46,13 @@ public:
   ListedFunction(const Json& listing, const CacheGeometry& caches) {
     const Json request{{"sizes", Json::object()}, {"fast", false}, {"threads", 1}, {"caches", ""}};
     worker::ImaginedArrays arrays;
+    bool runIsInner = false;
     for (const Json& region : listing.at("regions")) {
-      if (region.contains("outer_line")) continue;
+      // A run is listed before its nests, and would count them a second time.
+      const bool isRun = region.contains("run");
+      if (isRun) runIsInner = region.contains("outer_line");
+      if (isRun || region.contains("outer_line") || (runIsInner && region.contains("run_line")))
+        continue;
       std::string sizes;
       const protocol::ShapeRequest call = worker::imaginedCall(region, request, sizes);
       if (sizes.find("(assumed)") != std::string::npos)
