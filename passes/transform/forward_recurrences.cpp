@@ -1,5 +1,6 @@
 #include "passes/transform/forward_recurrences.h"
 
+#include "passes/analysis/index_forms.h"
 #include "passes/transform/loop_editing.h"
 #include "passes/tree/lanes.h"
 #include "passes/tree/reduction.h"
@@ -50,15 +51,12 @@ public:
   }
 
 private:
-  [[nodiscard]] bool isScalarVariable(const Access& access) const {
-    const Array& array = tree_.array(access.array);
-    return array.storage == Storage::Local && (array.strides.empty() || array.strides.back() == 0);
-  }
-
   /// Whether the statement writes a variable that the next iteration reads, other than to reduce.
   [[nodiscard]] bool isCarried(std::size_t index) const {
     const Statement& writer = statements_[index];
-    if (!isScalarVariable(writer.target) || usesVariable(writer.target, counter_)) return false;
+    if (!isScalarVariable(tree_.array(writer.target.array)) ||
+        usesVariable(writer.target, counter_))
+      return false;
     const std::size_t readers = matchReduction(writer) ? index : index + 1;
     return std::any_of(statements_.begin(), statements_.begin() + static_cast<long>(readers),
                        [&](const Statement& reader) {
@@ -70,7 +68,7 @@ private:
 
   [[nodiscard]] bool isSoleWriter(const Statement& statement) const {
     return !statement.predicate && writes_.at(statement.target.array) == 1 &&
-           isScalarVariable(statement.target);
+           isScalarVariable(tree_.array(statement.target.array));
   }
 
   [[nodiscard]] bool mayChange(const std::string& array) const {

@@ -271,11 +271,9 @@ void readCompilerOptions(const CommandWords& words, CommandLine& line) {
     if (word == "-module-dir") word = "-J";
     if (takesSeparateValue(word) && at + 1 < words.size())
       word += option.words.emplace_back(words[++at]);
-    if (word.starts_with("--output=") || word.starts_with("-o"))
-      option.role = Argument::Role::Output;
-    if (word.starts_with("--output="))
-      line.output = word.substr(word.find('=') + 1);
-    else if (word.starts_with("-o"))
+    if (word.starts_with("--output=")) word = "-o" + word.substr(word.find('=') + 1);
+    if (word.starts_with("-o")) option.role = Argument::Role::Output;
+    if (option.role == Argument::Role::Output)
       line.output = word.substr(2);
     else if (word.starts_with("-L"))
       line.libraryDirectories.push_back(word.substr(2));

@@ -111,12 +111,12 @@ std::vector<std::string> optionsForSavedIr(const CommandLine& line, CompilerDriv
 }
 
 bool linksWithImports(const CommandLine& line) {
-  const bool linksLibrary = hasOption(line, {"-shared", "--shared"});
+  if (!line.importsCallees || !line.links || line.readsPipe) return false;
   // The linker's own response file may give any symbol another meaning.
   const auto isResponseFile = [](const std::string& word) { return word.starts_with('@'); };
-  return std::ranges::none_of(wordsForLinker(line), isResponseFile) && line.importsCallees &&
-         line.links && (line.linksProgram || linksLibrary) && !line.readsPipe &&
-         !hasOption(line, {"-###"}) && !isConfigurationProbe(line);
+  return (line.linksProgram || hasOption(line, {"-shared", "--shared"})) &&
+         !hasOption(line, {"-###"}) && std::ranges::none_of(wordsForLinker(line), isResponseFile) &&
+         !isConfigurationProbe(line);
 }
 
 SeparateSteps separateSteps(const CommandLine& line, const fs::path& directory) {

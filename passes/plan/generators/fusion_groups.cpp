@@ -23,6 +23,10 @@ constexpr double largestRowShare = 0.125;
 /// Stands for a distance that has no known limit.
 constexpr std::int64_t unlimited = std::numeric_limits<std::int32_t>::max();
 
+bool accumulatesIn(const Loop& loop, const Statement& statement) {
+  return !usesVariable(statement.target, loop.counter);
+}
+
 /// Finds the groups of one body.
 class Grouper {
 public:
@@ -288,7 +292,7 @@ private:
       if (!isScalarVariable(array) &&
           patternOf(*use.access, array, next.loop->counter) >= LanePattern::Strided)
         return false;
-      if (!use.writes || next.accumulates(*use.statement)) continue;
+      if (!use.writes || accumulatesIn(*next.loop, *use.statement)) continue;
       for (const Reference& other : next.references.all)
         if (distanceOf(self, other, self, use) > 0) return false;
     }
@@ -305,7 +309,7 @@ private:
     const auto streams = [&](const Sibling& each) {
       return std::ranges::any_of(each.references.all, [&](const Reference& use) {
         return use.writes && !isScalarVariable(tree_.array(use.access->array)) &&
-               !each.accumulates(*use.statement);
+               !accumulatesIn(*each.loop, *use.statement);
       });
     };
     double operations = next.operations;
@@ -361,13 +365,9 @@ Sibling::Sibling(const NodePtr& node, const Cursor& around, const Tree& tree)
   for (const Scope& scope : references.scopes) depth = std::max(depth, scope.cursor.loops.size());
 }
 
-bool Sibling::accumulates(const Statement& statement) const {
-  return !usesVariable(statement.target, loop->counter);
-}
-
 std::size_t firstAccumulationOf(const Loop& loop) {
   const auto accumulates = [&](const NodePtr& node) {
-    return node->statement() != nullptr && !usesVariable(node->statement()->target, loop.counter);
+    return node->statement() != nullptr && accumulatesIn(loop, *node->statement());
   };
   return static_cast<std::size_t>(std::ranges::find_if(loop.body, accumulates) - loop.body.begin());
 }

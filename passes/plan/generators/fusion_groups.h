@@ -26,8 +26,6 @@ std::size_t firstAccumulationOf(const Loop& loop);
 struct Sibling {
   Sibling(const NodePtr& node, const Cursor& around, const Tree& tree);
 
-  [[nodiscard]] bool accumulates(const Statement& statement) const;
-
   Body body;
   ArrayUses uses;
   References references;
